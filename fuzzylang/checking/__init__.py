@@ -1,0 +1,1 @@
+"""Statements to a checked model, reporting every mistake on the way."""

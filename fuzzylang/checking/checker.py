@@ -1,0 +1,195 @@
+"""The order in which a program is checked, and the checks that span several statements."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from graphlib import CycleError
+from typing import TypeVar
+
+from fuzzylang.checking.context import Context, PastLimit, find, refuse
+from fuzzylang.checking.likelihoods import check_domain, default_likelihood, likelihood
+from fuzzylang.checking.lints import lints
+from fuzzylang.checking.loading import Program, beside
+from fuzzylang.checking.restriction import restricted
+from fuzzylang.checking.rules import rules
+from fuzzylang.checking.values import Slot, constant, declare_priors, value
+from fuzzylang.checking.variables import variable
+from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Span, error, suggest, warning
+from fuzzylang.diagnostics.wording import closest
+from fuzzylang.model import limits
+from fuzzylang.model.expressions import references
+from fuzzylang.model.intervals import output_bounds
+from fuzzylang.model.parts import Model, Output, Rule, Variable, clauses
+from fuzzylang.model.usage import evaluation_order
+from fuzzylang.syntax import tree
+
+S = TypeVar("S", bound=tree.Statement)
+
+
+def check(program: Program, name: str) -> Model:
+    """The checked model, or a FuzzylangError with every mistake. It may have no rules and no outputs."""
+    context = Context(errors=list(program.errors), incomplete=program.incomplete)
+    for broken in _of(program, tree.Broken):
+        if not {"IF", "THEN", "IS"} & {word.upper() for word in broken.words}:
+            context.doubtful.update(word.casefold() for word in broken.words)
+        context.incomplete |= any(closest(word, ["include"]) for word in broken.words[:1] if len(word) > 5)
+    with suppress(PastLimit), context.carrying_on():
+        model = _model(context, program, name)
+        if not context.errors:
+            return model
+    position = {source: k for k, source in enumerate(program.sources)}
+
+    def place(diagnostic: Diagnostic) -> tuple[int, int]:
+        span = diagnostic.place
+        return (position[span.source], span.start) if isinstance(span, Span) else (-1, 0)
+
+    raise FuzzylangError(*sorted(context.errors, key=place))
+
+
+def _of(program: Program, kind: type[S]) -> list[S]:
+    return [statement for statement in program.statements if isinstance(statement, kind)]
+
+
+def _model(context: Context, program: Program, name: str) -> Model:
+    declarations = _declarations(context, program)
+    # Inputs come first, because an output's terms may read them.
+    declarations.sort(key=lambda declaration: declaration[0].is_output)
+    variables = {statement.name.text: variable(context, statement, terms) for statement, terms in declarations}
+    checked_rules = rules(context, program.statements, variables)
+    outputs = {name: made for name, made in variables.items() if isinstance(made, Output)}
+    _add_formulas(context, program, outputs, checked_rules)
+    _add_likelihoods(context, program, outputs)
+    explained = {consequent.variable for rule in checked_rules for consequent in rule.consequents}
+    explained.update(name for name, output in outputs.items() if output.formula is not None)
+    model = Model(
+        name=name,
+        inputs=tuple(made for made in variables.values() if not isinstance(made, Output)),
+        outputs=tuple(output for output in outputs.values() if output.name in explained),
+        rules=tuple(checked_rules),
+        parameters=tuple(context.parameters.values()),
+        sorted_groups=tuple(context.sorted_groups),
+        orderings=(),
+        sources=tuple(program.sources),
+    )
+    model = _with_settings(context, program, model)
+    if context.errors:  # What follows would only echo them.
+        return model
+    idle = [output for output in outputs.values() if output.name not in explained]
+    _check_outputs(context, model, idle)
+    model = restricted(model)
+    remedy = "it is left out of the predictions and the evidence; add a rule for it if that is wrong"
+    notes = [warning(f"nothing explains the output {output.name}", output.span, remedy) for output in idle]
+    return replace(model, warnings=(*notes, *lints(model)) if model.outputs else ())
+
+
+def _declarations(context: Context, program: Program) -> list[tuple[tree.Variable, list[tree.Term]]]:
+    """Declare every name, and give each TERM to the variable above it."""
+    found: list[tuple[tree.Variable, list[tree.Term]]] = []
+    terms: list[tree.Term] | None = None
+    for statement in program.statements:
+        with context.carrying_on():
+            if isinstance(statement, tree.Prior):
+                declare_priors(context, statement)
+            elif isinstance(statement, tree.Variable):
+                context.tally("variables", limits.VARIABLES, statement.span)
+                terms = []
+                context.declare(statement.name, "output" if statement.is_output else "input")
+                found.append((statement, terms))
+            elif isinstance(statement, tree.Broken) and closest("".join(statement.words[:1]), ["input", "output"]):
+                terms = []
+            elif isinstance(statement, tree.Term) and terms is not None:
+                terms.append(statement)
+            elif isinstance(statement, tree.Term):
+                context.doubtful.add(statement.name.text.casefold())
+                remedy = "put it below the INPUT or OUTPUT that it describes"
+                raise refuse("this TERM has no variable above it", statement.name.span, remedy)
+    return found
+
+
+def _output(context: Context, name: tree.Name, outputs: dict[str, Output]) -> Output:
+    found = find(name, outputs)
+    if found:
+        return outputs[found]
+    other = find(name, context.declared)
+    if other:
+        remedy = "to compute an input from columns, use FROM on its INPUT line"
+        raise refuse(f"{other} is not an output", name.span, suggest(other, outputs, "the outputs are") or remedy)
+    remedy = suggest(name.text, outputs, "the outputs are") or f"declare it with OUTPUT {name.span.text}"
+    raise context.unknown(name, f"there is no output {name.text}", remedy)
+
+
+def _add_formulas(context: Context, program: Program, outputs: dict[str, Output], made: Sequence[Rule]) -> None:
+    ruled = {consequent.variable: rule for rule in reversed(made) for consequent in rule.consequents}
+    for statement in _of(program, tree.Formula):
+        with context.carrying_on():
+            output = _output(context, statement.output, outputs)
+            if output.name in ruled:
+                rule = ruled[output.name].span.seen_from(statement.span)
+                message = f"{output.name} has both a formula and a rule, on {rule}"
+                raise refuse(message, statement.output.span, "put them in two files and compare those")
+            if output.formula is not None:
+                raise refuse(f"{output.name} already has a formula", statement.output.span, "remove one")
+            slot = Slot("a formula", f"{output.name}.coefficient", reads=("parameter", "input", "output"))
+            outputs[output.name] = replace(output, formula=value(context, statement.value, slot))
+
+
+def _add_likelihoods(context: Context, program: Program, outputs: dict[str, Output]) -> None:
+    stated: dict[str, Span] = {}
+    for statement in _of(program, tree.Likelihood):
+        with context.carrying_on():
+            output = _output(context, statement.output, outputs)
+            if output.name in stated:
+                message = f"{output.name} already has a likelihood, on {stated[output.name].seen_from(statement.span)}"
+                raise refuse(message, statement.output.span, "remove one")
+            stated[output.name] = statement.span
+            outputs[output.name] = replace(output, likelihood=likelihood(context, statement, output))
+    for name, output in outputs.items():
+        if name not in stated:
+            with context.carrying_on():
+                outputs[name] = replace(output, likelihood=default_likelihood(context, output))
+
+
+def _setting(context: Context, program: Program, kind: type[S], keyword: str) -> S | None:
+    """The one statement of this kind. A file's own overrides that of a file which it includes."""
+    found = _of(program, kind)
+    found = [statement for statement in found if statement.span.source == program.sources[0]] or found
+    for repeat in found[1:]:
+        message = f"{keyword} is already given, on {found[0].span.seen_from(repeat.span)}"
+        context.errors.append(error(message, repeat.span, "remove one"))
+    return found[0] if found else None
+
+
+def _with_settings(context: Context, program: Program, model: Model) -> Model:
+    if data := _setting(context, program, tree.Data, "DATA"):
+        model = replace(model, data=(beside(data.path), data.path.span))
+    if prior := _setting(context, program, tree.ModelPrior, "MODEL PRIOR"):
+        model = replace(model, weight=constant(context, prior.weight, "MODEL PRIOR"))
+        if model.weight <= 0:
+            raise refuse("a model's prior weight must be above 0", prior.weight.span, "the default is 1")
+    return model
+
+
+def _check_outputs(context: Context, model: Model, idle: Sequence[Variable]) -> None:
+    empty = {output.name for output in idle}
+    without_rules = empty | {output.name for output in model.outputs if output.formula is not None}
+    for rule in model.rules:
+        for name in without_rules.intersection(clause.variable for clause in clauses(rule.condition)):
+            message = f"this rule reads the output {name}, on which no rule concludes"
+            context.errors.append(error(message, rule.span, f"write rules for {name}, or make it an INPUT"))
+    for output in model.outputs:
+        for name in empty.intersection(references(output.formula)):
+            message = f"the formula of {output.name} reads the output {name}, which nothing explains"
+            context.errors.append(error(message, output.span, f"write rules for {name}, or make it an INPUT"))
+    try:
+        order = evaluation_order(model)
+    except CycleError as problem:
+        circle = problem.args[1]
+        output = next(output for output in model.outputs if output.name == circle[1])
+        readers = (r.span for r, _ in model.rules_for(output) for c in clauses(r.condition) if c.variable == circle[0])
+        message = f"{output.name} depends on itself: {' -> '.join(circle[1:] + circle[1:2])}"
+        raise refuse(message, next(readers, output.span), "an output can only read outputs that do not read it") from None
+    for output in order:
+        context.bounds[output.name] = output_bounds(output, context.bounds)
+        if output.likelihood:
+            with context.carrying_on():
+                check_domain(output, output.likelihood, context.bounds[output.name])

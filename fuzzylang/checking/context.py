@@ -1,0 +1,91 @@
+"""What the checker has learned so far."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Span, error, listing
+from fuzzylang.model import limits
+from fuzzylang.model.distributions import Prior
+from fuzzylang.model.expressions import Ref
+from fuzzylang.model.intervals import Interval
+from fuzzylang.model.parts import Parameter
+from fuzzylang.syntax import tree
+
+
+class PastLimit(Exception):
+    """The model is too large to go on checking."""
+
+
+def refuse(message: str, span: Span, remedy: str = "") -> FuzzylangError:
+    return FuzzylangError(error(message, span, remedy))
+
+
+def find(name: tree.Name, known: Collection[str]) -> str | None:
+    """The name itself, or else the one name that differs from it only in case."""
+    if name.text in known:
+        return name.text
+    folded = name.text.casefold()
+    alike = [other for other in known if other.casefold() == folded]
+    if len(alike) > 1:
+        message = f"{name.text} could mean {listing(alike, 'or')}"
+        raise refuse(message, name.span, "match the capital letters of the one you mean")
+    return alike[0] if alike else None
+
+
+@dataclass
+class Context:
+    errors: list[Diagnostic] = field(default_factory=list)
+    # Everything that a formula could name: its kind (parameter, input or output) and its place.
+    declared: dict[str, tuple[str, Span]] = field(default_factory=dict)
+    parameters: dict[str, Parameter] = field(default_factory=dict)
+    sorted_groups: list[tuple[str, ...]] = field(default_factory=list)
+    bounds: dict[str, Interval] = field(default_factory=dict)
+    # Words of statements that did not parse, and whether a whole file is missing. A name that
+    # might have been declared there is not reported as unknown.
+    doubtful: set[str] = field(default_factory=set)
+    incomplete: bool = False
+    totals: dict[str, int] = field(default_factory=dict)
+
+    @contextmanager
+    def carrying_on(self) -> Iterator[None]:
+        """Note the errors of one part, and go on to the next."""
+        try:
+            yield
+        except FuzzylangError as problem:
+            self.errors += problem.diagnostics
+
+    def already_reported(self) -> FuzzylangError:
+        """Gives up on a part whose trouble follows from an error that has been noted."""
+        return FuzzylangError()
+
+    def unknown(self, name: tree.Name, message: str, remedy: str) -> FuzzylangError:
+        if self.incomplete or name.text.casefold() in self.doubtful:
+            return self.already_reported()
+        self.tally("unknown names", 200, name.span)
+        return refuse(message, name.span, remedy)
+
+    def tally(self, things: str, limit: int, span: Span) -> None:
+        self.totals[things] = self.totals.get(things, 0) + 1
+        if self.totals[things] > limit:
+            self.errors.append(error(f"this model has more than {limit:,} {things}", span, "that is the limit"))
+            raise PastLimit
+
+    def named(self, *kinds: str) -> list[str]:
+        return [name for name, (kind, _) in self.declared.items() if kind in kinds]
+
+    def declare(self, name: tree.Name, kind: str) -> None:
+        if not name.text.strip():
+            raise refuse("a name cannot be empty", name.span, "write a name between the quotes")
+        if name.text in self.declared:
+            first = self.declared[name.text][1].seen_from(name.span)
+            raise refuse(f"{name.text} is already declared, on {first}", name.span, "remove one, or rename it")
+        self.declared[name.text] = kind, name.span
+
+    def add_parameter(self, name: str, prior: Prior, span: Span, role: str) -> Ref:
+        self.tally("parameters", limits.PARAMETERS, span)
+        if name in self.parameters or (role != "named" and name in self.declared):
+            raise refuse(f"two things would both be called {name}", span, "rename one of them")
+        self.parameters[name] = Parameter(name, prior, span, role)
+        self.bounds[name] = prior.support
+        return Ref(name)

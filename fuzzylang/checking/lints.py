@@ -1,0 +1,63 @@
+"""Warnings that need no data: parts that nothing uses, and rules that repeat or contradict."""
+
+from collections.abc import Hashable, Iterator
+
+from fuzzylang.diagnostics import Diagnostic, listing, warning
+from fuzzylang.model.expressions import references
+from fuzzylang.model.parts import Condition, Hedge, Is, Model, Rule
+from fuzzylang.model.usage import essential, term_expressions, used_terms
+
+
+def lints(model: Model) -> Iterator[Diagnostic]:
+    yield from _unused_terms(model)
+    yield from _unused_priors(model)
+    yield from _overlapping_rules(model)
+
+
+def _unused_terms(model: Model) -> Iterator[Diagnostic]:
+    """An included file serves several models, and LEVELS must list every word: neither is a slip."""
+    used = used_terms(model)
+    for variable in (*model.inputs, *model.outputs):
+        idle = [term for term in variable.terms if Is(variable.name, term.name) not in used]
+        idle = [t for t in idle if t.span.source == model.sources[0] and t.name not in variable.levels]
+        if idle and model.rules:
+            names = listing((term.name for term in idle), "or")
+            remedy = "this changes no result; if a rule is missing, add it"
+            yield warning(f"no rule uses {variable.name} IS {names}", idle[0].span, remedy)
+
+
+def _unused_priors(model: Model) -> Iterator[Diagnostic]:
+    used = set(essential(model).parameter_names)
+    used.update(references(*term_expressions(t for v in (*model.inputs, *model.outputs) for t in v.terms)))
+    for parameter in model.parameters:
+        if parameter.role == "named" and parameter.name not in used and parameter.span.source == model.sources[0]:
+            remedy = "use it in a term, a formula or the LIKELIHOOD, or remove it"
+            yield warning(f"nothing uses the prior {parameter.name}", parameter.span, remedy)
+
+
+def _meaning(condition: Condition) -> Hashable:
+    """The same for conditions that differ only in the order of their parts."""
+    if isinstance(condition, Is):
+        return condition
+    if isinstance(condition, Hedge):
+        return condition.kind, _meaning(condition.operand)
+    parts = [_meaning(operand) for operand in condition.operands]
+    return condition.connective, condition.norm, frozenset((part, parts.count(part)) for part in parts)
+
+
+def _overlapping_rules(model: Model) -> Iterator[Diagnostic]:
+    first: dict[Hashable, tuple[Rule, str]] = {}
+    for rule in model.rules:
+        meaning = _meaning(rule.condition)
+        for consequent in rule.consequents:
+            earlier, term = first.setdefault((meaning, consequent.variable), (rule, consequent.term))
+            if earlier is rule:
+                continue
+            if term == consequent.term:
+                yield warning(f"{rule.label} repeats {earlier.label}", rule.span, "remove one of them")
+            elif not (rule.factors and earlier.factors):  # Weights and MAYBE ask the data to choose.
+                message = (
+                    f"{rule.label} contradicts {earlier.label}: on the same condition, "
+                    f"{consequent.variable} is {consequent.term} here and {term} there"
+                )
+                yield warning(message, rule.span, "keep one, or mark both MAYBE to let the data choose")

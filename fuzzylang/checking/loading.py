@@ -1,0 +1,77 @@
+"""Gathering the statements of a file and of the files that it includes."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Source, Span, error
+from fuzzylang.diagnostics.files import decode, read_bytes
+from fuzzylang.model import limits
+from fuzzylang.syntax import tree
+from fuzzylang.syntax.parser import parse
+
+Reader = Callable[[Path, Span | None], Source]
+
+
+@dataclass
+class Program:
+    """All the statements of a model, with each INCLUDE replaced by what it names."""
+
+    statements: list[tree.Statement] = field(default_factory=list)
+    sources: list[Source] = field(default_factory=list)
+    errors: list[Diagnostic] = field(default_factory=list)
+    incomplete: bool = False  # Some included file could not be read.
+
+
+def read_source(path: Path, named_at: Span | None = None) -> Source:
+    if path.suffix.lower() in (".csv", ".tsv", ".xlsx", ".xls"):
+        remedy = "a model is a .fbl file; name data with --data or a DATA line"
+        raise FuzzylangError(error(f"{path} is a data file, not a model", named_at, remedy))
+    return Source(str(path), decode(read_bytes(path, limits.MODEL_BYTES, named_at), str(path)))
+
+
+def beside(name: tree.Name) -> Path:
+    """The file that `name` means: relative to the file that says it, with either kind of slash."""
+    return Path(name.span.source.name).parent / name.text.replace("\\", "/")
+
+
+def gather(source: Source, read: Reader = read_source) -> Program:
+    program = Program()
+    _add(program, source, [], read)
+    return program
+
+
+def _add(program: Program, source: Source, parents: list[Source], read: Reader) -> None:
+    program.sources.append(source)
+    if sum(len(known.text) for known in program.sources) > limits.MODEL_BYTES:
+        message = f"this model is larger than the limit of {limits.MODEL_BYTES // 2**20} MB"
+        raise FuzzylangError(error(message, source.name, "check that this is the right file"))
+    statements, errors = parse(source)
+    program.errors += errors
+    for statement in statements:
+        if isinstance(statement, tree.Include):
+            try:
+                _include(program, statement.path, [*parents, source], read)
+            except FuzzylangError as problem:
+                program.errors += problem.diagnostics
+                program.incomplete = True
+        else:
+            program.statements.append(statement)
+
+
+def _include(program: Program, name: tree.Name, parents: list[Source], read: Reader) -> None:
+    path = beside(name)
+    if "\0" in name.text:
+        raise FuzzylangError(error("this is not a file's name", name.span, "retype it"))
+    real = os.path.realpath(path)
+    open_files = [os.path.realpath(parent.name) for parent in parents]
+    if real in open_files:
+        circle = [Path(parent.name).name for parent in parents[open_files.index(real) :]]
+        message = f"these files include each other: {' -> '.join([*circle, path.name])}"
+        program.errors.append(error(message, name.span, "move what they share to a file that includes neither"))
+    elif all(real != os.path.realpath(known.name) for known in program.sources):
+        if len(parents) > limits.INCLUDE_DEPTH or len(program.sources) >= limits.FILES:
+            message = f"includes go past the limit of {limits.INCLUDE_DEPTH} levels or {limits.FILES} files"
+            raise FuzzylangError(error(message, name.span, "merge some of the files"))
+        _add(program, read(path, name.span), parents, read)

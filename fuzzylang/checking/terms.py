@@ -1,0 +1,133 @@
+"""A TERM line: its shape, and what each `?` in it stands for."""
+
+from itertools import groupby, pairwise
+
+from fuzzylang.checking.context import Context, refuse
+from fuzzylang.checking.values import Slot, check_arity, value
+from fuzzylang.diagnostics import listing, number, suggest
+from fuzzylang.model import limits, shapes
+from fuzzylang.model.distributions import DISTRIBUTIONS, Prior
+from fuzzylang.model.expressions import FUNCTIONS, Expr
+from fuzzylang.model.intervals import Interval, bounds
+from fuzzylang.model.parts import Output, Term, Variable
+from fuzzylang.model.shapes import SHAPES, Shape
+from fuzzylang.syntax import tree
+
+_OTHER_NAMES = {"trimf": "triangle", "trapmf": "trapezoid", "gaussmf": "gaussian", "normal": "gaussian"}
+
+
+def width_prior(limits_of_variable: Interval) -> Prior:
+    width = limits_of_variable[1] - limits_of_variable[0]
+    return Prior("loguniform", (width / 50, width))
+
+
+def term(context: Context, statement: tree.Term, variable: Variable) -> Term:
+    node, prefix = statement.value, f"{variable.name}.{statement.name.text}"
+    is_output = isinstance(variable, Output)
+    if isinstance(node, tree.Call):
+        word = node.function.word
+        if word == "singleton" and is_output:
+            check_arity(node, SHAPES[word])
+            node = node.arguments[0]
+        elif word in SHAPES:
+            return Term(statement.name.text, _shape(context, node, variable, prefix), statement.name.span)
+        elif not is_output or word not in (*FUNCTIONS, *DISTRIBUTIONS):
+            remedy = suggest(_OTHER_NAMES.get(word, word), SHAPES, "the shapes are", most=20)
+            raise refuse(f"there is no shape {node.function.text}", node.function.span, remedy)
+    if not is_output:
+        remedy = "write one such as triangle(0, 5, 10), or singleton(5) for one exact value"
+        raise refuse("an input's term needs a shape", node.span, remedy)
+    if isinstance(node, tree.Unknown):
+        _range_for(node, variable)
+    unknown = Prior("uniform", variable.range) if variable.range else None
+    slot = Slot("a term", f"{prefix}.value", shapes.CENTRE, unknown, ("parameter", "input"))
+    return Term(statement.name.text, value(context, node, slot), statement.name.span)
+
+
+def _range_for(node: tree.Node, variable: Variable) -> Interval:
+    if variable.range is None:
+        remedy = f"give {variable.name} a range, as in IN [0, 10], or write a prior here"
+        raise refuse(f"? needs the range of {variable.name}", node.span, remedy)
+    return variable.range
+
+
+def _flattened(node: tree.Call) -> list[tree.Expression]:
+    if node.truncation:
+        raise refuse("a shape cannot be limited with IN", node.truncation.span, "put the range on its variable")
+    if node.function.word != "points":
+        check_arity(node, SHAPES[node.function.word])
+        return list(node.arguments)
+    pairs = [argument for argument in node.arguments if isinstance(argument, tree.Pair)]
+    if len(pairs) != len(node.arguments) or not 2 <= len(pairs) <= limits.POINTS:
+        message = f"points takes 2 to {limits.POINTS:,} pairs of (x, degree)"
+        raise refuse(message, node.span, "write it as: points((0, 1), (5, 0.5), (10, 0))")
+    return [part for pair in pairs for part in (pair.first, pair.second)]
+
+
+def _shape(context: Context, call: tree.Call, variable: Variable, prefix: str) -> Shape:
+    kind, nodes = call.function.word, _flattened(call)
+    names, roles = zip(*shapes.roles(kind, len(nodes)).items(), strict=True)
+    first_new = len(context.parameters)
+    given: dict[int, Expr] = {}
+    for k, node in enumerate(nodes):
+        if not isinstance(node, tree.Unknown):
+            given[k] = value(context, node, Slot("a shape", f"{prefix}.{names[k]}", roles[k]))
+    positions = [k for k, role in enumerate(roles) if role in (shapes.CORNER, shapes.END)]
+    numbers = {k: given_value for k in positions if isinstance(given_value := given.get(k), float)}
+    _check_numbers(context, call, nodes, given)
+
+    for k, node in enumerate(nodes):
+        if k in given:
+            continue
+        unknown = None
+        if k in positions:
+            unknown = Prior("uniform", _room(k, numbers, roles[k], node, variable))
+        elif roles[k] == shapes.CENTRE:
+            unknown = Prior("uniform", _range_for(node, variable))
+        elif roles[k] == shapes.WIDTH:
+            unknown = width_prior(_range_for(node, variable))
+        given[k] = value(context, node, Slot(f"a {names[k]}", f"{prefix}.{names[k]}", roles[k], unknown))
+    for is_unknown, run in groupby(positions, lambda k: isinstance(nodes[k], tree.Unknown)):
+        members = tuple(f"{prefix}.{names[k]}" for k in run)
+        if is_unknown and len(members) > 1:
+            context.sorted_groups.append(members)
+    # The `?`s were made last, because they depend on the numbers. Put all in the order written.
+    for parameter in sorted(list(context.parameters.values())[first_new:], key=lambda p: p.span.start):
+        context.parameters[parameter.name] = context.parameters.pop(parameter.name)
+    return Shape(kind, tuple(given[k] for k in range(len(nodes))))
+
+
+def _room(k: int, numbers: dict[int, float], role: str, node: tree.Node, variable: Variable) -> Interval:
+    """From the nearest plain number on the left to the nearest on the right, or the ends of the range."""
+    before = [given for at, given in numbers.items() if at < k]
+    after = [given for at, given in numbers.items() if at > k]
+    low = before[-1] if before else _range_for(node, variable)[0]
+    high = after[0] if after else _range_for(node, variable)[1]
+    if low < high:
+        return low, high
+    if role == shapes.END:  # There is no room for a rising slope, so it is a falling one.
+        return _range_for(node, variable)
+    message = f"this ? has no room: it would lie between {number(low)} and {number(high)}"
+    raise refuse(message, node.span, "write a number or a prior here")
+
+
+def _check_numbers(context: Context, call: tree.Call, nodes: list[tree.Expression], given: dict[int, Expr]) -> None:
+    kind = call.function.word
+    names, roles = zip(*shapes.roles(kind, len(nodes)).items(), strict=True)
+    reach = {k: bounds(expression, context.bounds) for k, expression in given.items()}
+    floor = None  # The corner so far that is surely furthest right.
+    for k, (low, high) in reach.items():
+        if roles[k] in (shapes.WIDTH, shapes.POSITIVE) and high <= 0:
+            raise refuse(f"the {names[k]} of a {kind} must be above 0", nodes[k].span, "write a positive number")
+        if roles[k] == shapes.DEGREE and (high < 0 or low > 1):
+            raise refuse("a degree must lie between 0 and 1", nodes[k].span, "each pair is (x, degree)")
+        if roles[k] == shapes.CORNER:
+            if floor is not None and high < reach[floor][0]:
+                order = listing(name for name, role in zip(names, roles, strict=True) if role == shapes.CORNER)
+                message = f"this corner lies to the left of {nodes[floor].span.text}, which comes before it"
+                raise refuse(message, nodes[k].span, f"corners go from left to right: {order}")
+            floor = k if floor is None or low > reach[floor][0] else floor
+    for a, b in pairwise(k for k in given if roles[k] == shapes.END):
+        if given[a] == given[b]:
+            remedy = "move one of them, or use a rectangle for a sudden step"
+            raise refuse(f"this {kind} has no direction: its two ends are the same", call.span, remedy)

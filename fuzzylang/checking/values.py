@@ -1,0 +1,210 @@
+"""Numbers, expressions and priors."""
+
+import math
+import operator
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+
+from fuzzylang.checking.context import Context, find, refuse
+from fuzzylang.diagnostics import count, number, suggest
+from fuzzylang.model import limits
+from fuzzylang.model.distributions import DISTRIBUTIONS, Prior
+from fuzzylang.model.expressions import FUNCTIONS, Apply, Expr, Ref
+from fuzzylang.model.intervals import Interval, bounds
+from fuzzylang.model.shapes import SHAPES
+from fuzzylang.syntax import tree
+
+LARGEST = 1e100
+_ARITHMETIC: dict[str, Callable[..., float]] = {
+    "+": lambda *terms: sum(terms),
+    "*": lambda *factors: math.prod(factors),
+    "/": operator.truediv,
+    "^": math.pow,
+    "neg": operator.neg,
+    "log": math.log,
+    "exp": math.exp,
+    "sqrt": math.sqrt,
+    "abs": abs,
+    "min": min,
+    "max": max,
+}
+
+
+@dataclass(frozen=True)
+class Slot:
+    """A place that takes a value."""
+
+    what: str  # In words, for messages.
+    name: str = ""  # What a parameter made here is called. Without a name, none can be made.
+    role: str = "coefficient"
+    unknown: Prior | None = None  # What `?` stands for.
+    reads: tuple[str, ...] = ("parameter",)  # The kinds of name allowed; "column" takes any name.
+
+
+def value(context: Context, node: tree.Expression, slot: Slot) -> Expr:
+    context.tally("numbers, names and operators in formulas and terms", limits.FORMULA_PARTS, node.span)
+    match node:
+        case tree.Number():
+            return _fold("+", [node.value], node)
+        case tree.Name():
+            return _reference(context, node, slot)
+        case tree.Unknown() if slot.unknown:
+            return context.add_parameter(slot.name, slot.unknown, node.span, slot.role)
+        case tree.Unknown() if slot.name:
+            remedy = "write a prior here, such as normal(0, 10), or the name of a PRIOR"
+            raise refuse(f"? has no standard meaning in {slot.what}", node.span, remedy)
+        case tree.Operation():
+            return _fold(node.operator, _operands(context, node.operands, slot), node)
+        case tree.Call() if node.function.word in FUNCTIONS and not node.truncation:
+            least, most = FUNCTIONS[node.function.word]
+            if not least <= len(node.arguments) <= most:
+                wanted = "one number" if most == 1 else f"{least} to {most} numbers"
+                message = f"{node.function.word} takes {wanted}, not {len(node.arguments)}"
+                raise refuse(message, node.span, "write decimals with a point, not a comma")
+            return _fold(node.function.word, _operands(context, node.arguments, slot), node)
+        case tree.Call() if node.function.word in DISTRIBUTIONS and slot.name:
+            return context.add_parameter(_fresh(context, slot.name), prior(context, node), node.span, slot.role)
+        case tree.Call() if node.function.word not in (*DISTRIBUTIONS, *FUNCTIONS, *SHAPES):
+            known = [*FUNCTIONS, *(DISTRIBUTIONS if slot.name else ())]
+            remedy = suggest(node.function.text, known, "you can use", most=20)
+            raise refuse(f"there is no function {node.function.text}", node.function.span, remedy)
+    raise refuse(f"this cannot stand in {slot.what}", node.span, "write a number here")
+
+
+def _operands(context: Context, nodes: Iterable[tree.Expression], slot: Slot) -> list[Expr]:
+    # A `?` inside arithmetic is no longer the corner or the scale itself.
+    inner = replace(slot, unknown=None, what="a formula" if slot.unknown else slot.what)
+    operands: list[Expr] = []
+    for node in nodes:
+        operand: Expr = Ref("")
+        with context.carrying_on():
+            operand = value(context, node, inner)
+        operands.append(operand)
+    if Ref("") in operands:
+        raise context.already_reported()
+    return operands
+
+
+def _fresh(context: Context, name: str) -> str:
+    candidates = (name if k == 1 else f"{name}{k}" for k in range(1, limits.PARAMETERS + 2))
+    return next(candidate for candidate in candidates if candidate not in context.parameters)
+
+
+def _fold(symbol: str, operands: list[Expr], node: tree.Node) -> Expr:
+    if symbol == "/" and operands[1] == 0.0:
+        raise refuse("this divides by zero", node.span, "check the arithmetic")
+    if not all(isinstance(operand, float) for operand in operands):
+        return Apply(symbol, tuple(operands))
+    try:
+        result = float(_ARITHMETIC[symbol](*operands))
+    except (ArithmeticError, ValueError):
+        raise refuse("this has no value as a number", node.span, "check the arithmetic") from None
+    if not (result == 0 or 1 / LARGEST <= abs(result) <= LARGEST):
+        raise refuse("this number is too extreme", node.span, "keep sizes between 1e-100 and 1e100")
+    return result
+
+
+def _reference(context: Context, node: tree.Name, slot: Slot) -> Ref:
+    if "column" in slot.reads:
+        if not node.text.strip():
+            raise refuse("a name cannot be empty", node.span, "write the column's name between the quotes")
+        return Ref(node.text)
+    allowed = context.named(*slot.reads)
+    name = find(node, allowed)
+    if name:
+        return Ref(name)
+    if not slot.reads:
+        raise refuse(f"{slot.what} takes plain numbers only", node.span, "write a finite number here")
+    other = find(node, context.declared)
+    if other:
+        message = f"{slot.what} cannot depend on the {context.declared[other][0]} {other}"
+        raise refuse(message, node.span, "use a number, a PRIOR or a distribution")
+    remedy = suggest(node.text, allowed, "you can use")
+    if not remedy.startswith("did you mean"):
+        remedy = f"declare it, as in PRIOR {node.span.text} ~ normal(0, 10)"
+        remedy += f", or as INPUT {node.span.text}" if "input" in slot.reads else ""
+    raise context.unknown(node, f"{node.text} is not declared", remedy)
+
+
+def constant(context: Context, node: tree.Expression, what: str) -> float:
+    result = value(context, node, Slot(what, reads=()))
+    assert isinstance(result, float)
+    return result
+
+
+def interval(context: Context, node: tree.Range) -> Interval:
+    low, high = constant(context, node.low, "a range"), constant(context, node.high, "a range")
+    if low >= high:
+        remedy = f"did you mean [{number(high)}, {number(low)}]?" if low > high else "its two ends must differ"
+        raise refuse(f"the range [{number(low)}, {number(high)}] is empty", node.span, remedy)
+    return low, high
+
+
+def check_arity(node: tree.Call, names: Iterable[str], optional: int = 0) -> None:
+    wanted = list(names)
+    if not len(wanted) - optional <= len(node.arguments) <= len(wanted):
+        word = node.function.word
+        remedy = f"write {word}({', '.join(wanted)})" if wanted else f"write just {word}"
+        if len(node.arguments) > len(wanted) > 0:
+            remedy += "; decimals take a point, not a comma"
+        message = f"{word} takes {count(len(wanted), 'number')}, not {len(node.arguments)}"
+        raise refuse(message, node.span, remedy)
+
+
+def prior(context: Context, node: tree.Expression) -> Prior:
+    if isinstance(node, tree.Name) and node.word in DISTRIBUTIONS:
+        node = tree.Call(node.span, node, ())
+    if not isinstance(node, tree.Call):
+        raise refuse("a PRIOR needs a distribution", node.span, "write one, such as uniform(0, 10) or normal(5, 1)")
+    word = node.function.word
+    if word not in DISTRIBUTIONS:
+        guess = {"gaussian": "normal", "gauss": "normal"}.get(word, word)
+        remedy = suggest(guess, DISTRIBUTIONS, "the distributions are", most=20)
+        raise refuse(f"there is no distribution {node.function.text}", node.function.span, remedy)
+    entry = DISTRIBUTIONS[word]
+    check_arity(node, entry.arguments)
+    arguments = tuple(constant(context, argument, "a distribution") for argument in node.arguments)
+    form = f"write {word}({', '.join(entry.arguments)})"
+    for name, given, argument in zip(entry.arguments, arguments, node.arguments, strict=True):
+        if name in entry.positive and given <= 0:
+            raise refuse(f"the {name} of {word} must be above 0, not {number(given)}", argument.span, form)
+    if not entry.condition(*arguments):
+        raise refuse(f"this {word} is impossible: {entry.requirement}", node.span, form)
+    result = Prior(word, arguments)
+    if not node.truncation:
+        return result
+    if result.is_switch:
+        raise refuse("a bernoulli prior cannot be limited", node.truncation.span, "it is 0 or 1; remove the range")
+    truncated = Prior(word, arguments, *interval(context, node.truncation))
+    if truncated.support[0] >= truncated.support[1]:
+        remedy = "it runs from {} to {}".format(*map(number, result.support))
+        raise refuse(f"{result} has no values in this range", node.truncation.span, remedy)
+    return truncated
+
+
+def require_within(context: Context, given: Expr, node: tree.Node, what: str, allowed: Interval) -> None:
+    """Refuse a value that is, or that its prior could make, outside what is allowed."""
+    low, high = bounds(given, context.bounds)
+    least, most = allowed
+    if least <= low and high <= most and (most < math.inf or high > least):
+        return
+    rule = f"be above {number(least)}" if most == math.inf else f"lie between {number(least)} and {number(most)}"
+    if isinstance(given, float):
+        raise refuse(f"{what} must {rule}", node.span, f"it is {number(given)}")
+    example = "halfnormal(5)" if most == math.inf else "beta(2, 2)"
+    remedy = f"limit the prior with IN [...], or use one such as {example}"
+    raise refuse(f"{what} must {rule}, but its prior allows other values", node.span, remedy)
+
+
+def declare_priors(context: Context, statement: tree.Prior) -> None:
+    distribution = Prior("uniform", (0.0, 1.0))  # Stands in after an error, so that its names stay known.
+    with context.carrying_on():
+        distribution = prior(context, statement.distribution)
+    for name in statement.names:
+        with context.carrying_on():
+            context.declare(name, "parameter")
+            context.add_parameter(name.text, distribution, name.span, "named")
+    if statement.ordered:
+        if distribution.is_switch:
+            raise refuse("on/off parameters cannot be sorted", statement.span, "separate them with commas")
+        context.sorted_groups.append(tuple(name.text for name in statement.names))

@@ -1,0 +1,164 @@
+"""INPUT and OUTPUT, with their options and terms."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from fuzzylang.checking.context import Context, refuse
+from fuzzylang.checking.term_families import listed_terms
+from fuzzylang.checking.terms import term
+from fuzzylang.checking.values import Slot, constant, interval, value
+from fuzzylang.diagnostics import error, number, suggest
+from fuzzylang.model import limits
+from fuzzylang.model.distributions import Prior
+from fuzzylang.model.expressions import Ref
+from fuzzylang.model.parts import DEFUZZIFIERS, S_NORMS, Output, Term, Variable
+from fuzzylang.model.shapes import Shape
+from fuzzylang.syntax import tree
+
+_FOR_OUTPUTS = ("DEFAULT", "AGGREGATE", "DEFUZZIFY")
+
+
+def variable(context: Context, statement: tree.Variable, term_lines: Sequence[tree.Term]) -> Variable:
+    """The variable, as far as it can be made. A term with an error keeps its name, for the rules' sake."""
+    name = statement.name
+    result = (Output if statement.is_output else Variable)(name.text, name.span, Ref(name.text))
+    options = _options(context, statement)
+    errors = len(context.errors)
+    for keyword in ("FROM", "LEVELS", "IN", "CLAMP", "STEP"):
+        if keyword in options:
+            with context.carrying_on():
+                result = _with_option(context, result, options[keyword])
+    if len(context.errors) > errors and result.range is None:
+        result = replace(result, range=(-1e99, 1e99))  # So that its terms do not all ask for a range.
+    if result.range and not statement.is_output:
+        context.bounds[result.name] = result.range
+    errors = len(context.errors)
+    result = _with_terms(context, result, options, term_lines)
+    if isinstance(result, Output) and len(context.errors) == errors:
+        with context.carrying_on():
+            result = _with_inference(context, result, options)
+    return result
+
+
+def _options(context: Context, statement: tree.Variable) -> dict[str, tree.Option]:
+    options: dict[str, tree.Option] = {}
+    for option in statement.options:
+        if option.keyword in options:
+            context.errors.append(error(f"{option.keyword} is given twice", option.span, "remove one"))
+        elif option.keyword in _FOR_OUTPUTS and not statement.is_output:
+            message = f"{option.keyword} is an option of outputs, and {statement.name.text} is an input"
+            context.errors.append(error(message, option.span, "remove it, or move it to the OUTPUT"))
+        else:
+            options[option.keyword] = option
+    return options
+
+
+def _expression(option: tree.Option) -> tree.Expression:
+    assert option.value is not None and not isinstance(option.value, tree.Range)
+    return option.value
+
+
+def _with_option(context: Context, result: Variable, option: tree.Option) -> Variable:
+    if option.keyword == "FROM":
+        column = value(context, _expression(option), Slot("FROM", reads=("column",)))
+        if isinstance(column, float):
+            remedy = "if that is a column's name, put it in double quotes"
+            raise refuse("FROM must name a column", _expression(option).span, remedy)
+        return replace(result, column=column)
+    if option.keyword == "LEVELS":
+        if not isinstance(result.column, Ref):
+            raise refuse("LEVELS reads the words of one column", option.span, "name just that column after FROM")
+        if len(option.names) < 2:
+            raise refuse("LEVELS needs at least two words", option.span, "list all that the column holds")
+        _refuse_repeats(option.names, "level", ignoring_case=True)
+        levels = tuple(name.text for name in option.names)
+        return replace(result, levels=levels, range=(0.0, len(levels) - 1.0))
+    if isinstance(option.value, tree.Range):
+        return replace(result, range=interval(context, option.value))
+    if result.range is None:
+        raise refuse(f"{option.keyword} needs the range of {result.name}", option.span, "add one, as in IN [0, 10]")
+    if option.keyword == "CLAMP":
+        return replace(result, clamp=True)
+    step, width = constant(context, _expression(option), "STEP"), result.range[1] - result.range[0]
+    least = width / (limits.GRID - 1)
+    if not least <= step <= width:
+        message = f"STEP must lie between {number(least)} and {number(width)}, the width of the range"
+        raise refuse(message, _expression(option).span, "without STEP, terms are exact")
+    return replace(result, step=step)
+
+
+def _refuse_repeats(names: Sequence[tree.Name], what: str, ignoring_case: bool = False) -> None:
+    seen: set[str] = set()
+    for name in names:
+        key = name.text.casefold() if ignoring_case else name.text
+        if key in seen:
+            raise refuse(f"there is already a {what} called {name.text}", name.span, "remove one, or rename it")
+        seen.add(key)
+
+
+def _with_terms(
+    context: Context, result: Variable, options: dict[str, tree.Option], lines: Sequence[tree.Term]
+) -> Variable:
+    listed = options["TERMS"].names if "TERMS" in options else ()
+    names = [*listed, *(line.name for line in lines)]
+    terms: dict[str, Term] = {}
+    if not names and result.levels:
+        names = list(options["LEVELS"].names)
+        for k, name in enumerate(names):
+            crisp = float(k) if isinstance(result, Output) else Shape("singleton", (float(k),))
+            terms[name.text] = Term(name.text, crisp, name.span)
+    for name in names:
+        context.tally("terms", limits.TERMS, name.span)
+    with context.carrying_on():
+        _refuse_repeats(names, f"term of {result.name}")
+        if listed:
+            with context.carrying_on():
+                terms |= {made.name: made for made in listed_terms(context, options["TERMS"], result)}
+        for line in lines:
+            with context.carrying_on():
+                terms[line.name.text] = term(context, line, result)
+    complete = tuple(terms.get(name.text, Term(name.text, 0.0, name.span)) for name in names)
+    return replace(result, terms=complete, low_to_high=bool(listed) and not lines)
+
+
+def _with_inference(context: Context, output: Output, options: dict[str, tree.Option]) -> Output:
+    constants = [term for term in output.terms if not isinstance(term.value, Shape)]
+    if output.is_mamdani and constants:
+        message = f"{output.name} has both shapes and plain values as terms"
+        raise refuse(message, constants[0].span, "make all of them shapes, or none")
+    if output.is_mamdani and output.range is None:
+        raise refuse(f"{output.name} needs a range, because its terms are shapes", output.span, "add IN [0, 10]")
+    output = replace(output, aggregation="max" if output.is_mamdani else "sum")
+    if "AGGREGATE" in options:
+        node = _expression(options["AGGREGATE"])
+        if not isinstance(node, tree.Name) or node.word not in (*S_NORMS, "sum"):
+            remedy = suggest(node.span.text, (*S_NORMS, "sum"), "the choices are")
+            raise refuse(f"rules cannot be aggregated by {node.span.text}", node.span, remedy)
+        output = replace(output, aggregation=node.word)
+    for keyword in ("DEFUZZIFY", "STEP"):
+        if keyword in options and constants:
+            message = f"{keyword} needs terms that are shapes, and those of {output.name} are plain values"
+            raise refuse(message, options[keyword].span, "remove it: the output is their weighted average")
+    if "DEFUZZIFY" in options:
+        output = _with_defuzzifier(context, output, _expression(options["DEFUZZIFY"]))
+    if "DEFAULT" in options:
+        unknown = Prior("uniform", output.range) if output.range else None
+        slot = Slot("the DEFAULT", f"{output.name}.default", "default", unknown)
+        return replace(output, default=value(context, _expression(options["DEFAULT"]), slot))
+    if output.range is None and output.terms:
+        message = f"{output.name} has no value for a row where no rule fires"
+        raise refuse(message, output.span, "give it a range, as in IN [0, 10], or a DEFAULT")
+    return replace(output, default=sum(output.range) / 2 if output.range else 0.0)
+
+
+def _with_defuzzifier(context: Context, output: Output, node: tree.Expression) -> Output:
+    if isinstance(node, tree.Name) and node.word in DEFUZZIFIERS:
+        return replace(output, defuzzifier=node.word)
+    if isinstance(node, tree.Call) and node.function.word == "centroid" and len(node.arguments) == 1:
+        points = constant(context, node.arguments[0], "a grid")
+        if not (points.is_integer() and 2 <= points <= limits.GRID):
+            message = f"a grid has a whole number of points, from 2 to {limits.GRID:,}"
+            raise refuse(message, node.arguments[0].span, "MATLAB uses 101")
+        return replace(output, grid=int(points))
+    remedy = suggest(node.span.text, (*DEFUZZIFIERS, "centroid(101)"), "the choices are")
+    raise refuse(f"there is no way to defuzzify called {node.span.text}", node.span, remedy)

@@ -1,0 +1,1 @@
+"""A checked model to Numba source, and that to a kernel."""

@@ -1,0 +1,166 @@
+"""A compiled model, behind functions that check what they are given."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fuzzylang.compiler import modules
+from fuzzylang.compiler.runtime.arrays import first_stray
+from fuzzylang.compiler.source import generate, required_orderings
+from fuzzylang.diagnostics import FuzzylangError, count, error, listing, number, raise_errors, rows_phrase
+from fuzzylang.interpreter.priors import holds, valid_mass
+from fuzzylang.model.arrays import Array
+from fuzzylang.model.expressions import references
+from fuzzylang.model.families import FAMILIES
+from fuzzylang.model.parts import Model
+from fuzzylang.model.usage import essential
+from fuzzylang.native import is_compiled, ready
+
+_NONE = np.empty((0, 0))
+_FINITE = (-np.finfo(float).max, np.finfo(float).max)
+_OUTCOME_LIMITS = {"number": _FINITE, "positive": (5e-324, _FINITE[1]), "count": (0.0, _FINITE[1]), "binary": (0.0, 1.0)}
+
+
+class Program:
+    """The machine code of a model, for callers that pass exactly the arrays it expects."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model = essential(model)
+        remedy = "pass the data, as in compile(model, data), or give the output a range"
+        raise_errors(
+            error(f"the prior of {p.name} depends on the data", p.span, remedy)
+            for p in model.parameters
+            if p.prior.relative_to
+        )
+        self.valid_mass = valid_mass(model)
+        self.source = generate(model, self.valid_mass.log)
+        self._module = modules.load(self.source)
+
+    def function(self, name: str) -> Callable[..., Any]:
+        """One of the module's functions, compiled on first use."""
+        for needed in {"prior_transform": (), "log_density": ("prior_transform", "evaluate")}.get(name, ("evaluate",)):
+            ready(getattr(self._module, needed))
+        function: Callable[..., Any] = ready(getattr(self._module, name))
+        return function
+
+    def is_compiled(self, name: str) -> bool:
+        return is_compiled(getattr(self._module, name))
+
+    @cached_property
+    def evaluate(self) -> Callable[[Array, Array, Array, Array, Array], float]:
+        return self.function("evaluate")
+
+    @cached_property
+    def transform(self) -> Callable[[Array, Array], None]:
+        return self.function("prior_transform")
+
+    def outputs(self, theta: Array, columns: Array) -> tuple[Array, Array]:
+        """The outputs, and 1 where some rule fired or else 0: both outputs by rows."""
+        out, covered = np.empty((2, len(self.model.predicted), columns.shape[1]))
+        if self.evaluate(theta, columns, _NONE, out, covered) < 0:
+            self.refuse_invalid(theta)
+        return out, covered
+
+    def refuse_invalid(self, theta: Array) -> None:
+        values = dict(zip(self.model.parameter_names, theta, strict=True))
+        for ordering in required_orderings(self.model):
+            if not holds(ordering, values):
+                given = (f"{name} = {number(values[name])}" for name in references(ordering.lesser, ordering.greater))
+                remedy = "corners must rise from left to right, and widths must be positive"
+                raise FuzzylangError(error(f"with {listing(given, 'and')}, this is not a shape", ordering.span, remedy))
+
+
+@dataclass(frozen=True)
+class BareFunctions:
+    """For the user's own `@njit` code. They check nothing, and take C-contiguous float64 arrays."""
+
+    predict: Callable[[Array, Array, Array], None]  # (theta, inputs by rows, outputs by rows)
+    log_likelihood: Callable[[Array, Array, Array], float]  # (theta, inputs by rows, observed by rows)
+    prior_transform: Callable[[Array, Array], None]  # (u, theta)
+
+
+class Kernel:
+    """A compiled model. Make one with `fuzzylang.compile`."""
+
+    def __init__(self, model: Model) -> None:
+        self._program = Program(model)
+        model = self._program.model
+        self.parameters = model.parameter_names
+        self.inputs = tuple(variable.name for variable in model.inputs)
+        self.outputs = tuple(output.name for output in model.predicted)
+        self.source = self._program.source
+        self._observed = tuple(output.name for output, _ in model.scored)
+        self._input_limits = np.array([v.range if v.range and not v.clamp else _FINITE for v in model.inputs]).reshape(-1, 2)
+        self._outcome_limits = np.array([_OUTCOME_LIMITS[FAMILIES[law.family].outcomes] for _, law in model.scored])
+        self._first_stray = ready(first_stray)
+
+    @cached_property
+    def bare(self) -> BareFunctions:
+        return BareFunctions(*map(self._program.function, ("predict", "log_likelihood", "prior_transform")))
+
+    def predict(self, theta: ArrayLike, x: ArrayLike) -> Array:
+        """For x of rows by inputs: a value for each row, or rows by outputs if there are several."""
+        vector = self._vector(theta, "theta")
+        if not np.isfinite(vector).all():
+            raise ValueError("theta must hold finite numbers")
+        out, _ = self._program.outputs(vector, self._columns(x, "x", self.inputs, self._input_limits))
+        return out[0] if len(out) == 1 else out.T
+
+    def log_likelihood(self, theta: ArrayLike, x: ArrayLike, y: ArrayLike) -> float:
+        """-inf where theta makes an invalid shape. Elsewhere it includes the prior's renormalisation."""
+        columns = self._columns(x, "x", self.inputs, self._input_limits)
+        observed = self._columns(y, "y", self._observed, self._outcome_limits)
+        if observed.shape[1] != columns.shape[1]:
+            raise ValueError(f"x has {count(columns.shape[1], 'row')}, but y has {observed.shape[1]:,}")
+        return self._program.evaluate(self._vector(theta, "theta"), columns, observed, _NONE, _NONE)
+
+    def prior_transform(self, u: ArrayLike) -> Array:
+        """The parameters at a point of the unit cube, as a new array."""
+        point = self._vector(u, "u")
+        if not all(0 <= level <= 1 for level in point.tolist()):
+            raise ValueError("u must lie in the unit cube")
+        theta = np.empty(len(point))
+        self._program.transform(point, theta)
+        return theta
+
+    def _vector(self, given: ArrayLike, what: str) -> Array:
+        vector = _usable(_numbers(given, what))
+        if vector.shape != (len(self.parameters),):
+            wanted = f"{count(len(self.parameters), 'number')} ({listing(self.parameters)})"
+            raise ValueError(f"{what} must hold {wanted}, but its shape is {vector.shape}")
+        return vector
+
+    def _columns(self, given: ArrayLike, what: str, names: tuple[str, ...], limits: Array) -> Array:
+        table = _numbers(given, what)
+        if table.ndim == 1 and len(names) == 1:
+            columns = _usable(table[None])
+        elif table.ndim == 2 and table.shape[1] == len(names):
+            columns = _usable(table.T)
+        else:
+            wanted = f"rows by {count(len(names), 'column')} ({listing(names)})"
+            raise ValueError(f"{what} must be {wanted}, but its shape is {table.shape}")
+        k = self._first_stray(columns, limits)
+        if k >= 0:
+            low, high = limits[k]
+            rows = np.flatnonzero(~((columns[k] >= low) & (columns[k] <= high))).tolist()
+            allowed = f"between {number(low)} and {number(high)}" if high < _FINITE[1] else "a possible value"
+            raise ValueError(f"{names[k]} is not {allowed} in {rows_phrase(rows)} of {what}: {columns[k, rows[0]]}")
+        return columns
+
+    def __repr__(self) -> str:
+        return f"<fuzzylang.Kernel {self._program.model.name}: {listing(self.inputs)} -> {listing(self.outputs)}>"
+
+
+def _numbers(given: ArrayLike, what: str) -> Array:
+    try:
+        return np.asarray(given, dtype=np.float64)
+    except (TypeError, ValueError):
+        raise TypeError(f"{what} must be an array of numbers") from None
+
+
+def _usable(array: Array) -> Array:
+    return array if array.flags.carray else np.array(array, order="C")

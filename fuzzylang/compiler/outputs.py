@@ -1,0 +1,138 @@
+"""Code that turns the strengths of rules into outputs, by the quickest route that is accurate."""
+
+from collections.abc import Sequence
+
+from fuzzylang.compiler.draft import Draft, indented, literal, sampling_grid, scratch
+from fuzzylang.compiler.rules import Tally, fire
+from fuzzylang.compiler.runtime.norms import OPERATORS
+from fuzzylang.model.expressions import references
+from fuzzylang.model.parts import DEFUZZIFIERS, Is, Output, Rule
+from fuzzylang.model.shapes import STRAIGHT, TRAPEZOIDAL, Shape
+from fuzzylang.model.usage import evaluation_order, intermediates, term_expressions
+
+# The operators under which straight lines stay straight, and which the sweep follows.
+_STRAIGHT_IMPLICATIONS = {"min", "product", "lukasiewicz", "drastic", "nilpotent"}
+_STRAIGHT_AGGREGATIONS = {"max", "sum", "lukasiewicz"}
+
+
+def infer(draft: Draft) -> list[str]:
+    """Lines that leave each output in its row of `work`, and in the next row whether any rule fired."""
+    lines: list[str] = []
+    chained: dict[Is, int] = {}
+    for output in evaluation_order(draft.model):
+        name, row = draft.names[output.name], draft.reserve(2)
+        if output.formula is not None:
+            lines.append(f"# Output {name}: a formula.")
+            lines += draft.loop(references(output.formula), _store(draft, output, row, draft.code(output.formula)))
+        else:
+            lines.append(f"# Output {name}: the strengths of its rules, then its value.")
+            lines += _from_rules(draft, output, row, chained)
+        draft.output_rows[output.name] = row
+    return lines
+
+
+def _store(draft: Draft, output: Output, row: int, value: str, fired: str | None = None) -> list[str]:
+    if fired is None:
+        return [f"work[{row}, i] = {draft.clamped(output, value)}", f"work[{row + 1}, i] = 1.0"]
+    return [
+        f"fired = {fired}",
+        f"work[{row}, i] = {draft.clamped(output, f'{value} if fired else {draft.code(output.default)}')}",
+        f"work[{row + 1}, i] = 1.0 if fired else 0.0",
+    ]
+
+
+def _from_rules(draft: Draft, output: Output, row: int, chained: dict[Is, int]) -> list[str]:
+    by_term: dict[str, list[Rule]] = {term.name: [] for term in output.terms}
+    for rule, term in draft.model.rules_for(output):
+        by_term[term].append(rule)
+    kinds = {term.value.kind for term in output.terms if isinstance(term.value, Shape)}
+    implications = {rule.implication for rules in by_term.values() for rule in rules}
+    plain = (implications, output.aggregation, output.defuzzifier) == ({"min"}, "max", "centroid")
+    by_levels = plain and not (output.step or output.grid) and (kinds <= set(TRAPEZOIDAL) or kinds == {"gaussian"})
+
+    base = draft.reserve(len(by_term) * (3 if kinds == {"gaussian"} else 1))
+    totals = [Tally(base + k, output.aggregation, tuple(rules)) for k, rules in enumerate(by_term.values())]
+    if not output.predicted:
+        tallies, value = totals, []
+    elif not output.is_mamdani:
+        tallies, value = totals, _weighted_average(draft, output, base, row)
+    else:
+        activations = _activations(draft, output, totals, one_for_each_term=len(implications) == 1)
+        tallies = [tally for tally, _ in activations]
+        if output.name in intermediates(draft.model) or by_levels:
+            tallies = list({tally.row: tally for tally in (*totals, *tallies)}.values())
+        value = _by_levels(draft, output, base, row, activations) if by_levels else _by_row(draft, output, row, activations)
+    lines = fire(draft, draft.names[output.name], tallies, chained)
+    chained |= {Is(output.name, term): base + k for k, term in enumerate(by_term)}
+    return lines + value
+
+
+def _activations(draft: Draft, output: Output, totals: Sequence[Tally], one_for_each_term: bool) -> list[tuple[Tally, int]]:
+    """The strengths that each shape a term, with that term. Under max, a term's strongest rule hides the others."""
+    if output.aggregation == "max" and one_for_each_term:
+        return [(total, term) for term, total in enumerate(totals) if total.rules]
+    groups: dict[tuple[int, str], list[Rule]] = {}
+    for term, total in enumerate(totals):
+        for rule in total.rules:
+            groups.setdefault((term, rule.implication if output.aggregation == "max" else rule.label), []).append(rule)
+    return [(Tally(draft.reserve(1), "max", tuple(rules)), term) for (term, _), rules in groups.items()]
+
+
+def _weighted_average(draft: Draft, output: Output, base: int, row: int) -> list[str]:
+    values = list(term_expressions(output.terms))
+    body = ["total = weighted = 0.0"]
+    for k, value in enumerate(values):
+        share = f"work[{base + k}, i] * {draft.code(value, bracket=True)}"
+        # A term whose rules are silent may have no value here, as log(x) at 0.
+        guard = f" if work[{base + k}, i] > 0.0 else 0.0" if _may_be_undefined(draft.code(value)) else ""
+        body += [f"total += work[{base + k}, i]", f"weighted += {share}{guard}"]
+    return draft.loop(references(*values), body + _store(draft, output, row, "weighted / total", "total > 0.0"))
+
+
+def _may_be_undefined(code: str) -> bool:
+    return any(sign in code for sign in ("math.", "/", "**"))
+
+
+def _by_levels(draft: Draft, output: Output, base: int, row: int, activations: Sequence[tuple[Tally, int]]) -> list[str]:
+    from fuzzylang.compiler.runtime import level_cuts  # Importing it compiles it.
+
+    assert output.range
+    terms, name = len(output.terms), draft.names[output.name]
+    if terms > level_cuts.MOST_TERMS:
+        return _by_row(draft, output, row, activations)
+    shapes, limits, spare = draft.shapes(output), ", ".join(map(literal, output.range)), draft.reserve(2)
+    draft.setup += [
+        f"pieces_{name} = {scratch(level_cuts.MOST_PIECES, level_cuts.PIECE)}",
+        f"count_{name} = {draft.use('level_cuts', 'cut')}({shapes}, {limits}, pieces_{name})",
+    ]
+    first = output.terms[0].value
+    gaussian = isinstance(first, Shape) and first.kind == "gaussian"
+    function = draft.use("level_cuts", "integrate_gaussians" if gaussian else "integrate_trapezoids")
+    centroid = f"{literal(0.5 * sum(output.range))} + work[{row + 1}, i] / work[{row}, i]"
+    centroid = f"{draft.use('norms', 'clamp')}({centroid}, {limits})"  # Rounding must not leave the range.
+    lines = [
+        f"{function}(pieces_{name}, count_{name}, work, {base}, {f'{terms}, ' * gaussian}{spare}, {row}, rows)",
+        *draft.loop((), _store(draft, output, row, centroid, f"work[{row}, i] > 0.0")),
+    ]
+    if terms <= level_cuts.ALWAYS_FITS:
+        return lines
+    fallback = _by_row(draft, output, row, activations)
+    return [f"if count_{name} >= 0:", *indented(lines), "else:  # Too many terms overlap.", *indented(fallback)]
+
+
+def _by_row(draft: Draft, output: Output, row: int, activations: Sequence[tuple[Tally, int]]) -> list[str]:
+    implications = [tally.rules[0].implication for tally, _ in activations]
+    codes = [(tally.row, term, OPERATORS.index(f"t_{tally.rules[0].implication}")) for tally, term in activations]
+    table = draft.codes(f"ACTIVATIONS_{draft.names[output.name].upper()}", codes)
+    straight = output.step or all(isinstance(t.value, Shape) and t.value.kind in STRAIGHT for t in output.terms)
+    arguments = [draft.shapes(output), table, OPERATORS.index(f"s_{output.aggregation}"), DEFUZZIFIERS.index(output.defuzzifier)]
+    stays_straight = _STRAIGHT_IMPLICATIONS.issuperset(implications) and output.aggregation in _STRAIGHT_AGGREGATIONS
+    if straight and stays_straight and not output.grid:
+        function = draft.use("sweep", "sweep")
+    else:
+        function = draft.use("quadrature", "quadrature")
+        arguments.append(output.grid or 0)
+    return [
+        f"{function}({', '.join(map(str, arguments))}, {sampling_grid(output)}, work, {row}, rows)",
+        *draft.loop((), _store(draft, output, row, f"work[{row}, i]", f"not math.isnan(work[{row}, i])")),
+    ]

@@ -1,0 +1,243 @@
+"""Defuzzification where the aggregate is curved, by adaptive Simpson's rule.
+
+Knots are laid at each term's own scale, so that no term can hide between them however narrow it is,
+and so that each term only rises or only falls from one knot to the next.
+"""
+
+import math
+
+import numpy as np
+
+from fuzzylang.compiler.runtime.norms import S_MAX, T_NILPOTENT, operate
+from fuzzylang.compiler.runtime.panels import BISECTOR, PANEL, defuzzified, put
+from fuzzylang.compiler.runtime.shapes import (
+    BELL,
+    CONCAVE,
+    COSINE,
+    GAUSSIAN,
+    GAUSSIAN_PRODUCT,
+    PI_SHAPE,
+    POINTS,
+    S_SHAPE,
+    SIGMOID,
+    SIGMOID_DIFFERENCE,
+    SIGMOID_PRODUCT,
+    SPIKE,
+    between,
+    degree,
+    step_cell,
+    steps,
+)
+from fuzzylang.compiler.runtime.sweep import IMPLICATION, STRENGTH, TERM, critical_level, insert
+from fuzzylang.model.arrays import Array, Values
+from fuzzylang.native import CONSTANT_CODES, CONSTANT_MATRIX, INTEGER, MATRIX, NOTHING, REAL, cached, helper
+
+_DOUBLINGS = 56
+_DEEPEST = 48
+# What describes one row's aggregate: shapes, its fired activations (term, implication, strength),
+# their number, the aggregation, and the range's low, high and step.
+Aggregate = tuple[Array, Array, int, int, float, float, float]
+
+
+@helper
+def _degree(aggregate: Aggregate, term: int, x: float) -> float:
+    shapes, _, _, _, low, high, step = aggregate
+    if step == 0.0:
+        return degree(shapes, term, x)
+    left, right, along = step_cell(x, low, high, step)
+    return between(degree(shapes, term, left), degree(shapes, term, right), along)
+
+
+@helper
+def _height(aggregate: Aggregate, term: int, x: float) -> float:
+    """Of one term, or of the aggregate if `term` is negative."""
+    if term >= 0:
+        return _degree(aggregate, term, x)
+    _, fired, active, aggregation, _, _, _ = aggregate
+    total = 0.0
+    for k in range(active):
+        total = operate(aggregation, total, operate(int(fired[k, 1]), fired[k, 2], _degree(aggregate, int(fired[k, 0]), x)))
+    return total
+
+
+@helper
+def _summit(aggregate: Aggregate, term: int, start: float, end: float) -> float:
+    """The highest point between two others, or NaN if it is no higher than they are."""
+    left, right = start, end
+    for _ in range(32):
+        middle, nudge = 0.5 * (left + right), 0.05 * (right - left)
+        if _height(aggregate, term, middle - nudge) < _height(aggregate, term, middle + nudge):
+            left = middle - nudge
+        else:
+            right = middle + nudge
+    ends = max(_height(aggregate, term, start), _height(aggregate, term, end))
+    return left if _height(aggregate, term, left) > ends * (1.0 + 1e-13) else math.nan
+
+
+@helper
+def _around(knots: Array, count: int, centre: float, scale: float, reach: float) -> int:
+    count, distance = insert(knots, count, centre), scale
+    for _ in range(_DOUBLINGS):
+        if distance <= reach * scale:
+            count = insert(knots, insert(knots, count, centre - distance), centre + distance)
+        distance *= 2.0
+    return count
+
+
+@helper
+def _term_knots(shapes: Array, term: int, knots: Array, count: int) -> int:
+    kind, size = shapes[term, 0], int(shapes[term, 1])
+    if kind <= POINTS or S_SHAPE <= kind <= PI_SHAPE:
+        for k in range(0, size, 2 if kind == POINTS else 1):
+            count = insert(knots, count, shapes[term, 2 + k])
+            if kind > POINTS and k % 2:
+                count = insert(knots, count, 0.5 * (shapes[term, 1 + k] + shapes[term, 2 + k]))
+        return count
+    for k in range(2, 6 if kind in (GAUSSIAN_PRODUCT, SIGMOID_DIFFERENCE, SIGMOID_PRODUCT) else 4, 2):
+        centre, scale, reach = shapes[term, k], shapes[term, k + 1], math.inf
+        if kind in (GAUSSIAN, GAUSSIAN_PRODUCT):
+            reach = 64.0
+        elif SIGMOID <= kind <= SIGMOID_PRODUCT:
+            scale = 1.0 / abs(scale)
+        elif kind == COSINE:
+            scale, reach = 0.25 * scale, 2.0
+        elif kind == SPIKE:
+            scale *= 0.1
+        elif kind == CONCAVE:
+            centre, scale = scale, abs(scale - centre)
+        elif kind == BELL:
+            scale *= 0.5
+        count = _around(knots, count, centre, scale, reach)
+    if kind == SIGMOID_DIFFERENCE:  # Where the two are equal, their distance has a kink.
+        a, s, b, t = shapes[term, 2], shapes[term, 3], shapes[term, 4], shapes[term, 5]
+        count = insert(knots, count, (s * a - t * b) / (s - t))
+    return count
+
+
+@helper
+def _knots(aggregate: Aggregate, knots: Array) -> int:
+    shapes, _, _, _, low, high, step = aggregate
+    knots[0], knots[1], count = low, high, 2
+    if step > 0.0:
+        for k in range(1, int(steps(low, high, step))):
+            count = insert(knots, count, low + k * step)
+        return count
+    for term in range(shapes.shape[0]):
+        count = _term_knots(shapes, term, knots, count)
+        if shapes[term, 0] in (GAUSSIAN_PRODUCT, SIGMOID_DIFFERENCE, SIGMOID_PRODUCT):
+            for k in range(count - 2, -1, -1):  # These may peak away from their centres.
+                count = insert(knots, count, _summit(aggregate, term, knots[k], knots[k + 1]))
+    return count
+
+
+@helper
+def _crossing(aggregate: Aggregate, term: int, level: float, left: float, right: float) -> float:
+    """Where a term passes a level between two knots, or NaN."""
+    first, last = _degree(aggregate, term, left), _degree(aggregate, term, right)
+    if not min(first, last) < level < max(first, last):
+        return math.nan
+    for _ in range(50):
+        middle = 0.5 * (left + right)
+        if (_degree(aggregate, term, middle) < level) == (first < level):
+            left = middle
+        else:
+            right = middle
+    return right if first < level else left
+
+
+@helper
+def _edges(aggregate: Aggregate, knots: Array, knot_count: int, edges: Array) -> int:
+    """The knots, and the points where a fired term is clipped."""
+    _, fired, active, _, _, _, _ = aggregate
+    for k in range(knot_count):
+        edges[k] = knots[k]
+    count = knot_count
+    for k in range(knot_count - 1):
+        left, right = np.nextafter(knots[k], math.inf), np.nextafter(knots[k + 1], -math.inf)
+        for j in range(active):
+            term, implication, strength = int(fired[j, 0]), int(fired[j, 1]), fired[j, 2]
+            for level in (critical_level(implication, strength), strength if implication == T_NILPOTENT else 0.0):
+                if 0.0 < level < 1.0 and count < edges.shape[0]:
+                    count = insert(edges, count, _crossing(aggregate, term, level, left, right))
+    return count
+
+
+@helper
+def _refine(
+    aggregate: Aggregate, start: float, end: float, tolerance: float, peaks: bool, stack: Array, panels: Array, count: int
+) -> int:
+    """Halve a stretch until Simpson's rule settles on each part, and add the parts as panels."""
+    inset = min(2e-15 * max(abs(start), abs(end), end - start), 0.25 * (end - start))  # Stay off a jump.
+    y0, y4 = _height(aggregate, -1, start + inset), _height(aggregate, -1, end - inset)
+    depth = put(stack, 0, start, end, y0, _height(aggregate, -1, 0.5 * (start + end)), y4)
+    while depth:
+        depth -= 1
+        x0, x4, y0, y2, y4 = stack[depth, 0], stack[depth, 1], stack[depth, 2], stack[depth, 3], stack[depth, 4]
+        x2, width = 0.5 * (x0 + x4), x4 - x0
+        y1, y3 = _height(aggregate, -1, x0 + 0.25 * width), _height(aggregate, -1, x0 + 0.75 * width)
+        # The third difference also counts: the fourth alone can vanish by chance at a kink.
+        rough = max(abs(y0 - 4.0 * (y1 + y3) + 6.0 * y2 + y4), 1e-3 * abs(y4 - y0 - 2.0 * (y3 - y1)))
+        if rough * width > tolerance and width > 8.0 * inset and depth < _DEEPEST - 2:
+            depth = put(stack, put(stack, depth, x2, x4, y2, y3, y4), x0, x2, y0, y1, y2)
+            continue
+        summit = _summit(aggregate, -1, x0, x4) if peaks and 2.0 * y2 > y0 + y4 else math.nan
+        if summit == summit:
+            x2, y2 = summit, _height(aggregate, -1, summit)
+            y1, y3 = _height(aggregate, -1, 0.5 * (x0 + x2)), _height(aggregate, -1, 0.5 * (x2 + x4))
+        count = put(panels, put(panels, count, x0, x2, y0, y1, y2), x2, x4, y2, y3, y4)
+    return count
+
+
+@helper
+def _on_grid(aggregate: Aggregate, points: int) -> float:
+    _, _, _, _, low, high, _ = aggregate
+    total = moment = 0.0
+    for k in range(points):
+        x = low + k * ((high - low) / (points - 1)) if k < points - 1 else high
+        y = _height(aggregate, -1, x)
+        total, moment = total + y, moment + x * y
+    return moment / total
+
+
+@cached(NOTHING(CONSTANT_MATRIX, CONSTANT_CODES, *[INTEGER] * 3, *[REAL] * 3, MATRIX, INTEGER, INTEGER))
+def quadrature(
+    shapes: Array,
+    activations: Values,
+    aggregation: int,
+    method: int,
+    grid: int,
+    low: float,
+    high: float,
+    step: float,
+    work: Array,
+    into: int,
+    rows: int,
+) -> None:
+    """Put each row's value, or NaN where nothing fires, in row `into` of `work`."""
+    fired = np.empty((activations.shape[0], 3))
+    room = int(steps(low, high, step)) if step > 0.0 else shapes.shape[0] * (shapes.shape[1] + 5 * _DOUBLINGS)
+    knots, stack, panels = np.empty(room + 2), np.empty((_DEEPEST, PANEL)), np.empty((1024, PANEL))
+    knot_count = 2 if grid else _knots((shapes, fired, 0, aggregation, low, high, step), knots)
+    edges, row = np.empty(knot_count * (1 + 2 * activations.shape[0])), 0
+    # Straight terms get here with a curved operator or a jump, and are held to the tighter standard.
+    precision = 1e-13 if step > 0.0 or shapes[:, 0].max() <= POINTS else 1e-8 if method < BISECTOR else 1e-11
+    peaks = method > BISECTOR and aggregation != S_MAX
+    while row < rows:
+        active = 0
+        for k in range(activations.shape[0]):
+            fired[active, 0], fired[active, 1] = activations[k, TERM], activations[k, IMPLICATION]
+            fired[active, 2] = work[activations[k, STRENGTH], row]
+            active += 1 if fired[active, 2] > 0.0 else 0
+        aggregate = (shapes, fired, active, aggregation, low, high, step)
+        count, rough_area = 0, 0.0
+        edge_count = 0 if grid else _edges(aggregate, knots, knot_count, edges)
+        for k in range(edge_count - 1):
+            rough_area += (edges[k + 1] - edges[k]) * _height(aggregate, -1, 0.5 * (edges[k] + edges[k + 1]))
+        tolerance = max(precision * rough_area, 1e-320)
+        for k in range(edge_count - 1):
+            count = _refine(aggregate, edges[k], edges[k + 1], tolerance, peaks, stack, panels, count)
+        if count > panels.shape[0]:
+            panels = np.empty((2 * count, PANEL))
+        else:
+            work[into, row] = _on_grid(aggregate, grid) if grid else defuzzified(panels, count, method, low, high)
+            row += 1

@@ -1,0 +1,61 @@
+"""Rules as data, for rule bases so large that compiling them as code would take minutes."""
+
+import numpy as np
+
+from fuzzylang.compiler.runtime.norms import OPERATORS, S_MAX, S_SUM, T_MIN, T_PRODUCT, clamp, operate, s_max, t_min
+from fuzzylang.compiler.runtime.shapes import POINTS, between, corners, degree, step_cell, trapezoid
+from fuzzylang.model.arrays import Array, Values
+from fuzzylang.native import CONSTANT_CODES, CONSTANT_MATRIX, INTEGER, MATRIX, NOTHING, REAL, cached
+
+# Two instructions beside the operators: multiply by a weight, and set a row to zero.
+WEIGH, CLEAR = len(OPERATORS), len(OPERATORS) + 1
+
+
+@cached(NOTHING(CONSTANT_MATRIX, REAL, REAL, REAL, MATRIX, INTEGER, INTEGER, INTEGER))
+def fuzzify(shapes: Array, low: float, high: float, step: float, work: Array, source: int, base: int, rows: int) -> None:
+    """From the values in row `source` of `work`, put each term's degree in the rows from `base` on."""
+    values = work[source]
+    for term in range(shapes.shape[0]):
+        degrees = work[base + term]
+        if step > 0.0:
+            for i in range(rows):
+                left, right, along = step_cell(values[i], low, high, step)
+                degrees[i] = between(degree(shapes, term, left), degree(shapes, term, right), along)
+        elif shapes[term, 0] < POINTS:
+            a, b, c, d = corners(shapes, term, -1e300, 1e300)
+            for i in range(rows):
+                degrees[i] = trapezoid(clamp(values[i], -1e300, 1e300), a, b, c, d)
+        else:
+            for i in range(rows):
+                degrees[i] = degree(shapes, term, values[i])
+
+
+@cached(NOTHING(CONSTANT_CODES, CONSTANT_MATRIX, MATRIX, INTEGER))
+def run_rules(program: Values, weights: Array, work: Array, rows: int) -> None:
+    """Each instruction is an operator, the row of `work` that it writes, and two that it reads."""
+    rows = (rows + 7) & ~7  # Whole vectors: what lies past the last row is never read back.
+    for k in range(program.shape[0]):
+        code, to, a, b = program[k, 0], np.uint64(program[k, 1]), np.uint64(program[k, 2]), np.uint64(program[k, 3])
+        # The common operators have loops of their own, which vectorise.
+        if code == T_MIN:
+            for i in range(rows):
+                work[to, i] = t_min(work[a, i], work[b, i])
+        elif code == S_MAX:
+            for i in range(rows):
+                work[to, i] = s_max(work[a, i], work[b, i])
+        elif code == T_PRODUCT:
+            for i in range(rows):
+                work[to, i] = work[a, i] * work[b, i]
+        elif code == S_SUM:
+            for i in range(rows):
+                work[to, i] = work[a, i] + work[b, i]
+        elif code == WEIGH:
+            weight = weights[0, b]
+            for i in range(rows):
+                work[to, i] = work[a, i] * weight
+        elif code == CLEAR:
+            for i in range(rows):
+                work[to, i] = 0.0
+        else:
+            for i in range(rows):
+                work[to, i] = operate(code, work[a, i], work[b, i])

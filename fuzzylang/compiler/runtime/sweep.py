@@ -1,0 +1,179 @@
+"""Exact defuzzification of any piecewise-linear aggregate, by a sweep from left to right.
+
+The corners of all terms cut the range into slabs in which every term is one straight line. That is
+done once for given parameters. Each row then adds the points where a line meets its rule's strength
+and where one line passes another.
+
+An activation is a row of codes: the row of `work` with its strength, its term and its implication.
+"""
+
+import numpy as np
+
+from fuzzylang.compiler.runtime.norms import S_LUKASIEWICZ, S_MAX, T_DRASTIC, T_LUKASIEWICZ, T_NILPOTENT, T_PRODUCT, operate
+from fuzzylang.compiler.runtime.panels import PANEL, defuzzified, put
+from fuzzylang.compiler.runtime.shapes import POINTS, corners, degree, steps
+from fuzzylang.model.arrays import Array, Values
+from fuzzylang.native import CONSTANT_CODES, CONSTANT_MATRIX, INTEGER, MATRIX, NOTHING, REAL, cached, helper
+
+STRENGTH, TERM, IMPLICATION = range(3)
+
+
+@helper
+def insert(edges: Array, count: int, x: float) -> int:
+    """Add x to the rising `edges` if it is new and lies between the first and the last."""
+    if not edges[0] < x < edges[count - 1]:
+        return count
+    at = count - 1
+    while edges[at - 1] > x:
+        at -= 1
+    if edges[at - 1] == x:
+        return count
+    for k in range(count, at, -1):
+        edges[k] = edges[k - 1]
+    edges[at] = x
+    return count + 1
+
+
+@helper
+def critical_level(implication: int, strength: float) -> float:
+    """The degree at which an implied term has a kink or a jump."""
+    if implication in (T_LUKASIEWICZ, T_NILPOTENT):
+        return 1.0 - strength
+    return -1.0 if implication in (T_PRODUCT, T_DRASTIC) else strength
+
+
+@helper
+def _outline(shapes: Array, term: int, low: float, high: float, outline: Array) -> int:
+    """Write the term's points as x, degree, x, degree ... and return their number."""
+    if shapes[term, 0] == POINTS:
+        for k in range(int(shapes[term, 1])):
+            outline[k] = shapes[term, 2 + k]
+        return int(shapes[term, 1]) // 2
+    outline[0], outline[2], outline[4], outline[6] = corners(shapes, term, low, high)
+    outline[1], outline[3], outline[5], outline[7] = 0.0, 1.0, 1.0, 0.0
+    return 4
+
+
+@helper
+def _slabs(shapes: Array, low: float, high: float, step: float) -> tuple[Array, int, Array]:
+    """The edges, the number of slabs, and each term's degree at the two ends of each slab."""
+    terms, outline = shapes.shape[0], np.empty(shapes.shape[1] + 8)
+    edges = np.empty(int(steps(low, high, step)) + 1 if step > 0.0 else terms * outline.shape[0] + 2)
+    edges[0], edges[1], count = low, high, 2
+    if step > 0.0:
+        for k in range(1, edges.shape[0] - 1):
+            count = insert(edges, count, low + k * step)
+    else:
+        for term in range(terms):
+            for k in range(_outline(shapes, term, low, high, outline)):
+                count = insert(edges, count, outline[2 * k])
+    ends = np.empty((count - 1, 2 * terms))
+    for term in range(terms):
+        size, k = 0 if step > 0.0 else _outline(shapes, term, low, high, outline), 0
+        for slab in range(count - 1):
+            while k < size and outline[2 * k] <= edges[slab]:
+                k += 1
+            for side in range(2):
+                x = edges[slab + side]
+                if step > 0.0:
+                    y = degree(shapes, term, x)
+                elif k == 0 or k == size:
+                    y = outline[1] if k == 0 else outline[2 * size - 1]
+                else:
+                    x0, y0, x1, y1 = outline[2 * k - 2], outline[2 * k - 1], outline[2 * k], outline[2 * k + 1]
+                    y = y1 if x == x1 else y0 + (y1 - y0) * ((x - x0) / (x1 - x0))
+                ends[slab, 2 * term + side] = y
+    return edges, count - 1, ends
+
+
+@helper
+def _line(panels: Array, count: int, x0: float, x1: float, t0: float, t1: float, y0: float, y1: float) -> int:
+    """Add the part from t0 to t1 of the line from (x0, y0) to (x1, y1)."""
+    a, b = y0 + t0 * (y1 - y0), y0 + t1 * (y1 - y0)
+    return put(panels, count, x0 + t0 * (x1 - x0), x0 + t1 * (x1 - x0), a, 0.5 * (a + b), b) if t1 > t0 else count
+
+
+@helper
+def _aggregate(lines: Array, active: int, aggregation: int, x0: float, x1: float, panels: Array, count: int) -> int:
+    """Add the panels of the lines' maximum, sum or bounded sum."""
+    y0 = y1 = 0.0
+    for k in range(active):
+        if aggregation != S_MAX:
+            y0, y1 = y0 + lines[k, 0], y1 + lines[k, 1]
+        elif lines[k, 0] > y0:
+            y0, y1 = lines[k, 0], lines[k, 1]
+    if aggregation == S_LUKASIEWICZ and max(y0, y1) > 1.0:
+        if min(y0, y1) >= 1.0:
+            return _line(panels, count, x0, x1, 0.0, 1.0, 1.0, 1.0)
+        t = (1.0 - y0) / (y1 - y0)
+        full_at = x0 + t * (x1 - x0)
+        count = _line(panels, count, x0, full_at, 0.0, 1.0, min(y0, 1.0), 1.0)
+        return _line(panels, count, full_at, x1, 0.0, 1.0, 1.0, min(y1, 1.0))
+    t = 0.0
+    while True:  # Follow the highest line until one that ends higher passes it.
+        until, by = 1.0, -1
+        for k in range(active if aggregation == S_MAX else 0):
+            if lines[k, 1] > y1:
+                behind = max(y0 - lines[k, 0], 0.0)
+                crossing = behind / (behind + (lines[k, 1] - y1))
+                if crossing <= until:
+                    until, by = crossing, k
+        count = _line(panels, count, x0, x1, t, until, y0, y1)
+        if by < 0:
+            return count
+        t, y0, y1 = max(t, until), lines[by, 0], lines[by, 1]
+
+
+@helper
+def _implied(implication: int, strength: float, start: float, end: float) -> tuple[float, float]:
+    """The ends of an implied line. Its middle says which side of a jump it is on."""
+    if implication in (T_DRASTIC, T_NILPOTENT):
+        if operate(implication, strength, 0.5 * (start + end)) == 0.0:
+            return 0.0, 0.0
+        return min(strength, start), min(strength, end)
+    return operate(implication, strength, start), operate(implication, strength, end)
+
+
+@cached(NOTHING(CONSTANT_MATRIX, CONSTANT_CODES, INTEGER, INTEGER, REAL, REAL, REAL, MATRIX, INTEGER, INTEGER))
+def sweep(
+    shapes: Array,
+    activations: Values,
+    aggregation: int,
+    method: int,
+    low: float,
+    high: float,
+    step: float,
+    work: Array,
+    into: int,
+    rows: int,
+) -> None:
+    """Put each row's value, or NaN where nothing fires, in row `into` of `work`."""
+    edges, slabs, ends = _slabs(shapes, low, high, step)
+    most = activations.shape[0]
+    live, lines, cuts = np.empty((most, 4)), np.empty((most, 2)), np.empty(2 * most + 2)
+    panels, row = np.empty((4 * slabs + 16, PANEL)), 0
+    while row < rows:
+        count = 0
+        for slab in range(slabs):
+            cuts[0], cuts[1], parts, active = 0.0, 1.0, 2, 0
+            for k in range(most):
+                strength, implication = work[activations[k, STRENGTH], row], activations[k, IMPLICATION]
+                y0, y1 = ends[slab, 2 * activations[k, TERM]], ends[slab, 2 * activations[k, TERM] + 1]
+                if strength > 0.0 and y0 + y1 > 0.0:
+                    live[active, 0], live[active, 1], live[active, 2], live[active, 3] = implication, strength, y0, y1
+                    active += 1
+                    parts = insert(cuts, parts, (critical_level(implication, strength) - y0) / (y1 - y0))
+                    if implication == T_NILPOTENT:
+                        parts = insert(cuts, parts, (strength - y0) / (y1 - y0))
+            left, width = edges[slab], edges[slab + 1] - edges[slab]
+            for part in range(parts - 1 if active else 0):
+                t0, t1 = cuts[part], cuts[part + 1]
+                for k in range(active):
+                    y0, rise = live[k, 2], live[k, 3] - live[k, 2]
+                    lines[k, 0], lines[k, 1] = _implied(int(live[k, 0]), live[k, 1], y0 + t0 * rise, y0 + t1 * rise)
+                count = _aggregate(lines, active, aggregation, left + t0 * width, left + t1 * width, panels, count)
+        if count > panels.shape[0]:
+            panels = np.empty((2 * count, PANEL))
+        else:
+            work[into, row] = defuzzified(panels, count, method, low, high)
+            row += 1

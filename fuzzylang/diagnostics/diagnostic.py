@@ -1,0 +1,99 @@
+"""What went wrong, where, and the way out."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Literal
+
+from fuzzylang.diagnostics.layout import excerpt, paragraph, printable
+
+MOST_SHOWN = 50
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    text: str = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Span:
+    source: Source
+    start: int
+    end: int
+
+    @property
+    def text(self) -> str:
+        return self.source.text[self.start : self.end]
+
+    @property
+    def line(self) -> int:
+        return self.source.text.count("\n", 0, self.start) + 1
+
+    @property
+    def column(self) -> int:
+        return self.start - self.source.text.rfind("\n", 0, self.start)
+
+    def to(self, last: "Span") -> "Span":
+        return Span(self.source, self.start, last.end)
+
+    def seen_from(self, other: "Span") -> str:
+        """This place, for a message about `other`."""
+        return f"line {self.line}" + ("" if self.source == other.source else f" of {self.source.name}")
+
+    def __str__(self) -> str:
+        return f"{self.source.name}:{self.line}:{self.column}"
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    severity: Literal["error", "warning"]
+    message: str
+    place: Span | str | None = None  # Text where there is no line to show: "a.csv, row 3, column x".
+    remedy: str = ""
+
+    def __str__(self) -> str:
+        lines = paragraph(f"{self.severity}: {self.message}", "", "  ")
+        if isinstance(self.place, Span):
+            span = self.place
+            margin = " " * max(2, len(str(span.line)) + 1)
+            lines.append(f"{margin}--> {printable(str(span))}")
+            lines += excerpt(span.source.text, span.start, span.end, span.line, self.remedy)
+            return "\n".join(lines)
+        if self.place:
+            lines.append(f"  --> {printable(self.place)}")
+        if self.remedy:
+            lines += paragraph(self.remedy, "   = ", "     ")
+        return "\n".join(lines)
+
+    @property
+    def summary(self) -> str:
+        """The whole diagnostic on one line."""
+        return self.message + (f" ({self.place})" if self.place else "") + (self.remedy and f": {self.remedy}")
+
+
+def error(message: str, place: Span | str | None = None, remedy: str = "") -> Diagnostic:
+    return Diagnostic("error", message, place, remedy)
+
+
+def warning(message: str, place: Span | str | None = None, remedy: str = "") -> Diagnostic:
+    return Diagnostic("warning", message, place, remedy)
+
+
+class FuzzylangError(ValueError):
+    """A fault in a model or its data. `diagnostics` holds every mistake that was found."""
+
+    def __init__(self, *diagnostics: Diagnostic) -> None:
+        super().__init__(*diagnostics)
+        self.diagnostics = tuple(dict.fromkeys(diagnostics))
+
+    def __str__(self) -> str:
+        parts = [str(diagnostic) for diagnostic in self.diagnostics[:MOST_SHOWN]]
+        if len(self.diagnostics) > MOST_SHOWN:
+            parts.append(f"... and {len(self.diagnostics) - MOST_SHOWN} more errors")
+        return "\n\n".join(parts)
+
+
+def raise_errors(errors: Iterable[Diagnostic]) -> None:
+    found = tuple(errors)
+    if found:
+        raise FuzzylangError(*found)

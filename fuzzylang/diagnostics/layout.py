@@ -1,0 +1,52 @@
+"""Laying text out for a terminal of 80 columns."""
+
+import textwrap
+import unicodedata
+
+WIDTH = 80
+LONGEST_EXCERPT = 100
+
+
+def printable(text: str) -> str:
+    """The text without the control characters that could rewrite a terminal."""
+    if text.isprintable():
+        return text
+    return "".join(" " if c.isspace() else "?" if unicodedata.category(c) in ("Cc", "Cs") else c for c in text)
+
+
+def display_width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    visible = (c for c in text if unicodedata.category(c) not in ("Mn", "Me", "Cf"))
+    return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in visible)
+
+
+def paragraph(text: str, first: str = "", later: str = "") -> list[str]:
+    return textwrap.wrap(
+        printable(text),
+        WIDTH,
+        initial_indent=first,
+        subsequent_indent=later,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
+def excerpt(text: str, start: int, end: int, line_number: int, remedy: str) -> list[str]:
+    """The line that holds `start`, underlined as far as `end`, with the remedy beside or below it."""
+    opening = text.rfind("\n", 0, start) + 1
+    closing = text.find("\n", start)
+    closing = len(text) if closing < 0 else closing
+    before = text[opening:start]
+    if closing - opening > LONGEST_EXCERPT and len(before) > LONGEST_EXCERPT // 2:
+        before = "..." + before[-LONGEST_EXCERPT // 3 :]
+    rest = text[start:closing]
+    if len(before) + len(rest) > LONGEST_EXCERPT:
+        rest = rest[: LONGEST_EXCERPT - len(before)] + "..."
+    before, rest = printable(before), printable(rest)
+    gutter = " " * (len(str(line_number)) + 2)
+    carets = f"{gutter}| " + " " * display_width(before) + "^" * max(1, display_width(rest[: end - start]))
+    lines = [f"{gutter}|", f" {line_number} | {before}{rest}".rstrip()]
+    if remedy and len(carets) + 1 + len(remedy) <= WIDTH:
+        return [*lines, f"{carets} {printable(remedy)}"]
+    return [*lines, carets, *paragraph(remedy, f"{gutter}= ", f"{gutter}  ")]

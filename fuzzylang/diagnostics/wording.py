@@ -1,0 +1,46 @@
+"""Small pieces of English that many messages share."""
+
+import difflib
+from collections.abc import Iterable, Sequence
+
+
+def count(how_many: int, noun: str) -> str:
+    return f"{how_many:,} {noun}" + ("" if how_many == 1 else "s")
+
+
+def listing(items: Iterable[object], last: str = ",", most: int = 12) -> str:
+    """'a, b, c', or 'a, b and c' with last='and'. A long list is cut short."""
+    words = [str(item) for item in items]
+    if len(words) > most:
+        return ", ".join(words[:most]) + f" and {len(words) - most:,} more"
+    if last == "," or len(words) < 2:
+        return ", ".join(words)
+    return f"{', '.join(words[:-1])} {last} {words[-1]}"
+
+
+def rows_phrase(rows: Sequence[object]) -> str:
+    return ("row " if len(rows) == 1 else "rows ") + listing(rows, "and")
+
+
+def number(value: float, digits: int = 6) -> str:
+    """A number as a person would write it."""
+    rounded = float(f"{value:.{digits}g}") + 0.0
+    return str(int(rounded)) if abs(rounded) < 1e12 and rounded.is_integer() else f"{rounded:.{digits}g}"
+
+
+def closest(word: str, known: Iterable[str]) -> str | None:
+    folded = {name.casefold(): name for name in known}
+    word = word[:100].casefold()
+    matches = difflib.get_close_matches(word, folded, n=1, cutoff=0.6)
+    matches = matches or [name for name in folded if len(name) > 1 and word.startswith(name)]
+    return folded[matches[0]] if matches else None
+
+
+def suggest(word: str, known: Iterable[str], lead: str, most: int = 12) -> str:
+    """'did you mean LO? Its terms are LO, MED, HI', for lead='its terms are'."""
+    names = list(known)
+    if not names:
+        return ""
+    choices = f"{lead} {listing(names, most=most)}"
+    guess = closest(word, names)
+    return f"did you mean {guess}? {choices[0].upper()}{choices[1:]}" if guess else choices

@@ -1,0 +1,38 @@
+"""Arithmetic."""
+
+from collections.abc import Callable, Mapping
+from functools import reduce
+
+import numpy as np
+
+from fuzzylang.model.arrays import Values
+from fuzzylang.model.expressions import Apply, Expr, Ref
+
+_UNARY: dict[str, Callable[[Values], Values]] = {
+    "neg": np.negative,
+    "log": np.log,
+    "exp": np.exp,
+    "sqrt": np.sqrt,
+    "abs": np.abs,
+}
+_BINARY: dict[str, Callable[[Values, Values], Values]] = {
+    "+": np.add,
+    "*": np.multiply,
+    "/": np.divide,
+    "^": np.power,
+    "min": np.minimum,
+    "max": np.maximum,
+}
+
+
+def evaluate(expression: Expr, values: Mapping[str, Values]) -> Values:
+    """The value, which is NaN or infinite where the arithmetic has none."""
+    if isinstance(expression, Ref):
+        return np.asarray(values[expression.name], dtype=float)
+    if not isinstance(expression, Apply):
+        return np.float64(expression)
+    operands = [evaluate(operand, values) for operand in expression.operands]
+    with np.errstate(all="ignore"):
+        if expression.operator in _UNARY:
+            return _UNARY[expression.operator](operands[0])
+        return reduce(_BINARY[expression.operator], operands)

@@ -1,0 +1,87 @@
+"""From inputs to the strengths of rules, and from those to outputs."""
+
+from collections.abc import Mapping
+from functools import reduce
+
+import numpy as np
+
+from fuzzylang.interpreter.defuzzification import Activation, defuzzify
+from fuzzylang.interpreter.expressions import evaluate
+from fuzzylang.interpreter.norms import HEDGES, S_NORMS, T_NORMS
+from fuzzylang.interpreter.shapes import membership
+from fuzzylang.model.arrays import Array, Values
+from fuzzylang.model.parts import Condition, Hedge, Is, Model, Output
+from fuzzylang.model.shapes import Shape
+from fuzzylang.model.usage import evaluation_order
+
+
+def known_values(model: Model, theta: Mapping[str, Values], inputs: Mapping[str, Values]) -> dict[str, Values]:
+    """What each name stands for, after CLAMP."""
+    clamped = {v.name: np.clip(inputs[v.name], *v.range) for v in model.inputs if v.clamp and v.range}
+    return {**theta, **inputs, **clamped}
+
+
+def strengths(model: Model, values: Mapping[str, Values]) -> dict[str, Values]:
+    """How strongly each rule fires, by its label."""
+    degrees: dict[Is, Values] = {}
+    for variable in model.inputs:
+        for term in variable.terms:
+            assert isinstance(term.value, Shape)
+            degrees[Is(variable.name, term.name)] = membership(variable, term.value, values)(values[variable.name])
+
+    def truth(condition: Condition) -> Values:
+        if isinstance(condition, Is):
+            return degrees[condition]
+        if isinstance(condition, Hedge):
+            return HEDGES[condition.kind](truth(condition.operand))
+        norm = (T_NORMS if condition.connective == "and" else S_NORMS)[condition.norm]
+        return reduce(norm, map(truth, condition.operands))
+
+    result: dict[str, Values] = {}
+    for output in evaluation_order(model):
+        for rule, _ in model.rules_for(output):
+            factors = (evaluate(factor, values) for factor in rule.factors)
+            result[rule.label] = reduce(np.multiply, factors, truth(rule.condition))
+        for name, total in _accumulated(model, output, result).items():
+            degrees[Is(output.name, name)] = np.minimum(total, 1.0)
+    return result
+
+
+def _accumulated(model: Model, output: Output, fired: Mapping[str, Values]) -> dict[str, Values]:
+    totals: dict[str, Values] = {term.name: 0.0 for term in output.terms}
+    for rule, term in model.rules_for(output):
+        totals[term] = S_NORMS[output.aggregation](totals[term], fired[rule.label])
+    return totals
+
+
+def predict(model: Model, theta: Mapping[str, float], inputs: Mapping[str, Array], rows: int) -> dict[str, Array]:
+    values = known_values(model, theta, inputs)
+    fired = {label: np.broadcast_to(strength, rows) for label, strength in strengths(model, values).items()}
+    for output in evaluation_order(model):
+        if not output.predicted:
+            continue
+        if output.formula is not None:
+            result = evaluate(output.formula, values)
+        elif output.is_mamdani:
+            result = np.array([_mamdani(model, output, theta, fired, row) for row in range(rows)])
+            result = np.where(np.isnan(result), evaluate(output.default, values), result)
+        else:
+            result = _sugeno(output, _accumulated(model, output, fired), values)
+        if output.clamp and output.range:
+            result = np.clip(result, *output.range)
+        values[output.name] = np.broadcast_to(result, rows)
+    return {output.name: values[output.name] for output in model.predicted}
+
+
+def _mamdani(model: Model, output: Output, theta: Mapping[str, float], fired: Mapping[str, Array], row: int) -> float:
+    shapes = {term.name: term.value for term in output.terms if isinstance(term.value, Shape)}
+    rules = model.rules_for(output)
+    return defuzzify(output, [Activation(shapes[t], r.implication, fired[r.label][row]) for r, t in rules], theta)
+
+
+def _sugeno(output: Output, weights: Mapping[str, Values], values: Mapping[str, Values]) -> Values:
+    total = sum(weights.values())
+    terms = [(weights[t.name], evaluate(t.value, values)) for t in output.terms if not isinstance(t.value, Shape)]
+    with np.errstate(all="ignore"):
+        weighted = sum(np.where(weight > 0, weight * value, 0.0) for weight, value in terms)
+        return np.where(total > 0, weighted / total, evaluate(output.default, values))

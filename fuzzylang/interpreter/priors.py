@@ -1,0 +1,109 @@
+"""The joint prior: sorted groups, and the restriction to valid shapes."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import numpy as np
+from scipy import special
+
+from fuzzylang.diagnostics import FuzzylangError, error, listing, raise_errors
+from fuzzylang.interpreter.distributions import quantile, window
+from fuzzylang.interpreter.expressions import evaluate
+from fuzzylang.model.arrays import Array, Values
+from fuzzylang.model.expressions import references
+from fuzzylang.model.parts import Model, Ordering
+from fuzzylang.model.usage import coupled_parameters
+
+LEAST_VALID_SHARE = 1e-3
+_LEAST_WINDOW = 1e-9
+_MASS_PRECISION = 5e-4
+
+
+@dataclass(frozen=True)
+class ValidMass:
+    """The prior probability that every shape is valid, as its logarithm."""
+
+    log: float = 0.0
+    error: float = 0.0
+
+
+def transform(model: Model, u: Array) -> dict[str, Values]:
+    """The parameters at points of the unit cube, whose last axis follows `model.parameters`."""
+    levels = {name: u[..., k] for k, name in enumerate(model.parameter_names)}
+    for group in model.sorted_groups:
+        # Each order statistic given the one before: a one-to-one map, where sorting would make n! modes.
+        floor: Values = 0.0
+        floor_rank = 0
+        for rank, name in enumerate(group, 1):
+            if name in levels:
+                share = special.betaincinv(rank - floor_rank, len(group) - rank + 1, levels[name])
+                floor = levels[name] = floor + (1 - floor) * share
+                floor_rank = rank
+    return {parameter.name: quantile(parameter.prior, levels[parameter.name]) for parameter in model.parameters}
+
+
+def holds(ordering: Ordering, theta: Mapping[str, Values]) -> Values:
+    return evaluate(ordering.lesser, theta) <= evaluate(ordering.greater, theta)
+
+
+def _valid(model: Model, theta: Mapping[str, Values], draws: int) -> Values:
+    return np.logical_and.reduce([np.ones(draws, bool), *(holds(o, theta) for o in model.orderings)])
+
+
+def _parts(model: Model) -> list[Model]:
+    """The restricted parameters, in sets that are independent of one another."""
+    return [
+        replace(
+            model,
+            parameters=tuple(parameter for parameter in model.parameters if parameter.name in names),
+            orderings=tuple(o for o in model.orderings if names.intersection(references(o.lesser, o.greater))),
+        )
+        for names in coupled_parameters(model)
+    ]
+
+
+@lru_cache(maxsize=32)
+def valid_mass(model: Model) -> ValidMass:
+    """Measured by scrambled Sobol points. Refuses a prior that leaves almost nothing."""
+    raise_errors(
+        error(f"the range of {p.name} lies too far into the tail of {p.prior}", p.span, "move the distribution nearer")
+        for p in model.parameters
+        if (ends := window(p.prior))[1] - ends[0] <= _LEAST_WINDOW * ends[1]
+    )
+    masses = [_mass(part) for part in _parts(model)]
+    return ValidMass(sum(mass.log for mass in masses), math.hypot(*(mass.error for mass in masses)))
+
+
+def _mass(part: Model) -> ValidMass:
+    from scipy.stats import qmc  # Slow to import, and few models get here.
+
+    engines = [qmc.Sobol(len(part.parameters), seed=seed) for seed in range(8)]
+    hits, draws = np.zeros(len(engines)), 0
+    while True:
+        batch = min(max(draws, 2**12), 2**16)
+        hits += [_valid(part, transform(part, engine.random(batch)), batch).sum() for engine in engines]
+        draws += batch
+        share = hits.mean() / draws
+        if share < LEAST_VALID_SHARE:
+            names = listing(part.parameter_names, "and")
+            message = f"the priors of {names} give a valid shape less than once in {1 / LEAST_VALID_SHARE:,.0f} draws"
+            remedy = "narrow them so that they overlap less, or sort them, as in PRIOR a < b < c ~ uniform(0, 10)"
+            raise FuzzylangError(error(message, part.orderings[0].span, remedy))
+        relative_error = hits.std(ddof=1) / hits.mean() / math.sqrt(len(engines))
+        if relative_error <= _MASS_PRECISION or draws >= 2**18:
+            return ValidMass(math.log(share), float(relative_error))
+
+
+def draw(model: Model, draws: int, rng: np.random.Generator) -> dict[str, Array]:
+    """Draws from the prior, restricted to valid shapes."""
+    valid_mass(model)  # Refuses a prior on which the loop below would not end.
+    theta = transform(model, rng.random((draws, len(model.parameters))))
+    for part in _parts(model):
+        kept = np.empty((0, len(part.parameters)))
+        while len(kept) < draws:
+            u = rng.random((4096, len(part.parameters)))
+            kept = np.concatenate([kept, u[_valid(part, transform(part, u), len(u))]])
+        theta |= transform(part, kept[:draws])
+    return theta

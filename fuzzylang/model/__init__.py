@@ -1,0 +1,1 @@
+"""A checked model as frozen data, and the catalogues of what the language offers."""

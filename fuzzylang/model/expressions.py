@@ -1,0 +1,31 @@
+"""Arithmetic over numbers, parameters, variables and columns."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+# The least and the most arguments of each function.
+FUNCTIONS = {"log": (1, 1), "exp": (1, 1), "sqrt": (1, 1), "abs": (1, 1), "min": (2, 100), "max": (2, 100)}
+
+
+@dataclass(frozen=True)
+class Ref:
+    """A parameter or a variable by its name; inside FROM, a column."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class Apply:
+    operator: str  # + * / ^ neg, or one of FUNCTIONS
+    operands: tuple["Expr", ...]
+
+
+Expr = float | Ref | Apply
+
+
+def references(*expressions: Expr | None) -> Iterator[str]:
+    for expression in expressions:
+        if isinstance(expression, Ref):
+            yield expression.name
+        elif isinstance(expression, Apply):
+            yield from references(*expression.operands)

@@ -1,0 +1,160 @@
+"""The parts of a checked model. Every name in them is resolved and every `?` is a parameter."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from fuzzylang.diagnostics import Diagnostic, Source, Span
+from fuzzylang.model.distributions import Prior
+from fuzzylang.model.expressions import Expr
+from fuzzylang.model.shapes import Shape
+
+# Each family of norms has a t-norm, for AND and THEN, and an s-norm, for OR and AGGREGATE.
+T_NORMS = ("min", "product", "lukasiewicz", "einstein", "hamacher", "drastic", "nilpotent")
+S_NORMS = ("max", "probor", "lukasiewicz", "einstein", "hamacher", "drastic", "nilpotent")
+DEFUZZIFIERS = ("centroid", "bisector", "mom", "som", "lom")
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    prior: Prior
+    span: Span
+    role: str  # "named" for a PRIOR statement, "switch" for MAYBE, else what it stands for.
+
+
+@dataclass(frozen=True)
+class Ordering:
+    """The joint prior is restricted to lesser <= greater."""
+
+    lesser: Expr
+    greater: Expr
+    span: Span = field(compare=False)
+
+
+@dataclass(frozen=True)
+class Term:
+    name: str
+    value: Shape | Expr  # An expression in a Sugeno output.
+    span: Span
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    family: str
+    arguments: tuple[Expr, ...]
+    link: str
+    span: Span
+    stated: bool = True
+
+
+@dataclass(frozen=True)
+class Variable:
+    name: str
+    span: Span
+    column: Expr  # Its references are columns of the data.
+    range: tuple[float, float] | None = None
+    terms: tuple[Term, ...] = ()
+    levels: tuple[str, ...] = ()
+    clamp: bool = False
+    step: float | None = None
+    low_to_high: bool = False  # The terms came from TERMS, which lists them in order.
+
+    def term(self, name: str) -> Term:
+        return next(term for term in self.terms if term.name == name)
+
+
+@dataclass(frozen=True)
+class Output(Variable):
+    formula: Expr | None = None
+    default: Expr = 0.0
+    aggregation: str = "max"
+    defuzzifier: str = "centroid"
+    grid: int | None = None
+    likelihood: Likelihood | None = None
+    # False where only its terms' strengths matter, to the rules of another output.
+    predicted: bool = True
+
+    @property
+    def is_mamdani(self) -> bool:
+        return self.formula is None and any(isinstance(term.value, Shape) for term in self.terms)
+
+
+@dataclass(frozen=True)
+class Is:
+    variable: str
+    term: str
+
+
+@dataclass(frozen=True)
+class Hedge:
+    kind: str  # not, very, extremely, somewhat
+    operand: "Condition"
+
+
+@dataclass(frozen=True)
+class Join:
+    connective: str  # and, or
+    norm: str
+    operands: tuple["Condition", ...]
+
+
+Condition = Is | Hedge | Join
+
+
+def clauses(condition: Condition) -> Iterator[Is]:
+    if isinstance(condition, Is):
+        yield condition
+    elif isinstance(condition, Hedge):
+        yield from clauses(condition.operand)
+    else:
+        for operand in condition.operands:
+            yield from clauses(operand)
+
+
+@dataclass(frozen=True)
+class Rule:
+    label: str
+    condition: Condition
+    consequents: tuple[Is, ...]
+    span: Span
+    factors: tuple[Expr, ...] = ()  # The weight and the MAYBE switch, which multiply the strength.
+    implication: str = "min"
+
+
+@dataclass(frozen=True, repr=False)
+class Model:
+    """A checked model. Make one with `fuzzylang.load` or `fuzzylang.parse`; only `name` is public."""
+
+    name: str
+    inputs: tuple[Variable, ...]
+    outputs: tuple[Output, ...]
+    rules: tuple[Rule, ...]
+    parameters: tuple[Parameter, ...]
+    # Parameters drawn from one prior and then sorted. A member that is not in `parameters` is integrated out.
+    sorted_groups: tuple[tuple[str, ...], ...]
+    # What valid shapes need beyond what the priors and the sorted groups already guarantee.
+    orderings: tuple[Ordering, ...]
+    sources: tuple[Source, ...]
+    data: tuple[Path, Span] | None = None
+    weight: float = 1.0
+    warnings: tuple[Diagnostic, ...] = ()
+
+    @property
+    def parameter_names(self) -> tuple[str, ...]:
+        return tuple(parameter.name for parameter in self.parameters)
+
+    @property
+    def predicted(self) -> tuple[Output, ...]:
+        return tuple(output for output in self.outputs if output.predicted)
+
+    @property
+    def scored(self) -> tuple[tuple[Output, Likelihood], ...]:
+        return tuple((output, output.likelihood) for output in self.outputs if output.likelihood)
+
+    def rules_for(self, output: Output) -> list[tuple[Rule, str]]:
+        """Each rule that concludes on `output`, with the term that it names."""
+        return [(rule, c.term) for rule in self.rules for c in rule.consequents if c.variable == output.name]
+
+    def __repr__(self) -> str:
+        return f"<fuzzylang.Model {self.name}>"

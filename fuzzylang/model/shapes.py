@@ -1,0 +1,66 @@
+"""The shapes that a term may have, and what makes each one valid."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+from fuzzylang.model.expressions import Expr
+
+# An argument's role settles what `?` means in its place, and which values it may take.
+# Corners must rise from left to right; the two ends of a slope may come in either order.
+CORNER, END, CENTRE, WIDTH = "corner", "end", "centre", "width"
+POSITIVE, DEGREE, FREE = "positive", "degree", "free"
+
+_FOUR_CORNERS = dict.fromkeys(("left", "top_left", "top_right", "right"), CORNER)
+_TWO_CORNERS = dict.fromkeys(("left", "right"), CORNER)
+_TWO_SIGMOIDS = {"left_centre": CENTRE, "left_slope": FREE, "right_centre": CENTRE, "right_slope": FREE}
+
+SHAPES: dict[str, dict[str, str]] = {
+    "triangle": dict.fromkeys(("left", "peak", "right"), CORNER),
+    "trapezoid": _FOUR_CORNERS,
+    "rectangle": _TWO_CORNERS,
+    "singleton": {"value": CENTRE},
+    "ramp": {"zero_at": END, "one_at": END},
+    "points": {},  # Any number of (x, degree) pairs: see `roles`.
+    "gaussian": {"centre": CENTRE, "width": WIDTH},
+    "gaussian_product": {"left_centre": CENTRE, "left_width": WIDTH, "right_centre": CENTRE, "right_width": WIDTH},
+    "bell": {"centre": CENTRE, "width": WIDTH, "slope": POSITIVE},
+    "sigmoid": {"centre": CENTRE, "slope": FREE},
+    "sigmoid_difference": _TWO_SIGMOIDS,
+    "sigmoid_product": _TWO_SIGMOIDS,
+    "s_shape": _TWO_CORNERS,
+    "z_shape": _TWO_CORNERS,
+    "pi_shape": _FOUR_CORNERS,
+    "cosine": {"centre": CENTRE, "width": WIDTH},
+    "spike": {"centre": CENTRE, "width": WIDTH},
+    "concave": {"half_at": END, "one_at": END},
+}
+
+# Shapes whose sides are straight and whose cut at any level is one interval.
+TRAPEZOIDAL = ("triangle", "trapezoid", "rectangle", "singleton", "ramp")
+STRAIGHT = (*TRAPEZOIDAL, "points")
+
+
+@dataclass(frozen=True)
+class Shape:
+    kind: str
+    arguments: tuple[Expr, ...]
+
+
+def roles(kind: str, arguments: int) -> dict[str, str]:
+    """Each argument's name and role."""
+    if kind != "points":
+        return SHAPES[kind]
+    pairs = (((f"x{k}", CORNER), (f"degree{k}", DEGREE)) for k in range(1, arguments // 2 + 1))
+    return dict(item for pair in pairs for item in pair)
+
+
+def orderings(shape: Shape) -> Iterator[tuple[Expr, Expr]]:
+    """The pairs (a, b) for which a <= b makes this a shape."""
+    parts = list(zip(roles(shape.kind, len(shape.arguments)).values(), shape.arguments, strict=True))
+    yield from pairwise(argument for role, argument in parts if role == CORNER)
+    for role, argument in parts:
+        if role in (WIDTH, POSITIVE, DEGREE):
+            yield 0.0, argument
+        if role == DEGREE:
+            yield argument, 1.0

@@ -1,0 +1,107 @@
+"""Which parts of a model depend on which, and the model without the parts that nothing needs."""
+
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
+from graphlib import TopologicalSorter
+from typing import TypeVar
+
+from fuzzylang.model.expressions import Expr, references
+from fuzzylang.model.parts import Is, Model, Ordering, Output, Term, Variable, clauses
+from fuzzylang.model.shapes import Shape, orderings
+
+V = TypeVar("V", bound=Variable)
+
+
+def term_expressions(terms: Iterable[Term]) -> Iterator[Expr]:
+    for term in terms:
+        yield from term.value.arguments if isinstance(term.value, Shape) else (term.value,)
+
+
+def shape_orderings(variables: Iterable[Variable]) -> list[Ordering]:
+    """All that the variables' shapes need in order to be shapes."""
+    shapes = [(t.value, t.span) for v in variables for t in v.terms if isinstance(t.value, Shape)]
+    found = (Ordering(a, b, span) for shape, span in shapes for a, b in orderings(shape))
+    return [o for o in dict.fromkeys(found) if o.lesser != o.greater and any(references(o.lesser, o.greater))]
+
+
+def evaluation_order(model: Model) -> list[Output]:
+    """The outputs, each after those that it reads. Raises `graphlib.CycleError`."""
+    outputs = {output.name: output for output in model.outputs}
+    reads = {name: list(references(output.formula)) for name, output in outputs.items()}
+    for rule in model.rules:
+        for consequent in rule.consequents:
+            reads[consequent.variable] += [clause.variable for clause in clauses(rule.condition)]
+    graph = {name: [other for other in dict.fromkeys(read) if other in outputs] for name, read in reads.items()}
+    return [outputs[name] for name in TopologicalSorter(graph).static_order()]
+
+
+def used_terms(model: Model) -> set[Is]:
+    return {clause for rule in model.rules for clause in (*clauses(rule.condition), *rule.consequents)}
+
+
+def connected(groups: Iterable[Collection[str]]) -> list[set[str]]:
+    """Merge the groups that share a name."""
+    merged: list[set[str]] = []
+    for group in groups:
+        touching = [other for other in merged if not other.isdisjoint(group)]
+        merged = [other for other in merged if other.isdisjoint(group)] + [set(group).union(*touching)]
+    return merged
+
+
+def coupled_parameters(model: Model) -> list[set[str]]:
+    """The sets of parameters that are tied together by orderings, directly or through a sorted group."""
+    tied = [set(references(ordering.lesser, ordering.greater)) for ordering in model.orderings]
+    restricted = set().union(*tied)
+    return [names for names in connected([*tied, *model.sorted_groups]) if names & restricted]
+
+
+def essential(model: Model) -> Model:
+    """The model without the inputs, terms and parameters that cannot affect its outputs or its likelihood."""
+    used = used_terms(model)
+
+    def trimmed(variable: V) -> V:
+        return replace(variable, terms=tuple(t for t in variable.terms if Is(variable.name, t.name) in used))
+
+    inputs, outputs = [trimmed(v) for v in model.inputs], [trimmed(v) for v in model.outputs]
+    expressions: list[Expr | None] = [factor for rule in model.rules for factor in rule.factors]
+    for variable in inputs:
+        expressions += term_expressions(variable.terms)
+    for output in outputs:
+        if output.predicted:
+            expressions += [output.formula] if output.formula is not None else [output.default]
+            expressions += term_expressions(output.terms)
+        expressions += output.likelihood.arguments if output.likelihood else ()
+    needed = set(references(*expressions))
+    # An idle parameter that is ordered against a live one still shapes the live one's prior.
+    needed = needed.union(*(names for names in coupled_parameters(model) if names & needed))
+    return replace(
+        model,
+        inputs=tuple(variable for variable in inputs if variable.terms or variable.name in needed),
+        outputs=tuple(outputs),
+        parameters=tuple(parameter for parameter in model.parameters if parameter.name in needed),
+        sorted_groups=tuple(group for group in model.sorted_groups if needed.intersection(group)),
+        orderings=tuple(o for o in model.orderings if needed.intersection(references(o.lesser, o.greater))),
+    )
+
+
+def for_prediction(model: Model) -> Model:
+    """What is needed to work out the outputs at given parameters."""
+    outputs = tuple(replace(output, likelihood=None) for output in model.outputs)
+    return essential(replace(model, outputs=outputs, orderings=()))
+
+
+def intermediates(model: Model) -> set[str]:
+    """The outputs that other outputs read."""
+    read = {clause.variable for rule in model.rules for clause in clauses(rule.condition)}
+    read.update(references(*(output.formula for output in model.outputs)))
+    return read.intersection(output.name for output in model.outputs)
+
+
+def unobserved(model: Model, names: Collection[str]) -> Model:
+    """The model with these intermediate outputs left out of the likelihood."""
+    in_formulas = set(references(*(output.formula for output in model.outputs)))
+    outputs = tuple(
+        replace(output, likelihood=None, predicted=output.name in in_formulas) if output.name in names else output
+        for output in model.outputs
+    )
+    return replace(model, outputs=outputs)

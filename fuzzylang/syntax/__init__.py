@@ -1,0 +1,1 @@
+"""Text to statements. Nothing here knows what a name means."""

@@ -1,0 +1,143 @@
+"""Lark's callbacks: one method for each rule of the grammar, giving the node of `tree`."""
+
+import unicodedata
+from contextvars import ContextVar
+from dataclasses import replace
+from typing import Any
+
+from lark import Token, Transformer, v_args
+
+from fuzzylang.diagnostics import FuzzylangError, Span, error
+from fuzzylang.syntax import tree
+
+# The parser is built once and shared, so the statement in hand cannot be one of its attributes.
+STATEMENT: ContextVar[Span] = ContextVar("statement")
+
+
+def _span(token: Token) -> Span:
+    statement = STATEMENT.get()
+    start = statement.start + (token.start_pos or 0)
+    return Span(statement.source, start, start + len(token))
+
+
+def _combine(operator: str, operands: list[tree.Expression]) -> tree.Expression:
+    if len(operands) == 1:
+        return operands[0]
+    return tree.Operation(operands[0].span.to(operands[-1].span), operator, tuple(operands))
+
+
+@v_args(inline=True)
+class Builder(Transformer[Token, tree.Statement]):
+    def name(self, token: Token) -> tree.Name:
+        text = token[1:-1].replace('""', '"') if token.type == "STRING" else str(token)
+        return tree.Name(_span(token), unicodedata.normalize("NFC", text))
+
+    def number(self, token: Token) -> tree.Number:
+        return tree.Number(_span(token), float(token.replace("−", "-")))
+
+    def unknown(self, token: Token) -> tree.Unknown:
+        return tree.Unknown(_span(token))
+
+    def call(self, function: tree.Name, _: Token, *rest: Any) -> tree.Call:
+        arguments = tuple(argument for argument in rest[:-1] if argument is not None)
+        return tree.Call(function.span.to(_span(rest[-1])), function, arguments)
+
+    def bracketed(self, _: Token, inner: tree.Node, __: Token) -> tree.Node:
+        return inner
+
+    def pair(self, opening: Token, first: tree.Expression, second: tree.Expression, closing: Token) -> tree.Pair:
+        return tree.Pair(_span(opening).to(_span(closing)), first, second)
+
+    def power(self, base: tree.Expression, exponent: tree.Expression) -> tree.Expression:
+        return _combine("^", [base, exponent])
+
+    def signed(self, sign: Token, operand: tree.Expression) -> tree.Expression:
+        return operand if sign == "+" else tree.Operation(_span(sign).to(operand.span), "neg", (operand,))
+
+    def product(self, first: tree.Expression, *rest: Any) -> tree.Expression:
+        factors = [first]
+        for operator, operand in zip(rest[::2], rest[1::2], strict=True):
+            if operator == "/":
+                factors = [_combine("/", [_combine("*", factors), operand])]
+            else:
+                factors.append(operand)
+        return _combine("*", factors)
+
+    def expression(self, first: tree.Expression, *rest: Any) -> tree.Expression:
+        signed = (self.signed(sign, operand) for sign, operand in zip(rest[::2], rest[1::2], strict=True))
+        return _combine("+", [first, *signed])
+
+    def range(self, keyword: Token, low: tree.Expression, high: tree.Expression, closing: Token) -> tree.Range:
+        return tree.Range(_span(keyword).to(_span(closing)), low, high)
+
+    def truncated(self, value: tree.Expression, limits: tree.Range) -> tree.Call:
+        if not isinstance(value, tree.Call):
+            remedy = "it must follow a distribution, as in normal(5, 1) IN [0, 10]"
+            raise FuzzylangError(error("there is nothing here for IN to limit", limits.span, remedy))
+        return replace(value, truncation=limits)
+
+    def comparison(self, variable: tree.Name, *rest: Any) -> tree.Comparison:
+        hedges = tuple(hedge.lower() for hedge in rest[:-1])
+        return tree.Comparison(variable.span.to(rest[-1].span), variable, rest[-1], hedges)
+
+    consequent = comparison
+
+    def negation(self, keyword: Token, operand: tree.Condition) -> tree.Logic:
+        return tree.Logic(_span(keyword).to(operand.span), "not", (operand,))
+
+    def conjunction(self, *operands: tree.Condition) -> tree.Logic:
+        return tree.Logic(operands[0].span.to(operands[-1].span), "and", operands)
+
+    def condition(self, *operands: tree.Condition) -> tree.Logic:
+        return tree.Logic(operands[0].span.to(operands[-1].span), "or", operands)
+
+    def consequents(self, *items: tree.Comparison) -> tuple[tree.Comparison, ...]:
+        return items
+
+    def independent(self, *names: tree.Name) -> tuple[tuple[tree.Name, ...], bool]:
+        return names, False
+
+    def ordered(self, *names: tree.Name) -> tuple[tuple[tree.Name, ...], bool]:
+        return names, True
+
+    def valued_option(self, keyword: Token, value: tree.Expression | None = None) -> tree.Option:
+        return tree.Option(_span(keyword), keyword.upper(), value)
+
+    def range_option(self, limits: tree.Range) -> tree.Option:
+        return tree.Option(limits.span, "IN", limits)
+
+    def listed_option(self, keyword: Token, listed: Any, family: tree.Name | None = None) -> tree.Option:
+        return tree.Option(_span(keyword), keyword.upper(), family, listed[0])
+
+    def operator(self, keyword: Token) -> str:
+        return keyword.lower()
+
+    def model_prior(self, weight: tree.Expression) -> tree.ModelPrior:
+        return tree.ModelPrior(STATEMENT.get(), weight)
+
+    def data(self, path: Token) -> tree.Data:
+        return tree.Data(STATEMENT.get(), tree.Name(_span(path), path[1:-1]))
+
+    def include(self, path: Token) -> tree.Include:
+        return tree.Include(STATEMENT.get(), tree.Name(_span(path), path[1:-1]))
+
+    def prior(self, listed: Any, distribution: tree.Expression) -> tree.Prior:
+        return tree.Prior(STATEMENT.get(), listed[0], listed[1], distribution)
+
+    def variable(self, keyword: Token, name: tree.Name, *options: tree.Option) -> tree.Variable:
+        return tree.Variable(STATEMENT.get(), keyword.type == "OUTPUT", name, options)
+
+    def term(self, name: tree.Name, value: tree.Expression) -> tree.Term:
+        return tree.Term(STATEMENT.get(), name, value)
+
+    def rule(self, label: tree.Name | None, maybe: Token | None, *rest: Any) -> tree.Rule:
+        return tree.Rule(STATEMENT.get(), label, maybe is not None, *rest)
+
+    def formula(self, output: tree.Name, value: tree.Expression) -> tree.Formula:
+        return tree.Formula(STATEMENT.get(), output, value)
+
+    def likelihood(self, output: tree.Name, family: tree.Expression, link: tree.Name | None) -> tree.Likelihood:
+        return tree.Likelihood(STATEMENT.get(), output, family, link)
+
+    def use(self, operator: tree.Name, role: str) -> tree.Use:
+        return tree.Use(STATEMENT.get(), operator, role)

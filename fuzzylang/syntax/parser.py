@@ -1,0 +1,68 @@
+"""Parsing a file, statement by statement."""
+
+from functools import cache
+from importlib.resources import files
+from typing import cast
+
+import regex
+from lark import Lark, UnexpectedInput
+
+from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Source, Span, error
+from fuzzylang.syntax import tree
+from fuzzylang.syntax.builder import STATEMENT, Builder
+from fuzzylang.syntax.mistakes import explain
+from fuzzylang.syntax.statements import QUOTED, split
+
+NESTING = 50
+MOST_MISTAKES = 200
+
+_WORD = regex.compile(QUOTED.pattern + r"|[_\p{XID_Start}]\p{XID_Continue}*")
+
+
+@cache
+def _lark() -> Lark:
+    grammar = files("fuzzylang.grammars").joinpath("fbl.lark").read_text(encoding="utf-8")
+    return Lark(grammar, parser="lalr", regex=True, transformer=Builder())
+
+
+def parse(source: Source) -> tuple[list[tree.Statement], list[Diagnostic]]:
+    """Every statement, with `Broken` standing in for each one that has an error."""
+    statements: list[tree.Statement] = []
+    errors: list[Diagnostic] = []
+    for span in split(source):
+        try:
+            statements.append(_statement(span))
+        except FuzzylangError as problem:
+            errors += problem.diagnostics
+            words = tuple(word.strip('"“”„') for word in _WORD.findall(span.text))
+            statements.append(tree.Broken(span, words))
+        if len(errors) >= MOST_MISTAKES:
+            message = f"{source.name} has {MOST_MISTAKES} mistakes or more"
+            raise FuzzylangError(error(message, source.name, "check that it is a model file"), *errors[:5])
+    return statements, errors
+
+
+def _statement(span: Span) -> tree.Statement:
+    STATEMENT.set(span)
+    # Lark counts the lines before a slice, so it gets only the statement, and positions are shifted back.
+    try:
+        statement = cast(tree.Statement, _lark().parse(span.text))
+    except UnexpectedInput as problem:
+        raise FuzzylangError(explain(span, problem)) from None
+    if _too_deep(statement):
+        message = f"this statement is nested more than {NESTING} levels deep"
+        raise FuzzylangError(error(message, span, "split it into simpler ones"))
+    return statement
+
+
+def _too_deep(statement: tree.Statement) -> bool:
+    if len(statement.span.text) <= NESTING:
+        return False
+    level: list[tree.Node] = [statement]
+    for _ in range(NESTING + 2):
+        fields = [value for node in level if type(node) is not tree.Comparison for value in vars(node).values()]
+        parts = (part for value in fields for part in (value if isinstance(value, tuple) else (value,)))
+        level = [part for part in parts if isinstance(part, tree.Node)]
+        if not level:
+            return False
+    return True

@@ -1,0 +1,45 @@
+"""Cutting a file into statements, so that each is parsed, and can fail, on its own."""
+
+from collections.abc import Iterator
+
+import regex
+
+from fuzzylang.diagnostics import Source, Span
+
+OPENERS = ("MODEL", "DATA", "INCLUDE", "PRIOR", "INPUT", "OUTPUT", "TERM", "LIKELIHOOD", "USE", "IF", "MAYBE")
+QUOTED = regex.compile(r'["“”„][^"“”\n]*["“”]')
+
+_QUOTED_OR_COMMENT = regex.compile(QUOTED.pattern + r"|#[^\n]*|[\u200b\ufeff]")
+_GOES_ON = regex.compile(r"(?ir)(?:[-−–+*×/^,=~<]|(?<!\p{XID_Continue})(?:and|or|then))$")
+_COMPLETE_USE = regex.compile(r"(?i)use\s+\S+\s+for\s+\w+$")
+_CARRIES_ON = regex.compile(r"(?i)[-−–+*×/^=~<]|(?:and|or|then|with)(?!\p{XID_Continue}|\s*[=:])")
+_STARTS_AFRESH = regex.compile(
+    rf"""(?ix) (?:{"|".join(OPENERS)}) \s+ (?!(?:is|in|terms|as|with|link)\b) [\w"]
+             | if \s* \( | [\w"]+ \s* (?: : | =(?!=) )"""
+)
+
+
+def mask(text: str) -> str:
+    """The text with comments blanked and quoted names filled in, every character in its place."""
+    return str(_QUOTED_OR_COMMENT.sub(lambda m: (" " if m[0][0] in "#\u200b\ufeff" else '"') * len(m[0]), text))
+
+
+def split(source: Source) -> Iterator[Span]:
+    start: int | None = None
+    end = position = depth = 0
+    goes_on = False
+    for line in mask(source.text).split("\n"):
+        code = line.strip()
+        if code:
+            # A line that plainly opens a statement does so even after a bracket that was never closed.
+            joined = _CARRIES_ON.match(code) or ((goes_on or depth > 0) and not _STARTS_AFRESH.match(code))
+            if start is None or not joined:
+                if start is not None:
+                    yield Span(source, start, end)
+                start, depth = position + len(line) - len(line.lstrip()), 0
+            end = position + len(line.rstrip())
+            depth += code.count("(") + code.count("[") - code.count(")") - code.count("]")
+            goes_on = bool(_GOES_ON.match(code)) and not _COMPLETE_USE.match(code)
+        position += len(line) + 1
+    if start is not None:
+        yield Span(source, start, end)

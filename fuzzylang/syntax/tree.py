@@ -1,0 +1,154 @@
+"""The statements of a file as they were written, each part with its place."""
+
+from dataclasses import dataclass
+
+from fuzzylang.diagnostics import Span
+
+
+@dataclass(frozen=True)
+class Node:
+    span: Span
+
+
+@dataclass(frozen=True)
+class Name(Node):
+    text: str
+
+    @property
+    def word(self) -> str:
+        """The name as a keyword, a shape or a distribution, where case means nothing."""
+        return self.text.lower()
+
+
+@dataclass(frozen=True)
+class Number(Node):
+    value: float
+
+
+@dataclass(frozen=True)
+class Unknown(Node):
+    """A `?`."""
+
+
+@dataclass(frozen=True)
+class Operation(Node):
+    operator: str  # + * / ^ neg. Sums and products take any number of operands.
+    operands: tuple["Expression", ...]
+
+
+@dataclass(frozen=True)
+class Range(Node):
+    low: "Expression"
+    high: "Expression"
+
+
+@dataclass(frozen=True)
+class Call(Node):
+    function: Name
+    arguments: tuple["Expression", ...]
+    truncation: Range | None = None
+
+
+@dataclass(frozen=True)
+class Pair(Node):
+    first: "Expression"
+    second: "Expression"
+
+
+Expression = Name | Number | Unknown | Operation | Call | Pair
+
+
+@dataclass(frozen=True)
+class Comparison(Node):
+    variable: Name
+    term: Name
+    hedges: tuple[str, ...] = ()  # As written, from left to right.
+
+
+@dataclass(frozen=True)
+class Logic(Node):
+    operator: str  # and, or, not
+    operands: tuple["Condition", ...]
+
+
+Condition = Comparison | Logic
+
+
+@dataclass(frozen=True)
+class Option(Node):
+    keyword: str
+    value: Expression | Range | None = None
+    names: tuple[Name, ...] = ()
+
+
+@dataclass(frozen=True)
+class ModelPrior(Node):
+    weight: Expression
+
+
+@dataclass(frozen=True)
+class Data(Node):
+    path: Name
+
+
+@dataclass(frozen=True)
+class Include(Node):
+    path: Name
+
+
+@dataclass(frozen=True)
+class Prior(Node):
+    names: tuple[Name, ...]
+    ordered: bool
+    distribution: Expression
+
+
+@dataclass(frozen=True)
+class Variable(Node):
+    is_output: bool
+    name: Name
+    options: tuple[Option, ...]
+
+
+@dataclass(frozen=True)
+class Term(Node):
+    name: Name
+    value: Expression
+
+
+@dataclass(frozen=True)
+class Rule(Node):
+    label: Name | None
+    maybe: bool
+    condition: Condition
+    consequents: tuple[Comparison, ...]
+    weight: Expression | None
+
+
+@dataclass(frozen=True)
+class Formula(Node):
+    output: Name
+    value: Expression
+
+
+@dataclass(frozen=True)
+class Likelihood(Node):
+    output: Name
+    family: Expression
+    link: Name | None
+
+
+@dataclass(frozen=True)
+class Use(Node):
+    operator: Name
+    role: str  # and, or, then
+
+
+@dataclass(frozen=True)
+class Broken(Node):
+    """A statement that did not parse. Its words let the checker hold back errors that follow from it."""
+
+    words: tuple[str, ...]
+
+
+Statement = ModelPrior | Data | Include | Prior | Variable | Term | Rule | Formula | Likelihood | Use | Broken
