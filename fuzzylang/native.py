@@ -84,6 +84,11 @@ def helper(function: F) -> F:
     return cast(F, numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
 
 
+def inlined(function: F) -> F:
+    """A helper that is too long for LLVM to inline unasked, in a loop that must vectorise."""
+    return cast(F, numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, **_OPTIONS)(function))
+
+
 def cached(signature: Any, lazy: bool = False) -> Callable[[F], F]:
     """A function whose machine code is kept on disk. A lazy one waits for `ready`."""
 
@@ -141,6 +146,13 @@ def _multiply_add(typing: Any, a: Any, b: Any, c: Any) -> Any:
     return REAL(REAL, REAL, REAL), emit
 
 
+def _bits(typing: Any, x: Any) -> Any:
+    """The integer with the same bits as a float, or the reverse."""
+    result = INTEGER if x == REAL else REAL
+    return result(x), lambda context, builder, _, given: builder.bitcast(given[0], context.get_value_type(result))
+
+
+reinterpret: Callable[[Any], Any] = intrinsic(_bits)
 on_stack: Callable[[int, int], Any] = intrinsic(prefer_literal=True)(_on_stack)
 add_up: Callable[[float, float], float] = intrinsic(_add_up)
 multiply_add: Callable[[float, float, float], float] = intrinsic(_multiply_add)
@@ -155,4 +167,6 @@ def special_function(name: str, arguments: int) -> Callable[..., float]:
     symbol = next(k for k, v in exported if wanted in repr(v) and k.removeprefix("__pyx_fuse_").lstrip("0123") == name)
     address = numba.extending.get_cython_function_address(cython_special.__name__, symbol)
     llvmlite.binding.add_symbol(f"fuzzylang_{name}", address)
-    return cast(Callable[..., float], types.ExternalFunction(f"fuzzylang_{name}", REAL(*[REAL] * arguments, types.intc)))
+    return cast(
+        Callable[..., float], types.ExternalFunction(f"fuzzylang_{name}", REAL(*[REAL] * arguments, types.intc))
+    )

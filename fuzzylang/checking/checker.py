@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from graphlib import CycleError
-from typing import TypeVar
 
 from fuzzylang.checking.context import Context, PastLimit, find, refuse
 from fuzzylang.checking.likelihoods import check_domain, default_likelihood, likelihood
 from fuzzylang.checking.lints import lints
-from fuzzylang.checking.loading import Program, beside
+from fuzzylang.checking.loading import Program
 from fuzzylang.checking.restriction import restricted
 from fuzzylang.checking.rules import rules
-from fuzzylang.checking.values import Slot, constant, declare_priors, value
+from fuzzylang.checking.settings import with_settings
+from fuzzylang.checking.values import Slot, declare_priors, value
 from fuzzylang.checking.variables import variable
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Span, error, suggest, warning
 from fuzzylang.diagnostics.wording import closest
@@ -23,13 +23,11 @@ from fuzzylang.model.parts import Model, Output, Rule, Variable, clauses
 from fuzzylang.model.usage import evaluation_order
 from fuzzylang.syntax import tree
 
-S = TypeVar("S", bound=tree.Statement)
-
 
 def check(program: Program, name: str) -> Model:
     """The checked model, or a FuzzylangError with every mistake. It may have no rules and no outputs."""
     context = Context(errors=list(program.errors), incomplete=program.incomplete)
-    for broken in _of(program, tree.Broken):
+    for broken in program.of(tree.Broken):
         if not {"IF", "THEN", "IS"} & {word.upper() for word in broken.words}:
             context.doubtful.update(word.casefold() for word in broken.words)
         context.incomplete |= any(closest(word, ["include"]) for word in broken.words[:1] if len(word) > 5)
@@ -44,10 +42,6 @@ def check(program: Program, name: str) -> Model:
         return (position[span.source], span.start) if isinstance(span, Span) else (-1, 0)
 
     raise FuzzylangError(*sorted(context.errors, key=place))
-
-
-def _of(program: Program, kind: type[S]) -> list[S]:
-    return [statement for statement in program.statements if isinstance(statement, kind)]
 
 
 def _model(context: Context, program: Program, name: str) -> Model:
@@ -71,7 +65,7 @@ def _model(context: Context, program: Program, name: str) -> Model:
         orderings=(),
         sources=tuple(program.sources),
     )
-    model = _with_settings(context, program, model)
+    model = with_settings(context, program, model)
     if context.errors:  # What follows would only echo them.
         return model
     idle = [output for output in outputs.values() if output.name not in explained]
@@ -120,7 +114,7 @@ def _output(context: Context, name: tree.Name, outputs: dict[str, Output]) -> Ou
 
 def _add_formulas(context: Context, program: Program, outputs: dict[str, Output], made: Sequence[Rule]) -> None:
     ruled = {consequent.variable: rule for rule in reversed(made) for consequent in rule.consequents}
-    for statement in _of(program, tree.Formula):
+    for statement in program.of(tree.Formula):
         with context.carrying_on():
             output = _output(context, statement.output, outputs)
             if output.name in ruled:
@@ -135,7 +129,7 @@ def _add_formulas(context: Context, program: Program, outputs: dict[str, Output]
 
 def _add_likelihoods(context: Context, program: Program, outputs: dict[str, Output]) -> None:
     stated: dict[str, Span] = {}
-    for statement in _of(program, tree.Likelihood):
+    for statement in program.of(tree.Likelihood):
         with context.carrying_on():
             output = _output(context, statement.output, outputs)
             if output.name in stated:
@@ -147,26 +141,6 @@ def _add_likelihoods(context: Context, program: Program, outputs: dict[str, Outp
         if name not in stated:
             with context.carrying_on():
                 outputs[name] = replace(output, likelihood=default_likelihood(context, output))
-
-
-def _setting(context: Context, program: Program, kind: type[S], keyword: str) -> S | None:
-    """The one statement of this kind. A file's own overrides that of a file which it includes."""
-    found = _of(program, kind)
-    found = [statement for statement in found if statement.span.source == program.sources[0]] or found
-    for repeat in found[1:]:
-        message = f"{keyword} is already given, on {found[0].span.seen_from(repeat.span)}"
-        context.errors.append(error(message, repeat.span, "remove one"))
-    return found[0] if found else None
-
-
-def _with_settings(context: Context, program: Program, model: Model) -> Model:
-    if data := _setting(context, program, tree.Data, "DATA"):
-        model = replace(model, data=(beside(data.path), data.path.span))
-    if prior := _setting(context, program, tree.ModelPrior, "MODEL PRIOR"):
-        model = replace(model, weight=constant(context, prior.weight, "MODEL PRIOR"))
-        if model.weight <= 0:
-            raise refuse("a model's prior weight must be above 0", prior.weight.span, "the default is 1")
-    return model
 
 
 def _check_outputs(context: Context, model: Model, idle: Sequence[Variable]) -> None:
@@ -187,7 +161,9 @@ def _check_outputs(context: Context, model: Model, idle: Sequence[Variable]) -> 
         output = next(output for output in model.outputs if output.name == circle[1])
         readers = (r.span for r, _ in model.rules_for(output) for c in clauses(r.condition) if c.variable == circle[0])
         message = f"{output.name} depends on itself: {' -> '.join(circle[1:] + circle[1:2])}"
-        raise refuse(message, next(readers, output.span), "an output can only read outputs that do not read it") from None
+        raise refuse(
+            message, next(readers, output.span), "an output can only read outputs that do not read it"
+        ) from None
     for output in order:
         context.bounds[output.name] = output_bounds(output, context.bounds)
         if output.likelihood:

@@ -17,13 +17,15 @@ def lints(model: Model) -> Iterator[Diagnostic]:
 def _unused_terms(model: Model) -> Iterator[Diagnostic]:
     """An included file serves several models, and LEVELS must list every word: neither is a slip."""
     used = used_terms(model)
+    found = {}
     for variable in (*model.inputs, *model.outputs):
         idle = [term for term in variable.terms if Is(variable.name, term.name) not in used]
         idle = [t for t in idle if t.span.source == model.sources[0] and t.name not in variable.levels]
         if idle and model.rules:
-            names = listing((term.name for term in idle), "or")
-            remedy = "this changes no result; if a rule is missing, add it"
-            yield warning(f"no rule uses {variable.name} IS {names}", idle[0].span, remedy)
+            found[f"{variable.name} IS {listing((term.name for term in idle), 'or')}"] = idle[0].span
+    if found:
+        remedy = "this changes no result; if a rule is missing, add it"
+        yield warning(f"no rule uses {', or '.join(list(found)[:12])}", next(iter(found.values())), remedy)
 
 
 def _unused_priors(model: Model) -> Iterator[Diagnostic]:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeVar
 
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Source, Span, error
 from fuzzylang.diagnostics.files import decode, read_bytes
@@ -11,6 +12,7 @@ from fuzzylang.model import limits
 from fuzzylang.syntax import tree
 from fuzzylang.syntax.parser import parse
 
+S = TypeVar("S", bound=tree.Statement)
 Reader = Callable[[Path, Span | None], Source]
 
 
@@ -22,6 +24,9 @@ class Program:
     sources: list[Source] = field(default_factory=list)
     errors: list[Diagnostic] = field(default_factory=list)
     incomplete: bool = False  # Some included file could not be read.
+
+    def of(self, kind: type[S]) -> list[S]:
+        return [statement for statement in self.statements if isinstance(statement, kind)]
 
 
 def read_source(path: Path, named_at: Span | None = None) -> Source:

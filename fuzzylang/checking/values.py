@@ -66,7 +66,7 @@ def value(context: Context, node: tree.Expression, slot: Slot) -> Expr:
             return context.add_parameter(_fresh(context, slot.name), prior(context, node), node.span, slot.role)
         case tree.Call() if node.function.word not in (*DISTRIBUTIONS, *FUNCTIONS, *SHAPES):
             known = [*FUNCTIONS, *(DISTRIBUTIONS if slot.name else ())]
-            remedy = suggest(node.function.text, known, "you can use", most=20)
+            remedy = suggest({"ln": "log"}.get(node.function.word, node.function.text), known, "you can use", most=20)
             raise refuse(f"there is no function {node.function.text}", node.function.span, remedy)
     raise refuse(f"this cannot stand in {slot.what}", node.span, "write a number here")
 

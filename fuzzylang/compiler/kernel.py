@@ -22,7 +22,12 @@ from fuzzylang.native import is_compiled, ready
 
 _NONE = np.empty((0, 0))
 _FINITE = (-np.finfo(float).max, np.finfo(float).max)
-_OUTCOME_LIMITS = {"number": _FINITE, "positive": (5e-324, _FINITE[1]), "count": (0.0, _FINITE[1]), "binary": (0.0, 1.0)}
+_OUTCOME_LIMITS = {
+    "number": _FINITE,
+    "positive": (5e-324, _FINITE[1]),
+    "count": (0.0, _FINITE[1]),
+    "binary": (0.0, 1.0),
+}
 
 
 class Program:
@@ -94,7 +99,9 @@ class Kernel:
         self.outputs = tuple(output.name for output in model.predicted)
         self.source = self._program.source
         self._observed = tuple(output.name for output, _ in model.scored)
-        self._input_limits = np.array([v.range if v.range and not v.clamp else _FINITE for v in model.inputs]).reshape(-1, 2)
+        self._input_limits = np.array([v.range if v.range and not v.clamp else _FINITE for v in model.inputs]).reshape(
+            -1, 2
+        )
         self._outcome_limits = np.array([_OUTCOME_LIMITS[FAMILIES[law.family].outcomes] for _, law in model.scored])
         self._first_stray = ready(first_stray)
 

@@ -61,13 +61,17 @@ def _from_rules(draft: Draft, output: Output, row: int, chained: dict[Is, int]) 
         tallies = [tally for tally, _ in activations]
         if output.name in intermediates(draft.model) or by_levels:
             tallies = list({tally.row: tally for tally in (*totals, *tallies)}.values())
-        value = _by_levels(draft, output, base, row, activations) if by_levels else _by_row(draft, output, row, activations)
+        value = (
+            _by_levels(draft, output, base, row, activations) if by_levels else _by_row(draft, output, row, activations)
+        )
     lines = fire(draft, draft.names[output.name], tallies, chained)
     chained |= {Is(output.name, term): base + k for k, term in enumerate(by_term)}
     return lines + value
 
 
-def _activations(draft: Draft, output: Output, totals: Sequence[Tally], one_for_each_term: bool) -> list[tuple[Tally, int]]:
+def _activations(
+    draft: Draft, output: Output, totals: Sequence[Tally], one_for_each_term: bool
+) -> list[tuple[Tally, int]]:
     """The strengths that each shape a term, with that term. Under max, a term's strongest rule hides the others."""
     if output.aggregation == "max" and one_for_each_term:
         return [(total, term) for term, total in enumerate(totals) if total.rules]
@@ -80,20 +84,22 @@ def _activations(draft: Draft, output: Output, totals: Sequence[Tally], one_for_
 
 def _weighted_average(draft: Draft, output: Output, base: int, row: int) -> list[str]:
     values = list(term_expressions(output.terms))
-    body = ["total = weighted = 0.0"]
+    body = ["weight = weighted = 0.0"]
     for k, value in enumerate(values):
         share = f"work[{base + k}, i] * {draft.code(value, bracket=True)}"
         # A term whose rules are silent may have no value here, as log(x) at 0.
         guard = f" if work[{base + k}, i] > 0.0 else 0.0" if _may_be_undefined(draft.code(value)) else ""
-        body += [f"total += work[{base + k}, i]", f"weighted += {share}{guard}"]
-    return draft.loop(references(*values), body + _store(draft, output, row, "weighted / total", "total > 0.0"))
+        body += [f"weight += work[{base + k}, i]", f"weighted += {share}{guard}"]
+    return draft.loop(references(*values), body + _store(draft, output, row, "weighted / weight", "weight > 0.0"))
 
 
 def _may_be_undefined(code: str) -> bool:
     return any(sign in code for sign in ("math.", "/", "**"))
 
 
-def _by_levels(draft: Draft, output: Output, base: int, row: int, activations: Sequence[tuple[Tally, int]]) -> list[str]:
+def _by_levels(
+    draft: Draft, output: Output, base: int, row: int, activations: Sequence[tuple[Tally, int]]
+) -> list[str]:
     from fuzzylang.compiler.runtime import level_cuts  # Importing it compiles it.
 
     assert output.range
@@ -125,7 +131,12 @@ def _by_row(draft: Draft, output: Output, row: int, activations: Sequence[tuple[
     codes = [(tally.row, term, OPERATORS.index(f"t_{tally.rules[0].implication}")) for tally, term in activations]
     table = draft.codes(f"ACTIVATIONS_{draft.names[output.name].upper()}", codes)
     straight = output.step or all(isinstance(t.value, Shape) and t.value.kind in STRAIGHT for t in output.terms)
-    arguments = [draft.shapes(output), table, OPERATORS.index(f"s_{output.aggregation}"), DEFUZZIFIERS.index(output.defuzzifier)]
+    arguments = [
+        draft.shapes(output),
+        table,
+        OPERATORS.index(f"s_{output.aggregation}"),
+        DEFUZZIFIERS.index(output.defuzzifier),
+    ]
     stays_straight = _STRAIGHT_IMPLICATIONS.issuperset(implications) and output.aggregation in _STRAIGHT_AGGREGATIONS
     if straight and stays_straight and not output.grid:
         function = draft.use("sweep", "sweep")

@@ -129,7 +129,9 @@ def _as_table(
     from fuzzylang.compiler.runtime.rule_tables import CLEAR, WEIGH  # Importing it compiles it.
 
     degrees = {clause: draft.reserve(1) for clause in read if clause in chained}
-    copies = [f"work[{row}, i] = {draft.use('norms', 't_min')}(work[{chained[c]}, i], 1.0)" for c, row in degrees.items()]
+    copies = [
+        f"work[{row}, i] = {draft.use('norms', 't_min')}(work[{chained[c]}, i], 1.0)" for c, row in degrees.items()
+    ]
     lines = draft.loop((), copies) if copies else []
     for variable in draft.model.inputs:
         if any(clause.variable == variable.name for clause in read):
@@ -145,7 +147,9 @@ def _as_table(
         for rule in tally.rules:
             row = program.truth(rule.condition)
             for factor in rule.factors:
-                row = program.emit(WEIGH, row, program.weights.setdefault(factor, len(program.weights)), program.own(row))
+                row = program.emit(
+                    WEIGH, row, program.weights.setdefault(factor, len(program.weights)), program.own(row)
+                )
             into = tally.row if rule is tally.rules[-1] else None
             total = program.emit(OPERATORS.index(f"s_{tally.norm}"), total, row, program.own(total, row), into)
     instructions = draft.codes(f"RULES_{name.upper()}", program.instructions)

@@ -1,0 +1,1 @@
+"""Spreadsheets as people save them, read into the rows that a model is scored on."""

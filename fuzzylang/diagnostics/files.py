@@ -2,7 +2,6 @@
 
 import codecs
 import os
-import secrets
 from pathlib import Path
 
 from fuzzylang.diagnostics.diagnostic import FuzzylangError, Span, error
@@ -62,15 +61,17 @@ def decode(content: bytes, name: str, encoding: str | None = None) -> str:
     raise FuzzylangError(error(message, name, "save it as plain text in UTF-8"))
 
 
-def refuse_to_overwrite(path: Path, force: bool) -> None:
-    if not force and os.path.lexists(path):
+def refuse_to_overwrite(path: Path | None, force: bool) -> None:
+    if path and not force and os.path.lexists(path):
         raise FuzzylangError(error(f"{path} already exists", None, "choose another name, or add --force"))
 
 
-def write_atomically(path: Path, content: bytes) -> None:
+def write_atomically(path: Path, content: bytes, make_folder: bool = False) -> None:
     """Readers see the old file or the whole new one, never a part."""
-    draft = path.with_name(f".{secrets.token_hex(8)}.tmp")
+    draft = path.parent / f".{os.urandom(8).hex()}.tmp"
     try:
+        if make_folder:
+            path.parent.mkdir(parents=True, exist_ok=True)
         try:
             draft.write_bytes(content)
             draft.replace(path)

@@ -1,6 +1,7 @@
 """Small pieces of English that many messages share."""
 
 import difflib
+import math
 from collections.abc import Iterable, Sequence
 
 
@@ -44,3 +45,11 @@ def suggest(word: str, known: Iterable[str], lead: str, most: int = 12) -> str:
     choices = f"{lead} {listing(names, most=most)}"
     guess = closest(word, names)
     return f"did you mean {guess}? {choices[0].upper()}{choices[1:]}" if guess else choices
+
+
+def rounded_outward(low: float, high: float) -> tuple[float, float]:
+    """A slightly wider range with round ends."""
+    unit = 10.0 ** math.floor(math.log10((high - low) / 4))
+    unit *= 5 if high - low > 20 * unit else 1
+    ends = float(f"{math.floor(low / unit) * unit:.12g}"), float(f"{math.ceil(high / unit) * unit:.12g}")
+    return min(ends[0], low), max(ends[1], high)

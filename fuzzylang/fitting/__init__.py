@@ -1,0 +1,1 @@
+"""One model and one data set give one Fit."""

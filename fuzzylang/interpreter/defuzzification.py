@@ -154,12 +154,13 @@ def _quantile(curve: Curve, edges: Array, areas: Array, share: float) -> float:
 def _of_maximum(which: str, curve: Curve, edges: Array) -> float:
     left, right = (curve(x) for x in _inside(edges))
     top = max(left.max(), right.max()) * (1 - _TIE)
-    peaks = np.union1d(edges[:-1][left >= top], edges[1:][right >= top])
+    x, y = np.column_stack([edges[:-1], edges[1:]]).ravel(), np.column_stack([left, right]).ravel()
+    x, y, close = x[y >= top], y[y >= top], 1e-4 * (edges[-1] - edges[0])
+    # Points this close together are one peak, of which only the very top counts.
+    runs = np.split(np.arange(len(x)), np.nonzero(np.diff(x) > close)[0] + 1)
+    peaks = [x[run][y[run] >= y[run].max() * (1 - 1e-13)] for run in runs]
     if which != "mom":
-        return float(peaks[0] if which == "som" else peaks[-1])
-    middles, close = (edges[:-1] + edges[1:]) / 2, 1e-4 * (edges[-1] - edges[0])
+        return float(peaks[0][0] if which == "som" else peaks[-1][-1])
+    middles = (edges[:-1] + edges[1:]) / 2
     lengths = np.diff(edges) * ((left >= top) & (right >= top) & (curve(middles) >= top))
-    if lengths.sum() > close:
-        return float(middles @ lengths / lengths.sum())
-    separate = np.split(peaks, np.nonzero(np.diff(peaks) > close)[0] + 1)
-    return float(np.mean([run[np.argmax(curve(run))] for run in separate]))
+    return float(middles @ lengths / lengths.sum() if lengths.sum() > close else np.mean([peak[0] for peak in peaks]))

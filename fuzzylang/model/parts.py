@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from fuzzylang.diagnostics import Diagnostic, Source, Span
 from fuzzylang.model.distributions import Prior
 from fuzzylang.model.expressions import Expr
+from fuzzylang.model.reading import DataFile
 from fuzzylang.model.shapes import Shape
 
 # Each family of norms has a t-norm, for AND and THEN, and an s-norm, for OR and AGGREGATE.
@@ -136,7 +136,7 @@ class Model:
     # What valid shapes need beyond what the priors and the sorted groups already guarantee.
     orderings: tuple[Ordering, ...]
     sources: tuple[Source, ...]
-    data: tuple[Path, Span] | None = None
+    data: DataFile | None = None
     weight: float = 1.0
     warnings: tuple[Diagnostic, ...] = ()
 

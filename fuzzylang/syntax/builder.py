@@ -115,8 +115,9 @@ class Builder(Transformer[Token, tree.Statement]):
     def model_prior(self, weight: tree.Expression) -> tree.ModelPrior:
         return tree.ModelPrior(STATEMENT.get(), weight)
 
-    def data(self, path: Token) -> tree.Data:
-        return tree.Data(STATEMENT.get(), tree.Name(_span(path), path[1:-1]))
+    def data(self, path: Token, *rest: Any) -> tree.Data:
+        options = tuple(zip(rest[::2], rest[1::2], strict=True))
+        return tree.Data(STATEMENT.get(), tree.Name(_span(path), path[1:-1]), options)
 
     def include(self, path: Token) -> tree.Include:
         return tree.Include(STATEMENT.get(), tree.Name(_span(path), path[1:-1]))

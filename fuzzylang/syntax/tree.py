@@ -89,6 +89,7 @@ class ModelPrior(Node):
 @dataclass(frozen=True)
 class Data(Node):
     path: Name
+    options: tuple[tuple[Name, Name | Number], ...] = ()
 
 
 @dataclass(frozen=True)

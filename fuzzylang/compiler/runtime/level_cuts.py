@@ -14,10 +14,22 @@ import math
 import numpy as np
 
 from fuzzylang.compiler.runtime import BLOCK
+from fuzzylang.compiler.runtime.elementary import log, mills_ratio
 from fuzzylang.compiler.runtime.norms import s_max, t_min
 from fuzzylang.compiler.runtime.shapes import GAUSSIAN, corners
 from fuzzylang.model.arrays import Array
-from fuzzylang.native import CONSTANT_MATRIX, INTEGER, MATRIX, NOTHING, REAL, cached, helper, multiply_add, on_stack
+from fuzzylang.native import (
+    CONSTANT_MATRIX,
+    INTEGER,
+    MATRIX,
+    NOTHING,
+    REAL,
+    cached,
+    helper,
+    inlined,
+    multiply_add,
+    on_stack,
+)
 
 MOST_TERMS = 48
 ALWAYS_FITS = 5  # The sets of this many terms cannot have more pieces than MOST_PIECES.
@@ -147,10 +159,10 @@ def integrate_trapezoids(pieces: Array, count: int, work: Array, base: int, spar
         work[np.uint64(into), i], work[np.uint64(into + 1), i] = sums[0, i], sums[1, i]
 
 
-@helper
+@inlined
 def _gaussian_integrals(level: float, z: float) -> tuple[float, float]:
     """The integrals of z and z^2 over α from 0 to `level`, where z = sqrt(-2 ln α)."""
-    return level * z + math.sqrt(0.5 * math.pi) * math.erfc(z * math.sqrt(0.5)), level * (z * z + 2.0)
+    return level * (z + mills_ratio(z)), level * (z * z + 2.0)
 
 
 @cached(NOTHING(MATRIX, INTEGER, MATRIX, INTEGER, INTEGER, INTEGER, INTEGER, INTEGER))
@@ -158,13 +170,13 @@ def integrate_gaussians(
     pieces: Array, count: int, work: Array, base: int, terms: int, spare: int, into: int, rows: int
 ) -> None:
     """As for trapezoids. The rows after the strengths take the two integrals of each, which rise with it."""
-    for term in range(base, base + terms):
-        for i in range(rows):
-            level = t_min(work[term, i], 1.0)
-            pair = _gaussian_integrals(level, math.sqrt(-2.0 * math.log(level))) if level > 0.0 else (0.0, 0.0)
-            work[term + terms, i], work[term + 2 * terms, i] = pair
     sums = on_stack(2, BLOCK)
     rows = (rows + 7) & ~7
+    for term in range(base, base + terms):
+        levels, first, second = np.uint64(term), np.uint64(term + terms), np.uint64(term + 2 * terms)
+        for i in range(rows):
+            z = t_min(math.sqrt(s_max(-2.0 * log(work[levels, i]), 0.0)), -_DEEPEST)
+            work[first, i], work[second, i] = _gaussian_integrals(work[levels, i], z)
     for i in range(rows):
         sums[0, i] = sums[1, i] = 0.0
     for k in range(count):

@@ -9,6 +9,7 @@ from fuzzylang.native import INTEGER, MATRIX, REAL, cached, helper
 X0, X1, Y0, Y_MIDDLE, Y1, PANEL = range(6)
 CENTROID, BISECTOR, MOM, SOM, LOM = range(len(DEFUZZIFIERS))
 _TIE = 1e-9  # Heights this close are equally high.
+_ROUNDING = 1e-13
 
 
 @helper
@@ -46,22 +47,23 @@ def _of_maximum(panels: Array, count: int, method: int, close: float) -> float:
     for k in range(count):
         top = max(top, panels[k, Y0], panels[k, Y1])
     top *= 1.0 - _TIE
-    first = last = math.nan
-    length = moment = 0.0
+    last = length = moment = 0.0
     peaks, peaks_sum, peak, peak_height = 0, 0.0, 0.0, 0.0  # Points within `close` of each other are one peak.
     for k in range(count):
         for x, y in ((panels[k, X0], panels[k, Y0]), (panels[k, X1], panels[k, Y1])):
             if y >= top:
                 if peaks == 0 or x - last > close:
+                    if peaks and method == SOM:
+                        return peak
                     peaks, peaks_sum, peak_height = peaks + 1, peaks_sum + peak, 0.0
-                if y > peak_height:
+                if y > peak_height * (1.0 - _ROUNDING if method == LOM else 1.0 + _ROUNDING):
                     peak, peak_height = x, y
-                first, last = first if first == first else x, x
+                last = x
         if min(panels[k, Y0], panels[k, Y_MIDDLE], panels[k, Y1]) >= top:
             length += panels[k, X1] - panels[k, X0]
             moment += (panels[k, X1] - panels[k, X0]) * 0.5 * (panels[k, X0] + panels[k, X1])
     if method != MOM:
-        return first if method == SOM else last
+        return peak
     return moment / length if length > close else (peaks_sum + peak) / peaks
 
 

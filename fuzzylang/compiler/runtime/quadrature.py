@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from fuzzylang.compiler.runtime.norms import S_MAX, T_NILPOTENT, operate
+from fuzzylang.compiler.runtime.norms import S_MAX, S_NILPOTENT, T_NILPOTENT, operate
 from fuzzylang.compiler.runtime.panels import BISECTOR, PANEL, defuzzified, put
 from fuzzylang.compiler.runtime.shapes import (
     BELL,
@@ -49,14 +49,20 @@ def _degree(aggregate: Aggregate, term: int, x: float) -> float:
 
 
 @helper
+def _implied(aggregate: Aggregate, k: int, x: float) -> float:
+    fired = aggregate[1]
+    return operate(int(fired[k, 1]), fired[k, 2], _degree(aggregate, int(fired[k, 0]), x))
+
+
+@helper
 def _height(aggregate: Aggregate, term: int, x: float) -> float:
     """Of one term, or of the aggregate if `term` is negative."""
     if term >= 0:
         return _degree(aggregate, term, x)
-    _, fired, active, aggregation, _, _, _ = aggregate
+    _, _, active, aggregation, _, _, _ = aggregate
     total = 0.0
     for k in range(active):
-        total = operate(aggregation, total, operate(int(fired[k, 1]), fired[k, 2], _degree(aggregate, int(fired[k, 0]), x)))
+        total = operate(aggregation, total, _implied(aggregate, k, x))
     return total
 
 
@@ -131,14 +137,24 @@ def _knots(aggregate: Aggregate, knots: Array) -> int:
 
 
 @helper
-def _crossing(aggregate: Aggregate, term: int, level: float, left: float, right: float) -> float:
-    """Where a term passes a level between two knots, or NaN."""
-    first, last = _degree(aggregate, term, left), _degree(aggregate, term, right)
+def _probe(aggregate: Aggregate, one: int, other: int, x: float) -> float:
+    """A fired term's degree, or, if there is another, the sum of the two as their rules imply them."""
+    fired = aggregate[1]
+    if other < 0:
+        return _degree(aggregate, int(fired[one, 0]), x)
+    return _implied(aggregate, one, x) + _implied(aggregate, other, x)
+
+
+@helper
+def _crossing(aggregate: Aggregate, one: int, other: int, level: float, left: float, right: float) -> float:
+    """Where a probe passes a level between two knots, or NaN."""
+    left, right = np.nextafter(left, math.inf), np.nextafter(right, -math.inf)
+    first, last = _probe(aggregate, one, other, left), _probe(aggregate, one, other, right)
     if not min(first, last) < level < max(first, last):
         return math.nan
     for _ in range(50):
         middle = 0.5 * (left + right)
-        if (_degree(aggregate, term, middle) < level) == (first < level):
+        if (_probe(aggregate, one, other, middle) < level) == (first < level):
             left = middle
         else:
             right = middle
@@ -147,24 +163,35 @@ def _crossing(aggregate: Aggregate, term: int, level: float, left: float, right:
 
 @helper
 def _edges(aggregate: Aggregate, knots: Array, knot_count: int, edges: Array) -> int:
-    """The knots, and the points where a fired term is clipped."""
-    _, fired, active, _, _, _, _ = aggregate
+    """The knots, the points where a fired term is clipped, and those where the aggregate jumps."""
+    _, fired, active, aggregation, _, _, _ = aggregate
     for k in range(knot_count):
         edges[k] = knots[k]
     count = knot_count
     for k in range(knot_count - 1):
-        left, right = np.nextafter(knots[k], math.inf), np.nextafter(knots[k + 1], -math.inf)
         for j in range(active):
-            term, implication, strength = int(fired[j, 0]), int(fired[j, 1]), fired[j, 2]
+            implication, strength = int(fired[j, 1]), fired[j, 2]
             for level in (critical_level(implication, strength), strength if implication == T_NILPOTENT else 0.0):
-                if 0.0 < level < 1.0 and count < edges.shape[0]:
-                    count = insert(edges, count, _crossing(aggregate, term, level, left, right))
+                if 0.0 < level < 1.0:
+                    count = insert(edges, count, _crossing(aggregate, j, np.int64(-1), level, knots[k], knots[k + 1]))
+    for k in range(count - 2 if aggregation == S_NILPOTENT else -1, -1, -1):
+        left, right = edges[k], edges[k + 1]
+        for one in range(active):
+            for other in range(one if count + one < edges.shape[0] else 0):
+                count = insert(edges, count, _crossing(aggregate, one, other, 1.0, left, right))
     return count
 
 
 @helper
 def _refine(
-    aggregate: Aggregate, start: float, end: float, tolerance: float, peaks: bool, stack: Array, panels: Array, count: int
+    aggregate: Aggregate,
+    start: float,
+    end: float,
+    tolerance: float,
+    peaks: bool,
+    stack: Array,
+    panels: Array,
+    count: int,
 ) -> int:
     """Halve a stretch until Simpson's rule settles on each part, and add the parts as panels."""
     inset = min(2e-15 * max(abs(start), abs(end), end - start), 0.25 * (end - start))  # Stay off a jump.
@@ -218,7 +245,7 @@ def quadrature(
     room = int(steps(low, high, step)) if step > 0.0 else shapes.shape[0] * (shapes.shape[1] + 5 * _DOUBLINGS)
     knots, stack, panels = np.empty(room + 2), np.empty((_DEEPEST, PANEL)), np.empty((1024, PANEL))
     knot_count = 2 if grid else _knots((shapes, fired, 0, aggregation, low, high, step), knots)
-    edges, row = np.empty(knot_count * (1 + 2 * activations.shape[0])), 0
+    edges, row = np.empty(knot_count * (1 + 2 * len(fired)) + 4 * min(len(fired), 500) ** 2), 0
     # Straight terms get here with a curved operator or a jump, and are held to the tighter standard.
     precision = 1e-13 if step > 0.0 or shapes[:, 0].max() <= POINTS else 1e-8 if method < BISECTOR else 1e-11
     peaks = method > BISECTOR and aggregation != S_MAX

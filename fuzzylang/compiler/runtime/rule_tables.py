@@ -12,7 +12,9 @@ WEIGH, CLEAR = len(OPERATORS), len(OPERATORS) + 1
 
 
 @cached(NOTHING(CONSTANT_MATRIX, REAL, REAL, REAL, MATRIX, INTEGER, INTEGER, INTEGER))
-def fuzzify(shapes: Array, low: float, high: float, step: float, work: Array, source: int, base: int, rows: int) -> None:
+def fuzzify(
+    shapes: Array, low: float, high: float, step: float, work: Array, source: int, base: int, rows: int
+) -> None:
     """From the values in row `source` of `work`, put each term's degree in the rows from `base` on."""
     values = work[source]
     for term in range(shapes.shape[0]):

@@ -7,10 +7,11 @@ import math
 
 import numpy as np
 
+from fuzzylang.compiler.runtime.elementary import exp, log
 from fuzzylang.compiler.runtime.norms import clamp, s_max, t_min
 from fuzzylang.model.arrays import Array
 from fuzzylang.model.shapes import SHAPES
-from fuzzylang.native import helper
+from fuzzylang.native import helper, inlined
 
 KINDS = tuple(SHAPES)
 TRIANGLE, TRAPEZOID, RECTANGLE, SINGLETON, RAMP, POINTS = range(6)
@@ -59,33 +60,33 @@ def points(x: float, shapes: Array, term: int) -> float:
     return float(result)
 
 
-@helper
+@inlined
 def gaussian(x: float, centre: float, width: float) -> float:
     z = (x - centre) * (1.0 / width)
-    return math.exp(-0.5 * z * z)
+    return exp(-0.5 * z * z)
 
 
-@helper
+@inlined
 def gaussian_product(x: float, left: float, left_width: float, right: float, right_width: float) -> float:
     return gaussian(t_min(x, left), left, left_width) * gaussian(s_max(x, right), right, right_width)
 
 
-@helper
+@inlined
 def bell(x: float, centre: float, width: float, slope: float) -> float:
-    return 1.0 / (1.0 + math.pow(abs(x - centre) / width, 2.0 * slope))
+    return 1.0 / (1.0 + exp(2.0 * slope * log(abs(x - centre) / width)))
 
 
-@helper
+@inlined
 def sigmoid(x: float, centre: float, slope: float) -> float:
-    return 1.0 / (1.0 + math.exp(slope * (centre - x)))
+    return 1.0 / (1.0 + exp(slope * (centre - x)))
 
 
-@helper
+@inlined
 def sigmoid_difference(x: float, left: float, left_slope: float, right: float, right_slope: float) -> float:
     return abs(sigmoid(x, left, left_slope) - sigmoid(x, right, right_slope))
 
 
-@helper
+@inlined
 def sigmoid_product(x: float, left: float, left_slope: float, right: float, right_slope: float) -> float:
     return sigmoid(x, left, left_slope) * sigmoid(x, right, right_slope)
 
@@ -112,9 +113,9 @@ def cosine(x: float, centre: float, width: float) -> float:
     return 0.5 * (1.0 + math.cos(2.0 * math.pi * turn)) if abs(turn) < 0.5 else 0.0
 
 
-@helper
+@inlined
 def spike(x: float, centre: float, width: float) -> float:
-    return math.exp(abs(x - centre) * (-10.0 / width))
+    return exp(abs(x - centre) * (-10.0 / width))
 
 
 @helper

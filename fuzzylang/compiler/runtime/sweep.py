@@ -9,7 +9,15 @@ An activation is a row of codes: the row of `work` with its strength, its term a
 
 import numpy as np
 
-from fuzzylang.compiler.runtime.norms import S_LUKASIEWICZ, S_MAX, T_DRASTIC, T_LUKASIEWICZ, T_NILPOTENT, T_PRODUCT, operate
+from fuzzylang.compiler.runtime.norms import (
+    S_LUKASIEWICZ,
+    S_MAX,
+    T_DRASTIC,
+    T_LUKASIEWICZ,
+    T_NILPOTENT,
+    T_PRODUCT,
+    operate,
+)
 from fuzzylang.compiler.runtime.panels import PANEL, defuzzified, put
 from fuzzylang.compiler.runtime.shapes import POINTS, corners, degree, steps
 from fuzzylang.model.arrays import Array, Values

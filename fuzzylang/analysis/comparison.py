@@ -1,0 +1,75 @@
+"""Fitting and comparing models, from the first check to the last warning."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from fuzzylang.analysis.posterior_checks import posterior_checks
+from fuzzylang.analysis.prior_checks import prior_checks
+from fuzzylang.analysis.ranking import Ranking, rank
+from fuzzylang.diagnostics import Diagnostic, FuzzylangError, error, raise_errors, suggest, warning
+from fuzzylang.fitting.cases import Case, Study
+from fuzzylang.fitting.fit import TIME_LIMIT, Fit, Job
+from fuzzylang.fitting.runner import Runner
+from fuzzylang.model.parts import Model
+from fuzzylang.sampling.interface import Sampler
+from fuzzylang.sampling.samplers import Compiled
+
+_REMEDIES = {
+    "unfinished": "allow it longer with --time-limit, or ask for less with --precision",
+    "unreliable": "do not rank by this figure; narrow the priors or simplify the model, and compare other seeds",
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    sampler: Sampler = field(default_factory=Compiled)
+    seed: int = 0
+    time_limit: float = TIME_LIMIT
+    runner: Runner = field(default_factory=Runner)
+
+    def fits(self, cases: Sequence[Case]) -> list[Fit]:
+        return self.runner.fits([Job(case, self.sampler, self.seed, self.time_limit) for case in cases])
+
+
+def with_weights(models: Sequence[Model], weights: Mapping[str, float]) -> list[Model]:
+    names = [model.name for model in models]
+    for name, weight in weights.items():
+        if name not in names:
+            raise FuzzylangError(
+                error(f"there is no model {name} to give a prior", None, suggest(name, names, "the models are"))
+            )
+        if not 1e-100 <= weight <= 1e100:
+            raise FuzzylangError(error(f"the prior weight of {name} must be above 0", None, "the default is 1"))
+    return [replace(model, weight=float(weights.get(model.name, model.weight))) for model in models]
+
+
+def fit_all(cases: Sequence[Case], settings: Settings) -> list[Fit]:
+    """Each fit with its warnings."""
+    before, errors = [], []
+    for case in cases:
+        try:
+            before.append([*case.model.warnings, *prior_checks(case)])
+        except FuzzylangError as problem:
+            errors += problem.diagnostics
+    raise_errors(errors)
+    return [_with_warnings(fit, known, settings) for fit, known in zip(settings.fits(cases), before, strict=True)]
+
+
+def _with_warnings(fit: Fit, known: Sequence[Diagnostic], settings: Settings) -> Fit:
+    after = list(posterior_checks(fit))
+    # Where the fit shows the same trouble in the same place, its account replaces the prior's.
+    restated = {(diagnostic.place, diagnostic.remedy) for diagnostic in after}
+    found = [*(diagnostic for diagnostic in known if (diagnostic.place, diagnostic.remedy) not in restated), *after]
+    if fit.status != "ok":
+        remedy = _REMEDIES[fit.status] if isinstance(settings.sampler, Compiled) else "use the default sampler"
+        found.insert(0, warning(f"the evidence is {fit.status}: {fit.reason}", None, remedy))
+    return replace(fit, _warnings=tuple(found))
+
+
+def fit_one(study: Study, settings: Settings) -> Fit:
+    (fit,) = fit_all(study.cases, settings)
+    return replace(fit, _warnings=(*study.notes, *fit._warnings))
+
+
+def compare(study: Study, settings: Settings) -> Ranking:
+    return rank(fit_all(study.cases, settings), study)

@@ -1,0 +1,110 @@
+"""A model's outputs at given parameters."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from fuzzylang.analysis.prior_checks import uncovered
+from fuzzylang.compiler.kernel import Program
+from fuzzylang.data.observations import Observations, dropped_notes, select
+from fuzzylang.data.table import Table
+from fuzzylang.diagnostics import Diagnostic, FuzzylangError, error, listing, number, raise_errors, rows_phrase, suggest
+from fuzzylang.interpreter.expressions import evaluate
+from fuzzylang.model.arrays import Array
+from fuzzylang.model.expressions import references
+from fuzzylang.model.parts import Model, Variable
+from fuzzylang.model.usage import for_prediction
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """Named columns of numbers or words, with None for an empty cell."""
+
+    columns: dict[str, list[float | str | None]]
+    notes: tuple[Diagnostic, ...]
+
+
+def cells(variable: Variable, values: Array, as_words: bool = True) -> list[float | str | None]:
+    if variable.levels and as_words:
+        return [
+            None if np.isnan(v) else variable.levels[int(v)] if v in range(len(variable.levels)) else v
+            for v in values.tolist()
+        ]
+    return [None if value != value else value for value in values.tolist()]
+
+
+def named_parameters(model: Model, given: Mapping[str, float]) -> dict[str, float]:
+    """The given values under their parameters' exact names."""
+    result, errors = {}, []
+    priors = {parameter.name: parameter.prior for parameter in model.parameters}
+    for name, value in given.items():
+        found = [name] if name in priors else [other for other in priors if other.casefold() == name.casefold()]
+        if len(found) != 1:
+            remedy = suggest(name, priors, "its parameters are") or "it has none, so leave out --set"
+            errors.append(error(f"{model.name} has no parameter {name}", None, remedy))
+        elif priors[found[0]].is_switch and value not in (0, 1):
+            errors.append(error(f"{name} is on or off, so it cannot be {number(value)}", None, "set it to 1 or 0"))
+        else:
+            result[found[0]] = value
+    for rule in model.rules:
+        for factor in rule.factors:
+            if result.keys() >= set(references(factor)) and not 0 <= evaluate(factor, result) <= 1:
+                errors.append(
+                    error("a rule's weight must lie between 0 and 1", rule.span, "change the value that --set gives")
+                )
+    raise_errors(errors)
+    return result
+
+
+def outputs_at(
+    model: Model, theta: Mapping[str, float], seen: Observations
+) -> tuple[dict[str, Array], list[Diagnostic]]:
+    """Each output on each row, and warnings about the rows where no rule fires."""
+    program = Program(for_prediction(model))
+    model = program.model
+    values, covered = program.outputs(
+        np.array([theta[name] for name in model.parameter_names]), seen.stacked(model.inputs)
+    )
+    notes = []
+    for output, column, fired in zip(model.predicted, values, covered, strict=True):
+        if not np.isfinite(column).all():
+            message = f"{output.name} has no value in {rows_phrase(seen.rows[~np.isfinite(column)].tolist())} of {seen.source}"
+            remedy = "its arithmetic overflows, divides by 0, or takes the log or root of too small a number"
+            raise FuzzylangError(error(message, output.span, remedy))
+        notes += uncovered(output, seen.rows[fired == 0].tolist())
+    return {output.name: column for output, column in zip(model.predicted, values, strict=True)}, notes
+
+
+def evaluate_rows(model: Model, table: Table, given: Mapping[str, float]) -> Sheet:
+    """The inputs and then the outputs, with a row for every row of the table."""
+    theta, fixed = named_parameters(model, given), for_prediction(model)
+    free = [parameter for parameter in fixed.parameters if parameter.name not in theta]
+    if free:
+        message = (
+            f"eval needs a value for every parameter, and there is none for {listing((p.name for p in free), 'or')}"
+        )
+        remedy = f"add --set {free[0].name}=VALUE for each, or write numbers in the model"
+        raise FuzzylangError(error(message, free[0].span, remedy))
+    selection = select([(table, fixed.inputs)])
+    notes = [*selection.notes, *dropped_notes(selection, table.name, "have no output")]
+    outputs, silences = outputs_at(model, theta, selection.observations[0])
+    columns = {}
+    for variable in model.inputs:
+        with suppress(FuzzylangError):  # An input that nothing uses is shown only if it can be read.
+            own = (
+                select([(table, [variable])])
+                if variable.name not in (v.name for v in fixed.inputs) or selection.dropped
+                else selection
+            )
+            columns[variable.name] = cells(variable, _spread(own.observations[0].values[variable.name], own.kept))
+    for output in model.outputs:
+        columns[output.name] = cells(output, _spread(outputs[output.name], selection.kept), as_words=False)
+    return Sheet(columns, (*notes, *silences))
+
+
+def _spread(values: Array, kept: Array) -> Array:
+    result = np.full(len(kept), np.nan)
+    result[kept] = values
+    return result

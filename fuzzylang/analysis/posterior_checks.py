@@ -1,0 +1,137 @@
+"""Signs in a finished fit that its settings, and not its rules, decided its evidence."""
+
+import math
+from collections.abc import Iterator, Mapping
+from itertools import pairwise
+
+import numpy as np
+
+from fuzzylang.analysis.prior_checks import affordable_draws, firing, never_firing, uncovered
+from fuzzylang.compiler.kernel import Program
+from fuzzylang.diagnostics import Diagnostic, count, listing, number, warning
+from fuzzylang.fitting.fit import Fit, best_theta, posterior_draws
+from fuzzylang.interpreter.distributions import quantile
+from fuzzylang.interpreter.expressions import evaluate
+from fuzzylang.interpreter.likelihoods import INVERSE_LINKS
+from fuzzylang.interpreter.priors import draw
+from fuzzylang.model import shapes
+from fuzzylang.model.arrays import Array, Values
+from fuzzylang.model.expressions import references
+from fuzzylang.model.parts import Likelihood, Output, Term
+
+_DRAWS = 200
+_HUMPS = ("triangle", "trapezoid", "rectangle", "gaussian", "gaussian_product", "bell", "pi_shape", "cosine", "spike")
+
+
+def posterior_checks(fit: Fit) -> Iterator[Diagnostic]:
+    case = fit._case
+    if fit.log_evidence == -math.inf:
+        if fit.status == "ok":
+            yield warning(
+                "the data are impossible under this model", case.model.scored[0][1].span, "let it learn something"
+            )
+        return
+    if fit.status == "unfinished":
+        return
+    values, covered = Program(case.model).outputs(best_theta(fit), case.columns)
+    for output, predicted, fired in zip(case.model.predicted, values, covered, strict=True):
+        yield from uncovered(output, case.observations.rows[fired == 0].tolist(), "at the best fit, " * bool(fit.best))
+        yield from _outside_range(output, predicted)
+        if output.likelihood:
+            yield from _fixed_noise(output, output.likelihood, predicted, case.observations.values[output.name])
+    theta = dict(zip(fit.samples, posterior_draws(fit, _DRAWS).T, strict=True))
+    yield from _silenced(fit, theta)
+    yield from _pressed(fit)
+    yield from _swapped(fit, theta)
+
+
+def _outside_range(output: Output, predicted: Array) -> Iterator[Diagnostic]:
+    if output.range and not output.is_mamdani:
+        slack = 1e-9 * (output.range[1] - output.range[0])
+        if rows := int(((predicted < output.range[0] - slack) | (predicted > output.range[1] + slack)).sum()):
+            message = f"the best fit puts {output.name} outside its range on {count(rows, 'row')}"
+            yield warning(message, output.span, "widen the range, or add CLAMP to hold predictions inside it")
+
+
+def _fixed_noise(output: Output, likelihood: Likelihood, predicted: Array, y: Array) -> Iterator[Diagnostic]:
+    family, scale = likelihood.family, likelihood.arguments[-1] if likelihood.arguments else None
+    if family not in ("normal", "lognormal", "student_t", "laplace") or not isinstance(scale, float):
+        return
+    mean = INVERSE_LINKS[likelihood.link](predicted)
+    y, mean = (np.log(y), np.log(mean)) if family == "lognormal" else (y, mean)
+    misses = np.abs(y - mean)
+    typical = {"laplace": np.mean(misses), "student_t": 1.35 * np.median(misses)}.get(
+        family, np.sqrt(np.mean(misses**2))
+    )
+    allowance = max(math.log(1.5), 3.5 / math.sqrt(len(y)))
+    # On data without noise a fixed scale is only a tolerance, and a learned one would shrink to nothing.
+    noiseless = typical < 0.02 * y.std() and scale < 0.5 * y.std()
+    if typical > scale * math.exp(allowance) or (typical < scale * math.exp(-1.5 * allowance) and not noiseless):
+        message = f"the noise is fixed at {number(scale)}, but the best fit misses by about {number(typical, 2)}"
+        yield warning(message, likelihood.span, "a fixed noise can decide a ranking by itself: write ? to learn it")
+
+
+def _silenced(fit: Fit, theta: Mapping[str, Array]) -> Iterator[Diagnostic]:
+    case = fit._case
+    draws = affordable_draws(case, _DRAWS)
+    if not fit.best or draws < 10:
+        return
+    heard = {rule.label: np.zeros(draws, bool) for rule in case.model.rules if rule.label not in fit.inclusion}
+    for fired in firing(case.model, case.observations, theta, draws):
+        for label in heard:
+            heard[label] |= fired[label].any(axis=1)
+    silent = [rule for rule in case.model.rules if rule.label in heard and heard[rule.label].mean() < 0.2]
+    yield from never_firing(silent, "once fitted, ")
+
+
+def _pressed(fit: Fit) -> Iterator[Diagnostic]:
+    model = fit._case.model
+    group_size = {name: len(group) for group in model.sorted_groups for name in group}
+    weights = set(references(*(factor for rule in model.rules for factor in rule.factors)))
+    summaries, against, in_tail = fit.parameters, [], []
+    for parameter in model.parameters:
+        prior, name = parameter.prior, parameter.name
+        if prior.is_switch or name in weights:
+            continue
+        mean, sd = summaries[name]["mean"], summaries[name]["sd"]
+        for edge, natural, side in zip(prior.support, prior.natural_support, (-1, 1), strict=True):
+            share = (0.05 if math.isfinite(edge) else 0.001) / group_size.get(name, 1)
+            if fit.weights @ (side * (fit.samples[name] - quantile(prior, 0.5 + side * (0.5 - share))) > 0) < 0.5:
+                continue
+            chosen = edge != natural or prior.distribution in ("uniform", "loguniform", "triangular", "pert")
+            if not math.isfinite(edge):
+                in_tail.append((parameter, f"{name} ({number(mean, 3)}, against {prior})"))
+            elif chosen and abs(mean - edge) < 2.5 * sd:
+                against.append((parameter, f"{name} (at {number(edge)})"))
+    if against:
+        message = f"the fit presses against the edge of the prior for {listing((text for _, text in against), 'and')}"
+        remedy = "widen that prior or its variable's range; if it cannot be wider, the term or rule fits badly"
+        yield warning(message, against[0][0].span, remedy)
+    if in_tail:
+        message = f"the fit lies far in the tail of the prior for {listing((text for _, text in in_tail), 'and')}"
+        yield warning(message, in_tail[0][0].span, "that costs the model evidence: check the prior's centre and units")
+
+
+def _position(term: Term, theta: Mapping[str, Array]) -> Values | None:
+    if not isinstance(term.value, shapes.Shape):
+        return evaluate(term.value, theta) if theta.keys() >= set(references(term.value)) else None
+    if term.value.kind not in _HUMPS:
+        return None
+    parts = zip(shapes.SHAPES[term.value.kind].values(), term.value.arguments, strict=True)
+    places = [evaluate(argument, theta) for role, argument in parts if role in (shapes.CORNER, shapes.CENTRE)]
+    return sum(places) / len(places)
+
+
+def _swapped(fit: Fit, posterior: Mapping[str, Array]) -> Iterator[Diagnostic]:
+    model = fit._case.model
+    prior = draw(model, 1000, np.random.default_rng(0))
+    for variable in (*model.inputs, *model.predicted):
+        placed = [term for term in variable.terms if _position(term, prior) is not None]
+        for first, second in pairwise(placed):
+            before, after = (np.mean(np.greater(_position(second, t), _position(first, t))) for t in (prior, posterior))  # type: ignore[arg-type]
+            # Terms are written from low to high, unless their priors clearly say otherwise.
+            if (after < 0.1 and before > 0.4) or (after > 0.9 and before <= 0.4):
+                low, high = (second, first) if after < 0.5 else (first, second)
+                message = f"the fit puts {variable.name}'s {low.name} below its {high.name}, the reverse of how they are written"
+                remedy = "the rules now mean their opposite: keep the terms in order with TERMS or PRIOR a < b"
+                yield warning(message, second.span, remedy)

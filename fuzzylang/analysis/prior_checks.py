@@ -1,0 +1,153 @@
+"""What can be told from the priors and the data, without sampling."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from fuzzylang.data.observations import Observations
+from fuzzylang.diagnostics import Diagnostic, count, error, listing, number, raise_errors, rows_phrase, warning
+from fuzzylang.diagnostics.wording import rounded_outward
+from fuzzylang.fitting.cases import Case
+from fuzzylang.interpreter.defuzzification import Activation, defuzzify
+from fuzzylang.interpreter.expressions import evaluate
+from fuzzylang.interpreter.inference import known_values, strengths
+from fuzzylang.interpreter.priors import draw
+from fuzzylang.model.arrays import Array, Values
+from fuzzylang.model.expressions import references
+from fuzzylang.model.families import FAMILIES
+from fuzzylang.model.intervals import Interval, output_bounds
+from fuzzylang.model.parts import Model, Output, Rule, clauses
+from fuzzylang.model.shapes import Shape
+from fuzzylang.model.usage import term_expressions
+
+_DRAWS = 200
+_BUDGET = 5_000_000  # Degrees worked out at once.
+
+
+def prior_checks(case: Case) -> list[Diagnostic]:
+    """The warnings. A formula that has no value on some row is an error."""
+    theta = draw(case.model, _DRAWS, np.random.default_rng(0))
+    found = [*_undefined(case, theta), *_silences(case, theta), *_out_of_reach(case, theta)]
+    raise_errors(diagnostic for diagnostic in found if diagnostic.severity == "error")
+    return found
+
+
+def firing(model: Model, seen: Observations, theta: Mapping[str, Array], draws: int) -> Iterator[dict[str, Values]]:
+    """For each stretch of rows, whether each rule fires: draws by rows."""
+    stretch = max(_BUDGET // (draws * _size(model)), 1)
+    sample = {name: values[:draws, None] for name, values in theta.items()}
+    for start in range(0, len(seen.rows), stretch):
+        part = seen.subset(slice(start, start + stretch))
+        fired = strengths(model, known_values(model, sample, part.values))
+        yield {label: np.broadcast_to(strength > 0, (draws, len(part.rows))) for label, strength in fired.items()}
+
+
+def _size(model: Model) -> int:
+    return 1 + sum(1 for rule in model.rules for _ in clauses(rule.condition))
+
+
+def affordable_draws(case: Case, most: int) -> int:
+    return int(np.clip(4 * _BUDGET // (case.rows * _size(case.model)), 1, most)) if case.model.parameters else 1
+
+
+def _undefined(case: Case, theta: Mapping[str, Array]) -> Iterator[Diagnostic]:
+    seen, draws = case.observations, affordable_draws(case, _DRAWS)
+    values = known_values(case.model, {name: column[:draws, None] for name, column in theta.items()}, seen.values)
+    for output in case.model.predicted:
+        if output.formula is None or not values.keys() >= set(references(output.formula)):
+            continue
+        results = np.broadcast_to(evaluate(output.formula, values), (draws, case.rows))
+        hopeless, share = ~np.isfinite(results).any(axis=0), np.isnan(results).any(axis=1).mean()
+        if hopeless.any():
+            message = f"the formula of {output.name} has no value in {rows_phrase(seen.rows[hopeless].tolist())}"
+            remedy = "it divides by 0, or takes the log or root of too small a number; log(1 + x) allows a zero"
+            yield error(f"{message} of {seen.source}", output.span, remedy)
+        elif share:
+            message = f"the formula of {output.name} has no value for about {share:.0%} of its prior"
+            yield warning(message, output.span, "the model loses that share of its evidence; limit the priors with IN")
+
+
+def _silences(case: Case, theta: Mapping[str, Array]) -> Iterator[Diagnostic]:
+    model, draws = case.model, affordable_draws(case, _DRAWS)
+    if model.parameters and draws < 10:
+        return
+    outputs = [output for output in model.predicted if output.formula is None]
+    heard: set[str] = set()
+    covered: list[list[Values]] = []
+    for fired in firing(model, case.observations, theta, draws):
+        on_row = {label: table.any(axis=0) for label, table in fired.items()}
+        heard.update(label for label, rows in on_row.items() if rows.any())
+        covered.append([np.any([on_row[rule.label] for rule, _ in model.rules_for(o)], axis=0) for o in outputs])
+    for output, parts in zip(outputs, zip(*covered, strict=True), strict=True):
+        yield from uncovered(output, case.observations.rows[~np.concatenate(parts)].tolist())
+    yield from never_firing([rule for rule in model.rules if rule.label not in heard])
+
+
+def never_firing(rules: Sequence[Rule], when: str = "") -> Iterator[Diagnostic]:
+    if rules:
+        message = (
+            f"{when}{listing((rule.label for rule in rules), 'and')} never fire{'s' * (len(rules) == 1)} on these rows"
+        )
+        yield warning(
+            message, rules[0].span, "such a rule adds nothing here: check its terms, or try the model without it"
+        )
+
+
+def uncovered(output: Output, rows: list[int], when: str = "") -> Iterator[Diagnostic]:
+    if rows:
+        value = number(output.default) if isinstance(output.default, float) else "its DEFAULT"
+        message = (
+            f"{when}no rule fires on {count(len(rows), 'row')}, so {output.name} is {value} there: {rows_phrase(rows)}"
+        )
+        yield warning(
+            message, output.span, "add a rule for those cases, widen a term, or choose the value with DEFAULT"
+        )
+
+
+def _out_of_reach(case: Case, theta: Mapping[str, Array]) -> Iterator[Diagnostic]:
+    model = case.model
+    known = {p.name: p.prior.support for p in model.parameters}
+    known |= {
+        name: (float(x.min()), float(x.max())) for name, x in known_values(model, {}, case.observations.values).items()
+    }
+    for output, likelihood in model.scored:
+        if FAMILIES[likelihood.family].is_discrete or likelihood.link != "identity" or output.formula is not None:
+            continue
+        y = case.observations.values[output.name]
+        reach = typical = output_bounds(output, known)
+        learned = any(references(*term_expressions(output.terms)))
+        if output.is_mamdani:
+            # Learned terms can shrink into an end of the range, but are then too small to outweigh the others.
+            reach, typical = _reach(output, theta, 0.25), _reach(output, theta, 0.5)
+        beyond = int(((y < reach[0]) | (y > reach[1])).sum())
+        outside = output.range is not None and bool(((y < output.range[0]) | (y > output.range[1])).any())
+        if beyond > 0.05 * len(y) or (beyond and (outside or not learned)):
+            can = "can hardly" if learned and output.is_mamdani else "can never"
+            message = (
+                f"{beyond:,} of {count(len(y), 'observed value')} of {output.name} lie outside "
+                f"{number(reach[0], 4)} to {number(reach[1], 4)}, which the rules {can} leave"
+            )
+            yield warning(message, output.span, _wider(output, typical, y))
+
+
+def _reach(output: Output, theta: Mapping[str, Array], level: float) -> Interval:
+    """The lowest and highest values of a single term, with the parameters at this quantile and its mirror."""
+    found = []
+    for at in (level, 1 - level):
+        values = {name: float(np.quantile(theta[name], at)) for name in references(*term_expressions(output.terms))}
+        shapes = (term.value for term in output.terms if isinstance(term.value, Shape))
+        found += [defuzzify(output, [Activation(shape, "min", w)], values) for shape in shapes for w in (1.0, 0.01)]
+    assert output.range
+    found = [value for value in found if value == value] or list(output.range)
+    return min(found), max(found)
+
+
+def _wider(output: Output, reach: Interval, y: Array) -> str:
+    wanted = min(float(y.min()), reach[0]), max(float(y.max()), reach[1])
+    if output.range is None or not 0 < reach[1] - reach[0] < np.inf:
+        return f"add or move terms so that they reach from {number(wanted[0])} to {number(wanted[1])}"
+    scale = (wanted[1] - wanted[0]) / (reach[1] - reach[0])
+    low, high = rounded_outward(*(wanted[0] + (end - reach[0]) * scale for end in output.range))
+    terms = "" if output.low_to_high else ", and move the outer terms with it"
+    cause = "a centroid stops short of its range's ends, so " if output.is_mamdani else ""
+    return f"{cause}widen the range to [{number(low, 12)}, {number(high, 12)}]{terms}"

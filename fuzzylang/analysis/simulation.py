@@ -1,0 +1,150 @@
+"""Data from a model, at given parameters or at a draw from its prior."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from fuzzylang.analysis.evaluation import Sheet, cells, named_parameters, outputs_at
+from fuzzylang.data.observations import Observations, dropped_notes, select
+from fuzzylang.data.table import Table
+from fuzzylang.diagnostics import Diagnostic, FuzzylangError, error, raise_errors
+from fuzzylang.fitting.cases import argument_faults
+from fuzzylang.interpreter.inference import known_values
+from fuzzylang.interpreter.likelihoods import observe
+from fuzzylang.interpreter.priors import draw, holds
+from fuzzylang.model.arrays import Array
+from fuzzylang.model.expressions import Ref, references
+from fuzzylang.model.parts import Model, Ordering, Variable
+from fuzzylang.model.usage import essential, for_prediction, shape_orderings
+
+DEFAULT_ROWS = 100
+
+
+def needs_table(model: Model) -> bool:
+    """Whether some input cannot simply be drawn from its range."""
+    return any(not _is_drawable(variable) for variable in essential(model).inputs)
+
+
+def _is_drawable(variable: Variable) -> bool:
+    return variable.range is not None and isinstance(variable.column, Ref)
+
+
+def simulate(
+    model: Model, table: Table | None, rows: int | None, given: Mapping[str, float], noise: bool, seed: int
+) -> tuple[Sheet, dict[str, float]]:
+    """Columns that the model can read back, and the parameters behind them."""
+    rng = np.random.default_rng(seed)
+    used = essential(model) if noise else for_prediction(model)
+    raise_errors(
+        error(
+            f"{output.name} is worked out from columns, so it cannot be written back as one",
+            output.span,
+            "simulate it without FROM",
+        )
+        for output in model.outputs
+        if not isinstance(output.column, Ref)
+    )
+    sheet, seen = (
+        _given_inputs(used, table, rows, rng) if table else _drawn_inputs(model, used, rows or DEFAULT_ROWS, rng)
+    )
+    theta = _parameters(
+        replace(used, orderings=essential(model).orderings if noise else ()), named_parameters(model, given), rng
+    )
+    outputs, notes = outputs_at(model, theta, seen)
+    if noise:
+        outputs = observations_at(used, theta, outputs, seen, rng)
+    for output in model.outputs:
+        sheet.columns[next(references(output.column))] = cells(output, outputs[output.name], as_words=noise)
+    return Sheet(sheet.columns, (*sheet.notes, *notes)), theta
+
+
+def observations_at(
+    model: Model, theta: Mapping[str, float], outputs: Mapping[str, Array], seen: Observations, rng: np.random.Generator
+) -> dict[str, Array]:
+    """The outputs, scattered by their likelihoods."""
+    result = {}
+    for output, likelihood in model.scored:
+        raise_errors(argument_faults(model, output, likelihood, seen))
+        try:
+            result[output.name] = observe(
+                likelihood, outputs[output.name], known_values(model, theta, seen.values), rng
+            )
+            finite = np.isfinite(result[output.name]).all()
+        except ValueError:
+            finite = False
+        if not finite:
+            message = f"these parameters give {output.name} a mean or a spread that a {likelihood.family} cannot have"
+            raise FuzzylangError(error(message, likelihood.span, "choose others with --set, or narrow their priors"))
+    return result
+
+
+def _parameters(model: Model, given: Mapping[str, float], rng: np.random.Generator) -> dict[str, float]:
+    """The given values, and for the others a draw that makes valid shapes together with them."""
+    raise_errors(
+        error(
+            f"the prior of {p.name} depends on observed data",
+            p.span,
+            f"add --set {p.name}=VALUE, or give the output a range",
+        )
+        for p in model.parameters
+        if p.prior.relative_to and p.name not in given
+    )
+    draws = 4000
+    theta = draw(model, draws, rng) | {
+        name: np.full(draws, given[name]) for name in model.parameter_names if name in given
+    }
+    places = {parameter.name: parameter.span for parameter in model.parameters}
+    pairs = (pair for group in model.sorted_groups for pair in pairwise(name for name in group if name in places))
+    valid = np.ones(draws, bool)
+    for ordering in [
+        *shape_orderings((*model.inputs, *model.outputs)),
+        *(Ordering(Ref(a), Ref(b), places[b]) for a, b in pairs),
+    ]:
+        valid &= holds(ordering, theta)
+        if not valid.any():
+            raise FuzzylangError(
+                error("the values of --set put this out of order", ordering.span, "corners rise from left to right")
+            )
+    return {name: float(values[valid.argmax()]) for name, values in theta.items()}
+
+
+def _drawn_inputs(model: Model, used: Model, rows: int, rng: np.random.Generator) -> tuple[Sheet, Observations]:
+    raise_errors(
+        error(
+            f"there is no way to draw {v.name}",
+            v.span,
+            "take the inputs from a file with --data" + ", or give it a range" * (not v.range),
+        )
+        for v in used.inputs
+        if not _is_drawable(v)
+    )
+    trials = {name for _, law in model.scored if law.family == "binomial" for name in references(*law.arguments)}
+    drawn: dict[str, Array] = {}
+    columns, values = {}, {}
+    for variable in filter(_is_drawable, model.inputs):
+        assert variable.range
+        header, (low, high) = next(references(variable.column)), variable.range
+        if header not in drawn:
+            if variable.levels:
+                drawn[header] = rng.integers(len(variable.levels), size=rows).astype(float)
+            elif variable.name in trials:
+                drawn[header] = np.floor(rng.uniform(np.ceil(low), np.floor(high) + 1, rows))
+            else:
+                drawn[header] = rng.uniform(low, high, rows)
+            columns[header] = cells(variable, drawn[header])
+        values[variable.name] = drawn[header]
+    return Sheet(columns, ()), Observations("the simulated rows", np.arange(2, rows + 2), values)
+
+
+def _given_inputs(used: Model, table: Table, rows: int | None, rng: np.random.Generator) -> tuple[Sheet, Observations]:
+    """The table's own rows, or as many as asked for, drawn from them with replacement."""
+    sources = {
+        name: Variable(name, v.span, Ref(name), levels=v.levels) for v in used.inputs for name in references(v.column)
+    }
+    selection = select([(table, used.inputs), (table, list(sources.values()))])
+    notes: list[Diagnostic] = [*selection.notes, *dropped_notes(selection, table.name, "are left out")]
+    chosen = slice(None) if rows is None else rng.integers(int(selection.kept.sum()), size=rows)
+    seen, raw = (observations.subset(chosen) for observations in selection.observations)
+    return Sheet({name: cells(source, raw.values[name]) for name, source in sources.items()}, tuple(notes)), seen

@@ -1,0 +1,73 @@
+"""From the files and folders that a user names to checked models."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from fuzzylang.checking.checker import check
+from fuzzylang.checking.loading import gather, read_source
+from fuzzylang.diagnostics import Diagnostic, FuzzylangError, error, raise_errors
+from fuzzylang.model.parts import Model
+
+
+def load(path: Path) -> Model:
+    return check(gather(read_source(path)), path.stem)
+
+
+def load_contenders(paths: Iterable[Path]) -> list[Model]:
+    """The models to compare, passing over files that only declare variables."""
+    models, errors = load_each(paths)
+    raise_errors(errors)
+    return [model for model in models if model.outputs] or [require_rules(models[0])]
+
+
+def load_each(paths: Iterable[Path]) -> tuple[list[Model], list[Diagnostic]]:
+    """Each file once, and the .fbl files of each folder, with the errors of all of them."""
+    files: dict[str, Path] = {}
+    models: list[Model] = []
+    errors: list[Diagnostic] = []
+    for path in paths:
+        found = _expanded(path)
+        if not found:
+            errors.append(error(f"there are no .fbl files in {path}", None, "name the model files, or their folder"))
+        for file in found:
+            files.setdefault(os.path.realpath(file), file)
+    for file in files.values():
+        try:
+            models.append(load(file))
+        except FuzzylangError as problem:
+            errors += problem.diagnostics
+    return distinctly_named(models), errors
+
+
+def _expanded(path: Path) -> list[Path]:
+    if os.path.isdir(path):
+        return sorted(file for file in path.glob("[!.]*") if file.suffix.lower() == ".fbl")
+    if "*" in path.name and not os.path.exists(path):  # Windows shells pass the pattern on.
+        return sorted(path.parent.glob(path.name.replace("**", "*")))
+    return [path]
+
+
+def distinctly_named(models: Sequence[Model]) -> list[Model]:
+    """Models of one name are told apart by their folders, or failing that by a number."""
+    folders = [Path(os.path.abspath(model.sources[0].name)).parent.parts[1:] for model in models]
+    names = []
+    for model, own in zip(models, folders, strict=True):
+        others = {folder for other, folder in zip(models, folders, strict=True) if other.name == model.name} - {own}
+        depth = next((n for n in range(1, len(own) + 1) if all(o[-n:] != own[-n:] for o in others)), len(own))
+        names.append("/".join([*own[len(own) - depth :], model.name]) if others else model.name)
+    totals, seen = Counter(names), Counter[str]()
+    renamed = []
+    for model, name in zip(models, names, strict=True):
+        seen[name] += 1
+        renamed.append(replace(model, name=name if totals[name] == 1 else f"{name} #{seen[name]}"))
+    return renamed
+
+
+def require_rules(model: Model) -> Model:
+    if not model.outputs:
+        remedy = "add a rule such as IF x IS HI THEN y IS HI, or a formula such as y = a + b * x"
+        raise FuzzylangError(error(f"{model.name} has no rules and no formula", model.sources[0].name, remedy))
+    return model

@@ -1,0 +1,74 @@
+"""Results to standard output; progress and warnings to standard error."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sys
+import time
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from fuzzylang.diagnostics import FuzzylangError, error
+from fuzzylang.diagnostics.files import write_atomically
+from fuzzylang.diagnostics.layout import printable
+
+if TYPE_CHECKING:
+    from fuzzylang.fitting.runner import Progress
+
+
+class Console:
+    def __init__(self) -> None:
+        self._started = time.monotonic()
+        self._status_width = 0
+        self._said_compiling = False
+        self._has_spoken = False
+
+    def show(self, lines: Iterable[str]) -> None:
+        text = "\n".join(lines) + "\n"
+        if "±".encode(sys.stdout.encoding or "ascii", "ignore") == b"":
+            text = text.replace(" ± ", " +-")
+        self._write(text.encode(sys.stdout.encoding or "ascii", "backslashreplace"))
+
+    def deliver(self, text: str, out: Path | None = None) -> None:
+        """CSV or JSON, which is UTF-8 whatever the console."""
+        content = (text.removesuffix("\n") + "\n").encode(errors="backslashreplace")
+        if out:
+            write_atomically(out, content)
+        else:
+            self._write(content)
+
+    def _write(self, content: bytes) -> None:
+        self._status("")
+        self._has_spoken = True
+        try:
+            sys.stdout.buffer.write(content)
+            sys.stdout.buffer.flush()
+        except OSError as problem:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or the last flush would fail again.
+            if not isinstance(problem, BrokenPipeError):
+                raise FuzzylangError(error(f"cannot write the results: {problem.strerror}")) from None
+
+    def tell(self, *messages: object) -> None:
+        self._status("")
+        for message in messages:
+            print(f"\n{message}" if self._has_spoken else message, file=sys.stderr, flush=True)
+            self._has_spoken = True
+
+    def watch(self, progress: Progress) -> None:
+        if not self._said_compiling and any(stage == "compiling" for _, stage in progress.stages):
+            self._said_compiling = True
+            self._status("")
+            print("Compiling. Machine code is kept, so the next run will be quicker.", file=sys.stderr, flush=True)
+        doing = ", ".join(f"{name}: {stage}" for name, stage in progress.stages)
+        self._status(f"[{progress.done}/{progress.total}] {time.monotonic() - self._started:.0f} s  {doing}")
+
+    def _status(self, text: str) -> None:
+        if sys.stderr.isatty() and (text or self._status_width):
+            text = printable(text)[: shutil.get_terminal_size().columns - 1]
+            print(f"\r{text:{self._status_width}}\r", end="", file=sys.stderr, flush=True)
+            self._status_width = len(text)
+
+
+console = Console()

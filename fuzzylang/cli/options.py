@@ -1,0 +1,100 @@
+"""The options that several commands share."""
+
+import functools
+import inspect
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+from typer import Argument, Option
+
+from fuzzylang.cli.console import console
+from fuzzylang.model.reading import Reading
+
+Models = Annotated[
+    list[Path], Argument(metavar="MODEL...", help="Model files, or folders of them.", show_default=False)
+]
+OneModel = Annotated[Path, Argument(metavar="MODEL", help="A model file.", show_default=False)]
+Data = Annotated[Path | None, Option("--data", metavar="FILE", help="CSV, TSV or XLSX, in place of the model's DATA.")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Seed = Annotated[int, Option(min=0, metavar="N", help="The same seed gives the same result.")]
+Set = Annotated[list[str] | None, Option("--set", metavar="NAME=VALUE", help="Fix a parameter. Repeat it for each.")]
+Out = Annotated[Path | None, Option("--out", metavar="FILE", help="Write to this file instead of printing.")]
+Force = Annotated[bool, Option("--force", help="Overwrite files that exist.")]
+
+
+def reading(
+    sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet of an XLSX file.")] = None,
+    separator: Annotated[
+        str | None, Option(metavar="CHAR", help="What separates fields: a character, tab or space.")
+    ] = None,
+    decimal: Annotated[Literal["point", "comma"] | None, Option(help="The data's decimal mark.")] = None,
+    encoding: Annotated[str | None, Option(metavar="NAME", help="The data's text encoding, such as cp1251.")] = None,
+    header_row: Annotated[int | None, Option(min=1, metavar="N", help="The row that holds the column names.")] = None,
+    ragged: Annotated[Literal["skip", "mend"] | None, Option(help="What to do with rows of the wrong length.")] = None,
+) -> Reading:
+    return Reading(sheet, separator, decimal, encoding, header_row, ragged)
+
+
+def settings(
+    seed: Seed = 0,
+    precision: Annotated[
+        float | None, Option(metavar="NATS", help="The error wanted in ln Z. By default 0.02.")
+    ] = None,
+    time_limit: Annotated[float | None, Option(metavar="SECONDS", help="For each model. By default 300.")] = None,
+    jobs: Annotated[int | None, Option(metavar="N", help="Cores to use. By default all.")] = None,
+    sampler: Annotated[Literal["compiled", "nestle"], Option(help="nestle is the paper's.")] = "compiled",
+    method: Annotated[Literal["single", "multi"] | None, Option(help="nestle: ellipsoids. By default multi.")] = None,
+    live_points: Annotated[int | None, Option(metavar="N", help="nestle: live points. By default 100.")] = None,
+    tolerance: Annotated[float | None, Option(metavar="NATS", help="nestle: when to stop. By default 0.5.")] = None,
+    enlarge: Annotated[float | None, Option(metavar="FACTOR", help="nestle: of the volume. By default 12.")] = None,
+) -> Any:
+    from fuzzylang import api
+    from fuzzylang.sampling.samplers import Nestle
+
+    tuning: dict[str, Any] = {"method": method, "live_points": live_points, "tolerance": tolerance, "enlarge": enlarge}
+    tuning = {name: value for name, value in tuning.items() if value is not None}
+    if tuning and sampler != "nestle":
+        raise typer.BadParameter(f"--{next(iter(tuning)).replace('_', '-')} is an option of --sampler nestle")
+    try:
+        result = api.settings(seed, precision, Nestle(**tuning) if sampler == "nestle" else sampler, time_limit, jobs)
+    except ValueError as problem:
+        raise typer.BadParameter(str(problem)) from None
+    return replace(result, runner=replace(result.runner, watch=console.watch))
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Replace a parameter named `reading` or `settings` by the options of the function of that name."""
+    own = dict(inspect.signature(command).parameters)
+    groups = {group.__name__: group for group in (settings, reading) if own.pop(group.__name__, None)}
+    options = {name: inspect.signature(group).parameters for name, group in groups.items()}
+
+    @functools.wraps(command)
+    def run(**given: Any) -> None:
+        made = {
+            name: group(**{option: given.pop(option) for option in options[name]}) for name, group in groups.items()
+        }
+        command(**given, **made)
+
+    parameters = [*own.values(), *(parameter for group in options.values() for parameter in group.values())]
+    run.__signature__ = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in parameters])  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run
+
+
+def assignments(texts: list[str] | None, flag: str) -> dict[str, float]:
+    result: dict[str, float] = {}
+    for text in texts or ():
+        name, _, value = (part.strip() for part in text.rpartition("="))
+        try:
+            number = float(value)
+        except ValueError:
+            number = math.nan
+        if not name or not abs(number) <= 1e100 or name in result:
+            problem = f"{name} is given twice" if name in result else f"{text} is not NAME=NUMBER"
+            raise typer.BadParameter(problem, param_hint=flag)
+        result[name] = number
+    return result

@@ -1,0 +1,73 @@
+"""exp and log as plain arithmetic. Those of the C library are calls, and stop a loop from vectorising.
+
+Each is good to a few units in the last place, and treats 0, infinity and NaN as the library does.
+"""
+
+import math
+
+import numpy as np
+from scipy import special
+
+from fuzzylang.model.arrays import Array
+from fuzzylang.native import inlined, multiply_add, reinterpret
+
+_LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10  # The first has spare zero bits.
+_ROUNDER = 1.5 * 2.0**52  # Adding it leaves a whole number in the lowest bits.
+_ROOT_HALF = int(np.float64(math.sqrt(0.5)).view(np.int64))
+_EXP = np.array([1 / math.factorial(k) for k in range(12, -1, -1)])
+_ATANH = np.array([2 / k for k in range(19, 0, -2)])
+
+
+def _mills_polynomial() -> Array:
+    def scaled(t: Array) -> Array:
+        z = 4 * (1 + t) / (1 - t)
+        return np.asarray((z + 4) * math.sqrt(math.pi / 2) * special.erfcx(z / math.sqrt(2)))
+
+    return np.polynomial.chebyshev.cheb2poly(np.polynomial.chebyshev.chebinterpolate(scaled, 19))[::-1].copy()
+
+
+_MILLS = _mills_polynomial()
+
+
+@inlined
+def _polynomial(x: float, coefficients: Array) -> float:
+    total = 0.0
+    for k in range(coefficients.shape[0]):
+        total = multiply_add(total, x, coefficients[k])
+    return total
+
+
+@inlined
+def exp(x: float) -> float:
+    x = -746.0 if x < -746.0 else 710.0 if x > 710.0 else x
+    k = (x * (1.0 / math.log(2.0)) + _ROUNDER) - _ROUNDER
+    total = _polynomial(multiply_add(k, -_LN2_LOW, multiply_add(k, -_LN2_HIGH, x)), _EXP)
+    half = (0.5 * k + _ROUNDER) - _ROUNDER  # 2^k in two factors, as it may not be a normal number.
+    first, second = reinterpret(half + _ROUNDER) + 1023 << 52, reinterpret((k - half) + _ROUNDER) + 1023 << 52
+    return float(total * reinterpret(first) * reinterpret(second))
+
+
+@inlined
+def log(x: float) -> float:
+    tiny = x < 1e-300
+    shifted = reinterpret(x * 2.0**100 if tiny else x) - _ROOT_HALF
+    m = reinterpret((shifted & 2**52 - 1) + _ROOT_HALF)  # Between sqrt(1/2) and sqrt(2).
+    biased = (shifted >> 52 & 4095) ^ 2048
+    k = reinterpret(reinterpret(_ROUNDER) + biased) - (_ROUNDER + (2148.0 if tiny else 2048.0))
+    s = (m - 1.0) / (m + 1.0)
+    result = float(k * _LN2_HIGH + (s * _polynomial(s * s, _ATANH) + k * _LN2_LOW))
+    return result if (x > 0.0) & (x < math.inf) else -math.inf if x == 0.0 else x if x > 0.0 else math.nan
+
+
+@inlined
+def log1p(x: float) -> float:
+    whole = 1.0 + x
+    lost = (x - (whole - 1.0)) / whole  # What rounding took from x, to first order.
+    return log(whole) + (lost if lost == lost else 0.0)
+
+
+@inlined
+def mills_ratio(z: float) -> float:
+    """The normal tail beyond z >= 0 over the density at z, to about 1e-13."""
+    reciprocal = 1.0 / (z + 4.0)
+    return _polynomial((z - 4.0) * reciprocal, _MILLS) * reciprocal

@@ -1,0 +1,74 @@
+"""What one cell says: a number in some country's spelling, a yes or no, or nothing."""
+
+import math
+import re
+from dataclasses import dataclass
+from numbers import Number
+from typing import Any
+
+MISSING = frozenset(
+    {"", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan", "null", "none", "nil", "missing", "\\n"}
+    | {"?", "-", "--", "–", "—", ".", "..", "..."}
+)
+TRUTH = dict.fromkeys(("yes", "true", "y", "t"), 1.0) | dict.fromkeys(("no", "false", "n", "f"), 0.0)
+
+_SPACES = " \u00a0\u202f\u2009"
+_NUMBER = re.compile(
+    rf"""(?P<open>\()? (?P<sign>[-+−–])? (?P<before>[$€£¥₹]|R\$)? [{_SPACES}]? (?P<late_sign>[-−])?
+    (?P<digits>[.,]?[0-9](?:[0-9.,'’{_SPACES}]*[0-9])?\.?) (?P<exponent>[eE][-+−]?[0-9]+)?
+    [{_SPACES}]? (?P<after>[$€£¥₹%])? (?(open)\))""",
+    re.VERBOSE,
+)
+
+
+def _spelling(decimal: str, marks: str) -> re.Pattern[str]:
+    grouped = rf"[1-9][0-9]{{0,2}}(?:[{marks}'’{_SPACES}][0-9]{{3}})+"
+    lakhs = r"|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}" if marks == "," else ""
+    return re.compile(rf"(?:[0-9]*|{grouped}{lakhs})(?:[{decimal}][0-9]*)?")
+
+
+_SPELLINGS = {".": _spelling(".", ","), ",": _spelling(",", ".")}
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A number's value if the decimal mark is a point, and if it is a comma. None where it would be misspelt."""
+
+    with_point: float | None
+    with_comma: float | None
+    unit: str = ""
+
+    @property
+    def mark(self) -> str | None:
+        """The decimal mark that this spelling proves."""
+        return "point" if self.with_comma is None else "comma" if self.with_point is None else None
+
+
+def figure(text: str) -> Figure | None:
+    match = _NUMBER.fullmatch(text) if len(text) < 400 else None
+    if not match:
+        return None
+    negative = bool(match["open"] or match["late_sign"]) or match["sign"] not in (None, "+")
+    values: list[float | None] = []
+    for decimal, spelling in _SPELLINGS.items():
+        digits = re.sub(rf"[^0-9{decimal}]", "", match["digits"]).replace(",", ".")
+        valid = spelling.fullmatch(match["digits"]) and not (
+            match["exponent"] and digits != match["digits"].replace(decimal, ".")
+        )
+        exponent = (match["exponent"] or "").replace("−", "-")
+        values.append(float("-" * negative + digits + exponent) if valid else None)
+    return None if values == [None, None] else Figure(values[0], values[1], match["before"] or match["after"] or "")
+
+
+def is_blank(cell: Any) -> bool:
+    return cell is None or (isinstance(cell, str) and not cell.strip())
+
+
+def is_numeric(cell: Any) -> bool:
+    return figure(cell.strip()) is not None if isinstance(cell, str) else isinstance(cell, Number)
+
+
+def is_missing(cell: Any) -> bool:
+    if isinstance(cell, str):
+        return cell.strip().casefold() in MISSING
+    return cell is None or (isinstance(cell, float) and math.isnan(cell)) or str(cell) in ("<NA>", "NaT", "nan", "--")

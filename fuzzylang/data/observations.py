@@ -1,0 +1,132 @@
+"""The values of a model's variables in a table, on rows that every compared model can use."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from fuzzylang.data.numbers import numbers
+from fuzzylang.data.table import Table
+from fuzzylang.diagnostics import (
+    Diagnostic,
+    FuzzylangError,
+    count,
+    error,
+    listing,
+    number,
+    raise_errors,
+    rows_phrase,
+    warning,
+)
+from fuzzylang.interpreter.expressions import evaluate
+from fuzzylang.model.arrays import Array, Values
+from fuzzylang.model.expressions import Ref, references
+from fuzzylang.model.parts import Output, Variable
+
+
+@dataclass(frozen=True, eq=False)
+class Observations:
+    source: str
+    rows: Values  # Their numbers in the source.
+    values: Mapping[str, Array]  # By variable.
+    columns: Mapping[str, str] = field(default_factory=dict)  # The headers behind each variable.
+
+    def stacked(self, variables: Sequence[Variable]) -> Array:
+        """Variables by rows."""
+        return np.array([self.values[v.name] for v in variables], dtype=float).reshape(len(variables), len(self.rows))
+
+    def subset(self, kept: Values) -> "Observations":
+        values = {name: column[kept] for name, column in self.values.items()}
+        return Observations(self.source, self.rows[kept], values, self.columns)
+
+    def fault(self, name: str, faulty: Values, complaint: str, remedy: str) -> list[Diagnostic]:
+        """An error that names the rows where `faulty` is true, if there are any."""
+        indices = np.flatnonzero(np.broadcast_to(faulty, len(self.rows)))
+        if not len(indices):
+            return []
+        message = f"{name} {complaint} in {rows_phrase(self.rows[indices].tolist())}"
+        shown = self.values[name][indices[:4]]
+        if np.isfinite(shown).all():
+            message += f": {listing(number(value, 12) for value in shown)}{' ...' * (len(indices) > 4)}"
+        place = f"{self.source}, row {self.rows[indices[0]]}, column {self.columns.get(name, name)}"
+        return [error(message, place, remedy)]
+
+
+@dataclass(frozen=True)
+class Dropped:
+    rows: tuple[int, ...]
+    reason: str
+
+
+@dataclass(frozen=True)
+class Selection:
+    observations: tuple[Observations, ...]  # One for each set of variables, all on the same rows.
+    kept: Values  # Which rows of the table they are.
+    dropped: tuple[Dropped, ...]
+    notes: tuple[Diagnostic, ...]
+
+
+def select(requests: Sequence[tuple[Table, Sequence[Variable]]]) -> Selection:
+    """Read each set of variables, leaving out for all the rows where any lacks a value. Tables are equally long."""
+    errors: list[Diagnostic] = []
+    notes = [note for table, _ in requests for note in table.notes]
+    read: dict[tuple[Table, int, tuple[str, ...]], Array] = {}
+    located = []
+    for table, variables in requests:
+        keys = {}
+        for variable in variables:
+            for name in references(variable.column):
+                try:
+                    key = keys[variable.name, name] = table, table.find(name, variable.span), variable.levels
+                    if key not in read:
+                        read[key] = np.empty(0)  # So that a faulty column is read, and reported, once.
+                        column = numbers(*key)
+                        read[key], notes = column.values, [*notes, *column.notes]
+                except FuzzylangError as problem:
+                    errors += problem.diagnostics
+        located.append(keys)
+    kept = np.ones(len(requests[0][0].rows), bool)
+    dropped = []
+    for (table, column_number, _), values in read.items():
+        if len(values) and np.isnan(values).any():
+            kept &= ~np.isnan(values)
+            rows = tuple(np.asarray(table.rows)[np.isnan(values)].tolist())
+            dropped.append(Dropped(rows, f"no value for {table.headers[column_number]}"))
+    observations = []
+    for (table, variables), keys in zip(requests, located, strict=True):
+        values_of, headers = {}, {}
+        for variable in variables:
+            own = {name: keys.get((variable.name, name)) for name in references(variable.column)}
+            columns = {name: read[key][kept] for name, key in own.items() if key and len(read[key])}
+            if len(columns) == len(own):
+                values_of[variable.name] = evaluate(variable.column, columns)
+                headers[variable.name] = listing((table.headers[key[1]] for key in own.values() if key), "and")
+        observations.append(Observations(table.name, np.asarray(table.rows)[kept], values_of, headers))
+        errors += [fault for v in variables if v.name in values_of for fault in _faults(v, observations[-1])]
+    raise_errors(errors)
+    return Selection(tuple(observations), kept, tuple(dict.fromkeys(dropped)), tuple(dict.fromkeys(notes)))
+
+
+def _faults(variable: Variable, observations: Observations) -> list[Diagnostic]:
+    values = observations.values[variable.name]
+    if not isinstance(variable.column, Ref) and not np.isfinite(values).all():
+        remedy = "its FROM takes the log or root of too small a number, or divides by zero; log(1 + x) allows a zero"
+        return observations.fault(variable.name, ~np.isfinite(values), "cannot be worked out", remedy)
+    if variable.range is None or variable.clamp or isinstance(variable, Output) or not len(values):
+        return []
+    low, high = variable.range
+    wider = f"[{number(min(low, values.min()), 12)}, {number(max(high, values.max()), 12)}]"
+    remedy = f"correct the data, widen the range at {variable.span} to {wider}, or add CLAMP to use its nearest end"
+    complaint = f"is outside its range [{number(low)}, {number(high)}]"
+    return observations.fault(variable.name, (values < low) | (values > high), complaint, remedy)
+
+
+def dropped_notes(selection: Selection, source: str, consequence: str) -> list[Diagnostic]:
+    if not selection.dropped:
+        return []
+    reasons = "; ".join(f"{entry.reason} in {rows_phrase(entry.rows)}" for entry in selection.dropped)
+    lost = int((~selection.kept).sum())
+    message = f"{lost:,} of {count(len(selection.kept), 'row')} {consequence}: {reasons}"
+    if not selection.kept.any():
+        raise FuzzylangError(error(f"no row is complete: {reasons}", source, "fill them in, or use fewer columns"))
+    return [warning(message, source, "fill in the missing values to use them")]

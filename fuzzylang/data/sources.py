@@ -1,0 +1,68 @@
+"""From whatever holds the data to a table."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fuzzylang.data.delimited import read_delimited
+from fuzzylang.data.table import MOST_BYTES, MOST_ROWS, Table, too_large
+from fuzzylang.diagnostics import FuzzylangError, Span, count, error
+from fuzzylang.diagnostics.files import decode, read_bytes
+from fuzzylang.model.reading import Reading
+
+_IN_MEMORY = "the data"
+
+
+def read_table(data: Any, reading: Reading | None = None, named_at: Span | None = None) -> Table:
+    """`data` is a path, a mapping of names to arrays, a DataFrame or a table already read."""
+    reading = reading or Reading()
+    if isinstance(data, Table):
+        return data
+    if isinstance(data, str | os.PathLike):
+        return _from_file(Path(data), reading, named_at)
+    if isinstance(data, Mapping):
+        return _from_columns(list(data.items()), reading)
+    if hasattr(data, "columns") and hasattr(data, "items"):  # pandas, which may repeat a name.
+        return _from_columns(list(data.items()), reading)
+    if hasattr(data, "columns") or getattr(getattr(data, "dtype", None), "names", None):
+        names = data.columns if hasattr(data, "columns") else data.dtype.names
+        return _from_columns([(name, data[name]) for name in names], reading)
+    raise TypeError(f"the data must be a path, a dict of arrays or a DataFrame, not {type(data).__name__}")
+
+
+def _from_file(path: Path, reading: Reading, named_at: Span | None) -> Table:
+    content, name = read_bytes(path, MOST_BYTES, named_at), os.path.normpath(path)
+    if content.startswith(b"PK\x03\x04"):
+        from fuzzylang.data.workbook import read_workbook  # openpyxl is slow to import.
+
+        return read_workbook(name, content, reading)
+    if content.startswith(b"\xd0\xcf\x11\xe0"):
+        message = f"{name} is an old or password-protected Excel file"
+        raise FuzzylangError(error(message, named_at or name, "save it as XLSX or CSV, without a password"))
+    if reading.sheet is not None:
+        raise FuzzylangError(error(f"{name} is a text file, so it has no sheets", name, "leave out --sheet"))
+    return read_delimited(name, decode(content, name, reading.encoding), reading)
+
+
+def _from_columns(items: list[tuple[Any, Any]], reading: Reading) -> Table:
+    columns: list[Any] = []
+    for name, values in items:
+        # Objects, so that a list of numbers and words is not turned into text as a whole.
+        column = np.asarray(values) if hasattr(values, "dtype") else np.array(values, dtype=object)
+        if np.ma.is_masked(values):
+            column = np.where(values.mask, None, column)
+        if column.ndim != 1:
+            message = f"the column {name} has the shape {column.shape}"
+            raise FuzzylangError(error(message, None, "give one value for each row"))
+        if columns and len(column) != len(columns[0]):
+            message = f"the column {name} has {count(len(column), 'row')}, but {items[0][0]} has {len(columns[0]):,}"
+            raise FuzzylangError(error(message, None, "all columns must be equally long"))
+        columns.append(column.astype(str) if column.dtype.kind in "mMS" else column)
+    if not columns or not len(columns[0]):
+        raise FuzzylangError(error("the data has no rows", None, "give at least one"))
+    if len(columns[0]) > MOST_ROWS:
+        raise too_large(_IN_MEMORY)
+    return Table(_IN_MEMORY, tuple(str(name) for name, _ in items), tuple(columns), range(len(columns[0])), reading)

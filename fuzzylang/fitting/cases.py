@@ -1,0 +1,189 @@
+"""Binding models to data, so that all are scored on the same rows of the same observed values."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from fuzzylang.data.observations import Dropped, Observations, dropped_notes, select
+from fuzzylang.data.sources import read_table
+from fuzzylang.data.table import Table
+from fuzzylang.diagnostics import Diagnostic, FuzzylangError, count, error, listing, raise_errors, warning
+from fuzzylang.interpreter.expressions import evaluate
+from fuzzylang.interpreter.inference import known_values
+from fuzzylang.model.arrays import Array
+from fuzzylang.model.distributions import Prior
+from fuzzylang.model.expressions import Ref, references
+from fuzzylang.model.families import FAMILIES, SIZE
+from fuzzylang.model.parts import Likelihood, Model, Output, Variable
+from fuzzylang.model.reading import Reading
+from fuzzylang.model.usage import essential, intermediates, unobserved
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """An essential model with every prior settled, and its data."""
+
+    model: Model
+    observations: Observations
+
+    @property
+    def rows(self) -> int:
+        return len(self.observations.rows)
+
+    @property
+    def columns(self) -> Array:
+        return self.observations.stacked(self.model.inputs)
+
+    @property
+    def observed(self) -> Array:
+        return self.observations.stacked([output for output, _ in self.model.scored])
+
+
+@dataclass(frozen=True)
+class Study:
+    cases: tuple[Case, ...]
+    dropped: tuple[Dropped, ...] = ()
+    notes: tuple[Diagnostic, ...] = ()
+
+
+def tables_for(models: Sequence[Model], data: Any, reading: Reading) -> list[Table]:
+    """The table given, or else the one that each model's DATA names."""
+    if data is not None:
+        same = (
+            m.data for m in models if m.data and isinstance(data, str | os.PathLike) and _same_file(m.data.path, data)
+        )
+        named = next(same, None)
+        return [read_table(data, reading.over(named.reading) if named else reading)] * len(models)
+    remedy = 'add a line such as DATA "file.csv", or give the data with --data'
+    raise_errors(error(f"{m.name} does not name its data", m.sources[0].name, remedy) for m in models if not m.data)
+    read: dict[tuple[str, Reading], Table] = {}
+    tables = []
+    for file in (model.data for model in models if model.data):
+        key = os.path.abspath(file.path), reading.over(file.reading)
+        if key not in read:
+            read[key] = read_table(file.path, key[1], file.span)
+        tables.append(read[key])
+    return tables
+
+
+def _same_file(one: os.PathLike[str], other: str | os.PathLike[str]) -> bool:
+    return os.path.abspath(one) == os.path.abspath(other)
+
+
+def needed_variables(model: Model) -> list[Variable]:
+    return [*model.inputs, *(output for output, _ in model.scored)]
+
+
+def bind(models: Sequence[Model], data: Any = None, reading: Reading | None = None) -> Study:
+    tables = tables_for(models, data, reading or Reading())
+    for model, table in zip(models, tables, strict=True):
+        if len(table.rows) != len(tables[0].rows):
+            sizes = [f"{t.name} ({count(len(t.rows), 'row')})" for t in (tables[0], table)]
+            message = f"{models[0].name} reads {sizes[0]}, but {model.name} reads {sizes[1]}"
+            remedy = "evidences compare only on the same data: give one file with --data"
+            raise FuzzylangError(error(message, model.data and model.data.span, remedy))
+    trimmed = [_for_table(model, table) for model, table in zip(models, tables, strict=True)]
+    selection = select([(table, needed_variables(model)) for model, table in zip(trimmed, tables, strict=True)])
+    consequence = "are left out" + (" for every model" if len(models) > 1 else "")
+    notes = (*selection.notes, *dropped_notes(selection, tables[0].name, consequence))
+    cases = [Case(model, observations) for model, observations in zip(trimmed, selection.observations, strict=True)]
+    raise_errors(fault for case in cases for fault in outcome_faults(case))
+    raise_errors(fault for case in cases[1:] for fault in _unfairness(cases[0], case))
+    return Study(tuple(Case(_with_settled_priors(case), case.observations) for case in cases), selection.dropped, notes)
+
+
+def _for_table(model: Model, table: Table) -> Model:
+    """An output that only feeds another need not have been observed."""
+    chained = intermediates(model)
+    hidden = [
+        output
+        for output, likelihood in model.scored
+        if output.name in chained and not likelihood.stated and output.column == Ref(output.name)
+        if not table.matches(output.name)
+    ]
+    remedy = "if it was observed, name its column with FROM"
+    notes = [warning(f"{o.name} has no column, so it only passes on its rules", o.span, remedy) for o in hidden]
+    return essential(replace(unobserved(model, {o.name for o in hidden}), warnings=(*model.warnings, *notes)))
+
+
+def outcome_faults(case: Case) -> Iterator[Diagnostic]:
+    for output, likelihood in case.model.scored:
+        y, outcomes = case.observations.values[output.name], FAMILIES[likelihood.family].outcomes
+        remedy = (
+            f"the {likelihood.family} likelihood at {likelihood.span} cannot give that; correct the data or the family"
+        )
+        if outcomes == "positive":
+            yield from case.observations.fault(output.name, y <= 0, "is not above 0", remedy)
+        elif outcomes == "binary":
+            yield from case.observations.fault(output.name, (y != 0) & (y != 1), "is neither 0 nor 1", remedy)
+        elif outcomes == "count":
+            yield from case.observations.fault(output.name, (y < 0) | (y % 1 != 0), "is not a count", remedy)
+        yield from argument_faults(case.model, output, likelihood, case.observations)
+
+
+def argument_faults(model: Model, output: Output, likelihood: Likelihood, seen: Observations) -> Iterator[Diagnostic]:
+    """Trials, exposures and scales that come from inputs, and that the rows make impossible."""
+    values, y = known_values(model, {}, seen.values), seen.values.get(output.name)
+    for (name, role), argument in zip(FAMILIES[likelihood.family].arguments.items(), likelihood.arguments, strict=True):
+        names = list(references(argument))
+        if not values.keys() >= set(names):
+            continue
+        given, remedy = evaluate(argument, values), f"the likelihood at {likelihood.span} needs that; correct the data"
+        possible = (
+            (given >= 0 if role == SIZE else given > 0) & np.isfinite(given) & ((name != "trials") | (given % 1 == 0))
+        )
+        if names and not possible.all():
+            yield from seen.fault(names[0], ~possible, f"gives an impossible value for the {name}", remedy)
+        elif y is not None and name == "trials":
+            yield from seen.fault(output.name, y > given, "is more than the trials", remedy)
+        elif y is not None and name == "exposure":
+            yield from seen.fault(output.name, (y > 0) & (given == 0), "is above 0 with no exposure", remedy)
+
+
+def _unfairness(first: Case, other: Case) -> Iterator[Diagnostic]:
+    """Why the evidences of two cases would not measure the same thing."""
+    names = first.model.name, other.model.name
+    unmatched = list(first.model.scored)
+    for output, likelihood in other.model.scored:
+        y = other.observations.values[output.name]
+        twins = (pair for pair in unmatched if np.allclose(first.observations.values[pair[0].name], y, 1e-12, 0))
+        twin = next(twins, None)
+        if twin is None:
+            break
+        unmatched.remove(twin)
+        kinds = ["a probability" if FAMILIES[law.family].is_discrete else "a density" for law in (twin[1], likelihood)]
+        if kinds[0] != kinds[1]:
+            message = (
+                f"{names[0]} gives {output.name} {kinds[0]} ({twin[1].family}) and "
+                f"{names[1]} gives it {kinds[1]} ({likelihood.family}), which cannot be compared"
+            )
+            yield error(
+                message, likelihood.span, "use families for counts in both, or families for measurements in both"
+            )
+    else:
+        if not unmatched:
+            return
+    described = [
+        f"{listing((o.name for o, _ in case.model.scored), 'and')} from {case.observations.source}"
+        for case in (first, other)
+    ]
+    message = f"{names[0]} explains {described[0]}, and {names[1]} explains {described[1]}: the observed values differ"
+    remedy = "evidences compare only on the same outcomes; to work on a log scale, use the lognormal family, not FROM log(...)"
+    yield error(message, other.model.scored[0][0].span, remedy)
+
+
+def _with_settled_priors(case: Case) -> Model:
+    parameters = []
+    for parameter in case.model.parameters:
+        prior = parameter.prior
+        if prior.relative_to:
+            span = float(np.ptp(case.observations.values[prior.relative_to]))
+            if span == 0:
+                message = f"every observed {prior.relative_to} is the same, so nothing sets the scale of its noise"
+                raise FuzzylangError(error(message, parameter.span, "give it a range, or write a prior for the noise"))
+            prior = Prior(prior.distribution, tuple(argument * span for argument in prior.arguments))
+        parameters.append(replace(parameter, prior=prior))
+    return replace(case.model, parameters=tuple(parameters))

@@ -1,0 +1,130 @@
+"""A model's evidence and posterior."""
+
+import math
+from concurrent.futures import Executor
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import numpy as np
+
+from fuzzylang.diagnostics import Diagnostic
+from fuzzylang.fitting.cases import Case
+from fuzzylang.interpreter.priors import transform
+from fuzzylang.model.arrays import Array, Values
+from fuzzylang.sampling.interface import Control, Problem, Sampler, Status, generator
+from fuzzylang.sampling.samplers import integrate
+from fuzzylang.sampling.weights import resample
+
+INTERVAL = (0.05, 0.95)
+TIME_LIMIT = 300.0
+
+
+@dataclass(frozen=True)
+class Job:
+    case: Case
+    sampler: Sampler
+    seed: int = 0
+    time_limit: float = TIME_LIMIT
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Fit:
+    """One model fitted to data. Its attributes are the keys of `fit --json`, and the weighted samples."""
+
+    format: ClassVar[int] = 1
+    seed: int
+    log_evidence: float
+    log_evidence_error: float
+    information: float
+    calls: int
+    status: Status
+    reason: str  # Why the status is not ok.
+    best: dict[str, float]  # The parameters of the highest likelihood found.
+    samples: dict[str, Array]
+    weights: Array
+    _case: Case
+    _warnings: tuple[Diagnostic, ...] = field(default=())
+
+    @property
+    def name(self) -> str:
+        return self._case.model.name
+
+    @property
+    def rows(self) -> int:
+        return self._case.rows
+
+    @property
+    def warnings(self) -> list[str]:
+        return [diagnostic.summary for diagnostic in self._warnings]
+
+    @property
+    def parameters(self) -> dict[str, dict[str, Any]]:
+        """Each parameter's posterior mean, deviation and central 90% interval."""
+        learned = (p.name for p in self._case.model.parameters if p.role != "switch")
+        return {name: _summary(self.samples[name], self.weights) for name in learned}
+
+    @property
+    def inclusion(self) -> dict[str, float]:
+        """The probability that each MAYBE rule belongs."""
+        switches = (p.name for p in self._case.model.parameters if p.role == "switch")
+        return {name: min(float(self.weights @ self.samples[name]), 1.0) for name in switches}
+
+    def __repr__(self) -> str:
+        return f"<fuzzylang.Fit {self.name}: ln Z = {self.log_evidence:.2f} ± {self.log_evidence_error:.2f}, {self.status}>"
+
+
+def weighted_quantiles(values: Array, weights: Array, levels: Values) -> Values:
+    order = np.argsort(values)
+    cumulative = np.cumsum(weights[order])
+    return values[order][np.minimum(np.searchsorted(cumulative, np.multiply(levels, cumulative[-1])), len(values) - 1)]
+
+
+def _summary(values: Array, weights: Array) -> dict[str, Any]:
+    with np.errstate(all="ignore"):
+        mean = float(weights @ values)
+        sd = math.sqrt(weights @ (values - mean) ** 2)
+    return {"mean": mean, "sd": sd, "interval": weighted_quantiles(values, weights, INTERVAL).tolist()}
+
+
+def posterior_draws(fit: Fit, size: int) -> Array:
+    """Equally weighted draws by parameters, the same each time."""
+    rng = generator(fit.seed, 0, size)
+    chosen = rng.permutation(resample(fit.weights, size, rng))
+    return np.array([values[chosen] for values in fit.samples.values()]).reshape(len(fit.samples), size).T.copy()
+
+
+def best_theta(fit: Fit) -> Array:
+    return np.array(list(fit.best.values()), dtype=float)
+
+
+def run(job: Job, control: Control, threads: Executor) -> Fit:
+    from fuzzylang.compiler.kernel import Program  # Numba is slow to import, and `check` does without it.
+
+    model = job.case.model
+    control.stage = "preparing"
+    program = Program(model)
+    if not program.is_compiled("log_density"):
+        control.stage = "compiling"
+    job.sampler.prepare()
+    switches = {k: 1 - p.prior.arguments[0] for k, p in enumerate(model.parameters) if p.prior.is_switch}
+    data = np.vstack([job.case.columns, job.case.observed])
+    problem = Problem(program.function("log_density"), data, len(model.parameters), switches)
+    with control.stopping_after(job.time_limit):
+        evidence = integrate(job.sampler, problem, job.seed, control, threads)
+    control.stage = "summing up"
+    kept = evidence.samples.weights > 0
+    best = np.empty(problem.dimensions)
+    program.transform(np.array(evidence.best), best)
+    return Fit(
+        seed=job.seed,
+        log_evidence=evidence.log_evidence,
+        log_evidence_error=math.hypot(evidence.error, program.valid_mass.error),
+        information=evidence.information if evidence.log_evidence > -math.inf else math.nan,
+        calls=evidence.calls,
+        status=evidence.status,
+        reason=evidence.reason,
+        best=dict(zip(model.parameter_names, best.tolist(), strict=True)),
+        samples=transform(model, evidence.samples.points[kept]),
+        weights=evidence.samples.weights[kept],
+        _case=job.case,
+    )

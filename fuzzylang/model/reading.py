@@ -1,0 +1,39 @@
+"""Where a model's data is, and how to read it."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from fuzzylang.diagnostics import Span
+
+CHOICES = {"decimal": ("point", "comma"), "ragged": ("skip", "mend")}
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The options that settle what a file leaves open."""
+
+    sheet: str | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    header_row: int | None = None
+    ragged: str | None = None
+
+    def __post_init__(self) -> None:
+        for name, choices in CHOICES.items():
+            if getattr(self, name) not in (None, *choices):
+                raise ValueError(f"{name} must be {' or '.join(choices)}")
+
+    @property
+    def given(self) -> dict[str, str | int]:
+        return {name: value for name, value in vars(self).items() if value is not None}
+
+    def over(self, defaults: "Reading") -> "Reading":
+        return replace(defaults, **self.given)  # type: ignore[arg-type]
+
+
+@dataclass(frozen=True)
+class DataFile:
+    path: Path
+    span: Span
+    reading: Reading

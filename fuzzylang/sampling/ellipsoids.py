@@ -1,0 +1,109 @@
+"""nestle's ellipsoidal nested sampling, as the paper used it, with guards around its weak points."""
+
+import contextlib
+import math
+import warnings
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import nestle
+import numpy as np
+
+from fuzzylang.model.arrays import Array
+from fuzzylang.sampling import scouts
+from fuzzylang.sampling.interface import IMPOSSIBLE, Control, Evidence, Problem, generator
+from fuzzylang.sampling.weights import nested_evidence
+
+# A new point that takes more proposals than this means that the ellipsoids have lost the contour.
+_MOST_PROPOSALS = 200_000
+
+
+class _CutShort(Exception):
+    pass
+
+
+class _WatchedRandomState(np.random.RandomState):
+    """Every proposal draws from this, even one that nestle rejects unseen: the one place to stop it."""
+
+    control: Control
+    proposals = 0
+
+    def randn(self, *shape: int) -> Any:
+        self.proposals += 1
+        if self.control.stopped:
+            raise _CutShort("it ran out of time")
+        if self.proposals > _MOST_PROPOSALS:
+            raise _CutShort(f"nestle found no better point in {_MOST_PROPOSALS:,} tries")
+        return super().randn(*shape)
+
+
+@dataclass
+class _Logbook:
+    """nestle's likelihood. It keeps the accepted points, since nestle loses them if it is stopped or fails."""
+
+    problem: Problem
+    live: int
+    labels: np.random.Generator
+    state: _WatchedRandomState
+    calls: int = 0
+    latest: tuple[float, float, Array] | None = None
+    accepted: list[tuple[float, float, Array]] = field(default_factory=list)
+
+    def __call__(self, u: Array) -> float:
+        value = self.problem.log_density(u, self.problem.data)
+        # nestle needs finite values that never tie. A random label splits a plateau without adding a dimension.
+        seen = max(value, -1e290) + self.labels.random() * max(1e-9, 1e-11 * abs(value))
+        self.calls, self.latest = self.calls + 1, (seen, value, u)
+        if self.calls <= self.live:
+            self.accepted.append(self.latest)
+        return seen
+
+    def accept(self, _: object = None) -> None:
+        assert self.latest
+        self.accepted.append(self.latest)
+        self.state.proposals = 0
+
+
+def sample(
+    problem: Problem, method: str, live: int, tolerance: float, enlarge: float, seed: int, control: Control
+) -> Evidence:
+    state = _WatchedRandomState(generator(seed, 0).bit_generator)
+    state.control = control
+    book, reason = _Logbook(problem, live, generator(seed, 1), state), ""
+    options = {"npoints": live, "method": method, "dlogz": tolerance, "enlarge": enlarge}
+    control.stage = "sampling"
+    try:
+        with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
+            # "Negative h" is rounding in a figure that is worked out again below, after a complete run.
+            with contextlib.suppress(RuntimeError):
+                nestle.sample(book, np.array, problem.dimensions, rstate=state, callback=book.accept, **options)
+            book.accept()
+    except _CutShort as cut:
+        reason = str(cut)
+    except (np.linalg.LinAlgError, ArithmeticError, ValueError) as failure:
+        reason = f"nestle could not fit its ellipsoids ({failure})"
+    _, values, points = zip(*sorted(book.accepted, key=lambda entry: entry[0]), strict=True)
+    result = nested_evidence(np.array(points), np.array(values), np.full(len(points) - live, live), live, book.calls)
+    if not reason and not _has_converged(result, live, tolerance):
+        reason = "nestle stopped before it had converged"
+    if reason:
+        return replace(result, status="unfinished", reason=reason)
+    if live < 2 * problem.dimensions + 2:
+        return replace(result, status="unreliable", reason=f"{live} live points are too few for so many parameters")
+    return _with_second_opinion(problem, result, seed, control)
+
+
+def _has_converged(result: Evidence, live: int, tolerance: float) -> bool:
+    in_dead_points = float(result.samples.weights[:-live].sum())
+    return result.log_evidence == -math.inf or in_dead_points >= 0.9 * math.exp(-tolerance)
+
+
+def _with_second_opinion(problem: Problem, result: Evidence, seed: int, control: Control) -> Evidence:
+    """nestle cannot tell when it has lost a mode. Climbs from random starts often can."""
+    rng = generator(seed, 2)
+    own_peak, own_height, _ = scouts.climb(problem, result.best[None], rng, control)
+    peaks, heights, _ = scouts.climb(problem, rng.uniform(1e-9, 1, (512, problem.dimensions)), rng, control)
+    if heights.max() > max(own_height[0], IMPOSSIBLE) + 3:
+        reason = "nestle missed a region that fits far better than any it sampled"
+        return replace(result, best=peaks[heights.argmax()], status="unreliable", reason=reason)
+    return replace(result, best=own_peak[0])

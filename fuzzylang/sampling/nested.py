@@ -1,0 +1,112 @@
+"""One run of nested sampling, compiled. It maps out the posterior; the precision comes later."""
+
+import math
+
+import numpy as np
+from numba import types
+
+from fuzzylang.model.arrays import Array
+from fuzzylang.native import INTEGER, MATRIX, VECTOR, cached, helper
+from fuzzylang.sampling.interface import IMPOSSIBLE, Control, Evidence, LogDensity, Problem
+from fuzzylang.sampling.slices import DENSITY, GENERATOR, assign, pick, slice_step
+from fuzzylang.sampling.weights import nested_evidence
+
+_LEFT_OVER = math.log(0.02)  # Stop when the live points hold this share of the evidence...
+_SHALLOWEST = -8.0  # ...but look this deep in any case, for a peak on a plateau.
+_HOPELESS = -60.0  # Give up here if no point has been possible.
+
+
+@helper
+def _log_add(a: float, b: float) -> float:
+    return max(a, b) + math.log1p(math.exp(-abs(a - b)))
+
+
+@helper
+def _rank(points: Array, sorted_so_far: int, spare: Array) -> None:
+    """Best first. A row is a point, its log density, and the random label that breaks ties."""
+    for k in range(sorted_so_far, points.shape[0]):
+        assign(spare, points[k])
+        at = k
+        while at and (points[at - 1, -2], points[at - 1, -1]) < (spare[-2], spare[-1]):
+            for j in range(spare.shape[0]):
+                points[at, j] = points[at - 1, j]
+            at -= 1
+        assign(points[at], spare)
+
+
+@helper
+def _append(history: Array, length: int, row: Array) -> Array:
+    if length == history.shape[0]:
+        longer = np.empty((2 * length, history.shape[1]))
+        for k in range(length):
+            assign(longer[k], history[k])
+        history = longer
+    assign(history[length], row)
+    return history
+
+
+@cached(types.Tuple((MATRIX, INTEGER, INTEGER))(DENSITY, MATRIX, INTEGER, INTEGER, INTEGER, INTEGER, GENERATOR, VECTOR))
+def _run(
+    log_density: LogDensity,
+    data: Array,
+    dimensions: int,
+    live: int,
+    kept: int,
+    steps: int,
+    rng: np.random.Generator,
+    stop: Array,
+) -> tuple[Array, int, int]:
+    """The dead points followed by the last live ones, how many there are in all, and the number of calls."""
+    points, state, spare = np.empty((live, dimensions + 2)), np.empty((2, dimensions)), np.empty(dimensions + 2)
+    history, length, calls = np.empty((16 * live, dimensions + 2)), 0, 0
+    for k in range(live):
+        for j in range(dimensions):
+            points[k, j] = state[0, j] = max(rng.random(), 1e-300)
+        points[k, -2] = IMPOSSIBLE if k and stop[0] else log_density(state[0], data)
+        points[k, -1], calls = -math.log1p(-rng.random()), calls + 1
+    _rank(points, 1, spare)
+    log_volume, log_evidence, alive = 0.0, -1e308, live
+    while not stop[0]:
+        # Remove the worst together, counting the live points down, and only then refill.
+        for k in range(live - 1, kept - 1, -1):
+            log_evidence = _log_add(log_evidence, points[k, -2] + log_volume - math.log(k + 1.5))
+            log_volume -= 1.0 / (k + 1)
+            history, length = _append(history, length, points[k]), length + 1
+        left_over = -1e308
+        for k in range(kept):
+            left_over = _log_add(left_over, points[k, -2] + log_volume - math.log(kept))
+        alive = kept
+        if points[0, -2] <= IMPOSSIBLE:
+            if log_volume < _HOPELESS * (1.0 if points[0, -2] > points[kept, -2] else 0.2):
+                break
+        elif log_volume < _SHALLOWEST and (left_over <= log_evidence + _LEFT_OVER or log_volume < -40.0 * dimensions):
+            break
+        floor, floor_label = points[kept, -2], points[kept, -1]
+        above_floor = np.nextafter(floor, math.inf)
+        for k in range(kept, live):
+            parent = pick(rng, kept)
+            assign(state[0], points[parent, :dimensions])
+            height, label = points[parent, -2], points[parent, -1]
+            for _ in range(steps):
+                if stop[0]:
+                    break
+                least = floor if label > floor_label else above_floor
+                height, used = slice_step(log_density, data, state, height, least, points, kept, parent, rng)
+                label = -math.log1p(-rng.random()) + (floor_label if height == floor else 0.0)
+                calls += used
+            assign(points[k], state[0])
+            points[k, -2], points[k, -1] = height, label
+        _rank(points, kept, spare)
+        alive = live
+    for k in range(alive):
+        history, length = _append(history, length, points[k]), length + 1
+    return history[:length], alive, calls
+
+
+def nested_run(problem: Problem, live: int, steps: int, rng: np.random.Generator, control: Control) -> Evidence:
+    kept = live - live // 4
+    # Each run has its own copy of the data, so that threads do not fight over its reference count.
+    data = problem.data.copy()
+    history, alive, calls = _run(problem.log_density, data, problem.dimensions, live, kept, steps, rng, control.signal)
+    live_counts = np.resize(np.arange(live, kept, -1.0), len(history) - alive)
+    return nested_evidence(history[:, :-2], history[:, -2], live_counts, alive, calls)

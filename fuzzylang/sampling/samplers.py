@@ -1,0 +1,76 @@
+"""The samplers' settings. Their code is imported, and so compiled, only when one is used."""
+
+import math
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+from importlib import import_module
+
+import numpy as np
+
+from fuzzylang.sampling.interface import IMPOSSIBLE, Control, Evidence, Problem, Sampler, Samples
+
+_EDGE = 1e-13
+
+
+@dataclass(frozen=True)
+class Compiled:
+    precision: float = 0.02
+    holds_the_gil = False
+
+    def __post_init__(self) -> None:
+        if not 0.001 <= self.precision <= 10:
+            raise ValueError("the precision must lie between 0.001 and 10")
+
+    def prepare(self) -> None:
+        import_module("fuzzylang.sampling.compiled")
+
+    def run(self, problem: Problem, seed: int, control: Control, threads: Executor) -> Evidence:
+        from fuzzylang.sampling.compiled import sample
+
+        return sample(problem, self.precision, seed, control, threads)
+
+
+@dataclass(frozen=True)
+class Nestle:
+    """The paper's sampler, with its settings. Its error leaves out the bias of ellipsoids that are too tight."""
+
+    method: str = "multi"
+    live_points: int = 100
+    tolerance: float = 0.5
+    enlarge: float = 12.0
+    holds_the_gil = True
+
+    def __post_init__(self) -> None:
+        if self.method not in ("single", "multi"):
+            raise ValueError("nestle's method must be single or multi")
+        if not (4 <= self.live_points <= 100_000 and 0 < self.tolerance <= 10 and 1 <= self.enlarge <= 1e6):
+            raise ValueError(
+                "nestle needs 4 to 100,000 live points, a tolerance in (0, 10] and an enlargement of 1 or more"
+            )
+
+    def prepare(self) -> None:
+        import_module("fuzzylang.sampling.ellipsoids")
+
+    def run(self, problem: Problem, seed: int, control: Control, threads: Executor) -> Evidence:
+        from fuzzylang.sampling.ellipsoids import sample
+
+        return sample(problem, self.method, self.live_points, self.tolerance, self.enlarge, seed, control)
+
+
+def integrate(sampler: Sampler, problem: Problem, seed: int, control: Control, threads: Executor) -> Evidence:
+    """The evidence, with the cases that every sampler would get wrong dealt with."""
+    if problem.dimensions == 0:
+        value = problem.log_density(np.empty(0), problem.data)
+        samples = Samples(np.empty((1, 0)), np.array([value]), np.ones(1))
+        result = Evidence(value if value > IMPOSSIBLE else -math.inf, 0.0, samples, 1, np.empty(0))
+    else:
+        result = sampler.run(problem, seed, control, threads)
+    if result.status == "unfinished" or not problem.dimensions:
+        return result
+    if result.log_evidence == -math.inf:
+        return replace(result, status="unreliable", reason="no parameters were found under which the data are possible")
+    points = result.samples.points
+    if result.samples.weights @ ((points > 1 - _EDGE) | (points < 1e-290)).any(axis=1) > 0.01:
+        reason = "the data lie further into a prior's tail than the sampler can reach; move or widen that prior"
+        return replace(result, status="unreliable", reason=reason)
+    return result

@@ -1,0 +1,100 @@
+"""Cheap climbs from random starts, to find modes that nested sampling lost, and walks to map them."""
+
+import math
+
+import numpy as np
+
+from fuzzylang.model.arrays import Array
+from fuzzylang.native import INTEGER, MATRIX, VECTOR, cached
+from fuzzylang.sampling.interface import Control, LogDensity, Problem, Samples
+from fuzzylang.sampling.slices import DENSITY, GENERATOR, assign, pick, slice_step
+
+_TRIES_A_DIMENSION = 120
+_WALK_LENGTH = 600
+
+
+@cached(INTEGER(DENSITY, MATRIX, MATRIX, VECTOR, INTEGER, GENERATOR, VECTOR))
+def _climb(
+    log_density: LogDensity,
+    data: Array,
+    points: Array,
+    heights: Array,
+    tries: int,
+    rng: np.random.Generator,
+    stop: Array,
+) -> int:
+    """A pattern search from each point: a step along every axis, then on in the direction that gained."""
+    dimensions, calls = points.shape[1], 0
+    strides, trial, drift = np.empty(dimensions), np.empty(dimensions), np.empty(dimensions)
+    for k in range(points.shape[0]):
+        point, first_call = points[k], calls
+        heights[k], calls = log_density(point, data) if k == 0 or not stop[0] else -math.inf, calls + 1
+        for j in range(dimensions):
+            strides[j], drift[j] = 0.05 if rng.random() < 0.5 else -0.05, 0.0
+        while calls - first_call < tries and not stop[0]:
+            for j in range(dimensions):
+                before = point[j]
+                point[j] = min(max(before + strides[j] * (0.5 + rng.random()), 0.1 * before), 0.9 + 0.1 * before)
+                if rng.random() < 0.03:  # A leap, which is how a switch is flipped.
+                    point[j] = rng.random()
+                found, calls = log_density(point, data) if 0.0 < point[j] < 1.0 else -math.inf, calls + 1
+                if found >= heights[k]:
+                    heights[k], strides[j] = found, min(max(2.0 * strides[j], -0.2), 0.2)
+                else:
+                    point[j], strides[j] = before, -0.6 * strides[j]
+                drift[j] = 0.8 * drift[j] + (point[j] - before)
+            for _ in range(8):
+                inside = True
+                for j in range(dimensions):
+                    trial[j] = point[j] + 0.5 * drift[j]
+                    inside &= 0.0 < trial[j] < 1.0
+                found, calls = log_density(trial, data) if inside else -math.inf, calls + 1
+                if not found > heights[k]:
+                    break
+                heights[k] = found
+                for j in range(dimensions):
+                    point[j], drift[j] = trial[j], 1.5 * drift[j]
+    return calls
+
+
+@cached(INTEGER(DENSITY, MATRIX, MATRIX, VECTOR, GENERATOR, VECTOR))
+def _walk(
+    log_density: LogDensity, data: Array, chain: Array, heights: Array, rng: np.random.Generator, stop: Array
+) -> int:
+    """Slice sampling of the posterior from chain[0], scaled by the later half of the chain so far."""
+    dimensions, calls = chain.shape[1], 1
+    state = np.empty((2, dimensions))
+    assign(state[0], chain[0])
+    height = log_density(state[0], data)
+    for k in range(chain.shape[0]):
+        if k < 8:  # A first population: only its differences are used.
+            for j in range(dimensions):
+                chain[k, j] = 0.02 * rng.random()
+            continue
+        recent = chain[k // 2 if k >= 16 else 0 : k if k >= 16 else 8]
+        for _ in range(0 if stop[0] else 2 * dimensions):
+            floor, size = height + math.log1p(-rng.random()), recent.shape[0]
+            height, used = slice_step(log_density, data, state, height, floor, recent, size, pick(rng, size), rng)
+            calls += used
+        assign(chain[k], state[0])
+        heights[k] = height
+    return calls
+
+
+def climb(problem: Problem, starts: Array, rng: np.random.Generator, control: Control) -> tuple[Array, Array, int]:
+    """Where each climb ends, the log density there, and the number of calls."""
+    points, heights = np.array(starts, order="C"), np.empty(len(starts))
+    tries = _TRIES_A_DIMENSION * problem.dimensions
+    return (
+        points,
+        heights,
+        _climb(problem.log_density, problem.data.copy(), points, heights, tries, rng, control.signal),
+    )
+
+
+def walk(problem: Problem, start: Array, rng: np.random.Generator, control: Control) -> tuple[Samples, int]:
+    """Draws from the mode around `start`, and the number of calls."""
+    chain, heights = np.tile(start, (_WALK_LENGTH, 1)), np.empty(_WALK_LENGTH)
+    calls = _walk(problem.log_density, problem.data.copy(), chain, heights, rng, control.signal)
+    kept = _WALK_LENGTH * 2 // 3
+    return Samples(chain[-kept:], heights[-kept:], np.full(kept, 1 / kept)), calls

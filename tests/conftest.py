@@ -1,0 +1,41 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+ROOT = Path(__file__).resolve().parent.parent
+sys.path.insert(0, str(ROOT / "benchmarks"))
+
+# One cache for all test processes, and never the user's own.
+os.environ.setdefault("FUZZYLANG_CACHE", str(ROOT / ".pytest_cache" / "kernels"))
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """Run the command in a process of its own, in an empty folder unless told otherwise."""
+
+    def run(*words, status=0, cwd=tmp_path, env=None):
+        command = [sys.executable, "-m", "fuzzylang", *map(str, words)]
+        done = subprocess.run(command, capture_output=True, encoding="utf-8", cwd=cwd, env=os.environ | (env or {}))
+        assert "Traceback" not in done.stderr, done.stderr
+        assert done.returncode == status, done.stderr
+        return done
+
+    return run
+
+
+@pytest.fixture
+def write(tmp_path):
+    def make(name, content):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return make

@@ -1,0 +1,112 @@
+"""Random models whose every corner is a parameter, so that one compiled kernel serves many shapes."""
+
+import random
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from fuzzylang.model import shapes
+from fuzzylang.model.parts import S_NORMS, T_NORMS
+
+SMOOTH = tuple(kind for kind in shapes.SHAPES if kind not in shapes.STRAIGHT)
+CONTINUOUS_T = tuple(norm for norm in T_NORMS if norm not in ("drastic", "nilpotent"))
+CONTINUOUS_S = tuple(norm for norm in S_NORMS if norm not in ("drastic", "nilpotent"))
+
+
+@dataclass(frozen=True)
+class Recipe:
+    input_shapes: tuple = shapes.STRAIGHT
+    output_shapes: tuple = shapes.TRAPEZOIDAL  # Empty for a Sugeno output.
+    terms: int = 3
+    rules: int = 5
+    ands: tuple = ("min",)
+    ors: tuple = ("max",)
+    thens: tuple = ("min",)
+    input_options: str = ""
+    output_options: str = ""
+    chained: bool = False
+    likelihood: str = "normal(?)"
+    tolerance: float = 1e-9  # Of the range, which is 10.
+    # Round values make corners coincide and put rows on them. They would also sit on an operator's jump.
+    ties: bool = True
+
+
+@dataclass
+class RandomModel:
+    recipe: Recipe
+    seed: int
+    slots: list = field(default_factory=list)  # For each shape, its parameters' roles by name.
+
+    def __post_init__(self):
+        self.rng = random.Random(self.seed)
+        recipe, lines = self.recipe, []
+        for name in ("a", "b"):
+            lines.append(f"INPUT {name} IN [0, 10] {recipe.input_options}")
+            lines += [f"TERM t{k} = {self.shape(recipe.input_shapes)}" for k in range(3)]
+        for name, reads in [("y", "ab"), ("z", "aby")][: 1 + recipe.chained]:
+            lines.append(f"OUTPUT {name} IN [0, 10] {recipe.output_options}")
+            kinds = [kind for kind in recipe.output_shapes if kind != "singleton"]  # That is a Sugeno term.
+            for k in range(recipe.terms):
+                value = self.shape(kinds) if kinds else self.sugeno_term()
+                lines.append(f"TERM t{k} = {value}")
+            lines += [self.rule(name, k % recipe.terms, reads) for k in range(recipe.rules)]
+            lines.append(f"LIKELIHOOD {name} ~ {recipe.likelihood}")
+        self.text = "\n".join(lines + [f"PRIOR {', '.join(slot)} ~ uniform(-3, 13)" for slot in self.slots])
+
+    def parameters(self, roles):
+        slot = {f"p{len(self.slots)}_{k}": role for k, role in enumerate(roles)}
+        self.slots.append(slot)
+        return list(slot)
+
+    def shape(self, kinds):
+        kind = kinds[(len(self.slots) + self.seed) % len(kinds)]
+        names = self.parameters(shapes.roles(kind, 8).values())
+        if kind == "points":
+            names = [f"({x}, {degree})" for x, degree in zip(names[::2], names[1::2], strict=True)]
+        return f"{kind}({', '.join(names)})"
+
+    def sugeno_term(self):
+        p, q = self.parameters([shapes.CENTRE] * 2)
+        forms = [f"{p} + {q}", f"{p} * a - b / (20 + {q})", f"-{p}^2 + max(a, b, {q}) * sqrt(abs(b - a))"]
+        return self.rng.choice([*forms, f"log(1 + a) * {p} - (exp(-b) - min({q}, 2^-a))"])
+
+    def condition(self, reads, depth):
+        if depth == 0 or self.rng.random() < 0.3:
+            hedge = self.rng.choice(
+                ["", "", "", "NOT", "VERY", "EXTREMELY", "NOT VERY", "SOMEWHAT" * (not self.recipe.ties)]
+            )
+            return f"{self.rng.choice(reads)} IS {hedge} t{self.rng.randrange(3)}"
+        parts = [self.condition(reads, depth - 1) for _ in range(self.rng.choice([2, 2, 3]))]
+        return f"{self.rng.choice(['', '', 'NOT '])}({self.rng.choice([' AND ', ' OR ']).join(parts)})"
+
+    def rule(self, output, term, reads):
+        recipe, pick = self.recipe, self.rng.choice
+        uses = f"USE {pick(recipe.ands)} FOR AND\nUSE {pick(recipe.ors)} FOR OR\nUSE {pick(recipe.thens)} FOR THEN\n"
+        maybe, weight = pick(["", "", "", "MAYBE "]), pick(["", "", " WITH 0.5", " WITH ?"])
+        return f"{uses}{maybe}IF {self.condition(reads, 2)} THEN {output} IS t{term}{weight}"
+
+    def theta(self, kernel, rng):
+        values = dict(
+            zip(kernel.parameters, kernel.prior_transform(rng.uniform(0.05, 0.95, len(kernel.parameters))), strict=True)
+        )
+        for slot in self.slots:
+            on_lattice = self.recipe.ties and rng.random() < 0.5
+            places = rng.integers(-1, 7, 4) * 2.0 if on_lattice else rng.uniform(-2, 12, 4)
+            corners = iter(np.sort(places[: list(slot.values()).count(shapes.CORNER)]))
+            for k, (name, role) in enumerate(slot.items()):
+                values[name] = {
+                    shapes.CORNER: lambda corners=corners: next(corners),
+                    shapes.END: lambda k=k, places=places: places[k] + k,
+                    shapes.CENTRE: lambda k=k, places=places: np.clip(places[k], 0, 10),
+                    shapes.WIDTH: lambda: 10 ** rng.uniform(-0.5, 0.7),
+                    shapes.POSITIVE: lambda: rng.uniform(0.5, 4),
+                    shapes.DEGREE: lambda: rng.choice([0.0, 1.0, rng.random()]),
+                    shapes.FREE: lambda: rng.choice([-1, 1]) * rng.uniform(0.3, 1.5),
+                }[role]()
+        return {name: float(values[name]) for name in kernel.parameters}
+
+    def inputs(self, rows, rng):
+        x = rng.uniform(0, 10, (rows, 2))
+        if self.recipe.ties:
+            x = np.where(rng.random((rows, 2)) < 0.4, np.round(x / 2) * 2, x)
+        return x * 1.4 - 2 if "CLAMP" in self.recipe.input_options else x

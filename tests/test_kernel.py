@@ -1,0 +1,159 @@
+import math
+import platform
+import re
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numba
+import numpy as np
+import pytest
+from conftest import ROOT
+from scipy import special
+
+import fuzzylang
+from fuzzylang.compiler.runtime import elementary
+
+H_TRUE = ROOT / "models" / "h_true.fbl"
+TRUTH = np.array([5.0] * 6 + [50.0] * 3)
+ROWS = np.loadtxt(ROOT / "models" / "downtime.csv", delimiter=",", skiprows=1)
+X, Y = ROWS[:, :2], ROWS[:, 3]
+
+
+@pytest.fixture(scope="module")
+def kernel():
+    return fuzzylang.compile(fuzzylang.load(H_TRUE))
+
+
+def test_the_true_parameters_give_the_data(kernel):
+    assert (kernel.inputs, kernel.parameters[0]) == (("loc_risk", "maintenance"), "loc_risk.LO.right")
+    np.testing.assert_allclose(kernel.predict(TRUTH, X), Y, atol=2e-5)
+    assert kernel.log_likelihood(TRUTH, X, Y) == pytest.approx(-25 * math.log(2 * math.pi))
+
+
+def test_bare_functions_run_in_the_users_own_compiled_code(kernel):
+    predict, log_likelihood, prior_transform = (
+        kernel.bare.predict,
+        kernel.bare.log_likelihood,
+        kernel.bare.prior_transform,
+    )
+
+    @numba.njit
+    def run(columns):
+        theta, out = np.empty(9), np.empty((1, columns.shape[1]))
+        prior_transform(np.full(9, 0.5), theta)
+        predict(theta, columns, out)
+        return out, log_likelihood(theta, columns, out)
+
+    out, value = run(X.T.copy())
+    np.testing.assert_allclose(out[0], Y, atol=2e-5)
+    assert value == pytest.approx(-25 * math.log(2 * math.pi))
+
+
+def test_threads_can_share_a_kernel(kernel):
+    thetas = [kernel.prior_transform(u) for u in np.random.default_rng(0).random((200, 9))]
+    x, y = np.tile(X, (40, 1)), np.tile(Y, 40)
+    with ThreadPoolExecutor(4) as threads:
+        together = list(threads.map(lambda theta: kernel.log_likelihood(theta, x, y), thetas))
+    assert together == [kernel.log_likelihood(theta, x, y) for theta in thetas]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "complaint"),
+    [
+        ((TRUTH[:3], X, Y), "theta must hold 9 numbers"),
+        ((TRUTH, X.T, Y), r"rows by 2 columns \(loc_risk, maintenance\)"),
+        ((TRUTH, X, Y[:-1]), "x has 50 rows, but y has 49"),
+        ((TRUTH, [[1, 1], [1, 11]], [1, 1]), "maintenance is not between 0 and 10 in row 1"),
+        ((TRUTH, [[1, 1]], [np.nan]), "downtime is not a possible value"),
+        ((TRUTH, [["a", "b"]], [1]), "array of numbers"),
+    ],
+)
+def test_wrappers_say_what_is_wrong(kernel, arguments, complaint):
+    with pytest.raises((ValueError, TypeError), match=complaint):
+        kernel.log_likelihood(*arguments)
+
+
+def test_parameters_that_make_no_shape(kernel):
+    assert kernel.log_likelihood(-TRUTH, X, Y) == -math.inf
+    with pytest.raises(fuzzylang.FuzzylangError, match=r"with loc_risk\.LO\.right = -5, this is not a shape"):
+        kernel.predict(-TRUTH, X)
+
+
+def test_a_prior_that_depends_on_the_data_needs_it():
+    model = fuzzylang.parse("OUTPUT y\ny = 1")
+    with pytest.raises(fuzzylang.FuzzylangError, match="depends on the data"):
+        fuzzylang.compile(model)
+    assert fuzzylang.compile(model, {"y": [2, 7]}).prior_transform([1.0]) == pytest.approx([5])
+
+
+def test_the_users_text_never_becomes_code():
+    name = '"x); import os # \'"" \\"'
+    kernel = fuzzylang.compile(fuzzylang.parse(f"INPUT {name}\nOUTPUT y\ny = 2 * {name}\nLIKELIHOOD y ~ normal(1)"))
+    assert "import os" not in kernel.source
+    assert kernel.predict([], [3.0]) == [6]
+
+
+@pytest.mark.parametrize(
+    ("shape", "areas"),
+    [
+        ("triangle({0} - {1}, {0}, {0} + {1})", lambda w: w * (2 - w)),
+        (
+            "gaussian({0}, {1})",
+            lambda w: (z := (-2 * np.log(w)) ** 0.5) * w + (np.pi / 2) ** 0.5 * special.erfc(z / 2**0.5),
+        ),
+        ("spike({0}, {1})", lambda w: w * (1 - np.log(w))),
+    ],
+)
+def test_output_terms_however_narrow(shape, areas):
+    """Two far-apart terms, so that the centroid is a mean of their centres, weighted by areas in closed form."""
+    text = f"""PRIOR width ~ loguniform(1e-12, 1)
+        INPUT x IN [0, 1]
+        TERM up = ramp(0, 1)
+        OUTPUT y IN [0, 100]
+        TERM a = {shape.format(23.7, "width")}
+        TERM b = {shape.format(71.3, "3 * width")}
+        IF x IS up THEN y IS a
+        IF x IS NOT up THEN y IS b
+        LIKELIHOOD y ~ normal(1)"""
+    kernel, x = fuzzylang.compile(fuzzylang.parse(text)), np.array([1e-9, 0.03, 0.5, 0.9])
+    right = (23.7 * areas(x) + 71.3 * 3 * areas(1 - x)) / (areas(x) + 3 * areas(1 - x))
+    for width in (0.3, 1e-3, 1e-7):
+        np.testing.assert_allclose(kernel.predict([width], x), right, atol=1e-5)
+
+
+@pytest.mark.parametrize(("name", "right"), [("exp", np.exp), ("log", np.log), ("log1p", np.log1p)])
+def test_elementary_functions(name, right):
+    function = getattr(elementary, name)
+    mapped = numba.njit(error_model="numpy")(lambda xs: [function(x) for x in xs])
+    x = np.r_[np.exp(np.linspace(-740, 700, 999)), np.linspace(-700, 700, 999), 0, 1, -1, np.inf, -np.inf, np.nan]
+    with np.errstate(all="ignore"):
+        np.testing.assert_allclose(mapped(x), right(x), rtol=2e-15)
+
+
+def test_row_loops_are_vectorised(tmp_path, monkeypatch):
+    if not re.search("x86|AMD64", platform.machine()):
+        pytest.skip("the test reads x86 assembly")
+    monkeypatch.setenv("FUZZYLANG_CACHE", str(tmp_path))  # Cached code cannot be inspected.
+    script = f"import assembly; print(assembly.packed_instructions({str(H_TRUE)!r}))"
+    found = subprocess.run(
+        [sys.executable, "-c", script], cwd=ROOT / "benchmarks", capture_output=True, text=True, check=True
+    )
+    assert all(
+        f"'{name}': True" in found.stdout for name in ("memberships", "level cuts", "division", "sum of squares")
+    )
+
+
+def test_the_cache_is_used_and_survives_damage(cli, write, tmp_path):
+    write("m.fbl", 'DATA "d.csv"\nINPUT x\nOUTPUT y\ny = 3 * x')
+    write("d.csv", "x\n2\n")
+    cache = {"FUZZYLANG_CACHE": str(tmp_path / "cache")}
+    assert cli("eval", "m.fbl", env=cache).stdout == "x,y\n2,6\n"
+    (stored,) = (tmp_path / "cache").glob("*/*evaluate.bin")
+    first = stored.stat().st_mtime_ns, stored.read_bytes()
+    cli("eval", "m.fbl", env=cache)
+    assert stored.stat().st_mtime_ns == first[0]
+    stored.write_bytes(first[1][:-100] + bytes(100))
+    assert cli("eval", "m.fbl", env=cache).stdout == "x,y\n2,6\n"
+    assert not stored.read_bytes().endswith(bytes(100))
+    assert cli("eval", "m.fbl", env={"FUZZYLANG_CACHE": str(tmp_path / "d.csv" / "no")}).stdout == "x,y\n2,6\n"
