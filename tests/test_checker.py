@@ -12,7 +12,8 @@ def facts(text):
 
 def term_facts(shape, priors=""):
     return facts(
-        f"{priors}\nINPUT x IN [0, 10]\nTERM t = {shape}\nOUTPUT y DEFAULT 0\nTERM c = 1\nIF x IS t THEN y IS c\nLIKELIHOOD y ~ normal(1)"
+        f"{priors}\nINPUT x IN [0, 10]\nTERM t = {shape}\n"
+        "OUTPUT y DEFAULT 0\nTERM c = 1\nIF x IS t THEN y IS c\nLIKELIHOOD y ~ normal(1)"
     )
 
 

@@ -100,7 +100,7 @@ def test_check_prints_priors_and_reports_all_files(cli):
 @pytest.mark.parametrize("target", ["Cost (EUR)", "failed"])
 def test_init_writes_files_that_run_as_they_are(cli, write, tmp_path, target):
     lines = [
-        f"u{k};{k % 9},5;{('high', 'low')[k % 2]};{k % 9 + k % 4}.100;{('ok', 'broken')[k % 9 > 4]}"
+        f"u{k};{k % 9},5;{('high', 'low')[k % 2]};{1 + k % 9 + k % 4}.100;{('ok', 'broken')[k % 9 > 4]}"
         for k in range(3, 40)
     ]
     write("my data.csv", "\n".join(["Plant log", "id;if;wear level;Cost (EUR);failed", *lines]))

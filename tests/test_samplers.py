@@ -83,7 +83,8 @@ def test_a_run_cut_short_says_so(sampler):
 @pytest.mark.parametrize("sampler", [Compiled(), Nestle()])
 def test_a_likelihood_that_is_zero_everywhere_is_flagged(sampler):
     result = run(problem_of(lambda u, data: IMPOSSIBLE, 2), sampler)
-    assert (result.log_evidence, result.status) == (-math.inf, "unreliable")
+    assert (result.log_evidence, result.status == "ok") == (-math.inf, False)
+    assert "under which the data are possible" in result.reason
 
 
 @pytest.mark.parametrize("method", ["single", "multi"])

@@ -45,7 +45,8 @@ def with_weights(models: Sequence[Model], weights: Mapping[str, float]) -> list[
 
 def fit_all(cases: Sequence[Case], settings: Settings) -> list[Fit]:
     """Each fit with its warnings."""
-    before, errors = [], []
+    before: list[list[Diagnostic]] = []
+    errors: list[Diagnostic] = []
     for case in cases:
         try:
             before.append([*case.model.warnings, *prior_checks(case)])

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from fuzzylang.analysis.prior_checks import uncovered
+from fuzzylang.arrays import Array, Values
 from fuzzylang.compiler.kernel import Program
 from fuzzylang.data.observations import Observations, dropped_notes, select
 from fuzzylang.data.table import Table
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, error, listing, number, raise_errors, rows_phrase, suggest
 from fuzzylang.interpreter.expressions import evaluate
-from fuzzylang.model.arrays import Array
 from fuzzylang.model.expressions import references
 from fuzzylang.model.parts import Model, Variable
 from fuzzylang.model.usage import for_prediction
@@ -67,10 +67,11 @@ def outputs_at(
     values, covered = program.outputs(
         np.array([theta[name] for name in model.parameter_names]), seen.stacked(model.inputs)
     )
-    notes = []
+    notes: list[Diagnostic] = []
     for output, column, fired in zip(model.predicted, values, covered, strict=True):
         if not np.isfinite(column).all():
-            message = f"{output.name} has no value in {rows_phrase(seen.rows[~np.isfinite(column)].tolist())} of {seen.source}"
+            rows = rows_phrase(seen.rows[~np.isfinite(column)].tolist())
+            message = f"{output.name} has no value in {rows} of {seen.source}"
             remedy = "its arithmetic overflows, divides by 0, or takes the log or root of too small a number"
             raise FuzzylangError(error(message, output.span, remedy))
         notes += uncovered(output, seen.rows[fired == 0].tolist())
@@ -104,7 +105,7 @@ def evaluate_rows(model: Model, table: Table, given: Mapping[str, float]) -> She
     return Sheet(columns, (*notes, *silences))
 
 
-def _spread(values: Array, kept: Array) -> Array:
+def _spread(values: Array, kept: Values) -> Array:
     result = np.full(len(kept), np.nan)
     result[kept] = values
     return result

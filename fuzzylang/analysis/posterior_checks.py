@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from fuzzylang.analysis.prior_checks import affordable_draws, firing, never_firing, uncovered
+from fuzzylang.arrays import Array, Values
 from fuzzylang.compiler.kernel import Program
 from fuzzylang.diagnostics import Diagnostic, count, listing, number, warning
 from fuzzylang.fitting.fit import Fit, best_theta, posterior_draws
@@ -15,7 +16,6 @@ from fuzzylang.interpreter.expressions import evaluate
 from fuzzylang.interpreter.likelihoods import INVERSE_LINKS
 from fuzzylang.interpreter.priors import draw
 from fuzzylang.model import shapes
-from fuzzylang.model.arrays import Array, Values
 from fuzzylang.model.expressions import references
 from fuzzylang.model.parts import Likelihood, Output, Term
 
@@ -60,9 +60,10 @@ def _fixed_noise(output: Output, likelihood: Likelihood, predicted: Array, y: Ar
     mean = INVERSE_LINKS[likelihood.link](predicted)
     y, mean = (np.log(y), np.log(mean)) if family == "lognormal" else (y, mean)
     misses = np.abs(y - mean)
-    typical = {"laplace": np.mean(misses), "student_t": 1.35 * np.median(misses)}.get(
+    misfit = {"laplace": np.mean(misses), "student_t": 1.35 * np.median(misses)}.get(
         family, np.sqrt(np.mean(misses**2))
     )
+    typical = float(misfit)
     allowance = max(math.log(1.5), 3.5 / math.sqrt(len(y)))
     # On data without noise a fixed scale is only a tolerance, and a learned one would shrink to nothing.
     noiseless = typical < 0.02 * y.std() and scale < 0.5 * y.std()
@@ -95,7 +96,8 @@ def _pressed(fit: Fit) -> Iterator[Diagnostic]:
             continue
         mean, sd = summaries[name]["mean"], summaries[name]["sd"]
         for edge, natural, side in zip(prior.support, prior.natural_support, (-1, 1), strict=True):
-            share = (0.05 if math.isfinite(edge) else 0.001) / group_size.get(name, 1)
+            share = 0.001 if math.isinf(edge) else 0.05 if parameter.role == shapes.CORNER else 0.1
+            share /= group_size.get(name, 1)
             if fit.weights @ (side * (fit.samples[name] - quantile(prior, 0.5 + side * (0.5 - share))) > 0) < 0.5:
                 continue
             chosen = edge != natural or prior.distribution in ("uniform", "loguniform", "triangular", "pert")
@@ -132,6 +134,6 @@ def _swapped(fit: Fit, posterior: Mapping[str, Array]) -> Iterator[Diagnostic]:
             # Terms are written from low to high, unless their priors clearly say otherwise.
             if (after < 0.1 and before > 0.4) or (after > 0.9 and before <= 0.4):
                 low, high = (second, first) if after < 0.5 else (first, second)
-                message = f"the fit puts {variable.name}'s {low.name} below its {high.name}, the reverse of how they are written"
+                message = f"the fit puts {variable.name}'s {low.name} below its {high.name}, against their order"
                 remedy = "the rules now mean their opposite: keep the terms in order with TERMS or PRIOR a < b"
                 yield warning(message, second.span, remedy)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
+from fuzzylang.arrays import Array, Values
 from fuzzylang.data.observations import Observations
 from fuzzylang.diagnostics import Diagnostic, count, error, listing, number, raise_errors, rows_phrase, warning
 from fuzzylang.diagnostics.wording import rounded_outward
@@ -12,7 +13,6 @@ from fuzzylang.interpreter.defuzzification import Activation, defuzzify
 from fuzzylang.interpreter.expressions import evaluate
 from fuzzylang.interpreter.inference import known_values, strengths
 from fuzzylang.interpreter.priors import draw
-from fuzzylang.model.arrays import Array, Values
 from fuzzylang.model.expressions import references
 from fuzzylang.model.families import FAMILIES
 from fuzzylang.model.intervals import Interval, output_bounds

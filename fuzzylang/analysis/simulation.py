@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from fuzzylang.analysis.evaluation import Sheet, cells, named_parameters, outputs_at
+from fuzzylang.arrays import Array
 from fuzzylang.data.observations import Observations, dropped_notes, select
 from fuzzylang.data.table import Table
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, error, raise_errors
@@ -14,7 +15,6 @@ from fuzzylang.fitting.cases import argument_faults
 from fuzzylang.interpreter.inference import known_values
 from fuzzylang.interpreter.likelihoods import observe
 from fuzzylang.interpreter.priors import draw, holds
-from fuzzylang.model.arrays import Array
 from fuzzylang.model.expressions import Ref, references
 from fuzzylang.model.parts import Model, Ordering, Variable
 from fuzzylang.model.usage import essential, for_prediction, shape_orderings

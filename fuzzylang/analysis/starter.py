@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from fuzzylang.arrays import Array
 from fuzzylang.data.cells import is_missing, is_numeric
 from fuzzylang.data.numbers import numbers
 from fuzzylang.data.table import Table, fold
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, error, number
 from fuzzylang.diagnostics.layout import printable
 from fuzzylang.diagnostics.wording import rounded_outward
-from fuzzylang.model.arrays import Array
 from fuzzylang.model.reading import Reading
 from fuzzylang.syntax.quoting import quoted
 
@@ -164,7 +164,8 @@ def _input_line(column: Survey) -> str:
     # A little room on each side, so that the extreme rows do not sit where a middle term is 0.
     low, high = float(column.present.min()), float(column.present.max())
     room = 0.02 * (high - low)
-    return f"{_declared('INPUT', column)} {_range(max(low - room, 0.0) if low >= 0 else low - room, high + room)} TERMS LO, MED, HI"
+    limits = _range(max(low - room, 0.0) if low >= 0 else low - room, high + room)
+    return f"{_declared('INPUT', column)} {limits} TERMS LO, MED, HI"
 
 
 def _output_lines(column: Survey) -> list[str]:
@@ -190,9 +191,9 @@ def _correlation(column: Survey, output: Survey) -> float:
 def _rules(inputs: Sequence[Survey], output: Survey) -> list[str]:
     chosen = max(inputs, key=lambda column: abs(_correlation(column, output)))
     terms, conclusions = _terms(chosen), ["LO", "MED", "HI"][:: 1 if _correlation(chosen, output) >= 0 else -1]
-    width = max(map(len, terms))
+    width, stride = max(map(len, terms)), 2 / (len(terms) - 1)
     rules = [
-        f"R{k + 1}: IF {chosen.name} IS {term:{width}} THEN {output.name} IS {conclusions[round(2 * k / (len(terms) - 1))]}"
+        f"R{k + 1}: IF {chosen.name} IS {term:{width}} THEN {output.name} IS {conclusions[round(k * stride)]}"
         for k, term in enumerate(terms)
     ]
     return [

@@ -41,7 +41,7 @@ class Console:
 
     def _write(self, content: bytes) -> None:
         self._status("")
-        self._has_spoken = True
+        self._has_spoken = sys.stderr.isatty()  # Where the two streams share a screen, a blank line parts them.
         try:
             sys.stdout.buffer.write(content)
             sys.stdout.buffer.flush()

@@ -40,8 +40,9 @@ class Draft:
     _shape_tables: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        groups = (("p", self.model.parameters), ("x", self.model.inputs), ("y", self.model.outputs))
-        self.names = {part.name: f"{letter}{k}" for letter, parts in groups for k, part in enumerate(parts)}
+        inputs, outputs = ([variable.name for variable in kind] for kind in (self.model.inputs, self.model.outputs))
+        groups = {"p": self.model.parameter_names, "x": inputs, "y": outputs}
+        self.names = {name: f"{letter}{k}" for letter, names in groups.items() for k, name in enumerate(names)}
 
     def use(self, module: str, name: str) -> str:
         """Import a function of the runtime."""

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fuzzylang.arrays import Array
 from fuzzylang.compiler import modules
 from fuzzylang.compiler.runtime.arrays import first_stray
 from fuzzylang.compiler.source import generate, required_orderings
 from fuzzylang.diagnostics import FuzzylangError, count, error, listing, number, raise_errors, rows_phrase
 from fuzzylang.interpreter.priors import holds, valid_mass
-from fuzzylang.model.arrays import Array
 from fuzzylang.model.expressions import references
 from fuzzylang.model.families import FAMILIES
 from fuzzylang.model.parts import Model

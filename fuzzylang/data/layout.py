@@ -96,7 +96,8 @@ def _without_asides(rows: Sequence[Row], headers: Sequence[str]) -> tuple[list[R
     """Take out titles, comments, units, totals and repeats of the header."""
     folded = [fold(header) for header in headers]
     lead = next(k for k, header in enumerate(headers) if header)
-    body, asides = [], []
+    body: list[Row] = []
+    asides = []
     for row in rows:
         cells = row[1]
         first = cells[lead] if lead < len(cells) and is_blank(cells[0]) else cells[0]

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from fuzzylang.arrays import Array
 from fuzzylang.data.cells import TRUTH, Figure, figure, is_missing
 from fuzzylang.data.table import Table, fold
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, error, listing, number, rows_phrase, suggest, warning
-from fuzzylang.model.arrays import Array
 
 LARGEST = 1e100
 _NOT_PLAIN = re.compile(r"[^-+0-9.eE \n]")
@@ -72,7 +72,7 @@ def _spelled(table: Table, column: int) -> Column:
                 (made.with_comma if mark == "comma" else made.with_point) if made else truth.get(cell.strip().lower())
             )
         else:
-            value = float(min(max(cell, -1e300), 1e300)) if isinstance(cell, Real | Decimal | np.bool_) else None  # type: ignore[call-overload]
+            value = float(min(max(cell, -1e300), 1e300)) if isinstance(cell, Real | Decimal | np.bool_) else None
         if value is not None:
             values[index] = value
         elif not is_missing(cell):

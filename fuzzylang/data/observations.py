@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from fuzzylang.arrays import Array, Values
 from fuzzylang.data.numbers import numbers
 from fuzzylang.data.table import Table
 from fuzzylang.diagnostics import (
@@ -19,7 +20,6 @@ from fuzzylang.diagnostics import (
     warning,
 )
 from fuzzylang.interpreter.expressions import evaluate
-from fuzzylang.model.arrays import Array, Values
 from fuzzylang.model.expressions import Ref, references
 from fuzzylang.model.parts import Output, Variable
 

@@ -53,7 +53,7 @@ def _from_columns(items: list[tuple[Any, Any]], reading: Reading) -> Table:
         # Objects, so that a list of numbers and words is not turned into text as a whole.
         column = np.asarray(values) if hasattr(values, "dtype") else np.array(values, dtype=object)
         if np.ma.is_masked(values):
-            column = np.where(values.mask, None, column)
+            column = np.array(values.tolist(), dtype=object)
         if column.ndim != 1:
             message = f"the column {name} has the shape {column.shape}"
             raise FuzzylangError(error(message, None, "give one value for each row"))

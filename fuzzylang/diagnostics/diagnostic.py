@@ -52,7 +52,7 @@ class Diagnostic:
     remedy: str = ""
 
     def __str__(self) -> str:
-        lines = paragraph(f"{self.severity}: {self.message}", "", "  ")
+        lines = [printable(f"{self.severity}: {self.message}")]  # Unwrapped, so that it can be searched for.
         if isinstance(self.place, Span):
             span = self.place
             margin = " " * max(2, len(str(span.line)) + 1)

@@ -1,10 +1,13 @@
 """Laying text out for a terminal of 80 columns."""
 
+import re
 import textwrap
 import unicodedata
 
 WIDTH = 80
 LONGEST_EXCERPT = 100
+# What a reader may copy is not broken over two lines: a range, or an option and its value.
+_TO_TYPE = re.compile(r"\[[^\]]{1,30}\]|--[a-z-]+ \w+")
 
 
 def printable(text: str) -> str:
@@ -22,14 +25,9 @@ def display_width(text: str) -> int:
 
 
 def paragraph(text: str, first: str = "", later: str = "") -> list[str]:
-    return textwrap.wrap(
-        printable(text),
-        WIDTH,
-        initial_indent=first,
-        subsequent_indent=later,
-        break_long_words=False,
-        break_on_hyphens=False,
-    )
+    glued = _TO_TYPE.sub(lambda match: match[0].replace(" ", "\0"), printable(text))
+    wrapper = textwrap.TextWrapper(WIDTH, first, later, break_long_words=False, break_on_hyphens=False)
+    return [line.replace("\0", " ") for line in wrapper.wrap(glued)]
 
 
 def excerpt(text: str, start: int, end: int, line_number: int, remedy: str) -> list[str]:

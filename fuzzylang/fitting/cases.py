@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from fuzzylang.arrays import Array
 from fuzzylang.data.observations import Dropped, Observations, dropped_notes, select
 from fuzzylang.data.sources import read_table
 from fuzzylang.data.table import Table
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, count, error, listing, raise_errors, warning
 from fuzzylang.interpreter.expressions import evaluate
 from fuzzylang.interpreter.inference import known_values
-from fuzzylang.model.arrays import Array
 from fuzzylang.model.distributions import Prior
 from fuzzylang.model.expressions import Ref, references
 from fuzzylang.model.families import FAMILIES, SIZE
@@ -84,7 +84,7 @@ def bind(models: Sequence[Model], data: Any = None, reading: Reading | None = No
             sizes = [f"{t.name} ({count(len(t.rows), 'row')})" for t in (tables[0], table)]
             message = f"{models[0].name} reads {sizes[0]}, but {model.name} reads {sizes[1]}"
             remedy = "evidences compare only on the same data: give one file with --data"
-            raise FuzzylangError(error(message, model.data and model.data.span, remedy))
+            raise FuzzylangError(error(message, model.data.span if model.data else None, remedy))
     trimmed = [_for_table(model, table) for model, table in zip(models, tables, strict=True)]
     selection = select([(table, needed_variables(model)) for model, table in zip(trimmed, tables, strict=True)])
     consequence = "are left out" + (" for every model" if len(models) > 1 else "")
@@ -171,7 +171,7 @@ def _unfairness(first: Case, other: Case) -> Iterator[Diagnostic]:
         for case in (first, other)
     ]
     message = f"{names[0]} explains {described[0]}, and {names[1]} explains {described[1]}: the observed values differ"
-    remedy = "evidences compare only on the same outcomes; to work on a log scale, use the lognormal family, not FROM log(...)"
+    remedy = "evidences compare only on the same outcomes; for a log scale use lognormal, not FROM log(...)"
     yield error(message, other.model.scored[0][0].span, remedy)
 
 

@@ -7,10 +7,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from fuzzylang.arrays import Array, Values
 from fuzzylang.diagnostics import Diagnostic
 from fuzzylang.fitting.cases import Case
 from fuzzylang.interpreter.priors import transform
-from fuzzylang.model.arrays import Array, Values
 from fuzzylang.sampling.interface import Control, Problem, Sampler, Status, generator
 from fuzzylang.sampling.samplers import integrate
 from fuzzylang.sampling.weights import resample
@@ -70,7 +70,8 @@ class Fit:
         return {name: min(float(self.weights @ self.samples[name]), 1.0) for name in switches}
 
     def __repr__(self) -> str:
-        return f"<fuzzylang.Fit {self.name}: ln Z = {self.log_evidence:.2f} ± {self.log_evidence_error:.2f}, {self.status}>"
+        evidence = f"{self.log_evidence:.2f} ± {self.log_evidence_error:.2f}"
+        return f"<fuzzylang.Fit {self.name}: ln Z = {evidence}, {self.status}>"
 
 
 def weighted_quantiles(values: Array, weights: Array, levels: Values) -> Values:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from fuzzylang.model.arrays import Values
+from fuzzylang.arrays import Values
 from fuzzylang.model.distributions import Prior
 
 

@@ -5,7 +5,7 @@ from functools import reduce
 
 import numpy as np
 
-from fuzzylang.model.arrays import Values
+from fuzzylang.arrays import Values
 from fuzzylang.model.expressions import Apply, Expr, Ref
 
 _UNARY: dict[str, Callable[[Values], Values]] = {

@@ -5,11 +5,11 @@ from functools import reduce
 
 import numpy as np
 
+from fuzzylang.arrays import Array, Values
 from fuzzylang.interpreter.defuzzification import Activation, defuzzify
 from fuzzylang.interpreter.expressions import evaluate
 from fuzzylang.interpreter.norms import HEDGES, S_NORMS, T_NORMS
 from fuzzylang.interpreter.shapes import membership
-from fuzzylang.model.arrays import Array, Values
 from fuzzylang.model.parts import Condition, Hedge, Is, Model, Output
 from fuzzylang.model.shapes import Shape
 from fuzzylang.model.usage import evaluation_order

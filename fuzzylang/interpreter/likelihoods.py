@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
+from fuzzylang.arrays import Values
 from fuzzylang.interpreter.expressions import evaluate
-from fuzzylang.model.arrays import Values
 from fuzzylang.model.parts import Likelihood
 
 INVERSE_LINKS: dict[str, Callable[[Values], Values]] = {

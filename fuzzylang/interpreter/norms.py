@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fuzzylang.model.arrays import Values
+from fuzzylang.arrays import Values
 
 Norm = Callable[[Values, Values], Values]
 

@@ -8,10 +8,10 @@ from functools import lru_cache
 import numpy as np
 from scipy import special
 
+from fuzzylang.arrays import Array, Values
 from fuzzylang.diagnostics import FuzzylangError, error, listing, raise_errors
 from fuzzylang.interpreter.distributions import quantile, window
 from fuzzylang.interpreter.expressions import evaluate
-from fuzzylang.model.arrays import Array, Values
 from fuzzylang.model.expressions import references
 from fuzzylang.model.parts import Model, Ordering
 from fuzzylang.model.usage import coupled_parameters

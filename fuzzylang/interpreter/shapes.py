@@ -6,8 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
+from fuzzylang.arrays import Array, Values
 from fuzzylang.interpreter.expressions import evaluate
-from fuzzylang.model.arrays import Array, Values
 from fuzzylang.model.parts import Variable
 from fuzzylang.model.shapes import Shape
 

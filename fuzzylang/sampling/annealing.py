@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from numba import types
 
-from fuzzylang.model.arrays import Array, Values
+from fuzzylang.arrays import Array, Values
 from fuzzylang.native import INDICES, INTEGER, MATRIX, REAL, VECTOR, add_up, cached, helper, multiply_add
 from fuzzylang.sampling.interface import Control, LogDensity, Problem
 from fuzzylang.sampling.mixture import FREEDOM, Mixture
@@ -65,7 +65,7 @@ def _log_mixture(z: Array, roots: Array, centres: Array, whiteners: Array, work:
         halves >>= 1
     for k in range(components):
         result = add_up(result, total[k])
-    return 0.5 * (FREEDOM + n) * math.log(top) + math.log(result)
+    return float(0.5 * (FREEDOM + n) * math.log(top) + math.log(result))
 
 
 @helper
@@ -86,7 +86,7 @@ def _to_cube(point: Array, order: Values, thresholds: Array, bends: Array, z: Ar
         threshold = thresholds[i - n]
         u[order[i]] = 0.5 * (threshold + z[i])
         log_prior += math.log(1.0 - threshold if z[i] else threshold)
-    return log_prior
+    return float(log_prior)
 
 
 @helper

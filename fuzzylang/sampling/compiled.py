@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fuzzylang.model.arrays import Array
+from fuzzylang.arrays import Array
 from fuzzylang.sampling import scouts
 from fuzzylang.sampling.importance import Estimate, Plan, Workshop, refine, weigh
 from fuzzylang.sampling.interface import Control, Evidence, Problem, Samples
@@ -97,7 +97,7 @@ def _pooled(runs: Sequence[Evidence]) -> Evidence:
     """The first stage's own estimate, for when there is no other."""
     values = np.array([run.log_evidence for run in runs])
     _, log_total = normalised(values)
-    leader = runs[values.argmax()]
+    leader = runs[int(values.argmax())]
     scatter = float(values.std(ddof=1)) if np.isfinite(values).all() else math.inf
     return replace(leader, log_evidence=log_total - math.log(len(runs)), error=max(scatter, leader.error))
 

@@ -9,7 +9,7 @@ from typing import Any
 import nestle
 import numpy as np
 
-from fuzzylang.model.arrays import Array
+from fuzzylang.arrays import Array
 from fuzzylang.sampling import scouts
 from fuzzylang.sampling.interface import IMPOSSIBLE, Control, Evidence, Problem, generator
 from fuzzylang.sampling.weights import nested_evidence
@@ -62,6 +62,8 @@ class _Logbook:
         assert self.latest
         self.accepted.append(self.latest)
         self.state.proposals = 0
+        if self.calls > _MOST_PROPOSALS // 10 and all(value == IMPOSSIBLE for _, value, _ in self.accepted):
+            raise _CutShort("nestle found no parameters under which the data are possible")
 
 
 def sample(

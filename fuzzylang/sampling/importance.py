@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from fuzzylang.model.arrays import Array
+from fuzzylang.arrays import Array
 from fuzzylang.sampling import annealing
 from fuzzylang.sampling.interface import Control, Evidence, Problem, Samples, generator
 from fuzzylang.sampling.mixture import Mixture, blend, defended, fit

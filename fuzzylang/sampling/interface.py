@@ -9,7 +9,7 @@ from typing import Literal, Protocol
 
 import numpy as np
 
-from fuzzylang.model.arrays import Array
+from fuzzylang.arrays import Array
 
 Status = Literal["ok", "unreliable", "unfinished"]
 LogDensity = Callable[[Array, Array], float]

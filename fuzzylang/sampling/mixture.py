@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fuzzylang.model.arrays import Array, Values
+from fuzzylang.arrays import Array, Values
 from fuzzylang.sampling.space import Space
 from fuzzylang.sampling.weights import effective_size
 

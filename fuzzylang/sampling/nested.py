@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numba import types
 
-from fuzzylang.model.arrays import Array
+from fuzzylang.arrays import Array
 from fuzzylang.native import INTEGER, MATRIX, VECTOR, cached, helper
 from fuzzylang.sampling.interface import IMPOSSIBLE, Control, Evidence, LogDensity, Problem
 from fuzzylang.sampling.slices import DENSITY, GENERATOR, assign, pick, slice_step

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from fuzzylang.model.arrays import Array
+from fuzzylang.arrays import Array
 from fuzzylang.native import INTEGER, MATRIX, VECTOR, cached
 from fuzzylang.sampling.interface import Control, LogDensity, Problem, Samples
 from fuzzylang.sampling.slices import DENSITY, GENERATOR, assign, pick, slice_step

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numba import typeof, types
 
-from fuzzylang.model.arrays import Array
+from fuzzylang.arrays import Array
 from fuzzylang.native import INTEGER, MATRIX, REAL, VECTOR, cached, helper
 from fuzzylang.sampling.interface import LogDensity
 

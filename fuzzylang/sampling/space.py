@@ -12,7 +12,7 @@ import numpy as np
 from numpy.polynomial import polynomial
 from scipy import special
 
-from fuzzylang.model.arrays import Array, Values
+from fuzzylang.arrays import Array, Values
 from fuzzylang.sampling.interface import Problem, Samples
 
 # Columns of a bend. Its polynomial takes the parent scaled to [-1, 1], and is level beyond.
@@ -58,7 +58,7 @@ def plain_space(problem: Problem) -> Space:
 def straightened(plain: Space, samples: Samples) -> Space | None:
     """The space with a bend wherever a curve leaves under a third of the variance that a line leaves."""
     z, root = plain.from_cube(samples.points)[:, : plain.continuous], np.sqrt(samples.weights)[:, None]
-    candidates = []
+    candidates: list[tuple[float, list[Values]]] = []
     for parent, column in enumerate(z.T):
         middle, half_width = (column.max() + column.min()) / 2, np.ptp(column) / 2 + 1e-300
         design = polynomial.polyvander((column - middle) / half_width, DEGREE) * root

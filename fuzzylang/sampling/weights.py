@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from fuzzylang.model.arrays import Array, Values
+from fuzzylang.arrays import Array, Values
 from fuzzylang.sampling.interface import IMPOSSIBLE, Evidence, Samples
 
 

@@ -1,6 +1,6 @@
 """Small chores on arrays."""
 
-from fuzzylang.model.arrays import Array
+from fuzzylang.arrays import Array
 from fuzzylang.native import CONSTANT_MATRIX, INTEGER, cached, helper
 
 

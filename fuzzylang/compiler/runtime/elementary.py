@@ -6,9 +6,10 @@ Each is good to a few units in the last place, and treats 0, infinity and NaN as
 import math
 
 import numpy as np
+from numpy.polynomial import chebyshev
 from scipy import special
 
-from fuzzylang.model.arrays import Array
+from fuzzylang.arrays import Array, Values
 from fuzzylang.native import inlined, multiply_add, reinterpret
 
 _LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10  # The first has spare zero bits.
@@ -19,11 +20,11 @@ _ATANH = np.array([2 / k for k in range(19, 0, -2)])
 
 
 def _mills_polynomial() -> Array:
-    def scaled(t: Array) -> Array:
+    def scaled(t: Values) -> Values:
         z = 4 * (1 + t) / (1 - t)
         return np.asarray((z + 4) * math.sqrt(math.pi / 2) * special.erfcx(z / math.sqrt(2)))
 
-    return np.polynomial.chebyshev.cheb2poly(np.polynomial.chebyshev.chebinterpolate(scaled, 19))[::-1].copy()
+    return np.array(chebyshev.cheb2poly(chebyshev.chebinterpolate(scaled, 19))[::-1], dtype=float)
 
 
 _MILLS = _mills_polynomial()

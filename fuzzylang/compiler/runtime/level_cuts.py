@@ -13,11 +13,11 @@ import math
 
 import numpy as np
 
+from fuzzylang.arrays import Array
 from fuzzylang.compiler.runtime import BLOCK
 from fuzzylang.compiler.runtime.elementary import log, mills_ratio
 from fuzzylang.compiler.runtime.norms import s_max, t_min
 from fuzzylang.compiler.runtime.shapes import GAUSSIAN, corners
-from fuzzylang.model.arrays import Array
 from fuzzylang.native import (
     CONSTANT_MATRIX,
     INTEGER,
@@ -140,7 +140,7 @@ def _least(work: Array, base: int, pieces: Array, piece: int, spare: int, rows: 
 
 @cached(NOTHING(MATRIX, INTEGER, MATRIX, INTEGER, INTEGER, INTEGER, INTEGER))
 def integrate_trapezoids(pieces: Array, count: int, work: Array, base: int, spare: int, into: int, rows: int) -> None:
-    """From the strengths in the rows of `work` from `base` on, put the area in row `into` and the moment in the next."""
+    """Given strengths in the rows of `work` from `base` on, put the area in row `into`, then the moment."""
     sums = on_stack(2, BLOCK)
     rows = (rows + 7) & ~7  # Whole vectors: what lies past the last row is never read back.
     for i in range(rows):

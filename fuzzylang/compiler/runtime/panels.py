@@ -2,7 +2,7 @@
 
 import math
 
-from fuzzylang.model.arrays import Array
+from fuzzylang.arrays import Array
 from fuzzylang.model.parts import DEFUZZIFIERS
 from fuzzylang.native import INTEGER, MATRIX, REAL, cached, helper
 

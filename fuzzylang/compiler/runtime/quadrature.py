@@ -8,6 +8,7 @@ import math
 
 import numpy as np
 
+from fuzzylang.arrays import Array, Values
 from fuzzylang.compiler.runtime.norms import S_MAX, S_NILPOTENT, T_NILPOTENT, operate
 from fuzzylang.compiler.runtime.panels import BISECTOR, PANEL, defuzzified, put
 from fuzzylang.compiler.runtime.shapes import (
@@ -29,7 +30,6 @@ from fuzzylang.compiler.runtime.shapes import (
     steps,
 )
 from fuzzylang.compiler.runtime.sweep import IMPLICATION, STRENGTH, TERM, critical_level, insert
-from fuzzylang.model.arrays import Array, Values
 from fuzzylang.native import CONSTANT_CODES, CONSTANT_MATRIX, INTEGER, MATRIX, NOTHING, REAL, cached, helper
 
 _DOUBLINGS = 56
@@ -148,7 +148,7 @@ def _probe(aggregate: Aggregate, one: int, other: int, x: float) -> float:
 @helper
 def _crossing(aggregate: Aggregate, one: int, other: int, level: float, left: float, right: float) -> float:
     """Where a probe passes a level between two knots, or NaN."""
-    left, right = np.nextafter(left, math.inf), np.nextafter(right, -math.inf)
+    left, right = math.nextafter(left, math.inf), math.nextafter(right, -math.inf)
     first, last = _probe(aggregate, one, other, left), _probe(aggregate, one, other, right)
     if not min(first, last) < level < max(first, last):
         return math.nan
@@ -173,7 +173,7 @@ def _edges(aggregate: Aggregate, knots: Array, knot_count: int, edges: Array) ->
             implication, strength = int(fired[j, 1]), fired[j, 2]
             for level in (critical_level(implication, strength), strength if implication == T_NILPOTENT else 0.0):
                 if 0.0 < level < 1.0:
-                    count = insert(edges, count, _crossing(aggregate, j, np.int64(-1), level, knots[k], knots[k + 1]))
+                    count = insert(edges, count, _crossing(aggregate, j, -1, level, knots[k], knots[k + 1]))
     for k in range(count - 2 if aggregation == S_NILPOTENT else -1, -1, -1):
         left, right = edges[k], edges[k + 1]
         for one in range(active):

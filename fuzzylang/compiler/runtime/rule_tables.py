@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from fuzzylang.arrays import Array, Values
 from fuzzylang.compiler.runtime.norms import OPERATORS, S_MAX, S_SUM, T_MIN, T_PRODUCT, clamp, operate, s_max, t_min
 from fuzzylang.compiler.runtime.shapes import POINTS, between, corners, degree, step_cell, trapezoid
-from fuzzylang.model.arrays import Array, Values
 from fuzzylang.native import CONSTANT_CODES, CONSTANT_MATRIX, INTEGER, MATRIX, NOTHING, REAL, cached
 
 # Two instructions beside the operators: multiply by a weight, and set a row to zero.

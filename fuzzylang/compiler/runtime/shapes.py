@@ -7,9 +7,9 @@ import math
 
 import numpy as np
 
+from fuzzylang.arrays import Array
 from fuzzylang.compiler.runtime.elementary import exp, log
 from fuzzylang.compiler.runtime.norms import clamp, s_max, t_min
-from fuzzylang.model.arrays import Array
 from fuzzylang.model.shapes import SHAPES
 from fuzzylang.native import helper, inlined
 

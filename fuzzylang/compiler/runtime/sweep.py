@@ -9,6 +9,7 @@ An activation is a row of codes: the row of `work` with its strength, its term a
 
 import numpy as np
 
+from fuzzylang.arrays import Array, Values
 from fuzzylang.compiler.runtime.norms import (
     S_LUKASIEWICZ,
     S_MAX,
@@ -20,7 +21,6 @@ from fuzzylang.compiler.runtime.norms import (
 )
 from fuzzylang.compiler.runtime.panels import PANEL, defuzzified, put
 from fuzzylang.compiler.runtime.shapes import POINTS, corners, degree, steps
-from fuzzylang.model.arrays import Array, Values
 from fuzzylang.native import CONSTANT_CODES, CONSTANT_MATRIX, INTEGER, MATRIX, NOTHING, REAL, cached, helper
 
 STRENGTH, TERM, IMPLICATION = range(3)

@@ -1,0 +1,23 @@
+"""Every speed benchmark, as Markdown: python benchmarks/run.py [PART ...]"""
+
+import sys
+
+from common import machine  # isort: skip  (It must set BLAS to one thread before NumPy loads.)
+
+import evidences
+import kernels
+
+PARTS = {
+    "scaling": kernels.scaling,
+    "peers": kernels.beside_peers,
+    "kinds": kernels.by_kind,
+    "dynesty": evidences.beside_dynesty,
+    "commands": evidences.commands,
+}
+
+if __name__ == "__main__":
+    if not set(sys.argv[1:]) <= set(PARTS):
+        sys.exit(f"the parts are {', '.join(PARTS)}")
+    print(machine())
+    for name in sys.argv[1:] or PARTS:
+        PARTS[name]()
