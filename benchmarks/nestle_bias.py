@@ -9,7 +9,7 @@ import numpy as np
 import fuzzylang
 
 NAMES, SEEDS = ("h_true", "h3", "glm5"), range(4)
-SETTINGS = [(50, 1.2), (200, 1.2), (100, 4), (100, 8), (200, 4)]  # Live points and enlargement.
+SETTINGS = [(50, 1.2), (200, 1.2), (100, 4), (100, 8)]  # Live points and enlargement.
 
 
 def one_run(name, setting, seed):

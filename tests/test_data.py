@@ -54,6 +54,9 @@ SAVED_AS = {
     "comments": "# a, b, c, d\n" + CLEAN + "# the end\n",
     "repeated header": CLEAN.replace("-2,", "\nSecond site,,\nflow_rate,cost,note\n-2,"),
     "units": CLEAN.replace("note\n", "note\n(l/s),[EUR],\n"),
+    "bare units": CLEAN.replace("note\n", "note\nl/s,EUR,\n"),
+    "details above a gap": "site,North,plant\n\n" + CLEAN,
+    "trailing minus and wide digits": CLEAN.replace("-2", "2-").replace("30", "３０"),
     "total": "site,flow_rate,cost\na,1.5,1200.25\nb,-2,30\nc,0.25,4\nTotal,-0.25,1234.25\n",
     "padded headers": CLEAN.replace("flow_rate,cost", " Flow  Rate , COST "),
     "trailing separators": CLEAN.replace("\n", ",\n"),
@@ -96,6 +99,7 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(write, content, comp
     ("content", "complaint"),
     [
         (CLEAN.replace("30", "#DIV/0!"), r"spreadsheet's error.*\n.*row 3, column cost"),
+        (CLEAN.replace("1.5", "about 1.5"), "row 2, column flow_rate"),
         (CLEAN.replace("30", "inf"), "is not a number"),
         (CLEAN.replace("30", "1_000"), "is not a number"),
         (CLEAN.replace("30", "yes"), "is not a number"),
@@ -110,7 +114,7 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(write, content, comp
         (b"PK\x03\x04 and no more", "not a readable XLSX"),
         (workbook(data=[["flow_rate", "cost"], [1, "=A2*2"]]), "formula with no stored result"),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_faults_are_located(write, content, complaint):
     with pytest.raises(fuzzylang.FuzzylangError, match=complaint):

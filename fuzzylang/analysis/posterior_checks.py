@@ -60,10 +60,8 @@ def _fixed_noise(output: Output, likelihood: Likelihood, predicted: Array, y: Ar
     mean = INVERSE_LINKS[likelihood.link](predicted)
     y, mean = (np.log(y), np.log(mean)) if family == "lognormal" else (y, mean)
     misses = np.abs(y - mean)
-    misfit = {"laplace": np.mean(misses), "student_t": 1.35 * np.median(misses)}.get(
-        family, np.sqrt(np.mean(misses**2))
-    )
-    typical = float(misfit)
+    misfit = {"laplace": float(np.mean(misses)), "student_t": 1.35 * float(np.median(misses))}
+    typical = misfit.get(family, math.sqrt(np.mean(misses**2)))
     allowance = max(math.log(1.5), 3.5 / math.sqrt(len(y)))
     # On data without noise a fixed scale is only a tolerance, and a learned one would shrink to nothing.
     noiseless = typical < 0.02 * y.std() and scale < 0.5 * y.std()

@@ -50,7 +50,7 @@ def settings(
     method: Annotated[Literal["single", "multi"] | None, Option(help="nestle: ellipsoids. By default multi.")] = None,
     live_points: Annotated[int | None, Option(metavar="N", help="nestle: live points. By default 100.")] = None,
     tolerance: Annotated[float | None, Option(metavar="NATS", help="nestle: when to stop. By default 0.5.")] = None,
-    enlarge: Annotated[float | None, Option(metavar="FACTOR", help="nestle: of the volume. By default 12.")] = None,
+    enlarge: Annotated[float | None, Option(metavar="FACTOR", help="nestle: of the volume. By default 8.")] = None,
 ) -> Any:
     from fuzzylang import api
     from fuzzylang.sampling.samplers import Nestle

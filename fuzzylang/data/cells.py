@@ -13,10 +13,11 @@ MISSING = frozenset(
 TRUTH = dict.fromkeys(("yes", "true", "y", "t"), 1.0) | dict.fromkeys(("no", "false", "n", "f"), 0.0)
 
 _SPACES = " \u00a0\u202f\u2009"
+_FULL_WIDTH = str.maketrans("０１２３４５６７８９．，－", "0123456789.,-")
 _NUMBER = re.compile(
     rf"""(?P<open>\()? (?P<sign>[-+−–])? (?P<before>[$€£¥₹]|R\$)? [{_SPACES}]? (?P<late_sign>[-−])?
     (?P<digits>[.,]?[0-9](?:[0-9.,'’{_SPACES}]*[0-9])?\.?) (?P<exponent>[eE][-+−]?[0-9]+)?
-    [{_SPACES}]? (?P<after>[$€£¥₹%])? (?(open)\))""",
+    [{_SPACES}]? (?P<after>[$€£¥₹%])? (?P<last_sign>-)? (?(open)\))""",
     re.VERBOSE,
 )
 
@@ -45,10 +46,11 @@ class Figure:
 
 
 def figure(text: str) -> Figure | None:
-    match = _NUMBER.fullmatch(text) if len(text) < 400 else None
-    if not match:
+    match = _NUMBER.fullmatch(text.translate(_FULL_WIDTH)) if len(text) < 400 else None
+    signs = [match[name] for name in ("open", "sign", "late_sign", "last_sign") if match[name]] if match else []
+    if not match or len(signs) > 1:
         return None
-    negative = bool(match["open"] or match["late_sign"]) or match["sign"] not in (None, "+")
+    negative = signs not in ([], ["+"])
     values: list[float | None] = []
     for decimal, spelling in _SPELLINGS.items():
         digits = re.sub(rf"[^0-9{decimal}]", "", match["digits"]).replace(",", ".")

@@ -62,8 +62,7 @@ def _header(name: str, grid: Sequence[Row], reading: Reading) -> int:
     def is_wide(cells: Sequence[Any]) -> bool:
         return _filled(cells) >= min(usual, max(2, 0.6 * usual)) and not str(cells[0]).startswith("#")
 
-    # The header is the fullest row of words above the first row of figures, and the last of equals
-    # unless what follows it is a row of units.
+    # The header is the fullest row of words above the first row of figures.
     data = next((k for k, cells in enumerate(top) if is_wide(cells) and _is_data(cells, top[k + 1 :])), None)
     candidates = [k for k in range(len(top) if data is None else data) if is_wide(top[k]) and not _is_units(top[k])]
     if data is not None and not candidates and data and _filled(top[data - 1]) >= min(usual, 2):
@@ -73,23 +72,37 @@ def _header(name: str, grid: Sequence[Row], reading: Reading) -> int:
         raise FuzzylangError(error(f"{name} has no header", f"{name}, row {grid[data or 0][0]}", remedy))
     if data is None:
         return candidates[0]
-    # A first row whose figures are all missing is words too.
-    named = [k for k in candidates if not any(is_missing(cell) and not is_blank(cell) for cell in top[k])] or candidates
-    return max(named, key=lambda k: (min(_filled(top[k]), usual), k))
+
+    def merit(k: int) -> tuple[int, int, bool, int]:
+        adjoins_the_data = grid[data][0] - grid[k][0] == data - k
+        return -sum(map(is_numeric, top[k])), min(_filled(top[k]), usual), adjoins_the_data, -k
+
+    return max(candidates, key=merit)
+
+
+def _numeric_columns(cells: Sequence[Any], sample: Sequence[Sequence[Any]]) -> list[int]:
+    figures = [sum(k < len(row) and is_numeric(row[k]) for row in sample) for k in range(len(cells))]
+    return [k for k, how_many in enumerate(figures) if how_many > len(sample) / 3]
 
 
 def _is_data(cells: Sequence[Any], later: Sequence[Sequence[Any]]) -> bool:
     """Whether it has figures in most of the places where later rows do."""
-    sample = later[-20:] or [cells]
-    numeric = [
-        k for k in range(len(cells)) if sum(k < len(row) and is_numeric(row[k]) for row in sample) > len(sample) / 3
-    ]
+    numeric = _numeric_columns(cells, later[-20:] or [cells])
     figures = sum(is_numeric(cells[k]) for k in numeric)
     return figures > 0 and 2 * (figures + sum(is_missing(cells[k]) for k in numeric)) > len(numeric)
 
 
 def _is_units(cells: Sequence[Any]) -> bool:
     return all(is_blank(cell) or re.fullmatch(r"\s*(\(.*\)|\[.*\]|-)\s*", str(cell)) for cell in cells)
+
+
+def _describes_columns(cells: Sequence[Any], later: Sequence[Sequence[Any]]) -> bool:
+    """Whether the row under the header holds units: short words without digits, wherever the others have figures."""
+    above_figures = [str(cells[k]).strip() for k in _numeric_columns(cells, later) if not is_missing(cells[k])]
+    if any(map(is_numeric, cells)) or not above_figures:
+        return False
+    is_unit = re.compile(r"[^\d#=].{0,11}").fullmatch
+    return _is_units(cells) or (len(above_figures) > 1 and all(map(is_unit, above_figures)))
 
 
 def _without_asides(rows: Sequence[Row], headers: Sequence[str]) -> tuple[list[Row], list[int]]:
@@ -101,12 +114,11 @@ def _without_asides(rows: Sequence[Row], headers: Sequence[str]) -> tuple[list[R
     for row in rows:
         cells = row[1]
         first = cells[lead] if lead < len(cells) and is_blank(cells[0]) else cells[0]
-        is_aside = False
-        if isinstance(first, str) and not first[:1].isdigit() and not is_numeric(first):
+        is_aside = row is rows[0] and _describes_columns(cells, [later for _, later in rows[1:21]])
+        if not is_aside and isinstance(first, str) and not first[:1].isdigit() and not is_numeric(first):
             is_aside = (
                 (len(headers) - lead > 1 and _filled(cells) == 1 and not is_missing(first) and first[:1] != "#")
                 or first.startswith(("# ", "//"))
-                or (not body and any(not is_missing(cell) for cell in cells) and _is_units(cells))
                 or (len(first) < 20 and bool(_SUMMARY.fullmatch(first)) and _is_summary(row, rows, first))
                 or (fold(first) in folded[: lead + 1] and [fold(str(c or "")) for c in _trimmed(cells)] == folded)
             )

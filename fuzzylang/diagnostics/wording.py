@@ -34,6 +34,7 @@ def closest(word: str, known: Iterable[str]) -> str | None:
     word = word[:100].casefold()
     matches = difflib.get_close_matches(word, folded, n=1, cutoff=0.6)
     matches = matches or [name for name in folded if len(name) > 1 and word.startswith(name)]
+    matches = matches or [name for name in folded if len(word) > 3 and word in name]
     return folded[matches[0]] if matches else None
 
 

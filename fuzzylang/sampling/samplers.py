@@ -37,7 +37,7 @@ class Nestle:
     method: str = "multi"
     live_points: int = 100
     tolerance: float = 0.5
-    enlarge: float = 12.0
+    enlarge: float = 8.0
     holds_the_gil = True
 
     def __post_init__(self) -> None:
