@@ -36,7 +36,10 @@ def evidence(value, error, calls):
 if __name__ == "__main__":
     models = [fuzzylang.load(MODELS / "published" / f"{name}.fbl") for name in TABLE_I]
     samplers = [*(fuzzylang.Nestle(method, 50, 0.5, 1.2) for method in ("single", "multi")), "compiled"]
-    runs = [{fit.name: fit for fit in fuzzylang.compare(models, sampler=sampler).models} for sampler in samplers]
+    runs = [
+        {fit.name: fit for fit in fuzzylang.compare(models, sampler=sampler, baselines=False).models}
+        for sampler in samplers
+    ]
     row = table(
         "Table I", "Model", "Paper, single", "Paper, multi", "nestle, single", "nestle, multi", "Default sampler"
     )

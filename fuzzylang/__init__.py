@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from fuzzylang.analysis.ranking import Ranking
-    from fuzzylang.api import compare, compile, fit, load, parse, read_data
+    from fuzzylang.api import compare, compile, fit, load, parse, plot, read_data
     from fuzzylang.compiler.kernel import Kernel
     from fuzzylang.diagnostics import FuzzylangError
     from fuzzylang.fitting.fit import Fit
@@ -28,6 +28,7 @@ __all__ = [
     "fit",
     "load",
     "parse",
+    "plot",
     "read_data",
 ]
 

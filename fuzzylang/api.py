@@ -16,6 +16,8 @@ from fuzzylang.model.parts import Model
 from fuzzylang.model.reading import Reading
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from fuzzylang.analysis.comparison import Settings
     from fuzzylang.analysis.ranking import Ranking
     from fuzzylang.compiler.kernel import Kernel
@@ -70,10 +72,11 @@ def fit(
     jobs: int | None = None,
 ) -> Fit:
     """One model's evidence and posterior. `data` is a path, a dict of arrays or a DataFrame; by default its DATA."""
-    from fuzzylang.analysis.comparison import fit_one
+    from fuzzylang.analysis.comparison import fit_all, with_data_notes
     from fuzzylang.fitting.cases import bind
 
-    return fit_one(bind([_checked(model)], data), settings(seed, precision, sampler, time_limit, jobs))
+    study = bind([_checked(model)], data)
+    return with_data_notes(fit_all(study.cases, settings(seed, precision, sampler, time_limit, jobs))[0], study)
 
 
 def compare(
@@ -81,6 +84,7 @@ def compare(
     data: Any = None,
     *,
     priors: Mapping[str, float] | None = None,
+    baselines: bool = True,
     seed: int = 0,
     precision: float | None = None,
     sampler: str | Nestle = "compiled",
@@ -97,7 +101,22 @@ def compare(
     if not named:
         raise ValueError("compare needs at least one model")
     study = bind(comparison.with_weights(named, priors or {}), data)
-    return comparison.compare(study, settings(seed, precision, sampler, time_limit, jobs))
+    return comparison.compare(study, settings(seed, precision, sampler, time_limit, jobs), baselines)
+
+
+def plot(result: Ranking | Fit, kind: str | None = None) -> Figure:
+    """A ranking's evidences, or one of a fit's plots: "observed" (the default), "terms", "response" or "posterior"."""
+    from fuzzylang.analysis.ranking import Ranking
+    from fuzzylang.report import plots
+
+    if isinstance(result, Ranking) and kind is None:
+        return plots.ranking_plot(result)
+    if isinstance(result, Ranking) or (kind or "observed") not in plots.OF_A_FIT:
+        raise ValueError(f"a ranking has one plot, and those of a fit are {', '.join(plots.OF_A_FIT)}")
+    figure = plots.OF_A_FIT[kind or "observed"](result)
+    if figure is None:
+        raise ValueError(f"{result.name} has no {kind} to plot")
+    return figure
 
 
 def _checked(model: Model) -> Model:

@@ -32,6 +32,7 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": False}
 REAL, INTEGER, NOTHING = types.float64, types.int64, types.void
 VECTOR, MATRIX, INDICES = REAL[::1], REAL[:, ::1], INTEGER[::1]
 CONSTANT_MATRIX = types.Array(REAL, 2, "C", readonly=True)
+ANY_VECTOR, ANY_MATRIX = (types.Array(REAL, axes, "A", readonly=True) for axes in (1, 2))
 CONSTANT_CODES = types.Array(INTEGER, 2, "C", readonly=True)
 
 
@@ -79,14 +80,28 @@ class _Cache(caching.NullCache):  # type: ignore[misc]
             store(self.name, hashlib.sha256(content).digest() + content)
 
 
+def _internal(function: F, **options: bool) -> F:
+    return cast(F, numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS, **options)(function))
+
+
 def helper(function: F) -> F:
-    """A small function that is compiled into each of its callers."""
-    return cast(F, numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
+    """A function that is compiled into each of its callers. It only borrows arrays, so it counts no references."""
+    return _internal(function, _nrt=False)
+
+
+def allocating(function: F) -> F:
+    """A helper that makes arrays of its own."""
+    return _internal(function, _nrt=True)
 
 
 def inlined(function: F) -> F:
     """A helper that is too long for LLVM to inline unasked, in a loop that must vectorise."""
-    return cast(F, numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, **_OPTIONS)(function))
+    return _internal(function, _nrt=False, forceinline=True)
+
+
+def spliced(function: F) -> F:
+    """A helper whose loops are optimised only in its caller, where LLVM knows which arrays are on the stack."""
+    return cast(F, numba.njit(inline="always", **_OPTIONS)(function))
 
 
 def cached(signature: Any, lazy: bool = False) -> Callable[[F], F]:

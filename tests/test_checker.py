@@ -2,8 +2,8 @@ import pytest
 
 import fuzzylang
 from fuzzylang.checking.files import load_contenders
+from fuzzylang.checking.spelling import model_facts
 from fuzzylang.model.usage import essential
-from fuzzylang.report.descriptions import model_facts
 
 
 def facts(text):

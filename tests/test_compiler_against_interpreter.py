@@ -31,6 +31,8 @@ RECIPES = {
     "output step": Recipe(output_shapes=tuple(SHAPES), output_options="STEP 0.75"),
     "sweep": Recipe(output_shapes=STRAIGHT, terms=6, rules=7, thens=STRAIGHT_THENS),
     "sum": Recipe(output_shapes=STRAIGHT, thens=STRAIGHT_THENS, output_options="AGGREGATE sum", chained=True),
+    "sum by levels": Recipe(thens=("min", "product"), output_options="AGGREGATE sum", terms=6, rules=9, chained=True),
+    "sum of gaussians": Recipe(("gaussian",), ("gaussian",), thens=("product",), output_options="AGGREGATE sum"),
     "bounded sum": Recipe(thens=STRAIGHT_THENS, output_options="AGGREGATE lukasiewicz"),
     "jumps": Recipe(ands=T_NORMS, ors=S_NORMS, thens=("drastic", "nilpotent"), ties=False),
     "probor": Recipe(thens=CONTINUOUS_T, output_options="AGGREGATE probor"),

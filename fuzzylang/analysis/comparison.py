@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from fuzzylang.analysis.baselines import baseline_cases
 from fuzzylang.analysis.posterior_checks import posterior_checks
 from fuzzylang.analysis.prior_checks import prior_checks
 from fuzzylang.analysis.ranking import Ranking, rank
@@ -26,6 +27,10 @@ class Settings:
     seed: int = 0
     time_limit: float = TIME_LIMIT
     runner: Runner = field(default_factory=Runner)
+
+    def roughly(self, precision: float) -> "Settings":
+        """For an analysis that needs no more than this precision, unless the user chose one."""
+        return replace(self, sampler=Compiled(precision)) if self.sampler == Compiled() else self
 
     def fits(self, cases: Sequence[Case]) -> list[Fit]:
         return self.runner.fits([Job(case, self.sampler, self.seed, self.time_limit) for case in cases])
@@ -67,10 +72,14 @@ def _with_warnings(fit: Fit, known: Sequence[Diagnostic], settings: Settings) ->
     return replace(fit, _warnings=tuple(found))
 
 
-def fit_one(study: Study, settings: Settings) -> Fit:
-    (fit,) = fit_all(study.cases, settings)
+def with_data_notes(fit: Fit, study: Study) -> Fit:
+    """A fit that stands alone carries the warnings about its data too."""
     return replace(fit, _warnings=(*study.notes, *fit._warnings))
 
 
-def compare(study: Study, settings: Settings) -> Ranking:
-    return rank(fit_all(study.cases, settings), study)
+def compare(study: Study, settings: Settings, baselines: bool = True) -> Ranking:
+    fits = fit_all(study.cases, settings)
+    ranking = rank(fits, study)
+    return (
+        rank(fits, study, settings.fits(baseline_cases(study.cases, ranking.models[0]._case))) if baselines else ranking
+    )

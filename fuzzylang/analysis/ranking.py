@@ -3,10 +3,12 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from html import escape
 from typing import ClassVar
 
 import numpy as np
 
+from fuzzylang.analysis.figures import evidence, factor, odds, percent
 from fuzzylang.diagnostics import Diagnostic, listing
 from fuzzylang.fitting.cases import Study
 from fuzzylang.fitting.fit import Fit
@@ -31,7 +33,7 @@ class Ranking:
 
     format: ClassVar[int] = 1
     models: list[Ranked]
-    baselines: list[Fit]
+    baselines: list[Ranked]  # Outside the probabilities.
     conclusion: str
     _study: Study
 
@@ -59,6 +61,19 @@ class Ranking:
     def __repr__(self) -> str:
         return f"<fuzzylang.Ranking: {self.conclusion}>"
 
+    def _repr_html_(self) -> str:
+        rows = [["Model", "ln Z", "Bayes factor", "Probability", "Verdict against it"], *map(cells, self.models)]
+        rows += [[f"{baseline.name} baseline", *cells(baseline)[1:]] for baseline in self.baselines]
+        tags = ["th"] + ["td"] * (len(rows) - 1)
+        body = ("".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in row) for tag, row in zip(tags, rows, strict=True))
+        # The classes stop a notebook from reading $ as the start of a formula.
+        table = f"<table><tr>{'</tr><tr>'.join(body)}</tr></table><p>{escape(self.conclusion)}</p>"
+        return f'<div class="tex2jax_ignore mathjax_ignore">{table}</div>'
+
+
+def cells(model: Ranked) -> list[str]:
+    return [model.name, evidence(model), factor(model.log_bayes_factor), percent(model.probability), model.verdict]
+
 
 def grade(gap: float, *errors: float) -> str:
     """The strength of a lead of `gap` nats."""
@@ -67,22 +82,17 @@ def grade(gap: float, *errors: float) -> str:
     return next((word for least, word in SCALE if gap >= least), TOO_CLOSE)
 
 
-def odds(gap: float) -> str:
-    """exp(gap), which may be beyond floating point, to the digits that mean something."""
-    if not math.isfinite(gap):
-        return "inf"
-    if gap < math.log(9950):
-        return f"{float(f'{math.exp(gap):.2g}'):g}"
-    return f"1e{gap / math.log(10):.0f}" if gap < 1e6 else "1e400000+"
+def _ranked(fit: Fit, leader: Fit, prior: float, probability: float, verdict: str) -> Ranked:
+    return Ranked(
+        **{field.name: getattr(fit, field.name) for field in fields(Fit)},
+        log_bayes_factor=fit.log_evidence - leader.log_evidence,
+        prior_probability=float(prior),
+        probability=float(probability),
+        verdict=verdict if fit.status == "ok" else fit.status,
+    )
 
 
-def percent(probability: float) -> str:
-    if math.isnan(probability):
-        return "-"
-    return "<0.1%" if probability < 0.001 else ">99.9%" if probability > 0.999 else f"{probability:.1%}"
-
-
-def rank(fits: Sequence[Fit], study: Study) -> Ranking:
+def rank(fits: Sequence[Fit], study: Study, baselines: Sequence[Fit] = ()) -> Ranking:
     priors = np.array([fit._case.model.weight for fit in fits])
     priors /= priors.sum()
     scores = np.array([fit.log_evidence for fit in fits]) + np.log(priors)
@@ -94,18 +104,41 @@ def rank(fits: Sequence[Fit], study: Study) -> Ranking:
     grades = [grade(gaps[k], leader.log_evidence_error, fits[k].log_evidence_error) for k in order]
     grades[0] = TOO_CLOSE if TOO_CLOSE in grades[1:] else "best"
     models = [
-        Ranked(
-            **{field.name: getattr(fits[k], field.name) for field in fields(Fit)},
-            log_bayes_factor=fits[k].log_evidence - leader.log_evidence,
-            prior_probability=float(priors[k]),
-            probability=float(probabilities[k]),
-            verdict=verdict if fits[k].status == "ok" else fits[k].status,
-        )
-        for k, verdict in zip(order, grades, strict=True)
+        _ranked(fits[k], leader, priors[k], probabilities[k], word) for k, word in zip(order, grades, strict=True)
     ]
-    return Ranking(
-        models=models, baselines=[], conclusion=_conclusion(models, grades, gaps[order].tolist()), _study=study
+    references = [_ranked(baseline, leader, math.nan, math.nan, "baseline") for baseline in baselines]
+    conclusion = _against_baselines(models, references) + _conclusion(models, grades, gaps[order].tolist())
+    return Ranking(models=models, baselines=references, conclusion=conclusion, _study=study)
+
+
+def _lead_over_baselines(models: Sequence[Ranked], baselines: Sequence[Ranked]) -> tuple[Ranked, Ranked, float] | None:
+    """The best model, the best baseline, and the model's lead, which is 0 if it is too close to call."""
+    sound = [baseline for baseline in baselines if baseline.status == "ok"]
+    if not sound or any(model.status != "ok" for model in models):
+        return None
+    best, reference = (max(fits, key=lambda fit: fit.log_evidence) for fits in (models, sound))
+    gap = best.log_evidence - reference.log_evidence
+    return (
+        best,
+        reference,
+        0.0 if grade(abs(gap), best.log_evidence_error, reference.log_evidence_error) == TOO_CLOSE else gap,
     )
+
+
+def beats_baselines(models: Sequence[Ranked], baselines: Sequence[Ranked]) -> bool:
+    lead = _lead_over_baselines(models, baselines)
+    return lead is None or lead[2] > 0
+
+
+def _against_baselines(models: Sequence[Ranked], baselines: Sequence[Ranked]) -> str:
+    """A sentence if no model beats them, or else nothing."""
+    lead = _lead_over_baselines(models, baselines)
+    if lead is None or lead[2] > 0:
+        return ""
+    best, reference, gap = lead
+    if gap == 0:
+        return f"No model clearly beats the {reference.name} baseline. "
+    return f"No model beats the {reference.name} baseline, which leads {best.name} by {odds(-gap)} to 1. "
 
 
 def _conclusion(models: Sequence[Ranked], grades: Sequence[str], gaps: Sequence[float]) -> str:

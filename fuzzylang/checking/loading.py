@@ -1,7 +1,8 @@
 """Gathering the statements of a file and of the files that it includes."""
 
+import hashlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
@@ -33,7 +34,8 @@ def read_source(path: Path, named_at: Span | None = None) -> Source:
     if path.suffix.lower() in (".csv", ".tsv", ".xlsx", ".xls"):
         remedy = "a model is a .fbl file; name data with --data or a DATA line"
         raise FuzzylangError(error(f"{path} is a data file, not a model", named_at, remedy))
-    return Source(str(path), decode(read_bytes(path, limits.MODEL_BYTES, named_at), str(path)))
+    content = read_bytes(path, limits.MODEL_BYTES, named_at)
+    return Source(str(path), decode(content, str(path)), hashlib.sha256(content).hexdigest())
 
 
 def beside(name: tree.Name) -> Path:
@@ -45,6 +47,16 @@ def gather(source: Source, read: Reader = read_source) -> Program:
     program = Program()
     _add(program, source, [], read)
     return program
+
+
+def regather(sources: Sequence[Source]) -> Program:
+    """A model's statements again, from its `sources` alone, which are in the order of their inclusion."""
+    included = iter(sources[1:])
+
+    def read(path: Path, named_at: Span | None) -> Source:
+        return next(included, None) or Source(str(path), "")
+
+    return gather(sources[0], read)
 
 
 def _add(program: Program, source: Source, parents: list[Source], read: Reader) -> None:

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from fuzzylang.cli import authoring, weighing
+from fuzzylang.cli import authoring, deciding, weighing
 from fuzzylang.cli.console import console
 from fuzzylang.diagnostics import FuzzylangError
 
@@ -23,6 +23,10 @@ for name, command in {
     "check": authoring.check,
     "compare": weighing.compare,
     "fit": weighing.fit,
+    "predict": deciding.predict,
+    "explain": deciding.explain,
+    "sensitivity": deciding.sensitivity,
+    "power": deciding.power,
     "eval": authoring.evaluate,
     "simulate": authoring.simulate,
 }.items():

@@ -9,7 +9,7 @@ from typer import Argument, Option
 from fuzzylang.cli.console import console
 from fuzzylang.cli.options import Data, Force, Json, Models, OneModel, Out, Seed, Set, assignments, with_groups
 from fuzzylang.diagnostics import FuzzylangError, Span, count, error, number, raise_errors
-from fuzzylang.diagnostics.files import refuse_to_overwrite, write_atomically
+from fuzzylang.diagnostics.files import prepare_to_write, write_atomically
 from fuzzylang.diagnostics.layout import paragraph
 from fuzzylang.model.reading import Reading
 
@@ -37,8 +37,7 @@ def init(
             error(f"a DATA line cannot name {data}", None, "take the quote or backslash out of its name")
         )
     made = starter(table, target, relative, reading)
-    for name in made.files:
-        refuse_to_overwrite(out / name, force)
+    prepare_to_write([out / name for name in made.files], force, folders_exist=False)
     for name, text in made.files.items():
         write_atomically(out / name, text.encode(errors="surrogateescape"), make_folder=True)
     wrote = f"Wrote {' and '.join(str(out / name) for name in made.files)}. Next: fuzzylang compare {out}"
@@ -54,6 +53,7 @@ def check(models: Models, reading: Reading, data: Data = None, json: Json = Fals
     """
     from fuzzylang.analysis.inspection import inspect
     from fuzzylang.checking.files import load_each
+    from fuzzylang.checking.spelling import model_facts
     from fuzzylang.report import descriptions, machine
 
     loaded, errors = load_each(models)
@@ -70,7 +70,7 @@ def check(models: Models, reading: Reading, data: Data = None, json: Json = Fals
             {
                 "name": i.model.name,
                 "rows": i.rows,
-                **descriptions.model_facts(i.model),
+                **model_facts(i.model),
                 "warnings": [w.summary for w in i.warnings],
             }
             for i in found
@@ -112,7 +112,7 @@ def evaluate(
     from fuzzylang.report.machine import sheet_text
 
     values, loaded = assignments(given, "--set"), require_rules(load(model))
-    refuse_to_overwrite(out, force)
+    prepare_to_write([out], force)
     sheet = evaluate_rows(loaded, tables_for([loaded], data, reading)[0], values)
     console.deliver(sheet_text(sheet, json), out)
     console.tell(*sheet.notes)
@@ -145,7 +145,7 @@ def simulate(
     from fuzzylang.report.machine import sheet_text
 
     values, loaded = assignments(given, "--set"), require_rules(load(model))
-    refuse_to_overwrite(out, force)
+    prepare_to_write([out], force)
     table = tables_for([loaded], data, reading)[0] if data or (loaded.data and simulation.needs_table(loaded)) else None
     sheet, theta = simulation.simulate(loaded, table, rows, values, noise, seed)
     console.deliver(sheet_text(sheet, json, simulated=True, seed=seed, parameters=theta), out)

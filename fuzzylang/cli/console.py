@@ -40,7 +40,7 @@ class Console:
             self._write(content)
 
     def _write(self, content: bytes) -> None:
-        self._status("")
+        self.status("")
         self._has_spoken = sys.stderr.isatty()  # Where the two streams share a screen, a blank line parts them.
         try:
             sys.stdout.buffer.write(content)
@@ -51,7 +51,7 @@ class Console:
                 raise FuzzylangError(error(f"cannot write the results: {problem.strerror}")) from None
 
     def tell(self, *messages: object) -> None:
-        self._status("")
+        self.status("")
         for message in messages:
             print(f"\n{message}" if self._has_spoken else message, file=sys.stderr, flush=True)
             self._has_spoken = True
@@ -59,12 +59,12 @@ class Console:
     def watch(self, progress: Progress) -> None:
         if not self._said_compiling and any(stage == "compiling" for _, stage in progress.stages):
             self._said_compiling = True
-            self._status("")
+            self.status("")
             print("Compiling. Machine code is kept, so the next run will be quicker.", file=sys.stderr, flush=True)
         doing = ", ".join(f"{name}: {stage}" for name, stage in progress.stages)
-        self._status(f"[{progress.done}/{progress.total}] {time.monotonic() - self._started:.0f} s  {doing}")
+        self.status(f"[{progress.done}/{progress.total}] {time.monotonic() - self._started:.0f} s  {doing}")
 
-    def _status(self, text: str) -> None:
+    def status(self, text: str) -> None:
         if sys.stderr.isatty() and (text or self._status_width):
             text = printable(text)[: shutil.get_terminal_size().columns - 1]
             print(f"\r{text:{self._status_width}}\r", end="", file=sys.stderr, flush=True)

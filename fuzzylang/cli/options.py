@@ -17,6 +17,12 @@ from fuzzylang.model.reading import Reading
 Models = Annotated[
     list[Path], Argument(metavar="MODEL...", help="Model files, or folders of them.", show_default=False)
 ]
+ModelsOrFits = Annotated[
+    list[Path], Argument(metavar="MODEL...", help="Model files, folders of them, or saved fits.", show_default=False)
+]
+Priors = Annotated[
+    list[str] | None, Option("--prior", metavar="MODEL=WEIGHT", help="A model's prior weight. By default 1.")
+]
 OneModel = Annotated[Path, Argument(metavar="MODEL", help="A model file.", show_default=False)]
 Data = Annotated[Path | None, Option("--data", metavar="FILE", help="CSV, TSV or XLSX, in place of the model's DATA.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]

@@ -21,6 +21,7 @@ from fuzzylang.model.usage import essential
 from fuzzylang.native import is_compiled, ready
 
 _NONE = np.empty((0, 0))
+_FEW_ROWS = 2000
 _FINITE = (-np.finfo(float).max, np.finfo(float).max)
 _OUTCOME_LIMITS = {
     "number": _FINITE,
@@ -103,7 +104,12 @@ class Kernel:
             -1, 2
         )
         self._outcome_limits = np.array([_OUTCOME_LIMITS[FAMILIES[law.family].outcomes] for _, law in model.scored])
+        self._limits = np.vstack([self._input_limits, self._outcome_limits])
         self._first_stray = ready(first_stray)
+
+    @cached_property
+    def _checked(self) -> Callable[..., float]:
+        return self._program.function("checked_log_likelihood")
 
     @cached_property
     def bare(self) -> BareFunctions:
@@ -119,6 +125,13 @@ class Kernel:
 
     def log_likelihood(self, theta: ArrayLike, x: ArrayLike, y: ArrayLike) -> float:
         """-inf where theta makes an invalid shape. Elsewhere it includes the prior's renormalisation."""
+        try:  # On a few rows, checking in Python would take far longer than the likelihood itself.
+            if type(theta) is type(x) is type(y) is np.ndarray and len(y) <= _FEW_ROWS and len(self._observed) == 1:
+                result = self._checked(theta, x, y, self._limits)
+                if result == result:
+                    return result
+        except TypeError:  # They are not float64, or have other dimensions.
+            pass
         columns = self._columns(x, "x", self.inputs, self._input_limits)
         observed = self._columns(y, "y", self._observed, self._outcome_limits)
         if observed.shape[1] != columns.shape[1]:

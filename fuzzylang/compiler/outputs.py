@@ -47,8 +47,7 @@ def _from_rules(draft: Draft, output: Output, row: int, chained: dict[Is, int]) 
         by_term[term].append(rule)
     kinds = {term.value.kind for term in output.terms if isinstance(term.value, Shape)}
     implications = {rule.implication for rules in by_term.values() for rule in rules}
-    plain = (implications, output.aggregation, output.defuzzifier) == ({"min"}, "max", "centroid")
-    by_levels = plain and not (output.step or output.grid) and (kinds <= set(TRAPEZOIDAL) or kinds == {"gaussian"})
+    by_levels = _suits_level_cuts(output, kinds, implications)
 
     base = draft.reserve(len(by_term) * (3 if kinds == {"gaussian"} else 1))
     totals = [Tally(base + k, output.aggregation, tuple(rules)) for k, rules in enumerate(by_term.values())]
@@ -59,7 +58,7 @@ def _from_rules(draft: Draft, output: Output, row: int, chained: dict[Is, int]) 
     else:
         activations = _activations(draft, output, totals, one_for_each_term=len(implications) == 1)
         tallies = [tally for tally, _ in activations]
-        if output.name in intermediates(draft.model) or by_levels:
+        if output.name in intermediates(draft.model) or (by_levels and output.aggregation == "max"):
             tallies = list({tally.row: tally for tally in (*totals, *tallies)}.values())
         value = (
             _by_levels(draft, output, base, row, activations) if by_levels else _by_row(draft, output, row, activations)
@@ -67,6 +66,13 @@ def _from_rules(draft: Draft, output: Output, row: int, chained: dict[Is, int]) 
     lines = fire(draft, draft.names[output.name], tallies, chained)
     chained |= {Is(output.name, term): base + k for k, term in enumerate(by_term)}
     return lines + value
+
+
+def _suits_level_cuts(output: Output, kinds: set[str], implications: set[str]) -> bool:
+    straight = kinds <= set(TRAPEZOIDAL)
+    allowed = {"max": {"min"}, "sum": {"min", "product"} if straight else {"product"}}.get(output.aggregation, set())
+    exact_centroid = output.defuzzifier == "centroid" and not (output.step or output.grid)
+    return exact_centroid and implications <= allowed and (straight or kinds == {"gaussian"})
 
 
 def _activations(
@@ -107,29 +113,39 @@ def _by_levels(
     if terms > level_cuts.MOST_TERMS:
         return _by_row(draft, output, row, activations)
     shapes, limits, spare = draft.shapes(output), ", ".join(map(literal, output.range)), draft.reserve(2)
+    overlaps, pieces = output.aggregation == "max", f"pieces_{name}, count_{name}"
     draft.setup += [
         f"pieces_{name} = {scratch(level_cuts.MOST_PIECES, level_cuts.PIECE)}",
-        f"count_{name} = {draft.use('level_cuts', 'cut')}({shapes}, {limits}, pieces_{name})",
+        f"count_{name} = {draft.use('level_cuts', 'cut')}({shapes}, {limits}, {int(overlaps)}, pieces_{name})",
     ]
     first = output.terms[0].value
     gaussian = isinstance(first, Shape) and first.kind == "gaussian"
-    function = draft.use("level_cuts", "integrate_gaussians" if gaussian else "integrate_trapezoids")
+    if not overlaps:
+        function, arguments = "integrate_sum", f"{int(gaussian)}, {_activation_table(draft, output, activations)}, work"
+    elif gaussian:
+        function, arguments = "integrate_gaussians", f"work, {base}, {terms}, {spare}"
+    else:
+        function, arguments = "integrate_trapezoids", f"work, {base}, {spare}"
     centroid = f"{literal(0.5 * sum(output.range))} + work[{row + 1}, i] / work[{row}, i]"
     centroid = f"{draft.use('norms', 'clamp')}({centroid}, {limits})"  # Rounding must not leave the range.
     lines = [
-        f"{function}(pieces_{name}, count_{name}, work, {base}, {f'{terms}, ' * gaussian}{spare}, {row}, rows)",
+        f"{draft.use('level_cuts', function)}({pieces}, {arguments}, {row}, rows)",
         *draft.loop((), _store(draft, output, row, centroid, f"work[{row}, i] > 0.0")),
     ]
-    if terms <= level_cuts.ALWAYS_FITS:
+    if terms <= level_cuts.ALWAYS_FITS or not overlaps:
         return lines
     fallback = _by_row(draft, output, row, activations)
     return [f"if count_{name} >= 0:", *indented(lines), "else:  # Too many terms overlap.", *indented(fallback)]
 
 
+def _activation_table(draft: Draft, output: Output, activations: Sequence[tuple[Tally, int]]) -> str:
+    codes = [(tally.row, term, OPERATORS.index(f"t_{tally.rules[0].implication}")) for tally, term in activations]
+    return draft.codes(f"ACTIVATIONS_{draft.names[output.name].upper()}", codes)
+
+
 def _by_row(draft: Draft, output: Output, row: int, activations: Sequence[tuple[Tally, int]]) -> list[str]:
     implications = [tally.rules[0].implication for tally, _ in activations]
-    codes = [(tally.row, term, OPERATORS.index(f"t_{tally.rules[0].implication}")) for tally, term in activations]
-    table = draft.codes(f"ACTIVATIONS_{draft.names[output.name].upper()}", codes)
+    table = _activation_table(draft, output, activations)
     straight = output.step or all(isinstance(t.value, Shape) and t.value.kind in STRAIGHT for t in output.terms)
     arguments = [
         draft.shapes(output),

@@ -34,6 +34,15 @@ def log_likelihood(theta, columns, observed):
     return evaluate(theta, columns, observed, on_stack(0, 0), on_stack(0, 0))
 
 
+@cached(REAL(ANY_VECTOR, ANY_MATRIX, ANY_VECTOR, MATRIX), lazy=True)
+def checked_log_likelihood(theta, x, y, limits):
+    """NaN if anything is wrong with the arguments."""
+    data, vector = np.empty((limits.shape[0], y.shape[0])), on_stack(1, {parameters})[0]
+    if not gather(theta, x, y, limits, vector, data):
+        return math.nan
+    return evaluate(vector, data[:{inputs}], data[{inputs}:], on_stack(0, 0), on_stack(0, 0))
+
+
 @cached(REAL(VECTOR, MATRIX), lazy=True)
 def log_density(u, data):
     """What the samplers climb. Among invalid shapes it slopes towards the valid ones."""
@@ -47,8 +56,9 @@ def log_density(u, data):
 def generate(model: Model, log_valid_mass: float) -> str:
     """`model` must be `essential`, with no prior that still waits for data."""
     draft = Draft(model)
+    draft.use("arrays", "gather")
     functions = [_violation(draft), _prior_transform(draft), _evaluate(draft, log_valid_mass)]
-    native = "MATRIX, NOTHING, REAL, VECTOR, add_up, cached, helper, on_stack"
+    native = "ANY_MATRIX, ANY_VECTOR, MATRIX, NOTHING, REAL, VECTOR, add_up, cached, helper, on_stack"
     imports = [f"from {module} import {', '.join(sorted(names))}" for module, names in sorted(draft.imports.items())]
     top = [_HEADER, "from fuzzylang.compiler.runtime import likelihoods, quantiles", *imports]
     top += [f"from fuzzylang.native import {native}", "", *draft.constants]

@@ -1,7 +1,10 @@
 """From whatever holds the data to a table."""
 
+import gc
+import hashlib
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +37,18 @@ def read_table(data: Any, reading: Reading | None = None, named_at: Span | None 
 
 
 def _from_file(path: Path, reading: Reading, named_at: Span | None) -> Table:
-    content, name = read_bytes(path, MOST_BYTES, named_at), os.path.normpath(path)
+    content = read_bytes(path, MOST_BYTES, named_at)
+    was_collecting = gc.isenabled()
+    gc.disable()  # Scanning the rows again and again for cycles, of which there are none, would double the time.
+    try:
+        table = _from_bytes(os.path.normpath(path), content, reading, named_at)
+    finally:
+        if was_collecting:
+            gc.enable()
+    return replace(table, sha256=hashlib.sha256(content).hexdigest())
+
+
+def _from_bytes(name: str, content: bytes, reading: Reading, named_at: Span | None) -> Table:
     if content.startswith(b"PK\x03\x04"):
         from fuzzylang.data.workbook import read_workbook  # openpyxl is slow to import.
 

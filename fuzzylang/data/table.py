@@ -24,6 +24,7 @@ class Table:
     rows: Sequence[int]  # Each row's number as its owner sees it: from 1 in a file, from 0 in Python.
     reading: Reading = field(default_factory=Reading)
     notes: tuple[Diagnostic, ...] = ()  # What was passed over or repaired in reading it.
+    sha256: str = ""
 
     def place(self, column: int, index: int | None = None) -> str:
         row = "" if index is None else f", row {self.rows[index]}"

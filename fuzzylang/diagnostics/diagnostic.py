@@ -13,6 +13,7 @@ MOST_SHOWN = 50
 class Source:
     name: str
     text: str = field(repr=False)
+    sha256: str = field(default="", compare=False)  # Of the file's bytes.
 
 
 @dataclass(frozen=True)

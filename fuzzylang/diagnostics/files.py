@@ -2,6 +2,7 @@
 
 import codecs
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from fuzzylang.diagnostics.diagnostic import FuzzylangError, Span, error
@@ -61,9 +62,16 @@ def decode(content: bytes, name: str, encoding: str | None = None) -> str:
     raise FuzzylangError(error(message, name, "save it as plain text in UTF-8"))
 
 
-def refuse_to_overwrite(path: Path | None, force: bool) -> None:
-    if path and not force and os.path.lexists(path):
-        raise FuzzylangError(error(f"{path} already exists", None, "choose another name, or add --force"))
+def prepare_to_write(paths: Sequence[Path | None], force: bool, folders_exist: bool = True) -> None:
+    """Refuse now, not after the work, to overwrite a file or to write where there is no folder."""
+    given = [path for path in paths if path]
+    for k, path in enumerate(given):
+        if os.path.abspath(path) in map(os.path.abspath, given[:k]):
+            raise FuzzylangError(error(f"{path} is named for two results", None, "give each its own file"))
+        if not force and os.path.lexists(path):
+            raise FuzzylangError(error(f"{path} already exists", None, "choose another name, or add --force"))
+        if folders_exist and not os.path.isdir(path.parent):
+            raise FuzzylangError(error(f"there is no folder {path.parent} to write in", None, "create it first"))
 
 
 def write_atomically(path: Path, content: bytes, make_folder: bool = False) -> None:

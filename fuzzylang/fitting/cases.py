@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fuzzylang.arrays import Array
+from fuzzylang.arrays import Array, Values
 from fuzzylang.data.observations import Dropped, Observations, dropped_notes, select
 from fuzzylang.data.sources import read_table
 from fuzzylang.data.table import Table
@@ -33,6 +33,9 @@ class Case:
     def rows(self) -> int:
         return len(self.observations.rows)
 
+    def subset(self, rows: Values) -> "Case":
+        return Case(self.model, self.observations.subset(rows))
+
     @property
     def columns(self) -> Array:
         return self.observations.stacked(self.model.inputs)
@@ -47,6 +50,7 @@ class Study:
     cases: tuple[Case, ...]
     dropped: tuple[Dropped, ...] = ()
     notes: tuple[Diagnostic, ...] = ()
+    files: tuple[tuple[str, str], ...] = ()  # The name and SHA-256 of each data file.
 
 
 def tables_for(models: Sequence[Model], data: Any, reading: Reading) -> list[Table]:
@@ -91,8 +95,42 @@ def bind(models: Sequence[Model], data: Any = None, reading: Reading | None = No
     notes = (*selection.notes, *dropped_notes(selection, tables[0].name, consequence))
     cases = [Case(model, observations) for model, observations in zip(trimmed, selection.observations, strict=True)]
     raise_errors(fault for case in cases for fault in outcome_faults(case))
+    require_fairness(cases)
+    files = tuple(dict.fromkeys((table.name, table.sha256) for table in tables))
+    return Study(tuple(case_of(case.model, case.observations) for case in cases), selection.dropped, notes, files)
+
+
+def case_of(model: Model, observations: Observations) -> Case:
+    """A model on observations that have been checked. An output that has none only passes on its rules."""
+    hidden = {output.name for output, _ in model.scored} - observations.values.keys()
+    return Case(_with_settled_priors(Case(essential(unobserved(model, hidden)), observations)), observations)
+
+
+def on_other_rows(cases: Sequence[Case], table: Table) -> Study:
+    """The same models, priors included, with the rows of another table."""
+    selection = select([(table, needed_variables(case.model)) for case in cases])
+    notes = (*selection.notes, *dropped_notes(selection, table.name, "are left out"))
+    moved = tuple(Case(case.model, seen) for case, seen in zip(cases, selection.observations, strict=True))
+    raise_errors(fault for case in moved for fault in outcome_faults(case))
+    return Study(moved, selection.dropped, notes)
+
+
+def require_fairness(cases: Sequence[Case]) -> None:
     raise_errors(fault for case in cases[1:] for fault in _unfairness(cases[0], case))
-    return Study(tuple(Case(_with_settled_priors(case), case.observations) for case in cases), selection.dropped, notes)
+
+
+def counterparts(first: Case, other: Case) -> list[int] | None:
+    """For each scored output of `first`, which of `other`'s has the same observed values."""
+    theirs = other.observed
+    found: list[int] = []
+    if first.observed.shape != theirs.shape:
+        return None
+    for y in first.observed:
+        twins = [k for k, values in enumerate(theirs) if k not in found and np.allclose(values, y, 1e-12, 0)]
+        if not twins:
+            return None
+        found.append(twins[0])
+    return found
 
 
 def _for_table(model: Model, table: Table) -> Model:
@@ -146,33 +184,24 @@ def argument_faults(model: Model, output: Output, likelihood: Likelihood, seen: 
 def _unfairness(first: Case, other: Case) -> Iterator[Diagnostic]:
     """Why the evidences of two cases would not measure the same thing."""
     names = first.model.name, other.model.name
-    unmatched = list(first.model.scored)
-    for output, likelihood in other.model.scored:
-        y = other.observations.values[output.name]
-        twins = (pair for pair in unmatched if np.allclose(first.observations.values[pair[0].name], y, 1e-12, 0))
-        twin = next(twins, None)
-        if twin is None:
-            break
-        unmatched.remove(twin)
-        kinds = ["a probability" if FAMILIES[law.family].is_discrete else "a density" for law in (twin[1], likelihood)]
+    twins = counterparts(first, other)
+    if twins is None:
+        one, two = (
+            f"{listing((o.name for o, _ in c.model.scored), 'and')} from {c.observations.source}"
+            for c in (first, other)
+        )
+        message = f"{names[0]} explains {one}, and {names[1]} explains {two}: the observed values differ"
+        remedy = "evidences compare only on the same outcomes; for a log scale use lognormal, not FROM log(...)"
+        yield error(message, other.model.scored[0][0].span, remedy)
+    for (output, ours), k in zip(first.model.scored, twins or (), strict=False):
+        theirs = other.model.scored[k][1]
+        kinds = ["a probability" if FAMILIES[law.family].is_discrete else "a density" for law in (ours, theirs)]
         if kinds[0] != kinds[1]:
             message = (
-                f"{names[0]} gives {output.name} {kinds[0]} ({twin[1].family}) and "
-                f"{names[1]} gives it {kinds[1]} ({likelihood.family}), which cannot be compared"
+                f"{names[0]} gives {output.name} {kinds[0]} ({ours.family}) and "
+                f"{names[1]} gives it {kinds[1]} ({theirs.family}), which cannot be compared"
             )
-            yield error(
-                message, likelihood.span, "use families for counts in both, or families for measurements in both"
-            )
-    else:
-        if not unmatched:
-            return
-    described = [
-        f"{listing((o.name for o, _ in case.model.scored), 'and')} from {case.observations.source}"
-        for case in (first, other)
-    ]
-    message = f"{names[0]} explains {described[0]}, and {names[1]} explains {described[1]}: the observed values differ"
-    remedy = "evidences compare only on the same outcomes; for a log scale use lognormal, not FROM log(...)"
-    yield error(message, other.model.scored[0][0].span, remedy)
+            yield error(message, theirs.span, "use families for counts in both, or families for measurements in both")
 
 
 def _with_settled_priors(case: Case) -> Model:

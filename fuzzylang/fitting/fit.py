@@ -11,7 +11,7 @@ from fuzzylang.arrays import Array, Values
 from fuzzylang.diagnostics import Diagnostic
 from fuzzylang.fitting.cases import Case
 from fuzzylang.interpreter.priors import transform
-from fuzzylang.sampling.interface import Control, Problem, Sampler, Status, generator
+from fuzzylang.sampling.interface import Control, LogDensity, Problem, Sampler, Status, generator
 from fuzzylang.sampling.samplers import integrate
 from fuzzylang.sampling.weights import resample
 
@@ -42,6 +42,7 @@ class Fit:
     best: dict[str, float]  # The parameters of the highest likelihood found.
     samples: dict[str, Array]
     weights: Array
+    _points: Array  # The samples in the unit cube.
     _case: Case
     _warnings: tuple[Diagnostic, ...] = field(default=())
 
@@ -98,6 +99,12 @@ def best_theta(fit: Fit) -> Array:
     return np.array(list(fit.best.values()), dtype=float)
 
 
+def problem_of(case: Case, log_density: LogDensity) -> Problem:
+    parameters = case.model.parameters
+    switches = {k: 1 - p.prior.arguments[0] for k, p in enumerate(parameters) if p.prior.is_switch}
+    return Problem(log_density, np.vstack([case.columns, case.observed]), len(parameters), switches)
+
+
 def run(job: Job, control: Control, threads: Executor) -> Fit:
     from fuzzylang.compiler.kernel import Program  # Numba is slow to import, and `check` does without it.
 
@@ -107,9 +114,7 @@ def run(job: Job, control: Control, threads: Executor) -> Fit:
     if not program.is_compiled("log_density"):
         control.stage = "compiling"
     job.sampler.prepare()
-    switches = {k: 1 - p.prior.arguments[0] for k, p in enumerate(model.parameters) if p.prior.is_switch}
-    data = np.vstack([job.case.columns, job.case.observed])
-    problem = Problem(program.function("log_density"), data, len(model.parameters), switches)
+    problem = problem_of(job.case, program.function("log_density"))
     with control.stopping_after(job.time_limit):
         evidence = integrate(job.sampler, problem, job.seed, control, threads)
     control.stage = "summing up"
@@ -127,5 +132,6 @@ def run(job: Job, control: Control, threads: Executor) -> Fit:
         best=dict(zip(model.parameter_names, best.tolist(), strict=True)),
         samples=transform(model, evidence.samples.points[kept]),
         weights=evidence.samples.weights[kept],
+        _points=evidence.samples.points[kept],
         _case=job.case,
     )

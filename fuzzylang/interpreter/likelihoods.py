@@ -22,6 +22,7 @@ INVERSE_LINKS: dict[str, Callable[[Values], Values]] = {
 class Law:
     log_density: Callable[..., Values]  # (y, mean, *arguments)
     draw: Callable[..., Values]  # (generator, mean, *arguments)
+    expected: Callable[..., Values] = lambda mean, *_: mean  # The mean observation, from (mean, *arguments).
 
 
 def _normal(y: Values, mean: Values, sigma: Values) -> Values:
@@ -57,10 +58,11 @@ LAWS = {
     "lognormal": Law(
         lambda y, median, sigma: _normal(np.log(y), np.log(median), sigma) - np.log(y),
         lambda rng, median, sigma: median * np.exp(sigma * rng.standard_normal(median.shape)),
+        lambda median, sigma: median * np.exp(sigma**2 / 2),
     ),
     "bernoulli": Law(lambda y, chance: _binomial(y, chance, 1.0), lambda rng, chance: rng.binomial(1, chance)),
-    "binomial": Law(_binomial, lambda rng, chance, trials: rng.binomial(trials.astype(np.int64), chance)),
-    "poisson": Law(_poisson, lambda rng, rate, exposure: rng.poisson(rate * exposure)),
+    "binomial": Law(_binomial, lambda rng, chance, trials: rng.binomial(trials.astype(np.int64), chance), np.multiply),
+    "poisson": Law(_poisson, lambda rng, rate, exposure: rng.poisson(rate * exposure), np.multiply),
     "negative_binomial": Law(_negative_binomial, lambda rng, mean, phi: rng.poisson(rng.gamma(phi, mean / phi))),
 }
 
@@ -69,6 +71,12 @@ def log_density(likelihood: Likelihood, y: Values, output: Values, values: Mappi
     arguments = [evaluate(argument, values) for argument in likelihood.arguments]
     with np.errstate(all="ignore"):
         return LAWS[likelihood.family].log_density(y, INVERSE_LINKS[likelihood.link](output), *arguments)
+
+
+def expected(likelihood: Likelihood, output: Values, values: Mapping[str, Values]) -> Values:
+    arguments = [evaluate(argument, values) for argument in likelihood.arguments]
+    with np.errstate(all="ignore"):
+        return LAWS[likelihood.family].expected(INVERSE_LINKS[likelihood.link](output), *arguments)
 
 
 def observe(likelihood: Likelihood, output: Values, values: Mapping[str, Values], rng: np.random.Generator) -> Values:

@@ -1,39 +1,12 @@
 """What a model says once every `?` and default is spelt out, and what a spreadsheet holds."""
 
-from typing import Any
-
 from fuzzylang.analysis.starter import Starter
+from fuzzylang.checking.spelling import model_facts
 from fuzzylang.data.table import Table
 from fuzzylang.diagnostics import count, listing, number
 from fuzzylang.diagnostics.layout import display_width, paragraph, printable
-from fuzzylang.model.expressions import FUNCTIONS, Apply, Expr, Ref
 from fuzzylang.model.parts import Model
 from fuzzylang.report.grid import grid
-
-
-def spelt(expression: Expr, bracket: bool = False) -> str:
-    if not isinstance(expression, Apply):
-        return expression.name if isinstance(expression, Ref) else number(expression)
-    if expression.operator in FUNCTIONS:
-        return f"{expression.operator}({', '.join(map(spelt, expression.operands))})"
-    parts = [spelt(operand, bracket=True) for operand in expression.operands]
-    text = f"-{parts[0]}" if expression.operator == "neg" else f" {expression.operator} ".join(parts)
-    return f"({text})" if bracket else text
-
-
-def model_facts(model: Model) -> dict[str, Any]:
-    """Of an essential model."""
-    likelihoods = {}
-    for output, law in model.scored:
-        text = law.family + (f"({', '.join(map(spelt, law.arguments))})" if law.arguments else "")
-        likelihoods[output.name] = text + ("" if law.link == "identity" else f" LINK {law.link}")
-    ordered = [" < ".join(group) for group in model.sorted_groups]
-    return {
-        "priors": {parameter.name: str(parameter.prior) for parameter in model.parameters},
-        "restrictions": ordered + [f"{spelt(o.lesser)} <= {spelt(o.greater)}" for o in model.orderings],
-        "likelihoods": likelihoods,
-        "defaults": {output.name: spelt(output.default) for output in model.predicted if output.formula is None},
-    }
 
 
 def model_lines(model: Model, source: str) -> list[str]:

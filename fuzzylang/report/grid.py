@@ -24,3 +24,21 @@ def grid(headers: Sequence[str], rows: Sequence[Sequence[str]], align: str) -> l
         padded = (cell + gap if side == "<" else gap + cell for cell, gap, side in zip(row, gaps, align, strict=True))
         lines.append("  ".join(padded).rstrip())
     return lines
+
+
+def grids(headers: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
+    """A table of figures, as several one below another if it is too wide. Each repeats the first column."""
+    widths = [
+        max(display_width(line) for cell in column for line in cell.split("\n"))
+        for column in zip(headers, *rows, strict=True)
+    ]
+    parts: list[list[int]] = [[0]]
+    for k in range(1, len(headers)):
+        if len(parts[-1]) > 1 and min(widths[0], 30) + sum(widths[j] + 2 for j in (*parts[-1][1:], k)) > WIDTH:
+            parts.append([0])
+        parts[-1].append(k)
+    tables = (
+        grid([headers[k] for k in part], [[row[k] for k in part] for row in rows], "<" + ">" * (len(part) - 1))
+        for part in parts
+    )
+    return [line for table in tables for line in ("", *table)][1:]

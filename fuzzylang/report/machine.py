@@ -7,6 +7,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from fuzzylang.checking.spelling import model_facts
 from fuzzylang.data.cells import is_numeric
 
 if TYPE_CHECKING:
@@ -28,10 +29,15 @@ def fit_json(fit: "Fit") -> dict[str, Any]:
     return attributes(fit, "rows", "seed", *_EVIDENCE_KEYS, *_POSTERIOR_KEYS)
 
 
-def ranking_json(ranking: "Ranking") -> dict[str, Any]:
+def ranking_json(ranking: "Ranking", extras: "Mapping[Fit, Mapping[str, Any]] | None" = None) -> dict[str, Any]:
+    """`extras` holds further keys for each model and baseline."""
+
+    def entry(fit: "Fit", *keys: str) -> dict[str, Any]:
+        return attributes(fit, *_EVIDENCE_KEYS, *keys, *_POSTERIOR_KEYS) | dict((extras or {}).get(fit, {}))
+
     return attributes(ranking, "rows", "seed", "conclusion", "dropped", "warnings") | {
-        "models": [attributes(model, *_EVIDENCE_KEYS, *_RANK_KEYS, *_POSTERIOR_KEYS) for model in ranking.models],
-        "baselines": [],
+        "models": [entry(model, *_RANK_KEYS) for model in ranking.models],
+        "baselines": [entry(b, "log_bayes_factor") | model_facts(b._case.model) for b in ranking.baselines],
     }
 
 

@@ -3,22 +3,15 @@
 import math
 from collections.abc import Sequence
 
-from fuzzylang.analysis.ranking import Ranking, odds, percent
+from fuzzylang.analysis.baselines import described
+from fuzzylang.analysis.figures import evidence, percent
+from fuzzylang.analysis.ranking import Ranking, cells
 from fuzzylang.diagnostics import count, listing
 from fuzzylang.diagnostics.layout import paragraph
 from fuzzylang.fitting.fit import Fit
 from fuzzylang.report.grid import grid
 
 _KEY = "ln Z is the log of the evidence. Verdicts use the scale of Kass and Raftery (1995)."
-
-
-def evidence(fit: Fit) -> str:
-    if fit.log_evidence == -math.inf:
-        return "impossible"
-    places = 3 if 0 < fit.log_evidence_error < 0.001 else 2
-    error = math.ceil(fit.log_evidence_error * 10**places) / 10**places if fit.log_evidence_error < 1e6 else math.inf
-    value = f"{fit.log_evidence:.{places}f}" if abs(fit.log_evidence) < 1e8 else f"{fit.log_evidence:.3e}"
-    return f"{value} ± {error:.{places}f}"
 
 
 def _calls(calls: int) -> str:
@@ -31,12 +24,6 @@ def _calls(calls: int) -> str:
     )
 
 
-def factor(log_factor: float) -> str:
-    if math.isnan(log_factor):
-        return "-"
-    return "1" if log_factor == 0 else f"1 : {odds(-log_factor)}" if log_factor < 0 else f"{odds(log_factor)} : 1"
-
-
 def subject(fit: Fit) -> str:
     case = fit._case
     outcomes = listing((output.name for output, _ in case.model.scored), "and")
@@ -45,10 +32,8 @@ def subject(fit: Fit) -> str:
 
 def ranking_lines(ranking: Ranking) -> list[str]:
     models = ranking.models
-    rows = [
-        [m.name, evidence(m), factor(m.log_bayes_factor), percent(m.probability), _calls(m.calls), m.verdict]
-        for m in models
-    ]
+    rows = [[*cells(model)[:4], _calls(model.calls), model.verdict] for model in models]
+    rows += [[f"({b.name})", *cells(b)[1:3], "", _calls(b.calls), b.verdict] for b in ranking.baselines]
     key = _KEY
     if len({model.prior_probability for model in models}) > 1:
         priors = listing((f"{m.name} {percent(m.prior_probability)}" for m in models), most=len(models))
@@ -58,7 +43,7 @@ def ranking_lines(ranking: Ranking) -> list[str]:
         "",
         *grid(["Model", "ln Z", "Bayes\nfactor", "Prob.", "Calls", "Verdict\nagainst it"], rows, "<>>>><"),
         "",
-        *paragraph(key),
+        *paragraph(f"{key} {described(ranking.baselines[-1])}" if ranking.baselines else key),
         "",
         *paragraph(ranking.conclusion),
     ]
@@ -72,6 +57,16 @@ def to_scale(values: Sequence[float], scale: float) -> list[str]:
     return [f"{round(value, places) + 0.0:.{places}f}" for value in values]
 
 
+def parameter_rows(fit: Fit) -> list[list[str]]:
+    rows = []
+    for name, summary in fit.parameters.items():
+        mean, sd, low, high, best = to_scale(
+            [summary["mean"], summary["sd"], *summary["interval"], fit.best[name]], summary["sd"]
+        )
+        rows.append([name, mean, sd, f"{low} to {high}", best])
+    return rows
+
+
 def fit_lines(fit: Fit) -> list[str]:
     status = "" if fit.status == "ok" else f" ({fit.status})"
     lines = [
@@ -82,12 +77,7 @@ def fit_lines(fit: Fit) -> list[str]:
     if not fit.best or fit.log_evidence == -math.inf:
         return lines
     lines.append(f"Information gained from the data: {fit.information:.1f} nats")
-    rows = []
-    for name, summary in fit.parameters.items():
-        mean, sd, low, high, best = to_scale(
-            [summary["mean"], summary["sd"], *summary["interval"], fit.best[name]], summary["sd"]
-        )
-        rows.append([name, mean, sd, f"{low} to {high}", best])
+    rows = parameter_rows(fit)
     if rows:
         lines += ["", *grid(["Parameter", "Mean", "SD", "90% interval", "Best fit"], rows, "<>>>>")]
     if fit.inclusion:

@@ -6,7 +6,7 @@ import numpy as np
 from numba import types
 
 from fuzzylang.arrays import Array
-from fuzzylang.native import INTEGER, MATRIX, VECTOR, cached, helper
+from fuzzylang.native import INTEGER, MATRIX, VECTOR, allocating, cached, helper
 from fuzzylang.sampling.interface import IMPOSSIBLE, Control, Evidence, LogDensity, Problem
 from fuzzylang.sampling.slices import DENSITY, GENERATOR, assign, pick, slice_step
 from fuzzylang.sampling.weights import nested_evidence
@@ -34,7 +34,7 @@ def _rank(points: Array, sorted_so_far: int, spare: Array) -> None:
         assign(points[at], spare)
 
 
-@helper
+@allocating
 def _append(history: Array, length: int, row: Array) -> Array:
     if length == history.shape[0]:
         longer = np.empty((2 * length, history.shape[1]))

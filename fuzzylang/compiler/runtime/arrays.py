@@ -17,6 +17,22 @@ def shortfall(lesser: float, greater: float) -> float:
     return 0.0 if lesser <= greater else lesser - greater if lesser > greater else 1.0
 
 
+@helper
+def gather(theta: Array, x: Array, y: Array, limits: Array, vector: Array, data: Array) -> bool:
+    """Copy theta to `vector`, and x's columns and then y to the rows of `data`. False if anything is wrong."""
+    if theta.shape[0] != vector.shape[0] or x.shape[0] != y.shape[0] or x.shape[1] + 1 != data.shape[0]:
+        return False
+    for k in range(theta.shape[0]):
+        vector[k] = theta[k]
+    inside = True
+    for k in range(data.shape[0]):
+        low, high = limits[k, 0], limits[k, 1]
+        for i in range(y.shape[0]):
+            data[k, i] = x[i, k] if k < x.shape[1] else y[i]
+            inside &= (data[k, i] >= low) & (data[k, i] <= high)
+    return inside
+
+
 @cached(INTEGER(CONSTANT_MATRIX, CONSTANT_MATRIX), lazy=True)
 def first_stray(columns: Array, limits: Array) -> int:
     """The first column with a value that is not between its two limits, or -1."""

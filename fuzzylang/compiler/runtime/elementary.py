@@ -4,45 +4,50 @@ Each is good to a few units in the last place, and treats 0, infinity and NaN as
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from numpy.polynomial import chebyshev
 from scipy import special
 
-from fuzzylang.arrays import Array, Values
+from fuzzylang.arrays import Values
 from fuzzylang.native import inlined, multiply_add, reinterpret
 
 _LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10  # The first has spare zero bits.
 _ROUNDER = 1.5 * 2.0**52  # Adding it leaves a whole number in the lowest bits.
 _ROOT_HALF = int(np.float64(math.sqrt(0.5)).view(np.int64))
-_EXP = np.array([1 / math.factorial(k) for k in range(12, -1, -1)])
-_ATANH = np.array([2 / k for k in range(19, 0, -2)])
 
 
-def _mills_polynomial() -> Array:
-    def scaled(t: Values) -> Values:
-        z = 4 * (1 + t) / (1 - t)
-        return np.asarray((z + 4) * math.sqrt(math.pi / 2) * special.erfcx(z / math.sqrt(2)))
+def _polynomial(coefficients: Values) -> Callable[[float], float]:
+    """From the highest power down. The length is a constant, so the loop unrolls and its caller vectorises."""
+    table = np.array(coefficients, dtype=float)
+    length = len(table)
 
-    return np.array(chebyshev.cheb2poly(chebyshev.chebinterpolate(scaled, 19))[::-1], dtype=float)
+    @inlined
+    def horner(x: float) -> float:
+        total = 0.0
+        for k in range(length):
+            total = multiply_add(total, x, table[k])
+        return total
+
+    return horner
 
 
-_MILLS = _mills_polynomial()
+def _scaled_mills_ratio(t: Values) -> Values:
+    z = 4 * (1 + t) / (1 - t)
+    return (z + 4) * math.sqrt(math.pi / 2) * special.erfcx(z / math.sqrt(2))
 
 
-@inlined
-def _polynomial(x: float, coefficients: Array) -> float:
-    total = 0.0
-    for k in range(coefficients.shape[0]):
-        total = multiply_add(total, x, coefficients[k])
-    return total
+_exp_series = _polynomial([1 / math.factorial(k) for k in range(12, -1, -1)])
+_atanh_series = _polynomial([2 / k for k in range(19, 0, -2)])
+_mills_series = _polynomial(chebyshev.cheb2poly(chebyshev.chebinterpolate(_scaled_mills_ratio, 19))[::-1])
 
 
 @inlined
 def exp(x: float) -> float:
     x = -746.0 if x < -746.0 else 710.0 if x > 710.0 else x
     k = (x * (1.0 / math.log(2.0)) + _ROUNDER) - _ROUNDER
-    total = _polynomial(multiply_add(k, -_LN2_LOW, multiply_add(k, -_LN2_HIGH, x)), _EXP)
+    total = _exp_series(multiply_add(k, -_LN2_LOW, multiply_add(k, -_LN2_HIGH, x)))
     half = (0.5 * k + _ROUNDER) - _ROUNDER  # 2^k in two factors, as it may not be a normal number.
     first, second = reinterpret(half + _ROUNDER) + 1023 << 52, reinterpret((k - half) + _ROUNDER) + 1023 << 52
     return float(total * reinterpret(first) * reinterpret(second))
@@ -56,7 +61,7 @@ def log(x: float) -> float:
     biased = (shifted >> 52 & 4095) ^ 2048
     k = reinterpret(reinterpret(_ROUNDER) + biased) - (_ROUNDER + (2148.0 if tiny else 2048.0))
     s = (m - 1.0) / (m + 1.0)
-    result = float(k * _LN2_HIGH + (s * _polynomial(s * s, _ATANH) + k * _LN2_LOW))
+    result = float(k * _LN2_HIGH + (s * _atanh_series(s * s) + k * _LN2_LOW))
     return result if (x > 0.0) & (x < math.inf) else -math.inf if x == 0.0 else x if x > 0.0 else math.nan
 
 
@@ -71,4 +76,4 @@ def log1p(x: float) -> float:
 def mills_ratio(z: float) -> float:
     """The normal tail beyond z >= 0 over the density at z, to about 1e-13."""
     reciprocal = 1.0 / (z + 4.0)
-    return _polynomial((z - 4.0) * reciprocal, _MILLS) * reciprocal
+    return _mills_series((z - 4.0) * reciprocal) * reciprocal

@@ -13,12 +13,13 @@ import math
 
 import numpy as np
 
-from fuzzylang.arrays import Array
+from fuzzylang.arrays import Array, Values
 from fuzzylang.compiler.runtime import BLOCK
 from fuzzylang.compiler.runtime.elementary import log, mills_ratio
-from fuzzylang.compiler.runtime.norms import s_max, t_min
+from fuzzylang.compiler.runtime.norms import T_PRODUCT, s_max, t_min
 from fuzzylang.compiler.runtime.shapes import GAUSSIAN, corners
 from fuzzylang.native import (
+    CONSTANT_CODES,
     CONSTANT_MATRIX,
     INTEGER,
     MATRIX,
@@ -29,6 +30,7 @@ from fuzzylang.native import (
     inlined,
     multiply_add,
     on_stack,
+    spliced,
 )
 
 MOST_TERMS = 48
@@ -66,9 +68,9 @@ def _overtaking(lines: Array, side: int, members: int, intercept: float, slope: 
     return end, by
 
 
-@cached(INTEGER(CONSTANT_MATRIX, REAL, REAL, MATRIX))
-def cut(shapes: Array, low: float, high: float, pieces: Array) -> int:
-    """Fill `pieces` and return their number, or -1 if there are too many."""
+@cached(INTEGER(CONSTANT_MATRIX, REAL, REAL, INTEGER, MATRIX))
+def cut(shapes: Array, low: float, high: float, overlaps: int, pieces: Array) -> int:
+    """Fill `pieces` and return their number, or -1 if there are too many. Without `overlaps`, sets have one term."""
     terms, middle, half = shapes.shape[0], 0.5 * (low + high), 0.5 * (high - low)
     bottom, top = (_DEEPEST, 0.0) if shapes[0, 0] == GAUSSIAN else (0.0, 1.0)
     # Each term's left end, and its right end mirrored, so that both rise with s.
@@ -113,7 +115,7 @@ def cut(shapes: Array, low: float, high: float, pieces: Array) -> int:
             while not members >> last & 1:
                 last -= 1
             members, sign = members ^ 1 << last, -sign
-        elif count > before:
+        elif count > before and overlaps:
             sign = -sign
         else:
             members ^= 1 << last
@@ -138,25 +140,41 @@ def _least(work: Array, base: int, pieces: Array, piece: int, spare: int, rows: 
     return source
 
 
+@spliced
+def _clear(sums: Array, rows: int) -> None:
+    for i in range(rows):
+        sums[0, i] = sums[1, i] = 0.0
+
+
+@spliced
+def _store(sums: Array, work: Array, into: int, rows: int) -> None:
+    for i in range(rows):
+        work[np.uint64(into), i], work[np.uint64(into + 1), i] = sums[0, i], sums[1, i]
+
+
+@spliced
+def _add_clipped(pieces: Array, k: int, work: Array, one: np.uint64, other: np.uint64, sums: Array, rows: int) -> None:
+    """Add a piece of straight sides, up to the lesser of the levels in two rows of `work`."""
+    s, length = pieces[k, START], pieces[k, END] - pieces[k, START]
+    a1, a2 = pieces[k, W0] + s * pieces[k, W1], 0.5 * pieces[k, W1]
+    m1 = pieces[k, M0] + s * (pieces[k, M1] + s * pieces[k, M2])
+    m2, m3 = 0.5 * pieces[k, M1] + s * pieces[k, M2], pieces[k, M2] * (1.0 / 3.0)
+    for i in range(rows):
+        t = t_min(s_max(t_min(work[one, i], work[other, i]) - s, 0.0), length)
+        sums[0, i] = multiply_add(t, multiply_add(t, a2, a1), sums[0, i])
+        sums[1, i] = multiply_add(t, multiply_add(t, multiply_add(t, m3, m2), m1), sums[1, i])
+
+
 @cached(NOTHING(MATRIX, INTEGER, MATRIX, INTEGER, INTEGER, INTEGER, INTEGER))
 def integrate_trapezoids(pieces: Array, count: int, work: Array, base: int, spare: int, into: int, rows: int) -> None:
     """Given strengths in the rows of `work` from `base` on, put the area in row `into`, then the moment."""
     sums = on_stack(2, BLOCK)
     rows = (rows + 7) & ~7  # Whole vectors: what lies past the last row is never read back.
-    for i in range(rows):
-        sums[0, i] = sums[1, i] = 0.0
+    _clear(sums, rows)
     for k in range(count):
         one, other = _least(work, base, pieces, k, spare, rows), np.uint64(base + int(pieces[k, LAST]))
-        s, length = pieces[k, START], pieces[k, END] - pieces[k, START]
-        a1, a2 = pieces[k, W0] + s * pieces[k, W1], 0.5 * pieces[k, W1]
-        m1 = pieces[k, M0] + s * (pieces[k, M1] + s * pieces[k, M2])
-        m2, m3 = 0.5 * pieces[k, M1] + s * pieces[k, M2], pieces[k, M2] * (1.0 / 3.0)
-        for i in range(rows):
-            t = t_min(s_max(t_min(work[one, i], work[other, i]) - s, 0.0), length)
-            sums[0, i] = multiply_add(t, multiply_add(t, a2, a1), sums[0, i])
-            sums[1, i] = multiply_add(t, multiply_add(t, multiply_add(t, m3, m2), m1), sums[1, i])
-    for i in range(rows):
-        work[np.uint64(into), i], work[np.uint64(into + 1), i] = sums[0, i], sums[1, i]
+        _add_clipped(pieces, k, work, one, other, sums, rows)
+    _store(sums, work, into, rows)
 
 
 @inlined
@@ -177,8 +195,7 @@ def integrate_gaussians(
         for i in range(rows):
             z = t_min(math.sqrt(s_max(-2.0 * log(work[levels, i]), 0.0)), -_DEEPEST)
             work[first, i], work[second, i] = _gaussian_integrals(work[levels, i], z)
-    for i in range(rows):
-        sums[0, i] = sums[1, i] = 0.0
+    _clear(sums, rows)
     for k in range(count):
         z0, z1 = -pieces[k, START], -pieces[k, END]
         level0, level1 = math.exp(-0.5 * z0 * z0), math.exp(-0.5 * z1 * z1)
@@ -191,5 +208,42 @@ def integrate_gaussians(
             for i in range(rows):
                 t = t_min(s_max(t_min(work[one, i], work[other, i]) - start, 0.0), length)
                 sums[0, i], sums[1, i] = multiply_add(t, a, sums[0, i]), multiply_add(t, m, sums[1, i])
-    for i in range(rows):
-        work[np.uint64(into), i], work[np.uint64(into + 1), i] = sums[0, i], sums[1, i]
+    _store(sums, work, into, rows)
+
+
+@helper
+def _powers(s: float, gaussian: int) -> tuple[float, float, float]:
+    """The integrals of 1, s and s^2 over α, from 0 up to this s."""
+    if not gaussian:
+        return s, 0.5 * s * s, s * s * s / 3.0
+    level = math.exp(-0.5 * s * s)
+    first, second = _gaussian_integrals(level, -s)
+    return level, -first, second
+
+
+@cached(NOTHING(MATRIX, INTEGER, INTEGER, CONSTANT_CODES, MATRIX, INTEGER, INTEGER))
+def integrate_sum(
+    pieces: Array, count: int, gaussian: int, activations: Values, work: Array, into: int, rows: int
+) -> None:
+    """For terms that are added up. Each activation is a row of `work`, a term and an implication, which is
+    the product or, with straight sides, the minimum.
+    """
+    sums = on_stack(2, BLOCK)
+    rows = (rows + 7) & ~7
+    _clear(sums, rows)
+    for k in range(count):
+        start, end = _powers(pieces[k, START], gaussian), _powers(pieces[k, END], gaussian)
+        plain, first, second = end[0] - start[0], end[1] - start[1], end[2] - start[2]
+        area = pieces[k, W0] * plain + pieces[k, W1] * first
+        moment = pieces[k, M0] * plain + pieces[k, M1] * first + pieces[k, M2] * second
+        for j in range(activations.shape[0]):
+            row = np.uint64(activations[j, 0])
+            if activations[j, 1] != pieces[k, LAST]:
+                continue
+            if activations[j, 2] != T_PRODUCT:
+                _add_clipped(pieces, k, work, row, row, sums, rows)
+                continue
+            for i in range(rows):
+                sums[0, i] = multiply_add(work[row, i], area, sums[0, i])
+                sums[1, i] = multiply_add(work[row, i], moment, sums[1, i])
+    _store(sums, work, into, rows)

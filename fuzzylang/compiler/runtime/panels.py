@@ -35,6 +35,12 @@ def _quantile(panels: Array, count: int, wanted: float) -> float:
     while k < count - 1 and _area(panels, k, 1.0) < wanted:
         wanted -= _area(panels, k, 1.0)
         k += 1
+    y0, y1, width = panels[k, Y0], panels[k, Y1], panels[k, X1] - panels[k, X0]
+    if panels[k, Y_MIDDLE] == 0.5 * (y0 + y1):  # Under a straight line, the area is a quadratic.
+        top = max(y0, y1)
+        a, b, share = y0 / top, y1 / top, wanted / top / width
+        t = 2.0 * share / (a + math.sqrt(max(a * a + 2.0 * (b - a) * share, 0.0)))
+        return float(panels[k, X0] + (min(t, 1.0) if t > 0.0 else 0.0) * width)
     t, stride = 0.5, 0.25
     for _ in range(48):
         t, stride = t + stride if _area(panels, k, t) < wanted else t - stride, 0.5 * stride

@@ -247,7 +247,7 @@ def quadrature(
     knot_count = 2 if grid else _knots((shapes, fired, 0, aggregation, low, high, step), knots)
     edges, row = np.empty(knot_count * (1 + 2 * len(fired)) + 4 * min(len(fired), 500) ** 2), 0
     # Straight terms get here with a curved operator or a jump, and are held to the tighter standard.
-    precision = 1e-13 if step > 0.0 or shapes[:, 0].max() <= POINTS else 1e-8 if method < BISECTOR else 1e-11
+    precision = 1e-13 if step > 0.0 or shapes[:, 0].max() <= POINTS else 3e-7 if method < BISECTOR else 1e-11
     peaks = method > BISECTOR and aggregation != S_MAX
     while row < rows:
         active = 0

@@ -21,7 +21,7 @@ from fuzzylang.compiler.runtime.norms import (
 )
 from fuzzylang.compiler.runtime.panels import PANEL, defuzzified, put
 from fuzzylang.compiler.runtime.shapes import POINTS, corners, degree, steps
-from fuzzylang.native import CONSTANT_CODES, CONSTANT_MATRIX, INTEGER, MATRIX, NOTHING, REAL, cached, helper
+from fuzzylang.native import CONSTANT_CODES, CONSTANT_MATRIX, INTEGER, MATRIX, NOTHING, REAL, allocating, cached, helper
 
 STRENGTH, TERM, IMPLICATION = range(3)
 
@@ -62,7 +62,7 @@ def _outline(shapes: Array, term: int, low: float, high: float, outline: Array) 
     return 4
 
 
-@helper
+@allocating
 def _slabs(shapes: Array, low: float, high: float, step: float) -> tuple[Array, int, Array]:
     """The edges, the number of slabs, and each term's degree at the two ends of each slab."""
     terms, outline = shapes.shape[0], np.empty(shapes.shape[1] + 8)

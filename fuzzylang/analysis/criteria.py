@@ -1,0 +1,123 @@
+"""Other ways to choose a model, beside the evidence."""
+
+import math
+from collections.abc import Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from fuzzylang.analysis.comparison import Settings
+from fuzzylang.analysis.maximum import maximum_log_likelihood
+from fuzzylang.analysis.ranking import Ranking
+from fuzzylang.analysis.validation import HeldOut, cross_validate, folds_of, on_new_rows
+from fuzzylang.data.table import Table
+from fuzzylang.diagnostics import Diagnostic, FuzzylangError, count, error, listing, warning
+from fuzzylang.fitting.cases import Case, on_other_rows
+from fuzzylang.fitting.fit import Fit
+from fuzzylang.sampling.interface import Control
+
+DEFAULT_FOLDS = 5
+# Each criterion's name in words, and whether more of it is better.
+_JUDGES = {
+    "max_log_likelihood": ("the best fit alone", 1),
+    "aic": ("AIC", -1),
+    "bic": ("BIC", -1),
+    "cv_log_score": ("the cross-validated log score", 1),
+    "cv_rmse": ("the cross-validated RMSE", -1),
+    "cv_brier": ("the cross-validated Brier score", -1),
+    "test_log_score": ("the test log score", 1),
+    "test_rmse": ("the test RMSE", -1),
+    "test_brier": ("the test Brier score", -1),
+}
+
+
+@dataclass(frozen=True)
+class Criteria:
+    figures: dict[Fit, dict[str, float]]  # For each model and baseline, by JSON key.
+    folds: int
+    test_rows: int | None
+    disagreements: dict[str, str]  # The model that a criterion prefers, where that is not the evidence's.
+    summary: str
+    notes: tuple[Diagnostic, ...]
+
+
+def folds_for(rows: int, folds: int | None) -> int:
+    """0 asks for leave-one-out."""
+    chosen = min(DEFAULT_FOLDS, rows) if folds is None else folds or rows
+    if not 2 <= chosen <= rows:
+        message = f"{count(rows, 'row')} cannot be cut into {count(chosen, 'fold')}"
+        raise FuzzylangError(error(message, None, "cross-validation takes from 2 folds to one for each row"))
+    return chosen
+
+
+def criteria(ranking: Ranking, settings: Settings, folds: int | None, test: Table | None) -> Criteria:
+    fits: list[Fit] = [*ranking.models, *ranking.baselines]
+    folds = folds_for(ranking.rows, folds)
+    tested = on_other_rows([fit._case for fit in fits], test) if test else None
+    maxima = settings.runner.run([(fit.name, partial(_maximum, fit)) for fit in fits])
+    held_out = cross_validate(fits, folds_of(ranking.rows, folds, settings.seed), settings)
+    figures: dict[Fit, dict[str, float]] = {}
+    notes = list(tested.notes if tested else ())
+    for k, (fit, top) in enumerate(zip(fits, maxima, strict=True)):
+        size = len(fit.samples)
+        figures[fit] = {
+            "parameter_count": size,
+            "max_log_likelihood": top,
+            "aic": 2 * size - 2 * top,
+            "bic": size * math.log(fit.rows) - 2 * top,
+            "log_occam_factor": fit.log_evidence - top,
+            **_scores("cv", fit._case, held_out[k]),
+            "cv_refits": held_out[k].refits,
+            **(_scores("test", tested.cases[k], on_new_rows(fit, tested.cases[k].observations)) if tested else {}),
+        }
+        if held_out[k].unsure:
+            message = f"the cross-validation of {fit.name} rests on {count(held_out[k].unsure, 'fit')} not marked ok"
+            notes.append(warning(message, None, "treat those figures as rough, or raise --time-limit"))
+    favourite = max(ranking.models, key=lambda model: model.log_evidence)
+    disagreements = _disagreements(ranking.models, favourite, figures)
+    test_rows = tested.cases[0].rows if tested else None
+    return Criteria(figures, folds, test_rows, disagreements, _summary(favourite.name, disagreements), tuple(notes))
+
+
+def _maximum(fit: Fit, control: Control, _: Executor) -> float:
+    control.stage = "optimising"
+    return maximum_log_likelihood(fit, control)
+
+
+def is_binary(case: Case) -> bool:
+    return all(likelihood.family == "bernoulli" for _, likelihood in case.model.scored)
+
+
+def _scores(prefix: str, case: Case, held_out: HeldOut) -> dict[str, float]:
+    with np.errstate(all="ignore"):
+        squared = float(np.mean((case.observed - held_out.means) ** 2))
+    misfit = {f"{prefix}_brier": squared} if is_binary(case) else {f"{prefix}_rmse": math.sqrt(squared)}
+    return {f"{prefix}_log_score": float(held_out.log_densities.sum()), **misfit}
+
+
+def _disagreements(models: Sequence[Fit], favourite: Fit, figures: dict[Fit, dict[str, float]]) -> dict[str, str]:
+    found = {}
+    for key, (_, sign) in _JUDGES.items():
+        scores = {
+            model: sign * figures[model][key] for model in models if math.isfinite(figures[model].get(key, math.nan))
+        }
+        if favourite in scores:
+            best = max(scores, key=lambda model: scores[model])
+            # A hair's lead is the noise of the optimiser or of the samples.
+            hair = 0.01 * abs(scores[favourite]) if key.endswith(("rmse", "brier")) else 0.1
+            if scores[best] > scores[favourite] + hair:
+                found[key] = best.name
+    return found
+
+
+def _summary(favourite: str, disagreements: dict[str, str]) -> str:
+    if not disagreements:
+        return f"No criterion prefers another model to {favourite}, which has the highest evidence."
+    rivals = {
+        name: [_JUDGES[key][0] for key, other in disagreements.items() if other == name]
+        for name in disagreements.values()
+    }
+    preferences = "; ".join(f"{name} is preferred by {listing(judges, 'and')}" for name, judges in rivals.items())
+    return f"{favourite} has the highest evidence, but {preferences}."

@@ -1,0 +1,159 @@
+"""Why a ranking came out as it did: by rule, by row, and for one case."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fuzzylang.analysis.comparison import Settings
+from fuzzylang.analysis.predictive import fitted_means, stretches, weighted_draws
+from fuzzylang.analysis.ranking import Ranking
+from fuzzylang.analysis.validation import leave_one_out
+from fuzzylang.arrays import Array
+from fuzzylang.data.observations import Observations, dropped_notes, select
+from fuzzylang.data.table import Table
+from fuzzylang.diagnostics import FuzzylangError, error
+from fuzzylang.fitting.cases import Case, counterparts
+from fuzzylang.fitting.fit import Fit
+from fuzzylang.interpreter.inference import known_values, strengths
+from fuzzylang.model.parts import Rule
+from fuzzylang.model.usage import essential
+
+_DRAWS = 200
+_ROWS_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class RuleWorth:
+    model: str
+    rule: str
+    text: str
+    worth: float  # ln Z with the rule, less ln Z without it.
+    worth_error: float
+    status: str
+    fires: float  # The share of rows, averaged over the posterior.
+    mean_strength: float
+
+
+@dataclass(frozen=True)
+class DecidingRow:
+    row: int
+    log_ratio: float  # Of the leader's density for this row to the runner-up's, each fitted without it.
+    observed: float
+    predictions: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Contest:
+    leader: str
+    runner_up: str
+    log_bayes_factor: float
+    rows: list[DecidingRow]  # All of them, the most telling first.
+    unsure: int
+
+    @property
+    def most_telling(self) -> list[DecidingRow]:
+        return self.rows[:_ROWS_SHOWN]
+
+
+@dataclass(frozen=True)
+class CaseAccount:
+    model: str
+    inputs: dict[str, float]
+    predictions: dict[str, float]
+    strengths: dict[str, float]  # By rule, averaged over the posterior.
+    texts: dict[str, str]
+
+
+def rule_text(rule: Rule) -> str:
+    """As written, on one line and without its label."""
+    text = " ".join(rule.span.text.split())
+    return text.partition(":")[2].strip() if text.lstrip('"').startswith(rule.label) else text
+
+
+def _firing(fit: Fit, seen: Observations) -> dict[str, Array]:
+    """For each rule, the posterior means of whether it fires and of its strength, over all rows."""
+    model, (thetas, weights) = fit._case.model, weighted_draws(fit, _DRAWS)
+    theta = {name: thetas[:, k, None] for k, name in enumerate(model.parameter_names)}
+    totals = {rule.label: np.zeros(2) for rule in model.rules}
+    for stretch in stretches(len(seen.rows), _DRAWS * (1 + len(model.rules))):
+        part = seen.subset(stretch)
+        for label, strength in strengths(model, known_values(model, theta, part.values)).items():
+            table = np.broadcast_to(strength, (len(weights), len(part.rows)))
+            totals[label] += [(weights @ (table > 0)).sum(), (weights @ table).sum()]
+    return {label: total / len(seen.rows) for label, total in totals.items()}
+
+
+def _without(case: Case, rule: Rule) -> Case:
+    others = tuple(other for other in case.model.rules if other is not rule)
+    still_explained = {consequent.variable for other in others for consequent in other.consequents}
+    # An output's last rule is silenced instead of removed, which leaves the output at its default.
+    silenced = (
+        [] if still_explained.issuperset(c.variable for c in rule.consequents) else [replace(rule, factors=(0.0,))]
+    )
+    model = replace(case.model, name=f"{case.model.name} without {rule.label}", rules=(*others, *silenced))
+    return Case(essential(model), case.observations)
+
+
+def rule_worths(fits: Sequence[Fit], settings: Settings) -> list[RuleWorth]:
+    pairs = [(fit, rule) for fit in fits for rule in fit._case.model.rules]
+    reduced = settings.roughly(0.1).fits([_without(fit._case, rule) for fit, rule in pairs])
+    firing = {fit: _firing(fit, fit._case.observations) for fit in fits}
+    return [
+        RuleWorth(
+            fit.name,
+            rule.label,
+            rule_text(rule),
+            fit.log_evidence - without.log_evidence,
+            math.hypot(fit.log_evidence_error, without.log_evidence_error),
+            without.status if fit.status == "ok" else fit.status,
+            *firing[fit][rule.label].tolist(),
+        )
+        for (fit, rule), without in zip(pairs, reduced, strict=True)
+    ]
+
+
+def contest(ranking: Ranking, settings: Settings | None) -> Contest | None:
+    """Leaving a row out lowers the log Bayes factor by exactly its `log_ratio`."""
+    if len(ranking.models) < 2 or ranking.models[1].log_evidence == -math.inf:
+        return None
+    first, second = ranking.models[:2]
+    ours, theirs = leave_one_out([first, second], settings)
+    ratios = ours.log_densities - theirs.log_densities
+    twin = (counterparts(first._case, second._case) or [0])[0]
+    numbers, observed = first._case.observations.rows, first._case.observed[0]
+    rows = [
+        DecidingRow(
+            int(numbers[i]),
+            float(ratios[i]),
+            float(observed[i]),
+            {first.name: float(ours.means[0, i]), second.name: float(theirs.means[twin, i])},
+        )
+        for i in np.argsort(-np.abs(ratios), kind="stable")
+    ]
+    return Contest(first.name, second.name, -second.log_bayes_factor, rows, ours.unsure + theirs.unsure)
+
+
+def account(fit: Fit, row: int | None, given: Table | None) -> CaseAccount:
+    """Of a row of the fitted data, or of the one row of a table."""
+    model, seen = fit._case.model, fit._case.observations
+    if given:
+        selection = select([(given, model.inputs)])
+        dropped_notes(selection, given.name, "")  # Refuses a case with a missing value.
+        seen = selection.observations[0]
+    elif row in seen.rows:
+        seen = seen.subset(seen.rows == row)
+    else:
+        remedy = f"the rows in use are numbered from {seen.rows[0]} to {seen.rows[-1]}, as in the file"
+        raise FuzzylangError(error(f"row {row} of {seen.source} is not among those fitted", None, remedy))
+    firing = _firing(fit, seen)
+    return CaseAccount(
+        fit.name,
+        {variable.name: float(seen.values[variable.name][0]) for variable in model.inputs},
+        dict(
+            zip((output.name for output, _ in model.scored), fitted_means(fit, seen, 2000)[:, 0].tolist(), strict=True)
+        ),
+        {rule.label: float(firing[rule.label][1]) for rule in model.rules},
+        {rule.label: rule_text(rule) for rule in model.rules},
+    )

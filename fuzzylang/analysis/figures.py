@@ -1,0 +1,35 @@
+"""Evidences, odds and probabilities, to the digits that mean something."""
+
+import math
+
+from fuzzylang.fitting.fit import Fit
+
+
+def evidence(fit: Fit) -> str:
+    if fit.log_evidence == -math.inf:
+        return "impossible"
+    places = 3 if 0 < fit.log_evidence_error < 0.001 else 2
+    error = math.ceil(fit.log_evidence_error * 10**places) / 10**places if fit.log_evidence_error < 1e6 else math.inf
+    value = f"{fit.log_evidence:.{places}f}" if abs(fit.log_evidence) < 1e8 else f"{fit.log_evidence:.3e}"
+    return f"{value} ± {error:.{places}f}"
+
+
+def factor(log_factor: float) -> str:
+    if math.isnan(log_factor):
+        return "-"
+    return "1" if log_factor == 0 else f"1 : {odds(-log_factor)}" if log_factor < 0 else f"{odds(log_factor)} : 1"
+
+
+def odds(gap: float) -> str:
+    """exp(gap), which may be beyond floating point, to the digits that mean something."""
+    if not math.isfinite(gap):
+        return "inf"
+    if gap < math.log(9950):
+        return f"{float(f'{math.exp(gap):.2g}'):g}"
+    return f"1e{gap / math.log(10):.0f}" if gap < 1e6 else "1e400000+"
+
+
+def percent(probability: float) -> str:
+    if math.isnan(probability):
+        return "-"
+    return "<0.1%" if probability < 0.001 else ">99.9%" if probability > 0.999 else f"{probability:.1%}"

@@ -1,0 +1,151 @@
+"""How many more rows would settle a comparison."""
+
+import math
+from collections.abc import Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from fuzzylang.analysis.comparison import Settings
+from fuzzylang.analysis.predictive import predictive, program_of
+from fuzzylang.analysis.ranking import Ranked, Ranking
+from fuzzylang.arrays import Array
+from fuzzylang.diagnostics import FuzzylangError, count, error
+from fuzzylang.fitting.cases import Case, counterparts
+from fuzzylang.fitting.fit import posterior_draws, problem_of
+from fuzzylang.sampling import sequential
+from fuzzylang.sampling.interface import Control, generator
+from fuzzylang.sampling.weights import resample
+
+STRONG = 3.0  # A lead of this many nats settles it.
+ENOUGH = 0.8
+_PARTICLES = 300
+_COLLAPSED = 0.02  # With fewer of the draws counting than this, reweighting has failed...
+_WITHIN_REACH = 10.0  # ...which matters if the model is this near to changing the outcome.
+_MOST_ROWS = 100_000
+
+
+@dataclass(frozen=True)
+class Prospect:
+    """What the comparison would look like with so many rows in all, if this model were true."""
+
+    truth: str
+    rows: int
+    expected_log_bayes_factor: float  # Over its closest rival.
+    standard_error: float
+    chance_right: float
+    chance_settled: float  # That it is right, by a strong lead.
+
+
+@dataclass(frozen=True)
+class Power:
+    prospects: list[Prospect]
+    chance_settled: dict[int, float]  # By rows, averaged over the models by their present probabilities.
+    simulations: int
+    refits: int
+    conclusion: str
+
+
+def power(ranking: Ranking, sizes: Sequence[int], simulations: int, settings: Settings) -> Power:
+    models, present = [model for model in ranking.models if model.log_evidence > -math.inf], ranking.rows
+    sizes = sorted(set(sizes or (math.ceil(1.5 * present), 2 * present, 4 * present, 8 * present)))
+    if len(models) < 2:
+        raise FuzzylangError(
+            error("there is nothing to settle", None, "give at least two models that can explain the data")
+        )
+    if sizes[0] <= present or sizes[-1] > _MOST_ROWS:
+        message = f"each size must be above the present {count(present, 'row')} and at most {_MOST_ROWS:,}"
+        raise FuzzylangError(error(message, None, "--rows gives a total, with the present rows counted in it"))
+    futures = [
+        _future(models, truth, theta, sizes[-1], generator(settings.seed, 3, t, k))
+        for t, truth in enumerate(models)
+        for k, theta in enumerate(posterior_draws(truth, simulations))
+    ]
+    tasks = [
+        (model.name, partial(_follow, model, case, sizes, generator(settings.seed, 4, f, m)))
+        for f, cases in enumerate(futures)
+        for m, (model, case) in enumerate(zip(models, cases, strict=True))
+    ]
+    # Futures by models by sizes.
+    evidences, shares = np.moveaxis(
+        np.reshape(settings.runner.run(tasks), (len(futures), len(models), 2, len(sizes))), 2, 0
+    )
+    log_priors = np.log([model.prior_probability for model in models])[:, None]
+    scores = evidences + log_priors
+    is_truth = np.arange(len(models))[:, None] == np.repeat(np.arange(len(models)), simulations)[:, None, None]
+    with np.errstate(invalid="ignore"):
+        doubtful = np.argwhere((shares < _COLLAPSED) & (np.abs(scores - _best_rival(scores)) < _WITHIN_REACH))
+    refits = settings.roughly(0.3).fits([futures[f][m].subset(slice(sizes[s])) for f, m, s in doubtful])
+    evidences[tuple(doubtful.T)] = [fit.log_evidence for fit in refits]
+
+    def leads(values: Array) -> Array:
+        """The truth's over its best rival: truths by simulations by sizes."""
+        lead = np.where(is_truth, values, -np.inf).max(axis=1) - np.where(is_truth, -np.inf, values).max(axis=1)
+        return np.asarray(lead.reshape(len(models), simulations, len(sizes)))
+
+    with np.errstate(invalid="ignore"):
+        factors, odds = leads(evidences), leads(evidences + log_priors)
+        figures = [
+            factors.mean(1),
+            factors.std(1, ddof=1) / math.sqrt(simulations),
+            (odds > 0).mean(1),
+            (odds >= STRONG).mean(1),
+        ]
+    prospects = [
+        Prospect(truth.name, size, *(float(figure[t, s]) for figure in figures))
+        for t, truth in enumerate(models)
+        for s, size in enumerate(sizes)
+    ]
+    overall = dict(zip(sizes, (np.array([model.probability for model in models]) @ figures[-1]).tolist(), strict=True))
+    return Power(prospects, overall, simulations, len(refits), _conclusion(ranking, overall))
+
+
+def _best_rival(scores: Array) -> Array:
+    return np.stack([np.delete(scores, m, axis=1).max(axis=1) for m in range(scores.shape[1])], axis=1)
+
+
+def _future(models: Sequence[Ranked], truth: Ranked, theta: Array, size: int, rng: np.random.Generator) -> list[Case]:
+    """Each model's case with more rows: inputs drawn from the present ones, and outcomes from the truth."""
+    present = truth.rows
+    chosen = np.concatenate([np.arange(present), rng.integers(present, size=size - present)])
+    outcomes = predictive(truth._case.model, theta[None], truth._case.observations.subset(chosen[present:])).observe(
+        rng
+    )[:, 0]
+    cases = []
+    for model in models:
+        seen, values = model._case.observations.subset(chosen), {}
+        for (output, _), k in zip(model._case.model.scored, counterparts(model._case, truth._case) or (), strict=True):
+            values[output.name] = np.concatenate([seen.values[output.name][:present], outcomes[k]])
+        cases.append(Case(model._case.model, replace(seen, values={**seen.values, **values})))
+    return cases
+
+
+def _follow(
+    model: Ranked, case: Case, sizes: Sequence[int], rng: np.random.Generator, control: Control, _: Executor
+) -> Array:
+    control.stage = "simulating"
+    problem = problem_of(case, program_of(case.model).function("log_density"))
+    points = model._points[resample(model.weights, _PARTICLES, rng)]
+    gain, share = sequential.gains(problem, model.rows, points, rng, control)
+    at = np.array(sizes) - model.rows - 1
+    return np.array([model.log_evidence + gain[at], share[at]])
+
+
+def _conclusion(ranking: Ranking, overall: dict[int, float]) -> str:
+    leader, present = ranking.models[0], ranking.rows
+    if any(model.status != "ok" for model in ranking.models):
+        return f"{ranking.conclusion} These figures start from those evidences."
+    verdict = ranking.models[1].verdict
+    if verdict in ("strong", "very strong"):
+        return f"The present {count(present, 'row')} already settle it: the case for {leader.name} is {verdict}."
+    for size, chance in overall.items():
+        if chance >= ENOUGH:
+            more = count(size - present, "more row")
+            return f"About {more} ({size:,} in all) would settle it, with a chance of {chance:.0%}."
+    size, chance = max(overall.items())
+    return (
+        f"Even {size:,} rows in all would settle it with a chance of only {chance:.0%}: the leaders predict much "
+        "the same for cases like these. Try a larger --rows, or collect cases on which they differ."
+    )

@@ -1,0 +1,102 @@
+"""Predictions for new rows, averaged over parameters and over models."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fuzzylang.analysis.predictive import predictive, stretches
+from fuzzylang.analysis.ranking import Ranked, Ranking
+from fuzzylang.arrays import Array
+from fuzzylang.data.observations import Observations, dropped_notes, select
+from fuzzylang.data.table import Table
+from fuzzylang.diagnostics import Diagnostic, FuzzylangError, count, error, rows_phrase, warning
+from fuzzylang.fitting.cases import argument_faults, counterparts
+from fuzzylang.fitting.fit import posterior_draws
+from fuzzylang.sampling.interface import generator
+
+DRAWS = 4000
+UNCOVERED, INCOMPLETE = "no rule fires", "an input is missing"
+
+
+@dataclass(frozen=True)
+class Prediction:
+    weights: dict[str, float]  # Of the models in the mixture.
+    columns: dict[str, list[object]]  # The new ones, with a cell for every row of the table.
+    notes: tuple[Diagnostic, ...]
+
+
+def predict(ranking: Ranking, table: Table, level: float, seed: int) -> Prediction:
+    shares = {model: round(model.probability * DRAWS) for model in ranking.models if model.probability * DRAWS > 0.5}
+    if not shares:
+        raise FuzzylangError(
+            error("no model makes the data possible, so none can predict", None, "run compare to see why")
+        )
+    selection = select([(table, model._case.model.inputs) for model in shares])
+    notes = [*selection.notes, *dropped_notes(selection, table.name, "have no prediction")]
+    faults = [
+        fault
+        for model, seen in zip(shares, selection.observations, strict=True)
+        for output, likelihood in model._case.model.scored
+        for fault in argument_faults(model._case.model, output, likelihood, seen)
+    ]
+    if faults:
+        raise FuzzylangError(*faults)
+    rng, rows = generator(seed, 2), int(selection.kept.sum())
+    parts = [
+        _summaries(shares, [seen.subset(stretch) for seen in selection.observations], level, rng)
+        for stretch in stretches(rows, DRAWS)
+    ]
+    figures = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    uncovered = figures.pop("") > 0.5
+    if uncovered.any():
+        where = rows_phrase(selection.observations[0].rows[uncovered].tolist())
+        message = f"no rule fires on {count(int(uncovered.sum()), 'new row')}, which get the default value: {where}"
+        notes.append(warning(message, table.name, "do not rely on them; add a rule for such cases"))
+    columns: dict[str, list[object]] = {}
+    for name, values in (*figures.items(), ("note", np.where(uncovered, UNCOVERED, ""))):
+        cells = np.full(len(table.rows), INCOMPLETE if name == "note" else None, dtype=object)
+        cells[selection.kept] = values.tolist()
+        while table.matches(name):
+            name = f"predicted_{name}"
+        columns[name] = cells.tolist()
+    return Prediction({model.name: model.probability for model in shares}, columns, tuple(notes))
+
+
+def _summaries(
+    shares: dict[Ranked, int], observations: Sequence[Observations], level: float, rng: np.random.Generator
+) -> dict[str, Array]:
+    """The columns for some rows, and under "" the share of the draws in which no rule fires."""
+    leader = next(iter(shares))._case
+    means, outcomes, covered = [], [], []
+    for (model, draws), seen in zip(shares.items(), observations, strict=True):
+        made = predictive(model._case.model, posterior_draws(model, draws), seen)
+        order = counterparts(leader, model._case)
+        means.append(made.means[order])
+        undefined = ~np.isfinite(means[-1]).all(axis=(0, 1)) | (np.abs(means[-1]) > 1e18).any(axis=(0, 1)) * _counts(
+            model
+        )
+        if undefined.any():
+            message = f"{model.name} has no finite prediction in {rows_phrase(seen.rows[undefined].tolist())}"
+            raise FuzzylangError(error(message, seen.source, "those inputs are outside what its formula can take"))
+        outcomes.append(made.observe(rng)[order])
+        covered.append(made.covered)
+    ends = [(1 - level) / 2, (1 + level) / 2]
+    columns = {"": 1 - np.concatenate(covered).mean(axis=0)}
+    for (output, law), mean, outcome in zip(leader.model.scored, np.hstack(means), np.hstack(outcomes), strict=True):
+        stem = f"{output.name}_{'probability' if law.family == 'bernoulli' else 'mean'}"
+        if law.family == "bernoulli" and output.levels:
+            columns[f"{output.name}_{output.levels[0]}_probability"] = 1 - mean.mean(axis=0)
+            stem = f"{output.name}_{output.levels[1]}_probability"
+        columns[stem] = mean.mean(axis=0)
+        columns[f"{stem}_low"], columns[f"{stem}_high"] = np.quantile(mean, ends, axis=0)
+        if law.family != "bernoulli":
+            columns[f"{output.name}_low"], columns[f"{output.name}_high"] = np.quantile(
+                outcome, ends, axis=0, method="inverted_cdf"
+            )
+    return columns
+
+
+def _counts(model: Ranked) -> bool:
+    """Whether it draws counts, which cannot be arbitrarily large."""
+    return any(law.family in ("poisson", "negative_binomial") for _, law in model._case.model.scored)

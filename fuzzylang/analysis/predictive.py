@@ -1,0 +1,86 @@
+"""What a fitted model says about rows, draw by draw."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from fuzzylang.arrays import Array, Values
+from fuzzylang.compiler.kernel import Program
+from fuzzylang.data.observations import Observations
+from fuzzylang.fitting.fit import Fit
+from fuzzylang.interpreter import likelihoods
+from fuzzylang.interpreter.inference import known_values
+from fuzzylang.model.parts import Model
+from fuzzylang.sampling.interface import generator
+from fuzzylang.sampling.weights import resample
+
+_CELLS = 2_000_000  # Draws times rows in hand at once.
+
+
+@lru_cache(maxsize=64)
+def program_of(model: Model) -> Program:
+    return Program(model)
+
+
+@dataclass(frozen=True)
+class Predictive:
+    """Arrays are draws by rows, and lists follow the model's scored outputs."""
+
+    model: Model
+    seen: Observations
+    values: dict[str, Values]
+    outputs: list[Array]
+    covered: Array  # 1 where some rule fires for every output.
+
+    @property
+    def means(self) -> Array:
+        """The expected observations: outputs by draws by rows."""
+        pairs = zip(self.model.scored, self.outputs, strict=True)
+        return np.array([likelihoods.expected(law, output, self.values) for (_, law), output in pairs])
+
+    @property
+    def log_densities(self) -> Array:
+        """Of each row's observations."""
+        pairs = zip(self.model.scored, self.outputs, strict=True)
+        parts = [
+            likelihoods.log_density(law, self.seen.values[o.name], output, self.values) for (o, law), output in pairs
+        ]
+        total = np.sum(parts, axis=0)
+        return np.where(np.isnan(total), -np.inf, total)
+
+    def observe(self, rng: np.random.Generator) -> Array:
+        pairs = zip(self.model.scored, self.outputs, strict=True)
+        return np.array([likelihoods.observe(law, output, self.values, rng) for (_, law), output in pairs])
+
+
+def predictive(model: Model, thetas: Array, seen: Observations) -> Predictive:
+    program, columns = program_of(model), seen.stacked(model.inputs)
+    outputs, covered = np.transpose([program.outputs(theta, columns) for theta in thetas], (1, 2, 0, 3))
+    by_name = dict(zip((output.name for output in model.predicted), outputs, strict=True))
+    theta = {name: thetas[:, k, None] for k, name in enumerate(model.parameter_names)}
+    scored = [by_name[output.name] for output, _ in model.scored]
+    return Predictive(model, seen, known_values(model, theta, seen.values), scored, covered.min(axis=0))
+
+
+def stretches(rows: int, draws: int) -> Iterator[slice]:
+    size = max(_CELLS // draws, 1)
+    return (slice(start, start + size) for start in range(0, rows, size))
+
+
+def weighted_draws(fit: Fit, most: int) -> tuple[Array, Array]:
+    """At most so many distinct draws by parameters, and their weights."""
+    chosen, weights = np.arange(len(fit.weights)), fit.weights
+    if len(chosen) > most:
+        chosen, times = np.unique(resample(weights, most, generator(fit.seed, 0, most)), return_counts=True)
+        weights = times / most
+    thetas = np.array([values[chosen] for values in fit.samples.values()]).reshape(len(fit.samples), len(chosen))
+    return thetas.T.copy(), weights
+
+
+def fitted_means(fit: Fit, seen: Observations, draws: int = 400) -> Array:
+    """The posterior mean prediction: outputs by rows."""
+    thetas, weights = weighted_draws(fit, draws)
+    parts = (predictive(fit._case.model, thetas, seen.subset(rows)) for rows in stretches(len(seen.rows), draws))
+    return np.hstack([weights @ part.means for part in parts])

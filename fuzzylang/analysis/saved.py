@@ -1,0 +1,160 @@
+"""Fits in a file: a zip of JSON and plain arrays, with the models' text and the data, and no pickle.
+
+docs/analyses.md describes the format. Every later release must go on reading version 1.
+"""
+
+import io
+import json
+import zipfile
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fuzzylang.analysis.ranking import Ranking, rank
+from fuzzylang.arrays import Values
+from fuzzylang.checking.checker import check
+from fuzzylang.checking.files import distinctly_named
+from fuzzylang.checking.loading import regather
+from fuzzylang.data.observations import Dropped, Observations
+from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Source, error, warning
+from fuzzylang.diagnostics.files import read_bytes
+from fuzzylang.fitting.cases import Case, Study, case_of, needed_variables, require_fairness
+from fuzzylang.fitting.fit import Fit
+
+VERSION = 1
+_KIND = "fuzzylang fit"
+_MOST_BYTES = 2**30
+_FIGURES = ("log_evidence", "log_evidence_error", "information")
+_PLAIN = ("seed", "calls", "status", "reason")
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What made a ranking."""
+
+    command: str
+    versions: dict[str, str]
+
+
+def is_saved(path: Path) -> bool:
+    return path.suffix.lower() == ".fit" or (path.suffix.lower() not in (".fbl", ".xlsx") and zipfile.is_zipfile(path))
+
+
+def packed(ranking: Ranking, origin: Origin) -> bytes:
+    content, study = io.BytesIO(), ranking._study
+    with zipfile.ZipFile(content, "w") as archive:
+
+        def put(name: str, data: bytes) -> str:
+            archive.writestr(
+                zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED, 1
+            )  # Undated, so equal fits give equal files.
+            return name
+
+        def array(values: Values) -> str:
+            buffer = io.BytesIO()
+            np.save(buffer, values, allow_pickle=False)
+            return put(f"{len(archive.namelist())}.npy", buffer.getvalue())
+
+        def entry(fit: Fit) -> dict[str, Any]:
+            model, seen = fit._case.model, fit._case.observations
+            return {
+                "name": model.name,
+                "weight": model.weight,
+                "sources": [vars(source) for source in model.sources],
+                "data": seen.source,
+                "rows": array(seen.rows),
+                "values": {name: array(values) for name, values in seen.values.items()},
+                **{key: repr(float(getattr(fit, key))) for key in _FIGURES},  # As text, since they may be infinite.
+                **{key: getattr(fit, key) for key in _PLAIN},
+                "best": {name: repr(value) for name, value in fit.best.items()},
+                "samples": {name: array(values) for name, values in fit.samples.items()},
+                "weights": array(fit.weights),
+                "points": array(fit._points),
+                "warnings": _notes(fit._warnings),
+            }
+
+        manifest = {
+            "kind": _KIND,
+            "format": VERSION,
+            **vars(origin),
+            "files": study.files,
+            "dropped": [vars(dropped) for dropped in study.dropped],
+            "warnings": _notes(study.notes),
+            "models": [entry(fit) for fit in ranking.models],
+            "baselines": [entry(fit) for fit in ranking.baselines],
+        }
+        put("manifest.json", json.dumps(manifest, indent=1, allow_nan=False).encode())
+    return content.getvalue()
+
+
+def _notes(diagnostics: Sequence[Diagnostic]) -> list[list[str]]:
+    return [[note.message, str(note.place or ""), note.remedy] for note in diagnostics]
+
+
+def load_saved(paths: Sequence[Path]) -> tuple[Ranking, Origin]:
+    """The fits of one file, or of several that were made on the same rows."""
+    read = [_read(path) for path in dict.fromkeys(paths)]
+    fits = [fit for ranking, _ in read for fit in ranking.models]
+    for path, (ranking, _) in zip(paths, read, strict=False):
+        if not np.array_equal(ranking.models[0]._case.observations.rows, fits[0]._case.observations.rows):
+            message = f"{path} and {paths[0]} were fitted to different rows"
+            raise FuzzylangError(error(message, None, "fit the models together, with compare --save"))
+    require_fairness([fit._case for fit in fits])
+    named = distinctly_named([fit._case.model for fit in fits])
+    fits = [replace(fit, _case=Case(model, fit._case.observations)) for fit, model in zip(fits, named, strict=True)]
+    first, origin = read[0]
+    return (first if len(read) == 1 else rank(fits, first._study)), origin
+
+
+def _read(path: Path) -> tuple[Ranking, Origin]:
+    content = read_bytes(path, _MOST_BYTES)
+    try:
+        archive = zipfile.ZipFile(io.BytesIO(content))
+        if sum(entry.file_size for entry in archive.infolist()) > 2 * _MOST_BYTES:
+            raise ValueError("it is too large")
+        manifest = json.loads(archive.read("manifest.json"))
+        if manifest["kind"] != _KIND:
+            raise ValueError("it is of another kind")
+        if manifest["format"] != VERSION:
+            message = f"{path} is in format {manifest['format']}, and this fuzzylang reads format {VERSION}"
+            raise FuzzylangError(error(message, str(path), "upgrade fuzzylang"))
+        models, baselines = ([_fit(archive, entry) for entry in manifest[key]] for key in ("models", "baselines"))
+        dropped = tuple(Dropped(tuple(entry["rows"]), entry["reason"]) for entry in manifest["dropped"])
+        notes = tuple(warning(*map(str, note)) for note in manifest["warnings"])
+        study = Study(tuple(fit._case for fit in models), dropped, notes, tuple((a, b) for a, b in manifest["files"]))
+        return rank(models, study, baselines), Origin(str(manifest["command"]), dict(manifest["versions"]))
+    except FuzzylangError:
+        raise
+    except Exception as problem:  # Damage can surface as almost any error of zipfile, json or NumPy.
+        message = f"{path} is not a saved fit, or is damaged ({problem})"
+        raise FuzzylangError(error(message, str(path), "make it again with --save")) from None
+
+
+def _fit(archive: zipfile.ZipFile, entry: dict[str, Any]) -> Fit:
+    def array(name: str, kind: type = float) -> Values:
+        return np.load(io.BytesIO(archive.read(name)), allow_pickle=False).astype(kind)
+
+    model = check(regather([Source(**source) for source in entry["sources"]]), str(entry["name"]))
+    seen = Observations(
+        str(entry["data"]), array(entry["rows"], int), {name: array(at) for name, at in entry["values"].items()}
+    )
+    case = case_of(replace(model, weight=float(entry["weight"])), seen)
+    names, weights, points = case.model.parameter_names, array(entry["weights"]), array(entry["points"])
+    samples = {name: array(entry["samples"][name]) for name in names}
+    # Compiled code trusts these shapes.
+    case.observations.stacked(needed_variables(case.model))
+    if points.shape != (len(weights), len(names)) or any(values.shape != weights.shape for values in samples.values()):
+        raise ValueError("its samples do not match its model")
+    plain: dict[str, Any] = {key: float(entry[key]) for key in _FIGURES} | {key: entry[key] for key in _PLAIN}
+    return Fit(
+        **plain,
+        best={name: float(entry["best"][name]) for name in names},
+        samples=samples,
+        weights=weights,
+        _points=points,
+        _case=case,
+        _warnings=tuple(warning(*map(str, note)) for note in entry["warnings"]),
+    )

@@ -1,0 +1,169 @@
+"""Whether the winner survives other reasonable settings."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+
+from fuzzylang.analysis.comparison import Settings
+from fuzzylang.analysis.explanation import contest
+from fuzzylang.analysis.predictive import fitted_means, program_of
+from fuzzylang.analysis.ranking import TOO_CLOSE, Ranking, rank
+from fuzzylang.checking import variations
+from fuzzylang.checking.checker import check
+from fuzzylang.checking.loading import regather
+from fuzzylang.diagnostics import FuzzylangError, count, error, listing, number
+from fuzzylang.fitting.cases import Case, case_of
+from fuzzylang.fitting.fit import Fit
+
+_MOST_VARIATIONS = 200
+
+
+@dataclass(frozen=True)
+class Axes:
+    """Settings to try. Those given are crossed with one another."""
+
+    prior_scales: Sequence[float] = ()
+    range_scales: Sequence[float] = ()
+    families: Sequence[str] = ()
+    noises: Sequence[str | None] = ()  # None keeps each model's own.
+    sigmas: Sequence[float | None] = ()  # None learns it.
+    drops: Sequence[int] = ()
+
+
+@dataclass(frozen=True)
+class Variation:
+    label: str
+    changes: tuple[variations.Change, ...] = ()
+    drop: int = 0  # So many of the rows that most favour the winner over the runner-up.
+
+
+@dataclass(frozen=True)
+class Outcome:
+    label: str
+    ranking: Ranking
+    dropped: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class Sensitivity:
+    outcomes: list[Outcome]  # The first is the comparison as written.
+    skipped: dict[str, str]  # Why a variation was not run.
+    survives: bool
+    conclusion: str
+
+
+def _choices(axes: Axes) -> list[list[Variation]]:
+    noises = [
+        Variation(
+            listing(
+                [
+                    *[f"{family} noise"] * bool(family),
+                    *[f"sigma {number(sigma) if sigma else 'learned'}"] * bool(axes.sigmas),
+                ]
+            ),
+            (variations.noise(family, sigma),),
+        )
+        for family, sigma in product(axes.noises or [None], axes.sigmas or [None])
+        if axes.noises or axes.sigmas
+    ]
+    return [
+        noises,
+        [Variation(f"priors x{number(f, 3)}", (variations.prior_widths(f),)) for f in axes.prior_scales],
+        [Variation(f"output range x{number(f, 3)}", (variations.output_ranges(f),)) for f in axes.range_scales],
+        [Variation(f"terms as {family}", (variations.term_family(family),)) for family in axes.families],
+        [Variation(f"without {count(rows, 'row')}", drop=rows) for rows in axes.drops],
+    ]
+
+
+def _crossed(axes: Axes) -> list[Variation]:
+    return [
+        Variation(listing(v.label for v in chosen), sum((v.changes for v in chosen), ()), sum(v.drop for v in chosen))
+        for chosen in product(*filter(None, _choices(axes)))
+    ]
+
+
+def _one_at_a_time(leader: Fit) -> list[Variation]:
+    case = leader._case
+    family = case.model.scored[0][1].family
+    axes = Axes(
+        (1 / 3, 3), (0.8, 1.5), ("triangles", "trapezoids", "partition"), drops=(1, max(3, round(0.05 * case.rows)))
+    )
+    found = [variation for choices in _choices(axes) for variation in choices]
+    if family in variations.MEASUREMENT_NOISES:
+        miss = math.sqrt(np.mean((case.observed - fitted_means(leader, case.observations)) ** 2))
+        miss = max(miss, 0.05 * float(case.observed.std()), 1e-50)
+        fixed = [float(number(miss * factor, 2)) for factor in (0.5, 2)]
+        found += _crossed(Axes(noises=variations.MEASUREMENT_NOISES)) + _crossed(Axes(sigmas=fixed))
+    elif family in variations.COUNT_NOISES:
+        found += _crossed(Axes(noises=variations.COUNT_NOISES))
+    return sorted(found, key=lambda variation: variation.drop)
+
+
+def _varied(case: Case, variation: Variation) -> Case:
+    """The case itself, if the variation changes nothing that matters to it."""
+    program = regather(case.model.sources)
+    for change in variation.changes:
+        program.statements = change(program.statements, case.model)
+    varied = case_of(replace(check(program, case.model.name), weight=case.model.weight), case.observations)
+    return case if program_of(varied.model).source == program_of(case.model).source else varied
+
+
+def sensitivity(ranking: Ranking, axes: Axes, settings: Settings) -> Sensitivity:
+    if len(ranking.models) < 2 or ranking.models[0].log_evidence == -math.inf:
+        raise FuzzylangError(
+            error("there is no winner to test", None, "give at least two models that can explain the data")
+        )
+    is_default = axes == Axes()
+    wanted = _one_at_a_time(ranking.models[0]) if is_default else _crossed(axes)
+    if len(wanted) > _MOST_VARIATIONS:
+        raise FuzzylangError(error(f"that is {len(wanted):,} variations", None, f"the limit is {_MOST_VARIATIONS}"))
+    deciding = contest(ranking, settings) if any(variation.drop for variation in wanted) else None
+    influential = [row.row for row in sorted(deciding.rows if deciding else (), key=lambda row: -row.log_ratio)]
+    known: dict[Case, Fit] = {model._case: model for model in ranking.models}
+    plans, skipped = [], {}
+    for variation in wanted:
+        try:
+            cases = [_varied(case, variation) for case in known]
+        except FuzzylangError as problem:
+            skipped[variation.label] = problem.diagnostics[0].message
+            continue
+        dropped = tuple(influential[: variation.drop])
+        if variation.drop and (not dropped or variation.drop > ranking.rows / 2):
+            skipped[variation.label] = "that would leave too few rows" if dropped else "the runner-up is impossible"
+        elif dropped:
+            plans.append(
+                (variation.label, [case.subset(~np.isin(case.observations.rows, dropped)) for case in cases], dropped)
+            )
+        elif not is_default or any(case not in known for case in cases):
+            plans.append((variation.label, cases, dropped))
+    fresh = [case for _, cases, _ in plans for case in cases if case not in known]
+    known |= dict(zip(fresh, settings.roughly(0.1).fits(fresh), strict=True))
+    outcomes = [Outcome("as written", ranking)]
+    outcomes += [
+        Outcome(label, rank([known[case] for case in cases], ranking._study), rows) for label, cases, rows in plans
+    ]
+    return Sensitivity(outcomes, skipped, *_verdict(outcomes))
+
+
+def _verdict(outcomes: Sequence[Outcome]) -> tuple[bool, str]:
+    winner, varied = outcomes[0].ranking.models[0].name, outcomes[1:]
+    unsure = [o.label for o in outcomes if any(model.status != "ok" for model in o.ranking.models)]
+    beaten = [
+        o for o in varied if next(m for m in o.ranking.models if m.name == winner).verdict not in ("best", TOO_CLOSE)
+    ]
+    beaten = [o for o in beaten if o.label not in unsure]
+    close = [o.label for o in outcomes if o.ranking.models[0].verdict == TOO_CLOSE and o not in beaten]
+    if not varied:
+        return False, "No variation applies to these models, so nothing was tested."
+    if not (unsure or beaten or close):
+        return True, f"{winner} survives: it wins all {count(len(varied), 'variation')}."
+    losses = "; ".join(
+        f"to {o.ranking.models[0].name} with {o.label}".replace("with without", "without") for o in beaten
+    )
+    parts = [f"{winner} does not survive: it loses {losses}." if beaten else f"{winner} is never clearly beaten."]
+    parts += [f"It is too close to call: {'; '.join(close)}."] * bool(close)
+    parts += [f"Some evidences could not be trusted: {'; '.join(unsure)}."] * bool(unsure)
+    return False, " ".join(parts)

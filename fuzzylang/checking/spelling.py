@@ -1,0 +1,37 @@
+"""Parts of a checked model, spelt as they would be written."""
+
+from collections.abc import Callable
+from typing import Any
+
+from fuzzylang.diagnostics import number
+from fuzzylang.model.expressions import FUNCTIONS, Apply, Expr, Ref
+from fuzzylang.model.parts import Model
+
+
+def spelt(expression: Expr, name: Callable[[str], str] = str, figure: Callable[[float], str] = number) -> str:
+    def inner(operand: Expr) -> str:
+        text = spelt(operand, name, figure)
+        plain = not text.startswith("-") and (not isinstance(operand, Apply) or operand.operator in FUNCTIONS)
+        return text if plain else f"({text})"
+
+    if not isinstance(expression, Apply):
+        return name(expression.name) if isinstance(expression, Ref) else figure(expression)
+    if expression.operator in FUNCTIONS:
+        return f"{expression.operator}({', '.join(spelt(operand, name, figure) for operand in expression.operands)})"
+    parts = [inner(operand) for operand in expression.operands]
+    return f"-{parts[0]}" if expression.operator == "neg" else f" {expression.operator} ".join(parts)
+
+
+def model_facts(model: Model) -> dict[str, Any]:
+    """Of an essential model."""
+    likelihoods = {}
+    for output, law in model.scored:
+        text = law.family + (f"({', '.join(map(spelt, law.arguments))})" if law.arguments else "")
+        likelihoods[output.name] = text + ("" if law.link == "identity" else f" LINK {law.link}")
+    ordered = [" < ".join(group) for group in model.sorted_groups]
+    return {
+        "priors": {parameter.name: str(parameter.prior) for parameter in model.parameters},
+        "restrictions": ordered + [f"{spelt(o.lesser)} <= {spelt(o.greater)}" for o in model.orderings],
+        "likelihoods": likelihoods,
+        "defaults": {output.name: spelt(output.default) for output in model.predicted if output.formula is None},
+    }

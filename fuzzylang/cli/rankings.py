@@ -1,0 +1,62 @@
+"""From a command's arguments to a ranking: by fitting model files, or by reading saved fits."""
+
+import platform
+import shlex
+import sys
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+
+import typer
+
+from fuzzylang.analysis import comparison
+from fuzzylang.analysis.comparison import Settings
+from fuzzylang.analysis.ranking import Ranking, rank
+from fuzzylang.analysis.saved import Origin, is_saved, load_saved
+from fuzzylang.checking.files import load_contenders
+from fuzzylang.cli.console import console
+from fuzzylang.cli.options import assignments
+from fuzzylang.fitting.cases import Case, bind
+from fuzzylang.model.reading import Reading
+from fuzzylang.report.warnings import grouped
+
+
+def this_run() -> Origin:
+    versions = {name: version(name) for name in ("fuzzylang", "numba", "numpy", "scipy")}
+    return Origin(shlex.join(["fuzzylang", *sys.argv[1:]]), versions | {"Python": platform.python_version()})
+
+
+def obtain(
+    paths: list[Path],
+    data: Path | None,
+    reading: Reading,
+    priors: list[str] | None,
+    settings: Settings,
+    baselines: bool = False,
+) -> tuple[Ranking, Origin]:
+    weights, saved = assignments(priors, "--prior"), [path for path in paths if is_saved(path)]
+    if not saved:
+        study = bind(comparison.with_weights(load_contenders(paths), weights), data, reading)
+        return comparison.compare(study, settings, baselines), this_run()
+    if data or len(saved) < len(paths):
+        raise typer.BadParameter(
+            "a saved fit holds its own models and data, so it takes neither model files nor --data"
+        )
+    ranking, origin = load_saved(saved)
+    models = comparison.with_weights([fit._case.model for fit in ranking.models], weights)
+    fits = [
+        replace(fit, _case=Case(model, fit._case.observations))
+        for fit, model in zip(ranking.models, models, strict=True)
+    ]
+    command = f"{origin.command}\n{this_run().command}"
+    return rank(fits, ranking._study, ranking.baselines if baselines else ()), replace(origin, command=command)
+
+
+def tell_warnings(ranking: Ranking, only_status: bool = False) -> None:
+    """With `only_status`, leave out the warnings about each model, unless its evidence is in doubt."""
+    notes = [
+        (fit.name, note)
+        for fit in ranking.models
+        for note in fit._warnings[: int(fit.status != "ok") if only_status else None]
+    ]
+    console.tell(*ranking._notes, *grouped(notes))

@@ -1,0 +1,200 @@
+"""Criteria, explanations, sensitivity and power as text and as JSON."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from typing import TYPE_CHECKING, Any
+
+from fuzzylang.analysis.ranking import Ranking
+from fuzzylang.diagnostics import count, listing, number, rows_phrase
+from fuzzylang.diagnostics.layout import paragraph
+from fuzzylang.report.grid import grid, grids
+from fuzzylang.report.machine import attributes
+
+if TYPE_CHECKING:
+    from fuzzylang.analysis.criteria import Criteria
+    from fuzzylang.analysis.explanation import CaseAccount, Contest, RuleWorth
+    from fuzzylang.analysis.power import Power
+    from fuzzylang.analysis.sensitivity import Sensitivity
+
+_HEADERS = {
+    "parameter_count": "k",
+    "max_log_likelihood": "Best\nln L",
+    "log_occam_factor": "Occam\n(ln)",
+    "aic": "AIC",
+    "bic": "BIC",
+    **{
+        f"{prefix}_{key}": f"{title}\n{name}"
+        for prefix, title in (("cv", "CV"), ("test", "Test"))
+        for key, name in (("log_score", "log score"), ("rmse", "RMSE"), ("brier", "Brier"))
+    },
+}
+
+
+def _figure(key: str, value: float) -> str:
+    return (
+        str(value)
+        if key == "parameter_count"
+        else number(value, 3)
+        if key.endswith(("rmse", "brier"))
+        else f"{value:.1f}"
+    )
+
+
+def criteria_table(ranking: Ranking, criteria: "Criteria") -> tuple[list[str], list[list[str]]]:
+    keys = [key for key in _HEADERS if any(key in figures for figures in criteria.figures.values())]
+    rows = [
+        [
+            f"({fit.name})" if fit in ranking.baselines else fit.name,
+            *(_figure(k, figures[k]) if k in figures else "" for k in keys),
+        ]
+        for fit, figures in criteria.figures.items()
+    ]
+    return ["Model", *(_HEADERS[key] for key in keys)], rows
+
+
+def criteria_key(ranking: Ranking, criteria: "Criteria") -> str:
+    folds = "leave-one-out" if criteria.folds == ranking.rows else f"{criteria.folds}-fold"
+    test = f", and the test has {count(criteria.test_rows, 'row')}" if criteria.test_rows else ""
+    return (
+        f"k counts parameters, and ln Z is the best ln L plus the Occam factor. CV is {folds} cross-validation{test}. "
+        "Higher is better for a log score, and lower for AIC, BIC and errors."
+    )
+
+
+def criteria_lines(ranking: Ranking, criteria: "Criteria") -> list[str]:
+    return [
+        *grids(*criteria_table(ranking, criteria)),
+        "",
+        *paragraph(criteria_key(ranking, criteria)),
+        "",
+        *paragraph(criteria.summary),
+    ]
+
+
+def _rule_lines(headers: Sequence[str], rows: Sequence[Sequence[str]], texts: Sequence[str]) -> list[str]:
+    """A table, with each rule's text wrapped beside its figures."""
+    table = grid([*headers, "."], [[*row, "."] for row in rows], "<" + ">" * (len(headers) - 1) + "<")
+    lines, remaining = [line[:-1].rstrip() for line in table[:2]], iter(texts)
+    for line in table[2:]:
+        lines += paragraph(next(remaining), line[:-1], " " * (len(line) - 1)) if line.endswith("  .") else [line]
+    return lines
+
+
+def worth_lines(worths: Sequence["RuleWorth"]) -> list[str]:
+    lines = []
+    for model, group in groupby(worths, lambda worth: worth.model):
+        rules = list(group)
+        rows = [
+            [w.rule, f"{w.worth:+.1f}" + "?" * (w.status != "ok"), f"{w.fires:.0%}", f"{w.mean_strength:.2f}"]
+            for w in rules
+        ]
+        lines += [
+            *paragraph(f"The rules of {model}"),
+            "",
+            *_rule_lines(["Rule", "Worth", "Fires", "Strength"], rows, [w.text for w in rules]),
+            "",
+        ]
+    key = (
+        "Worth is the ln Z lost without the rule, so one below 0 does harm. "
+        "Fires is the share of rows, and Strength the mean over all rows."
+    )
+    doubt = " A ? marks an evidence that is not to be trusted." * any(worth.status != "ok" for worth in worths)
+    return [*lines, *paragraph(key + doubt)] if worths else ["These models have no rules."]
+
+
+def contest_lines(contest: "Contest") -> list[str]:
+    names = [contest.leader, contest.runner_up]
+    rows = [
+        [
+            str(row.row),
+            number(row.observed, 4),
+            *(number(row.predictions[name], 4) for name in names),
+            f"{row.log_ratio:+.2f}",
+        ]
+        for row in contest.most_telling
+    ]
+    key = (
+        f"{contest.leader} leads by {contest.log_bayes_factor:.2f} in ln Z, and Lead is what it would lose of "
+        "that without the row. Each prediction is made without its row."
+    )
+    doubt = f" The figures of {count(contest.unsure, 'row')} could not be confirmed." * bool(contest.unsure)
+    table = grid(["Row", "Observed", *(name[-22:] for name in names), "Lead"], rows, ">>>>>")
+    return [
+        *paragraph(f"The rows that decide between {listing(names, 'and')}"),
+        "",
+        *table,
+        "",
+        *paragraph(key + doubt),
+    ]
+
+
+def account_lines(account: "CaseAccount") -> list[str]:
+    inputs, outputs = (
+        listing(f"{name} = {number(value, 4)}" for name, value in part.items())
+        for part in (account.inputs, account.predictions)
+    )
+    lines = paragraph(f"Given {inputs or 'no inputs'}, {account.model} expects {outputs}.")
+    order = sorted(account.strengths, key=lambda label: -account.strengths[label])
+    rows = [[label, f"{account.strengths[label]:.2f}"] for label in order]
+    return (
+        [*lines, "", *_rule_lines(["Rule", "Strength"], rows, [account.texts[label] for label in order])]
+        if rows
+        else lines
+    )
+
+
+def sensitivity_lines(result: "Sensitivity") -> list[str]:
+    names = [model.name for model in result.outcomes[0].ranking.models]
+    rows = []
+    for outcome in result.outcomes:
+        marks = {"best": "*", "too close to call": "=", "unreliable": "?", "unfinished": "?"}
+        found = {m.name: f"{m.log_evidence:.1f}{marks.get(m.verdict, ' ')}" for m in outcome.ranking.models}
+        rows.append([outcome.label, *(found[name] for name in names)])
+    notes = ["Each figure is ln Z: * marks the winner, = a tie too close to call, and ? one not to be trusted."]
+    if dropped := max((outcome.dropped for outcome in result.outcomes), key=len):
+        notes.append(
+            f"Rows are left out in the order in which they favour {names[0]} over {names[1]}: {rows_phrase(dropped)}."
+        )
+    notes += [f"Not run with {label}, because {reason}." for label, reason in result.skipped.items()]
+    return [*grids(["Setting", *names], rows), "", *paragraph(" ".join(notes)), "", *paragraph(result.conclusion)]
+
+
+def sensitivity_json(result: "Sensitivity") -> dict[str, Any]:
+    keys = ("name", "log_evidence", "log_evidence_error", "probability", "verdict", "status")
+    return attributes(result, "survives", "conclusion", "skipped") | {
+        "winner": result.outcomes[0].ranking.models[0].name,
+        "variations": [
+            {
+                "setting": outcome.label,
+                "winner": outcome.ranking.models[0].name,
+                "dropped": outcome.dropped,
+                "models": [attributes(model, *keys) for model in outcome.ranking.models],
+            }
+            for outcome in result.outcomes
+        ],
+    }
+
+
+def power_lines(result: "Power") -> list[str]:
+    rows = [
+        [
+            p.truth,
+            f"{p.rows:,}",
+            f"{p.expected_log_bayes_factor:+.1f} ± {p.standard_error:.1f}",
+            f"{p.chance_right:.0%}",
+            f"{p.chance_settled:.0%}",
+        ]
+        for p in result.prospects
+    ]
+    headers = [
+        "If this\nis true",
+        "Rows\nin all",
+        "Expected ln\nBayes factor",
+        "Chance that\nit wins",
+        "Chance that\nit wins strongly",
+    ]
+    key = (
+        f"From {result.simulations} simulations of each fitted model, which add rows like the present ones. "
+        f"The factor is against its closest rival. A chance may be off by {50 / result.simulations**0.5:.0f} points."
+    )
+    return [*grid(headers, rows, "<>>>>"), "", *paragraph(key), "", *paragraph(result.conclusion)]

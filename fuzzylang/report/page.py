@@ -1,0 +1,122 @@
+"""The HTML report: one file, with nothing to fetch and no script."""
+
+import math
+from collections.abc import Sequence
+from importlib.resources import files
+from typing import Any
+
+import jinja2
+import numpy as np
+from markupsafe import Markup
+
+from fuzzylang.analysis.baselines import described
+from fuzzylang.analysis.criteria import Criteria, is_binary
+from fuzzylang.analysis.figures import percent
+from fuzzylang.analysis.predictive import fitted_means
+from fuzzylang.analysis.ranking import TOO_CLOSE, Ranked, Ranking, beats_baselines, cells
+from fuzzylang.analysis.saved import Origin
+from fuzzylang.analysis.validation import leave_one_out
+from fuzzylang.checking.loading import regather
+from fuzzylang.checking.spelling import model_facts
+from fuzzylang.diagnostics import listing, number
+from fuzzylang.fitting.cases import counterparts
+from fuzzylang.report import analyses, plots, results
+from fuzzylang.syntax import tree
+
+_COMPARED = 4  # Models in the table of disagreements.
+_CASES = 8
+
+
+def page(ranking: Ranking, origin: Origin, criteria: Criteria | None = None) -> str:
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    template = environment.from_string(files("fuzzylang.report").joinpath("page.html").read_text(encoding="utf-8"))
+    leader = ranking.models[0]
+    possible = [model for model in ranking.models if model.log_evidence > -math.inf]
+    sources = dict.fromkeys(source for model in ranking.models for source in model._case.model.sources)
+    return template.render(
+        ranking=ranking,
+        subject=results.subject(leader),
+        recommendation=_recommendation(ranking),
+        probability=percent(leader.probability),
+        leader=leader,
+        typical=_typical_error(leader) if possible else None,
+        warnings=[("The data", note) for note in ranking._notes] + [(leader.name, note) for note in leader._warnings],
+        other_warnings=sum(len(model._warnings) for model in ranking.models[1:]),
+        table=[cells(model) for model in ranking.models]
+        + [[f"{b.name} baseline", *cells(b)[1:]] for b in ranking.baselines],
+        # Matplotlib escapes the text that it puts in an SVG.
+        ranking_plot=Markup(plots.svg(plots.ranking_plot(ranking), "ranking")),
+        baselines=described(ranking.baselines[-1]) if ranking.baselines else "",
+        criteria=criteria
+        and (*analyses.criteria_table(ranking, criteria), analyses.criteria_key(ranking, criteria), criteria.summary),
+        sections=[_section(model, k) for k, model in enumerate(ranking.models)],
+        disagreements=_disagreements(possible[:_COMPARED]),
+        assumptions=[
+            (fit.name + " baseline" * (fit in ranking.baselines), model_facts(fit._case.model))
+            for fit in (*ranking.models, *ranking.baselines)
+        ],
+        files=[*ranking._study.files, *((source.name, source.sha256) for source in sources)],
+        origin=origin,
+    )
+
+
+def _recommendation(ranking: Ranking) -> str:
+    leader = ranking.models[0]
+    if leader.log_evidence == -math.inf or any(model.status != "ok" for model in ranking.models):
+        return "No recommendation yet"
+    if not beats_baselines(ranking.models, ranking.baselines):
+        return "No model clearly beats a simple baseline"
+    if leader.verdict == TOO_CLOSE:
+        return "Too close to call: " + listing((m.name for m in ranking.models if m.verdict == TOO_CLOSE), "or", most=4)
+    return f"Use {leader.name}" if len(ranking.models) > 1 else f"{leader.name} has no rival here"
+
+
+def _typical_error(leader: Ranked) -> tuple[str, str]:
+    """A figure and its meaning, from leaving each row out by reweighting."""
+    case, (held_out,) = leader._case, leave_one_out([leader], None)
+    name, y, mean = case.model.scored[0][0].name, case.observed[0], held_out.means[0]
+    rough = "roughly, " * (held_out.unsure > 0.1 * leader.rows)
+    if is_binary(case):
+        usual = min(y.mean(), 1 - y.mean())
+        return (
+            f"{np.mean((mean > 0.5) != y):.0%}",
+            f"of cases are called wrongly, {rough}against {usual:.0%} for the commoner answer",
+        )
+    miss = number(math.sqrt(np.mean((y - mean) ** 2)), 2)
+    return (
+        f"± {miss}",
+        f"typical error in {name} on an unseen case, {rough}against ± {number(y.std(), 2)} for guessing the average",
+    )
+
+
+def _section(model: Ranked, place: int) -> dict[str, Any]:
+    statements = regather(model._case.model.sources).statements
+    written = [s.span.text for s in statements if isinstance(s, tree.Rule | tree.Formula | tree.Use | tree.Likelihood)]
+    figures = {kind: make(model) for kind, make in plots.OF_A_FIT.items()} if model.log_evidence > -math.inf else {}
+    return {
+        "model": model,
+        "cells": cells(model),
+        "written": "\n".join(written),
+        "plots": {kind: Markup(plots.svg(figure, f"{kind}{place}")) for kind, figure in figures.items() if figure},
+        "parameters": results.parameter_rows(model) if figures else [],
+        "inclusion": {label: percent(chance) for label, chance in model.inclusion.items()},
+    }
+
+
+def _disagreements(models: Sequence[Ranked]) -> tuple[list[str], list[list[str]]] | None:
+    if len(models) < 2:
+        return None
+    leader = models[0]._case
+    means = np.array([fitted_means(m, m._case.observations)[(counterparts(leader, m._case) or [0])[0]] for m in models])
+    inputs = {v.name: m._case.observations.values[v.name] for m in models for v in m._case.model.inputs}
+    inputs = dict(list(inputs.items())[:5])
+    rows = [
+        [
+            str(leader.observations.rows[i]),
+            *(number(values[i], 4) for values in (*inputs.values(), leader.observed[0], *means)),
+        ]
+        for i in np.argsort(-np.ptp(means, axis=0), kind="stable")[:_CASES]
+    ]
+    return ["Row", *inputs, "Observed", *(model.name for model in models)], rows
