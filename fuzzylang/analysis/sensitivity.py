@@ -160,9 +160,10 @@ def _verdict(outcomes: Sequence[Outcome]) -> tuple[bool, str]:
         return False, "No variation applies to these models, so nothing was tested."
     if not (unsure or beaten or close):
         return True, f"{winner} survives: it wins all {count(len(varied), 'variation')}."
-    losses = "; ".join(
-        f"to {o.ranking.models[0].name} with {o.label}".replace("with without", "without") for o in beaten
-    )
+    by_rival: dict[str, list[str]] = {}
+    for outcome in beaten:
+        by_rival.setdefault(outcome.ranking.models[0].name, []).append(outcome.label)
+    losses = listing((f"to {rival} ({'; '.join(labels)})" for rival, labels in by_rival.items()), "and")
     parts = [f"{winner} does not survive: it loses {losses}." if beaten else f"{winner} is never clearly beaten."]
     parts += [f"It is too close to call: {'; '.join(close)}."] * bool(close)
     parts += [f"Some evidences could not be trusted: {'; '.join(unsure)}."] * bool(unsure)

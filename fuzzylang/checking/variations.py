@@ -20,7 +20,7 @@ MEASUREMENT_NOISES, COUNT_NOISES = tuple(_NOISES)[:3], tuple(_NOISES)[3:]
 def _mix(*parts: tuple[float, tree.Expression]) -> tree.Expression:
     span = parts[0][1].span
     return tree.Operation(
-        span, "+", tuple(tree.Operation(span, "*", (tree.Number(span, w), node)) for w, node in parts)
+        span, "+", tuple(tree.Operation(span, "*", (tree.Number(span, float(w)), node)) for w, node in parts)
     )
 
 

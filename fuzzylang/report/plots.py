@@ -153,7 +153,8 @@ def _extent(fit: Fit, variable: Variable) -> tuple[float, float]:
 def _term(axes: Axes, variable: Variable, term: Term, x: Array, theta: dict[str, Array], colour: str) -> Any:
     if isinstance(term.value, Shape) and term.value.kind != "singleton":
         degrees = membership(variable, term.value, {name: values[:, None] for name, values in theta.items()})(x)
-        low, middle, high = np.quantile(np.atleast_2d(degrees), [0.05, 0.5, 0.95], axis=0)
+        low, high = np.quantile(np.atleast_2d(degrees), [0.05, 0.95], axis=0)
+        middle = membership(variable, term.value, {name: np.median(values) for name, values in theta.items()})(x)
         axes.fill_between(x, low, high, color=colour, alpha=0.2, linewidth=0)
         return axes.plot(x, middle, color=colour)[0]
     place = term.value.arguments[0] if isinstance(term.value, Shape) else term.value
@@ -164,7 +165,7 @@ def _term(axes: Axes, variable: Variable, term: Term, x: Array, theta: dict[str,
 
 @_styled
 def terms_plot(fit: Fit) -> Figure | None:
-    """Each variable before and after fitting: the median degree, and a 90% band."""
+    """Each variable before and after fitting: its terms at their median parameters, and a 90% band."""
     model = fit._case.model
     variables = [v for v in (*model.inputs, *model.predicted) if _drawable(fit, v)][: _MOST_PANELS // 2]
     if not variables:

@@ -142,12 +142,12 @@ def _draw(
                 return draw, calls
             if move:
                 assign(trial, z)
-                k, size, axis = _component(shares, rng), math.exp(1.2 - 3.0 * rng.random()), pick(rng, dimensions)
+                k, size, axis = _component(shares, rng), math.exp(1.5 - 2.0 * rng.random()), pick(rng, dimensions)
                 if axis >= n:
                     trial[axis] = 1.0 - z[axis]
-                elif rng.random() < 0.4:
+                elif rng.random() < 0.15:
                     _scatter(trial, factors, k, size / math.sqrt(n), rng)
-                elif rng.random() < 0.5:  # Along one column of the factor, which follows the correlations.
+                elif rng.random() < 0.3:  # Along one column of the factor, which follows the correlations.
                     size *= rng.standard_normal()
                     for i in range(axis, n):
                         trial[i] += factors[k, i, axis] * size
@@ -162,7 +162,7 @@ def _draw(
                 assign(points[draw], u)
                 results[0, draw], log_q, log_ratio = height, trial_q, trial_ratio
             # Small steps at first, while the draws that fit worst still weigh heavily.
-            later = ((move + 1.0) / (moves + 1.0)) ** 3
+            later = ((move + 1.0) / (moves + 1.0)) ** 1.7
             log_weight, beta = log_weight + (later - beta) * log_ratio, later
         results[1, draw] = log_weight
     return points.shape[0], calls
