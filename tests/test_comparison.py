@@ -60,7 +60,9 @@ def test_maybe_rules_against_the_sum_over_subsets():
 def test_the_papers_models():
     """The references are closed forms, and importance sampling by an independent program."""
     right = {"h_true": -67.741, "h3": -72.646, "h1": -132.879, "glm5": -183.040}
-    ranking = fuzzylang.compare([fuzzylang.load(ROOT / "models" / f"{name}.fbl") for name in sorted(right)])
+    ranking = fuzzylang.compare(
+        [fuzzylang.load(ROOT / "models" / f"{name}.fbl") for name in sorted(right)], baselines=False
+    )
     assert {model.name: model.log_evidence for model in ranking.models} == pytest.approx(right, abs=0.03)
     assert [model.verdict for model in ranking.models] == ["best", "strong", "very strong", "very strong"]
     assert ranking.models[0].warnings == []
@@ -68,10 +70,10 @@ def test_the_papers_models():
 
 def test_probabilities_follow_evidence_and_model_priors():
     models, data = [fixed("a", 0), fixed("b", 2, "MODEL PRIOR 100")], {"y": [0.0]}
-    b, a = fuzzylang.compare(models, data).models
+    b, a = fuzzylang.compare(models, data, baselines=False).models
     assert (b.name, b.log_evidence_error, a.log_bayes_factor) == ("b", 0, pytest.approx(2))
     assert b.probability == pytest.approx(100 / (100 + math.exp(2)))
-    a, b = fuzzylang.compare(models, data, priors={"b": 1}).models
+    a, b = fuzzylang.compare(models, data, priors={"b": 1}, baselines=False).models
     assert (a.probability, b.verdict) == (pytest.approx(1 / (1 + math.exp(-2))), "positive")
 
 
@@ -90,8 +92,11 @@ def test_grades(gap, error, word):
 
 
 def test_no_firm_conclusion_from_a_close_call_or_an_unfinished_run():
-    assert "too close to call" in fuzzylang.compare([fixed("a", 0), fixed("b", 0.5)], {"y": [0.0]}).conclusion
-    ranking = fuzzylang.compare([fixed("a", 0), linear()], LINE, time_limit=1e-6)
+    assert (
+        "too close to call"
+        in fuzzylang.compare([fixed("a", 0), fixed("b", 0.5)], {"y": [0.0]}, baselines=False).conclusion
+    )
+    ranking = fuzzylang.compare([fixed("a", 0), linear()], LINE, time_limit=1e-6, baselines=False)
     assert "No firm conclusion can be drawn while linear is unfinished" in ranking.conclusion
 
 
@@ -102,7 +107,7 @@ def test_data_beyond_the_reach_of_the_unit_cube_is_flagged():
 
 def test_a_row_that_one_model_lacks_is_dropped_for_all():
     holed = LINE | {"w": np.where(np.isin(np.arange(30), [3, 7]), np.nan, LINE["w"])}
-    ranking = fuzzylang.compare([fixed("a", 4), linear("b", "w")], holed)
+    ranking = fuzzylang.compare([fixed("a", 4), linear("b", "w")], holed, baselines=False)
     assert (ranking.rows, ranking.dropped) == (28, [{"rows": [3, 7], "reason": "no value for w"}])
     a = next(model for model in ranking.models if model.name == "a")
     assert a.log_evidence == pytest.approx(stats.norm(4).logpdf(np.delete(LINE["y"], [3, 7])).sum())
@@ -120,7 +125,7 @@ def test_a_row_that_one_model_lacks_is_dropped_for_all():
 )
 def test_unfair_comparisons_are_refused(other, complaint):
     with pytest.raises(fuzzylang.FuzzylangError) as caught:
-        fuzzylang.compare([fixed("a", 0), parse(other)], {"x": [1, 0], "y": [1, 2]})
+        fuzzylang.compare([fixed("a", 0), parse(other)], {"x": [1, 0], "y": [1, 2]}, baselines=False)
     assert complaint in caught.value.diagnostics[0].message
 
 

@@ -127,6 +127,10 @@ def test_missing_marks_and_truth_values(write):
     np.testing.assert_array_equal(columns(write("d", text), "v")[0], [np.nan] * len(marks) + [1, 0, 1, 0])
 
 
+def test_a_lone_word_among_words_is_a_row_and_not_a_title(write):
+    np.testing.assert_array_equal(columns(write("d", "site,cost\na,1\nb,\n# 3,2\n"), ["cost"]), [[1, np.nan, 2]])
+
+
 def test_one_column(write):
     assert columns(write("d", "downtime\n1,5\n2,25\n"), ["downtime"]) == [[1.5, 2.25]]
     assert columns(write("d", "down time\n1.5\n2\n"), ["down_time"]) == [[1.5, 2]]

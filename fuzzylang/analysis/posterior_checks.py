@@ -6,9 +6,9 @@ from itertools import pairwise
 
 import numpy as np
 
+from fuzzylang.analysis.predictive import program_of
 from fuzzylang.analysis.prior_checks import affordable_draws, firing, never_firing, uncovered
 from fuzzylang.arrays import Array, Values
-from fuzzylang.compiler.kernel import Program
 from fuzzylang.diagnostics import Diagnostic, count, listing, number, warning
 from fuzzylang.fitting.fit import Fit, best_theta, posterior_draws
 from fuzzylang.interpreter.distributions import quantile
@@ -33,7 +33,7 @@ def posterior_checks(fit: Fit) -> Iterator[Diagnostic]:
         return
     if fit.status == "unfinished":
         return
-    values, covered = Program(case.model).outputs(best_theta(fit), case.columns)
+    values, covered = program_of(case.model).outputs(best_theta(fit), case.columns)
     for output, predicted, fired in zip(case.model.predicted, values, covered, strict=True):
         yield from uncovered(output, case.observations.rows[fired == 0].tolist(), "at the best fit, " * bool(fit.best))
         yield from _outside_range(output, predicted)

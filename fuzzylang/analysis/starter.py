@@ -175,7 +175,7 @@ def _output_lines(column: Survey) -> list[str]:
         return [f"# The chance of {meaning}.", declared, f"LIKELIHOOD {column.name} ~ bernoulli"]
     low, high = float(column.present.min()), float(column.present.max())
     return [
-        "# Wider than the data, because the centroid of overlapping terms stays near the middle of its range.",
+        "# Wider than the data, because a centroid stays near the middle of its range.",
         f"{_declared('OUTPUT', column)} {_range(low - 0.8 * (high - low), high + 0.8 * (high - low))} TERMS LO, MED, HI",
     ]
 

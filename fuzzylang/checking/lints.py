@@ -1,5 +1,6 @@
 """Warnings that need no data: parts that nothing uses, and rules that repeat or contradict."""
 
+from collections import Counter
 from collections.abc import Hashable, Iterator
 
 from fuzzylang.diagnostics import Diagnostic, listing, warning
@@ -44,7 +45,7 @@ def _meaning(condition: Condition) -> Hashable:
     if isinstance(condition, Hedge):
         return condition.kind, _meaning(condition.operand)
     parts = [_meaning(operand) for operand in condition.operands]
-    return condition.connective, condition.norm, frozenset((part, parts.count(part)) for part in parts)
+    return condition.connective, condition.norm, frozenset(Counter(parts).items())
 
 
 def _overlapping_rules(model: Model) -> Iterator[Diagnostic]:

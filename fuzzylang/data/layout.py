@@ -111,16 +111,23 @@ def _without_asides(rows: Sequence[Row], headers: Sequence[str]) -> tuple[list[R
     lead = next(k for k, header in enumerate(headers) if header)
     body: list[Row] = []
     asides = []
-    for row in rows:
+    leads_with_figures = lead in _numeric_columns(headers, [cells for _, cells in rows[:_LOOK_AHEAD]])
+
+    def is_header(cells: Sequence[Any]) -> bool:
+        return [fold(str(cell or "")) for cell in _trimmed(cells)] == folded
+
+    for k, row in enumerate(rows):
         cells = row[1]
         first = cells[lead] if lead < len(cells) and is_blank(cells[0]) else cells[0]
-        is_aside = row is rows[0] and _describes_columns(cells, [later for _, later in rows[1:21]])
+        is_aside = k == 0 and _describes_columns(cells, [later for _, later in rows[1:21]])
         if not is_aside and isinstance(first, str) and not first[:1].isdigit() and not is_numeric(first):
+            alone = len(headers) - lead > 1 and _filled(cells) == 1 and not is_missing(first) and first[:1] != "#"
             is_aside = (
-                (len(headers) - lead > 1 and _filled(cells) == 1 and not is_missing(first) and first[:1] != "#")
-                or first.startswith(("# ", "//"))
+                # In a column of words, a word on its own is a row with missing values, unless it heads a section.
+                (alone and (leads_with_figures or len(cells) == 1 or any(is_header(r[1]) for r in rows[k + 1 : k + 2])))
+                or (first.startswith(("# ", "//")) and (len(cells) != len(headers) or _filled(cells) == 1))
                 or (len(first) < 20 and bool(_SUMMARY.fullmatch(first)) and _is_summary(row, rows, first))
-                or (fold(first) in folded[: lead + 1] and [fold(str(c or "")) for c in _trimmed(cells)] == folded)
+                or (first.strip()[:1].casefold() == folded[lead][:1] and is_header(cells))
             )
         if is_aside:
             asides.append(row[0])

@@ -11,7 +11,7 @@ from fuzzylang.report.grid import grid
 
 def model_lines(model: Model, source: str) -> list[str]:
     if not model.outputs:
-        return paragraph(f"{model.name}: declares variables only")
+        return paragraph(f"{model.name}: has no rules and no formula, so compare passes over it")
     facts = model_facts(model)
     size = f"{count(len(model.inputs), 'input')}, {count(len(model.rules), 'rule') if model.rules else 'a formula'}"
     lines = paragraph(f"{model.name}: {size}, {count(len(model.parameters), 'parameter')}; {source}", "", "    ")
