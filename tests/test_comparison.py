@@ -100,9 +100,18 @@ def test_no_firm_conclusion_from_a_close_call_or_an_unfinished_run():
     assert "No firm conclusion can be drawn while linear is unfinished" in ranking.conclusion
 
 
-def test_data_beyond_the_reach_of_the_unit_cube_is_flagged():
-    fit = fuzzylang.fit(linear(), LINE | {"y": LINE["y"] + 400})
-    assert fit.status == "unreliable"
+@pytest.mark.parametrize(
+    ("model", "y", "reason"),
+    [
+        (linear(), LINE["y"] + 400, "further into a prior's tail"),
+        (linear(), LINE["y"] * 1e9, "rounding swamps"),
+        (linear(prior="uniform(-1e12, 1e12)", likelihood="normal(0.001)"), 2 * X, "too wide for floating point"),
+    ],
+    ids=["tail", "units", "vague"],
+)
+def test_what_floating_point_cannot_resolve_is_flagged(model, y, reason):
+    fit = fuzzylang.fit(model, LINE | {"y": y})
+    assert (fit.status, reason in fit.reason) == ("unreliable", True)
 
 
 def test_a_row_that_one_model_lacks_is_dropped_for_all():

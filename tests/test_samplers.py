@@ -34,6 +34,17 @@ def test_known_evidence(name):
     assert result.log_evidence == pytest.approx(KNOWN[name].log_evidence, abs=3.5 * result.error + 1e-3)
 
 
+@numba.njit
+def wide_mode_and_one_in_a_corner(u, data):
+    wide = -0.5 * np.sum(((u - 0.7) / 0.08) ** 2) - len(u) * math.log(0.08 * math.sqrt(2 * math.pi))
+    return np.logaddexp(wide, len(u) * math.log(100.0) - 100.0 * np.sum(u))
+
+
+def test_scouts_find_a_mode_whose_summit_is_on_the_wall():
+    result = run(Problem(wide_mode_and_one_in_a_corner, np.empty((0, 0)), 6))
+    assert result.log_evidence == pytest.approx(math.log(1 + stats.norm(0.7, 0.08).cdf(1) ** 6), abs=0.03)
+
+
 def test_the_error_bar_matches_the_scatter():
     results = [run(KNOWN["gaussian 2"].problem(), seed=seed) for seed in range(20)]
     assert 0.6 < math.sqrt(np.mean([(result.log_evidence / result.error) ** 2 for result in results])) < 1.4

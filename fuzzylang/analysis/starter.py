@@ -174,9 +174,10 @@ def _output_lines(column: Survey) -> list[str]:
         declared = f"{_declared('OUTPUT', column)} IN [0, 1] TERMS LO, MED, HI AS singletons"
         return [f"# The chance of {meaning}.", declared, f"LIKELIHOOD {column.name} ~ bernoulli"]
     low, high = float(column.present.min()), float(column.present.max())
+    room = 0.8 * (high - low)
     return [
         "# Wider than the data, because a centroid stays near the middle of its range.",
-        f"{_declared('OUTPUT', column)} {_range(low - 0.8 * (high - low), high + 0.8 * (high - low))} TERMS LO, MED, HI",
+        f"{_declared('OUTPUT', column)} {_range(low - room, high + room)} TERMS LO, MED, HI",
     ]
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from fuzzylang.arrays import Array
 from fuzzylang.sampling import scouts
 from fuzzylang.sampling.importance import Estimate, Plan, Workshop, refine, weigh
-from fuzzylang.sampling.interface import Control, Evidence, Problem, Samples
+from fuzzylang.sampling.interface import UNRESOLVED, Control, Evidence, Problem, Samples
 from fuzzylang.sampling.mixture import Mixture, blend, defended, fit
 from fuzzylang.sampling.nested import nested_run
 from fuzzylang.sampling.space import plain_space, straightened
@@ -47,7 +47,7 @@ def sample(problem: Problem, precision: float, seed: int, control: Control, thre
         control.stage = "exploring" + (" further" if effort else "")
         fresh = _explore(shop, effort)
         runs += fresh
-        if control.stopped or max(run.log_evidence for run in runs) == -math.inf:
+        if control.stopped or abs(max(run.log_evidence for run in runs)) > UNRESOLVED:
             break
         main = _imitate(shop, runs)
         side_modes = [_imitate_walk(shop, samples) for samples in walks]
@@ -130,8 +130,10 @@ def _proposal(shop: Workshop, main: Mixture, side_modes: Sequence[Mixture]) -> M
 
 def _scout(shop: Workshop, effort: int, main: Mixture, known: Sequence[Mixture], reference: float) -> list[_Discovery]:
     """The modes that climbs from random starts reach, and the proposal does not cover."""
-    problem, shape = shop.problem, (_SCOUTS * 2**effort, shop.problem.dimensions)
-    parties = shop.each(lambda rng: scouts.climb(problem, rng.uniform(1e-9, 1, shape), rng, shop.control), REPLICATES)
+    problem, climbs = shop.problem, _SCOUTS * 2**effort
+    parties = shop.each(
+        lambda rng: scouts.search(problem, climbs, reference - _NEGLIGIBLE, rng, shop.control), REPLICATES
+    )
     shop.calls += sum(party[2] for party in parties)
     peaks, heights = np.concatenate([party[0] for party in parties]), np.concatenate([party[1] for party in parties])
     found: list[_Discovery] = []

@@ -16,6 +16,8 @@ LogDensity = Callable[[Array, Array], float]
 
 # A log-likelihood at or below this means zero. It may still slope towards where the likelihood is not.
 IMPOSSIBLE = -1e200
+# In a log-likelihood larger than this, rounding swamps the differences that a sampler works with.
+UNRESOLVED = 1e11
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,10 @@ from importlib import import_module
 
 import numpy as np
 
-from fuzzylang.sampling.interface import IMPOSSIBLE, Control, Evidence, Problem, Sampler, Samples
+from fuzzylang.sampling.interface import IMPOSSIBLE, UNRESOLVED, Control, Evidence, Problem, Sampler, Samples
 
 _EDGE = 1e-13
+_FEWEST_STEPS = 1e4  # Floating-point numbers across a posterior.
 
 
 @dataclass(frozen=True)
@@ -67,10 +68,20 @@ def integrate(sampler: Sampler, problem: Problem, seed: int, control: Control, t
         result = sampler.run(problem, seed, control, threads)
     if result.status == "unfinished" or not problem.dimensions:
         return result
+    reason = _beyond_floating_point(result, problem)
+    return replace(result, status="unreliable", reason=reason) if reason else result
+
+
+def _beyond_floating_point(result: Evidence, problem: Problem) -> str:
+    points, weights = result.samples.points, result.samples.weights
     if result.log_evidence == -math.inf:
-        return replace(result, status="unreliable", reason="no parameters were found under which the data are possible")
-    points = result.samples.points
-    if result.samples.weights @ ((points > 1 - _EDGE) | (points < 1e-290)).any(axis=1) > 0.01:
-        reason = "the data lie further into a prior's tail than the sampler can reach; move or widen that prior"
-        return replace(result, status="unreliable", reason=reason)
-    return result
+        return "no parameters were found under which the data are possible"
+    if abs(result.log_evidence) > UNRESOLVED:
+        return "the model misses the data by so much that rounding swamps the rest; check the units and the noise"
+    if weights @ ((points > 1 - _EDGE) | (points < 1e-290)).any(axis=1) > 0.01:
+        return "the data lie further into a prior's tail than the sampler can reach; move or widen that prior"
+    points = np.delete(points, list(problem.switches), axis=1)
+    centre = weights @ points
+    if (weights @ np.abs(points - centre) < _FEWEST_STEPS * np.spacing(centre)).any():
+        return "a prior is too wide for floating point to resolve its posterior; narrow that prior"
+    return ""

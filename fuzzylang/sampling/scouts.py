@@ -11,6 +11,7 @@ from fuzzylang.sampling.slices import DENSITY, GENERATOR, assign, pick, slice_st
 
 _TRIES_A_DIMENSION = 120
 _WALK_LENGTH = 600
+_FIRST_POPULATION = 8
 
 
 @cached(INTEGER(DENSITY, MATRIX, MATRIX, VECTOR, INTEGER, GENERATOR, VECTOR))
@@ -67,11 +68,11 @@ def _walk(
     assign(state[0], chain[0])
     height = log_density(state[0], data)
     for k in range(chain.shape[0]):
-        if k < 8:  # A first population: only its differences are used.
+        if k < _FIRST_POPULATION:  # A first population: only its differences are used.
             for j in range(dimensions):
                 chain[k, j] = 0.02 * rng.random()
             continue
-        recent = chain[k // 2 if k >= 16 else 0 : k if k >= 16 else 8]
+        recent = chain[k // 2 : k] if k >= 2 * _FIRST_POPULATION else chain[:_FIRST_POPULATION]
         for _ in range(0 if stop[0] else 2 * dimensions):
             floor, size = height + math.log1p(-rng.random()), recent.shape[0]
             height, used = slice_step(log_density, data, state, height, floor, recent, size, pick(rng, size), rng)
@@ -92,9 +93,25 @@ def climb(problem: Problem, starts: Array, rng: np.random.Generator, control: Co
     )
 
 
-def walk(problem: Problem, start: Array, rng: np.random.Generator, control: Control) -> tuple[Samples, int]:
+def walk(
+    problem: Problem, start: Array, rng: np.random.Generator, control: Control, length: int = _WALK_LENGTH
+) -> tuple[Samples, int]:
     """Draws from the mode around `start`, and the number of calls."""
-    chain, heights = np.tile(start, (_WALK_LENGTH, 1)), np.empty(_WALK_LENGTH)
+    chain, heights = np.tile(start, (length, 1)), np.empty(length)
     calls = _walk(problem.log_density, problem.data.copy(), chain, heights, rng, control.signal)
-    kept = _WALK_LENGTH * 2 // 3
+    kept = min(length * 2 // 3, length - _FIRST_POPULATION)
     return Samples(chain[-kept:], heights[-kept:], np.full(kept, 1 / kept)), calls
+
+
+def search(
+    problem: Problem, climbs: int, worthwhile: float, rng: np.random.Generator, control: Control
+) -> tuple[Array, Array, int]:
+    """Typical points of the modes that climbs from random starts reach, their log densities, and the calls.
+
+    A summit is not typical: against the cube's wall it has no volume around it, and would look negligible.
+    """
+    points, heights, calls = climb(problem, rng.uniform(1e-9, 1, (climbs, problem.dimensions)), rng, control)
+    for k in np.flatnonzero(heights > worthwhile):
+        nearby, used = walk(problem, points[k], rng, control, _FIRST_POPULATION + 6)
+        points[k], heights[k], calls = nearby.points[-1], nearby.log_likelihoods[-1], calls + used
+    return points, heights, calls
