@@ -7,6 +7,7 @@ on a truncated file or an unwritable folder, and keeps its files beside the sour
 import hashlib
 import os
 import pickle
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -120,7 +121,12 @@ def ready(function: F) -> F:
     dispatcher: Any = function
     with compiler_lock.global_compiler_lock:
         if not dispatcher.signatures:
-            dispatcher.compile(dispatcher.only_signature)
+            usual = sys.getrecursionlimit()
+            sys.setrecursionlimit(max(usual, 20_000))  # Numba recurses once for every block of a long function.
+            try:
+                dispatcher.compile(dispatcher.only_signature)
+            finally:
+                sys.setrecursionlimit(usual)
             dispatcher.disable_compile()
     return function
 

@@ -51,6 +51,7 @@ RECIPES = {
     "table, sum": Recipe(tuple(SHAPES), rules=30, output_options="AGGREGATE sum", ties=False),
     "sugeno": Recipe(SMOOTH, (), ands=CONTINUOUS_T, chained=True, ties=False),
     "sugeno under max": Recipe(SMOOTH[::-1], (), output_options="AGGREGATE max CLAMP", ties=False),
+    "sugeno as a table": Recipe(output_shapes=(), terms=24, rules=24),
     "gaussians": Recipe(("gaussian",), ("gaussian",), terms=4, ties=False),
     "smooth": curved(terms=6, rules=6),
     "smooth, the other half": curved(output_shapes=SMOOTH[6:] + SMOOTH[:6], terms=6, rules=6),
@@ -88,6 +89,21 @@ def test_random_model(name, seed):
         np.testing.assert_allclose(kernel.prior_transform(u), list(priors.transform(model, u).values()), atol=1e-11)
 
     agrees()
+
+
+def test_a_long_formula():
+    text = " + ".join(f"{k} * max(x, w, 2)^a - exp(-x) / sqrt(abs(w) + {k + 1}) * min(log(w), -x)" for k in range(40))
+    model = fuzzylang.parse(f"INPUT x\nINPUT w\nOUTPUT y IN [0, 1]\nPRIOR a ~ normal(0, 1)\ny = {text}")
+    x, w = np.random.default_rng(0).uniform(0.1, 5, (2, 300))
+    expected = inference.predict(model, {"a": 0.7}, {"x": x, "w": w}, 300)["y"]
+    np.testing.assert_allclose(fuzzylang.compile(model).predict([0.7, 1], np.c_[x, w]), expected, rtol=1e-12)
+
+
+def test_very_many_inputs():
+    lines = [f"INPUT x{k}\nTERM up = ramp(0, 1)\nIF x{k} IS up THEN y IS {'ab'[k % 2]}" for k in range(180)]
+    kernel = fuzzylang.compile(fuzzylang.parse("\n".join([*lines, "OUTPUT y IN [0, 1]\nTERM a = 0\nTERM b = 1"])))
+    x = np.random.default_rng(0).random((3, 180))
+    np.testing.assert_allclose(kernel.predict([0.5], x), x[:, 1::2].sum(axis=1) / x.sum(axis=1))
 
 
 def test_rows_do_not_affect_one_another():

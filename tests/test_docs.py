@@ -21,7 +21,8 @@ FENCE = re.compile(r"^```(\w+) ?(.*)\n((?:.*\n)*?)```$", re.MULTILINE)
 
 
 def words(text):
-    return re.sub(r"(?<![A-Za-z])[-<>]?\d[\d.,e]*[kM%]?|-{2,}", " ", text).split()
+    """Without figures, and without "very", on which a figure's last digit can decide."""
+    return re.sub(r"(?<![A-Za-z])[-<>]?\d[\d.,e]*[kM%]?|-{2,}|\bvery\b", " ", text).split()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

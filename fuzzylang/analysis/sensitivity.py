@@ -159,7 +159,7 @@ def _verdict(outcomes: Sequence[Outcome]) -> tuple[bool, str]:
     if not varied:
         return False, "No variation applies to these models, so nothing was tested."
     if not (unsure or beaten or close):
-        return True, f"{winner} survives: it wins all {count(len(varied), 'variation')}."
+        return True, f"{winner} survives: it wins every variation, of the {len(varied)} that were run."
     by_rival: dict[str, list[str]] = {}
     for outcome in beaten:
         by_rival.setdefault(outcome.ranking.models[0].name, []).append(outcome.label)

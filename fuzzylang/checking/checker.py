@@ -86,6 +86,8 @@ def _declarations(context: Context, program: Program) -> list[tuple[tree.Variabl
                 declare_priors(context, statement)
             elif isinstance(statement, tree.Variable):
                 context.tally("variables", limits.VARIABLES, statement.span)
+                if statement.is_output:
+                    context.tally("outputs", limits.OUTPUTS, statement.span)
                 terms = []
                 context.declare(statement.name, "output" if statement.is_output else "input")
                 found.append((statement, terms))

@@ -4,12 +4,13 @@ The user's text never enters the source. Parameters are p0, p1 ..., inputs x0 ..
 each by its place in the kernel's `parameters`, `inputs` and `outputs`.
 """
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from fuzzylang.compiler.runtime.shapes import KINDS
 from fuzzylang.model.expressions import Apply, Expr, Ref, references
-from fuzzylang.model.parts import Model, Variable
+from fuzzylang.model.parts import Hedge, Join, Model, Variable
 from fuzzylang.model.shapes import Shape
 
 STACK_NUMBERS = 8192  # A larger scratch array goes on the heap: a thread's stack may be small.
@@ -87,6 +88,11 @@ class Draft:
         loads += [f"{self.names[name]} = work[{row}, i]" for name, row in self.output_rows.items() if name in wanted]
         return ["for i in range(rows):", *indented([*loads, *body])]
 
+    def load(self, variable: Variable, row: int) -> str:
+        """The line that copies a block of an input to a row of `work`."""
+        limits = ", ".join(map(literal, variable.range if variable.clamp and variable.range else (-math.inf, math.inf)))
+        return f"{self.use('rule_tables', 'load')}(columns, {self.names[variable.name][1:]}, start, {limits}, work, {row}, rows)"
+
     def clamped(self, variable: Variable, code: str) -> str:
         if not (variable.clamp and variable.range):
             return code
@@ -122,6 +128,12 @@ class Draft:
             ]
             self._shape_tables[variable.name] = self.table(f"shapes_{self.names[variable.name]}", rows)
         return self._shape_tables[variable.name]
+
+
+def operator_name(condition: Hedge | Join) -> str:
+    if isinstance(condition, Hedge):
+        return f"hedge_{condition.kind}"
+    return f"{'t' if condition.connective == 'and' else 's'}_{condition.norm}"
 
 
 def sampling_grid(variable: Variable) -> str:

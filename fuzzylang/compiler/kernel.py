@@ -11,24 +11,16 @@ from numpy.typing import ArrayLike
 from fuzzylang.arrays import Array
 from fuzzylang.compiler import modules
 from fuzzylang.compiler.runtime.arrays import first_stray
-from fuzzylang.compiler.source import generate, required_orderings
+from fuzzylang.compiler.source import FINITE, generate, required_orderings, value_limits
 from fuzzylang.diagnostics import FuzzylangError, count, error, listing, number, raise_errors, rows_phrase
 from fuzzylang.interpreter.priors import holds, valid_mass
 from fuzzylang.model.expressions import references
-from fuzzylang.model.families import FAMILIES
 from fuzzylang.model.parts import Model
 from fuzzylang.model.usage import essential
 from fuzzylang.native import is_compiled, ready
 
 _NONE = np.empty((0, 0))
 _FEW_ROWS = 2000
-_FINITE = (-np.finfo(float).max, np.finfo(float).max)
-_OUTCOME_LIMITS = {
-    "number": _FINITE,
-    "positive": (5e-324, _FINITE[1]),
-    "count": (0.0, _FINITE[1]),
-    "binary": (0.0, 1.0),
-}
 
 
 class Program:
@@ -100,11 +92,8 @@ class Kernel:
         self.outputs = tuple(output.name for output in model.predicted)
         self.source = self._program.source
         self._observed = tuple(output.name for output, _ in model.scored)
-        self._input_limits = np.array([v.range if v.range and not v.clamp else _FINITE for v in model.inputs]).reshape(
-            -1, 2
-        )
-        self._outcome_limits = np.array([_OUTCOME_LIMITS[FAMILIES[law.family].outcomes] for _, law in model.scored])
-        self._limits = np.vstack([self._input_limits, self._outcome_limits])
+        self._input_limits, self._outcome_limits = np.split(np.array(value_limits(model)), [len(self.inputs)])
+        self._has_one_outcome = len(self._observed) == 1
         self._first_stray = ready(first_stray)
 
     @cached_property
@@ -126,8 +115,8 @@ class Kernel:
     def log_likelihood(self, theta: ArrayLike, x: ArrayLike, y: ArrayLike) -> float:
         """-inf where theta makes an invalid shape. Elsewhere it includes the prior's renormalisation."""
         try:  # On a few rows, checking in Python would take far longer than the likelihood itself.
-            if type(theta) is type(x) is type(y) is np.ndarray and len(y) <= _FEW_ROWS and len(self._observed) == 1:
-                result = self._checked(theta, x, y, self._limits)
+            if type(theta) is type(x) is type(y) is np.ndarray and len(y) <= _FEW_ROWS and self._has_one_outcome:
+                result = self._checked(theta, x, y)
                 if result == result:
                     return result
         except TypeError:  # They are not float64, or have other dimensions.
@@ -167,7 +156,7 @@ class Kernel:
         if k >= 0:
             low, high = limits[k]
             rows = np.flatnonzero(~((columns[k] >= low) & (columns[k] <= high))).tolist()
-            allowed = f"between {number(low)} and {number(high)}" if high < _FINITE[1] else "a possible value"
+            allowed = f"between {number(low)} and {number(high)}" if high < FINITE[1] else "a possible value"
             raise ValueError(f"{names[k]} is not {allowed} in {rows_phrase(rows)} of {what}: {columns[k, rows[0]]}")
         return columns
 

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from fuzzylang.compiler.draft import Draft, indented, literal, sampling_grid, scratch
 from fuzzylang.compiler.rules import Tally, fire
 from fuzzylang.compiler.runtime.norms import OPERATORS
-from fuzzylang.model.expressions import references
+from fuzzylang.model.expressions import Apply, Expr, references
 from fuzzylang.model.parts import DEFUZZIFIERS, Is, Output, Rule
 from fuzzylang.model.shapes import STRAIGHT, TRAPEZOIDAL, Shape
 from fuzzylang.model.usage import evaluation_order, intermediates, term_expressions
 
+_MOST_INLINE_PARTS = 200  # Numba's compile time grows faster than the code does.
 # The operators under which straight lines stay straight, and which the sweep follows.
 _STRAIGHT_IMPLICATIONS = {"min", "product", "lukasiewicz", "drastic", "nilpotent"}
 _STRAIGHT_AGGREGATIONS = {"max", "sum", "lukasiewicz"}
@@ -23,7 +24,7 @@ def infer(draft: Draft) -> list[str]:
         name, row = draft.names[output.name], draft.reserve(2)
         if output.formula is not None:
             lines.append(f"# Output {name}: a formula.")
-            lines += draft.loop(references(output.formula), _store(draft, output, row, draft.code(output.formula)))
+            lines += _formula(draft, output, output.formula, row)
         else:
             lines.append(f"# Output {name}: the strengths of its rules, then its value.")
             lines += _from_rules(draft, output, row, chained)
@@ -38,6 +39,24 @@ def _store(draft: Draft, output: Output, row: int, value: str, fired: str | None
         f"fired = {fired}",
         f"work[{row}, i] = {draft.clamped(output, f'{value} if fired else {draft.code(output.default)}')}",
         f"work[{row + 1}, i] = 1.0 if fired else 0.0",
+    ]
+
+
+def _size(*expressions: Expr) -> int:
+    return sum(1 + (_size(*part.operands) if isinstance(part, Apply) else 0) for part in expressions)
+
+
+def _formula(draft: Draft, output: Output, formula: Expr, row: int) -> list[str]:
+    if _size(formula) <= _MOST_INLINE_PARTS:
+        return draft.loop(references(formula), _store(draft, output, row, draft.code(formula)))
+    from fuzzylang.compiler.instructions import reading  # Importing it compiles its runtime.
+
+    lines, program = reading(draft, formula)
+    result = f"work[{program.value(formula)}, i]"
+    return [
+        *lines,
+        program.call(f"formula_{draft.names[output.name]}"),
+        *draft.loop((), _store(draft, output, row, result)),
     ]
 
 
@@ -90,6 +109,8 @@ def _activations(
 
 def _weighted_average(draft: Draft, output: Output, base: int, row: int) -> list[str]:
     values = list(term_expressions(output.terms))
+    if _size(*values) + 3 * len(values) > _MOST_INLINE_PARTS:
+        return _long_weighted_average(draft, output, values, base, row)
     body = ["weight = weighted = 0.0"]
     for k, value in enumerate(values):
         share = f"work[{base + k}, i] * {draft.code(value, bracket=True)}"
@@ -97,6 +118,18 @@ def _weighted_average(draft: Draft, output: Output, base: int, row: int) -> list
         guard = f" if work[{base + k}, i] > 0.0 else 0.0" if _may_be_undefined(draft.code(value)) else ""
         body += [f"weight += work[{base + k}, i]", f"weighted += {share}{guard}"]
     return draft.loop(references(*values), body + _store(draft, output, row, "weighted / weight", "weight > 0.0"))
+
+
+def _long_weighted_average(draft: Draft, output: Output, values: Sequence[Expr], base: int, row: int) -> list[str]:
+    from fuzzylang.compiler.instructions import reading  # Importing it compiles its runtime.
+
+    lines, program = reading(draft, *values)
+    weight, weighted = program.fill(0.0), program.fill(0.0)
+    for k, value in enumerate(values):
+        weight = program.operate("+", weight, base + k)
+        weighted = program.operate("+", weighted, program.operate("share", base + k, program.value(value)))
+    store = _store(draft, output, row, f"work[{weighted}, i] / work[{weight}, i]", f"work[{weight}, i] > 0.0")
+    return [*lines, program.call(f"terms_{draft.names[output.name]}"), *draft.loop((), store)]
 
 
 def _may_be_undefined(code: str) -> bool:

@@ -1,13 +1,11 @@
 """Code that works out how strongly each rule fires, as expressions or, for many rules, as a table."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import reduce
 
-from fuzzylang.compiler.draft import Draft, sampling_grid
-from fuzzylang.compiler.runtime.norms import OPERATORS
-from fuzzylang.model.expressions import Expr
-from fuzzylang.model.parts import Condition, Hedge, Is, Join, Model, Rule, Variable, clauses
+from fuzzylang.compiler.draft import Draft, operator_name, sampling_grid
+from fuzzylang.model.parts import Condition, Is, Join, Model, Rule, Variable, clauses
 from fuzzylang.model.shapes import Shape
 
 # Past this many clauses, Numba's compile time outweighs what one fused loop saves.
@@ -36,12 +34,6 @@ def _is_large(model: Model) -> bool:
     return sum(len(rule.consequents) for rule in model.rules for _ in clauses(rule.condition)) > MOST_INLINE_CLAUSES
 
 
-def _operator(condition: Hedge | Join) -> str:
-    if isinstance(condition, Hedge):
-        return f"hedge_{condition.kind}"
-    return f"{'t' if condition.connective == 'and' else 's'}_{condition.norm}"
-
-
 def _as_expressions(
     draft: Draft, rules: Sequence[Rule], read: Sequence[Is], tallies: Sequence[Tally], chained: Mapping[Is, int]
 ) -> list[str]:
@@ -67,8 +59,8 @@ def _as_expressions(
         if isinstance(condition, Is):
             return degrees[condition]
         if isinstance(condition, Join):
-            return joined(_operator(condition), [truth(operand) for operand in condition.operands])
-        return f"{draft.use('norms', _operator(condition))}({truth(condition.operand)})"
+            return joined(operator_name(condition), [truth(operand) for operand in condition.operands])
+        return f"{draft.use('norms', operator_name(condition))}({truth(condition.operand)})"
 
     names = {rule.label: f"rule{k}" for k, rule in enumerate(draft.model.rules, 1)}
     for rule in rules:
@@ -87,46 +79,10 @@ def _degree(draft: Draft, variable: Variable, term: int, x: str) -> str:
     return f"{draft.use('shapes', shape.kind)}({x}, {', '.join(arguments)})"
 
 
-@dataclass
-class _Program:
-    """Instructions for `runtime.rule_tables`. None writes a row that it reads, or it would not vectorise."""
-
-    draft: Draft
-    degrees: Mapping[Is, int]
-    first_temporary: int
-    instructions: list[tuple[int, int, int, int]] = field(default_factory=list)
-    weights: dict[Expr, int] = field(default_factory=dict)
-    free: list[int] = field(default_factory=list)
-
-    def emit(self, code: int, a: int = 0, b: int = 0, spent: Sequence[int] = (), into: int | None = None) -> int:
-        if into is None:
-            into = self.free.pop() if self.free else self.draft.reserve(1)
-        self.instructions.append((code, into, a, b))
-        self.free += spent
-        return into
-
-    def own(self, *rows: int) -> list[int]:
-        """Those of the rows that are temporary."""
-        return [row for row in rows if row >= self.first_temporary]
-
-    def truth(self, condition: Condition) -> int:
-        if isinstance(condition, Is):
-            return self.degrees[condition]
-        code = OPERATORS.index(_operator(condition))
-        if isinstance(condition, Hedge):
-            row = self.truth(condition.operand)
-            return self.emit(code, row, row, self.own(row))
-        row = self.truth(condition.operands[0])
-        for operand in condition.operands[1:]:
-            other = self.truth(operand)
-            row = self.emit(code, row, other, self.own(row, other))
-        return row
-
-
 def _as_table(
     draft: Draft, name: str, read: Sequence[Is], tallies: Sequence[Tally], chained: Mapping[Is, int]
 ) -> list[str]:
-    from fuzzylang.compiler.runtime.rule_tables import CLEAR, WEIGH  # Importing it compiles it.
+    from fuzzylang.compiler.instructions import Instructions  # Importing it compiles its runtime.
 
     degrees = {clause: draft.reserve(1) for clause in read if clause in chained}
     copies = [
@@ -138,20 +94,15 @@ def _as_table(
             source = draft.reserve(1 + len(variable.terms))
             degrees |= {Is(variable.name, term.name): source + 1 + k for k, term in enumerate(variable.terms)}
             arguments = f"{draft.shapes(variable)}, {sampling_grid(variable)}, work, {source}, {source + 1}, rows"
-            lines += draft.loop([variable.name], [f"work[{source}, i] = {draft.names[variable.name]}"])
+            lines.append(draft.load(variable, source))
             lines.append(f"{draft.use('rule_tables', 'fuzzify')}({arguments})")
 
-    program = _Program(draft, degrees, draft.work_rows)
+    program = Instructions(draft, degrees)
     for tally in tallies:
-        total = program.emit(CLEAR, into=None if tally.rules else tally.row)
+        total = program.fill(0.0, into=None if tally.rules else tally.row)
         for rule in tally.rules:
             row = program.truth(rule.condition)
             for factor in rule.factors:
-                row = program.emit(
-                    WEIGH, row, program.weights.setdefault(factor, len(program.weights)), program.own(row)
-                )
-            into = tally.row if rule is tally.rules[-1] else None
-            total = program.emit(OPERATORS.index(f"s_{tally.norm}"), total, row, program.own(total, row), into)
-    instructions = draft.codes(f"RULES_{name.upper()}", program.instructions)
-    weights = draft.table(f"weights_{name}", [list(program.weights) or [0.0]])
-    return [*lines, f"{draft.use('rule_tables', 'run_rules')}({instructions}, {weights}, work, rows)"]
+                row = program.weigh(row, factor)
+            total = program.operate(f"s_{tally.norm}", total, row, into=tally.row if rule is tally.rules[-1] else None)
+    return [*lines, program.call(f"rules_{name}")]

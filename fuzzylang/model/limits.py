@@ -6,6 +6,7 @@ FILES = 200
 RULES = 10_000
 CLAUSES = 100_000
 VARIABLES = 200
+OUTPUTS = 30
 TERMS = 1_000  # Of all variables together.
 PARAMETERS = 500
 FORMULA_PARTS = 10_000  # Numbers, names and operators, of all formulas and terms together.

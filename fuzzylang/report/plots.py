@@ -113,10 +113,12 @@ def ranking_plot(ranking: Ranking) -> Figure:
     axes.set_yticks(
         -np.arange(len(fits)), [_label(fit.name) + " baseline" * (fit in ranking.baselines) for fit in fits]
     )
-    figures = [evidence(fit) + f"   {percent(fit.probability)}" * (fit not in ranking.baselines) for fit in fits]
+    figures = [evidence(fit) + f" ({percent(fit.probability)})" * (fit not in ranking.baselines) for fit in fits]
     right = axes.secondary_yaxis("right")
     right.set_yticks(-np.arange(len(fits)), figures)
     axes.set_xscale("symlog", linthresh=10)
+    factors = [0.0, *(fit.log_bayes_factor for fit in fits)]
+    axes.set_xlim(1.3 * min(factors) - 2, 1.3 * max(factors) + 2)
     axes.xaxis.set_major_formatter("{x:g}")
     axes.set(
         ylim=(0.5 - len(fits), 0.5),

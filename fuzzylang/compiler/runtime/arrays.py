@@ -18,24 +18,7 @@ def shortfall(lesser: float, greater: float) -> float:
 
 
 @helper
-def gather(theta: Array, x: Array, y: Array, limits: Array, vector: Array, data: Array) -> bool:
-    """Copy theta to `vector`, and x's columns and then y to the rows of `data`. False if anything is wrong."""
-    if theta.shape[0] != vector.shape[0] or x.shape[0] != y.shape[0] or x.shape[1] + 1 != data.shape[0]:
-        return False
-    for k in range(theta.shape[0]):
-        vector[k] = theta[k]
-    inside = True
-    for k in range(data.shape[0]):
-        low, high = limits[k, 0], limits[k, 1]
-        for i in range(y.shape[0]):
-            data[k, i] = x[i, k] if k < x.shape[1] else y[i]
-            inside &= (data[k, i] >= low) & (data[k, i] <= high)
-    return inside
-
-
-@cached(INTEGER(CONSTANT_MATRIX, CONSTANT_MATRIX), lazy=True)
-def first_stray(columns: Array, limits: Array) -> int:
-    """The first column with a value that is not between its two limits, or -1."""
+def _first_stray(columns: Array, limits: Array) -> int:
     for k in range(columns.shape[0]):
         low, high, strays = limits[k, 0], limits[k, 1], 0
         for i in range(columns.shape[1]):
@@ -43,3 +26,24 @@ def first_stray(columns: Array, limits: Array) -> int:
         if strays:
             return k
     return -1
+
+
+@helper
+def gather(theta: Array, x: Array, y: Array, limits: Array, vector: Array, data: Array) -> bool:
+    """Copy theta to `vector`, and x's columns and then y to the rows of `data`. False if anything is wrong."""
+    if theta.shape[0] != vector.shape[0] or x.shape[0] != y.shape[0] or x.shape[1] + 1 != data.shape[0]:
+        return False
+    for k in range(theta.shape[0]):
+        vector[k] = theta[k]
+    for k in range(x.shape[1]):
+        for i in range(y.shape[0]):
+            data[k, i] = x[i, k]
+    for i in range(y.shape[0]):
+        data[x.shape[1], i] = y[i]
+    return _first_stray(data, limits) < 0
+
+
+@cached(INTEGER(CONSTANT_MATRIX, CONSTANT_MATRIX), lazy=True)
+def first_stray(columns: Array, limits: Array) -> int:
+    """The first column with a value that is not between its two limits, or -1."""
+    return _first_stray(columns, limits)

@@ -1,14 +1,35 @@
-"""Rules as data, for rule bases so large that compiling them as code would take minutes."""
+"""Rules and formulas as data, for models so large that compiling them as code would take minutes."""
+
+import math
 
 import numpy as np
 
 from fuzzylang.arrays import Array, Values
 from fuzzylang.compiler.runtime.norms import OPERATORS, S_MAX, S_SUM, T_MIN, T_PRODUCT, clamp, operate, s_max, t_min
 from fuzzylang.compiler.runtime.shapes import POINTS, between, corners, degree, step_cell, trapezoid
-from fuzzylang.native import CONSTANT_CODES, CONSTANT_MATRIX, INTEGER, MATRIX, NOTHING, REAL, cached
+from fuzzylang.native import CONSTANT_CODES, CONSTANT_MATRIX, INTEGER, MATRIX, NOTHING, REAL, cached, helper
 
-# Two instructions beside the operators: multiply by a weight, and set a row to zero.
-WEIGH, CLEAR = len(OPERATORS), len(OPERATORS) + 1
+# Instructions beside the operators. WEIGH multiplies by a number and FILL sets a row to one. SHARE
+# multiplies a weight and a value, and gives 0 for a weight of 0 even where the value is undefined.
+ARITHMETIC = ("/", "^", "neg", "log", "exp", "sqrt", "abs", "min", "max")
+WEIGH, FILL, SHARE, FIRST_ARITHMETIC = range(len(OPERATORS), len(OPERATORS) + 4)
+
+
+@helper
+def _arithmetic(code: int, a: float, b: float) -> float:
+    if code < 3:
+        return a / b if code == 0 else math.pow(a, b) if code == 1 else -a
+    if code < 7:
+        return math.log(a) if code == 3 else math.exp(a) if code == 4 else math.sqrt(a) if code == 5 else abs(a)
+    return float(np.minimum(a, b) if code == 7 else np.maximum(a, b))
+
+
+@cached(NOTHING(MATRIX, INTEGER, INTEGER, REAL, REAL, MATRIX, INTEGER, INTEGER))
+def load(columns: Array, column: int, start: int, low: float, high: float, work: Array, into: int, rows: int) -> None:
+    """Copy a block of one input, held between low and high, to a row of `work`."""
+    source, target = columns[column, start:], work[into]
+    for i in range(rows):
+        target[i] = clamp(source[i], low, high)
 
 
 @cached(NOTHING(CONSTANT_MATRIX, REAL, REAL, REAL, MATRIX, INTEGER, INTEGER, INTEGER))
@@ -55,9 +76,15 @@ def run_rules(program: Values, weights: Array, work: Array, rows: int) -> None:
             weight = weights[0, b]
             for i in range(rows):
                 work[to, i] = work[a, i] * weight
-        elif code == CLEAR:
+        elif code == FILL:
             for i in range(rows):
-                work[to, i] = 0.0
+                work[to, i] = weights[0, b]
+        elif code == SHARE:
+            for i in range(rows):
+                work[to, i] = work[a, i] * work[b, i] if work[a, i] > 0.0 else 0.0
+        elif code >= FIRST_ARITHMETIC:
+            for i in range(rows):
+                work[to, i] = _arithmetic(code - FIRST_ARITHMETIC, work[a, i], work[b, i])
         else:
             for i in range(rows):
                 work[to, i] = operate(code, work[a, i], work[b, i])
