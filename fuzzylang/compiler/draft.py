@@ -91,7 +91,8 @@ class Draft:
     def load(self, variable: Variable, row: int) -> str:
         """The line that copies a block of an input to a row of `work`."""
         limits = ", ".join(map(literal, variable.range if variable.clamp and variable.range else (-math.inf, math.inf)))
-        return f"{self.use('rule_tables', 'load')}(columns, {self.names[variable.name][1:]}, start, {limits}, work, {row}, rows)"
+        column = self.model.inputs.index(variable)
+        return f"{self.use('rule_tables', 'load')}(columns, {column}, start, {limits}, work, {row}, rows)"
 
     def clamped(self, variable: Variable, code: str) -> str:
         if not (variable.clamp and variable.range):
