@@ -13,7 +13,7 @@ from fuzzylang.model.expressions import Apply, Expr, Ref, references
 from fuzzylang.model.parts import Hedge, Join, Model, Variable
 from fuzzylang.model.shapes import Shape
 
-STACK_NUMBERS = 8192  # A larger scratch array goes on the heap: a thread's stack may be small.
+STACK_NUMBERS = 32_768  # A larger scratch array goes on the heap: a thread's stack may be small.
 _FUNCTIONS = {"log": "math.log", "exp": "math.exp", "sqrt": "math.sqrt", "abs": "abs"}
 _PAIRWISE = {"min": "np.minimum", "max": "np.maximum"}
 
@@ -119,16 +119,19 @@ class Draft:
         return name
 
     def shapes(self, variable: Variable) -> str:
-        """The variable's terms, as the table that `runtime.shapes` describes."""
         if variable.name not in self._shape_tables:
-            shapes = [term.value for term in variable.terms if isinstance(term.value, Shape)]
-            width = max(4, *(len(shape.arguments) for shape in shapes))
-            rows = [
-                [float(KINDS.index(s.kind)), float(len(s.arguments)), *s.arguments, *[0.0] * (width - len(s.arguments))]
-                for s in shapes
-            ]
-            self._shape_tables[variable.name] = self.table(f"shapes_{self.names[variable.name]}", rows)
+            self._shape_tables[variable.name] = self.table(f"shapes_{self.names[variable.name]}", shape_rows(variable))
         return self._shape_tables[variable.name]
+
+
+def shape_rows(variable: Variable) -> list[list[Expr]]:
+    """The variable's terms, as the table that `runtime.shapes` describes."""
+    shapes = [term.value for term in variable.terms if isinstance(term.value, Shape)]
+    width = max(4, *(len(shape.arguments) for shape in shapes))
+    return [
+        [float(KINDS.index(s.kind)), float(len(s.arguments)), *s.arguments, *[0.0] * (width - len(s.arguments))]
+        for s in shapes
+    ]
 
 
 def operator_name(condition: Hedge | Join) -> str:

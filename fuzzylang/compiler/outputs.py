@@ -2,32 +2,32 @@
 
 from collections.abc import Sequence
 
-from fuzzylang.compiler.draft import Draft, indented, literal, sampling_grid, scratch
+import numpy as np
+
+from fuzzylang.compiler.draft import Draft, indented, literal, sampling_grid, scratch, shape_rows
+from fuzzylang.compiler.plans import Plan, plans, room
 from fuzzylang.compiler.rules import Tally, fire
 from fuzzylang.compiler.runtime.norms import OPERATORS
 from fuzzylang.model.expressions import Apply, Expr, references
-from fuzzylang.model.parts import DEFUZZIFIERS, Is, Output, Rule
-from fuzzylang.model.shapes import STRAIGHT, TRAPEZOIDAL, Shape
-from fuzzylang.model.usage import evaluation_order, intermediates, term_expressions
+from fuzzylang.model.parts import DEFUZZIFIERS, Is, Output
+from fuzzylang.model.usage import intermediates, term_expressions
 
 _MOST_INLINE_PARTS = 200  # Numba's compile time grows faster than the code does.
-# The operators under which straight lines stay straight, and which the sweep follows.
-_STRAIGHT_IMPLICATIONS = {"min", "product", "lukasiewicz", "drastic", "nilpotent"}
-_STRAIGHT_AGGREGATIONS = {"max", "sum", "lukasiewicz"}
 
 
 def infer(draft: Draft) -> list[str]:
     """Lines that leave each output in its row of `work`, and in the next row whether any rule fired."""
     lines: list[str] = []
     chained: dict[Is, int] = {}
-    for output in evaluation_order(draft.model):
+    for plan in plans(draft.model):
+        output = plan.output
         name, row = draft.names[output.name], draft.reserve(2)
         if output.formula is not None:
             lines.append(f"# Output {name}: a formula.")
             lines += _formula(draft, output, output.formula, row)
         else:
             lines.append(f"# Output {name}: the strengths of its rules, then its value.")
-            lines += _from_rules(draft, output, row, chained)
+            lines += _from_rules(draft, plan, row, chained)
         draft.output_rows[output.name] = row
     return lines
 
@@ -60,51 +60,25 @@ def _formula(draft: Draft, output: Output, formula: Expr, row: int) -> list[str]
     ]
 
 
-def _from_rules(draft: Draft, output: Output, row: int, chained: dict[Is, int]) -> list[str]:
-    by_term: dict[str, list[Rule]] = {term.name: [] for term in output.terms}
-    for rule, term in draft.model.rules_for(output):
-        by_term[term].append(rule)
-    kinds = {term.value.kind for term in output.terms if isinstance(term.value, Shape)}
-    implications = {rule.implication for rules in by_term.values() for rule in rules}
-    by_levels = _suits_level_cuts(output, kinds, implications)
-
-    base = draft.reserve(len(by_term) * (3 if kinds == {"gaussian"} else 1))
-    totals = [Tally(base + k, output.aggregation, tuple(rules)) for k, rules in enumerate(by_term.values())]
-    if not output.predicted:
-        tallies, value = totals, []
-    elif not output.is_mamdani:
-        tallies, value = totals, _weighted_average(draft, output, base, row)
-    else:
-        activations = _activations(draft, output, totals, one_for_each_term=len(implications) == 1)
-        tallies = [tally for tally, _ in activations]
-        if output.name in intermediates(draft.model) or (by_levels and output.aggregation == "max"):
+def _from_rules(draft: Draft, plan: Plan, row: int, chained: dict[Is, int]) -> list[str]:
+    output = plan.output
+    base = draft.reserve(len(plan.by_term) * (3 if plan.shortcut == "gaussians" else 1))
+    totals = [Tally(base + k, output.aggregation, rules) for k, rules in enumerate(plan.by_term)]
+    tallies, value = totals, _weighted_average(draft, output, base, row) if plan.route == "average" else []
+    if plan.activations:
+        tallies = [
+            totals[a.term] if a.rules == totals[a.term].rules else Tally(draft.reserve(1), "max", a.rules)
+            for a in plan.activations
+        ]
+        pairs = zip(tallies, plan.activations, strict=True)
+        codes = [(tally.row, a.term, OPERATORS.index(f"t_{a.implication}")) for tally, a in pairs]
+        table = draft.codes(f"ACTIVATIONS_{draft.names[output.name].upper()}", codes)
+        value = _by_levels(draft, plan, table, base, row) if plan.shortcut else _by_row(draft, plan, table, row)
+        if output.name in intermediates(draft.model) or (plan.shortcut and output.aggregation == "max"):
             tallies = list({tally.row: tally for tally in (*totals, *tallies)}.values())
-        value = (
-            _by_levels(draft, output, base, row, activations) if by_levels else _by_row(draft, output, row, activations)
-        )
     lines = fire(draft, draft.names[output.name], tallies, chained)
-    chained |= {Is(output.name, term): base + k for k, term in enumerate(by_term)}
+    chained |= {Is(output.name, term.name): base + k for k, term in enumerate(output.terms)}
     return lines + value
-
-
-def _suits_level_cuts(output: Output, kinds: set[str], implications: set[str]) -> bool:
-    straight = kinds <= set(TRAPEZOIDAL)
-    allowed = {"max": {"min"}, "sum": {"min", "product"} if straight else {"product"}}.get(output.aggregation, set())
-    exact_centroid = output.defuzzifier == "centroid" and not (output.step or output.grid)
-    return exact_centroid and implications <= allowed and (straight or kinds == {"gaussian"})
-
-
-def _activations(
-    draft: Draft, output: Output, totals: Sequence[Tally], one_for_each_term: bool
-) -> list[tuple[Tally, int]]:
-    """The strengths that each shape a term, with that term. Under max, a term's strongest rule hides the others."""
-    if output.aggregation == "max" and one_for_each_term:
-        return [(total, term) for term, total in enumerate(totals) if total.rules]
-    groups: dict[tuple[int, str], list[Rule]] = {}
-    for term, total in enumerate(totals):
-        for rule in total.rules:
-            groups.setdefault((term, rule.implication if output.aggregation == "max" else rule.label), []).append(rule)
-    return [(Tally(draft.reserve(1), "max", tuple(rules)), term) for (term, _), rules in groups.items()]
 
 
 def _weighted_average(draft: Draft, output: Output, base: int, row: int) -> list[str]:
@@ -136,26 +110,43 @@ def _may_be_undefined(code: str) -> bool:
     return any(sign in code for sign in ("math.", "/", "**"))
 
 
-def _by_levels(
-    draft: Draft, output: Output, base: int, row: int, activations: Sequence[tuple[Tally, int]]
-) -> list[str]:
+def fixed_pieces(plan: Plan) -> list[list[float]] | None:
+    """The pieces of the level cuts, where they are few and no parameter moves them."""
     from fuzzylang.compiler.runtime import level_cuts  # Importing it compiles it.
 
+    output = plan.output
+    assert output.range
+    if (
+        not plan.shortcut
+        or len(output.terms) > level_cuts.MOST_TERMS
+        or any(references(*term_expressions(output.terms)))
+    ):
+        return None
+    pieces = np.empty((level_cuts.MOST_PIECES, level_cuts.PIECE))
+    count = level_cuts.cut(np.array(shape_rows(output)), *output.range, int(output.aggregation == "max"), pieces)
+    return pieces[:count].tolist() if count > 0 else None
+
+
+def _by_levels(draft: Draft, plan: Plan, activations: str, base: int, row: int) -> list[str]:
+    from fuzzylang.compiler.runtime import level_cuts  # Importing it compiles it.
+
+    output = plan.output
     assert output.range
     terms, name = len(output.terms), draft.names[output.name]
     if terms > level_cuts.MOST_TERMS:
-        return _by_row(draft, output, row, activations)
-    shapes, limits, spare = draft.shapes(output), ", ".join(map(literal, output.range)), draft.reserve(2)
-    overlaps, pieces = output.aggregation == "max", f"pieces_{name}, count_{name}"
-    draft.setup += [
-        f"pieces_{name} = {scratch(level_cuts.MOST_PIECES, level_cuts.PIECE)}",
-        f"count_{name} = {draft.use('level_cuts', 'cut')}({shapes}, {limits}, {int(overlaps)}, pieces_{name})",
-    ]
-    first = output.terms[0].value
-    gaussian = isinstance(first, Shape) and first.kind == "gaussian"
+        return _by_row(draft, plan, activations, row)
+    limits, spare, overlaps = ", ".join(map(literal, output.range)), draft.reserve(2), output.aggregation == "max"
+    if fixed := fixed_pieces(plan):
+        pieces = f"{draft.table(f'pieces_{name}', fixed)}, {len(fixed)}"
+    else:
+        pieces, arguments = f"pieces_{name}, count_{name}", f"{draft.shapes(output)}, {limits}, {int(overlaps)}"
+        draft.setup += [
+            f"pieces_{name} = {scratch(level_cuts.MOST_PIECES, level_cuts.PIECE)}",
+            f"count_{name} = {draft.use('level_cuts', 'cut')}({arguments}, pieces_{name})",
+        ]
     if not overlaps:
-        function, arguments = "integrate_sum", f"{int(gaussian)}, {_activation_table(draft, output, activations)}, work"
-    elif gaussian:
+        function, arguments = "integrate_sum", f"{int(plan.shortcut == 'gaussians')}, {activations}, work"
+    elif plan.shortcut == "gaussians":
         function, arguments = "integrate_gaussians", f"work, {base}, {terms}, {spare}"
     else:
         function, arguments = "integrate_trapezoids", f"work, {base}, {spare}"
@@ -165,34 +156,30 @@ def _by_levels(
         f"{draft.use('level_cuts', function)}({pieces}, {arguments}, {row}, rows)",
         *draft.loop((), _store(draft, output, row, centroid, f"work[{row}, i] > 0.0")),
     ]
-    if terms <= level_cuts.ALWAYS_FITS or not overlaps:
+    if fixed or terms <= level_cuts.ALWAYS_FITS or not overlaps:
         return lines
-    fallback = _by_row(draft, output, row, activations)
+    fallback = _by_row(draft, plan, activations, row)
     return [f"if count_{name} >= 0:", *indented(lines), "else:  # Too many terms overlap.", *indented(fallback)]
 
 
-def _activation_table(draft: Draft, output: Output, activations: Sequence[tuple[Tally, int]]) -> str:
-    codes = [(tally.row, term, OPERATORS.index(f"t_{tally.rules[0].implication}")) for tally, term in activations]
-    return draft.codes(f"ACTIVATIONS_{draft.names[output.name].upper()}", codes)
-
-
-def _by_row(draft: Draft, output: Output, row: int, activations: Sequence[tuple[Tally, int]]) -> list[str]:
-    implications = [tally.rules[0].implication for tally, _ in activations]
-    table = _activation_table(draft, output, activations)
-    straight = output.step or all(isinstance(t.value, Shape) and t.value.kind in STRAIGHT for t in output.terms)
-    arguments = [
-        draft.shapes(output),
-        table,
-        OPERATORS.index(f"s_{output.aggregation}"),
-        DEFUZZIFIERS.index(output.defuzzifier),
-    ]
-    stays_straight = _STRAIGHT_IMPLICATIONS.issuperset(implications) and output.aggregation in _STRAIGHT_AGGREGATIONS
-    if straight and stays_straight and not output.grid:
-        function = draft.use("sweep", "sweep")
+def _by_row(draft: Draft, plan: Plan, activations: str, row: int) -> list[str]:
+    output, (knots, edges), fired = plan.output, room(plan), len(plan.activations)
+    codes = [OPERATORS.index(f"s_{output.aggregation}"), DEFUZZIFIERS.index(output.defuzzifier)]
+    if plan.route == "sweep":
+        cuts = max(2 * fired + 2, 8, len(shape_rows(output)[0]))  # It also takes a term's outline.
+        spaces = [
+            f"{scratch(1, knots)}[0]",
+            f"{scratch(1, cuts)}[0]",
+            scratch(knots, 2 * len(output.terms)),
+            scratch(fired, 6),
+        ]
     else:
-        function = draft.use("quadrature", "quadrature")
-        arguments.append(output.grid or 0)
+        codes.append(output.grid or 0)
+        spaces = [f"{scratch(1, knots)}[0]", f"{scratch(1, edges)}[0]", scratch(fired, 3)]
+    names = [f"space{k}_{draft.names[output.name]}" for k in range(len(spaces))]
+    draft.setup += [f"{name} = {space}" for name, space in zip(names, spaces, strict=True)]
+    arguments = [draft.shapes(output), activations, *map(str, codes), sampling_grid(output), *names]
     return [
-        f"{function}({', '.join(map(str, arguments))}, {sampling_grid(output)}, work, {row}, rows)",
+        f"{draft.use(plan.route, plan.route)}({', '.join(arguments)}, work, {row}, rows)",
         *draft.loop((), _store(draft, output, row, f"work[{row}, i]", f"not math.isnan(work[{row}, i])")),
     ]

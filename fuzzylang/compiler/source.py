@@ -2,7 +2,7 @@
 
 import sys
 
-from fuzzylang.compiler.draft import Draft, indented, literal, scratch
+from fuzzylang.compiler.draft import STACK_NUMBERS, Draft, indented, literal, scratch
 from fuzzylang.compiler.outputs import infer
 from fuzzylang.compiler.runtime import BLOCK
 from fuzzylang.interpreter.distributions import window
@@ -65,12 +65,26 @@ def generate(model: Model, log_valid_mass: float) -> str:
     draft.use("arrays", "gather")
     draft.table("limits", value_limits(model) or [FINITE])
     functions = [_violation(draft), _prior_transform(draft), _evaluate(draft, log_valid_mass)]
-    native = "ANY_MATRIX, ANY_VECTOR, MATRIX, NOTHING, REAL, VECTOR, add_up, cached, helper, on_stack"
-    imports = [f"from {module} import {', '.join(sorted(names))}" for module, names in sorted(draft.imports.items())]
-    top = [_HEADER, "from fuzzylang.compiler.runtime import likelihoods, quantiles", *imports]
-    top += [f"from fuzzylang.native import {native}", "", *draft.constants]
+    top = [_HEADER, "from fuzzylang.compiler.runtime import likelihoods, quantiles", *_imports(draft), ""]
     entry_points = _ENTRY_POINTS.format(parameters=len(model.parameters), inputs=len(model.inputs))
-    return "\n\n\n".join("\n".join(lines).strip() for lines in (top, *functions, [entry_points])) + "\n"
+    return _joined(top + draft.constants, *functions, [entry_points])
+
+
+def generate_prediction(model: Model) -> str:
+    """The imports, tables and functions that `evaluate` needs, for a model that is `for_prediction`."""
+    draft = Draft(model)
+    functions = [_violation(draft), _evaluate(draft, 0.0)]
+    return _joined([*_imports(draft), "", *draft.constants], *functions)
+
+
+def _imports(draft: Draft) -> list[str]:
+    native = "ANY_MATRIX, ANY_VECTOR, MATRIX, NOTHING, REAL, VECTOR, add_up, cached, helper, on_stack"
+    runtime = [f"from {module} import {', '.join(sorted(names))}" for module, names in sorted(draft.imports.items())]
+    return [*runtime, f"from fuzzylang.native import {native}"]
+
+
+def _joined(*parts: list[str]) -> str:
+    return "\n\n\n".join("\n".join(lines).strip() for lines in parts) + "\n"
 
 
 def value_limits(model: Model) -> list[tuple[float, float]]:
@@ -154,16 +168,18 @@ def _evaluate(draft: Draft, log_valid_mass: float) -> list[str]:
         block += [f"if {target}.shape[0]:", *indented(draft.loop((), copies))]
     if model.scored:
         block += ["if observed.shape[0]:", *indented(_score(draft))]
+    # A large model takes fewer rows at a time, so that its scratch space still fits on the stack.
+    size = next((size for size in (BLOCK, 64, 32, 16, 8) if draft.work_rows * size <= STACK_NUMBERS), BLOCK)
     body = [
         '"""Fill `out` and `covered` and score `observed`, each unless it is empty."""',
         "if violation(theta) > 0.0:",
         "    return -math.inf",
         *_unpacked(model, set(model.parameter_names)),
         *draft.setup,
-        f"work = {scratch(draft.work_rows, BLOCK)}",
+        f"work = {scratch(draft.work_rows, size)}",
         f"total = {literal(0.0 - log_valid_mass)}  # Renormalises the prior over valid shapes.",
-        f"for start in range(0, columns.shape[1], {BLOCK}):",
-        *indented([f"rows = min({BLOCK}, columns.shape[1] - start)", *block]),
+        f"for start in range(0, columns.shape[1], {size}):",
+        *indented([f"rows = min({size}, columns.shape[1] - start)", *block]),
         "return total if total < math.inf else -math.inf  # A NaN is an impossible fit.",
     ]
     decorator = "@cached(REAL(VECTOR, MATRIX, MATRIX, MATRIX, MATRIX), lazy=True)"

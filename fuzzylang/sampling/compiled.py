@@ -78,7 +78,9 @@ def sample(problem: Problem, precision: float, seed: int, control: Control, thre
     peaks, heights, calls = scouts.climb(
         problem, np.array([result.best, *(run.best for run in runs)]), shop.rng(), control
     )
-    result = replace(result, best=peaks[heights.argmax()], calls=shop.calls + calls)
+    result = replace(
+        result, best=peaks[heights.argmax()], calls=shop.calls + calls, runs=tuple(run.runs[0] for run in fresh)
+    )
     if control.stopped:
         return replace(result, status="unfinished", reason="it ran out of time")
     return replace(result, status="unreliable" if doubt else "ok", reason=doubt)

@@ -11,7 +11,7 @@ import numpy as np
 
 from fuzzylang.arrays import Array
 from fuzzylang.sampling import scouts
-from fuzzylang.sampling.interface import IMPOSSIBLE, Control, Evidence, Problem, generator
+from fuzzylang.sampling.interface import IMPOSSIBLE, Control, Evidence, NestedRun, Problem, generator
 from fuzzylang.sampling.weights import nested_evidence
 
 # A new point that takes more proposals than this means that the ellipsoids have lost the contour.
@@ -84,8 +84,10 @@ def sample(
         reason = str(cut)
     except (np.linalg.LinAlgError, ArithmeticError, ValueError) as failure:
         reason = f"nestle could not fit its ellipsoids ({failure})"
-    _, values, points = zip(*sorted(book.accepted, key=lambda entry: entry[0]), strict=True)
-    result = nested_evidence(np.array(points), np.array(values), np.full(len(points) - live, live), live, book.calls)
+    seen, values, points = map(np.array, zip(*book.accepted, strict=True))
+    order = np.argsort(seen, kind="stable")  # After the first live points, each birth follows one death.
+    run = NestedRun(points[order], values[order], np.maximum(order - live + 1, 0))
+    result = nested_evidence(run, np.full(len(points) - live, live), live, book.calls)
     if not reason and not _has_converged(result, live, tolerance):
         reason = "nestle stopped before it had converged"
     if reason:

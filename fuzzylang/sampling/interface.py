@@ -9,7 +9,7 @@ from typing import Literal, Protocol
 
 import numpy as np
 
-from fuzzylang.arrays import Array
+from fuzzylang.arrays import Array, Values
 
 Status = Literal["ok", "unreliable", "unfinished"]
 LogDensity = Callable[[Array, Array], float]
@@ -37,6 +37,15 @@ class Samples:
 
 
 @dataclass(frozen=True)
+class NestedRun:
+    """The points of a nested run, from the least likely up."""
+
+    points: Array
+    log_likelihoods: Array
+    births: Values  # For each, how many points had died when it was drawn.
+
+
+@dataclass(frozen=True)
 class Evidence:
     log_evidence: float
     error: float
@@ -45,6 +54,7 @@ class Evidence:
     best: Array  # The most likely point that was seen.
     status: Status = "ok"
     reason: str = ""  # Why the status is not ok.
+    runs: tuple[NestedRun, ...] = ()
 
     @property
     def information(self) -> float:

@@ -7,7 +7,7 @@ from numba import types
 
 from fuzzylang.arrays import Array
 from fuzzylang.native import INTEGER, MATRIX, VECTOR, allocating, cached, helper
-from fuzzylang.sampling.interface import IMPOSSIBLE, Control, Evidence, LogDensity, Problem
+from fuzzylang.sampling.interface import IMPOSSIBLE, Control, Evidence, LogDensity, NestedRun, Problem
 from fuzzylang.sampling.slices import DENSITY, GENERATOR, assign, pick, slice_step
 from fuzzylang.sampling.weights import nested_evidence
 
@@ -23,7 +23,7 @@ def _log_add(a: float, b: float) -> float:
 
 @helper
 def _rank(points: Array, sorted_so_far: int, spare: Array) -> None:
-    """Best first. A row is a point, its log density, and the random label that breaks ties."""
+    """Best first. A row is a point, how many had died at its birth, its log density, and a label that breaks ties."""
     for k in range(sorted_so_far, points.shape[0]):
         assign(spare, points[k])
         at = k
@@ -56,14 +56,14 @@ def _run(
     rng: np.random.Generator,
     stop: Array,
 ) -> tuple[Array, int, int]:
-    """The dead points followed by the last live ones, how many there are in all, and the number of calls."""
-    points, state, spare = np.empty((live, dimensions + 2)), np.empty((2, dimensions)), np.empty(dimensions + 2)
-    history, length, calls = np.empty((16 * live, dimensions + 2)), 0, 0
+    """The dead points followed by the last live ones, how many were live, and the number of calls."""
+    points, state, spare = np.empty((live, dimensions + 3)), np.empty((2, dimensions)), np.empty(dimensions + 3)
+    history, length, calls = np.empty((16 * live, dimensions + 3)), 0, 0
     for k in range(live):
         for j in range(dimensions):
             points[k, j] = state[0, j] = max(rng.random(), 1e-300)
         points[k, -2] = IMPOSSIBLE if k and stop[0] else log_density(state[0], data)
-        points[k, -1], calls = -math.log1p(-rng.random()), calls + 1
+        points[k, -3], points[k, -1], calls = 0.0, -math.log1p(-rng.random()), calls + 1
     _rank(points, 1, spare)
     log_volume, log_evidence, alive = 0.0, -1e308, live
     while not stop[0]:
@@ -95,10 +95,10 @@ def _run(
                 label = -math.log1p(-rng.random()) + (floor_label if height == floor else 0.0)
                 calls += used
             assign(points[k], state[0])
-            points[k, -2], points[k, -1] = height, label
+            points[k, -3], points[k, -2], points[k, -1] = length, height, label
         _rank(points, kept, spare)
         alive = live
-    for k in range(alive):
+    for k in range(alive - 1, -1, -1):
         history, length = _append(history, length, points[k]), length + 1
     return history[:length], alive, calls
 
@@ -109,4 +109,6 @@ def nested_run(problem: Problem, live: int, steps: int, rng: np.random.Generator
     data = problem.data.copy()
     history, alive, calls = _run(problem.log_density, data, problem.dimensions, live, kept, steps, rng, control.signal)
     live_counts = np.resize(np.arange(live, kept, -1.0), len(history) - alive)
-    return nested_evidence(history[:, :-2], history[:, -2], live_counts, alive, calls)
+    return nested_evidence(
+        NestedRun(history[:, :-3], history[:, -2], history[:, -3].astype(int)), live_counts, alive, calls
+    )

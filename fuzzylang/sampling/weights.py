@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from fuzzylang.arrays import Array, Values
-from fuzzylang.sampling.interface import IMPOSSIBLE, Evidence, Samples
+from fuzzylang.sampling.interface import IMPOSSIBLE, Evidence, NestedRun, Samples
 
 
 def normalised(log_weights: Array) -> tuple[Array, float]:
@@ -51,8 +51,9 @@ def pareto_tail(weights: Array) -> float:
     return float(np.log1p(-(support @ rates) * excess).mean())
 
 
-def nested_evidence(points: Array, log_likelihoods: Array, live_counts: Array, live: int, calls: int) -> Evidence:
+def nested_evidence(run: NestedRun, live_counts: Array, live: int, calls: int) -> Evidence:
     """The evidence of a nested run: its dead points in order, each with the live count it left, then its live ones."""
+    points, log_likelihoods = run.points, run.log_likelihoods
     log_volumes = -np.concatenate([[0.0], np.cumsum(1 / live_counts)])
     shells = log_volumes[:-1] + np.log(-np.expm1(-1 / live_counts))
     log_shares = np.concatenate([shells, np.full(live, log_volumes[-1] - math.log(live))])
@@ -61,5 +62,10 @@ def nested_evidence(points: Array, log_likelihoods: Array, live_counts: Array, l
     typical_live = len(live_counts) / -log_volumes[-1] if len(live_counts) else live
     error = math.sqrt(max(information, 0.0) / typical_live) if log_evidence > -math.inf else math.inf
     return Evidence(
-        log_evidence, error, Samples(points, log_likelihoods, weights), calls, points[log_likelihoods.argmax()]
+        log_evidence,
+        error,
+        Samples(points, log_likelihoods, weights),
+        calls,
+        points[log_likelihoods.argmax()],
+        runs=(run,),
     )

@@ -165,7 +165,7 @@ def _add_clipped(pieces: Array, k: int, work: Array, one: np.uint64, other: np.u
         sums[1, i] = multiply_add(t, multiply_add(t, multiply_add(t, m3, m2), m1), sums[1, i])
 
 
-@cached(NOTHING(MATRIX, INTEGER, MATRIX, INTEGER, INTEGER, INTEGER, INTEGER))
+@cached(NOTHING(CONSTANT_MATRIX, INTEGER, MATRIX, INTEGER, INTEGER, INTEGER, INTEGER))
 def integrate_trapezoids(pieces: Array, count: int, work: Array, base: int, spare: int, into: int, rows: int) -> None:
     """Given strengths in the rows of `work` from `base` on, put the area in row `into`, then the moment."""
     sums = on_stack(2, BLOCK)
@@ -183,7 +183,7 @@ def _gaussian_integrals(level: float, z: float) -> tuple[float, float]:
     return level * (z + mills_ratio(z)), level * (z * z + 2.0)
 
 
-@cached(NOTHING(MATRIX, INTEGER, MATRIX, INTEGER, INTEGER, INTEGER, INTEGER, INTEGER))
+@cached(NOTHING(CONSTANT_MATRIX, INTEGER, MATRIX, INTEGER, INTEGER, INTEGER, INTEGER, INTEGER))
 def integrate_gaussians(
     pieces: Array, count: int, work: Array, base: int, terms: int, spare: int, into: int, rows: int
 ) -> None:
@@ -221,7 +221,7 @@ def _powers(s: float, gaussian: int) -> tuple[float, float, float]:
     return level, -first, second
 
 
-@cached(NOTHING(MATRIX, INTEGER, INTEGER, CONSTANT_CODES, MATRIX, INTEGER, INTEGER))
+@cached(NOTHING(CONSTANT_MATRIX, INTEGER, INTEGER, CONSTANT_CODES, MATRIX, INTEGER, INTEGER))
 def integrate_sum(
     pieces: Array, count: int, gaussian: int, activations: Values, work: Array, into: int, rows: int
 ) -> None:

@@ -1,91 +1,109 @@
-"""Defuzzifiers over panels: an aggregated set as a list of parabolas, from left to right."""
+"""Defuzzifiers over panels: an aggregated set as a stream of parabolas, from left to right.
+
+No panel is stored, so the memory is fixed. The centroid needs one pass over them, and the others two:
+
+    begin(tally, ...); while another_pass(tally): put(tally, ...) for each panel; then defuzzified(tally)
+"""
 
 import math
 
 from fuzzylang.arrays import Array
 from fuzzylang.model.parts import DEFUZZIFIERS
-from fuzzylang.native import INTEGER, MATRIX, REAL, cached, helper
+from fuzzylang.native import NOTHING, REAL, VECTOR, cached, helper
 
-X0, X1, Y0, Y_MIDDLE, Y1, PANEL = range(6)
 CENTROID, BISECTOR, MOM, SOM, LOM = range(len(DEFUZZIFIERS))
+# What a tally holds. The first pass finds the area, the moment and the top.
+METHOD, PASS, LOW, CLOSE, AREA, MOMENT, TOP, SO_FAR, LOWER, UPPER = range(10)
+LAST, LENGTH, MIDDLES, PEAKS, PEAKS_SUM, PEAK, PEAK_HEIGHT, TALLY = range(10, 18)
 _TIE = 1e-9  # Heights this close are equally high.
 _ROUNDING = 1e-13
 
 
 @helper
-def put(panels: Array, count: int, x0: float, x1: float, y0: float, middle: float, y1: float) -> int:
-    """Add a panel if there is room, and count it either way, so that the caller can make room."""
-    if count < panels.shape[0]:
-        panels[count, X0], panels[count, X1] = x0, x1
-        panels[count, Y0], panels[count, Y_MIDDLE], panels[count, Y1] = y0, middle, y1
-    return count + 1
+def begin(tally: Array, method: int, low: float, high: float) -> None:
+    for k in range(TALLY):
+        tally[k] = 0.0
+    tally[METHOD], tally[LOW], tally[CLOSE] = method, low, 1e-4 * (high - low)
 
 
 @helper
-def _area(panels: Array, k: int, t: float) -> float:
-    """Of the first share t of a panel."""
-    y0, middle, y1 = panels[k, Y0], panels[k, Y_MIDDLE], panels[k, Y1]
-    slope, bend = 4.0 * middle - 3.0 * y0 - y1, 2.0 * (y0 + y1) - 4.0 * middle
-    return float((panels[k, X1] - panels[k, X0]) * t * (y0 + t * (0.5 * slope + t * bend / 3.0)))
+def another_pass(tally: Array) -> bool:
+    tally[PASS] += 1.0
+    return bool(tally[PASS] == 1.0 or (tally[PASS] == 2.0 and tally[METHOD] != CENTROID and tally[AREA] > 0.0))
 
 
 @helper
-def _quantile(panels: Array, count: int, wanted: float) -> float:
-    k = 0
-    while k < count - 1 and _area(panels, k, 1.0) < wanted:
-        wanted -= _area(panels, k, 1.0)
-        k += 1
-    y0, y1, width = panels[k, Y0], panels[k, Y1], panels[k, X1] - panels[k, X0]
-    if panels[k, Y_MIDDLE] == 0.5 * (y0 + y1):  # Under a straight line, the area is a quadratic.
+def _share(y0: float, middle: float, y1: float, wanted: float) -> float:
+    """How far along a panel of width 1 the area reaches what is wanted."""
+    if middle == 0.5 * (y0 + y1):  # Under a straight line, the area is a quadratic.
         top = max(y0, y1)
-        a, b, share = y0 / top, y1 / top, wanted / top / width
+        a, b, share = y0 / top, y1 / top, wanted / top
         t = 2.0 * share / (a + math.sqrt(max(a * a + 2.0 * (b - a) * share, 0.0)))
-        return float(panels[k, X0] + (min(t, 1.0) if t > 0.0 else 0.0) * width)
+        return min(t, 1.0) if t > 0.0 else 0.0
+    slope, bend = 4.0 * middle - 3.0 * y0 - y1, 2.0 * (y0 + y1) - 4.0 * middle
     t, stride = 0.5, 0.25
     for _ in range(48):
-        t, stride = t + stride if _area(panels, k, t) < wanted else t - stride, 0.5 * stride
-    return float(panels[k, X0] + t * (panels[k, X1] - panels[k, X0]))
+        short = t * (y0 + t * (0.5 * slope + t * bend / 3.0)) < wanted
+        t, stride = t + stride if short else t - stride, 0.5 * stride
+    return t
 
 
 @helper
-def _of_maximum(panels: Array, count: int, method: int, close: float) -> float:
-    top = 0.0
-    for k in range(count):
-        top = max(top, panels[k, Y0], panels[k, Y1])
-    top *= 1.0 - _TIE
-    last = length = moment = 0.0
-    peaks, peaks_sum, peak, peak_height = 0, 0.0, 0.0, 0.0  # Points within `close` of each other are one peak.
-    for k in range(count):
-        for x, y in ((panels[k, X0], panels[k, Y0]), (panels[k, X1], panels[k, Y1])):
-            if y >= top:
-                if peaks == 0 or x - last > close:
-                    if peaks and method == SOM:
-                        return peak
-                    peaks, peaks_sum, peak_height = peaks + 1, peaks_sum + peak, 0.0
-                if y > peak_height * (1.0 - _ROUNDING if method == LOM else 1.0 + _ROUNDING):
-                    peak, peak_height = x, y
-                last = x
-        if min(panels[k, Y0], panels[k, Y_MIDDLE], panels[k, Y1]) >= top:
-            length += panels[k, X1] - panels[k, X0]
-            moment += (panels[k, X1] - panels[k, X0]) * 0.5 * (panels[k, X0] + panels[k, X1])
-    if method != MOM:
-        return peak
-    return moment / length if length > close else (peaks_sum + peak) / peaks
+def _note_peak(tally: Array, x: float, y: float) -> None:
+    """Points within CLOSE of each other are one peak, of which only the very top counts."""
+    if tally[PEAKS] == 0.0 or x - tally[LAST] > tally[CLOSE]:
+        if tally[PEAKS] > 0.0 and tally[METHOD] == SOM:
+            return
+        tally[PEAKS] += 1.0
+        tally[PEAKS_SUM] += tally[PEAK]
+        tally[PEAK_HEIGHT] = 0.0
+    if y > tally[PEAK_HEIGHT] * (1.0 - _ROUNDING if tally[METHOD] == LOM else 1.0 + _ROUNDING):
+        tally[PEAK], tally[PEAK_HEIGHT] = x, y
+    tally[LAST] = x
 
 
-@cached(REAL(MATRIX, INTEGER, INTEGER, REAL, REAL))
-def defuzzified(panels: Array, count: int, method: int, low: float, high: float) -> float:
+@cached(NOTHING(VECTOR, REAL, REAL, REAL, REAL, REAL))
+def _revisit(tally: Array, x0: float, x1: float, y0: float, middle: float, y1: float) -> None:
+    width = x1 - x0
+    if tally[METHOD] == BISECTOR:  # Where a gap divides two equal halves, LOWER and UPPER are its two ends.
+        before = tally[SO_FAR]
+        tally[SO_FAR] += width * (y0 + 4.0 * middle + y1)
+        for side in range(2):
+            wanted = tally[AREA] * (0.5 + (2 * side - 1) * _ROUNDING)
+            if before < wanted <= tally[SO_FAR]:
+                tally[LOWER + side] = x0 + width * _share(y0, middle, y1, (wanted - before) / (6.0 * width))
+        return
+    top = tally[TOP] * (1.0 - _TIE)
+    for x, y in ((x0, y0), (x1, y1)):
+        if y >= top:
+            _note_peak(tally, x, y)
+    if min(y0, middle, y1) >= top:
+        tally[LENGTH] += width
+        tally[MIDDLES] += width * 0.5 * (x0 + x1)
+
+
+@helper
+def put(tally: Array, x0: float, x1: float, y0: float, middle: float, y1: float) -> None:
+    if tally[PASS] > 1.0:
+        _revisit(tally, x0, x1, y0, middle, y1)
+        return
+    width, part = x1 - x0, y0 + 4.0 * middle + y1
+    tally[AREA] += width * part  # Six times the area, and likewise the moment.
+    tally[MOMENT] += width * ((x0 - tally[LOW]) * part + width * (2.0 * middle + y1))
+    tally[TOP] = max(tally[TOP], y0, y1)
+
+
+@helper
+def defuzzified(tally: Array) -> float:
     """NaN if the set has no area."""
-    area = moment = 0.0
-    for k in range(count):
-        width, part = panels[k, X1] - panels[k, X0], panels[k, Y0] + 4.0 * panels[k, Y_MIDDLE] + panels[k, Y1]
-        area += width * part
-        moment += width * ((panels[k, X0] - low) * part + width * (2.0 * panels[k, Y_MIDDLE] + panels[k, Y1]))
-    if not area > 0.0:
+    if not tally[AREA] > 0.0:
         return math.nan
-    if method == CENTROID:
-        return low + moment / area
-    if method == BISECTOR:  # Where a gap divides two equal halves, this is the middle of the gap.
-        half = area / 12.0
-        return 0.5 * (_quantile(panels, count, half * (1.0 - 2e-13)) + _quantile(panels, count, half * (1.0 + 2e-13)))
-    return _of_maximum(panels, count, method, 1e-4 * (high - low))
+    if tally[METHOD] == CENTROID:
+        return float(tally[LOW] + tally[MOMENT] / tally[AREA])
+    if tally[METHOD] == BISECTOR:
+        return float(0.5 * (tally[LOWER] + tally[UPPER]))
+    if tally[METHOD] != MOM:
+        return float(tally[PEAK])
+    if tally[LENGTH] > tally[CLOSE]:
+        return float(tally[MIDDLES] / tally[LENGTH])
+    return float((tally[PEAKS_SUM] + tally[PEAK]) / tally[PEAKS])

@@ -6,11 +6,9 @@ and so that each term only rises or only falls from one knot to the next.
 
 import math
 
-import numpy as np
-
 from fuzzylang.arrays import Array, Values
 from fuzzylang.compiler.runtime.norms import S_MAX, S_NILPOTENT, T_NILPOTENT, operate
-from fuzzylang.compiler.runtime.panels import BISECTOR, PANEL, defuzzified, put
+from fuzzylang.compiler.runtime.panels import BISECTOR, TALLY, another_pass, begin, defuzzified, put
 from fuzzylang.compiler.runtime.shapes import (
     BELL,
     CONCAVE,
@@ -30,9 +28,20 @@ from fuzzylang.compiler.runtime.shapes import (
     steps,
 )
 from fuzzylang.compiler.runtime.sweep import IMPLICATION, STRENGTH, TERM, critical_level, insert
-from fuzzylang.native import CONSTANT_CODES, CONSTANT_MATRIX, INTEGER, MATRIX, NOTHING, REAL, cached, helper
+from fuzzylang.native import (
+    CONSTANT_CODES,
+    CONSTANT_MATRIX,
+    INTEGER,
+    MATRIX,
+    NOTHING,
+    REAL,
+    VECTOR,
+    cached,
+    helper,
+    on_stack,
+)
 
-_DOUBLINGS = 56
+_DOUBLINGS = 56  # `plans.room` allows for as many.
 _DEEPEST = 48
 # What describes one row's aggregate: shapes, its fired activations (term, implication, strength),
 # their number, the aggregation, and the range's low, high and step.
@@ -183,20 +192,18 @@ def _edges(aggregate: Aggregate, knots: Array, knot_count: int, edges: Array) ->
 
 
 @helper
-def _refine(
-    aggregate: Aggregate,
-    start: float,
-    end: float,
-    tolerance: float,
-    peaks: bool,
-    stack: Array,
-    panels: Array,
-    count: int,
-) -> int:
+def _push(stack: Array, depth: int, x0: float, x1: float, y0: float, middle: float, y1: float) -> int:
+    stack[depth, 0], stack[depth, 1], stack[depth, 2], stack[depth, 3], stack[depth, 4] = x0, x1, y0, middle, y1
+    return depth + 1
+
+
+@helper
+def _refine(aggregate: Aggregate, start: float, end: float, tolerance: float, peaks: bool, tally: Array) -> None:
     """Halve a stretch until Simpson's rule settles on each part, and add the parts as panels."""
+    stack = on_stack(_DEEPEST, 5)
     inset = min(2e-15 * max(abs(start), abs(end), end - start), 0.25 * (end - start))  # Stay off a jump.
     y0, y4 = _height(aggregate, -1, start + inset), _height(aggregate, -1, end - inset)
-    depth = put(stack, 0, start, end, y0, _height(aggregate, -1, 0.5 * (start + end)), y4)
+    depth = _push(stack, 0, start, end, y0, _height(aggregate, -1, 0.5 * (start + end)), y4)
     while depth:
         depth -= 1
         x0, x4, y0, y2, y4 = stack[depth, 0], stack[depth, 1], stack[depth, 2], stack[depth, 3], stack[depth, 4]
@@ -205,14 +212,14 @@ def _refine(
         # The third difference also counts: the fourth alone can vanish by chance at a kink.
         rough = max(abs(y0 - 4.0 * (y1 + y3) + 6.0 * y2 + y4), 1e-3 * abs(y4 - y0 - 2.0 * (y3 - y1)))
         if rough * width > tolerance and width > 8.0 * inset and depth < _DEEPEST - 2:
-            depth = put(stack, put(stack, depth, x2, x4, y2, y3, y4), x0, x2, y0, y1, y2)
+            depth = _push(stack, _push(stack, depth, x2, x4, y2, y3, y4), x0, x2, y0, y1, y2)
             continue
         summit = _summit(aggregate, -1, x0, x4) if peaks and 2.0 * y2 > y0 + y4 else math.nan
         if summit == summit:
             x2, y2 = summit, _height(aggregate, -1, summit)
             y1, y3 = _height(aggregate, -1, 0.5 * (x0 + x2)), _height(aggregate, -1, 0.5 * (x2 + x4))
-        count = put(panels, put(panels, count, x0, x2, y0, y1, y2), x2, x4, y2, y3, y4)
-    return count
+        put(tally, x0, x2, y0, y1, y2)
+        put(tally, x2, x4, y2, y3, y4)
 
 
 @helper
@@ -226,7 +233,11 @@ def _on_grid(aggregate: Aggregate, points: int) -> float:
     return moment / total
 
 
-@cached(NOTHING(CONSTANT_MATRIX, CONSTANT_CODES, *[INTEGER] * 3, *[REAL] * 3, MATRIX, INTEGER, INTEGER))
+@cached(
+    NOTHING(
+        CONSTANT_MATRIX, CONSTANT_CODES, *[INTEGER] * 3, *[REAL] * 3, VECTOR, VECTOR, MATRIX, MATRIX, INTEGER, INTEGER
+    )
+)
 def quadrature(
     shapes: Array,
     activations: Values,
@@ -236,35 +247,36 @@ def quadrature(
     low: float,
     high: float,
     step: float,
+    knots: Array,
+    edges: Array,
+    fired: Array,
     work: Array,
     into: int,
     rows: int,
 ) -> None:
-    """Put each row's value, or NaN where nothing fires, in row `into` of `work`."""
-    fired = np.empty((activations.shape[0], 3))
-    room = int(steps(low, high, step)) if step > 0.0 else shapes.shape[0] * (shapes.shape[1] + 5 * _DOUBLINGS)
-    knots, stack, panels = np.empty(room + 2), np.empty((_DEEPEST, PANEL)), np.empty((1024, PANEL))
+    """Put each row's value, or NaN where nothing fires, in row `into` of `work`. From `knots` to `fired` is scratch."""
     knot_count = 2 if grid else _knots((shapes, fired, 0, aggregation, low, high, step), knots)
-    edges, row = np.empty(knot_count * (1 + 2 * len(fired)) + 4 * min(len(fired), 500) ** 2), 0
+    tally, straight = on_stack(1, TALLY)[0], True
+    for term in range(shapes.shape[0]):
+        straight &= shapes[term, 0] <= POINTS
     # Straight terms get here with a curved operator or a jump, and are held to the tighter standard.
-    precision = 1e-13 if step > 0.0 or shapes[:, 0].max() <= POINTS else 3e-7 if method < BISECTOR else 1e-11
+    precision = 1e-13 if step > 0.0 or straight else 3e-7 if method < BISECTOR else 1e-11
     peaks = method > BISECTOR and aggregation != S_MAX
-    while row < rows:
+    for row in range(rows):
         active = 0
         for k in range(activations.shape[0]):
             fired[active, 0], fired[active, 1] = activations[k, TERM], activations[k, IMPLICATION]
             fired[active, 2] = work[activations[k, STRENGTH], row]
             active += 1 if fired[active, 2] > 0.0 else 0
         aggregate = (shapes, fired, active, aggregation, low, high, step)
-        count, rough_area = 0, 0.0
-        edge_count = 0 if grid else _edges(aggregate, knots, knot_count, edges)
+        if grid:
+            work[into, row] = _on_grid(aggregate, grid)
+            continue
+        edge_count, rough_area = _edges(aggregate, knots, knot_count, edges), 0.0
         for k in range(edge_count - 1):
             rough_area += (edges[k + 1] - edges[k]) * _height(aggregate, -1, 0.5 * (edges[k] + edges[k + 1]))
-        tolerance = max(precision * rough_area, 1e-320)
-        for k in range(edge_count - 1):
-            count = _refine(aggregate, edges[k], edges[k + 1], tolerance, peaks, stack, panels, count)
-        if count > panels.shape[0]:
-            panels = np.empty((2 * count, PANEL))
-        else:
-            work[into, row] = _on_grid(aggregate, grid) if grid else defuzzified(panels, count, method, low, high)
-            row += 1
+        begin(tally, method, low, high)
+        while another_pass(tally):
+            for k in range(edge_count - 1):
+                _refine(aggregate, edges[k], edges[k + 1], max(precision * rough_area, 1e-320), peaks, tally)
+        work[into, row] = defuzzified(tally)

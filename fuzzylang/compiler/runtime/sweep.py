@@ -5,9 +5,8 @@ done once for given parameters. Each row then adds the points where a line meets
 and where one line passes another.
 
 An activation is a row of codes: the row of `work` with its strength, its term and its implication.
+A row of `live` is one that fires in a slab: its implication, its strength, its two ends, and those as implied.
 """
-
-import numpy as np
 
 from fuzzylang.arrays import Array, Values
 from fuzzylang.compiler.runtime.norms import (
@@ -19,9 +18,20 @@ from fuzzylang.compiler.runtime.norms import (
     T_PRODUCT,
     operate,
 )
-from fuzzylang.compiler.runtime.panels import PANEL, defuzzified, put
+from fuzzylang.compiler.runtime.panels import TALLY, another_pass, begin, defuzzified, put
 from fuzzylang.compiler.runtime.shapes import POINTS, corners, degree, steps
-from fuzzylang.native import CONSTANT_CODES, CONSTANT_MATRIX, INTEGER, MATRIX, NOTHING, REAL, allocating, cached, helper
+from fuzzylang.native import (
+    CONSTANT_CODES,
+    CONSTANT_MATRIX,
+    INTEGER,
+    MATRIX,
+    NOTHING,
+    REAL,
+    VECTOR,
+    cached,
+    helper,
+    on_stack,
+)
 
 STRENGTH, TERM, IMPLICATION = range(3)
 
@@ -29,7 +39,7 @@ STRENGTH, TERM, IMPLICATION = range(3)
 @helper
 def insert(edges: Array, count: int, x: float) -> int:
     """Add x to the rising `edges` if it is new and lies between the first and the last."""
-    if not edges[0] < x < edges[count - 1]:
+    if not edges[0] < x < edges[count - 1] or count == edges.shape[0]:
         return count
     at = count - 1
     while edges[at - 1] > x:
@@ -62,20 +72,18 @@ def _outline(shapes: Array, term: int, low: float, high: float, outline: Array) 
     return 4
 
 
-@allocating
-def _slabs(shapes: Array, low: float, high: float, step: float) -> tuple[Array, int, Array]:
-    """The edges, the number of slabs, and each term's degree at the two ends of each slab."""
-    terms, outline = shapes.shape[0], np.empty(shapes.shape[1] + 8)
-    edges = np.empty(int(steps(low, high, step)) + 1 if step > 0.0 else terms * outline.shape[0] + 2)
+@helper
+def _slabs(shapes: Array, low: float, high: float, step: float, edges: Array, ends: Array, outline: Array) -> int:
+    """Fill in the edges and each term's degree at the two ends of each slab, and return the number of slabs."""
+    terms = shapes.shape[0]
     edges[0], edges[1], count = low, high, 2
     if step > 0.0:
-        for k in range(1, edges.shape[0] - 1):
+        for k in range(1, int(steps(low, high, step))):
             count = insert(edges, count, low + k * step)
     else:
         for term in range(terms):
             for k in range(_outline(shapes, term, low, high, outline)):
                 count = insert(edges, count, outline[2 * k])
-    ends = np.empty((count - 1, 2 * terms))
     for term in range(terms):
         size, k = 0 if step > 0.0 else _outline(shapes, term, low, high, outline), 0
         for slab in range(count - 1):
@@ -91,45 +99,45 @@ def _slabs(shapes: Array, low: float, high: float, step: float) -> tuple[Array, 
                     x0, y0, x1, y1 = outline[2 * k - 2], outline[2 * k - 1], outline[2 * k], outline[2 * k + 1]
                     y = y1 if x == x1 else y0 + (y1 - y0) * ((x - x0) / (x1 - x0))
                 ends[slab, 2 * term + side] = y
-    return edges, count - 1, ends
+    return count - 1
 
 
 @helper
-def _line(panels: Array, count: int, x0: float, x1: float, t0: float, t1: float, y0: float, y1: float) -> int:
+def _line(tally: Array, x0: float, x1: float, t0: float, t1: float, y0: float, y1: float) -> None:
     """Add the part from t0 to t1 of the line from (x0, y0) to (x1, y1)."""
     a, b = y0 + t0 * (y1 - y0), y0 + t1 * (y1 - y0)
-    return put(panels, count, x0 + t0 * (x1 - x0), x0 + t1 * (x1 - x0), a, 0.5 * (a + b), b) if t1 > t0 else count
+    if t1 > t0:
+        put(tally, x0 + t0 * (x1 - x0), x0 + t1 * (x1 - x0), a, 0.5 * (a + b), b)
 
 
 @helper
-def _aggregate(lines: Array, active: int, aggregation: int, x0: float, x1: float, panels: Array, count: int) -> int:
-    """Add the panels of the lines' maximum, sum or bounded sum."""
+def _aggregate(live: Array, active: int, aggregation: int, x0: float, x1: float, tally: Array) -> None:
+    """Add the panels of the implied lines' maximum, sum or bounded sum."""
     y0 = y1 = 0.0
     for k in range(active):
         if aggregation != S_MAX:
-            y0, y1 = y0 + lines[k, 0], y1 + lines[k, 1]
-        elif lines[k, 0] > y0:
-            y0, y1 = lines[k, 0], lines[k, 1]
-    if aggregation == S_LUKASIEWICZ and max(y0, y1) > 1.0:
-        if min(y0, y1) >= 1.0:
-            return _line(panels, count, x0, x1, 0.0, 1.0, 1.0, 1.0)
-        t = (1.0 - y0) / (y1 - y0)
-        full_at = x0 + t * (x1 - x0)
-        count = _line(panels, count, x0, full_at, 0.0, 1.0, min(y0, 1.0), 1.0)
-        return _line(panels, count, full_at, x1, 0.0, 1.0, 1.0, min(y1, 1.0))
+            y0, y1 = y0 + live[k, 4], y1 + live[k, 5]
+        elif live[k, 4] > y0:
+            y0, y1 = live[k, 4], live[k, 5]
+    if aggregation == S_LUKASIEWICZ and min(y0, y1) < 1.0 < max(y0, y1):
+        full_at = x0 + (1.0 - y0) / (y1 - y0) * (x1 - x0)
+        _line(tally, x0, full_at, 0.0, 1.0, min(y0, 1.0), 1.0)
+        x0, y0 = full_at, 1.0
+    if aggregation == S_LUKASIEWICZ:
+        y0, y1 = min(y0, 1.0), min(y1, 1.0)
     t = 0.0
     while True:  # Follow the highest line until one that ends higher passes it.
         until, by = 1.0, -1
         for k in range(active if aggregation == S_MAX else 0):
-            if lines[k, 1] > y1:
-                behind = max(y0 - lines[k, 0], 0.0)
-                crossing = behind / (behind + (lines[k, 1] - y1))
+            if live[k, 5] > y1:
+                behind = max(y0 - live[k, 4], 0.0)
+                crossing = behind / (behind + (live[k, 5] - y1))
                 if crossing <= until:
                     until, by = crossing, k
-        count = _line(panels, count, x0, x1, t, until, y0, y1)
+        _line(tally, x0, x1, t, until, y0, y1)
         if by < 0:
-            return count
-        t, y0, y1 = max(t, until), lines[by, 0], lines[by, 1]
+            return
+        t, y0, y1 = max(t, until), live[by, 4], live[by, 5]
 
 
 @helper
@@ -142,7 +150,11 @@ def _implied(implication: int, strength: float, start: float, end: float) -> tup
     return operate(implication, strength, start), operate(implication, strength, end)
 
 
-@cached(NOTHING(CONSTANT_MATRIX, CONSTANT_CODES, INTEGER, INTEGER, REAL, REAL, REAL, MATRIX, INTEGER, INTEGER))
+@cached(
+    NOTHING(
+        CONSTANT_MATRIX, CONSTANT_CODES, INTEGER, INTEGER, *[REAL] * 3, VECTOR, VECTOR, *[MATRIX] * 3, INTEGER, INTEGER
+    )
+)
 def sweep(
     shapes: Array,
     activations: Values,
@@ -151,37 +163,36 @@ def sweep(
     low: float,
     high: float,
     step: float,
+    edges: Array,
+    cuts: Array,
+    ends: Array,
+    live: Array,
     work: Array,
     into: int,
     rows: int,
 ) -> None:
-    """Put each row's value, or NaN where nothing fires, in row `into` of `work`."""
-    edges, slabs, ends = _slabs(shapes, low, high, step)
-    most = activations.shape[0]
-    live, lines, cuts = np.empty((most, 4)), np.empty((most, 2)), np.empty(2 * most + 2)
-    panels, row = np.empty((4 * slabs + 16, PANEL)), 0
-    while row < rows:
-        count = 0
-        for slab in range(slabs):
-            cuts[0], cuts[1], parts, active = 0.0, 1.0, 2, 0
-            for k in range(most):
-                strength, implication = work[activations[k, STRENGTH], row], activations[k, IMPLICATION]
-                y0, y1 = ends[slab, 2 * activations[k, TERM]], ends[slab, 2 * activations[k, TERM] + 1]
-                if strength > 0.0 and y0 + y1 > 0.0:
-                    live[active, 0], live[active, 1], live[active, 2], live[active, 3] = implication, strength, y0, y1
-                    active += 1
-                    parts = insert(cuts, parts, (critical_level(implication, strength) - y0) / (y1 - y0))
-                    if implication == T_NILPOTENT:
-                        parts = insert(cuts, parts, (strength - y0) / (y1 - y0))
-            left, width = edges[slab], edges[slab + 1] - edges[slab]
-            for part in range(parts - 1 if active else 0):
-                t0, t1 = cuts[part], cuts[part + 1]
-                for k in range(active):
-                    y0, rise = live[k, 2], live[k, 3] - live[k, 2]
-                    lines[k, 0], lines[k, 1] = _implied(int(live[k, 0]), live[k, 1], y0 + t0 * rise, y0 + t1 * rise)
-                count = _aggregate(lines, active, aggregation, left + t0 * width, left + t1 * width, panels, count)
-        if count > panels.shape[0]:
-            panels = np.empty((2 * count, PANEL))
-        else:
-            work[into, row] = defuzzified(panels, count, method, low, high)
-            row += 1
+    """Put each row's value, or NaN where nothing fires, in row `into` of `work`. From `edges` to `live` is scratch."""
+    slabs, tally = _slabs(shapes, low, high, step, edges, ends, cuts), on_stack(1, TALLY)[0]
+    for row in range(rows):
+        begin(tally, method, low, high)
+        while another_pass(tally):
+            for slab in range(slabs):
+                cuts[0], cuts[1], parts, active = 0.0, 1.0, 2, 0
+                for k in range(activations.shape[0]):
+                    strength, implication = work[activations[k, STRENGTH], row], activations[k, IMPLICATION]
+                    y0, y1 = ends[slab, 2 * activations[k, TERM]], ends[slab, 2 * activations[k, TERM] + 1]
+                    if strength > 0.0 and y0 + y1 > 0.0:
+                        live[active, 0], live[active, 1] = implication, strength
+                        live[active, 2], live[active, 3] = y0, y1
+                        active += 1
+                        parts = insert(cuts, parts, (critical_level(implication, strength) - y0) / (y1 - y0))
+                        if implication == T_NILPOTENT:
+                            parts = insert(cuts, parts, (strength - y0) / (y1 - y0))
+                left, width = edges[slab], edges[slab + 1] - edges[slab]
+                for part in range(parts - 1 if active else 0):
+                    t0, t1 = cuts[part], cuts[part + 1]
+                    for k in range(active):
+                        y0, rise = live[k, 2], live[k, 3] - live[k, 2]
+                        live[k, 4], live[k, 5] = _implied(int(live[k, 0]), live[k, 1], y0 + t0 * rise, y0 + t1 * rise)
+                    _aggregate(live, active, aggregation, left + t0 * width, left + t1 * width, tally)
+        work[into, row] = defuzzified(tally)
