@@ -33,7 +33,8 @@ class Builder(Transformer[Token, tree.Statement]):
         return tree.Name(_span(token), unicodedata.normalize("NFC", text))
 
     def number(self, token: Token) -> tree.Number:
-        return tree.Number(_span(token), float(token.replace("−", "-")))
+        digits = token.replace("−", "-")
+        return tree.Number(_span(token), float(digits), digits)
 
     def unknown(self, token: Token) -> tree.Unknown:
         return tree.Unknown(_span(token))

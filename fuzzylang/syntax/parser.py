@@ -22,7 +22,7 @@ _WORD = regex.compile(QUOTED.pattern + r"|[_\p{XID_Start}]\p{XID_Continue}*")
 @cache
 def _lark() -> Lark:
     grammar = files("fuzzylang.grammars").joinpath("fbl.lark").read_text(encoding="utf-8")
-    return Lark(grammar, parser="lalr", regex=True, transformer=Builder())
+    return Lark(grammar, parser="lalr", start=["start", "expression"], regex=True, transformer=Builder())
 
 
 def parse(source: Source) -> tuple[list[tree.Statement], list[Diagnostic]]:
@@ -31,7 +31,7 @@ def parse(source: Source) -> tuple[list[tree.Statement], list[Diagnostic]]:
     errors: list[Diagnostic] = []
     for span in split(source):
         try:
-            statements.append(_statement(span))
+            statements.append(cast(tree.Statement, _parsed(span, "start", span.text)))
         except FuzzylangError as problem:
             errors += problem.diagnostics
             words = tuple(word.strip('"“”„') for word in _WORD.findall(span.text))
@@ -42,11 +42,16 @@ def parse(source: Source) -> tuple[list[tree.Statement], list[Diagnostic]]:
     return statements, errors
 
 
-def _statement(span: Span) -> tree.Statement:
+def parse_expression(span: Span, text: str) -> tree.Expression:
+    """Arithmetic from a file of another format. `text` is the span's, with that format's signs made ours."""
+    return cast(tree.Expression, _parsed(span, "expression", text))
+
+
+def _parsed(span: Span, start: str, text: str) -> tree.Node:
     STATEMENT.set(span)
     # Lark counts the lines before a slice, so it gets only the statement, and positions are shifted back.
     try:
-        statement = cast(tree.Statement, _lark().parse(span.text))
+        statement = cast(tree.Node, _lark().parse(text, start))
     except UnexpectedInput as problem:
         raise FuzzylangError(explain(span, problem)) from None
     if _too_deep(statement):
@@ -55,7 +60,7 @@ def _statement(span: Span) -> tree.Statement:
     return statement
 
 
-def _too_deep(statement: tree.Statement) -> bool:
+def _too_deep(statement: tree.Node) -> bool:
     if len(statement.span.text) <= NESTING:
         return False
     level: list[tree.Node] = [statement]

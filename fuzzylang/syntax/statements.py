@@ -7,7 +7,7 @@ import regex
 from fuzzylang.diagnostics import Source, Span
 
 OPENERS = ("MODEL", "DATA", "INCLUDE", "PRIOR", "INPUT", "OUTPUT", "TERM", "LIKELIHOOD", "USE", "IF", "MAYBE")
-QUOTED = regex.compile(r'["“”„][^"“”\n]*["“”]')
+QUOTED = regex.compile(r'"(?:[^"\n]|"")*"|["“”„][^"“”\n]*["“”]')  # As STRING in the grammar.
 
 _QUOTED_OR_COMMENT = regex.compile(QUOTED.pattern + r"|#[^\n]*|[\u200b\ufeff]")
 _GOES_ON = regex.compile(r"(?ir)(?:[-−–+*×/^,=~<]|(?<!\p{XID_Continue})(?:and|or|then))$")
@@ -22,6 +22,10 @@ _STARTS_AFRESH = regex.compile(
 def mask(text: str) -> str:
     """The text with comments blanked and quoted names filled in, every character in its place."""
     return str(_QUOTED_OR_COMMENT.sub(lambda m: (" " if m[0][0] in "#\u200b\ufeff" else '"') * len(m[0]), text))
+
+
+def comments(source: Source) -> Iterator[Span]:
+    return (Span(source, *found.span()) for found in _QUOTED_OR_COMMENT.finditer(source.text) if found[0][0] == "#")
 
 
 def split(source: Source) -> Iterator[Span]:

@@ -1,6 +1,6 @@
 """The statements of a file as they were written, each part with its place."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from fuzzylang.diagnostics import Span
 
@@ -23,6 +23,7 @@ class Name(Node):
 @dataclass(frozen=True)
 class Number(Node):
     value: float
+    digits: str = field(default="", compare=False)  # As the author wrote it.
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,174 @@
+"""The one canonical layout of a .fbl file. Neighbouring statements of a kind are aligned in columns."""
+
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
+
+from fuzzylang.diagnostics import Source, raise_errors
+from fuzzylang.diagnostics.layout import display_width
+from fuzzylang.syntax import tree
+from fuzzylang.syntax.entries import BLANK, Entry, entries
+from fuzzylang.syntax.parser import parse
+from fuzzylang.syntax.phrases import condition, condition_cells, expression, pieces
+from fuzzylang.syntax.quoting import quoted
+
+WIDTH = 110
+_INDENT = "    "
+_OPTIONS = ("FROM", "LEVELS", "IN", "CLAMP", "STEP", "DEFAULT", "AGGREGATE", "DEFUZZIFY", "TERMS")
+
+
+def formatted(source: Source) -> str:
+    """Raises FuzzylangError if the text does not parse."""
+    statements, errors = parse(source)
+    raise_errors(errors)
+    return printed(entries(source, statements))
+
+
+def printed(listed: Sequence[Entry]) -> str:
+    lines: list[str] = []
+    for run in _runs(listed):
+        if run == [BLANK]:
+            lines += [""] * bool(lines and lines[-1])
+        else:
+            lines += _run_lines(run)
+    return "".join(f"{line}\n" for line in (lines if not lines or lines[-1] else lines[:-1]))
+
+
+def _runs(listed: Sequence[Entry]) -> Iterator[list[Entry]]:
+    """Statements of one kind with the comments above each, up to a blank line."""
+    run: list[Entry] = []
+    above: list[Entry] = []
+    for entry in (*listed, BLANK):
+        if entry.statement:
+            if run and type(run[-1].statement) is not type(entry.statement):
+                yield run
+                run = []
+            run, above = run + above if above else run, []
+            run.append(entry)
+        elif entry.comment:
+            above.append(entry)
+        else:
+            yield from filter(None, (run, above, [BLANK]))
+            run, above = [], []
+
+
+def _run_lines(run: Sequence[Entry]) -> Iterator[str]:
+    statements = [entry.statement for entry in run if entry.statement]
+    texts = _texts(statements)
+    indent = _INDENT if statements and isinstance(statements[0], tree.Term) else ""
+    beside = [entry.comment for entry in run if entry.statement]
+    ends = [text.rpartition("\n")[2] for text in texts]
+    column = max((display_width(end) for end, comment in zip(ends, beside, strict=True) if comment), default=0)
+    rest = zip(texts, ends, strict=True)
+    for entry in run:
+        if not entry.statement:
+            yield indent + entry.comment
+            continue
+        text, end = next(rest)
+        yield text + (" " * (column - display_width(end) + 2) + entry.comment if entry.comment else "")
+
+
+def _texts(statements: Sequence[tree.Statement]) -> list[str]:
+    if rules := [s for s in statements if isinstance(s, tree.Rule)]:
+        return _rules(rules)
+    if variables := [s for s in statements if isinstance(s, tree.Variable)]:
+        rows = [_variable(variable) for variable in variables]
+        aligned = _aligned(rows)
+        return aligned if _fits(aligned) else [" ".join(filter(None, row)) for row in rows]
+    if terms := [s for s in statements if isinstance(s, tree.Term)]:
+        heads = _aligned([[f"{_INDENT}TERM {quoted(term.name.text)}", "="] for term in terms])
+        return [_wrapped(head, pieces(term.value), 2) for head, term in zip(heads, terms, strict=True)]
+    return [_plain(statement) for statement in statements]
+
+
+def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    """Each cell padded to the widest in its column that has something after it."""
+    last = [max((k for k, cell in enumerate(row) if cell), default=0) for row in rows]
+    widths = [
+        max((display_width(cell) for cell, end in zip(column, last, strict=True) if k < end), default=0)
+        for k, column in enumerate(zip_longest(*rows, fillvalue=""))
+    ]
+    return [
+        "".join(cell + " " * (widths[k] + 1 - display_width(cell)) for k, cell in enumerate(row[:end]) if widths[k])
+        + row[end]
+        for row, end in zip(rows, last, strict=True)
+    ]
+
+
+def _fits(lines: Sequence[str]) -> bool:
+    return all(display_width(line) <= WIDTH for line in lines)
+
+
+def _wrapped(head: str, parts: Sequence[str], depth: int = 1) -> str:
+    lines = [f"{head} {parts[0]}"]
+    for part in parts[1:]:
+        if _fits([f"{lines[-1]} {part}"]):
+            lines[-1] += f" {part}"
+        else:
+            lines.append(_INDENT * depth + part)
+    return "\n".join(lines)
+
+
+def _variable(statement: tree.Variable) -> list[str]:
+    options = sorted(statement.options, key=lambda option: _OPTIONS.index(option.keyword))
+    before, terms = ([_option(o) for o in options if (o.keyword == "TERMS") == last] for last in (False, True))
+    return ["OUTPUT" if statement.is_output else "INPUT", quoted(statement.name.text), *map(" ".join, (before, terms))]
+
+
+def _option(option: tree.Option) -> str:
+    if option.names:
+        return f"{option.keyword} {_names(option.names)}" + (f" AS {_word(option.value)}" if option.value else "")
+    if option.value is None:
+        return option.keyword
+    return f"{option.keyword} {(_word if option.keyword in ('AGGREGATE', 'DEFUZZIFY') else expression)(option.value)}"
+
+
+def _names(names: Sequence[tree.Name], separator: str = ", ") -> str:
+    return separator.join(quoted(name.text) for name in names)
+
+
+def _word(node: tree.Expression | tree.Range) -> str:
+    """Where a name is one of the language's own."""
+    return quoted(node.word) if isinstance(node, tree.Name) else expression(node)
+
+
+def _rules(rules: Sequence[tree.Rule]) -> list[str]:
+    heads = _aligned([[f"{quoted(r.label.text)}:" if r.label else "", "MAYBE" * r.maybe, "IF"] for r in rules])
+    conditions = [condition_cells(rule.condition) for rule in rules]
+    thens = [[f"{'AND' if k else 'THEN'} {condition(c)}" for k, c in enumerate(rule.consequents)] for rule in rules]
+    weights = [f"WITH {expression(rule.weight)}" if rule.weight else "" for rule in rules]
+    texts = []
+    for head, cells, then, weight in zip(heads, conditions, thens, weights, strict=True):
+        parts = [cells[0], *(f"{word} {cell}" for word, cell in zip(cells[1::2], cells[2::2], strict=True))]
+        rest = [*then, *filter(None, [weight])]
+        line = " ".join([head, *parts, *rest])
+        texts.append(line if _fits([line]) else f"{_wrapped(head, parts)}\n{_wrapped(_INDENT[1:], rest)}")
+    short = [k for k, text in enumerate(texts) if "\n" not in text]
+    # Columns for every clause if there is room, or else just for THEN.
+    for middles in (_aligned([conditions[k] for k in short]), [" ".join(conditions[k]) for k in short]):
+        lines = _aligned([[heads[k], m, " ".join(thens[k]), weights[k]] for k, m in zip(short, middles, strict=True)])
+        if _fits(lines):
+            aligned = dict(zip(short, lines, strict=True))
+            return [aligned.get(k, text) for k, text in enumerate(texts)]
+    return texts
+
+
+def _plain(statement: tree.Statement) -> str:
+    match statement:
+        case tree.ModelPrior():
+            return f"MODEL PRIOR {expression(statement.weight)}"
+        case tree.Data():
+            options = (f" {quoted(key.text.upper())} {expression(value)}" for key, value in statement.options)
+            return f'DATA "{statement.path.text}"{"".join(options)}'
+        case tree.Include():
+            return f'INCLUDE "{statement.path.text}"'
+        case tree.Prior():
+            names = _names(statement.names, " < " if statement.ordered else ", ")
+            return f"PRIOR {names} ~ {_word(statement.distribution)}"
+        case tree.Formula():
+            return _wrapped(f"{quoted(statement.output.text)} =", pieces(statement.value))
+        case tree.Likelihood():
+            link = f" LINK {_word(statement.link)}" if statement.link else ""
+            return f"LIKELIHOOD {quoted(statement.output.text)} ~ {_word(statement.family)}{link}"
+        case tree.Use():
+            return f"USE {_word(statement.operator)} FOR {statement.role.upper()}"
+    return statement.span.text
