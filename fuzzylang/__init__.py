@@ -12,12 +12,15 @@ if TYPE_CHECKING:
     from fuzzylang.api import compare, compile, fit, load, parse, plot, read_data
     from fuzzylang.compiler.kernel import Kernel
     from fuzzylang.diagnostics import FuzzylangError
+    from fuzzylang.estimators import FuzzyClassifier, FuzzyRegressor
     from fuzzylang.fitting.fit import Fit
     from fuzzylang.model.parts import Model
     from fuzzylang.sampling.samplers import Nestle
 
 __all__ = [
     "Fit",
+    "FuzzyClassifier",
+    "FuzzyRegressor",
     "FuzzylangError",
     "Kernel",
     "Model",
@@ -34,6 +37,8 @@ __all__ = [
 
 _HOMES = {
     "Fit": "fitting.fit",
+    "FuzzyClassifier": "estimators",
+    "FuzzyRegressor": "estimators",
     "FuzzylangError": "diagnostics",
     "Kernel": "compiler.kernel",
     "Model": "model.parts",

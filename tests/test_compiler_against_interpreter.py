@@ -1,18 +1,20 @@
-"""The kernels and the interpreter share no arithmetic, so agreement on random models is a real test."""
+"""The kernels, the exports and the interpreter share no arithmetic, so agreement on random models is a real test."""
 
 import os
 
 import numpy as np
 import pytest
+from exports import HAS_GCC, in_c, in_python
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from random_models import CONTINUOUS_S, CONTINUOUS_T, SMOOTH, RandomModel, Recipe
 
 import fuzzylang
+from fuzzylang.formats.freezing import frozen
 from fuzzylang.interpreter import inference, likelihoods, priors
 from fuzzylang.model.parts import S_NORMS, T_NORMS
 from fuzzylang.model.shapes import SHAPES, STRAIGHT
-from fuzzylang.model.usage import essential
+from fuzzylang.model.usage import essential, for_prediction
 
 # Raise this for a longer search.
 SEEDS = range(int(os.environ.get("FUZZYLANG_TEST_SEEDS", "1")))
@@ -62,14 +64,22 @@ RECIPES = {
         output_shapes=("gaussian", "spike"), thens=("product",), output_options="DEFUZZIFY som AGGREGATE sum"
     ),
 }
+# One for each part of the runtime, since each takes seconds to compile. A longer search takes all.
+IN_PYTHON = ("gaussians", "table, sum", "smooth bisector", "sugeno")
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("name", RECIPES)
-def test_random_model(name, seed):
+def test_random_model(name, seed, tmp_path):
     made = RandomModel(RECIPES[name], seed)
-    model = essential(fuzzylang.parse(made.text))
+    model_as_written = fuzzylang.parse(made.text)
+    model = essential(model_as_written)
     kernel = fuzzylang.compile(model)
+    # Parameters are arguments of these. A frozen model has routes of its own, so the first draw is frozen too.
+    exports = [in_c(model, tmp_path)] * HAS_GCC + ([in_python(model, tmp_path)] if seed or name in IN_PYTHON else [])
+    frozen_draws = [None] * HAS_GCC
+    tolerance = made.recipe.tolerance * 10
+    export_tolerance = tolerance if set(made.recipe.output_shapes) != {"gaussian"} else 1e-5
 
     @settings(max_examples=12 if made.recipe.terms * made.recipe.rules < 40 else 4)
     @given(st.integers(0, 2**32))
@@ -78,7 +88,14 @@ def test_random_model(name, seed):
         theta, x = made.theta(kernel, rng), made.inputs(7, rng)[:, : len(kernel.inputs)]
         expected = inference.predict(model, theta, dict(zip(kernel.inputs, x.T, strict=True)), len(x))
         found = kernel.predict(list(theta.values()), x).reshape(len(x), -1)
-        np.testing.assert_allclose(found.T, list(expected.values()), rtol=1e-12, atol=made.recipe.tolerance * 10)
+        np.testing.assert_allclose(found.T, list(expected.values()), rtol=1e-12, atol=tolerance)
+        for export in exports:
+            np.testing.assert_allclose(export(theta, x).T, list(expected.values()), rtol=1e-12, atol=export_tolerance)
+        if frozen_draws and not frozen_draws.pop():
+            fixed = for_prediction(fuzzylang.parse(frozen(model_as_written, theta, [])))
+            columns = [kernel.inputs.index(variable.name) for variable in fixed.inputs]
+            found_fixed = in_c(fixed, tmp_path, "frozen")({}, x[:, columns])
+            np.testing.assert_allclose(found_fixed.T, list(expected.values()), rtol=1e-10, atol=tolerance)
 
         y = rng.uniform(0, 10, found.shape)
         scores = (likelihoods.log_density(law, y[:, k], found[:, k], theta) for k, (_, law) in enumerate(model.scored))

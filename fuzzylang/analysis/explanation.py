@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fuzzylang.analysis.comparison import Settings
-from fuzzylang.analysis.predictive import fitted_means, stretches, weighted_draws
 from fuzzylang.analysis.ranking import Ranking
 from fuzzylang.analysis.validation import leave_one_out
 from fuzzylang.arrays import Array
@@ -16,6 +15,7 @@ from fuzzylang.data.table import Table
 from fuzzylang.diagnostics import FuzzylangError, error
 from fuzzylang.fitting.cases import Case, counterparts
 from fuzzylang.fitting.fit import Fit
+from fuzzylang.fitting.predictive import fitted_means, stretches, weighted_draws
 from fuzzylang.interpreter.inference import known_values, strengths
 from fuzzylang.model.parts import Rule
 from fuzzylang.model.usage import essential

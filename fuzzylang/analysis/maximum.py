@@ -5,9 +5,9 @@ import math
 import numpy as np
 from scipy import optimize
 
-from fuzzylang.analysis.predictive import program_of, weighted_draws
 from fuzzylang.arrays import Array
 from fuzzylang.fitting.fit import Fit, best_theta
+from fuzzylang.fitting.predictive import program_of, weighted_draws
 from fuzzylang.sampling.interface import Control
 
 _NONE = np.empty((0, 0))

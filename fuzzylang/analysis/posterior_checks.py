@@ -6,11 +6,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from fuzzylang.analysis.predictive import program_of
 from fuzzylang.analysis.prior_checks import affordable_draws, firing, never_firing, uncovered
 from fuzzylang.arrays import Array, Values
 from fuzzylang.diagnostics import Diagnostic, count, listing, number, warning
 from fuzzylang.fitting.fit import Fit, best_theta, posterior_draws
+from fuzzylang.fitting.predictive import program_of
 from fuzzylang.interpreter.distributions import quantile
 from fuzzylang.interpreter.expressions import evaluate
 from fuzzylang.interpreter.likelihoods import INVERSE_LINKS

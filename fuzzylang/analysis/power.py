@@ -9,12 +9,12 @@ from functools import partial
 import numpy as np
 
 from fuzzylang.analysis.comparison import Settings
-from fuzzylang.analysis.predictive import predictive, program_of
 from fuzzylang.analysis.ranking import Ranked, Ranking
 from fuzzylang.arrays import Array
 from fuzzylang.diagnostics import FuzzylangError, count, error
 from fuzzylang.fitting.cases import Case, counterparts
 from fuzzylang.fitting.fit import posterior_draws, problem_of
+from fuzzylang.fitting.predictive import predictive, program_of
 from fuzzylang.sampling import sequential
 from fuzzylang.sampling.interface import Control, generator
 from fuzzylang.sampling.weights import resample

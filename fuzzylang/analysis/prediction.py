@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fuzzylang.analysis.predictive import predictive, stretches
 from fuzzylang.analysis.ranking import Ranked, Ranking
 from fuzzylang.arrays import Array
 from fuzzylang.data.observations import Observations, dropped_notes, select
@@ -13,6 +12,7 @@ from fuzzylang.data.table import Table
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, count, error, rows_phrase, warning
 from fuzzylang.fitting.cases import argument_faults, counterparts
 from fuzzylang.fitting.fit import posterior_draws
+from fuzzylang.fitting.predictive import predictive, stretches
 from fuzzylang.sampling.interface import generator
 
 DRAWS = 4000

@@ -9,7 +9,6 @@ import numpy as np
 
 from fuzzylang.analysis.comparison import Settings
 from fuzzylang.analysis.explanation import contest
-from fuzzylang.analysis.predictive import fitted_means, program_of
 from fuzzylang.analysis.ranking import TOO_CLOSE, Ranking, rank
 from fuzzylang.checking import variations
 from fuzzylang.checking.checker import check
@@ -17,6 +16,7 @@ from fuzzylang.checking.loading import regather
 from fuzzylang.diagnostics import FuzzylangError, count, error, listing, number
 from fuzzylang.fitting.cases import Case, case_of
 from fuzzylang.fitting.fit import Fit
+from fuzzylang.fitting.predictive import fitted_means, program_of
 
 _MOST_VARIATIONS = 200
 

@@ -7,10 +7,10 @@ import numpy as np
 from scipy import special
 
 from fuzzylang.analysis.comparison import Settings
-from fuzzylang.analysis.predictive import predictive, weighted_draws
 from fuzzylang.arrays import Array, Values
 from fuzzylang.data.observations import Observations
 from fuzzylang.fitting.fit import Fit
+from fuzzylang.fitting.predictive import predictive, weighted_draws
 from fuzzylang.sampling.interface import generator
 from fuzzylang.sampling.weights import effective_size, normalised, pareto_tail
 

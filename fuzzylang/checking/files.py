@@ -8,12 +8,19 @@ from pathlib import Path
 
 from fuzzylang.checking.checker import check
 from fuzzylang.checking.loading import gather, read_source
-from fuzzylang.diagnostics import Diagnostic, FuzzylangError, error, raise_errors
+from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Source, error, raise_errors
 from fuzzylang.model.parts import Model
+from fuzzylang.syntax.printer import formatted
 
 
 def load(path: Path) -> Model:
     return check(gather(read_source(path)), path.stem)
+
+
+def tidied(source: Source) -> str:
+    """The text in the canonical layout. Raises FuzzylangError if the model has errors."""
+    check(gather(source), "")
+    return formatted(source)
 
 
 def load_contenders(paths: Iterable[Path]) -> list[Model]:
@@ -23,10 +30,9 @@ def load_contenders(paths: Iterable[Path]) -> list[Model]:
     return [model for model in models if model.outputs] or [require_rules(models[0])]
 
 
-def load_each(paths: Iterable[Path]) -> tuple[list[Model], list[Diagnostic]]:
-    """Each file once, and the .fbl files of each folder, with the errors of all of them."""
+def model_files(paths: Iterable[Path]) -> tuple[list[Path], list[Diagnostic]]:
+    """Each file once, and the .fbl files of each folder, with an error for each folder that has none."""
     files: dict[str, Path] = {}
-    models: list[Model] = []
     errors: list[Diagnostic] = []
     for path in paths:
         found = _expanded(path)
@@ -34,7 +40,14 @@ def load_each(paths: Iterable[Path]) -> tuple[list[Model], list[Diagnostic]]:
             errors.append(error(f"there are no .fbl files in {path}", None, "name the model files, or their folder"))
         for file in found:
             files.setdefault(os.path.realpath(file), file)
-    for file in files.values():
+    return list(files.values()), errors
+
+
+def load_each(paths: Iterable[Path]) -> tuple[list[Model], list[Diagnostic]]:
+    """The models that are sound, and the errors of all the others."""
+    files, errors = model_files(paths)
+    models: list[Model] = []
+    for file in files:
         try:
             models.append(load(file))
         except FuzzylangError as problem:

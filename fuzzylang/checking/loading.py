@@ -30,10 +30,13 @@ class Program:
         return [statement for statement in self.statements if isinstance(statement, kind)]
 
 
-def read_source(path: Path, named_at: Span | None = None) -> Source:
+def read_source(path: Path, named_at: Span | None = None, foreign: bool = False) -> Source:
     if path.suffix.lower() in (".csv", ".tsv", ".xlsx", ".xls"):
         remedy = "a model is a .fbl file; name data with --data or a DATA line"
         raise FuzzylangError(error(f"{path} is a data file, not a model", named_at, remedy))
+    if path.suffix.lower() in (".fis", ".fcl", ".fll") and not foreign:
+        remedy = f"convert it first: fuzzylang convert {path} {path.with_suffix('.fbl')}"
+        raise FuzzylangError(error(f"{path} is another tool's file", named_at, remedy))
     content = read_bytes(path, limits.MODEL_BYTES, named_at)
     return Source(str(path), decode(content, str(path)), hashlib.sha256(content).hexdigest())
 

@@ -3,10 +3,11 @@
 import io
 import os
 import sys
+from collections.abc import Callable
 
 import typer
 
-from fuzzylang.cli import authoring, deciding, weighing
+from fuzzylang.cli import authoring, deciding, rewriting, weighing
 from fuzzylang.cli.console import console
 from fuzzylang.diagnostics import FuzzylangError
 
@@ -18,7 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["--help", "-h"]},
 )
-for name, command in {
+COMMANDS: dict[str, Callable[..., None]] = {
     "init": authoring.init,
     "check": authoring.check,
     "compare": weighing.compare,
@@ -29,7 +30,10 @@ for name, command in {
     "power": deciding.power,
     "eval": authoring.evaluate,
     "simulate": authoring.simulate,
-}.items():
+    "convert": rewriting.convert,
+    "fmt": rewriting.fmt,
+}
+for name, command in COMMANDS.items():
     app.command(name)(command)
 
 

@@ -1,5 +1,6 @@
 """The commands that compute evidences."""
 
+import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,6 +9,7 @@ from typer import Option
 
 from fuzzylang.cli.console import console
 from fuzzylang.cli.options import Data, Force, Json, ModelsOrFits, OneModel, Priors, with_groups
+from fuzzylang.diagnostics import FuzzylangError, count, error
 from fuzzylang.diagnostics.files import prepare_to_write, write_atomically
 from fuzzylang.model.reading import Reading
 
@@ -83,6 +85,7 @@ def fit(
     reading: Reading,
     data: Data = None,
     save: Save = None,
+    freeze: Annotated[Path | None, Option(metavar="FILE", help="Write the best fit as a fixed .fbl model.")] = None,
     force: Force = False,
     json: Json = False,
 ) -> None:
@@ -97,8 +100,11 @@ def fit(
     from fuzzylang.fitting.cases import bind
     from fuzzylang.report import machine, results
 
-    prepare_to_write([save], force)
-    ranking = compare(bind([require_rules(load(model))], data, reading), settings, baselines=False)
+    if freeze and freeze.suffix.lower() != ".fbl":
+        raise typer.BadParameter("name a .fbl file; convert makes other formats of that", param_hint="--freeze")
+    prepare_to_write([save, freeze], force)
+    loaded = require_rules(load(model))
+    ranking = compare(bind([loaded], data, reading), settings, baselines=False)
     if save:
         write_atomically(save, packed(ranking, this_run()))
     fitted = with_data_notes(ranking.models[0], ranking._study)
@@ -107,3 +113,13 @@ def fit(
     else:
         console.show(results.fit_lines(fitted))
     console.tell(*fitted._warnings)
+    if freeze:
+        from fuzzylang.formats.freezing import frozen
+
+        if fitted.log_evidence == -math.inf:
+            raise FuzzylangError(error(f"there is no fit of {fitted.name} to freeze", None, "see the warning above"))
+        source = Path(fitted._case.observations.source).name
+        heading = f"{model.name}, frozen at its best fit to {count(fitted.rows, 'row')} of {source}."
+        doubt = [f"The fit was {fitted.status}: {fitted.reason}."] * (fitted.status != "ok")
+        write_atomically(freeze, frozen(loaded, fitted.best, [heading, *doubt]).encode(errors="backslashreplace"))
+        console.tell(f"Wrote {freeze}.")

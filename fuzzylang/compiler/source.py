@@ -70,11 +70,11 @@ def generate(model: Model, log_valid_mass: float) -> str:
     return _joined(top + draft.constants, *functions, [entry_points])
 
 
-def generate_prediction(model: Model) -> str:
-    """The imports, tables and functions that `evaluate` needs, for a model that is `for_prediction`."""
+def prediction_parts(model: Model) -> tuple[dict[str, set[str]], str]:
+    """For a model that is `for_prediction`: the runtime's names by module, and `evaluate` with its tables."""
     draft = Draft(model)
-    functions = [_violation(draft), _evaluate(draft, 0.0)]
-    return _joined([*_imports(draft), "", *draft.constants], *functions)
+    functions = [_violation(draft), ["@helper", *_evaluate(draft, 0.0)[1:]]]
+    return draft.imports, _joined(draft.constants, *functions)
 
 
 def _imports(draft: Draft) -> list[str]:

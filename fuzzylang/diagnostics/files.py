@@ -3,6 +3,7 @@
 import codecs
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from fuzzylang.diagnostics.diagnostic import FuzzylangError, Span, error
@@ -82,6 +83,8 @@ def write_atomically(path: Path, content: bytes, make_folder: bool = False) -> N
             path.parent.mkdir(parents=True, exist_ok=True)
         try:
             draft.write_bytes(content)
+            with suppress(OSError):  # A file that is replaced keeps its permissions.
+                draft.chmod(path.stat().st_mode & 0o777)
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)

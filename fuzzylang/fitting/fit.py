@@ -1,6 +1,7 @@
 """A model's evidence and posterior."""
 
 import math
+import os
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
@@ -11,7 +12,7 @@ from fuzzylang.arrays import Array, Values
 from fuzzylang.diagnostics import Diagnostic
 from fuzzylang.fitting.cases import Case
 from fuzzylang.interpreter.priors import transform
-from fuzzylang.sampling.interface import Control, LogDensity, Problem, Sampler, Status, generator
+from fuzzylang.sampling.interface import Control, LogDensity, NestedRun, Problem, Sampler, Status, generator
 from fuzzylang.sampling.samplers import integrate
 from fuzzylang.sampling.weights import resample
 
@@ -45,6 +46,7 @@ class Fit:
     _points: Array  # The samples in the unit cube.
     _case: Case
     _warnings: tuple[Diagnostic, ...] = field(default=())
+    _runs: tuple[NestedRun, ...] = ()  # A saved file leaves them out.
 
     @property
     def name(self) -> str:
@@ -69,6 +71,24 @@ class Fit:
         """The probability that each MAYBE rule belongs."""
         switches = (p.name for p in self._case.model.parameters if p.role == "switch")
         return {name: min(float(self.weights @ self.samples[name]), 1.0) for name in switches}
+
+    def to_dataframe(self, draws: int = 4000) -> Any:
+        """Equally weighted draws from the posterior, with a column for each parameter."""
+        from fuzzylang.fitting.interchange import to_dataframe
+
+        return to_dataframe(self, draws)
+
+    def to_arviz(self, draws: int = 4000) -> Any:
+        """The same draws as one chain, with each row's log-likelihood and the observed values."""
+        from fuzzylang.fitting.interchange import to_arviz
+
+        return to_arviz(self, draws)
+
+    def write_nested(self, root: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write the nested runs in PolyChord's format, for `anesthetic.read_chains(root)`."""
+        from fuzzylang.fitting.interchange import write_nested
+
+        write_nested(self, root, overwrite)
 
     def __repr__(self) -> str:
         evidence = f"{self.log_evidence:.2f} ± {self.log_evidence_error:.2f}"
@@ -134,4 +154,5 @@ def run(job: Job, control: Control, threads: Executor) -> Fit:
         weights=evidence.samples.weights[kept],
         _points=evidence.samples.points[kept],
         _case=job.case,
+        _runs=evidence.runs,
     )

@@ -12,7 +12,6 @@ from markupsafe import Markup
 from fuzzylang.analysis.baselines import described
 from fuzzylang.analysis.criteria import Criteria, is_binary
 from fuzzylang.analysis.figures import percent
-from fuzzylang.analysis.predictive import fitted_means
 from fuzzylang.analysis.ranking import TOO_CLOSE, Ranked, Ranking, beats_baselines, cells
 from fuzzylang.analysis.saved import Origin
 from fuzzylang.analysis.validation import leave_one_out
@@ -20,6 +19,7 @@ from fuzzylang.checking.loading import regather
 from fuzzylang.checking.spelling import model_facts
 from fuzzylang.diagnostics import listing, number
 from fuzzylang.fitting.cases import counterparts
+from fuzzylang.fitting.predictive import fitted_means
 from fuzzylang.report import analyses, plots, results
 from fuzzylang.syntax import tree
 

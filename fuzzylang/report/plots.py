@@ -14,12 +14,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from fuzzylang.analysis.figures import evidence, percent
-from fuzzylang.analysis.predictive import fitted_means, predictive
 from fuzzylang.analysis.ranking import Ranking
 from fuzzylang.arrays import Array
 from fuzzylang.data.observations import Observations
 from fuzzylang.diagnostics.layout import printable
 from fuzzylang.fitting.fit import Fit, posterior_draws, weighted_quantiles
+from fuzzylang.fitting.predictive import fitted_means, predictive
 from fuzzylang.interpreter.expressions import evaluate
 from fuzzylang.interpreter.priors import draw
 from fuzzylang.interpreter.shapes import membership

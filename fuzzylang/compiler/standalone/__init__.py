@@ -1,0 +1,1 @@
+"""A model's prediction as C or Python source that runs without fuzzylang."""

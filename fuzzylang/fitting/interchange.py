@@ -1,0 +1,72 @@
+"""A fit in the forms that pandas, ArviZ and anesthetic read."""
+
+import io
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fuzzylang.arrays import Array
+from fuzzylang.diagnostics.extras import require
+from fuzzylang.diagnostics.files import write_atomically
+from fuzzylang.fitting.fit import Fit, posterior_draws
+from fuzzylang.interpreter.priors import transform
+from fuzzylang.sampling.interface import IMPOSSIBLE, NestedRun
+
+_FROM_THE_PRIOR = -1e30  # PolyChord's birth contour for a point that was drawn freely.
+
+
+def _draws(fit: Fit, draws: int) -> Array:
+    if not 1 <= draws <= 1_000_000:
+        raise ValueError("the draws must number 1 to 1,000,000")
+    return posterior_draws(fit, draws)
+
+
+def to_dataframe(fit: Fit, draws: int) -> Any:
+    return require("pandas", "arviz").DataFrame(_draws(fit, draws), columns=list(fit.samples))
+
+
+def to_arviz(fit: Fit, draws: int) -> Any:
+    from fuzzylang.fitting.predictive import predictive  # It needs Numba.
+
+    arviz, thetas, case = require("arviz", "arviz"), _draws(fit, draws), fit._case
+    outcomes = [output.name for output, _ in case.model.scored]
+    outcome = ", ".join(outcomes)  # One term a row, as leave-one-out expects.
+    groups = {
+        "posterior": {name: thetas[None, :, k] for k, name in enumerate(fit.samples)},
+        "log_likelihood": {outcome: predictive(case.model, thetas, case.observations).log_densities[None]},
+        "observed_data": {name: case.observations.values[name] for name in outcomes},
+    }
+    axis = next(name for name in ("row", "data row") if name not in (*fit.samples, *outcomes))
+    axes = {"coords": {axis: case.observations.rows}, "dims": {name: [axis] for name in (outcome, *outcomes)}}
+    data = arviz.from_dict(**groups, **axes) if arviz.__version__.startswith("0.") else arviz.from_dict(groups, **axes)
+    data.attrs.update(log_evidence=fit.log_evidence, log_evidence_error=fit.log_evidence_error, status=fit.status)
+    return data
+
+
+def _contours(run: NestedRun, floor: float) -> Array:
+    """Each point's log-likelihood and that of its birth. Readers order points by the first, so ties are parted."""
+    heights = np.where(run.log_likelihoods > IMPOSSIBLE, np.maximum(run.log_likelihoods, floor), floor)
+    for k in range(1, len(heights)):
+        heights[k] = max(heights[k], heights[k - 1] + 1e-13 * max(abs(heights[k - 1]), 1.0))
+    return np.column_stack([heights, np.concatenate([[_FROM_THE_PRIOR], heights])[run.births]])
+
+
+def write_nested(fit: Fit, root: str | os.PathLike[str], overwrite: bool) -> None:
+    if not fit._runs:
+        raise ValueError(f"{fit.name} has no nested run: it has no parameters, or it was read from a saved file")
+    paths = Path(f"{os.fspath(root)}_dead-birth.txt"), Path(f"{os.fspath(root)}.paramnames")
+    for path in (path for path in paths if os.path.lexists(path) and not overwrite):
+        raise FileExistsError(f"{path} already exists: choose another root, or pass overwrite=True")
+    floor = max(min(run.log_likelihoods[run.log_likelihoods > IMPOSSIBLE].min(initial=0.0) for run in fit._runs), -1e28)
+    parts = [
+        np.column_stack([*transform(fit._case.model, run.points).values(), _contours(run, 2 * floor - 1000)])
+        for run in fit._runs
+    ]
+    rows, text = np.concatenate(parts), io.BytesIO()
+    np.savetxt(text, rows[np.argsort(rows[:, -2], kind="stable")], fmt="%.17g")
+    names = ["_".join(name.replace("*", "_").split()) for name in fit.samples]
+    names = [name if names.count(name) == 1 else f"{name}_{k}" for k, name in enumerate(names)]
+    write_atomically(paths[0], text.getvalue())
+    write_atomically(paths[1], "".join(f"{name}\n" for name in names).encode())

@@ -1,0 +1,82 @@
+"""From one file to another, by their extensions."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from fuzzylang.checking.checker import check
+from fuzzylang.checking.files import require_rules
+from fuzzylang.checking.loading import Program, gather, read_source
+from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Source, Span, error, listing, raise_errors, warning
+from fuzzylang.formats import fcl_reader, fcl_writer, fis_reader, fis_writer, fll_reader, fll_writer
+from fuzzylang.formats.exporting import Export, left_out, prepared
+from fuzzylang.formats.inlining import inlined, with_data_from
+from fuzzylang.formats.learning import loosened
+from fuzzylang.formats.system import System, as_entries
+from fuzzylang.model.parts import Model
+from fuzzylang.syntax.entries import Entry, statements_of
+from fuzzylang.syntax.printer import printed
+
+READERS: dict[str, Callable[[Source], System]] = {
+    ".fis": fis_reader.read,
+    ".fcl": fcl_reader.read,
+    ".fll": fll_reader.read,
+}
+WRITERS: dict[str, Callable[[Export], Iterator[str]]] = {
+    ".fis": fis_writer.write,
+    ".fcl": fcl_writer.write,
+    ".fll": fll_writer.write,
+}
+SOURCES, TARGETS = (".fbl", *READERS), (".fbl", *WRITERS, ".c", ".py")
+
+
+@dataclass(frozen=True)
+class Converted:
+    files: dict[Path, str]
+    model: Model
+    notes: tuple[Diagnostic, ...]
+
+
+def files_of(target: Path) -> list[Path]:
+    return [target, target.with_suffix(".h")] if target.suffix.lower() == ".c" else [target]
+
+
+def convert(path: Path, target: Path, learn: bool = False, matlab_grid: bool = False) -> Converted:
+    for given, allowed, verb in ((path, SOURCES, "read"), (target, TARGETS, "write")):
+        if given.suffix.lower() not in allowed:
+            remedy = f"the extension says what a file is: {listing(allowed, 'or')}"
+            raise FuzzylangError(error(f"convert cannot {verb} {given}", None, remedy))
+    source, extension = read_source(path, foreign=True), target.suffix.lower()
+    if path.suffix.lower() == ".fbl":
+        model, notes = require_rules(check(gather(source), path.stem)), []
+        listed = with_data_from(inlined(model), target.parent) if extension == ".fbl" else []
+    else:
+        system = READERS[path.suffix.lower()](source)
+        listed = as_entries(system, fis_writer.MATLAB_GRID if matlab_grid else None)
+        model, notes = _checked(listed, [source], path.stem, system.errors), system.notes
+    if learn:
+        listed, before = loosened(listed, model), len(model.parameters)
+        model = _checked(listed, model.sources, path.stem)
+        if len(model.parameters) == before:
+            remedy = "write ? or a prior in place of the numbers that the data should settle"
+            notes.append(warning("--learn found no fixed corner inside a range", None, remedy))
+    texts = [printed(listed)] if extension == ".fbl" else _exported(model, target, notes)
+    return Converted(dict(zip(files_of(target), texts, strict=True)), model, tuple(dict.fromkeys(notes)))
+
+
+def _checked(listed: Sequence[Entry], sources: Sequence[Source], name: str, errors: Sequence[Diagnostic] = ()) -> Model:
+    return check(Program(statements_of(listed), list(sources), list(errors)), name)
+
+
+def _exported(model: Model, target: Path, notes: list[Diagnostic]) -> list[str]:
+    extension = target.suffix.lower()
+    if extension in WRITERS:
+        export = prepared(model, extension)
+        text = "".join(f"{line}\n" for line in WRITERS[extension](export))
+        raise_errors(sorted(export.errors, key=lambda fault: fault.place.start if isinstance(fault.place, Span) else 0))
+        notes += export.notes
+        return [text]
+    from fuzzylang.compiler.standalone import c_source, python_source  # They need Numba, which is slow to import.
+
+    notes += left_out(model)
+    return list(c_source.generate(model, target.stem)) if extension == ".c" else [python_source.generate(model)]

@@ -1,0 +1,191 @@
+"""What the writers of .fis, .fcl and .fll share: a fixed model, its names, and what had to be said."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+
+from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Span, error, listing, warning
+from fuzzylang.formats.geometry import Figure
+from fuzzylang.model.expressions import Apply, Expr, Ref, references
+from fuzzylang.model.parts import S_NORMS, T_NORMS, Condition, Hedge, Is, Join, Model, Output, Rule, Term, Variable
+from fuzzylang.model.shapes import Shape
+from fuzzylang.model.usage import for_prediction, intermediates, term_expressions
+
+V = TypeVar("V", bound=Variable)
+# What fuzzylite or jFuzzyLogic would take for a keyword, a hedge or a function.
+_RESERVED = """if then is and or with not very somewhat extremely seldom any inf nan rule term range method default
+    function accu act lock enabled real nc var abs fabs acos acosh asin asinh atan atan2 atanh ceil cos cosh eq exp
+    floor fmod ge gt le ln log log10 log1p lt max min neq pow round sin sinh sqrt tan tanh"""
+
+
+@dataclass
+class Export:
+    model: Model
+    extension: str
+    names: dict[str | Is, str] = field(default_factory=dict)  # Of variables and of terms, as they are written.
+    errors: list[Diagnostic] = field(default_factory=list)
+    notes: list[Diagnostic] = field(default_factory=list)
+
+    def refuse(self, what: str, span: Span, remedy: str) -> None:
+        self.errors.append(error(f"a {self.extension} file cannot hold {what}", span, remedy))
+
+    def rename(self, allowed: Callable[[str], str]) -> None:
+        """Give everything a name that the format allows, and say which had to change."""
+        variables = (*self.model.inputs, *self.model.outputs)
+        scopes: list[list[tuple[str | Is, str, Span]]] = [[(v.name, v.name, v.span) for v in variables]]
+        scopes += [[(Is(v.name, term.name), term.name, term.span) for term in v.terms] for v in variables]
+        changed = {}
+        for scope in scopes:
+            taken = {name for _, name, _ in scope}
+            for key, name, span in scope:
+                new = stem = allowed(name)
+                if new != name:
+                    new = next(n for k in range(1, len(taken) + 2) if (n := stem + f"_{k}" * (k > 1)) not in taken)
+                    changed[f"{name} becomes {new}"] = span
+                taken.add(new)
+                self.names[key] = new
+        if changed:
+            message = f"{self.extension} files do not allow every name: {listing(changed, 'and')}"
+            self.notes.append(warning(message, next(iter(changed.values())), "use the new names with that file"))
+
+    def repeats_a_term(self, output: Output) -> bool:
+        return max(Counter(term for _, term in self.model.rules_for(output)).values(), default=0) > 1
+
+
+def identifier(name: str) -> str:
+    plain = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
+    plain = name if name.isascii() and name.isidentifier() else "_".join(re.findall(r"\w+", plain)) or "unnamed"
+    return f"n_{plain}" if plain[0].isdigit() else plain + "_" * (plain.lower() in _RESERVED.split())
+
+
+def left_out(model: Model) -> list[Diagnostic]:
+    """A note on what only serves fitting, and so is in no export."""
+    variables = (*model.inputs, *model.outputs)
+    parts = {
+        "DATA": model.data,
+        "MODEL PRIOR": model.weight != 1,
+        "the columns named by FROM": any(variable.column != Ref(variable.name) for variable in variables),
+        "the words of LEVELS, which count 0, 1, 2": any(variable.levels for variable in variables),
+        "the LIKELIHOOD": any(law.stated for _, law in model.scored),
+    }
+    found, notes = [part for part, present in parts.items() if present], []
+    if found:
+        notes.append(
+            warning(f"left out, as they only serve fitting: {listing(found, 'and')}", None, "keep the .fbl file")
+        )
+    for variable in (variable for variable in model.inputs if isinstance(variable.column, Apply)):
+        message = f"the export takes {variable.name} itself, not the columns that it is computed from"
+        notes.append(warning(message, variable.span, "compute it before you pass it in"))
+    for output, law in ((output, law) for output, law in model.scored if law.link != "identity"):
+        message = f"the export gives {output.name} on the scale of its {law.link} link"
+        notes.append(warning(message, law.span, f"apply the inverse of the {law.link} to it"))
+    return notes
+
+
+def prepared(model: Model, extension: str) -> Export:
+    """Unused terms are kept where they are fixed."""
+    needed = for_prediction(model)
+    if needed.parameters:
+        free = listing(needed.parameter_names, "and", most=3)
+        message = f"a {extension} file holds only numbers, and {free} must be learned"
+        remedy = f"fix them first: fuzzylang fit {model.sources[0].name} --freeze fixed.fbl"
+        raise FuzzylangError(error(message, needed.parameters[0].span, remedy))
+    known = {variable.name for variable in needed.inputs}
+
+    def fixed(variable: V) -> V:
+        terms = (term for term in variable.terms if known.issuperset(references(*term_expressions([term]))))
+        return replace(variable, terms=tuple(terms))
+
+    inputs = tuple(variable for variable in map(fixed, model.inputs) if variable.terms or variable.name in known)
+    export = Export(
+        replace(model, inputs=inputs, outputs=tuple(map(fixed, model.outputs))), extension, notes=left_out(model)
+    )
+    for variable in (variable for variable in (*inputs, *model.outputs) if variable.step):
+        export.refuse(f"the STEP of {variable.name}", variable.span, "remove it, or write the terms as points")
+    for output in model.outputs:
+        if output.formula is not None:
+            export.refuse(f"the formula of {output.name}", output.span, "it takes rules only; .c and .py take formulas")
+        elif output.name in intermediates(model) and output.aggregation == "sum" and export.repeats_a_term(output):
+            export.refuse(f"rules that read the summed terms of {output.name}", output.span, "use AGGREGATE max")
+    return export
+
+
+def figure_of(term: Term) -> Figure | None:
+    if not isinstance(term.value, Shape):
+        return None
+    return Figure(term.value.kind, tuple(value for value in term.value.arguments if isinstance(value, float)))
+
+
+def their_order(figure: Figure, order: Sequence[int]) -> list[float]:
+    return [figure.numbers[order.index(k)] for k in range(len(order))] or list(figure.numbers)
+
+
+def coefficients(expression: Expr, inputs: Sequence[Variable]) -> list[float] | None:
+    """One for each input and then the constant, if the expression is linear."""
+    if not isinstance(expression, Apply):
+        constant = 0.0 if isinstance(expression, Ref) else expression
+        return [*(float(expression == Ref(variable.name)) for variable in inputs), constant]
+    parts = [part for operand in expression.operands if (part := coefficients(operand, inputs))]
+    if len(parts) < len(expression.operands) or expression.operator not in ("+", "neg", "*", "/"):
+        return None
+    if expression.operator in ("+", "neg"):
+        return [sum(column) * (1 if expression.operator == "+" else -1) for column in zip(*parts, strict=True)]
+    result = parts[0]
+    for part in parts[1:]:
+        result, part = (part, result) if any(part[:-1]) and expression.operator == "*" else (result, part)
+        if any(part[:-1]) or (expression.operator == "/" and not part[-1]):
+            return None
+        result = [x * part[-1] if expression.operator == "*" else x / part[-1] for x in result]
+    return result
+
+
+def pushed_in(condition: Condition, negated: bool = False) -> Condition:
+    """The same condition with NOT only before terms, by De Morgan's law."""
+    if isinstance(condition, Hedge) and condition.kind == "not":
+        return pushed_in(condition.operand, not negated)
+    if not isinstance(condition, Join):
+        return Hedge("not", condition) if negated else condition
+    connective, norm = condition.connective, condition.norm
+    if negated and connective == "and":
+        connective, norm = "or", S_NORMS[T_NORMS.index(norm)]
+    elif negated:
+        connective, norm = "and", T_NORMS[S_NORMS.index(norm)]
+    parts = [pushed_in(operand, negated) for operand in condition.operands]
+    alike = (
+        p.operands if isinstance(p, Join) and (p.connective, p.norm) == (connective, norm) else (p,) for p in parts
+    )
+    return Join(connective, norm, tuple(part for group in alike for part in group))
+
+
+def _joins(condition: Condition) -> Iterator[Join]:
+    if isinstance(condition, Join):
+        yield condition
+        yield from (join for operand in condition.operands for join in _joins(operand))
+
+
+def norms_of(export: Export, rule: Rule) -> dict[str, str]:
+    """By role, of those that the rule uses."""
+    norms = {join.connective: join.norm for join in _joins(pushed_in(rule.condition))}
+    if any(norms[join.connective] != join.norm for join in _joins(pushed_in(rule.condition))):
+        export.refuse("NOT around a bracket under these operators", rule.span, "put each NOT after IS")
+    shaped = {output.name for output in export.model.outputs if output.is_mamdani}
+    return norms | ({"then": rule.implication} if any(c.variable in shaped for c in rule.consequents) else {})
+
+
+def hedged(export: Export, condition: Condition, span: Span) -> tuple[list[str], Is]:
+    """The hedges of a condition that has no AND or OR, from left to right, and its clause."""
+    hedges = []
+    while isinstance(condition, Hedge):
+        hedges.append(condition.kind)
+        condition = condition.operand
+    if "extremely" in hedges:
+        export.refuse("EXTREMELY", span, "it is a cube here and something else there; use VERY, or a narrower term")
+    assert isinstance(condition, Is)
+    return hedges, condition
+
+
+def weight_of(rule: Rule) -> float:
+    return next((factor for factor in rule.factors if isinstance(factor, float)), 1.0)

@@ -1,0 +1,136 @@
+"""fuzzylite's .fll."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass, field
+
+from fuzzylang.checking.context import refuse
+from fuzzylang.diagnostics import Source, Span, raise_errors, suggest, warning
+from fuzzylang.formats import rule_text, scanning, terms, vocabulary
+from fuzzylang.formats.scanning import halves, real, words
+from fuzzylang.formats.system import Rule, System, Variable, name_at
+from fuzzylang.formats.vocabulary import FLL_S_NORMS, FLL_T_NORMS, translated
+
+_VARIABLE_KEYS = ("description", "enabled", "range", "lock-range", "term")
+_OUTPUT_KEYS = ("aggregation", "accumulation", "defuzzifier", "default", "lock-previous", "lock-valid")
+_KEYS = {
+    "Engine": ("description",),
+    "InputVariable": _VARIABLE_KEYS,
+    "OutputVariable": _VARIABLE_KEYS + _OUTPUT_KEYS,
+    "RuleBlock": ("description", "enabled", "conjunction", "disjunction", "implication", "activation", "rule"),
+}
+_NORMS = {"conjunction": ("and", FLL_T_NORMS), "disjunction": ("or", FLL_S_NORMS), "implication": ("then", FLL_T_NORMS)}
+
+
+@dataclass
+class _Block:
+    kind: str
+    name: Span
+    settings: dict[str, Span] = field(default_factory=dict)  # Without those that are "none".
+    items: list[Span] = field(default_factory=list)  # Its terms or rules.
+
+    def is_on(self, key: str, usual: bool = False) -> bool:
+        if key in self.settings and self.settings[key].text.lower() not in ("true", "false"):
+            raise refuse(f"{key} cannot be {self.settings[key].text}", self.settings[key], "write true or false")
+        return self.settings[key].text.lower() == "true" if key in self.settings else usual
+
+    @property
+    def description(self) -> str:
+        return self.settings["description"].text if "description" in self.settings else ""
+
+
+def read(source: Source) -> System:
+    system = System(source)
+    blocks = _blocks(system)
+    system.description = " ".join(block.description for block in blocks if block.kind == "Engine")
+    declared = [block for block in blocks if block.kind.endswith("Variable")]
+    variables = [system.add_variable(name_at(block.name), block.kind == "OutputVariable") for block in declared]
+    for variable, block in zip(variables, declared, strict=True):
+        with system.carrying_on():
+            _variable(system, variable, block)
+    for block in (block for block in blocks if block.kind == "RuleBlock"):
+        with system.carrying_on():
+            _rule_block(system, block)
+    raise_errors(system.errors)
+    concluded = Counter((c.variable.text, c.term.text) for rule in system.rules for c in rule.statement.consequents)
+    for variable, block in zip(variables, declared, strict=True):
+        stated, repeats = (
+            block.settings.get("aggregation"),
+            (concluded[variable.name.text, t.name.text] for t in variable.terms),
+        )
+        if stated and variable.method == "average" and stated.text != "UnboundedSum" and max(repeats, default=0) > 1:
+            message = f"every rule for {variable.name.text} counts, as in fuzzylite 6, which passes over this setting"
+            system.notes.append(warning(message, stated, "for the reading of later versions, add AGGREGATE"))
+    return system
+
+
+def _blocks(system: System) -> list[_Block]:
+    blocks: list[_Block] = []
+    for line in scanning.lines(system.source, r"[^#\n]*"):
+        with system.carrying_on():
+            key, value = halves(line, ":", "range: 0 10")
+            allowed = _KEYS[blocks[-1].kind] if blocks else ()
+            if key.text in _KEYS:
+                blocks.append(_Block(key.text, value))
+            elif key.text not in allowed:
+                remedy = suggest(key.text, [*allowed, *_KEYS], "a line here can start with")
+                raise refuse(f"{key.text or 'this line'} does not belong here", key, remedy)
+            elif key.text in ("term", "rule"):
+                blocks[-1].items.append(value)
+            elif value.text not in ("", "none"):
+                blocks[-1].settings[key.text] = value
+    return blocks
+
+
+def _variable(system: System, variable: Variable, block: _Block) -> None:
+    settings = block.settings
+    for line in block.items:
+        with system.carrying_on():
+            parts = words(line)
+            if len(parts) < 3:
+                raise refuse("this is not a whole term", line, "it should read like: term: low Triangle 0 0 5")
+            given = [parts[2].to(line)] if parts[1].text == "Function" else parts[2:]
+            value = terms.fuzzylite_term(system, variable, parts[1], given, parts[1].to(line))
+            system.add_term(variable, name_at(parts[0]), value, parts[1].to(line))
+    if not block.is_on("enabled", usual=True):
+        raise refuse("a disabled variable cannot be converted", settings["enabled"], "enable it, or remove it")
+    variable.description, variable.clamp = block.description, block.is_on("lock-range")
+    variable.range = scanning.interval(settings["range"], words(settings["range"])) if "range" in settings else None
+    if not variable.is_output:
+        return
+    if "defuzzifier" not in settings:
+        raise refuse(f"{variable.name.text} has no defuzzifier", block.name, "add a line: defuzzifier: Centroid")
+    method = (words(settings["defuzzifier"]) or [settings["defuzzifier"]])[0]
+    variable.method = translated(method, vocabulary.FLL_METHODS, "defuzzifier")
+    variable.default = real(settings["default"], finite=False) if "default" in settings else math.nan
+    if block.is_on("lock-previous") or block.is_on("lock-valid"):
+        variable.default = math.nan
+    aggregation = settings.get("aggregation") or settings.get("accumulation")
+    if variable.method == "average":
+        variable.aggregation = "sum"
+    elif aggregation:
+        variable.aggregation = translated(aggregation, FLL_S_NORMS, "operator")
+    else:
+        raise refuse(f"{variable.name.text} has no aggregation", block.name, "add a line: aggregation: Maximum")
+
+
+def _rule_block(system: System, block: _Block) -> None:
+    settings = dict(block.settings)
+    if not block.is_on("enabled", usual=True):
+        system.notes.append(
+            warning("these rules are disabled, so they are left out", settings["enabled"], "enable them")
+        )
+        return
+    activation = settings.get("activation")
+    if activation and activation.text in FLL_T_NORMS:  # Before version 6, this was the word for the implication.
+        settings.setdefault("implication", activation)
+    elif activation and activation.text != "General":
+        message = f"the activation {activation.text} cannot be converted"
+        raise refuse(message, activation, "here every rule fires, which is General")
+    norms = {
+        role: translated(settings[key], names, "operator") for key, (role, names) in _NORMS.items() if key in settings
+    }
+    for line in block.items:
+        with system.carrying_on():
+            made = rule_text.rules(system, rule_text.parse(line, "statement"), None, is_fcl=False)
+            system.rules += [Rule(statement, norms) for statement in made]

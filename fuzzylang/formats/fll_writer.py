@@ -1,0 +1,47 @@
+"""A fixed model as fuzzylite's .fll."""
+
+from collections.abc import Iterator
+
+from fuzzylang.diagnostics import warning
+from fuzzylang.formats import fuzzylite_text
+from fuzzylang.formats.exporting import Export, identifier
+from fuzzylang.formats.fuzzylite_text import plain
+from fuzzylang.formats.vocabulary import FLL_METHODS, FLL_S_NORMS, FLL_T_NORMS, their_name
+from fuzzylang.model.parts import Is, Output, Variable
+
+RESOLUTION = 1000
+_ROLES = {"conjunction": ("and", FLL_T_NORMS), "disjunction": ("or", FLL_S_NORMS), "implication": ("then", FLL_T_NORMS)}
+
+
+def write(export: Export) -> Iterator[str]:
+    model = export.model
+    fuzzylite_text.name_plainly(export)
+    yield f"Engine: {identifier(model.name)}"
+    for variable in (*model.inputs, *model.outputs):
+        yield f"{'Output' if isinstance(variable, Output) else 'Input'}Variable: {export.names[variable.name]}"
+        yield from (f"  {line}" for line in _variable(export, variable))
+    for k, (_, norms, rules) in enumerate(fuzzylite_text.blocks(export, by_output=False), 1):
+        yield from (f"RuleBlock: rules{k}", "  enabled: true")
+        for key, (role, names) in _ROLES.items():
+            yield f"  {key}: {their_name(norms[role], names) if role in norms else 'none'}"
+        yield "  activation: General"
+        yield from (f"  rule: {fuzzylite_text.rule_in_words(export, rule, str.lower, ' and ')}" for rule in rules)
+    if any(output.is_mamdani for output in model.outputs):
+        message = f"fuzzylite defuzzifies on a grid, here of {RESOLUTION:,} points, where fuzzylang is exact"
+        export.notes.append(warning(message, None, "for closer figures, raise the number after the defuzzifier"))
+
+
+def _variable(export: Export, variable: Variable) -> Iterator[str]:
+    yield "enabled: true"
+    yield f"range: {' '.join(map(plain, variable.range)) if variable.range else '-inf inf'}"
+    yield f"lock-range: {str(variable.clamp).lower()}"
+    if isinstance(variable, Output):
+        fuzzylite_text.require_every_rule_to_count(export, variable)
+        fuzzylite_text.require_no_grid(export, variable)
+        method = f"{their_name(variable.defuzzifier, FLL_METHODS)} {RESOLUTION}"
+        yield f"aggregation: {their_name(variable.aggregation, FLL_S_NORMS) if variable.is_mamdani else 'none'}"
+        yield f"defuzzifier: {method if variable.is_mamdani else 'WeightedAverage TakagiSugeno'}"
+        yield f"default: {plain(variable.default) if isinstance(variable.default, float) else 'nan'}"
+        yield "lock-previous: false"
+    for term in variable.terms:
+        yield f"term: {export.names[Is(variable.name, term.name)]} {fuzzylite_text.fuzzylite_term(export, term)}"

@@ -1,0 +1,153 @@
+"""A model with numbers in place of its parameters, as one file."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fuzzylang.checking.context import find
+from fuzzylang.diagnostics import Span, number
+from fuzzylang.formats.inlining import inlined
+from fuzzylang.interpreter.priors import transform
+from fuzzylang.model.expressions import FUNCTIONS, Apply, Expr, Ref, references
+from fuzzylang.model.parts import Is, Likelihood, Model, Output, Rule, Term, Variable
+from fuzzylang.model.shapes import Shape
+from fuzzylang.model.usage import essential, term_expressions, used_terms
+from fuzzylang.syntax import tree
+from fuzzylang.syntax.entries import BLANK, Entry, call_node, number_node, remark
+from fuzzylang.syntax.printer import printed
+
+DIGITS = 12
+
+
+@dataclass(frozen=True)
+class _Frozen:
+    model: Model  # Without the rules that are switched off.
+    values: Mapping[str, float]
+    fitted: frozenset[str]
+
+    def node(self, value: Expr | Shape, span: Span) -> tree.Expression:
+        if isinstance(value, Shape):
+            return call_node(value.kind, [self.node(argument, span) for argument in value.arguments], span)
+        if isinstance(value, Ref):
+            known = value.name in self.values
+            return number_node(self.values[value.name], span) if known else tree.Name(span, value.name)
+        if not isinstance(value, Apply):
+            return number_node(value, span)
+        operands = [self.node(operand, span) for operand in value.operands]
+        if value.operator in FUNCTIONS:
+            return call_node(value.operator, operands, span)
+        return tree.Operation(
+            span, value.operator, tuple(map(_signed, operands) if value.operator == "+" else operands)
+        )
+
+    def is_learned(self, *expressions: Expr | None) -> bool:
+        return not self.values.keys().isdisjoint(references(*expressions))
+
+
+def _signed(node: tree.Expression) -> tree.Expression:
+    """So that a sum reads a - 2 * x, and not a + -2 * x."""
+    if isinstance(node, tree.Operation) and node.operator in "*/":
+        first = _signed(node.operands[0])
+        if isinstance(first, tree.Operation) and first.operator == "neg":
+            return replace(first, operands=(replace(node, operands=(first.operands[0], *node.operands[1:])),))
+    return node
+
+
+def frozen(model: Model, best: Mapping[str, float], heading: Sequence[str]) -> str:
+    """A parameter that the fit left out takes its prior's median, if anything still needs it."""
+    medians = transform(model, np.full(len(model.parameters), 0.5))
+    values = {name: float(number(float(value), DIGITS)) for name, value in {**medians, **best}.items()}
+    switches = {parameter.name for parameter in model.parameters if parameter.role == "switch"}
+    off = {name for name in switches if values[name] == 0}
+    ruled = {c.variable for rule in model.rules if rule.label not in off for c in rule.consequents}
+    # An output's last rules stay, at no weight, so that it keeps its DEFAULT.
+    kept = [r for r in model.rules if r.label not in off or any(c.variable not in ruled for c in r.consequents)]
+    state = _Frozen(replace(model, rules=tuple(kept)), values, frozenset(best))
+    result = [*map(remark, heading), BLANK, *_entries(state, inlined(model)), BLANK]
+    for output, law in model.scored:
+        if not law.stated and state.fitted.issuperset(references(*law.arguments)):
+            result.append(Entry(_likelihood(state, output, law)))
+    return printed(result)
+
+
+def _entries(state: _Frozen, listed: Sequence[Entry]) -> Iterator[Entry]:
+    needed = {variable.name for variable in essential(state.model).inputs}
+    variables = {
+        v.name: v for v in (*state.model.inputs, *state.model.outputs) if isinstance(v, Output) or v.name in needed
+    }
+    outputs = {output.name: output for output in state.model.outputs}
+    rules = {rule.span: rule for rule in state.model.rules}
+    used = used_terms(state.model)
+    variable: Variable | None = None
+
+    def term(made: Term, comment: str = "", written: tree.Term | None = None) -> Iterator[Entry]:
+        assert variable
+        names = set(references(*term_expressions([made])))
+        if written and not names:
+            yield Entry(written, comment)
+        elif names <= state.fitted or Is(variable.name, made.name) in used:
+            statement = tree.Term(made.span, tree.Name(made.span, made.name), state.node(made.value, made.span))
+            unfitted = names.intersection(state.values) - state.fitted
+            yield (
+                remark("not fitted: the prior's median", statement)
+                if unfitted and not comment
+                else Entry(statement, comment)
+            )
+
+    for entry in listed:
+        match statement := entry.statement:
+            case tree.Prior():
+                names = [name.text for name in statement.names if name.text in state.fitted]
+                yield from [Entry(None, entry.comment)] * bool(entry.comment)
+                yield from (remark(f"{name} = {number(state.values[name])}") for name in names)
+            case tree.Variable():
+                if variable := variables.get(statement.name.text):
+                    yield Entry(replace(statement, options=tuple(_options(state, statement, variable))), entry.comment)
+                    names = [name.text for o in statement.options if o.keyword == "TERMS" for name in o.names]
+                    yield from (made for name in names for made in term(variable.term(name)))
+            case tree.Term():
+                yield from term(variable.term(statement.name.text), entry.comment, statement) if variable else ()
+            case tree.Rule():
+                yield from _rule(state, statement, rules.get(statement.span), entry.comment)
+            case tree.Formula() | tree.Likelihood():
+                if output := outputs.get(find(statement.output, outputs) or ""):
+                    yield Entry(_about_output(state, statement, output), entry.comment)
+            case tree.Data() | tree.ModelPrior():
+                yield from [Entry(None, entry.comment)] * bool(entry.comment)
+            case _:
+                yield entry
+
+
+def _options(state: _Frozen, statement: tree.Variable, variable: Variable) -> Iterator[tree.Option]:
+    for option in statement.options:
+        if option.keyword == "DEFAULT" and isinstance(variable, Output) and state.is_learned(variable.default):
+            yield replace(option, value=state.node(variable.default, option.span))
+        elif option.keyword != "TERMS":
+            yield option
+
+
+def _rule(state: _Frozen, statement: tree.Rule, rule: Rule | None, comment: str) -> Iterator[Entry]:
+    certain = replace(statement, maybe=False)
+    if rule is None:
+        yield remark(f"Switched off by the fit: {' '.join(printed([Entry(certain, comment)]).split())}")
+    elif statement.maybe and state.values[rule.label] == 0:
+        yield Entry(replace(certain, weight=tree.Number(rule.span, 0.0)), comment)
+    elif statement.weight and state.is_learned(rule.factors[0]):
+        yield Entry(replace(certain, weight=state.node(rule.factors[0], rule.span)), comment)
+    else:
+        yield Entry(certain, comment)
+
+
+def _about_output(state: _Frozen, statement: tree.Formula | tree.Likelihood, output: Output) -> tree.Statement:
+    if isinstance(statement, tree.Likelihood) and output.likelihood and state.is_learned(*output.likelihood.arguments):
+        return _likelihood(state, output, output.likelihood)
+    if isinstance(statement, tree.Formula) and output.formula is not None and state.is_learned(output.formula):
+        return replace(statement, value=state.node(output.formula, statement.span))
+    return statement
+
+
+def _likelihood(state: _Frozen, output: Output, law: Likelihood) -> tree.Likelihood:
+    family = call_node(law.family, [state.node(argument, law.span) for argument in law.arguments], law.span)
+    link = None if law.link == "identity" else tree.Name(law.span, law.link)
+    return tree.Likelihood(law.span, tree.Name(law.span, output.name), family, link)

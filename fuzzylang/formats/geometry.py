@@ -1,0 +1,91 @@
+"""Fixed shapes restated exactly as other shapes."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from fuzzylang.model.shapes import CENTRE, CORNER, END, roles
+
+Points = list[tuple[float, float]]
+_OUTLINES = {"triangle": (0, 1, 0), "trapezoid": (0, 1, 1, 0), "rectangle": (0, 1, 1, 0), "singleton": (0, 1, 0)}
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A shape whose arguments are plain numbers."""
+
+    kind: str
+    numbers: tuple[float, ...]
+
+    def of_role(self, *wanted: str) -> list[float]:
+        pairs = zip(roles(self.kind, len(self.numbers)).values(), self.numbers, strict=True)
+        return [number for role, number in pairs if role in wanted]
+
+
+def outline(figure: Figure) -> Points | None:
+    """The corners and their degrees, if the sides are straight."""
+    kind, numbers = figure.kind, figure.numbers
+    if kind == "points":
+        return list(zip(numbers[::2], numbers[1::2], strict=True))
+    if kind == "ramp":
+        return sorted(zip(numbers, (0.0, 1.0), strict=True))
+    if kind not in _OUTLINES:
+        return None
+    corners = [x for x in numbers for _ in range(len(_OUTLINES[kind]) // len(numbers))]
+    return [(x, float(degree)) for x, degree in zip(corners, _OUTLINES[kind], strict=True)]
+
+
+def simplest(points: Sequence[tuple[float, float]]) -> Figure:
+    """The shape that a person would write for these points."""
+    kept = [point for point in points if math.isfinite(point[0])]  # From a foot at infinity, a side is level.
+    if len(kept) < 2:
+        kept = [(0.0, 1.0), (1.0, 1.0)] if not kept else kept * 2
+    while len(kept) > 2 and kept[0][1] == kept[1][1]:
+        del kept[0]
+    while len(kept) > 2 and kept[-1][1] == kept[-2][1]:
+        del kept[-1]
+    corners, degrees = zip(*kept, strict=True)
+    if degrees in ((0, 1), (1, 0)) and corners[0] < corners[1]:
+        return Figure("ramp", corners[:: 1 if degrees[1] else -1])
+    kind = next((kind for kind, heights in _OUTLINES.items() if heights == degrees), None)
+    return Figure(kind, corners) if kind else Figure("points", tuple(number for point in kept for number in point))
+
+
+def rises(figure: Figure) -> bool:
+    return all(a <= b for a, b in pairwise(figure.of_role(CORNER)))
+
+
+def uncrossed(figure: Figure) -> Figure:
+    """MATLAB lets a trapezoid's two sides cross below 1."""
+    if figure.kind != "trapezoid":
+        return figure
+    a, b, c, d = figure.numbers
+    if not (a <= b > c <= d and a < d):
+        return figure
+    top = (d - a) / ((b - a) + (d - c))
+    return Figure("points", (a, 0.0, min(a + top * (b - a), d), top, d, 0.0))
+
+
+def complement(figure: Figure) -> Figure | None:
+    if points := outline(figure):
+        return simplest([(x, 1 - degree) for x, degree in points])
+    if figure.kind == "sigmoid":
+        return Figure("sigmoid", (figure.numbers[0], -figure.numbers[1]))
+    opposite = {"s_shape": "z_shape", "z_shape": "s_shape"}.get(figure.kind)
+    return Figure(opposite, figure.numbers) if opposite else None
+
+
+def extent(figure: Figure) -> tuple[float, float]:
+    """Where jFuzzyLogic takes a term to begin and end."""
+    places, numbers = figure.of_role(CORNER, END, CENTRE), figure.numbers
+    reach = [0.0]
+    if figure.kind.startswith("gaussian"):
+        reach = [4 * width for width in numbers[1::2]]
+    elif figure.kind.startswith("sigmoid"):
+        reach = [9 / abs(slope) if slope else 0.0 for slope in numbers[1::2]]
+    elif figure.kind == "bell":
+        reach = [numbers[1] * 999 ** min(0.5 / numbers[2], 10)]
+    elif figure.kind in ("cosine", "spike"):
+        reach = [numbers[1] / 2]
+    return min(places) - reach[0], max(places) + reach[-1]
