@@ -4,6 +4,7 @@ import sys
 
 from common import machine  # isort: skip  (It must set BLAS to one thread before NumPy loads.)
 
+import embedding
 import evidences
 import kernels
 
@@ -11,6 +12,7 @@ PARTS = {
     "scaling": kernels.scaling,
     "peers": kernels.beside_peers,
     "kinds": kernels.by_kind,
+    "embedding": embedding.beside_fuzzylite,
     "dynesty": evidences.beside_dynesty,
     "commands": evidences.commands,
 }

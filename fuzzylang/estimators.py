@@ -3,7 +3,7 @@
 import os
 import warnings
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -20,18 +20,13 @@ from fuzzylang.model.expressions import Ref, references
 from fuzzylang.model.parts import Model, Output
 from fuzzylang.model.usage import essential, intermediates, unobserved
 
-if TYPE_CHECKING:
-    _Base = _Regressor = _Classifier = object
-else:
-    try:
-        from sklearn.base import BaseEstimator as _Base
-        from sklearn.base import ClassifierMixin as _Classifier
-        from sklearn.base import RegressorMixin as _Regressor
-    except ImportError:  # The names must import all the same. Making an estimator says what is missing.
-        _Base, _Regressor, _Classifier = (type(name, (), {}) for name in ("_Base", "_Regressor", "_Classifier"))
+try:
+    from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+except ImportError:  # The names must import all the same. Making an estimator says what is missing.
+    BaseEstimator, ClassifierMixin, RegressorMixin = (type("Absent", (), {}) for _ in range(3))
 
 
-class _Estimator(_Base):
+class _Estimator(BaseEstimator):  # type: ignore[misc]
     def __init__(
         self,
         model: Model | str | os.PathLike[str],
@@ -59,7 +54,7 @@ class _Estimator(_Base):
             raise ValueError(f"y must have {count(len(names), 'column')} ({listing(names)}), not the shape {y.shape}")
         self.n_features_in_ = np.shape(X)[-1] if np.ndim(X) else 0
         self._columns = _column_names(model, X)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if _is_named(X):
             self.feature_names_in_ = np.array(self._columns, dtype=object)
         # Under names that no column of X can have.
@@ -119,7 +114,7 @@ def _require_complete(case: Case, rows: int) -> None:
         )
 
 
-class FuzzyRegressor(_Regressor, _Estimator):  # type: ignore[misc]
+class FuzzyRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
     """Predicts the posterior mean. `model` is a Model, a file's path, or the text of a model."""
 
     def fit(self, X: Any, y: Any) -> Self:
@@ -131,7 +126,7 @@ class FuzzyRegressor(_Regressor, _Estimator):  # type: ignore[misc]
         return means[0] if len(means) == 1 else means.T
 
 
-class FuzzyClassifier(_Classifier, _Estimator):  # type: ignore[misc]
+class FuzzyClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     """For two classes. The model's one output needs a bernoulli likelihood."""
 
     def fit(self, X: Any, y: Any) -> Self:

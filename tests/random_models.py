@@ -89,6 +89,11 @@ class RandomModel:
         values = dict(
             zip(kernel.parameters, kernel.prior_transform(rng.uniform(0.05, 0.95, len(kernel.parameters))), strict=True)
         )
+        values |= self.shapes(rng)
+        return {name: float(values[name]) for name in kernel.parameters}
+
+    def shapes(self, rng):
+        values = {}
         for slot in self.slots:
             on_lattice = self.recipe.ties and rng.random() < 0.5
             places = rng.integers(-1, 7, 4) * 2.0 if on_lattice else rng.uniform(-2, 12, 4)
@@ -103,7 +108,7 @@ class RandomModel:
                     shapes.DEGREE: lambda: rng.choice([0.0, 1.0, rng.random()]),
                     shapes.FREE: lambda: rng.choice([-1, 1]) * rng.uniform(0.3, 1.5),
                 }[role]()
-        return {name: float(values[name]) for name in kernel.parameters}
+        return values
 
     def inputs(self, rows, rng):
         x = rng.uniform(0, 10, (rows, 2))

@@ -11,10 +11,11 @@ from fuzzylang.arrays import Array
 from fuzzylang.data.cells import is_missing, is_numeric
 from fuzzylang.data.numbers import numbers
 from fuzzylang.data.table import Table, fold
-from fuzzylang.diagnostics import Diagnostic, FuzzylangError, error, number
+from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Source, error, number
 from fuzzylang.diagnostics.layout import printable
 from fuzzylang.diagnostics.wording import rounded_outward
 from fuzzylang.model.reading import Reading
+from fuzzylang.syntax.printer import formatted
 from fuzzylang.syntax.quoting import quoted
 
 VARIABLES_FILE, RULES_FILE = "variables.fbl", "starter.fbl"
@@ -95,7 +96,7 @@ def starter(table: Table, target: str, data_path: str, reading: Reading) -> Star
         *_output_lines(output),
     ]
     files = {VARIABLES_FILE: variables, RULES_FILE: _rules(inputs, output)}
-    return Starter(columns, output, {name: "\n".join(lines) + "\n" for name, lines in files.items()})
+    return Starter(columns, output, {name: formatted(Source(name, "\n".join(lines))) for name, lines in files.items()})
 
 
 def _option(value: str | int) -> str:
@@ -192,9 +193,9 @@ def _correlation(column: Survey, output: Survey) -> float:
 def _rules(inputs: Sequence[Survey], output: Survey) -> list[str]:
     chosen = max(inputs, key=lambda column: abs(_correlation(column, output)))
     terms, conclusions = _terms(chosen), ["LO", "MED", "HI"][:: 1 if _correlation(chosen, output) >= 0 else -1]
-    width, stride = max(map(len, terms)), 2 / (len(terms) - 1)
+    stride = 2 / (len(terms) - 1)
     rules = [
-        f"R{k + 1}: IF {chosen.name} IS {term:{width}} THEN {output.name} IS {conclusions[round(k * stride)]}"
+        f"R{k + 1}: IF {chosen.name} IS {term} THEN {output.name} IS {conclusions[round(k * stride)]}"
         for k, term in enumerate(terms)
     ]
     return [

@@ -97,9 +97,8 @@ def formula(span: Span, fuzzylite: bool) -> tree.Expression:
             raise refuse("a formula that reads x cannot be converted", node.span, remedy)
         if isinstance(node, tree.Operation):
             operands = tuple(map(ours, node.operands))
-            power = operands[0]
-            # fuzzylite's ~ binds tighter than a power.
-            if re.match(r"~\s*[^\s(]", node.span.text) and isinstance(power, tree.Operation) and power.operator == "^":
+            power, is_tilde = operands[0], node.operator == "neg" and re.match(r"~\s*[^\s(]", node.span.text)
+            if is_tilde and isinstance(power, tree.Operation) and power.operator == "^":  # It binds tighter there.
                 return replace(power, operands=(replace(node, operands=power.operands[:1]), power.operands[1]))
             return replace(node, operands=operands)
         if isinstance(node, tree.Call):
