@@ -41,18 +41,18 @@ def in_c(model, folder):
     return lambda x, y, chained: each_row(*(a.ctypes.data_as(ctypes.c_void_p) for a in (x, y)), len(y), chained)
 
 
-def in_numba(kernel):
+def in_numba(kernel, theta):
     predict = kernel.bare.predict
 
     @numba.njit
-    def each_row(x, y):
-        theta, row, out = np.empty(0), np.empty((2, 1)), np.zeros((1, 1))
+    def each_row(theta, x, y):
+        row, out = np.empty((2, 1)), np.zeros((1, 1))
         for k in range(len(y)):
             row[0, 0], row[1, 0] = x[k, 0] + 0.0 * out[0, 0], x[k, 1]
             predict(theta, row, out)
             y[k] = out[0, 0]
 
-    return each_row
+    return lambda x, y: each_row(theta, x, y)
 
 
 def beside_fuzzylite():
@@ -62,13 +62,15 @@ def beside_fuzzylite():
     model = fuzzylang.load(MODELS / "h_true.fbl")
     fixed = fuzzylang.parse(frozen(model, dict(zip(model.parameter_names, TRUTH, strict=True)), []))
     kernel, x, y = fuzzylang.compile(fixed), np.random.default_rng(0).uniform(0, 10, (ROWS, 2)), np.empty(ROWS)
-    columns, expected, one_by_one = x.T.copy(), kernel.predict([], x), in_numba(kernel)
+    columns, expected, one_by_one = x.T.copy(), kernel.predict([], x), in_numba(kernel, np.empty(0))
+    with_parameters = in_numba(fuzzylang.compile(model), TRUTH)
     theirs = peers.fuzzylite_seconds(x, expected)
     row = table(f"Embedded: fuzzylite takes {theirs / ROWS * 1e9:,.0f} ns a row", "Measure", "ns a row", "Ratio")
     with tempfile.TemporaryDirectory() as folder:
         compiled = in_c(fixed, Path(folder))
         for name, run in {
             "Numba, one row a call": lambda: one_by_one(x, y),
+            "The same, with nine parameters as arguments": lambda: with_parameters(x, y),
             "C, one row a call": lambda: compiled(x, y, 1),
             "Numba, in bulk": lambda: kernel.bare.predict(np.empty(0), columns, y[None]),
             "C, in bulk": lambda: compiled(x, y, 0),

@@ -105,11 +105,14 @@ def spliced(function: F) -> F:
     return cast(F, numba.njit(inline="always", **_OPTIONS)(function))
 
 
-def cached(signature: Any, lazy: bool = False) -> Callable[[F], F]:
-    """A function whose machine code is kept on disk. A lazy one waits for `ready`."""
+def cached(signature: Any, lazy: bool = False, allocates: bool = False) -> Callable[[F], F]:
+    """A function whose machine code is kept on disk. A lazy one waits for `ready`.
+
+    Unless it allocates, it counts no references: for a single row, that would cost more than the work.
+    """
 
     def decorate(function: F) -> F:
-        dispatcher = numba.njit(no_cfunc_wrapper=not lazy, **_OPTIONS)(function)
+        dispatcher = numba.njit(no_cfunc_wrapper=not lazy, _nrt=allocates, **_OPTIONS)(function)
         dispatcher._cache, dispatcher.only_signature = _Cache(function), signature
         return cast(F, dispatcher if lazy else ready(dispatcher))
 

@@ -14,7 +14,7 @@ from fuzzylang.formats.freezing import frozen
 from fuzzylang.interpreter import inference, likelihoods, priors
 from fuzzylang.model.parts import S_NORMS, T_NORMS
 from fuzzylang.model.shapes import SHAPES, STRAIGHT
-from fuzzylang.model.usage import essential, for_prediction
+from fuzzylang.model.usage import essential
 
 # Raise this for a longer search.
 SEEDS = range(int(os.environ.get("FUZZYLANG_TEST_SEEDS", "1")))
@@ -66,6 +66,7 @@ RECIPES = {
 }
 # One for each part of the runtime, since each takes seconds to compile. A longer search takes all.
 IN_PYTHON = ("gaussians", "table, sum", "smooth bisector", "sugeno")
+FROZEN_IN_NUMBA = ("triangles", "level cuts", "sum by levels", "gaussians")
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -92,10 +93,15 @@ def test_random_model(name, seed, tmp_path):
         for export in exports:
             np.testing.assert_allclose(export(theta, x).T, list(expected.values()), rtol=1e-12, atol=export_tolerance)
         if frozen_draws and not frozen_draws.pop():
-            fixed = for_prediction(fuzzylang.parse(frozen(model_as_written, theta, [])))
+            fixed = essential(fuzzylang.parse(frozen(model_as_written, theta, [])))
             columns = [kernel.inputs.index(variable.name) for variable in fixed.inputs]
             found_fixed = in_c(fixed, tmp_path, "frozen")({}, x[:, columns])
-            np.testing.assert_allclose(found_fixed.T, list(expected.values()), rtol=1e-10, atol=tolerance)
+            if name in FROZEN_IN_NUMBA:
+                found_fixed = np.array(
+                    [found_fixed, fuzzylang.compile(fixed).predict([], x[:, columns]).reshape(7, -1)]
+                )
+            for result in found_fixed.reshape(-1, *found.shape):
+                np.testing.assert_allclose(result.T, list(expected.values()), rtol=1e-10, atol=tolerance)
 
         y = rng.uniform(0, 10, found.shape)
         scores = (likelihoods.log_density(law, y[:, k], found[:, k], theta) for k, (_, law) in enumerate(model.scored))

@@ -172,3 +172,9 @@ def test_a_frozen_fit_runs_from_anywhere(cli, write, tmp_path):
     expected = inference.predict(for_prediction(fuzzylang.load(tmp_path / "in/model.fbl")), best, {"x": x}, 30)["y"]
     np.testing.assert_allclose(outputs(tmp_path / "fixed.fbl", x[:, None])[:, 0], expected, rtol=1e-10)
     assert fixed.outputs[0].likelihood.arguments == pytest.approx((best["y.sigma"],))
+
+
+def test_a_corner_fitted_next_to_zero_can_be_frozen():
+    model = fuzzylang.parse(PLAIN.replace("triangle(0, 0, 6)", "triangle(0, 0, ?)"))
+    fixed = fuzzylang.parse(frozen(model, {"air flow.low.right": 8e-104}, []))
+    assert fixed.inputs[0].terms[0].value.arguments == (0, 0, 1e-100)

@@ -1,18 +1,19 @@
 """Code that turns the strengths of rules into outputs, by the quickest route that is accurate."""
 
 from collections.abc import Sequence
-
-import numpy as np
+from functools import reduce
 
 from fuzzylang.compiler.draft import Draft, indented, literal, sampling_grid, scratch, shape_rows
 from fuzzylang.compiler.plans import Plan, plans, room
 from fuzzylang.compiler.rules import Tally, fire
 from fuzzylang.compiler.runtime.norms import OPERATORS
+from fuzzylang.compiler.slices import Slice, fixed_pieces, fixed_slices
 from fuzzylang.model.expressions import Apply, Expr, references
 from fuzzylang.model.parts import DEFUZZIFIERS, Is, Output
 from fuzzylang.model.usage import intermediates, term_expressions
 
 _MOST_INLINE_PARTS = 200  # Numba's compile time grows faster than the code does.
+_MOST_INLINE_SLICES = 24
 
 
 def infer(draft: Draft) -> list[str]:
@@ -70,10 +71,14 @@ def _from_rules(draft: Draft, plan: Plan, row: int, chained: dict[Is, int]) -> l
             totals[a.term] if a.rules == totals[a.term].rules else Tally(draft.reserve(1), "max", a.rules)
             for a in plan.activations
         ]
-        pairs = zip(tallies, plan.activations, strict=True)
-        codes = [(tally.row, a.term, OPERATORS.index(f"t_{a.implication}")) for tally, a in pairs]
-        table = draft.codes(f"ACTIVATIONS_{draft.names[output.name].upper()}", codes)
-        value = _by_levels(draft, plan, table, base, row) if plan.shortcut else _by_row(draft, plan, table, row)
+        slices = fixed_slices(plan) if plan.shortcut == "trapezoids" else []
+        if 0 < len(slices) <= _MOST_INLINE_SLICES:
+            value = _by_slices(draft, output, slices, tallies, row)
+        else:
+            pairs = zip(tallies, plan.activations, strict=True)
+            codes = [(tally.row, a.term, OPERATORS.index(f"t_{a.implication}")) for tally, a in pairs]
+            table = draft.codes(f"ACTIVATIONS_{draft.names[output.name].upper()}", codes)
+            value = _by_levels(draft, plan, table, base, row) if plan.shortcut else _by_row(draft, plan, table, row)
         if output.name in intermediates(draft.model) or (plan.shortcut and output.aggregation == "max"):
             tallies = list({tally.row: tally for tally in (*totals, *tallies)}.values())
     lines = fire(draft, draft.names[output.name], tallies, chained)
@@ -110,21 +115,25 @@ def _may_be_undefined(code: str) -> bool:
     return any(sign in code for sign in ("math.", "/", "**"))
 
 
-def fixed_pieces(plan: Plan) -> list[list[float]] | None:
-    """The pieces of the level cuts, where they are few and no parameter moves them."""
-    from fuzzylang.compiler.runtime import level_cuts  # Importing it compiles it.
-
-    output = plan.output
+def _centroid(draft: Draft, output: Output, area: str, moment: str, row: int) -> list[str]:
     assert output.range
-    if (
-        not plan.shortcut
-        or len(output.terms) > level_cuts.MOST_TERMS
-        or any(references(*term_expressions(output.terms)))
-    ):
-        return None
-    pieces = np.empty((level_cuts.MOST_PIECES, level_cuts.PIECE))
-    count = level_cuts.cut(np.array(shape_rows(output)), *output.range, int(output.aggregation == "max"), pieces)
-    return pieces[:count].tolist() if count > 0 else None
+    middle, limits = literal(0.5 * sum(output.range)), ", ".join(map(literal, output.range))
+    centroid = f"{draft.use('norms', 'clamp')}({middle} + {moment} / {area}, {limits})"  # Against rounding.
+    return _store(draft, output, row, centroid, f"{area} > 0.0")
+
+
+def _by_slices(draft: Draft, output: Output, slices: Sequence[Slice], tallies: Sequence[Tally], row: int) -> list[str]:
+    """Written out, so that a single row needs no inner loop."""
+    body = ["area = moment = 0.0"]
+    for part in slices:
+        levels = (f"work[{tallies[k].row}, i]" for k in part.activations)
+        level = reduce(lambda a, b: f"{draft.use('norms', 't_min')}({a}, {b})", levels)
+        start, depth, a1, a2, m1, m2, m3 = map(literal, part.numbers)
+        body += [
+            f"t = {draft.use('norms', 'clamp')}({level} - {start}, 0.0, {depth})",
+            f"area, moment = area + t * ({a1} + t * {a2}), moment + t * ({m1} + t * ({m2} + t * {m3}))",
+        ]
+    return draft.loop((), body + _centroid(draft, output, "area", "moment", row))
 
 
 def _by_levels(draft: Draft, plan: Plan, activations: str, base: int, row: int) -> list[str]:
@@ -150,11 +159,9 @@ def _by_levels(draft: Draft, plan: Plan, activations: str, base: int, row: int) 
         function, arguments = "integrate_gaussians", f"work, {base}, {terms}, {spare}"
     else:
         function, arguments = "integrate_trapezoids", f"work, {base}, {spare}"
-    centroid = f"{literal(0.5 * sum(output.range))} + work[{row + 1}, i] / work[{row}, i]"
-    centroid = f"{draft.use('norms', 'clamp')}({centroid}, {limits})"  # Rounding must not leave the range.
     lines = [
         f"{draft.use('level_cuts', function)}({pieces}, {arguments}, {row}, rows)",
-        *draft.loop((), _store(draft, output, row, centroid, f"work[{row}, i] > 0.0")),
+        *draft.loop((), _centroid(draft, output, f"work[{row}, i]", f"work[{row + 1}, i]", row)),
     ]
     if fixed or terms <= level_cuts.ALWAYS_FITS or not overlaps:
         return lines

@@ -40,7 +40,7 @@ def log_likelihood(theta, columns, observed):
     return evaluate(theta, columns, observed, on_stack(0, 0), on_stack(0, 0))
 
 
-@cached(REAL(ANY_VECTOR, ANY_MATRIX, ANY_VECTOR), lazy=True)
+@cached(REAL(ANY_VECTOR, ANY_MATRIX, ANY_VECTOR), lazy=True, allocates=True)
 def checked_log_likelihood(theta, x, y):
     """NaN if anything is wrong with the arguments."""
     data, vector = np.empty((LIMITS.shape[0], y.shape[0])), on_stack(1, {parameters})[0]
@@ -177,10 +177,12 @@ def _evaluate(draft: Draft, log_valid_mass: float) -> list[str]:
         *_unpacked(model, set(model.parameter_names)),
         *draft.setup,
         f"work = {scratch(draft.work_rows, size)}",
+        f"{draft.use('arrays', 'clear_padding')}(work, columns.shape[1])",
         f"total = {literal(0.0 - log_valid_mass)}  # Renormalises the prior over valid shapes.",
         f"for start in range(0, columns.shape[1], {size}):",
         *indented([f"rows = min({size}, columns.shape[1] - start)", *block]),
         "return total if total < math.inf else -math.inf  # A NaN is an impossible fit.",
     ]
-    decorator = "@cached(REAL(VECTOR, MATRIX, MATRIX, MATRIX, MATRIX), lazy=True)"
+    allocates = ", allocates=True" * any("np.empty" in line for line in body)
+    decorator = f"@cached(REAL(VECTOR, MATRIX, MATRIX, MATRIX, MATRIX), lazy=True{allocates})"
     return [decorator, "def evaluate(theta, columns, observed, out, covered):", *indented(body)]

@@ -1,11 +1,13 @@
 """A model with numbers in place of its parameters, as one file."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fuzzylang.checking.context import find
+from fuzzylang.checking.values import LARGEST
 from fuzzylang.diagnostics import Span, number
 from fuzzylang.formats.inlining import inlined
 from fuzzylang.interpreter.priors import transform
@@ -54,10 +56,16 @@ def _signed(node: tree.Expression) -> tree.Expression:
     return node
 
 
+def _writable(value: float) -> float:
+    """A corner can be fitted closer to 0 than the language allows. It must not become 0, as a width could not."""
+    size = min(max(abs(value), 1 / LARGEST), LARGEST) if value else 0.0
+    return math.copysign(float(number(size, DIGITS)), value)
+
+
 def frozen(model: Model, best: Mapping[str, float], heading: Sequence[str]) -> str:
     """A parameter that the fit left out takes its prior's median, if anything still needs it."""
     medians = transform(model, np.full(len(model.parameters), 0.5))
-    values = {name: float(number(float(value), DIGITS)) for name, value in {**medians, **best}.items()}
+    values = {name: _writable(float(value)) for name, value in {**medians, **best}.items()}
     switches = {parameter.name for parameter in model.parameters if parameter.role == "switch"}
     off = {name for name in switches if values[name] == 0}
     ruled = {c.variable for rule in model.rules if rule.label not in off for c in rule.consequents}

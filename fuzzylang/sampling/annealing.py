@@ -107,7 +107,7 @@ def _scatter(z: Array, factors: Array, k: int, scale: float, rng: np.random.Gene
             z[i] += factors[k, i, j] * noise
 
 
-@cached(types.UniTuple(INTEGER, 2)(*_TARGET, *_PROPOSAL, INTEGER, MATRIX, MATRIX, GENERATOR, VECTOR))
+@cached(types.UniTuple(INTEGER, 2)(*_TARGET, *_PROPOSAL, INTEGER, MATRIX, MATRIX, GENERATOR, VECTOR), allocates=True)
 def _draw(
     log_density: LogDensity,
     data: Array,

@@ -45,7 +45,10 @@ def _append(history: Array, length: int, row: Array) -> Array:
     return history
 
 
-@cached(types.Tuple((MATRIX, INTEGER, INTEGER))(DENSITY, MATRIX, INTEGER, INTEGER, INTEGER, INTEGER, GENERATOR, VECTOR))
+@cached(
+    types.Tuple((MATRIX, INTEGER, INTEGER))(DENSITY, MATRIX, INTEGER, INTEGER, INTEGER, INTEGER, GENERATOR, VECTOR),
+    allocates=True,
+)
 def _run(
     log_density: LogDensity,
     data: Array,

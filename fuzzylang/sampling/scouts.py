@@ -14,7 +14,7 @@ _WALK_LENGTH = 600
 _FIRST_POPULATION = 8
 
 
-@cached(INTEGER(DENSITY, MATRIX, MATRIX, VECTOR, INTEGER, GENERATOR, VECTOR))
+@cached(INTEGER(DENSITY, MATRIX, MATRIX, VECTOR, INTEGER, GENERATOR, VECTOR), allocates=True)
 def _climb(
     log_density: LogDensity,
     data: Array,
@@ -58,7 +58,7 @@ def _climb(
     return calls
 
 
-@cached(INTEGER(DENSITY, MATRIX, MATRIX, VECTOR, GENERATOR, VECTOR))
+@cached(INTEGER(DENSITY, MATRIX, MATRIX, VECTOR, GENERATOR, VECTOR), allocates=True)
 def _walk(
     log_density: LogDensity, data: Array, chain: Array, heights: Array, rng: np.random.Generator, stop: Array
 ) -> int:

@@ -46,7 +46,7 @@ def _refresh(
         weights[k] = 1.0 / size
 
 
-@cached(NOTHING(DENSITY, MATRIX, INTEGER, MATRIX, MATRIX, GENERATOR, VECTOR))
+@cached(NOTHING(DENSITY, MATRIX, INTEGER, MATRIX, MATRIX, GENERATOR, VECTOR), allocates=True)
 def _extend(
     log_density: LogDensity, data: Array, known: int, points: Array, out: Array, rng: np.random.Generator, stop: Array
 ) -> None:

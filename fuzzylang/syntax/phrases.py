@@ -35,7 +35,7 @@ def pieces(node: tree.Expression) -> list[str]:
         parts = [f"{argument}," for argument in arguments[:-1]] + ["".join(arguments[-1:]) + ")"]
         parts[0] = f"{name}({parts[0]}"
         parts[-1] += f" IN {expression(node.truncation)}" if node.truncation else ""
-        return parts if name == "points" else [" ".join(parts)]
+        return parts
     if not isinstance(node, tree.Operation):
         return [expression(node)]
     first, *rest = node.operands

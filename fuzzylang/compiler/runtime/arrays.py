@@ -12,6 +12,20 @@ def copy(source: Array, target: Array) -> None:
 
 
 @helper
+def padded(rows: int) -> int:
+    """Whole vectors are quicker than a vector and some rows. What lies past the last row is never read back."""
+    return rows if rows < 4 else (rows + 7) & ~7
+
+
+@helper
+def clear_padding(work: Array, rows: int) -> None:
+    """Whatever the stack held there may be subnormal, which makes arithmetic a hundred times slower."""
+    for i in range(rows, min(padded(rows), work.shape[1])):
+        for k in range(work.shape[0]):
+            work[k, i] = 0.0
+
+
+@helper
 def shortfall(lesser: float, greater: float) -> float:
     """How far lesser <= greater is from holding."""
     return 0.0 if lesser <= greater else lesser - greater if lesser > greater else 1.0

@@ -15,6 +15,7 @@ import numpy as np
 
 from fuzzylang.arrays import Array, Values
 from fuzzylang.compiler.runtime import BLOCK
+from fuzzylang.compiler.runtime.arrays import padded
 from fuzzylang.compiler.runtime.elementary import log, mills_ratio
 from fuzzylang.compiler.runtime.norms import T_PRODUCT, s_max, t_min
 from fuzzylang.compiler.runtime.shapes import GAUSSIAN, corners
@@ -169,7 +170,7 @@ def _add_clipped(pieces: Array, k: int, work: Array, one: np.uint64, other: np.u
 def integrate_trapezoids(pieces: Array, count: int, work: Array, base: int, spare: int, into: int, rows: int) -> None:
     """Given strengths in the rows of `work` from `base` on, put the area in row `into`, then the moment."""
     sums = on_stack(2, BLOCK)
-    rows = (rows + 7) & ~7  # Whole vectors: what lies past the last row is never read back.
+    rows = padded(rows)
     _clear(sums, rows)
     for k in range(count):
         one, other = _least(work, base, pieces, k, spare, rows), np.uint64(base + int(pieces[k, LAST]))
@@ -189,7 +190,7 @@ def integrate_gaussians(
 ) -> None:
     """As for trapezoids. The rows after the strengths take the two integrals of each, which rise with it."""
     sums = on_stack(2, BLOCK)
-    rows = (rows + 7) & ~7
+    rows = padded(rows)
     for term in range(base, base + terms):
         levels, first, second = np.uint64(term), np.uint64(term + terms), np.uint64(term + 2 * terms)
         for i in range(rows):
@@ -229,7 +230,7 @@ def integrate_sum(
     the product or, with straight sides, the minimum.
     """
     sums = on_stack(2, BLOCK)
-    rows = (rows + 7) & ~7
+    rows = padded(rows)
     _clear(sums, rows)
     for k in range(count):
         start, end = _powers(pieces[k, START], gaussian), _powers(pieces[k, END], gaussian)

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from fuzzylang.arrays import Array, Values
+from fuzzylang.compiler.runtime.arrays import padded
 from fuzzylang.compiler.runtime.norms import OPERATORS, S_MAX, S_SUM, T_MIN, T_PRODUCT, clamp, operate, s_max, t_min
 from fuzzylang.compiler.runtime.shapes import POINTS, between, corners, degree, step_cell, trapezoid
 from fuzzylang.native import CONSTANT_CODES, CONSTANT_MATRIX, INTEGER, MATRIX, NOTHING, REAL, cached, helper
@@ -56,7 +57,7 @@ def fuzzify(
 @cached(NOTHING(CONSTANT_CODES, CONSTANT_MATRIX, MATRIX, INTEGER))
 def run_rules(program: Values, weights: Array, work: Array, rows: int) -> None:
     """Each instruction is an operator, the row of `work` that it writes, and two that it reads."""
-    rows = (rows + 7) & ~7  # Whole vectors: what lies past the last row is never read back.
+    rows = padded(rows)
     for k in range(program.shape[0]):
         code, to, a, b = program[k, 0], np.uint64(program[k, 1]), np.uint64(program[k, 2]), np.uint64(program[k, 3])
         # The common operators have loops of their own, which vectorise.

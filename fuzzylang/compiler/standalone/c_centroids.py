@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from functools import reduce
 
 from fuzzylang.compiler.draft import indented
-from fuzzylang.compiler.outputs import fixed_pieces
 from fuzzylang.compiler.plans import Plan, room
+from fuzzylang.compiler.slices import Slice, fixed_slices
 from fuzzylang.compiler.standalone.c_text import Names, code, comment, degree, sampled_at
 from fuzzylang.model.expressions import references
 from fuzzylang.model.parts import Output
@@ -35,8 +35,8 @@ def defuzzification(plan: Plan, name: str, strengths: Sequence[str], names: Name
     output = plan.output
     assert output.range
     low, high = output.range
-    if pieces := fixed_pieces(plan):
-        lines = ["Mass mass = {0.0, 0.0};", *(line for piece in pieces for line in _slices(plan, piece, strengths))]
+    if slices := fixed_slices(plan):
+        lines = ["Mass mass = {0.0, 0.0};", *(_added(part, strengths) for part in slices)]
         centroid = f"clamp({0.5 * (low + high)!r} + mass.moment / mass.area, {low!r}, {high!r})"
         return [], [*lines, f"const double value = mass.area > 0.0 ? {centroid} : NAN;"]
     is_learned = any(references(*term_expressions(output.terms)))
@@ -106,35 +106,7 @@ def _knots(shape: Shape, term: int, names: Names) -> Iterator[str]:
         yield f"insert_summits(&knots, &set, {term});"
 
 
-def _powers(s: float, gaussian: bool) -> tuple[float, float, float]:
-    """The integrals of 1, s and s^2 over the levels from 0 up to this s. `runtime.level_cuts` explains s."""
-    if not gaussian:
-        return s, s**2 / 2, s**3 / 3
-    level = math.exp(-0.5 * s * s)
-    return level, s * level - math.sqrt(math.pi / 2) * math.erfc(-s * math.sqrt(0.5)), level * (s * s + 2)
-
-
-def _slices(plan: Plan, piece: Sequence[float], strengths: Sequence[str]) -> Iterator[str]:
-    first, last, others, start, end, w0, w1, m0, m1, m2 = piece
-    members = int(others) | 1 << int(first) | 1 << int(last)
-    inside = [(a, strength) for a, strength in zip(plan.activations, strengths, strict=True) if members >> a.term & 1]
-    is_gaussian = plan.shortcut == "gaussians"
-    starts, ends = _powers(start, is_gaussian), _powers(end, is_gaussian)
-    depths = [b - a for a, b in zip(starts, ends, strict=True)]
-
-    def add(level: str, *numbers: float) -> str:
-        return f"add_slice(&mass, {level}, {', '.join(repr(number + 0.0) for number in numbers)});"
-
-    if plan.output.aggregation == "max":  # Terms overlap as high as the weakest of them reaches.
-        inside = [(inside[0][0], reduce(lambda a, b: f"t_min({a}, {b})", (strength for _, strength in inside)))]
-    for activation, level in inside:
-        if activation.implication == "product":
-            area, moment = w0 * depths[0] + w1 * depths[1], m0 * depths[0] + m1 * depths[1] + m2 * depths[2]
-            yield add(level, 0, 1, area, 0, moment, 0, 0)
-        elif is_gaussian:
-            yield add(level, starts[0], depths[0], w0, 0, m0, 0, 0)
-            yield add(f"gaussian_integral({level}, 1)", -starts[1], -depths[1], -w1, 0, -m1, 0, 0)
-            yield add(f"gaussian_integral({level}, 2)", starts[2], depths[2], 0, 0, m2, 0, 0)
-        else:
-            moments = m0 + start * (m1 + start * m2), m1 / 2 + start * m2, m2 / 3
-            yield add(level, start, end - start, w0 + start * w1, w1 / 2, *moments)
+def _added(part: Slice, strengths: Sequence[str]) -> str:
+    level = reduce(lambda a, b: f"t_min({a}, {b})", (strengths[k] for k in part.activations))
+    level = f"gaussian_integral({level}, {part.power})" if part.power else level
+    return f"add_slice(&mass, {level}, {', '.join(repr(number + 0.0) for number in part.numbers)});"

@@ -152,14 +152,14 @@ def _output(
         # A term that lies outside the range plays no part.
         idle = (k for k in range(len(strengths)) if not any(re.search(rf"\bstrength{k}\b", line) for line in rest))
         lines += [*(f"(void)strength{k};" for k in idle), *rest]
-        value, has_fired = "value", "!isnan(value)"
+        value, silent = "value", "isnan(value)"
     else:
         lines = ["double weight = 0.0, weighted = 0.0, share;"]
         for term, share in zip(output.terms, totals, strict=True):
             assert not isinstance(term.value, Shape)
             lines.append(f"share = {share}; {comment(term.name)}")
             lines.append(f"if (share > 0.0) weight += share, weighted += share * {code(term.value, names, True)};")
-        value, has_fired = "weighted / weight", "weight > 0.0"
-    lines.append(f"{name} = {_clamped(output, f'{has_fired} ? {value} : {code(output.default, names)}')};")
-    lines.append(f"if (!({has_fired})) status = {prefix}_NO_RULE_FIRED;")
+        value, silent = "weighted / weight", "weight == 0.0"
+    lines.append(f"{name} = {_clamped(output, f'{silent} ? {code(output.default, names)} : {value}')};")
+    lines.append(f"if ({silent}) status = {prefix}_NO_RULE_FIRED;")
     yield from (f"double {name}; {comment(output.name)}", "{", *indented(lines), "}")
