@@ -16,6 +16,8 @@ from fuzzylang.model.parts import Model
 from fuzzylang.model.reading import Reading
 
 if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
     from matplotlib.figure import Figure
 
     from fuzzylang.analysis.comparison import Settings
@@ -70,13 +72,16 @@ def fit(
     sampler: str | Nestle = "compiled",
     time_limit: float | None = None,
     jobs: int | None = None,
+    executor: Executor | None = None,
 ) -> Fit:
     """One model's evidence and posterior. `data` is a path, a dict of arrays or a DataFrame; by default its DATA."""
     from fuzzylang.analysis.comparison import fit_all, with_data_notes
     from fuzzylang.fitting.cases import bind
 
     study = bind([_checked(model)], data)
-    return with_data_notes(fit_all(study.cases, settings(seed, precision, sampler, time_limit, jobs))[0], study)
+    return with_data_notes(
+        fit_all(study.cases, settings(seed, precision, sampler, time_limit, jobs, executor))[0], study
+    )
 
 
 def compare(
@@ -90,6 +95,7 @@ def compare(
     sampler: str | Nestle = "compiled",
     time_limit: float | None = None,
     jobs: int | None = None,
+    executor: Executor | None = None,
 ) -> Ranking:
     """Rank models by their evidence on the same rows. `priors` gives prior weights by model name."""
     from fuzzylang.analysis import comparison
@@ -101,7 +107,7 @@ def compare(
     if not named:
         raise ValueError("compare needs at least one model")
     study = bind(comparison.with_weights(named, priors or {}), data)
-    return comparison.compare(study, settings(seed, precision, sampler, time_limit, jobs), baselines)
+    return comparison.compare(study, settings(seed, precision, sampler, time_limit, jobs, executor), baselines)
 
 
 def plot(result: Ranking | Fit, kind: str | None = None) -> Figure:
@@ -126,7 +132,12 @@ def _checked(model: Model) -> Model:
 
 
 def settings(
-    seed: int, precision: float | None, sampler: str | Nestle, time_limit: float | None, jobs: int | None
+    seed: int,
+    precision: float | None,
+    sampler: str | Nestle,
+    time_limit: float | None,
+    jobs: int | None,
+    executor: Executor | None,
 ) -> Settings:
     """Raises ValueError for a setting that makes no sense."""
     from fuzzylang.analysis.comparison import Settings
@@ -137,7 +148,7 @@ def settings(
         raise ValueError(
             "the seed cannot be negative, the jobs must number 1 to 1,024, and the time limit must be above 0"
         )
-    result = Settings(seed=int(seed), runner=Runner(jobs))
+    result = Settings(seed=int(seed), runner=Runner(jobs, executor))
     result = result if time_limit is None else replace(result, time_limit=time_limit)
     if sampler == "compiled":
         return result if precision is None else replace(result, sampler=Compiled(precision))

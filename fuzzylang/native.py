@@ -41,7 +41,8 @@ CONSTANT_CODES = types.Array(INTEGER, 2, "C", readonly=True)
 def _build() -> str:
     """A name for everything that the machine code depends on."""
     here = Path(__file__).parent
-    sources = [Path(__file__), *(f for part in ("compiler", "model", "sampling") for f in (here / part).rglob("*.py"))]
+    sources = [f for part in ("compiler", "model", "sampling") for f in (here / part).rglob("*.py")]
+    sources += [Path(__file__), here / "search" / "annealing.py"]
     processor = llvmlite.binding.get_host_cpu_name(), llvmlite.binding.get_host_cpu_features().flatten()
     settings = sorted(item for item in os.environ.items() if item[0].startswith("NUMBA_"))
     digest = hashlib.sha256(repr((python_version(), numba.__version__, processor, settings)).encode())
@@ -134,8 +135,13 @@ def ready(function: F) -> F:
     return function
 
 
+def is_cached(name: str) -> bool:
+    """By the function's full name."""
+    return (cache_folder() / f"{name}.bin").exists()
+
+
 def is_compiled(function: Any) -> bool:
-    return bool(function.signatures) or (cache_folder() / function._cache.name).exists()
+    return bool(function.signatures) or is_cached(f"{function.__module__}.{function.__name__}")
 
 
 def _on_stack(typing: Any, rows: Any, columns: Any) -> Any:

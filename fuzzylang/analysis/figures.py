@@ -1,11 +1,18 @@
 """Evidences, odds and probabilities, to the digits that mean something."""
 
 import math
+from typing import Protocol
 
-from fuzzylang.fitting.fit import Fit
+
+class Weighed(Protocol):
+    @property
+    def log_evidence(self) -> float: ...
+
+    @property
+    def log_evidence_error(self) -> float: ...
 
 
-def evidence(fit: Fit) -> str:
+def evidence(fit: Weighed) -> str:
     if fit.log_evidence == -math.inf:
         return "impossible"
     places = 3 if 0 < fit.log_evidence_error < 0.001 else 2

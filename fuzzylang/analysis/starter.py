@@ -14,8 +14,9 @@ from fuzzylang.data.table import Table, fold
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Source, error, number
 from fuzzylang.diagnostics.layout import printable
 from fuzzylang.diagnostics.wording import rounded_outward
-from fuzzylang.model.reading import Reading
-from fuzzylang.syntax.printer import formatted
+from fuzzylang.syntax import tree
+from fuzzylang.syntax.entries import Entry
+from fuzzylang.syntax.printer import formatted, printed
 from fuzzylang.syntax.quoting import quoted
 
 VARIABLES_FILE, RULES_FILE = "variables.fbl", "starter.fbl"
@@ -70,7 +71,7 @@ class Starter:
     files: dict[str, str]
 
 
-def starter(table: Table, target: str, data_path: str, reading: Reading) -> Starter:
+def starter(table: Table, target: str, data: tree.Data) -> Starter:
     place = table.find(target, None)
     columns: list[Survey] = []
     for k in range(len(table.headers)):
@@ -89,7 +90,7 @@ def starter(table: Table, target: str, data_path: str, reading: Reading) -> Star
     variables = [
         "# What the words mean. Every rule file here includes this one, so that only their rules differ.",
         "# The ranges were taken from the data: change them to what is possible, not just what was seen.",
-        " ".join([f'DATA "{data_path}"', *(f"{key.upper()} {_option(value)}" for key, value in reading.given.items())]),
+        printed([Entry(data)]),
         "",
         *map(_input_line, inputs),
         "",
@@ -97,10 +98,6 @@ def starter(table: Table, target: str, data_path: str, reading: Reading) -> Star
     ]
     files = {VARIABLES_FILE: variables, RULES_FILE: _rules(inputs, output)}
     return Starter(columns, output, {name: formatted(Source(name, "\n".join(lines))) for name, lines in files.items()})
-
-
-def _option(value: str | int) -> str:
-    return str(value) if isinstance(value, int) else quoted("tab" if value == "\t" else value)
 
 
 def _name(header: str, taken: Sequence[str]) -> str:

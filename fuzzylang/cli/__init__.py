@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import typer
 
-from fuzzylang.cli import authoring, deciding, rewriting, weighing
+from fuzzylang.cli import authoring, deciding, rewriting, searching, weighing
 from fuzzylang.cli.console import console
 from fuzzylang.diagnostics import FuzzylangError
 
@@ -28,6 +28,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "explain": deciding.explain,
     "sensitivity": deciding.sensitivity,
     "power": deciding.power,
+    "search": searching.search,
     "eval": authoring.evaluate,
     "simulate": authoring.simulate,
     "convert": rewriting.convert,
@@ -49,6 +50,6 @@ def main() -> None:
         sys.exit(1)
     except SystemExit as ending:
         if ending.code == 130:  # Ctrl-C. A thread may be deep in the compiler, and is not waited for.
-            console.tell("Stopped.")
+            console.tell(console.farewell)
             os._exit(130)
         raise

@@ -1,6 +1,5 @@
 """The commands for writing a model and trying it out."""
 
-import os
 from pathlib import Path
 from typing import Annotated
 
@@ -8,7 +7,7 @@ from typer import Argument, Option
 
 from fuzzylang.cli.console import console
 from fuzzylang.cli.options import Data, Force, Json, Models, OneModel, Out, Seed, Set, assignments, with_groups
-from fuzzylang.diagnostics import FuzzylangError, Span, count, error, number, raise_errors
+from fuzzylang.diagnostics import FuzzylangError, Source, Span, count, number, raise_errors
 from fuzzylang.diagnostics.files import prepare_to_write, write_atomically
 from fuzzylang.diagnostics.layout import paragraph
 from fuzzylang.model.reading import Reading
@@ -28,15 +27,11 @@ def init(
     """
     from fuzzylang.analysis.starter import starter
     from fuzzylang.data.sources import read_table
+    from fuzzylang.formats.inlining import data_statement
     from fuzzylang.report.descriptions import survey_lines
 
     table = read_table(data, reading)
-    relative = Path(os.path.relpath(os.path.realpath(data), os.path.realpath(out))).as_posix()
-    if set(relative) & set('"\n\\'):
-        raise FuzzylangError(
-            error(f"a DATA line cannot name {data}", None, "take the quote or backslash out of its name")
-        )
-    made = starter(table, target, relative, reading)
+    made = starter(table, target, data_statement(data, reading, out, Span(Source("", ""), 0, 0)))
     prepare_to_write([out / name for name in made.files], force, folders_exist=False)
     for name, text in made.files.items():
         write_atomically(out / name, text.encode(errors="surrogateescape"), make_folder=True)

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 class Console:
     def __init__(self) -> None:
         self._started = time.monotonic()
+        self.headline = ""  # Shown in place of the count of tasks.
+        self.farewell = "Stopped."  # After Ctrl-C.
         self._status_width = 0
         self._said_compiling = False
         self._has_spoken = False
@@ -56,13 +58,22 @@ class Console:
             print(f"\n{message}" if self._has_spoken else message, file=sys.stderr, flush=True)
             self._has_spoken = True
 
-    def watch(self, progress: Progress) -> None:
-        if not self._said_compiling and any(stage == "compiling" for _, stage in progress.stages):
+    def note(self, line: str) -> None:
+        """Progress that stays on the screen."""
+        self.status("")
+        print(printable(line), file=sys.stderr, flush=True)
+
+    def compiling(self) -> None:
+        if not self._said_compiling:
             self._said_compiling = True
-            self.status("")
-            print("Compiling. Machine code is kept, so the next run will be quicker.", file=sys.stderr, flush=True)
+            self.note("Compiling. Machine code is kept, so the next run will be quicker.")
+
+    def watch(self, progress: Progress) -> None:
+        if any(stage == "compiling" for _, stage in progress.stages):
+            self.compiling()
         doing = ", ".join(f"{name}: {stage}" for name, stage in progress.stages)
-        self.status(f"[{progress.done}/{progress.total}] {time.monotonic() - self._started:.0f} s  {doing}")
+        done = self.headline or f"[{progress.done}/{progress.total}]"
+        self.status(f"{done} {time.monotonic() - self._started:.0f} s  {doing}")
 
     def status(self, text: str) -> None:
         if sys.stderr.isatty() and (text or self._status_width):

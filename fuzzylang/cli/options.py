@@ -4,6 +4,7 @@ import functools
 import inspect
 import math
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -31,6 +32,8 @@ Set = Annotated[list[str] | None, Option("--set", metavar="NAME=VALUE", help="Fi
 Out = Annotated[Path | None, Option("--out", metavar="FILE", help="Write to this file instead of printing.")]
 Force = Annotated[bool, Option("--force", help="Overwrite files that exist.")]
 
+_RESOURCES = ExitStack()  # What options open for the command in hand.
+
 
 def reading(
     sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet of an XLSX file.")] = None,
@@ -52,6 +55,7 @@ def settings(
     ] = None,
     time_limit: Annotated[float | None, Option(metavar="SECONDS", help="For each model. By default 300.")] = None,
     jobs: Annotated[int | None, Option(metavar="N", help="Cores to use. By default all.")] = None,
+    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on the Dask cluster at this address.")] = None,
     sampler: Annotated[Literal["compiled", "nestle"], Option(help="nestle is the paper's.")] = "compiled",
     method: Annotated[Literal["single", "multi"] | None, Option(help="nestle: ellipsoids. By default multi.")] = None,
     live_points: Annotated[int | None, Option(metavar="N", help="nestle: live points. By default 100.")] = None,
@@ -59,6 +63,8 @@ def settings(
     enlarge: Annotated[float | None, Option(metavar="FACTOR", help="nestle: of the volume. By default 8.")] = None,
 ) -> Any:
     from fuzzylang import api
+    from fuzzylang.fitting.cluster import connected
+    from fuzzylang.fitting.runner import Progress, Runner
     from fuzzylang.sampling.samplers import Nestle
 
     tuning: dict[str, Any] = {"method": method, "live_points": live_points, "tolerance": tolerance, "enlarge": enlarge}
@@ -66,10 +72,20 @@ def settings(
     if tuning and sampler != "nestle":
         raise typer.BadParameter(f"--{next(iter(tuning)).replace('_', '-')} is an option of --sampler nestle")
     try:
-        result = api.settings(seed, precision, Nestle(**tuning) if sampler == "nestle" else sampler, time_limit, jobs)
+        result = api.settings(
+            seed, precision, Nestle(**tuning) if sampler == "nestle" else sampler, time_limit, jobs, None
+        )
     except ValueError as problem:
         raise typer.BadParameter(str(problem)) from None
-    return replace(result, runner=replace(result.runner, watch=console.watch))
+    if scheduler is None:
+        return replace(result, runner=replace(result.runner, watch=console.watch))
+    executor, check = _RESOURCES.enter_context(connected(scheduler, console.tell))
+
+    def watch(progress: Progress) -> None:
+        check()
+        console.watch(progress)
+
+    return replace(result, runner=Runner(jobs, executor, watch))
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
@@ -80,10 +96,10 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def run(**given: Any) -> None:
-        made = {
-            name: group(**{option: given.pop(option) for option in options[name]}) for name, group in groups.items()
-        }
-        command(**given, **made)
+        with _RESOURCES:
+            for name, group in groups.items():
+                given[name] = group(**{option: given.pop(option) for option in options[name]})
+            command(**given)
 
     parameters = [*own.values(), *(parameter for group in options.values() for parameter in group.values())]
     run.__signature__ = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in parameters])  # type: ignore[attr-defined]

@@ -5,8 +5,9 @@ each by its place in the kernel's `parameters`, `inputs` and `outputs`.
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from fuzzylang.compiler.runtime.shapes import KINDS
 from fuzzylang.model.expressions import Apply, Expr, Ref, references
@@ -33,6 +34,8 @@ def scratch(rows: int, columns: int) -> str:
 @dataclass
 class Draft:
     model: Model
+    # In place of the model's own rules: gives the lines that fill some tallies from a last argument, `program`.
+    firing: Callable[["Draft", Sequence[Any]], list[str]] | None = None
     imports: dict[str, set[str]] = field(default_factory=dict)
     constants: list[str] = field(default_factory=list)  # Lines at the top of the module.
     setup: list[str] = field(default_factory=list)  # Lines that run once a call.

@@ -81,7 +81,7 @@ def _from_rules(draft: Draft, plan: Plan, row: int, chained: dict[Is, int]) -> l
             value = _by_levels(draft, plan, table, base, row) if plan.shortcut else _by_row(draft, plan, table, row)
         if output.name in intermediates(draft.model) or (plan.shortcut and output.aggregation == "max"):
             tallies = list({tally.row: tally for tally in (*totals, *tallies)}.values())
-    lines = fire(draft, draft.names[output.name], tallies, chained)
+    lines = draft.firing(draft, tallies) if draft.firing else fire(draft, draft.names[output.name], tallies, chained)
     chained |= {Is(output.name, term.name): base + k for k, term in enumerate(output.terms)}
     return lines + value
 

@@ -64,9 +64,13 @@ def generate(model: Model, log_valid_mass: float) -> str:
     draft = Draft(model)
     draft.use("arrays", "gather")
     draft.table("limits", value_limits(model) or [FINITE])
+    return module_source(draft, log_valid_mass, _ENTRY_POINTS)
+
+
+def module_source(draft: Draft, log_valid_mass: float, entry_points: str) -> str:
     functions = [_violation(draft), _prior_transform(draft), _evaluate(draft, log_valid_mass)]
     top = [_HEADER, "from fuzzylang.compiler.runtime import likelihoods, quantiles", *_imports(draft), ""]
-    entry_points = _ENTRY_POINTS.format(parameters=len(model.parameters), inputs=len(model.inputs))
+    entry_points = entry_points.format(parameters=len(draft.model.parameters), inputs=len(draft.model.inputs))
     return _joined(top + draft.constants, *functions, [entry_points])
 
 
@@ -184,5 +188,6 @@ def _evaluate(draft: Draft, log_valid_mass: float) -> list[str]:
         "return total if total < math.inf else -math.inf  # A NaN is an impossible fit.",
     ]
     allocates = ", allocates=True" * any("np.empty" in line for line in body)
-    decorator = f"@cached(REAL(VECTOR, MATRIX, MATRIX, MATRIX, MATRIX), lazy=True{allocates})"
-    return [decorator, "def evaluate(theta, columns, observed, out, covered):", *indented(body)]
+    last_type, last = (", VECTOR", ", program") if draft.firing else ("", "")
+    decorator = f"@cached(REAL(VECTOR, MATRIX, MATRIX, MATRIX, MATRIX{last_type}), lazy=True{allocates})"
+    return [decorator, f"def evaluate(theta, columns, observed, out, covered{last}):", *indented(body)]

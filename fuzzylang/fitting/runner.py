@@ -1,15 +1,17 @@
-"""Running many fits on all cores, while the main thread stays free for progress and Ctrl-C."""
+"""Running many tasks on all cores or on an executor, while the main thread stays free for progress and Ctrl-C."""
 
+import math
 import os
 import signal
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import partial
-from typing import TypeVar
+from functools import cache, partial
+from typing import Any, TypeVar
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from fuzzylang.fitting.fit import Fit, Job, run
 from fuzzylang.sampling.interface import Control
@@ -24,16 +26,18 @@ _WORTH_PROCESSES = 12
 class Progress:
     done: int
     total: int
-    stages: tuple[tuple[str, str], ...]  # The name and the stage of each model in hand.
+    stages: tuple[tuple[str, str], ...]  # The name and the stage of each task in hand.
 
 
 @dataclass(frozen=True)
 class Runner:
+    """Results do not depend on where tasks run, or on how many run at once."""
+
     workers: int | None = None  # All cores.
+    executor: Executor | None = None  # It gets each task whole, and is left open.
     watch: Callable[[Progress], None] = lambda _: None
 
     def fits(self, jobs: Sequence[Job]) -> list[Fit]:
-        """In the order of the jobs. The results do not depend on the number of workers."""
         workers = min(self.workers or _cores(), len(jobs))
         # Compiling holds the GIL too, so processes pay for their start-up when there are many models.
         many = len({job.case.model for job in jobs}) >= _WORTH_PROCESSES
@@ -42,38 +46,58 @@ class Runner:
 
     def run(self, tasks: Sequence[tuple[str, Task[T]]], in_processes: bool = False) -> list[T]:
         """The results of named tasks, in their order."""
-        workers = self.workers or _cores()
+        results: dict[int, T] = {}
+        self.each(tasks, results.__setitem__, in_processes=in_processes)
+        return [results[k] for k in range(len(tasks))]
+
+    def each(
+        self,
+        tasks: Sequence[tuple[str, Task[T]]],
+        finished: Callable[[int, T], None],
+        deadline: float = math.inf,
+        in_processes: bool = False,
+    ) -> None:
+        """Hand on each task's place and result as it comes. At the deadline, by `time.monotonic`, drop the rest."""
         controls = [Control() for _ in tasks]
         with ExitStack() as cleanup:
-            # BLAS's own threads would fight with ours, and could change the order of its sums.
-            cleanup.enter_context(threadpool_limits(1))
-            if in_processes:
-                from loky import ProcessPoolExecutor  # Unlike the standard pool, it can kill its workers.
+            futures = self._started([task for _, task in tasks], controls, in_processes, cleanup)
+            waiting = {future: k for k, future in enumerate(futures)}
+            while waiting and time.monotonic() < deadline:
+                for future in wait(waiting, timeout=0.05, return_when=FIRST_EXCEPTION).done:
+                    finished(waiting.pop(future), future.result())
+                active = [k for future, k in waiting.items() if future.running()][: self.workers or _cores()]
+                stages = tuple((tasks[k][0], controls[k].stage) for k in active)
+                self.watch(Progress(len(tasks) - len(waiting), len(tasks), stages))
 
-                processes = ProcessPoolExecutor(min(workers, len(tasks)), initializer=_ignore_interrupts)
-                cleanup.callback(processes.shutdown, kill_workers=True)
-                futures = [processes.submit(_run_alone, task) for _, task in tasks]
-            else:
-                # A fit's own thread mostly waits for the parts that it hands to the shared ones.
-                shared, own = ThreadPoolExecutor(workers), ThreadPoolExecutor(workers)
-                cleanup.callback(shared.shutdown, wait=False)
-                cleanup.callback(own.shutdown, wait=False, cancel_futures=True)
-                for control in controls:
-                    cleanup.callback(control.stop)
-                futures = [
-                    own.submit(task, control, shared) for (_, task), control in zip(tasks, controls, strict=True)
-                ]
-            return self._results([name for name, _ in tasks], controls, futures)
+    def _started(
+        self, tasks: Sequence[Task[T]], controls: Sequence[Control], in_processes: bool, cleanup: ExitStack
+    ) -> list[Future[T]]:
+        workers, futures = self.workers or _cores(), list[Future[T]]()
+        # BLAS's own threads would fight with ours, and could change the order of its sums.
+        cleanup.enter_context(_blas().limit(limits=1))
+        if self.executor:
+            for task in tasks:
+                futures.append(self.executor.submit(_run_alone, task))
+                cleanup.callback(futures[-1].cancel)
+            return futures
+        if in_processes:
+            from loky import ProcessPoolExecutor  # Unlike the standard pool, it can kill its workers.
 
-    def _results(self, names: Sequence[str], controls: Sequence[Control], futures: Sequence[Future[T]]) -> list[T]:
-        while True:
-            done, waiting = wait(futures, timeout=0.1, return_when=FIRST_EXCEPTION)
-            for future in done:
-                future.result()
-            active = [k for k, future in enumerate(futures) if future.running()][: self.workers or _cores()]
-            self.watch(Progress(len(done), len(futures), tuple((names[k], controls[k].stage) for k in active)))
-            if not waiting:
-                return [future.result() for future in futures]
+            processes = ProcessPoolExecutor(min(workers, len(tasks)), initializer=_ignore_interrupts)
+            cleanup.callback(processes.shutdown, kill_workers=True)
+            return [processes.submit(_run_alone, task) for task in tasks]
+        # A task's own thread mostly waits for the parts that it hands to the shared ones.
+        shared, own = ThreadPoolExecutor(workers), ThreadPoolExecutor(workers)
+        cleanup.callback(shared.shutdown, wait=False)
+        cleanup.callback(own.shutdown, wait=False, cancel_futures=True)
+        for control in controls:
+            cleanup.callback(control.stop)
+        return [own.submit(task, control, shared) for task, control in zip(tasks, controls, strict=True)]
+
+
+@cache
+def _blas() -> Any:
+    return ThreadpoolController()
 
 
 def _cores() -> int:
@@ -85,5 +109,5 @@ def _ignore_interrupts() -> None:
 
 
 def _run_alone(task: Task[T]) -> T:
-    with threadpool_limits(1), ThreadPoolExecutor(1) as thread:
+    with _blas().limit(limits=1), ThreadPoolExecutor(1) as thread:
         return task(Control(), thread)

@@ -49,7 +49,7 @@ def convert(path: Path, target: Path, learn: bool = False, matlab_grid: bool = F
     source, extension = read_source(path, foreign=True), target.suffix.lower()
     if path.suffix.lower() == ".fbl":
         model, notes = require_rules(check(gather(source), path.stem)), []
-        listed = with_data_from(inlined(model), target.parent) if extension == ".fbl" else []
+        listed = with_data_from(inlined(model), model, target.parent) if extension == ".fbl" else []
     else:
         system = READERS[path.suffix.lower()](source)
         listed = as_entries(system, fis_writer.MATLAB_GRID if matlab_grid else None)

@@ -1,10 +1,12 @@
 """A model's files as one list of entries."""
 
 import os
+from pathlib import Path
 
 from fuzzylang.checking.loading import beside
-from fuzzylang.diagnostics import Source
+from fuzzylang.diagnostics import FuzzylangError, Source, Span, error
 from fuzzylang.model.parts import Model
+from fuzzylang.model.reading import Reading
 from fuzzylang.syntax import tree
 from fuzzylang.syntax.entries import BLANK, Entry, entries
 from fuzzylang.syntax.parser import parse
@@ -31,11 +33,25 @@ def inlined(model: Model) -> list[Entry]:
     return [e for e in listed if not (isinstance(e.statement, overriding) and e.statement.span.source != own)]
 
 
-def with_data_from(listed: list[Entry], folder: os.PathLike[str]) -> list[Entry]:
+def data_statement(path: Path, reading: Reading, folder: Path, span: Span) -> tree.Data:
+    """The DATA line that leads from a folder to a file."""
+    try:
+        route = Path(os.path.relpath(os.path.realpath(path), os.path.realpath(folder))).as_posix()
+    except ValueError:  # They are on different drives.
+        route = Path(os.path.realpath(path)).as_posix()
+    if set(route) & set('"\n\\') or route != route.encode(errors="replace").decode():
+        raise FuzzylangError(error(f"a DATA line cannot name {path}", None, "give it a plainer name"))
+    options = [
+        (
+            tree.Name(span, key),
+            tree.Number(span, float(value)) if isinstance(value, int) else tree.Name(span, value.replace("\t", "tab")),
+        )
+        for key, value in reading.given.items()
+    ]
+    return tree.Data(span, tree.Name(span, route), tuple(options))
+
+
+def with_data_from(listed: list[Entry], model: Model, folder: Path) -> list[Entry]:
     """For a file in another folder, whose DATA must lead to the same place."""
-
-    def moved(statement: tree.Data) -> tree.Data:
-        path = os.path.relpath(os.path.realpath(beside(statement.path)), os.path.realpath(folder))
-        return tree.Data(statement.span, tree.Name(statement.span, path.replace(os.sep, "/")), statement.options)
-
-    return [Entry(moved(e.statement), e.comment) if isinstance(e.statement, tree.Data) else e for e in listed]
+    moved = data_statement(model.data.path, model.data.reading, folder, model.data.span) if model.data else None
+    return [Entry(moved, entry.comment) if isinstance(entry.statement, tree.Data) else entry for entry in listed]

@@ -11,4 +11,6 @@ TERMS = 1_000  # Of all variables together.
 PARAMETERS = 500
 FORMULA_PARTS = 10_000  # Numbers, names and operators, of all formulas and terms together.
 POINTS = 1_000  # Of one points(...) shape.
+SEARCHED_RULES = 100
+SEARCHED_CLAUSES = 8
 GRID = 10_001  # Points that STEP or centroid(n) lays over an output.

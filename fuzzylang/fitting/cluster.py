@@ -1,0 +1,72 @@
+"""A Dask cluster as an executor, with its failures put into words."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError, Executor
+from contextlib import contextmanager, suppress
+from importlib.metadata import version
+from typing import Any
+
+from fuzzylang.diagnostics import FuzzylangError, error, listing
+from fuzzylang.diagnostics.extras import require
+
+CONNECT_SECONDS = 5
+WORKER_SECONDS = 15
+
+
+@contextmanager
+def connected(address: str, say: Callable[[str], None]) -> Iterator[tuple[Executor, Callable[[], None]]]:
+    """The executor, and a function to call now and then, which raises an error if the cluster has gone."""
+    distributed = require("distributed", "dask")
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # It logs tracebacks of what is explained below.
+    try:
+        client = distributed.Client(address or "none://", timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, RuntimeError) as problem:
+        remedy = "start one with dask scheduler, and give the address that it prints, such as tcp://10.0.0.5:8786"
+        reason = f" ({problem})" * isinstance(problem, ValueError)
+        raise FuzzylangError(error(f"no Dask scheduler answers at {address}{reason}", None, remedy)) from None
+    lost = FuzzylangError(error(f"the scheduler at {address} was lost", None, "start it again, and repeat the command"))
+    checked = time.monotonic()
+
+    def check() -> None:
+        nonlocal checked
+        if client.status != "running":
+            raise lost
+        if time.monotonic() > checked + 2:
+            _require_workers(client, address, say)
+            checked = time.monotonic()
+
+    try:
+        _require_workers(client, address, say)
+        _require_our_version(client)
+        yield client.get_executor(pure=False), check
+    except distributed.KilledWorker:
+        remedy = "look at their logs; they may be short of memory"
+        raise FuzzylangError(error("several workers died while running the same job", None, remedy)) from None
+    except (CancelledError, OSError):
+        if client.status == "running":
+            raise
+        raise lost from None
+    finally:
+        with suppress(Exception):  # Nothing is at stake in saying goodbye.
+            client.close(timeout=1)
+
+
+def _require_workers(client: Any, address: str, say: Callable[[str], None]) -> None:
+    if client.nthreads():
+        return
+    say("Waiting for a worker.")
+    try:
+        client.wait_for_workers(1, timeout=WORKER_SECONDS)
+    except TimeoutError:
+        remedy = f"start one on each machine with dask worker {address}"
+        raise FuzzylangError(error(f"the scheduler at {address} has no workers", None, remedy)) from None
+
+
+def _require_our_version(client: Any) -> None:
+    found = client.run(version, "fuzzylang", on_error="return")
+    ours = version("fuzzylang")
+    if others := [name for name, theirs in found.items() if theirs != ours and not isinstance(theirs, OSError)]:
+        message = f"fuzzylang {ours} is not what is installed on {listing(others, 'and', most=3)}"
+        raise FuzzylangError(error(message, None, "install the same version wherever a worker runs"))

@@ -1,0 +1,96 @@
+"""What a search found, as text and as JSON."""
+
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from fuzzylang.analysis.figures import evidence, percent
+from fuzzylang.diagnostics import count, listing, number
+from fuzzylang.diagnostics.layout import paragraph
+from fuzzylang.report.grid import grid, grids
+from fuzzylang.report.machine import attributes
+from fuzzylang.search.candidates import Space
+from fuzzylang.search.changes import changes, rule_text
+from fuzzylang.search.findings import Findings, Weighed
+from fuzzylang.search.rounds import Search
+from fuzzylang.search.whole import Prepared
+
+_HELD_OUT = {"test_log_score": "Held-out\nlog score", "test_rmse": "Held-out\nRMSE", "test_brier": "Held-out\nBrier"}
+_KEY = (
+    "The prior charges for size: each further rule, and each further clause of a rule, halves it, and rules of "
+    "one size share it equally. Probabilities are among the candidates tried and the constant."
+)
+
+
+def progress_line(search: Search) -> str:
+    space, leader = search.setting.space, search.ranked()[0]
+    inputs = dict.fromkeys(clause.variable for sketch in (*space.kept, *leader) for clause in space.clauses(sketch))
+    rules = f"{count(len(space.kept) + len(leader), 'rule')} on {listing(inputs, most=3)}"
+    return f"Best of {len(search.archive):,}: ln Z about {search.archive[leader].evidence:.0f}, {rules}"
+
+
+def _rules(space: Space, found: Findings, model: Weighed) -> list[str]:
+    if model is found.constant:
+        return []
+    made = changes(space, model.candidate) if model is not found.start else []
+    altered = {change.rule.label: change.new for change in made if change.rule}
+    sketches = [altered.get(rule.label, sketch) for rule, sketch in space.written] + [c.new for c in made if not c.rule]
+    return [rule_text(space, sketch) for sketch in sketches if sketch]
+
+
+def _figures(entries: Sequence[tuple[str, str]]) -> list[str]:
+    width = max((len(figure) for figure, _ in entries), default=0)
+    return [line for figure, text in entries for line in paragraph(text, f"  {figure:>{width}}  ", " " * (width + 6))]
+
+
+def search_lines(prepared: Prepared, found: Findings, paths: Sequence[Path]) -> list[str]:
+    case, space, best = prepared.setting.case, prepared.setting.space, found.models[0]
+    subject = f"{case.model.outputs[0].name} on {count(case.rows, 'row')} of {case.observations.source}"
+    subject += f", with {len(prepared.unseen.rows):,} more held out" if prepared.unseen else ""
+    models = [*found.models, *filter(None, [found.start]), found.constant]
+    names = [model.name if model in found.models else f"({model.name})" for model in models]
+    rows = [
+        [name, str(len(_rules(space, found, m))), evidence(m), f"{m.log_prior:.1f}", percent(m.probability)]
+        for name, m in zip(names, models, strict=True)
+    ]
+    lines = [*paragraph(f"{count(found.candidates, 'candidate')} for {subject}"), ""]
+    lines += grid(["Model", "Rules", "ln Z", "ln prior", "Prob."], rows, "<>>>>")
+    if best.held_out:
+        scores = [[name, *(number(x, 4) for x in m.held_out.values())] for name, m in zip(names, models, strict=True)]
+        lines += ["", *grids(["Model", *(_HELD_OUT[key] for key in best.held_out)], scores)]
+    lines += ["", *paragraph(_KEY)]
+    if found.gains:
+        origin = found.start.name if found.start else "a constant"
+        lines += [
+            "",
+            *paragraph(f"From {origin} to {best.name}, and what each change adds to ln Z after those above it:"),
+        ]
+        lines += [line for text, gain in found.gains for line in paragraph(f"{text}: {gain:+.1f}", "  ", "      ")]
+    if found.rules:
+        lines += ["", "How probable each rule is" + ", with each side of an OR on its own" * space.splits + ":"]
+        lines += _figures([(percent(chance), text) for text, chance in found.rules.items()])
+    lines += ["", "How probable it is that each input matters:"]
+    lines += _figures([(percent(chance), name) for name, chance in found.inputs.items()])
+    following = f"Wrote {count(len(paths), 'model')}. Next: fuzzylang compare {shlex.quote(str(paths[0].parent))}"
+    return [*lines, "", *paragraph(found.conclusion), "", *paragraph(following)]
+
+
+def search_json(prepared: Prepared, found: Findings, paths: Sequence[Path]) -> dict[str, Any]:
+    def entry(model: Weighed) -> dict[str, Any]:
+        figures = attributes(model, "name", "log_evidence", "log_evidence_error", "status", "log_prior", "probability")
+        return {**figures, **model.held_out, "rules": _rules(prepared.setting.space, found, model)}
+
+    return {
+        "rows": prepared.setting.case.rows,
+        "test_rows": len(prepared.unseen.rows) if prepared.unseen else None,
+        "seed": prepared.setting.seed,
+        **attributes(found, "candidates", "beats_constant", "conclusion"),
+        "warnings": [note.summary for note in prepared.notes],
+        "models": [entry(model) | {"file": str(path)} for model, path in zip(found.models, paths, strict=True)],
+        "start": found.start and entry(found.start),
+        "constant": entry(found.constant),
+        "changes": [{"change": text, "gain": gain} for text, gain in found.gains],
+        "rules": [{"rule": text, "probability": chance} for text, chance in found.rules.items()],
+        "inputs": found.inputs,
+    }

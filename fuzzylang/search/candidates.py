@@ -1,0 +1,160 @@
+"""Rule bases as small tuples: their shortest form, their meaning, and their prior."""
+
+import math
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
+
+from fuzzylang.checking.values import LARGEST
+from fuzzylang.diagnostics import Span
+from fuzzylang.model.parts import Condition, Is, Join, Rule, clauses
+
+LOG_PRIOR_OF_NO_RULES = math.log(0.5)
+
+
+@dataclass(frozen=True, order=True)
+class Sketch:
+    """A rule: features joined by AND or by OR, and the number of the term that it concludes."""
+
+    term: int
+    is_or: bool
+    features: tuple[int, ...]
+
+
+Candidate = tuple[Sketch, ...]  # Without the rules that are kept in any case.
+
+
+@dataclass(frozen=True)
+class Space:
+    """The rule bases that may be tried.
+
+    A feature is a clause, or else a whole rule of the expert's that has hedges, brackets, a weight or
+    operators of its own. Such a rule can be dropped, but not altered.
+    """
+
+    literals: tuple[Is, ...]
+    whole_rules: tuple[Rule, ...]
+    conclusions: tuple[Is, ...]
+    written: tuple[tuple[Rule, Sketch], ...]  # The expert's.
+    kept_labels: frozenset[str]
+    max_rules: int
+    max_clauses: int
+    splits: bool  # Whether A OR B means the same as a rule for A and a rule for B.
+    absorbs: bool  # Whether a rule hides a weaker one with the same conclusion.
+    span: Span  # Stands for the place of every new rule.
+
+    @cached_property
+    def kept(self) -> Candidate:
+        return tuple(sketch for rule, sketch in self.written if rule.label in self.kept_labels)
+
+    @property
+    def start(self) -> Candidate:
+        return tuple(sorted(sketch for rule, sketch in self.written if rule.label not in self.kept_labels))
+
+    def whole_rule(self, sketch: Sketch) -> Rule | None:
+        place = sketch.features[0] - len(self.literals)
+        return self.whole_rules[place] if place >= 0 else None
+
+    def clauses(self, sketch: Sketch) -> list[Is]:
+        rule = self.whole_rule(sketch)
+        return list(clauses(rule.condition)) if rule else [self.literals[feature] for feature in sketch.features]
+
+    @cached_property
+    def costs(self) -> list[float]:
+        """Minus the log prior of one rule, by its number of clauses less one."""
+        conjunctions = [1] + [0] * self.max_clauses  # Each reads an input once at most.
+        for terms in Counter(literal.variable for literal in self.literals).values():
+            conjunctions = [ways + terms * fewer for ways, fewer in zip(conjunctions, [0, *conjunctions], strict=False)]
+        sizes = range(1, min(self.max_clauses, len(self.literals)) + 1)
+        conditions = [conjunctions[size] + (size > 1) * math.comb(len(self.literals), size) for size in sizes]
+        total = sum(0.5**size for size in sizes)
+        return [math.log(ways * len(self.conclusions) * 2**size * total) for size, ways in enumerate(conditions, 1)]
+
+
+def log_prior(space: Space, candidate: Candidate) -> float:
+    """Each further rule, and each further clause of a rule, halves the chance. Rules of a size are equally likely."""
+    costs = (space.costs[min(len(space.clauses(sketch)), len(space.costs)) - 1] for sketch in candidate)
+    return LOG_PRIOR_OF_NO_RULES * (len(candidate) + 1) + math.lgamma(len(candidate) + 1) - sum(costs)
+
+
+def is_allowed(space: Space, candidate: Candidate) -> bool:
+    return (
+        1 <= len(candidate) + len(space.kept) <= space.max_rules
+        and all(len(space.clauses(sketch)) <= space.max_clauses for sketch in candidate)
+        and log_prior(space, candidate) > -math.log(LARGEST)  # Or MODEL PRIOR could not state it.
+    )
+
+
+def atoms(space: Space, sketches: Iterable[Sketch]) -> set[Sketch]:
+    """The rules, with each OR split where that means the same."""
+    found: set[Sketch] = set()
+    for sketch in sketches:
+        groups = [(feature,) for feature in sketch.features] if sketch.is_or and space.splits else [sketch.features]
+        found.update(Sketch(sketch.term, sketch.is_or and len(group) > 1, tuple(sorted(group))) for group in groups)
+    return found
+
+
+def _is_hidden_by(one: Sketch, other: Sketch) -> bool:
+    ours, theirs = set(one.features), set(other.features)
+    if one == other or one.term != other.term:
+        return False
+    if other.is_or:
+        return ours <= theirs if one.is_or else not ours.isdisjoint(theirs)
+    return not one.is_or and theirs <= ours
+
+
+def regrouped(space: Space, parts: Iterable[Sketch]) -> Candidate:
+    """Atoms, with lone clauses that share a conclusion joined by OR."""
+    parts = set(parts)
+    lone = sorted(p for p in parts if space.splits and len(p.features) == 1 and not space.whole_rule(p))
+    result = list(parts.difference(lone))
+    for term in {part.term for part in lone}:
+        features = [part.features[0] for part in lone if part.term == term]
+        groups = (tuple(features[k : k + space.max_clauses]) for k in range(0, len(features), space.max_clauses))
+        result += [Sketch(term, len(group) > 1, group) for group in groups]
+    return tuple(sorted(result))
+
+
+def shortest(space: Space, sketches: Iterable[Sketch]) -> Candidate:
+    """Without repeats, and without rules that can make no difference."""
+    kept = atoms(space, space.kept)
+    own = atoms(space, sketches) - kept
+    return regrouped(space, (a for a in own if not (space.absorbs and any(_is_hidden_by(a, b) for b in own | kept))))
+
+
+def meaning(space: Space, candidate: Candidate) -> Hashable:
+    """The same for logical equivalents, even where one has a rule in brackets that the other spells out."""
+    if not (space.splits and space.absorbs and space.whole_rules):
+        return candidate
+    ways: set[tuple[int, frozenset[object]]] = set()
+    for sketch in atoms(space, (*space.kept, *candidate)):
+        rule = space.whole_rule(sketch)
+        parts = (
+            [frozenset[object](space.clauses(sketch))] if not rule else None if rule.factors else _ways(rule.condition)
+        )
+        ways.update((sketch.term, part) for part in parts or [frozenset([sketch])])
+    return frozenset((term, part) for term, part in ways if not any(t == term and p < part for t, p in ways))
+
+
+def _ways(condition: Condition) -> list[frozenset[object]]:
+    """The condition as an OR of ANDs, as far as min and max allow and the result stays small."""
+    if not isinstance(condition, Join) or condition.norm not in ("min", "max"):
+        return [frozenset([condition])]
+    parts = [_ways(operand) for operand in condition.operands]
+    if condition.connective == "or":
+        return [way for part in parts for way in part]
+    if math.prod(map(len, parts)) > 64:
+        return [frozenset([condition])]
+    return [frozenset[object]().union(*choice) for choice in product(*parts)]
+
+
+def simpler(space: Space, candidate: Candidate) -> Iterator[Candidate]:
+    """Each rule base that lacks one of its rules or one of its clauses."""
+    for k, sketch in enumerate(candidate):
+        others = candidate[:k] + candidate[k + 1 :]
+        yield shortest(space, others)
+        for feature in sketch.features if len(sketch.features) > 1 else ():
+            fewer = replace(sketch, features=tuple(f for f in sketch.features if f != feature))
+            yield shortest(space, (*others, fewer))

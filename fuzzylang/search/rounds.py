@@ -1,0 +1,147 @@
+"""The search proper, in rounds. Each round depends only on the seed and on the rounds before it."""
+
+import hashlib
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import count
+from typing import Any
+
+from fuzzylang.fitting.runner import Runner, Task
+from fuzzylang.sampling.interface import IMPOSSIBLE, generator
+from fuzzylang.search import tasks
+from fuzzylang.search.candidates import Candidate, Sketch, is_allowed, log_prior, shortest, simpler
+from fuzzylang.search.journal import Journal
+from fuzzylang.search.setting import Setting
+from fuzzylang.search.tasks import Lead, Record
+
+_EXPLORERS = 8
+_BATCH = 3  # Candidates in one task.
+_FIRST_STEPS, _MOST_STEPS = 20_000, 500_000
+_CONTENDERS = 6
+_BARREN_ROUNDS = 10  # After so many with nothing new to screen, the space is taken to be exhausted.
+
+
+class OutOfBudget(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Screened:
+    evidence: float
+    score: float  # With the prior.
+    height: float  # The highest log-likelihood seen,
+    u: tuple[float, ...]  # and where.
+
+
+@dataclass
+class Search:
+    setting: Setting
+    journal: Journal
+    runner: Runner
+    report: Callable[["Search"], None]
+    archive: dict[Candidate, Screened] = field(default_factory=dict)
+    pruned: set[Candidate] = field(default_factory=set)
+    floor: float = 0.0  # The highest log-likelihood with no rules to choose.
+
+    def ranked(self) -> list[Candidate]:
+        return sorted(self.archive, key=lambda candidate: (-self.archive[candidate].score, candidate))
+
+    def results(self, work: Sequence[tuple[object, Task[Record | None]]], deadline: float = math.inf) -> list[Any]:
+        """Tasks are named by what they depend on, and run unless the journal has them. One cut short gives None."""
+        keys = [hashlib.sha256(repr(name).encode()).hexdigest()[:20] for name, _ in work]
+        waiting = {key: task for key, (_, task) in zip(keys, work, strict=True) if key not in self.journal.records}
+
+        def keep(k: int, result: Record | None) -> None:
+            if result is not None:
+                self.journal.add(list(waiting)[k], result)
+
+        if waiting and time.monotonic() < deadline:
+            self.runner.each([("search", task) for task in waiting.values()], keep, deadline)
+        return [self.journal.records.get(key) for key in keys]
+
+    def screened(self, leads: Sequence[Lead], stream: int, deadline: float = math.inf) -> list[Screened | None]:
+        batches = [leads[k : k + _BATCH] for k in range(0, len(leads), _BATCH)]
+        work = [
+            (("screen", stream, k, batch), partial(tasks.screen, self.setting, batch, stream * 1000 + k))
+            for k, batch in enumerate(batches)
+        ]
+        found: list[Screened | None] = []
+        for batch, result in zip(batches, self.results(work, deadline), strict=True):
+            for lead, entry in zip(batch, result["found"] if result else [None] * len(batch), strict=True):
+                score = entry["evidence"] + log_prior(self.setting.space, lead.candidate) if entry else 0.0
+                found.append(entry and Screened(entry["evidence"], score, entry["height"], tuple(entry["u"])))
+        return found
+
+
+def run(search: Search, deadline: float, most: float) -> None:
+    """Until the deadline passes, `most` candidates have been screened, or nothing new turns up."""
+    space, streams, barren = search.setting.space, count(), 0
+
+    def screen(leads: Sequence[Lead]) -> None:
+        firsts = {lead.candidate: lead for lead in reversed(leads) if is_allowed(space, lead.candidate)}
+        fresh = list(firsts.values())[::-1]
+        # Whole batches, so that a larger budget can use what a smaller one found.
+        needed = math.ceil(min(most - len(search.archive), len(fresh)) / _BATCH) * _BATCH
+        results = search.screened(fresh[:needed], next(streams), deadline)
+        for lead, found in zip(fresh, results, strict=False):
+            earlier = search.archive.get(lead.candidate)
+            if found and len(search.archive) < most and (not earlier or found.score > earlier.score):
+                search.archive[lead.candidate] = found
+        search.report(search)
+        if None in results or len(search.archive) >= most:
+            raise OutOfBudget
+
+    try:
+        screen([Lead(shortest(space, space.start), (), hottest(search))])
+        for number in count():
+            size = len(search.archive)
+            screen(_explored(search, number, deadline))
+            # Chains gather idle rules, so the leaders are tried without each of theirs.
+            while leaders := [c for c in search.ranked()[: _CONTENDERS // 2] if c not in search.pruned]:
+                search.pruned.update(leaders)
+                leads = [Lead(c, search.archive[parent].u, 0.3) for parent in leaders for c in simpler(space, parent)]
+                screen([lead for lead in leads if lead.candidate not in search.archive])
+            barren = barren + 1 if len(search.archive) == size else 0
+            if barren == _BARREN_ROUNDS:
+                return
+    except OutOfBudget:
+        return
+
+
+def hottest(search: Search) -> float:
+    """A power of the likelihood at which any rule base is as good as another."""
+    return min(0.05 / search.setting.case.rows, 1e-3)
+
+
+def _explored(search: Search, number: int, deadline: float) -> list[Lead]:
+    setting, leaders = search.setting, search.ranked()[:_CONTENDERS]
+    rng = generator(setting.seed, 8, number)
+    steps = int(min(_FIRST_STEPS * 2.0 ** min(number, 20), _MOST_STEPS) * min(math.sqrt(200 / setting.case.rows), 1))
+    possible = [found.height for found in search.archive.values() if found.height > IMPOSSIBLE]
+    # Rules melt where the power times the likelihood's lead over no rules at all is about ten.
+    lead = max(max(possible, default=0.0) - search.floor, 10.0)
+    work = []
+    for k in range(_EXPLORERS):
+        start = Lead((), (), min(6 / lead, 0.3) if number else hottest(search))
+        if k % 4 == 1 and setting.space.start:
+            start = replace(start, candidate=setting.space.start, hottest=min(start.hottest * 10 ** rng.random(), 0.7))
+        elif k % 2 and leaders:
+            chosen = leaders[int(len(leaders) * rng.random() ** 2)]
+            start = Lead(chosen, search.archive[chosen].u, min(15 / lead * 5 ** rng.random(), 0.7))
+        stream = number * _EXPLORERS + k
+        work.append(
+            (("explore", stream, start, steps), partial(tasks.explore, setting, start, max(steps, 1000), stream))
+        )
+    results = search.results(work, deadline)
+    if None in results:
+        raise OutOfBudget
+    leads = []
+    for entry in sorted((entry for result in results for entry in result["found"]), key=lambda entry: -entry["height"]):
+        candidate = tuple(Sketch(term, is_or, tuple(features)) for term, is_or, features in entry["rules"])
+        earlier = search.archive.get(candidate)
+        if not earlier or entry["height"] > earlier.height + 1:  # It may have found a better mode.
+            leads.append(Lead(candidate, tuple(entry["u"])))
+    return leads
