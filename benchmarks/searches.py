@@ -73,17 +73,17 @@ def hidden_truth(folder, rng):
 
 
 def hidden(folder, seconds):
-    headers = "Inputs", "Rules", "Found", "Seconds", "ln Z less the truth's", "With the priors", "Useless input"
-    row = table("Hidden rule bases: 100 rows, noise of 2 in a range of 100", "Seed", *headers)
+    headers = "Inputs", "Rules", "Found", "Seconds", "best1, with priors", "best1, ln Z", "Highest ln Z written"
+    row = table("Hidden rule bases, in nats ahead of the truth", "Seed", *headers)
     for seed in range(10):
         file, truth, inputs = hidden_truth(folder, np.random.default_rng(seed))
         space = setting_for(truth, None, Reading(), Wishes(), 0)[0].space
         evidence, prior = fuzzylang.fit(truth).log_evidence, log_prior(space, shortest(space, space.start))
         found, best, taken = search(file, "--seconds", seconds)
         gap = best["log_evidence"] - evidence
-        gaps = f"{gap:+.1f}", f"{gap + best['log_prior'] - prior:+.1f}"
-        useless = f"{found['inputs'][f'x{inputs}']:.0%}"
-        row(seed, f"{inputs} + 1", len(truth.rules), len(best["rules"]), f"{taken:.0f}", *gaps, useless)
+        highest = max(model["log_evidence"] for model in found["models"]) - evidence
+        gaps = (f"{value:+.1f}" for value in (gap + best["log_prior"] - prior, gap, highest))
+        row(seed, f"{inputs} + 1", len(truth.rules), len(best["rules"]), f"{taken:.0f}", *gaps)
 
 
 def noise(folder, seconds):

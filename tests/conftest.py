@@ -3,6 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -39,3 +40,18 @@ def write(tmp_path):
         return path
 
     return make
+
+
+SLOPE = """DATA "slope.csv"
+INPUT x IN [0, 10] TERMS lo, hi
+INPUT idle IN [0, 10] TERMS lo, hi
+OUTPUT y IN [0, 10] TERMS lo, hi AS singletons
+"""
+
+
+def slope_rows(slope=0.6):
+    """Simulated data for SLOPE."""
+    rng = np.random.default_rng(0)
+    x, idle = rng.uniform(0, 10, (2, 40))
+    y = 5 + slope * (x - 5) + rng.normal(0, 0.5, 40)
+    return "x,idle,y\n" + "".join(f"{a:.3f},{b:.3f},{c:.3f}\n" for a, b, c in zip(x, idle, y, strict=True))

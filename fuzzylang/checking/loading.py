@@ -11,7 +11,7 @@ from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Source, Span, erro
 from fuzzylang.diagnostics.files import decode, read_bytes
 from fuzzylang.model import limits
 from fuzzylang.syntax import tree
-from fuzzylang.syntax.parser import parse
+from fuzzylang.syntax.parser import Memo, parse
 
 S = TypeVar("S", bound=tree.Statement)
 Reader = Callable[[Path, Span | None], Source]
@@ -25,6 +25,7 @@ class Program:
     sources: list[Source] = field(default_factory=list)
     errors: list[Diagnostic] = field(default_factory=list)
     incomplete: bool = False  # Some included file could not be read.
+    memo: Memo | None = None
 
     def of(self, kind: type[S]) -> list[S]:
         return [statement for statement in self.statements if isinstance(statement, kind)]
@@ -46,8 +47,8 @@ def beside(name: tree.Name) -> Path:
     return Path(name.span.source.name).parent / name.text.replace("\\", "/")
 
 
-def gather(source: Source, read: Reader = read_source) -> Program:
-    program = Program()
+def gather(source: Source, read: Reader = read_source, memo: Memo | None = None) -> Program:
+    program = Program(memo=memo)
     _add(program, source, [], read)
     return program
 
@@ -67,7 +68,7 @@ def _add(program: Program, source: Source, parents: list[Source], read: Reader) 
     if sum(len(known.text) for known in program.sources) > limits.MODEL_BYTES:
         message = f"this model is larger than the limit of {limits.MODEL_BYTES // 2**20} MB"
         raise FuzzylangError(error(message, source.name, "check that this is the right file"))
-    statements, errors = parse(source)
+    statements, errors = parse(source, program.memo)
     program.errors += errors
     for statement in statements:
         if isinstance(statement, tree.Include):

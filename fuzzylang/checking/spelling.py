@@ -5,7 +5,8 @@ from typing import Any
 
 from fuzzylang.diagnostics import number
 from fuzzylang.model.expressions import FUNCTIONS, Apply, Expr, Ref
-from fuzzylang.model.parts import Model
+from fuzzylang.model.parts import Model, Term
+from fuzzylang.model.shapes import Shape
 
 
 def spelt(expression: Expr, name: Callable[[str], str] = str, figure: Callable[[float], str] = number) -> str:
@@ -20,6 +21,15 @@ def spelt(expression: Expr, name: Callable[[str], str] = str, figure: Callable[[
         return f"{expression.operator}({', '.join(spelt(operand, name, figure) for operand in expression.operands)})"
     parts = [inner(operand) for operand in expression.operands]
     return f"-{parts[0]}" if expression.operator == "neg" else f" {expression.operator} ".join(parts)
+
+
+def spelt_term(term: Term) -> str:
+    if not isinstance(term.value, Shape):
+        return spelt(term.value)
+    parts = list(map(spelt, term.value.arguments))
+    if term.value.kind == "points":
+        parts = [f"({x}, {degree})" for x, degree in zip(parts[::2], parts[1::2], strict=True)]
+    return f"{term.value.kind}({', '.join(parts)})"
 
 
 def model_facts(model: Model) -> dict[str, Any]:

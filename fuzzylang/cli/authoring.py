@@ -8,6 +8,7 @@ from typer import Argument, Option
 from fuzzylang.cli.console import console
 from fuzzylang.cli.options import Data, Force, Json, Models, OneModel, Out, Seed, Set, assignments, with_groups
 from fuzzylang.diagnostics import FuzzylangError, Source, Span, count, number, raise_errors
+from fuzzylang.diagnostics.extras import require
 from fuzzylang.diagnostics.files import prepare_to_write, write_atomically
 from fuzzylang.diagnostics.layout import paragraph
 from fuzzylang.model.reading import Reading
@@ -85,6 +86,19 @@ def check(models: Models, reading: Reading, data: Data = None, json: Json = Fals
         console.show(["\n\n".join(blocks + [f"No errors, {count(len(warnings), 'warning')}."] * (not errors))])
     console.tell(*warnings)
     raise_errors(errors)
+
+
+def lsp(stdio: Annotated[bool, Option("--stdio", hidden=True)] = True) -> None:
+    """Serve errors, completion and more to an editor.
+
+    It speaks the Language Server Protocol on standard input and output, and is for your editor to start.
+
+    Example: fuzzylang lsp
+    """
+    require("pygls.lsp.server", "lsp")
+    from fuzzylang.lsp.server import server
+
+    server.start_io()
 
 
 @with_groups

@@ -18,7 +18,8 @@ from fuzzylang.compiler.runtime import BLOCK
 from fuzzylang.compiler.source import module_source
 from fuzzylang.interpreter.priors import valid_mass
 from fuzzylang.model.parts import Is, Model, Rule
-from fuzzylang.native import ready
+from fuzzylang.native import is_compiled, ready
+from fuzzylang.sampling.interface import LogDensity
 
 _NONE = np.empty((0, 0))
 _ENTRY_POINT = '''
@@ -60,12 +61,22 @@ class RulesAsData:
         firing = partial(_fire, literals, whole, norms, depth)
         draft = Draft(replace(model, rules=(*whole, *stand_ins)), firing=firing)
         self.source = module_source(draft, self.valid_mass.log, _ENTRY_POINT)
-        module = modules.load(self.source)
-        _, self._evaluate, self.log_density = map(ready, (module.prior_transform, module.evaluate, module.log_density))
+        self._module = modules.load(self.source)
+
+    @property
+    def is_compiled(self) -> bool:
+        return is_compiled(self._module.log_density)
+
+    @property
+    def log_density(self) -> LogDensity:
+        for needed in (self._module.prior_transform, self._module.evaluate):
+            ready(needed)
+        function: LogDensity = ready(self._module.log_density)
+        return function
 
     def predict(self, theta: Array, columns: Array, program: Array) -> Array:
         out = np.full((1, columns.shape[1]), np.nan)
-        self._evaluate(theta, columns, _NONE, out, _NONE, program)
+        ready(self._module.evaluate)(theta, columns, _NONE, out, _NONE, program)
         return np.asarray(out[0])
 
 

@@ -24,7 +24,7 @@ from fuzzylang.search.changes import Change, applied, changes, described, rule_t
 from fuzzylang.search.rounds import Search, hottest
 from fuzzylang.search.tasks import Lead, Record
 
-_SPARE_FINALISTS = 3  # Beyond those that are written, because screening is rough.
+_SPARE_FINALISTS = 2  # Beyond those that are written, because screening is rough.
 _WORTH_LISTING = 0.05
 _MOST_ORDERED = 10
 
@@ -67,12 +67,15 @@ def findings(search: Search, settings: Settings, best: int, unseen: Observations
         remedy = "allow more with --seconds or --candidates, or raise --max-rules; the work so far is kept"
         raise FuzzylangError(error("the search ended before it had tried any rule base", None, remedy))
     start = [shortest(space, space.start)] * bool(space.written)
-    weighed = _weighed(search, [*list(distinct.values())[: best + _SPARE_FINALISTS], *start], settings, unseen)
+    closest = sorted(distinct.values(), key=lambda candidate: -search.archive[candidate].evidence)[: 2 * (best > 1)]
+    weighed = _weighed(
+        search, [*list(distinct.values())[: best + _SPARE_FINALISTS], *closest, *start], settings, unseen
+    )
     constant = _constant(search, settings, unseen)
     scores = {c: weighed[c].score if c in weighed else search.archive[c].score for c in distinct.values()}
     *shares, last = normalised(np.array([*scores.values(), constant.score]))[0].tolist()
     chances = dict(zip(scores, shares, strict=True))
-    finalists = sorted((c for c in scores if c in weighed), key=lambda candidate: -scores[candidate])[:best]
+    finalists = _chosen([weighed[candidate] for candidate in scores if candidate in weighed], best)
     models = [replace(weighed[c], name=f"best{k}", probability=chances[c]) for k, c in enumerate(finalists, 1)]
     original = replace(weighed[start[0]], name=name, probability=chances.get(start[0], math.nan)) if start else None
     rules, inputs = Counter[str](), Counter(dict.fromkeys((literal.variable for literal in space.literals), 0.0))
@@ -92,6 +95,15 @@ def findings(search: Search, settings: Settings, best: int, unseen: Observations
         beats,
         _conclusion(search, models, original, constant, beats),
     )
+
+
+def _chosen(finalists: Sequence[Weighed], best: int) -> list[Candidate]:
+    """The most probable. The last place goes to the highest evidence, if the prior would otherwise hide it."""
+    chosen = sorted(finalists, key=lambda model: -model.score)[:best]
+    highest = max(finalists, key=lambda model: model.log_evidence)
+    if best > 1 and highest.log_evidence > max(model.log_evidence for model in chosen) + 0.5:
+        chosen[-1] = highest
+    return [model.candidate for model in chosen]
 
 
 def _scores(search: Search, record: Record) -> dict[str, float]:

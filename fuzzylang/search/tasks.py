@@ -71,7 +71,7 @@ def explore(setting: Setting, lead: Lead, steps: int, stream: int, control: Cont
 
 def screen(setting: Setting, leads: Sequence[Lead], stream: int, control: Control, _: Executor) -> Record | None:
     """For each lead, the evidence of the one mode that a short chain finds. It errs on the low side."""
-    control.stage = "screening"
+    control.stage = "screening" if bench_of(setting).kernel.is_compiled else "compiling"
     found = []
     for k, lead in enumerate(leads):
         rng, live, u = (

@@ -8,10 +8,9 @@ from lark import UnexpectedCharacters, UnexpectedInput, UnexpectedToken
 
 from fuzzylang.diagnostics import Diagnostic, Span, error, listing
 from fuzzylang.diagnostics.wording import closest
-from fuzzylang.syntax.statements import OPENERS, mask
+from fuzzylang.syntax.statements import OPENERS, OPTIONS, mask
 
 _PIECE = regex.compile(r'"+|[0-9]*\.?[0-9]+|\p{XID_Continue}+|[=!<>]=|[-=]>|&&|\|\||\S')
-_OPTIONS = ("FROM", "IN", "TERMS", "LEVELS", "CLAMP", "STEP", "DEFAULT", "AGGREGATE", "DEFUZZIFY")
 _RULE = "a rule reads: IF x IS low AND y IS high THEN z IS low"
 _FORMS = {
     "MODEL": "write it as: MODEL PRIOR 2",
@@ -72,7 +71,7 @@ def _opening(s: _Stumble) -> Diagnostic | None:
     if len(s.before) != 1 or "COLON" not in s.expected:
         return None
     first = Span(s.place.source, s.statement.start, s.statement.start + len(s.previous))
-    if s.previous in _OPTIONS:
+    if s.previous in OPTIONS:
         return error(f"{s.previous} cannot start a line", first, "put it on the line of its INPUT or OUTPUT")
     if s.previous in ("AND", "OR", "THEN", "WITH"):
         return error(f"there is no rule above for {s.previous} to continue", first, _RULE)
@@ -161,13 +160,13 @@ def _declaration(s: _Stumble) -> Diagnostic | None:
         return None
     if s.found == "[":
         return error("a range needs IN before it", s.place, "write it as: IN [0, 10]")
-    guess = closest(s.found, (*_OPTIONS, *(["AS"] if "_AS" in s.expected else [])))
+    guess = closest(s.found, (*OPTIONS, *(["AS"] if "_AS" in s.expected else [])))
     if guess and guess != s.found.upper():
         return error(f"{s.found} is not an option of a variable", s.place, f"did you mean {guess}?")
     if "COMMA" in s.expected and s.found.isidentifier():
         remedy = "put commas between names; a name with spaces needs double quotes"
         return error(f"a comma is missing before {s.found}", s.place, remedy)
-    remedy = f"a name with spaces or signs needs double quotes. The options are {listing(_OPTIONS)}"
+    remedy = f"a name with spaces or signs needs double quotes. The options are {listing(OPTIONS)}"
     return error(f"{s.found} is not an option of a variable", s.place, remedy)
 
 

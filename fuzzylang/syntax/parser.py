@@ -2,7 +2,7 @@
 
 from functools import cache
 from importlib.resources import files
-from typing import cast
+from typing import Any, cast
 
 import regex
 from lark import Lark, UnexpectedInput
@@ -15,6 +15,7 @@ from fuzzylang.syntax.statements import QUOTED, split
 
 NESTING = 50
 MOST_MISTAKES = 200
+Memo = dict[str, dict[str, tree.Statement]]  # For an editor: by file and by text, the statements last parsed.
 
 _WORD = regex.compile(QUOTED.pattern + r"|[_\p{XID_Start}]\p{XID_Continue}*")
 
@@ -25,13 +26,15 @@ def _lark() -> Lark:
     return Lark(grammar, parser="lalr", start=["start", "expression"], regex=True, transformer=Builder())
 
 
-def parse(source: Source) -> tuple[list[tree.Statement], list[Diagnostic]]:
+def parse(source: Source, memo: Memo | None = None) -> tuple[list[tree.Statement], list[Diagnostic]]:
     """Every statement, with `Broken` standing in for each one that has an error."""
+    known = memo.get(source.name, {}) if memo else {}
     statements: list[tree.Statement] = []
     errors: list[Diagnostic] = []
     for span in split(source):
         try:
-            statements.append(cast(tree.Statement, _parsed(span, "start", span.text)))
+            old = known.get(span.text)
+            statements.append(_moved(old, span) if old else cast(tree.Statement, _parsed(span, "start", span.text)))
         except FuzzylangError as problem:
             errors += problem.diagnostics
             words = tuple(word.strip('"“”„') for word in _WORD.findall(span.text))
@@ -39,7 +42,24 @@ def parse(source: Source) -> tuple[list[tree.Statement], list[Diagnostic]]:
         if len(errors) >= MOST_MISTAKES:
             message = f"{source.name} has {MOST_MISTAKES} mistakes or more"
             raise FuzzylangError(error(message, source.name, "check that it is a model file"), *errors[:5])
+    if memo is not None:
+        memo[source.name] = {s.span.text: s for s in statements if not isinstance(s, tree.Broken)}
     return statements, errors
+
+
+def _moved(statement: tree.Statement, place: Span) -> tree.Statement:
+    """The same statement at another place, which is several times quicker than parsing it again."""
+    source, shift = place.source, place.start - statement.span.start
+
+    def moved(part: Any) -> Any:
+        if type(part) is tuple:
+            return tuple(map(moved, part))
+        if not isinstance(part, tree.Node):
+            return part
+        span, *rest = vars(part).values()
+        return type(part)(Span(source, span.start + shift, span.end + shift), *map(moved, rest))
+
+    return statement if source is statement.span.source and not shift else cast(tree.Statement, moved(statement))
 
 
 def parse_expression(span: Span, text: str) -> tree.Expression:

@@ -10,10 +10,10 @@ from fuzzylang.syntax.entries import BLANK, Entry, entries
 from fuzzylang.syntax.parser import parse
 from fuzzylang.syntax.phrases import condition, condition_cells, expression, pieces
 from fuzzylang.syntax.quoting import quoted
+from fuzzylang.syntax.statements import OPTIONS
 
 WIDTH = 110
 _INDENT = "    "
-_OPTIONS = ("FROM", "LEVELS", "IN", "CLAMP", "STEP", "DEFAULT", "AGGREGATE", "DEFUZZIFY", "TERMS")
 
 
 def formatted(source: Source) -> str:
@@ -109,7 +109,7 @@ def _wrapped(head: str, parts: Sequence[str], depth: int = 1) -> str:
 
 
 def _variable(statement: tree.Variable) -> list[str]:
-    options = sorted(statement.options, key=lambda option: _OPTIONS.index(option.keyword))
+    options = sorted(statement.options, key=lambda option: OPTIONS.index(option.keyword))
     before, terms = ([_option(o) for o in options if (o.keyword == "TERMS") == last] for last in (False, True))
     return ["OUTPUT" if statement.is_output else "INPUT", quoted(statement.name.text), *map(" ".join, (before, terms))]
 

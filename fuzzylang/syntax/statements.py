@@ -7,6 +7,17 @@ import regex
 from fuzzylang.diagnostics import Source, Span
 
 OPENERS = ("MODEL", "DATA", "INCLUDE", "PRIOR", "INPUT", "OUTPUT", "TERM", "LIKELIHOOD", "USE", "IF", "MAYBE")
+OPTIONS = (
+    "FROM",
+    "LEVELS",
+    "IN",
+    "CLAMP",
+    "STEP",
+    "DEFAULT",
+    "AGGREGATE",
+    "DEFUZZIFY",
+    "TERMS",
+)  # As they are printed.
 QUOTED = regex.compile(r'"(?:[^"\n]|"")*"|["“”„][^"“”\n]*["“”]')  # As STRING in the grammar.
 
 _QUOTED_OR_COMMENT = regex.compile(QUOTED.pattern + r"|#[^\n]*|[\u200b\ufeff]")

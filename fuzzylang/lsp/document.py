@@ -1,0 +1,131 @@
+"""One version of a file being edited: its faults, and what its names refer to."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from fuzzylang.checking.checker import check
+from fuzzylang.checking.context import find
+from fuzzylang.checking.loading import Program, Reader, beside, gather
+from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Source, Span
+from fuzzylang.model.parts import Model
+from fuzzylang.syntax import tree
+from fuzzylang.syntax.parser import Memo, parse
+
+
+@dataclass(frozen=True)
+class Declaration:
+    name: tree.Name
+    statement: tree.Variable | tree.Term | tree.Prior
+    owner: "Declaration | None" = None  # A term's variable.
+
+
+@dataclass(frozen=True)
+class Document:
+    source: Source
+    read: Reader
+    memo: Memo
+
+    @cached_property
+    def program(self) -> Program:
+        try:
+            return gather(self.source, self.read, self.memo)
+        except FuzzylangError as problem:
+            return Program([], [self.source], list(problem.diagnostics[:1]), incomplete=True)
+
+    @cached_property
+    def includes(self) -> list[tree.Include]:
+        with suppress(FuzzylangError):
+            return [statement for statement in parse(self.source, self.memo)[0] if isinstance(statement, tree.Include)]
+        return []
+
+    @cached_property
+    def diagnostics(self) -> Sequence[tuple[Span, Diagnostic]]:
+        """Each with a place in this file. One from an included file is shown on an INCLUDE."""
+        try:
+            found = check(self.program, Path(self.source.name).stem).warnings
+        except FuzzylangError as problem:
+            found = problem.diagnostics
+        return [self._placed(diagnostic) for diagnostic in found]
+
+    def _placed(self, diagnostic: Diagnostic) -> tuple[Span, Diagnostic]:
+        place = diagnostic.place
+        if not isinstance(place, Span):
+            return Span(self.source, 0, 0), diagnostic
+        if place.source == self.source:
+            return place, diagnostic
+        direct = [include for include in self.includes if str(beside(include.path)) == place.source.name]
+        message = f"{Path(place.source.name).name}, line {place.line}: {diagnostic.message}"
+        return (direct or self.includes)[0].span, replace(diagnostic, message=message)
+
+    @cached_property
+    def declarations(self) -> list[Declaration]:
+        found: list[Declaration] = []
+        owner = None
+        for statement in self.program.statements:
+            if isinstance(statement, tree.Prior):
+                found += [Declaration(name, statement) for name in statement.names]
+            elif isinstance(statement, tree.Variable):
+                found.append(owner := Declaration(statement.name, statement))
+                listed = {option.keyword: option.names for option in statement.options}
+                found += [
+                    Declaration(name, statement, owner) for name in listed.get("TERMS") or listed.get("LEVELS", ())
+                ]
+            elif isinstance(statement, tree.Term) and owner:
+                # LEVELS are terms only until some are written.
+                found = [d for d in found if d.owner is not owner or not _is_level(d)]
+                found.append(Declaration(statement.name, statement, owner))
+        return found
+
+    @cached_property
+    def vocabulary(self) -> Model | None:
+        """The declarations checked alone, so that a rule half typed does not hide their meaning."""
+        kept = [s for s in self.program.statements if isinstance(s, tree.Prior | tree.Variable | tree.Term)]
+        outputs = (variable for variable in self.program.of(tree.Variable) if variable.is_output)
+        formulas = [tree.Formula(output.span, output.name, tree.Number(output.span, 0.0)) for output in outputs]
+        with suppress(FuzzylangError):
+            return check(Program([*kept, *formulas], self.program.sources), "")
+        return None
+
+    def declared(self, name: tree.Name, owner: Declaration | None = None) -> Declaration | None:
+        scope = {d.name.text: d for d in reversed(self.declarations) if d.owner is owner}
+        with suppress(FuzzylangError):
+            return scope.get(find(name, scope) or "")
+        return None
+
+    def named_at(self, offset: int) -> tuple[Span, Declaration] | None:
+        """The name under the cursor, and its declaration."""
+
+        def holds(node: tree.Node) -> bool:
+            return node.span.start <= offset <= node.span.end and node.span.source == self.source
+
+        for declaration in self.declarations:
+            if holds(declaration.name):
+                return declaration.name.span, declaration
+        for node in (node for statement in self.program.statements if holds(statement) for node in _uses(statement)):
+            name = node if isinstance(node, tree.Name) else node.variable
+            found = self.declared(name)
+            if found and isinstance(node, tree.Comparison) and holds(node.term):
+                name, found = node.term, self.declared(node.term, found)
+            if found and holds(name):
+                return name.span, found
+        return None
+
+    def included_at(self, offset: int) -> Path | None:
+        return next((beside(i.path) for i in self.includes if i.span.start <= offset <= i.span.end), None)
+
+
+def _is_level(term: Declaration) -> bool:
+    options = term.statement.options if isinstance(term.statement, tree.Variable) else ()
+    return any(option.keyword == "LEVELS" and term.name in option.names for option in options)
+
+
+def _uses(node: object) -> Iterator[tree.Name | tree.Comparison]:
+    if isinstance(node, tree.Name | tree.Comparison):
+        yield node
+    elif isinstance(node, tuple):
+        yield from (found for part in node for found in _uses(part))
+    elif isinstance(node, tree.Node) and not (isinstance(node, tree.Option) and node.keyword == "FROM"):
+        yield from _uses(tuple(part for key, part in vars(node).items() if key not in ("function", "label")))

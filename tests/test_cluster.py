@@ -1,0 +1,97 @@
+"""A real Dask scheduler and workers, on loopback. They share no folder with the command."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from conftest import SLOPE, slope_rows
+
+import fuzzylang
+
+RULES = "IF x IS lo THEN y IS lo\nIF x IS hi THEN y IS hi\n"
+
+
+@pytest.fixture
+def models(write):
+    write("slope.csv", slope_rows())
+    return write("a.fbl", SLOPE + RULES), write("b.fbl", SLOPE + RULES.replace("x IS hi", "x IS NOT lo"))
+
+
+@pytest.fixture
+def cluster(tmp_path_factory):
+    distributed = pytest.importorskip("distributed")
+    folder = tmp_path_factory.mktemp("cluster")
+
+    def start(*words):
+        command = [sys.executable, "-m", "dask", *words, "--host", "127.0.0.1", "--no-dashboard"]
+        return subprocess.Popen([*command, "--dashboard-address", "127.0.0.1:0"], cwd=folder, stderr=subprocess.DEVNULL)
+
+    processes = [start("scheduler", "--port", "0", "--scheduler-file", "address.json")]
+    try:
+        for _ in range(2):
+            processes.append(start("worker", "--scheduler-file", "address.json", "--nthreads", "1", "--no-nanny"))
+        with distributed.Client(scheduler_file=folder / "address.json", timeout=60, set_as_default=False) as client:
+            client.wait_for_workers(2, timeout=60)
+            yield client, dict(zip((process.pid for process in processes), processes, strict=True))
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def test_results_equal_the_local_ones_though_a_worker_is_killed(cli, models, cluster):
+    client, processes = cluster
+    pids, killed = client.run(os.getpid), []
+
+    def kill_a_busy_worker():
+        for _ in range(6000):
+            if busy := [worker for worker, tasks in client.processing().items() if tasks]:
+                processes[pids[busy[0]]].kill()
+                return killed.append(busy[0])
+            time.sleep(0.01)
+
+    killer = threading.Thread(target=kill_a_busy_worker, daemon=True)
+    killer.start()
+    for words in [
+        ["compare", "a.fbl", "b.fbl", "--criteria", "--no-baselines", "--precision", "0.1"],
+        ["search", "a.fbl", "--candidates", "9", "--best", "1", "--precision", "0.1", "--out"],
+        ["power", "a.fbl", "b.fbl", "--rows", "50", "--simulations", "2"],
+    ]:
+        results = []
+        for folder, where in (("far", ["--scheduler", client.scheduler.address]), ("near", [])):
+            shown = cli(*words, *[folder] * (words[-1] == "--out"), "--json", *where).stdout
+            results.append(json.loads(shown.replace(f'"{folder}/', '"')))
+        assert results[0] == results[1]
+    assert len(killed) == len(client.nthreads()) == 1
+
+
+def test_a_scheduler_that_does_not_answer(cli, models):
+    pytest.importorskip("distributed")
+    with socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{unheard.getsockname()[1]}"
+        assert (
+            f"no Dask scheduler answers at {address}"
+            in cli("compare", "a.fbl", "--scheduler", address, status=1).stderr
+        )
+
+
+def test_the_library_takes_any_executor(models):
+    class Counting(ThreadPoolExecutor):
+        jobs = 0
+
+        def submit(self, *arguments):
+            self.jobs += 1
+            return super().submit(*arguments)
+
+    loaded = list(map(fuzzylang.load, models))
+    with Counting(2) as pool:
+        far, near = (fuzzylang.compare(loaded, baselines=False, precision=0.1, executor=e) for e in (pool, None))
+        assert pool.jobs == 2 and pool.submit(int).result() == 0  # It is left open.
+    assert [model.log_evidence for model in far.models] == [model.log_evidence for model in near.models]
