@@ -20,7 +20,7 @@ from fuzzylang.interpreter import inference, likelihoods, priors
 from fuzzylang.model.reading import Reading
 from fuzzylang.model.usage import essential
 from fuzzylang.search.bench import live_parameters, problem_for
-from fuzzylang.search.candidates import Sketch, log_prior, meaning, shortest
+from fuzzylang.search.candidates import Sketch, log_prior, meaning, neighbour, shortest
 from fuzzylang.search.changes import applied, changes, rule_text
 from fuzzylang.search.journal import Journal
 from fuzzylang.search.setting import Wishes, setting_for
@@ -73,6 +73,7 @@ def test_the_shortest_form_predicts_the_same(use):
         short, u = shortest(space, sketches), [0.3, 0.6, 0.45]
         np.testing.assert_allclose(outputs(text, space, short, u), outputs(text, space, sketches, u), atol=1e-12)
         assert shortest(space, random.sample(sketches, len(sketches))) == short == shortest(space, short)
+        assert shortest(space, near := neighbour(space, short, np.random.default_rng(len(sketches)))) == near
         assert applied(space, changes(space, short)) == short
 
     same()
@@ -117,7 +118,7 @@ def test_what_cannot_be_searched(text, wishes, message):
         setting(text, **wishes)
 
 
-SEARCH = ["search", "expert.fbl", "--candidates", "45", "--best", "3", "--keep", "R1", "--max-rules", "3", "--json"]
+SEARCH = ["search", "expert.fbl", "--candidates", "21", "--best", "3", "--keep", "R1", "--max-rules", "3", "--json"]
 EXPERT = "R1: IF x IS lo THEN y IS lo\nR2: IF idle IS hi THEN y IS hi  # A hunch.\n"
 
 

@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 
+import numpy as np
+
 from fuzzylang.checking.values import LARGEST
 from fuzzylang.diagnostics import Span
 from fuzzylang.model.parts import Condition, Is, Join, Rule, clauses
@@ -158,3 +160,22 @@ def simpler(space: Space, candidate: Candidate) -> Iterator[Candidate]:
         for feature in sketch.features if len(sketch.features) > 1 else ():
             fewer = replace(sketch, features=tuple(f for f in sketch.features if f != feature))
             yield shortest(space, (*others, fewer))
+
+
+def neighbour(space: Space, candidate: Candidate, rng: np.random.Generator) -> Candidate:
+    """After one random edit: a new rule, or another clause, conclusion or connective in an old one."""
+    literal, term, is_or = (int(rng.integers(n)) for n in (len(space.literals), len(space.conclusions), 2))
+    rules, k = list(candidate), int(rng.integers(len(candidate) + 1))
+    if k == len(rules):
+        rules.append(Sketch(term, bool(is_or), (literal, int(rng.integers(len(space.literals))))[: rng.integers(1, 3)]))
+    elif not space.whole_rule(old := rules[k]):
+        others = tuple(rng.permutation(old.features).tolist())
+        edits = [
+            replace(old, features=(literal, *others), is_or=old.is_or if others[1:] else bool(is_or)),
+            replace(old, features=(literal, *others[1:])),
+            replace(old, term=term),
+            replace(old, is_or=not old.is_or),
+        ]
+        rules[k] = edits[rng.choice(4, p=[0.45, 0.35, 0.15, 0.05])]
+    parts = [c if rules[k].is_or else c.variable for c in space.clauses(rules[k])]
+    return shortest(space, rules) if len(set(parts)) == len(parts) else candidate

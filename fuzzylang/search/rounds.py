@@ -12,7 +12,7 @@ from typing import Any
 from fuzzylang.fitting.runner import Runner, Task
 from fuzzylang.sampling.interface import IMPOSSIBLE, generator
 from fuzzylang.search import tasks
-from fuzzylang.search.candidates import Candidate, Sketch, is_allowed, log_prior, shortest, simpler
+from fuzzylang.search.candidates import Candidate, Sketch, is_allowed, log_prior, neighbour, shortest, simpler
 from fuzzylang.search.journal import Journal
 from fuzzylang.search.setting import Setting
 from fuzzylang.search.tasks import Lead, Record
@@ -21,7 +21,8 @@ _EXPLORERS = 8
 _BATCH = 3  # Candidates in one task.
 _FIRST_STEPS, _MOST_STEPS = 20_000, 500_000
 _CONTENDERS = 6
-_BARREN_ROUNDS = 10  # After so many with nothing new to screen, the space is taken to be exhausted.
+_NEIGHBOURS = 60
+_BARREN_ROUNDS = 3  # After so many with nothing new to screen, the space is taken to be exhausted.
 
 
 class OutOfBudget(Exception):
@@ -99,6 +100,7 @@ def run(search: Search, deadline: float, most: float) -> None:
         for number in count():
             size = len(search.archive)
             screen(_explored(search, number, deadline))
+            screen(_neighbours(search, number))
             # Chains gather idle rules, so the leaders are tried without each of theirs.
             while leaders := [c for c in search.ranked()[: _CONTENDERS // 2] if c not in search.pruned]:
                 search.pruned.update(leaders)
@@ -114,6 +116,22 @@ def run(search: Search, deadline: float, most: float) -> None:
 def hottest(search: Search) -> float:
     """A power of the likelihood at which any rule base is as good as another."""
     return min(0.05 / search.setting.case.rows, 1e-3)
+
+
+def _neighbours(search: Search, number: int) -> list[Lead]:
+    """Untried rule bases one edit away from a leader. They show how sure each of its rules is."""
+    space, leaders, rng = (
+        search.setting.space,
+        search.ranked()[: 2 * _CONTENDERS],
+        generator(search.setting.seed, 10, number),
+    )
+    leads: dict[Candidate, Lead] = {}
+    for _ in range(10 * _NEIGHBOURS if leaders else 0):
+        parent = leaders[int(len(leaders) * rng.random() ** 3)]
+        candidate = neighbour(space, parent, rng)
+        if candidate not in search.archive and is_allowed(space, candidate):
+            leads[candidate] = Lead(candidate, search.archive[parent].u, 0.2)
+    return list(leads.values())[: min(_NEIGHBOURS, 15 * (number + 1))]
 
 
 def _explored(search: Search, number: int, deadline: float) -> list[Lead]:

@@ -26,7 +26,7 @@ from fuzzylang.search.candidates import Candidate, is_allowed, log_prior, shorte
 from fuzzylang.search.setting import Setting
 
 Record = dict[str, Any]
-_SNAPSHOTS, _PROPOSALS = 100, 6
+_SNAPSHOTS, _PROPOSALS = 100, 12
 _SWEEPS, _DRAWS, _FREEDOM = 400, 1500, 6
 
 
