@@ -1,6 +1,6 @@
 """The examples in the docs, run in order in a copy of the repository's models.
 
-A fence marked `fbl NAME` is saved under that name, `fbl` is checked, `python` is run, and in `console`
+A fence marked `fbl NAME` is saved under that name, `fbl` is checked, `python` and `c` are run, and in `console`
 each command is run and must print what follows it, figures aside. FUZZYLANG_REWRITE=1 fills that in.
 """
 
@@ -8,10 +8,12 @@ import os
 import re
 import shlex
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
 from conftest import ROOT
+from exports import HAS_GCC, STRICT
 
 import fuzzylang
 from fuzzylang.checking.files import load_each
@@ -39,6 +41,10 @@ def test_examples(page, cli, tmp_path, monkeypatch):
             assert fuzzylang.parse(body).outputs
         elif kind == "python":
             exec(body, namespace)
+        elif kind == "c" and HAS_GCC:
+            Path("main.c").write_text(body)
+            subprocess.run([*STRICT, *Path().glob("*.c"), "-lm"], check=True)
+            subprocess.run(["./a.out"], check=True)
         elif kind == "console":
             transcript = ""
             for command, shown in re.findall(r"^\$ fuzzylang (.*)\n((?:[^$].*\n|\n)*)", body, re.MULTILINE):

@@ -103,6 +103,8 @@ def test_sugeno_terms(imported):
         "7",
     ]
     assert "AGGREGATE" not in text
+    text, _ = imported("fis", *edits, "'trimf',[8 10 12]", "'constant',[7]", "Range=[0 12]", "Range=[0 0]")
+    assert "OUTPUT speed DEFAULT 0\n" in text
 
 
 def test_formulas_follow_each_tool(imported):

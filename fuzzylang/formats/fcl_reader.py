@@ -69,20 +69,17 @@ def _variable(system: System, node: Any, accumulations: Accumulations) -> None:
             elif definition.data == "value":
                 reach.append(float(definition.children[0]))
             system.add_term(variable, name(system, token), value, place(system, definition))
+    is_sugeno = bool(variable.terms) and not any(isinstance(term.value, Figure) for term in variable.terms)
     for limits in _parts(node, "range"):
-        variable.range = scanning.interval(place(system, limits), [place(system, end) for end in limits.children])
+        ends = [place(system, end) for end in limits.children]
+        variable.range = scanning.interval(place(system, limits), ends, is_sugeno)
     if is_output and not variable.range and reach and min(reach) < max(reach):
         variable.range = float(number(min(reach), 15)), float(number(max(reach), 15))
     variable.default = math.nan if is_output else None
     for setting in _parts(node, "setting"):
         with system.carrying_on():
             _setting(variable, [place(system, token) for token in setting.children], accumulations)
-    # Every tool that takes the centre of gravity of singletons means their weighted average.
-    if (
-        variable.method == "centroid"
-        and variable.terms
-        and not any(isinstance(t.value, Figure) for t in variable.terms)
-    ):
+    if variable.method == "centroid" and is_sugeno:  # The centre of gravity of singletons is their average.
         variable.method = "average"
 
 

@@ -131,7 +131,9 @@ def _variable(system: System, variable: Variable, section: _Section, header: _Se
             variable.aggregation = translated(header.text("AggMethod"), vocabulary.FIS_S_NORMS, "operator")
         if section.is_on("LockPrevious") or section.is_on("LockValid"):
             variable.default = float("nan")
-    variable.range = scanning.interval(limits, words(limits))
+    variable.range = scanning.interval(limits, words(limits), variable.method == "average")
+    if variable.is_output and not variable.range and variable.default is None:
+        variable.default = float("nan")
 
 
 def _term(system: System, variable: Variable, line: Span) -> None:

@@ -95,9 +95,14 @@ def _variable(system: System, variable: Variable, block: _Block) -> None:
     if not block.is_on("enabled", usual=True):
         raise refuse("a disabled variable cannot be converted", settings["enabled"], "enable it, or remove it")
     variable.description, variable.clamp = block.description, block.is_on("lock-range")
-    variable.range = scanning.interval(settings["range"], words(settings["range"])) if "range" in settings else None
-    if not variable.is_output:
-        return
+    if variable.is_output:
+        _output(variable, block)
+    if "range" in settings:
+        variable.range = scanning.interval(settings["range"], words(settings["range"]), variable.method == "average")
+
+
+def _output(variable: Variable, block: _Block) -> None:
+    settings = block.settings
     if "defuzzifier" not in settings:
         raise refuse(f"{variable.name.text} has no defuzzifier", block.name, "add a line: defuzzifier: Centroid")
     method = (words(settings["defuzzifier"]) or [settings["defuzzifier"]])[0]

@@ -47,11 +47,13 @@ def real(span: Span, finite: bool = True) -> float:
     return float(span.text)
 
 
-def interval(span: Span, ends: list[Span]) -> tuple[float, float] | None:
-    """None if it has no ends."""
+def interval(span: Span, ends: list[Span], is_idle: bool = False) -> tuple[float, float] | None:
+    """None if it has no ends. An idle range, which is a Sugeno output's, may also be left at [0 0]."""
     if len(ends) != 2:
         raise refuse(f"a range has two numbers, not {len(ends)}", span, "write decimals with a point")
     low, high = (real(end, finite=False) for end in ends)
+    if is_idle and low == high:
+        return None
     if math.isfinite(low) != math.isfinite(high):
         raise refuse("a range with one end cannot be converted", span, "give it both ends")
     if math.isfinite(low) and low >= high:

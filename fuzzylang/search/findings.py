@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import TypeVar
 
 import numpy as np
 
@@ -19,11 +20,12 @@ from fuzzylang.diagnostics import FuzzylangError, count, error, listing
 from fuzzylang.sampling.interface import IMPOSSIBLE
 from fuzzylang.sampling.weights import normalised
 from fuzzylang.search import tasks
-from fuzzylang.search.candidates import LOG_PRIOR_OF_NO_RULES, Candidate, atoms, log_prior, meaning, shortest
+from fuzzylang.search.candidates import LOG_PRIOR_OF_NO_RULES, Candidate, Sketch, atoms, log_prior, meaning, shortest
 from fuzzylang.search.changes import Change, applied, changes, described, rule_text
 from fuzzylang.search.rounds import Search, hottest
 from fuzzylang.search.tasks import Lead, Record
 
+K = TypeVar("K", Sketch, str)
 _SPARE_FINALISTS = 2  # Beyond those that are written, because screening is rough.
 _WORTH_LISTING = 0.05
 _MOST_ORDERED = 10
@@ -78,10 +80,10 @@ def findings(search: Search, settings: Settings, best: int, unseen: Observations
     finalists = _chosen([weighed[candidate] for candidate in scores if candidate in weighed], best)
     models = [replace(weighed[c], name=f"best{k}", probability=chances[c]) for k, c in enumerate(finalists, 1)]
     original = replace(weighed[start[0]], name=name, probability=chances.get(start[0], math.nan)) if start else None
-    rules, inputs = Counter[str](), Counter(dict.fromkeys((literal.variable for literal in space.literals), 0.0))
+    rules, inputs = Counter[Sketch](), Counter(dict.fromkeys((literal.variable for literal in space.literals), 0.0))
     for candidate, chance in ((candidate, chance) for candidate, chance in chances.items() if chance > 1e-6):
         sketches = sorted(atoms(space, (*space.kept, *candidate)))
-        rules.update({rule_text(space, sketch): chance for sketch in sketches})
+        rules.update(dict.fromkeys(sketches, chance))
         inputs.update({clause.variable: chance for sketch in sketches for clause in space.clauses(sketch)})
     beats = _is_ahead(models[0], constant, models[0].score - constant.score)
     return Findings(
@@ -90,10 +92,17 @@ def findings(search: Search, settings: Settings, best: int, unseen: Observations
         original,
         replace(constant, probability=last),
         _gains(search, models[0], original or constant, constant, settings) if beats else [],
-        {text: min(chance, 1.0) for text, chance in rules.most_common() if chance >= _WORTH_LISTING},
-        {variable: min(chance, 1.0) for variable, chance in inputs.most_common()},
+        {rule_text(space, sketch): chance for sketch, chance in _likeliest_first(rules) if chance >= _WORTH_LISTING},
+        dict(_likeliest_first(inputs)),
         beats,
         _conclusion(search, models, original, constant, beats),
+    )
+
+
+def _likeliest_first(chances: Mapping[K, float]) -> list[tuple[K, float]]:
+    """Near ties keep their natural order."""
+    return sorted(
+        ((key, min(chance, 1.0)) for key, chance in sorted(chances.items())), key=lambda pair: -round(pair[1], 2)
     )
 
 
