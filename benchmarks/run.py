@@ -7,6 +7,7 @@ from common import machine  # isort: skip  (It must set BLAS to one thread befor
 import embedding
 import evidences
 import kernels
+import services
 
 PARTS = {
     "scaling": kernels.scaling,
@@ -15,6 +16,8 @@ PARTS = {
     "embedding": embedding.beside_fuzzylite,
     "dynesty": evidences.beside_dynesty,
     "commands": evidences.commands,
+    "cluster": services.cluster,
+    "editor": services.editor,
 }
 
 if __name__ == "__main__":

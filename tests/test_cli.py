@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -144,3 +145,28 @@ def test_progress_on_a_terminal_and_ctrl_c():
         process.kill()
     assert b"[0/1]" in seen
     assert b"Stopped." in os.read(screen, 65536)
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="it needs a POSIX shell and /dev/full")
+@pytest.mark.parametrize(
+    ("words", "status"),
+    [("--help >/dev/full", 1), ("fmt --check h1.fbl >&-", 0), ("convert downtime.fis OUT 2>/dev/full", 0)],
+)
+def test_streams_that_are_closed_or_full(words, status, tmp_path):
+    command = f'"{sys.executable}" -m fuzzylang {words.replace("OUT", str(tmp_path / "a.fbl"))}'
+    done = subprocess.run(command, shell=True, cwd=ROOT / "models", capture_output=True, text=True)
+    assert (done.returncode, "Traceback" in done.stderr) == (status, False)
+
+
+def test_help_version_and_completion(cli):
+    from typer.testing import CliRunner
+
+    from fuzzylang.cli import GROUPS, app
+
+    shown = cli("--help").stdout
+    assert re.findall(r"^  ([a-z]+)  ", shown, re.MULTILINE)[:3] == ["init", "check", "compare"]
+    for name in (name for commands in GROUPS.values() for name in commands):
+        assert f"Example: fuzzylang {name}" in CliRunner().invoke(app, [name, "--help"]).output
+    assert re.fullmatch(r"fuzzylang \d+\.\d+\.\d+\n", cli("--version").stdout)
+    asked = {"_FUZZYLANG_COMPLETE": "complete_bash", "COMP_WORDS": "fuzzylang co", "COMP_CWORD": "1"}
+    assert cli(env=asked).stdout.split() == ["compare", "convert"]

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Source, Span, error
 from fuzzylang.diagnostics.files import decode, read_bytes
+from fuzzylang.diagnostics.wording import command
 from fuzzylang.model import limits
 from fuzzylang.syntax import tree
 from fuzzylang.syntax.parser import Memo, parse
@@ -36,7 +37,7 @@ def read_source(path: Path, named_at: Span | None = None, foreign: bool = False)
         remedy = "a model is a .fbl file; name data with --data or a DATA line"
         raise FuzzylangError(error(f"{path} is a data file, not a model", named_at, remedy))
     if path.suffix.lower() in (".fis", ".fcl", ".fll") and not foreign:
-        remedy = f"convert it first: fuzzylang convert {path} {path.with_suffix('.fbl')}"
+        remedy = f"convert it first: {command('convert', path, path.with_suffix('.fbl'))}"
         raise FuzzylangError(error(f"{path} is another tool's file", named_at, remedy))
     content = read_bytes(path, limits.MODEL_BYTES, named_at)
     return Source(str(path), decode(content, str(path)), hashlib.sha256(content).hexdigest())

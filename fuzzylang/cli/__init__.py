@@ -10,8 +10,8 @@ import typer
 from typer.core import TyperGroup
 
 from fuzzylang.cli import authoring, deciding, rewriting, searching, weighing
-from fuzzylang.cli.console import console
-from fuzzylang.diagnostics import FuzzylangError
+from fuzzylang.cli.console import console, silence
+from fuzzylang.diagnostics import FuzzylangError, error
 
 GROUPS: dict[str, dict[str, Callable[..., None]]] = {
     "Start here": {"init": authoring.init, "check": authoring.check, "compare": weighing.compare},
@@ -79,6 +79,7 @@ def _before_any_command(
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # The fits have threads of their own.
+    sys.stdout, sys.stderr = (stream or open(os.devnull, "w") for stream in (sys.stdout, sys.stderr))  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
@@ -86,6 +87,10 @@ def main() -> None:
         app(prog_name="fuzzylang")
     except FuzzylangError as problem:
         console.tell(str(problem))
+        sys.exit(1)
+    except (OSError, MemoryError) as problem:  # What no command foresaw, such as a full disk under --help.
+        silence(sys.stdout)
+        console.tell(error(f"the system refused: {str(problem) or 'out of memory'}", None, "make room, and try again"))
         sys.exit(1)
     except SystemExit as ending:
         if ending.code == 130:  # Ctrl-C. A thread may be deep in the compiler, and is not waited for.

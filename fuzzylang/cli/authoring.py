@@ -11,6 +11,7 @@ from fuzzylang.diagnostics import FuzzylangError, Source, Span, count, number, r
 from fuzzylang.diagnostics.extras import require
 from fuzzylang.diagnostics.files import prepare_to_write, write_atomically
 from fuzzylang.diagnostics.layout import paragraph
+from fuzzylang.diagnostics.wording import command
 from fuzzylang.model.reading import Reading
 
 
@@ -36,8 +37,8 @@ def init(
     prepare_to_write([out / name for name in made.files], force, folders_exist=False)
     for name, text in made.files.items():
         write_atomically(out / name, text.encode(errors="surrogateescape"), make_folder=True)
-    wrote = f"Wrote {' and '.join(str(out / name) for name in made.files)}. Next: fuzzylang compare {out}"
-    console.show([*survey_lines(table, made), "", *paragraph(wrote)])
+    wrote = f"Wrote {' and '.join(str(out / name) for name in made.files)}."
+    console.show([*survey_lines(table, made), "", *paragraph(wrote), f"Next: {command('compare', out)}"])
     console.tell(*table.notes, *(note for column in made.columns for note in column.notes))
 
 
@@ -95,7 +96,7 @@ def lsp(stdio: Annotated[bool, Option("--stdio", hidden=True)] = True) -> None:
 
     Example: fuzzylang lsp
     """
-    require("pygls.lsp.server", "lsp")
+    require("pygls", "lsp")
     from fuzzylang.lsp.server import server
 
     server.start_io()

@@ -8,7 +8,7 @@ import sys
 import time
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO
 
 from fuzzylang.diagnostics import FuzzylangError, error
 from fuzzylang.diagnostics.files import write_atomically
@@ -16,6 +16,19 @@ from fuzzylang.diagnostics.layout import printable
 
 if TYPE_CHECKING:
     from fuzzylang.fitting.runner import Progress
+
+
+def silence(stream: TextIO) -> None:
+    """For a stream that has failed, so that the last flush does not fail again."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def _say(text: str) -> None:
+    """The work goes on though nobody is listening."""
+    try:
+        print(text, end="", file=sys.stderr, flush=True)
+    except OSError:
+        silence(sys.stderr)
 
 
 class Console:
@@ -48,20 +61,20 @@ class Console:
             sys.stdout.buffer.write(content)
             sys.stdout.buffer.flush()
         except OSError as problem:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or the last flush would fail again.
+            silence(sys.stdout)
             if not isinstance(problem, BrokenPipeError):
                 raise FuzzylangError(error(f"cannot write the results: {problem.strerror}")) from None
 
     def tell(self, *messages: object) -> None:
         self.status("")
         for message in messages:
-            print(f"\n{message}" if self._has_spoken else message, file=sys.stderr, flush=True)
+            _say(f"\n{message}\n" if self._has_spoken else f"{message}\n")
             self._has_spoken = True
 
     def note(self, line: str) -> None:
         """Progress that stays on the screen."""
         self.status("")
-        print(printable(line), file=sys.stderr, flush=True)
+        _say(f"{printable(line)}\n")
 
     def compiling(self) -> None:
         if not self._said_compiling:
@@ -78,7 +91,7 @@ class Console:
     def status(self, text: str) -> None:
         if sys.stderr.isatty() and (text or self._status_width):
             text = printable(text)[: shutil.get_terminal_size().columns - 1]
-            print(f"\r{text:{self._status_width}}\r", end="", file=sys.stderr, flush=True)
+            _say(f"\r{text:{self._status_width}}\r")
             self._status_width = len(text)
 
 

@@ -1,7 +1,6 @@
 """From a command's arguments to a ranking: by fitting model files, or by reading saved fits."""
 
 import platform
-import shlex
 import sys
 from dataclasses import replace
 from importlib.metadata import version
@@ -16,6 +15,7 @@ from fuzzylang.analysis.saved import Origin, is_saved, load_saved
 from fuzzylang.checking.files import load_contenders
 from fuzzylang.cli.console import console
 from fuzzylang.cli.options import assignments
+from fuzzylang.diagnostics.wording import command
 from fuzzylang.fitting.cases import Case, bind
 from fuzzylang.model.reading import Reading
 from fuzzylang.report.warnings import grouped
@@ -23,7 +23,7 @@ from fuzzylang.report.warnings import grouped
 
 def this_run() -> Origin:
     versions = {name: version(name) for name in ("fuzzylang", "numba", "numpy", "scipy")}
-    return Origin(shlex.join(["fuzzylang", *sys.argv[1:]]), versions | {"Python": platform.python_version()})
+    return Origin(command(*sys.argv[1:]), versions | {"Python": platform.python_version()})
 
 
 def obtain(
@@ -48,8 +48,8 @@ def obtain(
         replace(fit, _case=Case(model, fit._case.observations))
         for fit, model in zip(ranking.models, models, strict=True)
     ]
-    command = f"{origin.command}\n{this_run().command}"
-    return rank(fits, ranking._study, ranking.baselines if baselines else ()), replace(origin, command=command)
+    commands = f"{origin.command}\n{this_run().command}"
+    return rank(fits, ranking._study, ranking.baselines if baselines else ()), replace(origin, command=commands)
 
 
 def tell_warnings(ranking: Ranking, only_status: bool = False) -> None:

@@ -56,10 +56,9 @@ def fmt(
         try:
             source = read_source(file)
             text = tidied(source)
-            if text != source.text:
-                changed.append(file)
-                if not check:
-                    _rewrite(file, text)
+            if text != source.text and not check:
+                _rewrite(file, text)
+            changed += [file] * (text != source.text)
         except FuzzylangError as problem:
             errors += problem.diagnostics
     if changed or not errors:

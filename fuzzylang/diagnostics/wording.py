@@ -2,6 +2,9 @@
 
 import difflib
 import math
+import os
+import shlex
+import subprocess
 from collections.abc import Iterable, Sequence
 
 
@@ -17,6 +20,11 @@ def listing(items: Iterable[object], last: str = ",", most: int = 12) -> str:
     if last == "," or len(words) < 2:
         return ", ".join(words)
     return f"{', '.join(words[:-1])} {last} {words[-1]}"
+
+
+def command(*words: object) -> str:
+    """Ready to paste into a shell."""
+    return (subprocess.list2cmdline if os.name == "nt" else shlex.join)(["fuzzylang", *map(str, words)])
 
 
 def rows_phrase(rows: Sequence[object]) -> str:

@@ -8,7 +8,9 @@ from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Span, error, listing, warning
+from fuzzylang.diagnostics.wording import command
 from fuzzylang.formats.geometry import Figure
+from fuzzylang.formats.vocabulary import Shapes
 from fuzzylang.model.expressions import Apply, Expr, Ref, references
 from fuzzylang.model.parts import S_NORMS, T_NORMS, Condition, Hedge, Is, Join, Model, Output, Rule, Term, Variable
 from fuzzylang.model.shapes import Shape
@@ -91,7 +93,7 @@ def prepared(model: Model, extension: str) -> Export:
     if needed.parameters:
         free = listing(needed.parameter_names, "and", most=3)
         message = f"a {extension} file holds only numbers, and {free} must be learned"
-        remedy = f"fix them first: fuzzylang fit {model.sources[0].name} --freeze fixed.fbl"
+        remedy = f"fix them first: {command('fit', model.sources[0].name, '--freeze', 'fixed.fbl')}"
         raise FuzzylangError(error(message, needed.parameters[0].span, remedy))
     known = {variable.name for variable in needed.inputs}
 
@@ -119,8 +121,13 @@ def figure_of(term: Term) -> Figure | None:
     return Figure(term.value.kind, tuple(value for value in term.value.arguments if isinstance(value, float)))
 
 
-def their_order(figure: Figure, order: Sequence[int]) -> list[float]:
-    return [figure.numbers[order.index(k)] for k in range(len(order))] or list(figure.numbers)
+def their_shape(export: Export, figure: Figure, shapes: Shapes, span: Span) -> tuple[str, list[float]]:
+    """Its name and its numbers in another format."""
+    for name, (kind, order) in shapes.items():
+        if kind == figure.kind:
+            return name, [figure.numbers[order.index(k)] for k in range(len(order))] or list(figure.numbers)
+    export.refuse(f"the shape {figure.kind}", span, "write it as points")
+    return "", []
 
 
 def coefficients(expression: Expr, inputs: Sequence[Variable]) -> list[float] | None:

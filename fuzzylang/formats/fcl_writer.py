@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from fuzzylang.diagnostics import warning
 from fuzzylang.formats import fuzzylite_text
-from fuzzylang.formats.exporting import Export, figure_of, identifier, pushed_in, their_order
+from fuzzylang.formats.exporting import Export, figure_of, identifier, pushed_in, their_shape
 from fuzzylang.formats.fuzzylite_text import Block, plain
 from fuzzylang.formats.geometry import outline
 from fuzzylang.formats.vocabulary import FCL_METHODS, FCL_S_NORMS, FCL_T_NORMS, JFUZZYLOGIC_SHAPES, their_name
@@ -17,7 +17,7 @@ _ROLES = {"AND": ("and", FCL_T_NORMS), "OR": ("or", FCL_S_NORMS), "ACT": ("then"
 _STANDARD_NORMS = {"and": "min product lukasiewicz", "or": "max probor lukasiewicz", "then": "min product"}
 _ACCUMULATIONS = {"max": ("MAX", STANDARD), "lukasiewicz": ("BSUM", STANDARD)}
 _ACCUMULATIONS |= {"probor": ("PROBOR", JFUZZYLOGIC), "sum": ("SUM", JFUZZYLOGIC)}
-_JFUZZYLOGIC_NAMES = {kind: (name, order) for name, (kind, order) in JFUZZYLOGIC_SHAPES.items()}
+_JFUZZYLOGIC_KINDS = {kind for kind, _ in JFUZZYLOGIC_SHAPES.values()}
 
 
 def write(export: Export) -> Iterator[str]:
@@ -65,7 +65,7 @@ def _needs(export: Export, blocks: Sequence[Block]) -> Iterator[tuple[int, str]]
     yield (FUZZYLITE if intermediates(model) else STANDARD), "rules that read outputs"
     for term in (term for variable in (*model.inputs, *model.outputs) for term in variable.terms):
         if isinstance(term.value, Shape) and term.value.kind not in STRAIGHT:
-            yield (JFUZZYLOGIC if term.value.kind in _JFUZZYLOGIC_NAMES else FUZZYLITE), term.value.kind
+            yield (JFUZZYLOGIC if term.value.kind in _JFUZZYLOGIC_KINDS else FUZZYLITE), term.value.kind
         elif not isinstance(term.value, Shape | float):
             yield FUZZYLITE, "terms that are formulas"
     for output in model.outputs:
@@ -106,8 +106,7 @@ def _term(export: Export, variable: Variable, term: Term, dialect: int) -> str:
         return plain(figure.numbers[0])
     points = outline(figure)
     if not points:
-        name, order = _JFUZZYLOGIC_NAMES[figure.kind]
-        return " ".join([name, *map(plain, their_order(figure, order))])
+        return fuzzylite_text.listed(*their_shape(export, figure, JFUZZYLOGIC_SHAPES, term.span))
     # Tools differ on a vertical edge, and one at the end of the range can do without its foot.
     low, high = variable.range or (None, None)
     if len(points) > 2 and points[0][0] == points[1][0] == low and points[0][1] <= points[1][1]:

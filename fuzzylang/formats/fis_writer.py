@@ -13,7 +13,7 @@ from fuzzylang.formats.exporting import (
     hedged,
     norms_of,
     pushed_in,
-    their_order,
+    their_shape,
     weight_of,
 )
 from fuzzylang.formats.geometry import Figure
@@ -99,8 +99,7 @@ def _variable(export: Export, variable: Variable, additions: dict[str, None]) ->
     for k, term in enumerate(variable.terms, 1):
         if shape := figure_of(term):
             shape = _for_matlab(shape, *variable.range)
-            name, order = next((name, order) for name, (kind, order) in FIS_SHAPES.items() if kind == shape.kind)
-            numbers = their_order(shape, order)
+            name, numbers = their_shape(export, shape, FIS_SHAPES, term.span)
             additions |= {} if name in vocabulary.MATLAB_SHAPES else {name: None}
         elif not isinstance(term.value, Shape) and (linear := coefficients(term.value, export.model.inputs)):
             name, numbers = ("linear", linear) if any(linear[:-1]) else ("constant", linear[-1:])

@@ -13,7 +13,7 @@ from fuzzylang.formats.exporting import (
     identifier,
     norms_of,
     pushed_in,
-    their_order,
+    their_shape,
     weight_of,
 )
 from fuzzylang.formats.geometry import Figure
@@ -74,16 +74,15 @@ def rule_in_words(export: Export, rule: Rule, case: Callable[[str], str], betwee
 def fuzzylite_term(export: Export, term: Term) -> str:
     if shape := figure_of(term):
         shape = Figure("rectangle", shape.numbers * 2) if shape.kind == "singleton" else shape
-        name, order = next((name, order) for name, (kind, order) in FUZZYLITE_SHAPES.items() if kind == shape.kind)
-        return _listed(name, their_order(shape, order))
+        return listed(*their_shape(export, shape, FUZZYLITE_SHAPES, term.span))
     assert not isinstance(term.value, Shape)
     linear = coefficients(term.value, export.model.inputs)
     if linear is None:
         return f"Function {_formula(export, term.value)}"
-    return _listed("Linear", linear) if any(linear[:-1]) else _listed("Constant", linear[-1:])
+    return listed("Linear", linear) if any(linear[:-1]) else listed("Constant", linear[-1:])
 
 
-def _listed(name: str, numbers: Sequence[float]) -> str:
+def listed(name: str, numbers: Sequence[float]) -> str:
     return " ".join([name, *map(plain, numbers)])
 
 

@@ -1,6 +1,5 @@
 """What a search found, as text and as JSON."""
 
-import shlex
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 from fuzzylang.analysis.figures import evidence, percent
 from fuzzylang.diagnostics import count, listing, number
 from fuzzylang.diagnostics.layout import paragraph
+from fuzzylang.diagnostics.wording import command
 from fuzzylang.report.grid import grid, grids
 from fuzzylang.report.machine import attributes
 from fuzzylang.search.candidates import Space
@@ -72,8 +72,8 @@ def search_lines(prepared: Prepared, found: Findings, paths: Sequence[Path]) -> 
         lines += _figures([(percent(chance), text) for text, chance in found.rules.items()])
     lines += ["", "How probable it is that each input matters:"]
     lines += _figures([(percent(chance), name) for name, chance in found.inputs.items()])
-    following = f"Wrote {count(len(paths), 'model')}. Next: fuzzylang compare {shlex.quote(str(paths[0].parent))}"
-    return [*lines, "", *paragraph(found.conclusion), "", *paragraph(following)]
+    following = f"Wrote {count(len(paths), 'model')}. Next: {command('compare', paths[0].parent)}"
+    return [*lines, "", *paragraph(found.conclusion), "", following]
 
 
 def search_json(prepared: Prepared, found: Findings, paths: Sequence[Path]) -> dict[str, Any]:

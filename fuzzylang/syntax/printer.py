@@ -110,8 +110,11 @@ def _wrapped(head: str, parts: Sequence[str], depth: int = 1) -> str:
 
 def _variable(statement: tree.Variable) -> list[str]:
     options = sorted(statement.options, key=lambda option: OPTIONS.index(option.keyword))
-    before, terms = ([_option(o) for o in options if (o.keyword == "TERMS") == last] for last in (False, True))
-    return ["OUTPUT" if statement.is_output else "INPUT", quoted(statement.name.text), *map(" ".join, (before, terms))]
+    columns = [
+        " ".join(_option(o) for o in options if o.keyword in group)
+        for group in (OPTIONS[:1], OPTIONS[1:-1], OPTIONS[-1:])
+    ]
+    return ["OUTPUT" if statement.is_output else "INPUT", quoted(statement.name.text), *columns]
 
 
 def _option(option: tree.Option) -> str:

@@ -10,12 +10,13 @@ from fuzzylang.compiler.slices import Slice, fixed_slices
 from fuzzylang.compiler.standalone.c_text import Names, code, comment, degree, sampled_at
 from fuzzylang.model.expressions import references
 from fuzzylang.model.parts import Output
-from fuzzylang.model.shapes import CORNER, END, STRAIGHT, Shape, roles
+from fuzzylang.model.shapes import CENTRE, CORNER, END, STRAIGHT, Shape, roles
 from fuzzylang.model.usage import term_expressions
 
 _EFFECTS = {"product": "SCALES", "lukasiewicz": "LOWERS", "drastic": "JUMPS_AT_ONE", "nilpotent": "JUMPS"}
 _PILES = {"max": "HIGHEST", "sum": "SUM", "lukasiewicz": "BOUNDED_SUM"}
-# For each smooth shape, the centres around which knots are laid, each with its scale and number of doublings.
+# The centres around which knots are laid, each with its scale and number of doublings. By default these
+# are a shape's first two arguments.
 _TWO_SIGMOIDS = ("{0}, 1.0 / fabs({1}), 56", "{2}, 1.0 / fabs({3}), 56")
 _CENTRES = {
     "gaussian": ("{0}, {1}, 7",),
@@ -92,14 +93,16 @@ def _by_knots(plan: Plan, names: Names) -> Iterator[str]:
 
 def _knots(shape: Shape, term: int, names: Names) -> Iterator[str]:
     given = [code(argument, names, bracket=True) for argument in shape.arguments]
-    if shape.kind not in _CENTRES:
+    if (CENTRE not in roles(shape.kind, len(given)).values() and shape.kind not in _CENTRES) or shape.kind in STRAIGHT:
         corners = [
             x for x, role in zip(given, roles(shape.kind, len(given)).values(), strict=True) if role in (CORNER, END)
         ]
         middles = [f"0.5 * ({a} + {b})" for a, b in zip(corners[::2], corners[1::2], strict=False)]
         yield from (f"insert(&knots, {x});" for x in corners + middles * (shape.kind not in STRAIGHT))
         return
-    yield from (f"insert_around(&knots, {centre.format(*given)});" for centre in _CENTRES[shape.kind])
+    yield from (
+        f"insert_around(&knots, {centre.format(*given)});" for centre in _CENTRES.get(shape.kind, ["{0}, {1}, 56"])
+    )
     if shape.kind == "sigmoid_difference" and given[1] != given[3]:  # Where the two are equal, there is a kink.
         yield "insert(&knots, ({1} * {0} - {3} * {2}) / ({1} - {3}));".format(*given)
     if len(given) == 4:

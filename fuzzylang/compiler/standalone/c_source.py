@@ -1,6 +1,7 @@
 """A model's prediction for one row, as C99 and its header. The user's text stands only in comments."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import reduce
 
@@ -27,7 +28,9 @@ def generate(model: Model, stem: str) -> tuple[str, str]:
     if not stem.isprintable() or re.search(r"""["'\\?]""", stem):
         raise FuzzylangError(error(f"C cannot include a file called {stem}.h", None, "choose a plainer name"))
     model = for_prediction(model)
-    prefix = "_".join(re.findall(r"[A-Za-z0-9]+", stem)).lower()
+    prefix = "_".join(
+        re.findall(r"[A-Za-z0-9]+", re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", stem)))
+    ).lower()
     prefix = prefix if prefix[:1].isalpha() else f"model_{prefix}".rstrip("_")
     signature = f"int {prefix}_predict({'const double *theta, ' * bool(model.parameters)}const double *x, double *y)"
     names = {name: f"theta[{k}]" for k, name in enumerate(model.parameter_names)}
