@@ -64,12 +64,12 @@ def search(
     if not is_cached("fuzzylang.search.annealing.anneal"):
         console.compiling()
     from fuzzylang.report import machine, searches  # Importing these compiles the search.
-    from fuzzylang.search import whole
+    from fuzzylang.search.request import Request, carry_out, prepare
 
     wishes = Wishes(max_rules, max_clauses, tuple(keep or ()))
     seconds = seconds or (None if candidates else _USUAL_SECONDS)
-    request = whole.Request(out, wishes, seconds, candidates, best, holdout, tested, force)
-    prepared = whole.prepare(loaded, data, reading, request, settings.seed)
+    request = Request(out, wishes, seconds, candidates, best, holdout, tested, force)
+    prepared = prepare(loaded, data, reading, request, settings.seed)
     console.tell(*prepared.notes)
     if done := prepared.journal.candidates:
         console.note(f"Resuming from {prepared.journal.path}, which holds {count(done, 'finished candidate')}.")
@@ -82,7 +82,7 @@ def search(
             announced.append(leader.score)
             console.note(searches.progress_line(state))
 
-    found, paths = whole.carry_out(prepared, settings, report)
+    found, paths = carry_out(prepared, settings, report)
     if json:
         console.deliver(machine.json_text(searches.search_json(prepared, found, paths)))
     else:

@@ -12,7 +12,8 @@ from fuzzylang.formats import fcl_reader, fcl_writer, fis_reader, fis_writer, fl
 from fuzzylang.formats.exporting import Export, left_out, prepared
 from fuzzylang.formats.inlining import inlined, with_data_from
 from fuzzylang.formats.learning import loosened
-from fuzzylang.formats.system import System, as_entries
+from fuzzylang.formats.restating import as_entries
+from fuzzylang.formats.system import System
 from fuzzylang.model.parts import Model
 from fuzzylang.syntax.entries import Entry, statements_of
 from fuzzylang.syntax.printer import printed

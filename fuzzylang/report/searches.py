@@ -13,8 +13,8 @@ from fuzzylang.report.machine import attributes
 from fuzzylang.search.candidates import Space
 from fuzzylang.search.changes import changes, rule_text
 from fuzzylang.search.findings import Findings, Weighed
+from fuzzylang.search.request import Prepared
 from fuzzylang.search.rounds import Search
-from fuzzylang.search.whole import Prepared
 
 _HELD_OUT = {"test_log_score": "Held-out\nlog score", "test_rmse": "Held-out\nRMSE", "test_brier": "Held-out\nBrier"}
 _KEY = (

@@ -21,8 +21,8 @@ from fuzzylang.sampling.interface import IMPOSSIBLE, Control, Problem, Sampler, 
 from fuzzylang.sampling.samplers import integrate
 from fuzzylang.sampling.weights import effective_size, normalised, thinned
 from fuzzylang.search import annealing
-from fuzzylang.search.bench import bench_of, live_parameters, problem_for, program_for, sketches_in
 from fuzzylang.search.candidates import Candidate, is_allowed, log_prior, shortest
+from fuzzylang.search.kernel import kernel_of, live_parameters, problem_for, program_for, sketches_in
 from fuzzylang.search.setting import Setting
 
 Record = dict[str, Any]
@@ -46,12 +46,12 @@ def _cube(setting: Setting, lead: Lead) -> Array:
 def explore(setting: Setting, lead: Lead, steps: int, stream: int, control: Control, _: Executor) -> Record | None:
     """Anneal from a lead, and propose the rule bases among which the cooled chain moves."""
     control.stage = "exploring"
-    space, bench, rng = setting.space, bench_of(setting), generator(setting.seed, 5, stream)
+    space, kernel, rng = setting.space, kernel_of(setting), generator(setting.seed, 5, stream)
     u = _cube(setting, lead)
     start = tuple(lead.candidate[k] for k in rng.permutation(len(lead.candidate))[: space.max_rules - len(space.kept)])
     problem, slots = problem_for(setting, start, np.arange(len(u)), space.max_rules)
     snapshots = np.empty((_SNAPSHOTS, 1 + len(u) + slots.size))
-    shape = bench.needs, bench.owners, len(space.literals), len(space.kept)
+    shape = kernel.needs, kernel.owners, len(space.literals), len(space.kept)
     annealing.anneal(
         problem.log_density, problem.data, slots, *shape, steps, lead.hottest, u, snapshots, rng, control.signal
     )
@@ -71,7 +71,7 @@ def explore(setting: Setting, lead: Lead, steps: int, stream: int, control: Cont
 
 def screen(setting: Setting, leads: Sequence[Lead], stream: int, control: Control, _: Executor) -> Record | None:
     """For each lead, the evidence of the one mode that a short chain finds. It errs on the low side."""
-    control.stage = "screening" if bench_of(setting).kernel.is_compiled else "compiling"
+    control.stage = "screening" if kernel_of(setting).code.is_compiled else "compiling"
     found = []
     for k, lead in enumerate(leads):
         rng, live, u = (
@@ -136,7 +136,7 @@ def weigh(
     sampler.prepare()
     with control.stopping_after(time_limit):
         evidence = integrate(sampler, problem, setting.seed, control, threads)
-    error = math.hypot(evidence.error, bench_of(setting).kernel.valid_mass.error)
+    error = math.hypot(evidence.error, kernel_of(setting).code.valid_mass.error)
     record = {"evidence": max(evidence.log_evidence, IMPOSSIBLE), "error": min(error, 1e100), "status": evidence.status}
     return record | (_scores(setting, candidate, evidence.samples, unseen) if unseen else {})
 
@@ -149,7 +149,7 @@ def _scores(setting: Setting, candidate: Candidate, samples: Samples, unseen: Ob
     theta = transform(model, cube)
     thetas = np.array(list(theta.values())).reshape(len(theta), len(cube)).T.copy()
     program, columns = program_for(setting, candidate, live)[0], unseen.stacked(model.inputs)
-    outputs = np.array([bench_of(setting).kernel.predict(vector, columns, program) for vector in thetas])
+    outputs = np.array([kernel_of(setting).code.predict(vector, columns, program) for vector in thetas])
     values = known_values(model, {name: column[:, None] for name, column in theta.items()}, unseen.values)
     made = Predictive(model, unseen, values, [outputs], np.ones(0))
     with np.errstate(all="ignore"):

@@ -19,15 +19,15 @@ from fuzzylang.search.setting import Setting
 
 
 @dataclass(frozen=True)
-class Bench:
-    kernel: RulesAsData
+class SearchKernel:
+    code: RulesAsData
     # 1 for each parameter that a feature needs; then the same for each conclusion; then those always needed.
     needs: Array
     owners: Values  # For a clause, the number of its input. For a whole rule, that of its conclusion.
 
 
 @lru_cache(maxsize=4)
-def _bench(model: Model, space: Space, norms: tuple[str, str]) -> Bench:
+def _kernel(model: Model, space: Space, norms: tuple[str, str]) -> SearchKernel:
     variables = {variable.name: variable for variable in (*model.inputs, *model.outputs)}
     ((output, law),) = model.scored
 
@@ -45,19 +45,19 @@ def _bench(model: Model, space: Space, norms: tuple[str, str]) -> Bench:
     owners = [list(variables).index(literal.variable) for literal in space.literals]
     owners += [space.conclusions.index(rule.consequents[0]) for rule in space.whole_rules]
     kernel = RulesAsData(model, space.literals, space.whole_rules, norms, max(space.max_rules, len(space.written)))
-    return Bench(kernel, needs, np.array(owners, dtype=np.int64))
+    return SearchKernel(kernel, needs, np.array(owners, dtype=np.int64))
 
 
 @lru_cache(maxsize=4)  # By identity, which is quicker than comparing models.
-def bench_of(setting: Setting) -> Bench:
-    return _bench(setting.case.model, setting.space, setting.norms)
+def kernel_of(setting: Setting) -> SearchKernel:
+    return _kernel(setting.case.model, setting.space, setting.norms)
 
 
 def live_parameters(setting: Setting, candidate: Candidate) -> Values:
     """The places of those that can affect its likelihood."""
-    bench, sketches = bench_of(setting), (*setting.space.kept, *candidate)
-    rows = [-1, *(f for sketch in sketches for f in sketch.features), *(len(bench.owners) + s.term for s in sketches)]
-    return np.flatnonzero(bench.needs[rows].any(axis=0))
+    kernel, sketches = kernel_of(setting), (*setting.space.kept, *candidate)
+    rows = [-1, *(f for sketch in sketches for f in sketch.features), *(len(kernel.owners) + s.term for s in sketches)]
+    return np.flatnonzero(kernel.needs[rows].any(axis=0))
 
 
 def program_for(setting: Setting, candidate: Candidate, live: Values, room: int = 0) -> tuple[Array, int]:
@@ -72,7 +72,7 @@ def program_for(setting: Setting, candidate: Candidate, live: Values, room: int 
 
 def problem_for(setting: Setting, candidate: Candidate, live: Values, room: int = 0) -> tuple[Problem, Array]:
     """The problem, whose coordinates are the live parameters, and a view of the slots in its data."""
-    whole = problem_of(setting.case, bench_of(setting).kernel.log_density)
+    whole = problem_of(setting.case, kernel_of(setting).code.log_density)
     program, start = program_for(setting, candidate, live, room)
     data = np.vstack([whole.data, np.zeros((math.ceil(len(program) / setting.case.rows), setting.case.rows))])
     tail = data[len(whole.data) :].reshape(-1)[: len(program)]

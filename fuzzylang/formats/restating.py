@@ -1,0 +1,156 @@
+"""The statements that say what an imported rule base says."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from fuzzylang.checking.context import refuse
+from fuzzylang.diagnostics import error, listing, number, warning
+from fuzzylang.formats.geometry import Figure
+from fuzzylang.formats.system import System, Variable
+from fuzzylang.syntax import tree
+from fuzzylang.syntax.entries import BLANK, Entry, call_node, number_node, remark
+
+_DEFAULT_NORMS = {"and": "min", "or": "max", "then": "min"}
+
+
+def as_entries(system: System, grid: int | None = None) -> list[Entry]:
+    """With `grid`, centroids are summed over so many points."""
+    if not system.errors and not system.rules:
+        system.errors.append(error(f"{system.source.name} has no rules", system.source.name, "check that it is whole"))
+    result = [remark(f"Converted from {Path(system.source.name).name}."), *_described(system.description), BLANK]
+    for variable in sorted(system.variables, key=lambda variable: variable.is_output):
+        with system.carrying_on():
+            result += [*_described(variable.description), *_declaration(system, variable, grid), BLANK]
+    result += _rules(system)
+    _note_chaining(system)
+    concluded = {id(system.variable(c.variable)) for rule in system.rules for c in rule.statement.consequents}
+    for output in (v for v in system.variables if v.is_output and id(v) not in concluded):
+        value, span = _default(output), output.name.span
+        message = f"no rule concludes on {output.name.text}, so it is always {number(value)}"
+        system.notes.append(warning(message, span, "write rules in place of its formula, or remove it"))
+        result += [BLANK, Entry(tree.Formula(span, output.name, number_node(value, span)))]
+    if valueless := [v for v in system.variables if v.is_output and v.default is not None and math.isnan(v.default)]:
+        names = listing((f"{v.name.text} is {number(_default(v))}" for v in valueless), "and")
+        message = f"where no rule fires, the original gives no value, and here {names}"
+        system.notes.append(warning(message, valueless[0].name.span, "such rows are reported; DEFAULT sets the value"))
+    return result
+
+
+def _note_chaining(system: System) -> None:
+    """fuzzylite runs rules in order, and lets a summed degree pass 1."""
+    concluding: dict[tuple[str, str], list[int]] = {}
+    for k, rule in enumerate(system.rules):
+        for consequent in rule.statement.consequents:
+            concluding.setdefault((consequent.variable.word, consequent.term.word), []).append(k)
+    for k, rule in enumerate(system.rules):
+        for clause in _comparisons(rule.statement.condition):
+            earlier = concluding.get((clause.variable.word, clause.term.word))
+            output = system.variable(clause.variable) if earlier else None
+            if (
+                earlier
+                and output
+                and output.is_output
+                and (earlier[-1] >= k or (output.aggregation == "sum" and earlier[1:]))
+            ):
+                message = "here this degree comes from all the term's rules, whatever their order, and stops at 1"
+                system.notes.append(warning(message, clause.span, "the original may differ: compare some outputs"))
+                return
+
+
+def _comparisons(condition: tree.Condition) -> Iterator[tree.Comparison]:
+    if isinstance(condition, tree.Comparison):
+        yield condition
+    else:
+        yield from (found for operand in condition.operands for found in _comparisons(operand))
+
+
+def _described(description: str) -> list[Entry]:
+    return [remark(description)] if description else []
+
+
+def _default(output: Variable) -> float:
+    if output.default is not None and not math.isnan(output.default):
+        return output.default
+    return sum(output.range) / 2 if output.range else 0.0
+
+
+def _declaration(system: System, variable: Variable, grid: int | None) -> list[Entry]:
+    span, options = variable.name.span, []
+    if variable.range:
+        ends = (number_node(end, span) for end in variable.range)
+        options.append(tree.Option(span, "IN", tree.Range(span, *ends)))
+        options += [tree.Option(span, "CLAMP")] * variable.clamp
+    if variable.is_output:
+        options += _output_options(system, variable, grid)
+    result = [Entry(tree.Variable(span, variable.is_output, variable.name, tuple(options)))]
+    for term in variable.terms:
+        value = term.value
+        if isinstance(value, Figure):
+            value = call_node(value.kind, [number_node(x, term.span) for x in value.numbers], term.span)
+        result.append(Entry(tree.Term(term.span, term.name, value)))
+    return result
+
+
+def _output_options(system: System, output: Variable, grid: int | None) -> Iterator[tree.Option]:
+    span, is_sugeno = output.name.span, output.method == "average"
+    for term in output.terms:
+        if isinstance(term.value, Figure) == is_sugeno:
+            message = (
+                f"a weighted average of shapes (Tsukamoto's method) cannot be converted, and {term.name.text} is one"
+                if is_sugeno
+                else f"{term.name.text} is a plain value, which has no area to defuzzify"
+            )
+            system.errors.append(error(message, term.span, "use shapes with a centroid, or values with an average"))
+            break
+    if not output.range or _default(output) != sum(output.range) / 2:
+        yield tree.Option(span, "DEFAULT", number_node(_default(output), span))
+    if output.aggregation != ("sum" if is_sugeno else "max"):
+        yield tree.Option(span, "AGGREGATE", tree.Name(span, output.aggregation))
+    if grid and output.method == "centroid":
+        yield tree.Option(span, "DEFUZZIFY", call_node("centroid", [tree.Number(span, float(grid))], span))
+    elif grid and not is_sugeno:
+        raise refuse(f"only a centroid can be taken on a grid, not the {output.method}", span, "drop --matlab-grid")
+    elif output.method not in ("centroid", "average"):
+        yield tree.Option(span, "DEFUZZIFY", tree.Name(span, output.method))
+
+
+def _connectives(condition: tree.Condition) -> set[str]:
+    if isinstance(condition, tree.Comparison):
+        return set()
+    return {condition.operator}.union(*map(_connectives, condition.operands)) - {"not"}
+
+
+def _rules(system: System) -> list[Entry]:
+    """With a USE line wherever an operator that matters changes, as early as it can stand."""
+    labels = [rule.statement.label and rule.statement.label.text for rule in system.rules]
+    keeps_labels = all(labels) and len(set(labels)) == len(labels)
+    groups: list[tuple[dict[str, str], list[tree.Rule]]] = [({}, [])]
+    for k, rule in enumerate(system.rules, 1):
+        statement, needed = rule.statement, {}
+        outputs = [system.variable(consequent.variable) for consequent in statement.consequents]
+        roles = _connectives(statement.condition) | {"then" for o in outputs if o and o.method != "average"}
+        for role in sorted(roles):
+            with system.carrying_on():
+                if role not in rule.norms:
+                    raise refuse(f"no operator is given for {role.upper()}", statement.span, "name one above the rules")
+                if rule.norms[role] == "sum":
+                    raise refuse(
+                        "a plain sum cannot stand for OR", statement.span, "it could pass 1; use a bounded sum"
+                    )
+                needed[role] = rule.norms[role]
+        if any(groups[-1][0].get(role, norm) != norm for role, norm in needed.items()):
+            groups.append(({}, []))
+        groups[-1][0].update(needed)
+        groups[-1][1].append(
+            statement if keeps_labels else replace(statement, label=tree.Name(statement.span, f"R{k}"))
+        )
+    result, in_force = [], dict(_DEFAULT_NORMS)
+    for norms, statements in groups:
+        result.append(BLANK)
+        for role in (role for role in _DEFAULT_NORMS if norms.get(role, in_force[role]) != in_force[role]):
+            result.append(Entry(tree.Use(statements[0].span, tree.Name(statements[0].span, norms[role]), role)))
+        in_force |= norms
+        result += [BLANK, *map(Entry, statements)]
+    return result
