@@ -199,3 +199,9 @@ def test_an_output_that_only_feeds_another_needs_no_column():
     chained, plain = (fuzzylang.fit(parse(source), LINE) for source in (text, HEALTHY))
     assert (chained.log_evidence, list(chained.parameters)) == (plain.log_evidence, list(plain.parameters))
     assert "inner has no column" in chained.warnings[0]
+
+
+def test_a_yes_or_no_outcome_with_normal_noise_is_pointed_out():
+    text, data = "OUTPUT y IN [0, 1]\ny = uniform(0, 1)\n", {"y": [0, 1, 1, 0, 1]}
+    found = [inspect(fuzzylang.parse(text + law), data, Reading()).warnings for law in ("", "LIKELIHOOD y ~ bernoulli")]
+    assert [[warning.remedy for warning in warnings] for warnings in found] == [["add: LIKELIHOOD y ~ bernoulli"], []]

@@ -27,9 +27,18 @@ _BUDGET = 5_000_000  # Degrees worked out at once.
 def prior_checks(case: Case) -> list[Diagnostic]:
     """The warnings. A formula that has no value on some row is an error."""
     theta = draw(case.model, _DRAWS, np.random.default_rng(0))
-    found = [*_undefined(case, theta), *_silences(case, theta), *_out_of_reach(case, theta)]
+    found = [*_undefined(case, theta), *_silences(case, theta), *outcome_checks(case, theta)]
     raise_errors(diagnostic for diagnostic in found if diagnostic.severity == "error")
     return found
+
+
+def outcome_checks(case: Case, theta: Mapping[str, Array] | None = None) -> Iterator[Diagnostic]:
+    """The warnings that hold whatever the rules are."""
+    for output, likelihood in case.model.scored:
+        if not likelihood.stated and set(np.unique(case.observations.values[output.name])) == {0, 1}:
+            message = f"{output.name} is only ever 0 or 1, but is taken for a measurement with normal noise"
+            yield warning(message, output.span, f"add: LIKELIHOOD {output.span.text} ~ bernoulli")
+    yield from _out_of_reach(case, theta or draw(case.model, _DRAWS, np.random.default_rng(0)))
 
 
 def firing(model: Model, seen: Observations, theta: Mapping[str, Array], draws: int) -> Iterator[dict[str, Values]]:

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from fuzzylang.analysis.comparison import Settings
+from fuzzylang.analysis.prior_checks import outcome_checks
 from fuzzylang.data.observations import Observations
 from fuzzylang.data.table import Table
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, count, error
@@ -53,7 +54,7 @@ class Prepared:
 
 def prepare(model: Model, data: Path | None, reading: Reading, request: Request, seed: int) -> Prepared:
     setting, study, table = setting_for(model, data, reading, request.wishes, seed)
-    case, unseen, notes = setting.case, None, study.notes
+    case, unseen, notes = setting.case, None, (*study.notes, *outcome_checks(setting.case))
     if request.test:
         tested = on_other_rows([case], request.test)
         unseen, notes = tested.cases[0].observations, (*notes, *tested.notes)
