@@ -107,7 +107,7 @@ def test_init_writes_files_that_run_as_they_are(cli, write, tmp_path, target):
     write("my data.csv", "\n".join(["Plant log", "id;if;wear level;Cost (EUR);failed", *lines]))
     words = ["init", "my data.csv", "--target", target, "--decimal", "comma", "--out", "new"]
     assert "37 different texts" in cli(*words).stdout
-    assert "INPUT wear_level LEVELS low, high" in (tmp_path / "new" / "variables.fbl").read_text()
+    assert re.search("INPUT wear_level +LEVELS low, high", (tmp_path / "new" / "variables.fbl").read_text())
     (model,) = json.loads(cli("compare", "new", "--json").stdout)["models"]
     assert (model["name"], model["status"]) == ("starter", "ok")
     assert "already exists" in cli(*words, status=1).stderr
