@@ -47,16 +47,19 @@ def cluster(tmp_path_factory):
 
 def test_results_equal_the_local_ones_though_a_worker_is_killed(cli, models, cluster):
     client, processes = cluster
-    pids, killed = client.run(os.getpid), []
+    pids, killed, address = client.run(os.getpid), [], client.scheduler.address
 
-    def kill_a_busy_worker():
+    def kill(worker):
+        processes[pids[worker]].kill()
+        killed.append(worker)
+
+    def when_busy(act):
         for _ in range(6000):
             if busy := [worker for worker, tasks in client.processing().items() if tasks]:
-                processes[pids[busy[0]]].kill()
-                return killed.append(busy[0])
+                return act(busy[0])
             time.sleep(0.01)
 
-    killer = threading.Thread(target=kill_a_busy_worker, daemon=True)
+    killer = threading.Thread(target=when_busy, args=[kill], daemon=True)
     killer.start()
     for words in [
         ["compare", "a.fbl", "b.fbl", "--criteria", "--no-baselines", "--precision", "0.1"],
@@ -64,11 +67,16 @@ def test_results_equal_the_local_ones_though_a_worker_is_killed(cli, models, clu
         ["power", "a.fbl", "b.fbl", "--rows", "50", "--simulations", "2"],
     ]:
         results = []
-        for folder, where in (("far", ["--scheduler", client.scheduler.address]), ("near", [])):
+        for folder, where in (("far", ["--scheduler", address]), ("near", [])):
             shown = cli(*words, *[folder] * (words[-1] == "--out"), "--json", *where).stdout
             results.append(json.loads(shown.replace(f'"{folder}/', '"')))
         assert results[0] == results[1]
     assert len(killed) == len(client.nthreads()) == 1
+
+    # The first of the processes is the scheduler.
+    busy = threading.Thread(target=when_busy, args=[lambda _: next(iter(processes.values())).kill()], daemon=True)
+    busy.start()
+    assert "was lost" in cli("compare", "a.fbl", "--precision", "0.001", "--scheduler", address, status=1).stderr
 
 
 def test_a_scheduler_that_does_not_answer(cli, models):
@@ -80,6 +88,11 @@ def test_a_scheduler_that_does_not_answer(cli, models):
             f"no Dask scheduler answers at {address}"
             in cli("compare", "a.fbl", "--scheduler", address, status=1).stderr
         )
+
+
+def test_an_address_that_is_none(cli, models):
+    pytest.importorskip("distributed")
+    assert "is not the address" in cli("compare", "a.fbl", "--scheduler", "tcp:/127.0.0.1", status=1).stderr
 
 
 def test_the_library_takes_any_executor(models):

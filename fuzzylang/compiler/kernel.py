@@ -20,7 +20,6 @@ from fuzzylang.model.usage import essential
 from fuzzylang.native import is_compiled, ready
 
 _NONE = np.empty((0, 0))
-_FEW_ROWS = 2000
 
 
 class Program:
@@ -115,7 +114,7 @@ class Kernel:
     def log_likelihood(self, theta: ArrayLike, x: ArrayLike, y: ArrayLike) -> float:
         """-inf where theta makes an invalid shape. Elsewhere it includes the prior's renormalisation."""
         try:  # On a few rows, checking in Python would take far longer than the likelihood itself.
-            if type(theta) is type(x) is type(y) is np.ndarray and len(y) <= _FEW_ROWS and self._has_one_outcome:
+            if type(theta) is type(x) is type(y) is np.ndarray and self._has_one_outcome:
                 result = self._checked(theta, x, y)
                 if result == result:
                     return result

@@ -40,10 +40,13 @@ def log_likelihood(theta, columns, observed):
     return evaluate(theta, columns, observed, on_stack(0, 0), on_stack(0, 0))
 
 
-@cached(REAL(ANY_VECTOR, ANY_MATRIX, ANY_VECTOR), lazy=True, allocates=True)
+@cached(REAL(ANY_VECTOR, ANY_MATRIX, ANY_VECTOR), lazy=True)
 def checked_log_likelihood(theta, x, y):
-    """NaN if anything is wrong with the arguments."""
-    data, vector = np.empty((LIMITS.shape[0], y.shape[0])), on_stack(1, {parameters})[0]
+    """NaN if anything is wrong with the arguments, or if there are too many rows to copy on the stack."""
+    size, vector = LIMITS.shape[0] * y.shape[0], on_stack(1, {parameters})[0]
+    if not 0 < size <= 4096:
+        return math.nan
+    data = on_stack(1, 4096)[0, :size].reshape(LIMITS.shape[0], y.shape[0])
     if not gather(theta, x, y, LIMITS, vector, data):
         return math.nan
     return evaluate(vector, data[:{inputs}], data[{inputs}:], on_stack(0, 0), on_stack(0, 0))

@@ -1,6 +1,7 @@
 """A Dask cluster as an executor, with its failures put into words."""
 
 import logging
+import re
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Executor
@@ -13,19 +14,22 @@ from fuzzylang.diagnostics.extras import require
 
 CONNECT_SECONDS = 5
 WORKER_SECONDS = 15
+_ADDRESS = re.compile(r"((tcp|tls|wss?)://)?([\w.-]+|\[[0-9a-fA-F:]+\]):[0-9]{1,5}")
 
 
 @contextmanager
 def connected(address: str, say: Callable[[str], None]) -> Iterator[tuple[Executor, Callable[[], None]]]:
     """The executor, and a function to call now and then, which raises an error if the cluster has gone."""
     distributed = require("distributed", "dask")
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # It logs tracebacks of what is explained below.
+    logger = logging.getLogger("distributed")  # It logs tracebacks of what is explained below.
+    logger.handlers, logger.propagate = [logging.NullHandler()], False
+    remedy = "start one with dask scheduler, and give the address that it prints, such as tcp://10.0.0.5:8786"
+    if not _ADDRESS.fullmatch(address) or int(address.rpartition(":")[2]) > 65535:
+        raise FuzzylangError(error(f'"{address}" is not the address of a scheduler', None, remedy))
     try:
-        client = distributed.Client(address or "none://", timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError, RuntimeError) as problem:
-        remedy = "start one with dask scheduler, and give the address that it prints, such as tcp://10.0.0.5:8786"
-        reason = f" ({problem})" * isinstance(problem, ValueError)
-        raise FuzzylangError(error(f"no Dask scheduler answers at {address}{reason}", None, remedy)) from None
+        client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, RuntimeError):
+        raise FuzzylangError(error(f"no Dask scheduler answers at {address}", None, remedy)) from None
     lost = FuzzylangError(error(f"the scheduler at {address} was lost", None, "start it again, and repeat the command"))
     checked = time.monotonic()
 
