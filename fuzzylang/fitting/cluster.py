@@ -1,4 +1,4 @@
-"""A Dask cluster as an executor, with its failures put into words."""
+"""A Dask cluster as the command line's executor, with its failures put into words."""
 
 import logging
 import re
@@ -21,8 +21,7 @@ _ADDRESS = re.compile(r"((tcp|tls|wss?)://)?([\w.-]+|\[[0-9a-fA-F:]+\]):[0-9]{1,
 def connected(address: str, say: Callable[[str], None]) -> Iterator[tuple[Executor, Callable[[], None]]]:
     """The executor, and a function to call now and then, which raises an error if the cluster has gone."""
     distributed = require("distributed", "dask")
-    logger = logging.getLogger("distributed")  # It logs tracebacks of what is explained below.
-    logger.handlers, logger.propagate = [logging.NullHandler()], False
+    logging.disable()  # Dask logs tracebacks of what is explained below, even as the command ends.
     remedy = "start one with dask scheduler, and give the address that it prints, such as tcp://10.0.0.5:8786"
     if not _ADDRESS.fullmatch(address) or int(address.rpartition(":")[2]) > 65535:
         raise FuzzylangError(error(f'"{address}" is not the address of a scheduler', None, remedy))

@@ -33,6 +33,12 @@ def another_pass(tally: Array) -> bool:
 
 
 @helper
+def is_past_the_middle(tally: Array) -> bool:
+    """The bisector's second pass may stop here."""
+    return bool(tally[SO_FAR] > 0.501 * tally[AREA])
+
+
+@helper
 def _share(y0: float, middle: float, y1: float, wanted: float) -> float:
     """How far along a panel of width 1 the area reaches what is wanted."""
     if middle == 0.5 * (y0 + y1):  # Under a straight line, the area is a quadratic.

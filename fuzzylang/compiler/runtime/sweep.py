@@ -18,7 +18,7 @@ from fuzzylang.compiler.runtime.norms import (
     T_PRODUCT,
     operate,
 )
-from fuzzylang.compiler.runtime.panels import TALLY, another_pass, begin, defuzzified, put
+from fuzzylang.compiler.runtime.panels import TALLY, another_pass, begin, defuzzified, is_past_the_middle, put
 from fuzzylang.compiler.runtime.shapes import POINTS, corners, degree, steps
 from fuzzylang.native import (
     CONSTANT_CODES,
@@ -177,6 +177,8 @@ def sweep(
         begin(tally, method, low, high)
         while another_pass(tally):
             for slab in range(slabs):
+                if is_past_the_middle(tally):
+                    break
                 cuts[0], cuts[1], parts, active = 0.0, 1.0, 2, 0
                 for k in range(activations.shape[0]):
                     strength, implication = work[activations[k, STRENGTH], row], activations[k, IMPLICATION]
