@@ -32,8 +32,8 @@ class Settings:
         """For an analysis that needs no more than this precision, unless the user chose one."""
         return replace(self, sampler=Compiled(precision)) if self.sampler == Compiled() else self
 
-    def fits(self, cases: Sequence[Case]) -> list[Fit]:
-        return self.runner.fits([Job(case, self.sampler, self.seed, self.time_limit) for case in cases])
+    def fits(self, cases: Sequence[Case], keeping_runs: bool = False) -> list[Fit]:
+        return self.runner.fits([Job(case, self.sampler, self.seed, self.time_limit, keeping_runs) for case in cases])
 
 
 def with_weights(models: Sequence[Model], weights: Mapping[str, float]) -> list[Model]:
@@ -58,7 +58,8 @@ def fit_all(cases: Sequence[Case], settings: Settings) -> list[Fit]:
         except FuzzylangError as problem:
             errors += problem.diagnostics
     raise_errors(errors)
-    return [_with_warnings(fit, known, settings) for fit, known in zip(settings.fits(cases), before, strict=True)]
+    fits = settings.fits(cases, keeping_runs=True)
+    return [_with_warnings(fit, known, settings) for fit, known in zip(fits, before, strict=True)]
 
 
 def _with_warnings(fit: Fit, known: Sequence[Diagnostic], settings: Settings) -> Fit:

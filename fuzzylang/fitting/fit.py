@@ -26,6 +26,7 @@ class Job:
     sampler: Sampler
     seed: int = 0
     time_limit: float = TIME_LIMIT
+    keeps_runs: bool = False  # They take megabytes, and an analysis makes hundreds of fits.
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -154,5 +155,5 @@ def run(job: Job, control: Control, threads: Executor) -> Fit:
         weights=evidence.samples.weights[kept],
         _points=evidence.samples.points[kept],
         _case=job.case,
-        _runs=evidence.runs,
+        _runs=evidence.runs if job.keeps_runs else (),
     )

@@ -55,7 +55,7 @@ def _contours(run: NestedRun, floor: float) -> Array:
 
 def write_nested(fit: Fit, root: str | os.PathLike[str], overwrite: bool) -> None:
     if not fit._runs:
-        raise ValueError(f"{fit.name} has no nested run: it has no parameters, or it was read from a saved file")
+        raise ValueError(f"{fit.name} has no nested run: it has no parameters, is a baseline, or was read from a file")
     paths = Path(f"{os.fspath(root)}_dead-birth.txt"), Path(f"{os.fspath(root)}.paramnames")
     for path in (path for path in paths if os.path.lexists(path) and not overwrite):
         raise FileExistsError(f"{path} already exists: choose another root, or pass overwrite=True")

@@ -190,9 +190,10 @@ def _conclusion(
         )
     if start and meaning(space, start.candidate) == meaning(space, best.candidate):
         return f"The search found nothing better than {start.name} in {tried}.{doubt}"
-    # A model that was written without seeing the data is not charged, so it has the weight 1.
-    rival = start if start and start.log_evidence > constant.score else constant
-    gap = best.score - (rival.log_evidence if rival is start else rival.score)
+    # The expert's model stands as compare would take it: with its own weight, which is usually 1.
+    own = start.log_evidence + math.log(search.setting.case.model.weight) if start else -math.inf
+    rival = start if start and own > constant.score else constant
+    gap = best.score - max(own, constant.score)
     called = "a constant" if rival is constant else f"{rival.name} as written"
     verdict = f"leads {called} by {odds(gap)} to 1" if _is_ahead(best, rival, gap) else f"does not beat {called}"
     return f"Of {tried}, {best.name} is the most probable. Once charged for the search, it {verdict}.{doubt}"
