@@ -15,6 +15,7 @@ from fuzzylang.formats.learning import loosened
 from fuzzylang.formats.restating import as_entries
 from fuzzylang.formats.system import System
 from fuzzylang.model.parts import Model
+from fuzzylang.model.usage import for_prediction
 from fuzzylang.syntax.entries import Entry, statements_of
 from fuzzylang.syntax.printer import printed
 
@@ -62,6 +63,7 @@ def convert(path: Path, target: Path, learn: bool = False, matlab_grid: bool = F
             remedy = "write ? or a prior in place of the numbers that the data should settle"
             notes.append(warning("--learn found no fixed corner inside a range", None, remedy))
     texts = [printed(listed)] if extension == ".fbl" else _exported(model, target, notes)
+    model = for_prediction(model) if extension in (".c", ".py") else model
     return Converted(dict(zip(files_of(target), texts, strict=True)), model, tuple(dict.fromkeys(notes)))
 
 
