@@ -157,3 +157,10 @@ def test_the_cache_is_used_and_survives_damage(cli, write, tmp_path):
     assert cli("eval", "m.fbl", env=cache).stdout == "x,y\n2,6\n"
     assert not stored.read_bytes().endswith(bytes(100))
     assert cli("eval", "m.fbl", env={"FUZZYLANG_CACHE": str(tmp_path / "d.csv" / "no")}).stdout == "x,y\n2,6\n"
+
+
+def test_a_fixed_term_that_is_read_but_never_concluded():
+    terms = "IN [0, 10]\nTERM a = triangle(0, 2, 7)\nTERM b = triangle(1, 6, 10)\n"
+    rules = "IF x IS b THEN y IS a\nIF y IS NOT b THEN z IS b"
+    kernel = fuzzylang.compile(fuzzylang.parse(f"INPUT x {terms}OUTPUT y {terms}OUTPUT z {terms}{rules}"))
+    np.testing.assert_allclose(kernel.predict([1, 1], [6.0]), [[9 / 3, 17 / 3]])

@@ -53,6 +53,8 @@ def _slices(plan: Plan, piece: Sequence[float]) -> Iterator[Slice]:
     first, last, others, start, end, w0, w1, m0, m1, m2 = piece
     members = int(others) | 1 << int(first) | 1 << int(last)
     inside = tuple(k for k, activation in enumerate(plan.activations) if members >> activation.term & 1)
+    if len({plan.activations[k].term for k in inside}) < members.bit_count():
+        return  # No rule concludes one of these terms; another output only reads it.
     is_gaussian = plan.shortcut == "gaussians"
     starts, ends = _powers(start, is_gaussian), _powers(end, is_gaussian)
     depths = [b - a for a, b in zip(starts, ends, strict=True)]
