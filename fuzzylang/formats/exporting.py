@@ -175,8 +175,9 @@ def _joins(condition: Condition) -> Iterator[Join]:
 
 def norms_of(export: Export, rule: Rule) -> dict[str, str]:
     """By role, of those that the rule uses."""
-    norms = {join.connective: join.norm for join in _joins(pushed_in(rule.condition))}
-    if any(norms[join.connective] != join.norm for join in _joins(pushed_in(rule.condition))):
+    joins = list(_joins(pushed_in(rule.condition)))
+    norms = {join.connective: join.norm for join in joins}
+    if any(norms[join.connective] != join.norm for join in joins):
         export.refuse("NOT around a bracket under these operators", rule.span, "put each NOT after IS")
     shaped = {output.name for output in export.model.outputs if output.is_mamdani}
     return norms | ({"then": rule.implication} if any(c.variable in shaped for c in rule.consequents) else {})

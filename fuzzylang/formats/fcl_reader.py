@@ -13,14 +13,13 @@ from fuzzylang.formats.geometry import Figure, extent, outline, simplest
 from fuzzylang.formats.rule_text import name, place
 from fuzzylang.formats.scanning import real
 from fuzzylang.formats.system import Rule, System, Variable
-from fuzzylang.formats.vocabulary import FCL_S_NORMS, FCL_T_NORMS, JFUZZYLOGIC_SHAPES, translated
+from fuzzylang.formats.vocabulary import FCL_ROLES, FCL_S_NORMS, JFUZZYLOGIC_SHAPES, translated
 from fuzzylang.model.parts import S_NORMS, T_NORMS
 from fuzzylang.syntax import tree
 from fuzzylang.syntax.entries import number_node
 
 _SHAPES = {**JFUZZYLOGIC_SHAPES, "DSIGM": ("sigmoid_difference", (1, 0, 3, 2)), "COSINE": ("cosine", (1, 0))}
 _SETTINGS = ("METHOD", "DEFAULT", "ACCU", "LOCK", "ENABLED")
-_ROLES = {"and": ("and", FCL_T_NORMS), "or": ("or", FCL_S_NORMS), "act": ("then", FCL_T_NORMS)}
 Accumulations = dict[str, Span]  # The ACCU that each output has been given.
 
 
@@ -143,7 +142,9 @@ def _rule_block(system: System, node: Any, accumulations: Accumulations) -> None
     if "enabled" in stated and stated["enabled"].text.upper() != "TRUE":
         system.notes.append(warning("these rules are disabled, so they are left out", stated["enabled"], "enable them"))
         return
-    norms = {role: translated(stated[key], names, "operator") for key, (role, names) in _ROLES.items() if key in stated}
+    norms = {
+        role: translated(stated[key], names, "operator") for key, (role, names) in FCL_ROLES.items() if key in stated
+    }
     # Each of AND and OR is the other's partner under De Morgan's law, unless both are given.
     norms.setdefault("and", dict(zip(S_NORMS, T_NORMS, strict=True)).get(norms.get("or", "max"), "min"))
     norms = {"or": S_NORMS[T_NORMS.index(norms["and"])], "then": "min"} | norms

@@ -7,13 +7,12 @@ from fuzzylang.formats import fuzzylite_text
 from fuzzylang.formats.exporting import Export, figure_of, identifier, pushed_in, their_shape
 from fuzzylang.formats.fuzzylite_text import Block, plain
 from fuzzylang.formats.geometry import outline
-from fuzzylang.formats.vocabulary import FCL_METHODS, FCL_S_NORMS, FCL_T_NORMS, JFUZZYLOGIC_SHAPES, their_name
+from fuzzylang.formats.vocabulary import FCL_METHODS, FCL_ROLES, FCL_S_NORMS, JFUZZYLOGIC_SHAPES, their_name
 from fuzzylang.model.parts import Condition, Hedge, Is, Join, Output, Term, Variable
 from fuzzylang.model.shapes import STRAIGHT, Shape
 from fuzzylang.model.usage import intermediates
 
 STANDARD, JFUZZYLOGIC, FUZZYLITE = range(3)
-_ROLES = {"AND": ("and", FCL_T_NORMS), "OR": ("or", FCL_S_NORMS), "ACT": ("then", FCL_T_NORMS)}
 _STANDARD_NORMS = {"and": "min product lukasiewicz", "or": "max probor lukasiewicz", "then": "min product"}
 _ACCUMULATIONS = {"max": ("MAX", STANDARD), "lukasiewicz": ("BSUM", STANDARD)}
 _ACCUMULATIONS |= {"probor": ("PROBOR", JFUZZYLOGIC), "sum": ("SUM", JFUZZYLOGIC)}
@@ -38,7 +37,9 @@ def write(export: Export) -> Iterator[str]:
         yield from (*(f"    {line};" for line in _variable(export, variable, dialect)), f"END_{heading}", "")
     for k, ((output,), norms, rules) in enumerate(blocks, 1):
         yield f"RULEBLOCK rules{k}"
-        yield from (f"    {key} : {their_name(norms[r], names)};" for key, (r, names) in _ROLES.items() if r in norms)
+        yield from (
+            f"    {key.upper()} : {their_name(norms[r], names)};" for key, (r, names) in FCL_ROLES.items() if r in norms
+        )
         if dialect != FUZZYLITE:
             yield f"    ACCU : {_ACCUMULATIONS[_aggregation(export, output)][0]};"
         # fuzzylite silently passes over a rule whose keywords are capitals.

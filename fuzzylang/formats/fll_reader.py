@@ -9,7 +9,7 @@ from fuzzylang.diagnostics import Source, Span, raise_errors, suggest, warning
 from fuzzylang.formats import rule_text, scanning, terms, vocabulary
 from fuzzylang.formats.scanning import halves, real, words
 from fuzzylang.formats.system import Rule, System, Variable, name_at
-from fuzzylang.formats.vocabulary import FLL_S_NORMS, FLL_T_NORMS, translated
+from fuzzylang.formats.vocabulary import FLL_ROLES, FLL_S_NORMS, FLL_T_NORMS, translated
 
 _VARIABLE_KEYS = ("description", "enabled", "range", "lock-range", "term")
 _OUTPUT_KEYS = ("aggregation", "accumulation", "defuzzifier", "default", "lock-previous", "lock-valid")
@@ -19,7 +19,6 @@ _KEYS = {
     "OutputVariable": _VARIABLE_KEYS + _OUTPUT_KEYS,
     "RuleBlock": ("description", "enabled", "conjunction", "disjunction", "implication", "activation", "rule"),
 }
-_NORMS = {"conjunction": ("and", FLL_T_NORMS), "disjunction": ("or", FLL_S_NORMS), "implication": ("then", FLL_T_NORMS)}
 
 
 @dataclass
@@ -133,7 +132,9 @@ def _rule_block(system: System, block: _Block) -> None:
         message = f"the activation {activation.text} cannot be converted"
         raise refuse(message, activation, "here every rule fires, which is General")
     norms = {
-        role: translated(settings[key], names, "operator") for key, (role, names) in _NORMS.items() if key in settings
+        role: translated(settings[key], names, "operator")
+        for key, (role, names) in FLL_ROLES.items()
+        if key in settings
     }
     for line in block.items:
         with system.carrying_on():

@@ -6,11 +6,10 @@ from fuzzylang.diagnostics import warning
 from fuzzylang.formats import fuzzylite_text
 from fuzzylang.formats.exporting import Export, identifier
 from fuzzylang.formats.fuzzylite_text import plain
-from fuzzylang.formats.vocabulary import FLL_METHODS, FLL_S_NORMS, FLL_T_NORMS, their_name
+from fuzzylang.formats.vocabulary import FLL_METHODS, FLL_ROLES, FLL_S_NORMS, their_name
 from fuzzylang.model.parts import Is, Output, Variable
 
 RESOLUTION = 1000
-_ROLES = {"conjunction": ("and", FLL_T_NORMS), "disjunction": ("or", FLL_S_NORMS), "implication": ("then", FLL_T_NORMS)}
 
 
 def write(export: Export) -> Iterator[str]:
@@ -22,7 +21,7 @@ def write(export: Export) -> Iterator[str]:
         yield from (f"  {line}" for line in _variable(export, variable))
     for k, (_, norms, rules) in enumerate(fuzzylite_text.blocks(export, by_output=False), 1):
         yield from (f"RuleBlock: rules{k}", "  enabled: true")
-        for key, (role, names) in _ROLES.items():
+        for key, (role, names) in FLL_ROLES.items():
             yield f"  {key}: {their_name(norms[role], names) if role in norms else 'none'}"
         yield "  activation: General"
         yield from (f"  rule: {fuzzylite_text.rule_in_words(export, rule, str.lower, ' and ')}" for rule in rules)

@@ -140,6 +140,13 @@ FCL_METHODS = _named(centroid="COG", bisector="COA", mom="MM", som="LM", lom="RM
 
 # In a .fis rule, the hundredths of a term's number are a hedge. Octave and fuzzylite agree on these.
 FIS_HEDGES = {0: (), 5: ("somewhat",), 20: ("very",), 40: ("very", "very")}
+# The key that sets an operator in a block of rules, its role here, and the names that it takes.
+FLL_ROLES = {
+    "conjunction": ("and", FLL_T_NORMS),
+    "disjunction": ("or", FLL_S_NORMS),
+    "implication": ("then", FLL_T_NORMS),
+}
+FCL_ROLES = {"and": ("and", FCL_T_NORMS), "or": ("or", FCL_S_NORMS), "act": ("then", FCL_T_NORMS)}
 
 
 def known(word: Span, names: Mapping[str, object], what: str) -> str:
