@@ -14,7 +14,7 @@ from kernels import TRUTH
 
 import fuzzylang
 from fuzzylang.compiler.standalone import c_source
-from fuzzylang.formats.freezing import frozen
+from fuzzylang.rewrite.freezing import frozen
 
 ROWS = 50_000
 # In a file of its own, so that the call is not inlined. With `chained`, each row waits for the one before.

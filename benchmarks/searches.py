@@ -17,8 +17,8 @@ import numpy as np
 
 import fuzzylang
 from fuzzylang.model.reading import Reading
-from fuzzylang.search.candidates import log_prior, shortest
-from fuzzylang.search.setting import Wishes, setting_for
+from fuzzylang.searching.candidates import log_prior, shortest
+from fuzzylang.searching.setting import Wishes, setting_for
 
 TERMS = ("LO", "MED", "HI")
 

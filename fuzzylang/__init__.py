@@ -8,8 +8,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from fuzzylang.analysis.ranking import Ranking
     from fuzzylang.api import compare, compile, fit, load, parse, plot, read_data
+    from fuzzylang.comparison.ranking import Ranking
     from fuzzylang.compiler.kernel import Kernel
     from fuzzylang.diagnostics import FuzzylangError
     from fuzzylang.estimators import FuzzyClassifier, FuzzyRegressor
@@ -43,7 +43,7 @@ _HOMES = {
     "Kernel": "compiler.kernel",
     "Model": "model.parts",
     "Nestle": "sampling.samplers",
-    "Ranking": "analysis.ranking",
+    "Ranking": "comparison.ranking",
 }
 
 

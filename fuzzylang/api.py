@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fuzzylang.checking import files
+from fuzzylang.checking import paths
 from fuzzylang.checking.checker import check
 from fuzzylang.checking.loading import gather
 from fuzzylang.diagnostics import Source
@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 
     from matplotlib.figure import Figure
 
-    from fuzzylang.analysis.comparison import Settings
-    from fuzzylang.analysis.ranking import Ranking
+    from fuzzylang.comparison.comparing import Settings
+    from fuzzylang.comparison.ranking import Ranking
     from fuzzylang.compiler.kernel import Kernel
     from fuzzylang.fitting.fit import Fit
     from fuzzylang.sampling.samplers import Nestle
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 def load(path: str | os.PathLike[str]) -> Model:
     """The model in a .fbl file. Raises FuzzylangError with every mistake in it."""
-    return files.load(Path(path))
+    return paths.load(Path(path))
 
 
 def parse(text: str, name: str = "model") -> Model:
@@ -75,7 +75,7 @@ def fit(
     executor: Executor | None = None,
 ) -> Fit:
     """One model's evidence and posterior. `data` is a path, a dict of arrays or a DataFrame; by default its DATA."""
-    from fuzzylang.analysis.comparison import fit_all, with_data_notes
+    from fuzzylang.comparison.comparing import fit_all, with_data_notes
     from fuzzylang.fitting.cases import bind
 
     study = bind([_checked(model)], data)
@@ -98,22 +98,22 @@ def compare(
     executor: Executor | None = None,
 ) -> Ranking:
     """Rank models by their evidence on the same rows. `priors` gives prior weights by model name."""
-    from fuzzylang.analysis import comparison
+    from fuzzylang.comparison import comparing
     from fuzzylang.fitting.cases import bind
 
     if isinstance(models, Model | str):
         raise TypeError("compare takes a list of models")
-    named = files.distinctly_named([_checked(model) for model in models])
+    named = paths.distinctly_named([_checked(model) for model in models])
     if not named:
         raise ValueError("compare needs at least one model")
-    study = bind(comparison.with_weights(named, priors or {}), data)
-    return comparison.compare(study, settings(seed, precision, sampler, time_limit, jobs, executor), baselines)
+    study = bind(comparing.with_weights(named, priors or {}), data)
+    return comparing.compare(study, settings(seed, precision, sampler, time_limit, jobs, executor), baselines)
 
 
 def plot(result: Ranking | Fit, kind: str | None = None) -> Figure:
     """A ranking's evidences, or one of a fit's plots: "observed" (the default), "terms", "response" or "posterior"."""
-    from fuzzylang.analysis.ranking import Ranking
-    from fuzzylang.report import plots
+    from fuzzylang.comparison.ranking import Ranking
+    from fuzzylang.reporting import plots
 
     if isinstance(result, Ranking) and kind is None:
         return plots.ranking_plot(result)
@@ -128,7 +128,7 @@ def plot(result: Ranking | Fit, kind: str | None = None) -> Figure:
 def _checked(model: Model) -> Model:
     if not isinstance(model, Model):
         raise TypeError(f"expected a model from fuzzylang.load or fuzzylang.parse, not {type(model).__name__}")
-    return files.require_rules(model)
+    return paths.require_rules(model)
 
 
 def settings(
@@ -140,7 +140,7 @@ def settings(
     executor: Executor | None,
 ) -> Settings:
     """Raises ValueError for a setting that makes no sense."""
-    from fuzzylang.analysis.comparison import Settings
+    from fuzzylang.comparison.comparing import Settings
     from fuzzylang.fitting.runner import Runner
     from fuzzylang.sampling.samplers import Compiled, Nestle
 

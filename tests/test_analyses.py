@@ -10,10 +10,10 @@ from scipy import stats
 import fuzzylang
 from fuzzylang import parse
 from fuzzylang.analysis import explanation, power, prediction, sensitivity
-from fuzzylang.analysis.comparison import Settings
 from fuzzylang.analysis.criteria import criteria
 from fuzzylang.analysis.validation import folds_of
 from fuzzylang.checking.spelling import model_facts
+from fuzzylang.comparison.comparing import Settings
 from fuzzylang.data.sources import read_table
 
 RNG = np.random.default_rng(0)

@@ -1,7 +1,7 @@
 import pytest
 
 import fuzzylang
-from fuzzylang.checking.files import load_contenders
+from fuzzylang.checking.paths import load_contenders
 from fuzzylang.checking.spelling import model_facts
 from fuzzylang.model.usage import essential
 

@@ -8,7 +8,7 @@ from scipy import integrate, stats
 import fuzzylang
 from fuzzylang import parse
 from fuzzylang.analysis.inspection import inspect
-from fuzzylang.analysis.ranking import grade
+from fuzzylang.comparison.ranking import grade
 from fuzzylang.model.reading import Reading
 
 RNG = np.random.default_rng(3)

@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from random_models import CONTINUOUS_S, CONTINUOUS_T, SMOOTH, RandomModel, Recipe
 
 import fuzzylang
-from fuzzylang.formats.freezing import frozen
 from fuzzylang.interpreter import inference, likelihoods, priors
 from fuzzylang.model.parts import S_NORMS, T_NORMS
 from fuzzylang.model.shapes import SHAPES, STRAIGHT
 from fuzzylang.model.usage import essential
+from fuzzylang.rewrite.freezing import frozen
 
 # Raise this for a longer search.
 SEEDS = range(int(os.environ.get("FUZZYLANG_TEST_SEEDS", "1")))

@@ -16,7 +16,7 @@ from conftest import ROOT
 from exports import HAS_GCC, STRICT
 
 import fuzzylang
-from fuzzylang.checking.files import load_each
+from fuzzylang.checking.paths import load_each
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 FENCE = re.compile(r"^```(\w+) ?(.*)\n((?:.*\n)*?)```$", re.MULTILINE)

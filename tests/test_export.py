@@ -11,10 +11,10 @@ from random_models import CONTINUOUS_S, CONTINUOUS_T, SMOOTH, RandomModel, Recip
 import fuzzylang
 from fuzzylang.diagnostics import FuzzylangError
 from fuzzylang.formats.conversion import convert
-from fuzzylang.formats.freezing import frozen
 from fuzzylang.interpreter import inference
 from fuzzylang.model.shapes import SHAPES, STRAIGHT
 from fuzzylang.model.usage import for_prediction
+from fuzzylang.rewrite.freezing import frozen
 
 needs_fuzzylite = pytest.mark.skipif(not shutil.which("fuzzylite"), reason="fuzzylite is not installed")
 

@@ -120,7 +120,8 @@ def test_a_search_resumes_from_its_journal(cli, folder):
     before = journal.read_text()
     done = cli(*COMMANDS["search"].split(), "--json")
     assert "Resuming from" in done.stderr
-    assert json.loads(done.stdout)["models"][0] == pytest.approx(released("found.json")["models"][0])
+    old, new = released("found.json")["models"][0], json.loads(done.stdout)["models"][0]
+    assert (new["rules"], new["log_evidence"]) == (old["rules"], old["log_evidence"])
     assert all('"wrote ' in line for line in journal.read_text().removeprefix(before).split("\n") if line)
 
 

@@ -19,11 +19,11 @@ from fuzzylang.diagnostics import FuzzylangError, Source
 from fuzzylang.interpreter import inference, likelihoods, priors
 from fuzzylang.model.reading import Reading
 from fuzzylang.model.usage import essential
-from fuzzylang.search.candidates import Sketch, log_prior, meaning, neighbour, shortest
-from fuzzylang.search.changes import applied, changes, rule_text
-from fuzzylang.search.journal import Journal
-from fuzzylang.search.kernel import live_parameters, problem_for
-from fuzzylang.search.setting import Wishes, setting_for
+from fuzzylang.searching.candidates import Sketch, log_prior, meaning, neighbour, shortest
+from fuzzylang.searching.changes import applied, changes, rule_text
+from fuzzylang.searching.journal import Journal
+from fuzzylang.searching.kernel import live_parameters, problem_for
+from fuzzylang.searching.setting import Wishes, setting_for
 from fuzzylang.syntax.printer import formatted
 
 WORDS = "INPUT a IN [0, 10] TERMS lo, mid, hi AS partition\nINPUT b IN [0, 10] TERMS lo, hi\n"

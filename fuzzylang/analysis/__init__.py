@@ -1,1 +1,1 @@
-"""What users ask of models and fits."""
+"""What is asked of models and fits: criteria, prediction, explanation, sensitivity, power and simulation."""

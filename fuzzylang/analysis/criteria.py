@@ -8,10 +8,10 @@ from functools import partial
 
 import numpy as np
 
-from fuzzylang.analysis.comparison import Settings
 from fuzzylang.analysis.maximum import maximum_log_likelihood
-from fuzzylang.analysis.ranking import Ranking
 from fuzzylang.analysis.validation import HeldOut, cross_validate, folds_of, on_new_rows
+from fuzzylang.comparison.comparing import Settings
+from fuzzylang.comparison.ranking import Ranking
 from fuzzylang.data.table import Table
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, count, error, listing, warning
 from fuzzylang.fitting.cases import Case, on_other_rows

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fuzzylang.analysis.prior_checks import uncovered
 from fuzzylang.arrays import Array, Values
+from fuzzylang.comparison.prior_checks import uncovered
 from fuzzylang.compiler.kernel import Program
 from fuzzylang.data.observations import Observations, dropped_notes, select
 from fuzzylang.data.table import Table

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fuzzylang.analysis.comparison import Settings
-from fuzzylang.analysis.ranking import Ranking
 from fuzzylang.analysis.validation import leave_one_out
 from fuzzylang.arrays import Array
+from fuzzylang.comparison.comparing import Settings
+from fuzzylang.comparison.ranking import Ranking
 from fuzzylang.data.observations import Observations, dropped_notes, select
 from fuzzylang.data.table import Table
 from fuzzylang.diagnostics import FuzzylangError, error

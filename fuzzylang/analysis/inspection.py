@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from fuzzylang.analysis.prior_checks import prior_checks
+from fuzzylang.comparison.prior_checks import prior_checks
 from fuzzylang.diagnostics import Diagnostic, count
 from fuzzylang.fitting.cases import bind
 from fuzzylang.interpreter.priors import valid_mass

@@ -8,9 +8,9 @@ from functools import partial
 
 import numpy as np
 
-from fuzzylang.analysis.comparison import Settings
-from fuzzylang.analysis.ranking import Ranked, Ranking
 from fuzzylang.arrays import Array
+from fuzzylang.comparison.comparing import Settings
+from fuzzylang.comparison.ranking import Ranked, Ranking
 from fuzzylang.diagnostics import FuzzylangError, count, error
 from fuzzylang.fitting.cases import Case, counterparts
 from fuzzylang.fitting.fit import posterior_draws, problem_of

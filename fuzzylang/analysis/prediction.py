@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fuzzylang.analysis.ranking import Ranked, Ranking
 from fuzzylang.arrays import Array
+from fuzzylang.comparison.ranking import Ranked, Ranking
 from fuzzylang.data.observations import Observations, dropped_notes, select
 from fuzzylang.data.table import Table
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, count, error, rows_phrase, warning

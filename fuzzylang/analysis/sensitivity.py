@@ -7,16 +7,16 @@ from itertools import product
 
 import numpy as np
 
-from fuzzylang.analysis.comparison import Settings
 from fuzzylang.analysis.explanation import contest
-from fuzzylang.analysis.ranking import TOO_CLOSE, Ranking, rank
-from fuzzylang.checking import variations
 from fuzzylang.checking.checker import check
 from fuzzylang.checking.loading import regather
+from fuzzylang.comparison.comparing import Settings
+from fuzzylang.comparison.ranking import TOO_CLOSE, Ranking, rank
 from fuzzylang.diagnostics import FuzzylangError, count, error, listing, number
 from fuzzylang.fitting.cases import Case, case_of
 from fuzzylang.fitting.fit import Fit
 from fuzzylang.fitting.predictive import fitted_means, program_of
+from fuzzylang.rewrite import variations
 
 _MOST_VARIATIONS = 200
 

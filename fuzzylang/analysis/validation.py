@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from fuzzylang.analysis.comparison import Settings
 from fuzzylang.arrays import Array, Values
+from fuzzylang.comparison.comparing import Settings
 from fuzzylang.data.observations import Observations
 from fuzzylang.fitting.fit import Fit
 from fuzzylang.fitting.predictive import predictive, weighted_draws

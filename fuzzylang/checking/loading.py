@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Source, Span, error
-from fuzzylang.diagnostics.files import decode, read_bytes
 from fuzzylang.diagnostics.wording import command
+from fuzzylang.files.reading import decode, read_bytes
 from fuzzylang.model import limits
 from fuzzylang.syntax import tree
 from fuzzylang.syntax.parser import Memo, parse

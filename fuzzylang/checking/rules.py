@@ -8,7 +8,7 @@ from fuzzylang.diagnostics import Span, listing, suggest
 from fuzzylang.model import limits
 from fuzzylang.model.distributions import Prior
 from fuzzylang.model.expressions import Expr
-from fuzzylang.model.parts import S_NORMS, T_NORMS, Condition, Hedge, Is, Join, Output, Rule, Variable
+from fuzzylang.model.parts import DEFAULT_NORMS, S_NORMS, T_NORMS, Condition, Hedge, Is, Join, Output, Rule, Variable
 from fuzzylang.syntax import tree
 
 Variables = Mapping[str, Variable]
@@ -16,7 +16,7 @@ _STAND_IN = Is("", "")
 
 
 def rules(context: Context, statements: Sequence[tree.Statement], variables: Variables) -> list[Rule]:
-    operators = {"and": "min", "or": "max", "then": "min"}
+    operators = dict(DEFAULT_NORMS)
     labels: dict[str, Span] = {}
     result = []
     for statement in statements:

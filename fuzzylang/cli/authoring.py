@@ -9,9 +9,9 @@ from fuzzylang.cli.console import console
 from fuzzylang.cli.options import Data, Force, Json, Models, OneModel, Out, Seed, Set, assignments, with_groups
 from fuzzylang.diagnostics import FuzzylangError, Source, Span, count, number, raise_errors
 from fuzzylang.diagnostics.extras import require
-from fuzzylang.diagnostics.files import prepare_to_write, write_atomically
 from fuzzylang.diagnostics.layout import paragraph
 from fuzzylang.diagnostics.wording import command
+from fuzzylang.files.writing import prepare_to_write, write_atomically
 from fuzzylang.model.reading import Reading
 
 
@@ -27,10 +27,10 @@ def init(
 
     Example: fuzzylang init claims.xlsx --target cost
     """
-    from fuzzylang.analysis.starter import starter
     from fuzzylang.data.sources import read_table
-    from fuzzylang.formats.inlining import data_statement
-    from fuzzylang.report.descriptions import survey_lines
+    from fuzzylang.reporting.descriptions import survey_lines
+    from fuzzylang.rewrite.inlining import data_statement
+    from fuzzylang.rewrite.starter import starter
 
     table = read_table(data, reading)
     made = starter(table, target, data_statement(data, reading, out, Span(Source("", ""), 0, 0)))
@@ -49,9 +49,9 @@ def check(models: Models, reading: Reading, data: Data = None, json: Json = Fals
     Example: fuzzylang check models/h_true.fbl
     """
     from fuzzylang.analysis.inspection import inspect
-    from fuzzylang.checking.files import load_each
+    from fuzzylang.checking.paths import load_each
     from fuzzylang.checking.spelling import model_facts
-    from fuzzylang.report import descriptions, machine
+    from fuzzylang.reporting import descriptions, machine
 
     loaded, errors = load_each(models)
     found = []
@@ -117,9 +117,9 @@ def evaluate(
     Example: fuzzylang eval models/glm1.fbl --set a0=45 --set a1=0.2
     """
     from fuzzylang.analysis.evaluation import evaluate_rows
-    from fuzzylang.checking.files import load, require_rules
+    from fuzzylang.checking.paths import load, require_rules
     from fuzzylang.fitting.cases import tables_for
-    from fuzzylang.report.machine import sheet_text
+    from fuzzylang.reporting.machine import sheet_text
 
     values, loaded = assignments(given, "--set"), require_rules(load(model))
     prepare_to_write([out], force)
@@ -150,9 +150,9 @@ def simulate(
     Example: fuzzylang simulate models/h_true.fbl --rows 20
     """
     from fuzzylang.analysis import simulation
-    from fuzzylang.checking.files import load, require_rules
+    from fuzzylang.checking.paths import load, require_rules
     from fuzzylang.fitting.cases import tables_for
-    from fuzzylang.report.machine import sheet_text
+    from fuzzylang.reporting.machine import sheet_text
 
     values, loaded = assignments(given, "--set"), require_rules(load(model))
     prepare_to_write([out], force)

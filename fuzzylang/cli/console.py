@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
 from fuzzylang.diagnostics import FuzzylangError, error
-from fuzzylang.diagnostics.files import write_atomically
 from fuzzylang.diagnostics.layout import printable
+from fuzzylang.files.writing import write_atomically
 
 if TYPE_CHECKING:
     from fuzzylang.fitting.runner import Progress

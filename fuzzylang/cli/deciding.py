@@ -10,12 +10,12 @@ from typer import Option
 from fuzzylang.cli.console import console
 from fuzzylang.cli.options import Data, Force, Json, ModelsOrFits, Out, Priors, with_groups
 from fuzzylang.diagnostics import listing
-from fuzzylang.diagnostics.files import prepare_to_write
 from fuzzylang.diagnostics.layout import paragraph
+from fuzzylang.files.writing import prepare_to_write
 from fuzzylang.model.reading import Reading
 
 if TYPE_CHECKING:
-    from fuzzylang.analysis.comparison import Settings
+    from fuzzylang.comparison.comparing import Settings
 
 
 @with_groups
@@ -38,10 +38,10 @@ def predict(
     Example: fuzzylang predict ranking.fit --new cases.csv
     """
     from fuzzylang.analysis import prediction
-    from fuzzylang.analysis.figures import percent
     from fuzzylang.cli.rankings import obtain, tell_warnings
+    from fuzzylang.comparison.figures import percent
     from fuzzylang.data.sources import read_table
-    from fuzzylang.report import machine
+    from fuzzylang.reporting import machine
 
     if not 0.01 <= level <= 0.995:
         raise typer.BadParameter("give a share from 0.01 to 0.995, such as 0.9", param_hint="--level")
@@ -79,7 +79,7 @@ def explain(
     from fuzzylang.analysis import explanation
     from fuzzylang.cli.rankings import obtain, tell_warnings
     from fuzzylang.data.table import Table
-    from fuzzylang.report import analyses, machine
+    from fuzzylang.reporting import analyses, machine
 
     pairs = [text.rpartition("=") for text in case or ()]
     if not all(name for name, _, _ in pairs) or (pairs and row is not None):
@@ -132,9 +132,9 @@ def sensitivity(
     Example: fuzzylang sensitivity models/stackloss
     """
     from fuzzylang.analysis import sensitivity as analysis
-    from fuzzylang.checking.variations import COUNT_NOISES, MEASUREMENT_NOISES
     from fuzzylang.cli.rankings import obtain, tell_warnings
-    from fuzzylang.report import analyses, machine
+    from fuzzylang.reporting import analyses, machine
+    from fuzzylang.rewrite.variations import COUNT_NOISES, MEASUREMENT_NOISES
 
     _one_of(family, ("triangles", "trapezoids", "partition", "gaussians"), "--family")
     _one_of(noise, (*MEASUREMENT_NOISES, *COUNT_NOISES), "--noise")
@@ -185,7 +185,7 @@ def power(
     """
     from fuzzylang.analysis import power as analysis
     from fuzzylang.cli.rankings import obtain, tell_warnings
-    from fuzzylang.report import analyses, machine
+    from fuzzylang.reporting import analyses, machine
 
     ranking, _ = obtain(models, data, reading, prior, settings.roughly(0.05))
     result = analysis.power(ranking, rows or (), simulations, settings)

@@ -8,17 +8,17 @@ from pathlib import Path
 
 import typer
 
-from fuzzylang.analysis import comparison
-from fuzzylang.analysis.comparison import Settings
-from fuzzylang.analysis.ranking import Ranking, rank
-from fuzzylang.analysis.saved import Origin, is_saved, load_saved
-from fuzzylang.checking.files import load_contenders
+from fuzzylang.checking.paths import load_contenders
 from fuzzylang.cli.console import console
 from fuzzylang.cli.options import assignments
+from fuzzylang.comparison import comparing
+from fuzzylang.comparison.comparing import Settings
+from fuzzylang.comparison.ranking import Ranking, rank
+from fuzzylang.comparison.saved import Origin, is_saved, load_saved
 from fuzzylang.diagnostics.wording import command
 from fuzzylang.fitting.cases import Case, bind
 from fuzzylang.model.reading import Reading
-from fuzzylang.report.warnings import grouped
+from fuzzylang.reporting.warnings import grouped
 
 
 def this_run() -> Origin:
@@ -36,14 +36,14 @@ def obtain(
 ) -> tuple[Ranking, Origin]:
     weights, saved = assignments(priors, "--prior"), [path for path in paths if is_saved(path)]
     if not saved:
-        study = bind(comparison.with_weights(load_contenders(paths), weights), data, reading)
-        return comparison.compare(study, settings, baselines), this_run()
+        study = bind(comparing.with_weights(load_contenders(paths), weights), data, reading)
+        return comparing.compare(study, settings, baselines), this_run()
     if data or len(saved) < len(paths):
         raise typer.BadParameter(
             "a saved fit holds its own models and data, so it takes neither model files nor --data"
         )
     ranking, origin = load_saved(saved)
-    models = comparison.with_weights([fit._case.model for fit in ranking.models], weights)
+    models = comparing.with_weights([fit._case.model for fit in ranking.models], weights)
     fits = [
         replace(fit, _case=Case(model, fit._case.observations))
         for fit, model in zip(ranking.models, models, strict=True)

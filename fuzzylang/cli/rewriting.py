@@ -10,7 +10,7 @@ from typer import Argument, Option
 from fuzzylang.cli.console import console
 from fuzzylang.cli.options import Force, Models
 from fuzzylang.diagnostics import FuzzylangError, count, error, listing, raise_errors
-from fuzzylang.diagnostics.files import prepare_to_write, write_atomically
+from fuzzylang.files.writing import prepare_to_write, write_atomically
 
 
 def convert(
@@ -47,8 +47,8 @@ def fmt(
 
     Example: fuzzylang fmt models
     """
-    from fuzzylang.checking.files import model_files, tidied
     from fuzzylang.checking.loading import read_source
+    from fuzzylang.checking.paths import model_files, tidied
 
     files, errors = model_files(models)
     changed = []

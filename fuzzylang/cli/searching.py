@@ -13,8 +13,8 @@ from fuzzylang.model import limits
 from fuzzylang.model.reading import Reading
 
 if TYPE_CHECKING:
-    from fuzzylang.analysis.comparison import Settings
-    from fuzzylang.search.rounds import Search
+    from fuzzylang.comparison.comparing import Settings
+    from fuzzylang.searching.rounds import Search
 
 _USUAL_SECONDS = 60.0
 
@@ -51,20 +51,20 @@ def search(
 
     Example: fuzzylang search models/h1.fbl --seconds 60 --out found
     """
-    from fuzzylang.checking.files import load
+    from fuzzylang.checking.paths import load
     from fuzzylang.data.sources import read_table
     from fuzzylang.native import is_cached
-    from fuzzylang.search.setting import Wishes
+    from fuzzylang.searching.setting import Wishes
 
     if holdout is not None and (test or not 0 < holdout < 1):
         raise typer.BadParameter("give a share between 0 and 1, such as 0.25, and no --test", param_hint="--holdout")
     if seconds != seconds:
         raise typer.BadParameter("give a number", param_hint="--seconds")
     loaded, tested = load(model), read_table(test, reading) if test else None
-    if not is_cached("fuzzylang.search.annealing.anneal"):
+    if not is_cached("fuzzylang.searching.annealing.anneal"):
         console.compiling()
-    from fuzzylang.report import machine, searches  # Importing these compiles the search.
-    from fuzzylang.search.request import Request, carry_out, prepare
+    from fuzzylang.reporting import machine, searches  # Importing these compiles the search.
+    from fuzzylang.searching.request import Request, carry_out, prepare
 
     wishes = Wishes(max_rules, max_clauses, tuple(keep or ()))
     seconds = seconds or (None if candidates else _USUAL_SECONDS)

@@ -10,11 +10,11 @@ from typer import Option
 from fuzzylang.cli.console import console
 from fuzzylang.cli.options import Data, Force, Json, ModelsOrFits, OneModel, Priors, with_groups
 from fuzzylang.diagnostics import FuzzylangError, count, error
-from fuzzylang.diagnostics.files import prepare_to_write, write_atomically
+from fuzzylang.files.writing import prepare_to_write, write_atomically
 from fuzzylang.model.reading import Reading
 
 if TYPE_CHECKING:
-    from fuzzylang.analysis.comparison import Settings
+    from fuzzylang.comparison.comparing import Settings
 
 Save = Annotated[
     Path | None, Option("--save", metavar="FILE", help="Keep the fit, to use in place of the models later.")
@@ -43,10 +43,10 @@ def compare(
 
     Example: fuzzylang compare models/*.fbl --report ranking.html
     """
-    from fuzzylang.analysis.saved import packed
     from fuzzylang.cli.rankings import obtain, tell_warnings
+    from fuzzylang.comparison.saved import packed
     from fuzzylang.data.sources import read_table
-    from fuzzylang.report import analyses, machine, results
+    from fuzzylang.reporting import analyses, machine, results
 
     if folds is not None and folds != "loo" and not (folds.isdecimal() and int(folds[:10]) >= 2):
         raise typer.BadParameter("give a number from 2 up, or loo", param_hint="--folds")
@@ -71,7 +71,7 @@ def compare(
     tell_warnings(ranking)
     console.tell(*(found.notes if found else ()))
     if report:
-        from fuzzylang.report.page import page
+        from fuzzylang.reporting.page import page
 
         console.status("drawing the report")
         write_atomically(report, page(ranking, origin, found).encode(errors="backslashreplace"))
@@ -93,12 +93,12 @@ def fit(
 
     Example: fuzzylang fit models/h_true.fbl --save h_true.fit
     """
-    from fuzzylang.analysis.comparison import compare, with_data_notes
-    from fuzzylang.analysis.saved import packed
-    from fuzzylang.checking.files import load, require_rules
+    from fuzzylang.checking.paths import load, require_rules
     from fuzzylang.cli.rankings import this_run
+    from fuzzylang.comparison.comparing import compare, with_data_notes
+    from fuzzylang.comparison.saved import packed
     from fuzzylang.fitting.cases import bind
-    from fuzzylang.report import machine, results
+    from fuzzylang.reporting import machine, results
 
     if freeze and freeze.suffix.lower() != ".fbl":
         raise typer.BadParameter("name a .fbl file; convert makes other formats of that", param_hint="--freeze")
@@ -114,7 +114,7 @@ def fit(
         console.show(results.fit_lines(fitted))
     console.tell(*fitted._warnings)
     if freeze:
-        from fuzzylang.formats.freezing import frozen
+        from fuzzylang.rewrite.freezing import frozen
 
         if fitted.log_evidence == -math.inf:
             raise FuzzylangError(error(f"there is no fit of {fitted.name} to freeze", None, "see the warning above"))

@@ -13,7 +13,7 @@ import numpy as np
 from fuzzylang.data.delimited import read_delimited
 from fuzzylang.data.table import MOST_BYTES, MOST_ROWS, Table, too_large
 from fuzzylang.diagnostics import FuzzylangError, Span, count, error
-from fuzzylang.diagnostics.files import decode, read_bytes
+from fuzzylang.files.reading import decode, read_bytes
 from fuzzylang.model.reading import Reading
 
 _IN_MEMORY = "the data"

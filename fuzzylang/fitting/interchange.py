@@ -9,7 +9,7 @@ import numpy as np
 
 from fuzzylang.arrays import Array
 from fuzzylang.diagnostics.extras import require
-from fuzzylang.diagnostics.files import write_atomically
+from fuzzylang.files.writing import write_atomically
 from fuzzylang.fitting.fit import Fit, posterior_draws
 from fuzzylang.interpreter.priors import transform
 from fuzzylang.sampling.interface import IMPOSSIBLE, NestedRun

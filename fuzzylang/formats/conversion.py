@@ -5,17 +5,22 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fuzzylang.checking.checker import check
-from fuzzylang.checking.files import require_rules
 from fuzzylang.checking.loading import Program, gather, read_source
+from fuzzylang.checking.paths import require_rules
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Source, Span, error, listing, raise_errors, warning
-from fuzzylang.formats import fcl_reader, fcl_writer, fis_reader, fis_writer, fll_reader, fll_writer
 from fuzzylang.formats.exporting import Export, left_out, prepared
-from fuzzylang.formats.inlining import inlined, with_data_from
-from fuzzylang.formats.learning import loosened
+from fuzzylang.formats.fcl import reader as fcl_reader
+from fuzzylang.formats.fcl import writer as fcl_writer
+from fuzzylang.formats.fis import reader as fis_reader
+from fuzzylang.formats.fis import writer as fis_writer
+from fuzzylang.formats.fll import reader as fll_reader
+from fuzzylang.formats.fll import writer as fll_writer
 from fuzzylang.formats.restating import as_entries
 from fuzzylang.formats.system import System
 from fuzzylang.model.parts import Model
 from fuzzylang.model.usage import for_prediction
+from fuzzylang.rewrite.inlining import inlined, with_data_from
+from fuzzylang.rewrite.loosening import loosened
 from fuzzylang.syntax.entries import Entry, statements_of
 from fuzzylang.syntax.printer import printed
 

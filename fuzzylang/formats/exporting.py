@@ -15,6 +15,7 @@ from fuzzylang.model.expressions import Apply, Expr, Ref, references
 from fuzzylang.model.parts import S_NORMS, T_NORMS, Condition, Hedge, Is, Join, Model, Output, Rule, Term, Variable
 from fuzzylang.model.shapes import Shape
 from fuzzylang.model.usage import for_prediction, intermediates, term_expressions
+from fuzzylang.syntax.quoting import numbered
 
 V = TypeVar("V", bound=Variable)
 # What fuzzylite or jFuzzyLogic would take for a keyword, a hedge or a function.
@@ -43,9 +44,9 @@ class Export:
         for scope in scopes:
             taken = {name for _, name, _ in scope}
             for key, name, span in scope:
-                new = stem = allowed(name)
+                new = allowed(name)
                 if new != name:
-                    new = next(n for k in range(1, len(taken) + 2) if (n := stem + f"_{k}" * (k > 1)) not in taken)
+                    new = numbered(new, taken)
                     changed[f"{name} becomes {new}"] = span
                 taken.add(new)
                 self.names[key] = new

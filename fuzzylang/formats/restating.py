@@ -9,10 +9,9 @@ from fuzzylang.checking.context import refuse
 from fuzzylang.diagnostics import error, listing, number, warning
 from fuzzylang.formats.geometry import Figure
 from fuzzylang.formats.system import System, Variable
+from fuzzylang.model.parts import DEFAULT_NORMS
 from fuzzylang.syntax import tree
 from fuzzylang.syntax.entries import BLANK, Entry, call_node, number_node, remark
-
-_DEFAULT_NORMS = {"and": "min", "or": "max", "then": "min"}
 
 
 def as_entries(system: System, grid: int | None = None) -> list[Entry]:
@@ -146,10 +145,10 @@ def _rules(system: System) -> list[Entry]:
         groups[-1][1].append(
             statement if keeps_labels else replace(statement, label=tree.Name(statement.span, f"R{k}"))
         )
-    result, in_force = [], dict(_DEFAULT_NORMS)
+    result, in_force = [], dict(DEFAULT_NORMS)
     for norms, statements in groups:
         result.append(BLANK)
-        for role in (role for role in _DEFAULT_NORMS if norms.get(role, in_force[role]) != in_force[role]):
+        for role in (role for role in DEFAULT_NORMS if norms.get(role, in_force[role]) != in_force[role]):
             result.append(Entry(tree.Use(statements[0].span, tree.Name(statements[0].span, norms[role]), role)))
         in_force |= norms
         result += [BLANK, *map(Entry, statements)]

@@ -2,7 +2,6 @@
 
 import unicodedata
 from functools import cache
-from importlib.resources import files
 from typing import Any
 
 import regex
@@ -10,6 +9,7 @@ from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedInput, Unexp
 
 from fuzzylang.checking.context import find, refuse
 from fuzzylang.diagnostics import Span, listing, warning
+from fuzzylang.files.grammars import grammar
 from fuzzylang.formats.scanning import real
 from fuzzylang.formats.system import System
 from fuzzylang.syntax import tree
@@ -32,8 +32,7 @@ _WORDS = {
 
 @cache
 def _lark() -> Lark:
-    grammar = files("fuzzylang.grammars").joinpath("fcl.lark").read_text(encoding="utf-8")
-    return Lark(grammar, parser="lalr", regex=True, start=["start", "statement"])
+    return Lark(grammar("fcl.lark"), parser="lalr", regex=True, start=["start", "statement"])
 
 
 def parse(span: Span, start: str) -> Node:

@@ -4,17 +4,17 @@ Every part keeps its place in the original file, so the checker's errors point t
 """
 
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from fuzzylang.checking.context import find, refuse
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Source, Span, warning
+from fuzzylang.diagnostics.diagnostic import MOST_SHOWN
 from fuzzylang.formats.geometry import Figure
 from fuzzylang.model import limits
 from fuzzylang.syntax import tree
-
-MOST_ERRORS = 50
+from fuzzylang.syntax.quoting import numbered
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,9 @@ class Variable:
 
     def add_term(self, name: tree.Name, value: Figure | tree.Expression, span: Span) -> tree.Name:
         """The term's name, which is new if the given one is taken."""
-        name = unused(name, [term.name.text for term in self.terms], f"term{len(self.terms) + 1}")
+        name = replace(
+            name, text=numbered(name.text or f"term{len(self.terms) + 1}", {t.name.text for t in self.terms})
+        )
         self.terms.append(Term(name, value, span))
         return name
 
@@ -64,7 +66,7 @@ class System:
             yield
         except FuzzylangError as problem:
             self.errors += problem.diagnostics
-            if len(self.errors) >= MOST_ERRORS:
+            if len(self.errors) >= MOST_SHOWN:
                 raise FuzzylangError(*self.errors) from None
 
     @property
@@ -75,7 +77,7 @@ class System:
         if len(self.variables) >= limits.VARIABLES:
             raise refuse(f"this model has more than {limits.VARIABLES} variables", name.span, "that is the limit")
         taken = [variable.name.text for variable in self.variables]
-        own = unused(name, taken, f"{'output' if is_output else 'input'}{len(taken) + 1}")
+        own = replace(name, text=numbered(name.text or f"{'output' if is_output else 'input'}{len(taken) + 1}", taken))
         self.note_renaming(name, own)
         self.variables.append(Variable(own, is_output))
         return self.variables[-1]
@@ -105,9 +107,3 @@ class System:
 
 def name_at(span: Span) -> tree.Name:
     return tree.Name(span, unicodedata.normalize("NFC", span.text.strip()))
-
-
-def unused(name: tree.Name, taken: Sequence[str], stand_in: str) -> tree.Name:
-    stem, known = name.text or stand_in, set(taken)
-    candidates = (stem if k == 1 else f"{stem}_{k}" for k in range(1, len(taken) + 2))
-    return replace(name, text=next(text for text in candidates if text not in known))

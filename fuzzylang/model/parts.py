@@ -12,6 +12,7 @@ from fuzzylang.model.shapes import Shape
 # Each family of norms has a t-norm, for AND and THEN, and an s-norm, for OR and AGGREGATE.
 T_NORMS = ("min", "product", "lukasiewicz", "einstein", "hamacher", "drastic", "nilpotent")
 S_NORMS = ("max", "probor", "lukasiewicz", "einstein", "hamacher", "drastic", "nilpotent")
+DEFAULT_NORMS = {"and": "min", "or": "max", "then": "min"}
 DEFUZZIFIERS = ("centroid", "bisector", "mom", "som", "lom")
 
 

@@ -1,13 +1,13 @@
 """Parsing a file, statement by statement."""
 
 from functools import cache
-from importlib.resources import files
 from typing import Any, cast
 
 import regex
 from lark import Lark, UnexpectedInput
 
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Source, Span, error
+from fuzzylang.files.grammars import grammar
 from fuzzylang.syntax import tree
 from fuzzylang.syntax.builder import STATEMENT, Builder
 from fuzzylang.syntax.mistakes import explain
@@ -22,8 +22,7 @@ _WORD = regex.compile(QUOTED.pattern + r"|[_\p{XID_Start}]\p{XID_Continue}*")
 
 @cache
 def _lark() -> Lark:
-    grammar = files("fuzzylang.grammars").joinpath("fbl.lark").read_text(encoding="utf-8")
-    return Lark(grammar, parser="lalr", start=["start", "expression"], regex=True, transformer=Builder())
+    return Lark(grammar("fbl.lark"), parser="lalr", start=["start", "expression"], regex=True, transformer=Builder())
 
 
 def parse(source: Source, memo: Memo | None = None) -> tuple[list[tree.Statement], list[Diagnostic]]:

@@ -1,4 +1,6 @@
-"""Writing any text as a name that reads back as itself."""
+"""Making names: any text as one that reads back as itself, and one that is not yet taken."""
+
+from collections.abc import Collection
 
 _RESERVED = frozenset({"if", "then", "with", "is", "and", "or", "not", "very", "extremely", "somewhat"})
 
@@ -7,3 +9,9 @@ def quoted(name: str) -> str:
     if name.isidentifier() and name.lower() not in _RESERVED:
         return name
     return '"' + name.replace('"', '""') + '"'
+
+
+def numbered(stem: str, taken: Collection[str]) -> str:
+    """The stem, or the first of stem_2, stem_3 and so on that is not taken."""
+    candidates = (stem if k == 1 else f"{stem}_{k}" for k in range(1, len(taken) + 2))
+    return next(name for name in candidates if name not in taken)

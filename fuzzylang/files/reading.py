@@ -1,9 +1,7 @@
-"""Reading and writing the user's files, with a diagnostic where that fails."""
+"""Reading the user's files, with a diagnostic where that fails."""
 
 import codecs
 import os
-from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from fuzzylang.diagnostics.diagnostic import FuzzylangError, Span, error
@@ -61,33 +59,3 @@ def decode(content: bytes, name: str, encoding: str | None = None) -> str:
             return text.removeprefix("\ufeff").removesuffix("\x1a").replace("\r\n", "\n").replace("\r", "\n")
     message = f"{name} is not text" + (f" in the encoding {encoding}" if encoding else "")
     raise FuzzylangError(error(message, name, "save it as plain text in UTF-8"))
-
-
-def prepare_to_write(paths: Sequence[Path | None], force: bool, folders_exist: bool = True) -> None:
-    """Refuse now, not after the work, to overwrite a file or to write where there is no folder."""
-    given = [path for path in paths if path]
-    for k, path in enumerate(given):
-        if os.path.abspath(path) in map(os.path.abspath, given[:k]):
-            raise FuzzylangError(error(f"{path} is named for two results", None, "give each its own file"))
-        if not force and os.path.lexists(path):
-            raise FuzzylangError(error(f"{path} already exists", None, "choose another name, or add --force"))
-        if folders_exist and not os.path.isdir(path.parent):
-            raise FuzzylangError(error(f"there is no folder {path.parent} to write in", None, "create it first"))
-
-
-def write_atomically(path: Path, content: bytes, make_folder: bool = False) -> None:
-    """Readers see the old file or the whole new one, never a part."""
-    draft = path.parent / f".{os.urandom(8).hex()}.tmp"
-    try:
-        if make_folder:
-            path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            draft.write_bytes(content)
-            with suppress(OSError):  # A file that is replaced keeps its permissions.
-                draft.chmod(path.stat().st_mode & 0o777)
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as problem:
-        remedy = "check that the folder exists, can be written to and has room"
-        raise FuzzylangError(error(f"cannot write {path}: {problem.strerror}", None, remedy)) from None

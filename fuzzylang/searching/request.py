@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from fuzzylang.analysis.comparison import Settings
-from fuzzylang.analysis.prior_checks import outcome_checks
+from fuzzylang.comparison.comparing import Settings
+from fuzzylang.comparison.prior_checks import outcome_checks
 from fuzzylang.data.observations import Observations
 from fuzzylang.data.table import Table
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, count, error
@@ -19,12 +19,12 @@ from fuzzylang.fitting.cases import on_other_rows
 from fuzzylang.model.parts import Model
 from fuzzylang.model.reading import Reading
 from fuzzylang.sampling.interface import generator
-from fuzzylang.search.findings import Findings, findings
-from fuzzylang.search.journal import Journal
-from fuzzylang.search.rounds import Search, hottest, run
-from fuzzylang.search.setting import Setting, Wishes, setting_for
-from fuzzylang.search.tasks import Lead
-from fuzzylang.search.writing import model_text, require_room, write_results
+from fuzzylang.searching.findings import Findings, findings
+from fuzzylang.searching.journal import Journal
+from fuzzylang.searching.rounds import Search, hottest, run
+from fuzzylang.searching.setting import Setting, Wishes, setting_for
+from fuzzylang.searching.tasks import Lead
+from fuzzylang.searching.writing import model_text, require_room, write_results
 
 _SEARCHING = 0.75  # Of the seconds. The rest is for weighing the finalists.
 

@@ -12,7 +12,7 @@ from fuzzylang.data.cells import is_numeric
 
 if TYPE_CHECKING:
     from fuzzylang.analysis.evaluation import Sheet
-    from fuzzylang.analysis.ranking import Ranking
+    from fuzzylang.comparison.ranking import Ranking
     from fuzzylang.fitting.fit import Fit
 
 FORMAT = 1

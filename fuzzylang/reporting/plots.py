@@ -13,9 +13,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from fuzzylang.analysis.figures import evidence, percent
-from fuzzylang.analysis.ranking import Ranking
 from fuzzylang.arrays import Array
+from fuzzylang.comparison.figures import evidence, percent
+from fuzzylang.comparison.ranking import Ranking
 from fuzzylang.data.observations import Observations
 from fuzzylang.diagnostics.layout import printable
 from fuzzylang.fitting.fit import Fit, posterior_draws, weighted_quantiles

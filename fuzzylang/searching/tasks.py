@@ -20,10 +20,10 @@ from fuzzylang.interpreter.priors import transform
 from fuzzylang.sampling.interface import IMPOSSIBLE, Control, Problem, Sampler, Samples, generator
 from fuzzylang.sampling.samplers import integrate
 from fuzzylang.sampling.weights import effective_size, normalised, thinned
-from fuzzylang.search import annealing
-from fuzzylang.search.candidates import Candidate, is_allowed, log_prior, shortest
-from fuzzylang.search.kernel import kernel_of, live_parameters, problem_for, program_for, sketches_in
-from fuzzylang.search.setting import Setting
+from fuzzylang.searching import annealing
+from fuzzylang.searching.candidates import Candidate, is_allowed, log_prior, shortest
+from fuzzylang.searching.kernel import kernel_of, live_parameters, problem_for, program_for, sketches_in
+from fuzzylang.searching.setting import Setting
 
 Record = dict[str, Any]
 _SNAPSHOTS, _PROPOSALS = 100, 12

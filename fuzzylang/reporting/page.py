@@ -9,18 +9,18 @@ import jinja2
 import numpy as np
 from markupsafe import Markup
 
-from fuzzylang.analysis.baselines import described
 from fuzzylang.analysis.criteria import Criteria, is_binary
-from fuzzylang.analysis.figures import percent
-from fuzzylang.analysis.ranking import TOO_CLOSE, Ranked, Ranking, beats_baselines, cells
-from fuzzylang.analysis.saved import Origin
 from fuzzylang.analysis.validation import leave_one_out
 from fuzzylang.checking.loading import regather
 from fuzzylang.checking.spelling import model_facts
+from fuzzylang.comparison.baselines import described
+from fuzzylang.comparison.figures import percent
+from fuzzylang.comparison.ranking import TOO_CLOSE, Ranked, Ranking, beats_baselines, cells
+from fuzzylang.comparison.saved import Origin
 from fuzzylang.diagnostics import listing, number
 from fuzzylang.fitting.cases import counterparts
 from fuzzylang.fitting.predictive import fitted_means
-from fuzzylang.report import analyses, plots, results
+from fuzzylang.reporting import analyses, plots, results
 from fuzzylang.syntax import tree
 
 _COMPARED = 4  # Models in the table of disagreements.
@@ -31,7 +31,7 @@ def page(ranking: Ranking, origin: Origin, criteria: Criteria | None = None) -> 
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    template = environment.from_string(files("fuzzylang.report").joinpath("page.html").read_text(encoding="utf-8"))
+    template = environment.from_string(files("fuzzylang.reporting").joinpath("page.html").read_text(encoding="utf-8"))
     leader = ranking.models[0]
     possible = [model for model in ranking.models if model.log_evidence > -math.inf]
     sources = dict.fromkeys(source for model in ranking.models for source in model._case.model.sources)

@@ -11,11 +11,11 @@ from typing import Any
 
 from fuzzylang.fitting.runner import Runner, Task
 from fuzzylang.sampling.interface import IMPOSSIBLE, generator
-from fuzzylang.search import tasks
-from fuzzylang.search.candidates import Candidate, Sketch, is_allowed, log_prior, neighbour, shortest, simpler
-from fuzzylang.search.journal import Journal
-from fuzzylang.search.setting import Setting
-from fuzzylang.search.tasks import Lead, Record
+from fuzzylang.searching import tasks
+from fuzzylang.searching.candidates import Candidate, Sketch, is_allowed, log_prior, neighbour, shortest, simpler
+from fuzzylang.searching.journal import Journal
+from fuzzylang.searching.setting import Setting
+from fuzzylang.searching.tasks import Lead, Record
 
 _EXPLORERS = 8
 _BATCH = 3  # Candidates in one task.

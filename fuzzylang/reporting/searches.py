@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from fuzzylang.analysis.figures import evidence, percent
+from fuzzylang.comparison.figures import evidence, percent
 from fuzzylang.diagnostics import count, listing, number
 from fuzzylang.diagnostics.layout import paragraph
 from fuzzylang.diagnostics.wording import command
-from fuzzylang.report.grid import grid, grids
-from fuzzylang.report.machine import attributes
-from fuzzylang.search.candidates import Space
-from fuzzylang.search.changes import changes, rule_text
-from fuzzylang.search.findings import Findings, Weighed
-from fuzzylang.search.request import Prepared
-from fuzzylang.search.rounds import Search
+from fuzzylang.reporting.grid import grid, grids
+from fuzzylang.reporting.machine import attributes
+from fuzzylang.searching.candidates import Space
+from fuzzylang.searching.changes import changes, rule_text
+from fuzzylang.searching.findings import Findings, Weighed
+from fuzzylang.searching.request import Prepared
+from fuzzylang.searching.rounds import Search
 
 _HELD_OUT = {"test_log_score": "Held-out\nlog score", "test_rmse": "Held-out\nRMSE", "test_brier": "Held-out\nBrier"}
 _KEY = (

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import count
 
 from fuzzylang.model.parts import Is, Rule
-from fuzzylang.search.candidates import Candidate, Sketch, Space, atoms, regrouped, shortest
+from fuzzylang.searching.candidates import Candidate, Sketch, Space, atoms, regrouped, shortest
 from fuzzylang.syntax import tree
 from fuzzylang.syntax.entries import Entry
 from fuzzylang.syntax.parser import parse

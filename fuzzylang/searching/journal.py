@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from fuzzylang.diagnostics import FuzzylangError, error
-from fuzzylang.diagnostics.files import read_bytes, write_atomically
+from fuzzylang.files.reading import read_bytes
+from fuzzylang.files.writing import write_atomically
 
 VERSION = 1
 NAME = "search.jsonl"

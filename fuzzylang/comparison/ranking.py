@@ -8,7 +8,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from fuzzylang.analysis.figures import evidence, factor, odds, percent
+from fuzzylang.comparison.figures import evidence, factor, odds, percent
 from fuzzylang.diagnostics import Diagnostic, listing
 from fuzzylang.fitting.cases import Study
 from fuzzylang.fitting.fit import Fit

@@ -9,21 +9,21 @@ from typing import TypeVar
 
 import numpy as np
 
-from fuzzylang.analysis.baselines import baseline_cases
-from fuzzylang.analysis.comparison import Settings
 from fuzzylang.analysis.criteria import is_binary
-from fuzzylang.analysis.figures import odds
-from fuzzylang.analysis.ranking import TOO_CLOSE, grade
 from fuzzylang.analysis.validation import on_new_rows
+from fuzzylang.comparison.baselines import baseline_cases
+from fuzzylang.comparison.comparing import Settings
+from fuzzylang.comparison.figures import odds
+from fuzzylang.comparison.ranking import TOO_CLOSE, grade
 from fuzzylang.data.observations import Observations
 from fuzzylang.diagnostics import FuzzylangError, count, error, listing
 from fuzzylang.sampling.interface import IMPOSSIBLE
 from fuzzylang.sampling.weights import normalised
-from fuzzylang.search import tasks
-from fuzzylang.search.candidates import LOG_PRIOR_OF_NO_RULES, Candidate, Sketch, atoms, log_prior, meaning, shortest
-from fuzzylang.search.changes import Change, applied, changes, described, rule_text
-from fuzzylang.search.rounds import Search, hottest
-from fuzzylang.search.tasks import Lead, Record
+from fuzzylang.searching import tasks
+from fuzzylang.searching.candidates import LOG_PRIOR_OF_NO_RULES, Candidate, Sketch, atoms, log_prior, meaning, shortest
+from fuzzylang.searching.changes import Change, applied, changes, described, rule_text
+from fuzzylang.searching.rounds import Search, hottest
+from fuzzylang.searching.tasks import Lead, Record
 
 K = TypeVar("K", Sketch, str)
 _SPARE_FINALISTS = 2  # Beyond those that are written, because screening is rough.

@@ -6,8 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from fuzzylang.analysis.prior_checks import affordable_draws, firing, never_firing, uncovered
 from fuzzylang.arrays import Array, Values
+from fuzzylang.comparison.prior_checks import affordable_draws, firing, never_firing, uncovered
 from fuzzylang.diagnostics import Diagnostic, count, listing, number, warning
 from fuzzylang.fitting.fit import Fit, best_theta, posterior_draws
 from fuzzylang.fitting.predictive import program_of

@@ -9,12 +9,12 @@ import numpy as np
 from fuzzylang.checking.context import find
 from fuzzylang.checking.values import LARGEST
 from fuzzylang.diagnostics import Span, number
-from fuzzylang.formats.inlining import inlined
 from fuzzylang.interpreter.priors import transform
 from fuzzylang.model.expressions import FUNCTIONS, Apply, Expr, Ref, references
 from fuzzylang.model.parts import Is, Likelihood, Model, Output, Rule, Term, Variable
 from fuzzylang.model.shapes import Shape
 from fuzzylang.model.usage import essential, term_expressions, used_terms
+from fuzzylang.rewrite.inlining import inlined
 from fuzzylang.syntax import tree
 from fuzzylang.syntax.entries import BLANK, Entry, call_node, number_node, remark
 from fuzzylang.syntax.printer import printed

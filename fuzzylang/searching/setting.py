@@ -13,7 +13,7 @@ from fuzzylang.model import limits
 from fuzzylang.model.expressions import references
 from fuzzylang.model.parts import Is, Join, Model, Rule, clauses
 from fuzzylang.model.reading import Reading
-from fuzzylang.search.candidates import Sketch, Space
+from fuzzylang.searching.candidates import Sketch, Space
 from fuzzylang.syntax import tree
 
 USUAL_RULES, USUAL_CLAUSES = 8, 3

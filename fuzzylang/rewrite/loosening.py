@@ -7,13 +7,13 @@ from dataclasses import replace
 from itertools import pairwise
 
 from fuzzylang.diagnostics import Span
-from fuzzylang.formats.system import unused
 from fuzzylang.model.expressions import Expr
 from fuzzylang.model.parts import Is, Model, Term, Variable
 from fuzzylang.model.shapes import CENTRE, CORNER, END, WIDTH, Shape, roles
 from fuzzylang.model.usage import used_terms
 from fuzzylang.syntax import tree
 from fuzzylang.syntax.entries import BLANK, Entry, call_node, number_node, remark
+from fuzzylang.syntax.quoting import numbered
 
 _PLACES = (CORNER, END, CENTRE)
 _EXPLANATION = (
@@ -106,7 +106,7 @@ def _shared(
                 (t.name, name) for t in terms for name, role, x in _arguments(t) if x == place and role in _PLACES
             ]
             term, part = min(owners, key=lambda owner: owner[1] in ("left", "right", "zero_at"))
-            name = unused(tree.Name(span, f"{variable.name}_{term}_{part}".replace(" ", "_")), taken, "")
+            name = tree.Name(span, numbered(f"{variable.name}_{term}_{part}".replace(" ", "_"), taken))
             taken.append(name.text)
             yield Entry(tree.Prior(span, (name,), False, priors[place]))
             priors[place] = name

@@ -11,16 +11,16 @@ from pathlib import Path
 from fuzzylang.checking.checker import check
 from fuzzylang.checking.loading import Program
 from fuzzylang.diagnostics import FuzzylangError, error, number
-from fuzzylang.diagnostics.files import write_atomically
-from fuzzylang.formats.inlining import data_statement, inlined
+from fuzzylang.files.writing import write_atomically
 from fuzzylang.model.expressions import references
 from fuzzylang.model.parts import Model
 from fuzzylang.model.reading import Reading
 from fuzzylang.model.usage import essential, term_expressions
-from fuzzylang.search.candidates import Space
-from fuzzylang.search.changes import changes, fresh_labels, statement_of
-from fuzzylang.search.findings import Weighed
-from fuzzylang.search.journal import Journal
+from fuzzylang.rewrite.inlining import data_statement, inlined
+from fuzzylang.searching.candidates import Space
+from fuzzylang.searching.changes import changes, fresh_labels, statement_of
+from fuzzylang.searching.findings import Weighed
+from fuzzylang.searching.journal import Journal
 from fuzzylang.syntax import tree
 from fuzzylang.syntax.entries import BLANK, Entry, remark, statements_of
 from fuzzylang.syntax.printer import printed

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from fuzzylang.analysis.baselines import baseline_cases
-from fuzzylang.analysis.posterior_checks import posterior_checks
-from fuzzylang.analysis.prior_checks import prior_checks
-from fuzzylang.analysis.ranking import Ranking, rank
+from fuzzylang.comparison.baselines import baseline_cases
+from fuzzylang.comparison.posterior_checks import posterior_checks
+from fuzzylang.comparison.prior_checks import prior_checks
+from fuzzylang.comparison.ranking import Ranking, rank
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, error, raise_errors, suggest, warning
 from fuzzylang.fitting.cases import Case, Study
 from fuzzylang.fitting.fit import TIME_LIMIT, Fit, Job

@@ -13,9 +13,9 @@ from fuzzylang.model.expressions import references
 from fuzzylang.model.parts import Is, Model, clauses
 from fuzzylang.model.usage import coupled_parameters, term_expressions
 from fuzzylang.sampling.interface import Problem
-from fuzzylang.search.annealing import FEATURES, SIZE
-from fuzzylang.search.candidates import Candidate, Sketch, Space
-from fuzzylang.search.setting import Setting
+from fuzzylang.searching.annealing import FEATURES, SIZE
+from fuzzylang.searching.candidates import Candidate, Sketch, Space
+from fuzzylang.searching.setting import Setting
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
-from fuzzylang.analysis.ranking import Ranking
+from fuzzylang.comparison.ranking import Ranking
 from fuzzylang.diagnostics import count, listing, number, rows_phrase
 from fuzzylang.diagnostics.layout import paragraph
-from fuzzylang.report.grid import grid, grids
-from fuzzylang.report.machine import attributes
+from fuzzylang.reporting.grid import grid, grids
+from fuzzylang.reporting.machine import attributes
 
 if TYPE_CHECKING:
     from fuzzylang.analysis.criteria import Criteria

@@ -13,14 +13,14 @@ from typing import Any
 
 import numpy as np
 
-from fuzzylang.analysis.ranking import Ranking, rank
 from fuzzylang.arrays import Values
 from fuzzylang.checking.checker import check
-from fuzzylang.checking.files import distinctly_named
 from fuzzylang.checking.loading import regather
+from fuzzylang.checking.paths import distinctly_named
+from fuzzylang.comparison.ranking import Ranking, rank
 from fuzzylang.data.observations import Dropped, Observations
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Source, error, warning
-from fuzzylang.diagnostics.files import read_bytes
+from fuzzylang.files.reading import read_bytes
 from fuzzylang.fitting.cases import Case, Study, case_of, needed_variables, require_fairness
 from fuzzylang.fitting.fit import Fit
 

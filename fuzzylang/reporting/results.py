@@ -3,13 +3,13 @@
 import math
 from collections.abc import Sequence
 
-from fuzzylang.analysis.baselines import described
-from fuzzylang.analysis.figures import evidence, percent
-from fuzzylang.analysis.ranking import Ranking, cells
+from fuzzylang.comparison.baselines import described
+from fuzzylang.comparison.figures import evidence, percent
+from fuzzylang.comparison.ranking import Ranking, cells
 from fuzzylang.diagnostics import count, listing
 from fuzzylang.diagnostics.layout import paragraph
 from fuzzylang.fitting.fit import Fit
-from fuzzylang.report.grid import grid
+from fuzzylang.reporting.grid import grid
 
 _KEY = "ln Z is the log of the evidence. Verdicts use the scale of Kass and Raftery (1995)."
 

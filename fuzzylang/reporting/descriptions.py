@@ -1,12 +1,12 @@
 """What a model says once every `?` and default is spelt out, and what a spreadsheet holds."""
 
-from fuzzylang.analysis.starter import Starter
 from fuzzylang.checking.spelling import model_facts
 from fuzzylang.data.table import Table
 from fuzzylang.diagnostics import count, listing, number
 from fuzzylang.diagnostics.layout import display_width, paragraph, printable
 from fuzzylang.model.parts import Model
-from fuzzylang.report.grid import grid
+from fuzzylang.reporting.grid import grid
+from fuzzylang.rewrite.starter import Starter
 
 
 def model_lines(model: Model, source: str) -> list[str]:

@@ -1,0 +1,1 @@
+"""Fits on the same rows, their baselines, their ranking and its warnings; saved fits."""

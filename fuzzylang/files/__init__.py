@@ -1,0 +1,1 @@
+"""The user's files and our own: reading, and writing atomically."""

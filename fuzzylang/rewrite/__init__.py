@@ -1,0 +1,1 @@
+"""Model in, model out: freeze, loosen, inline, vary, or start from data."""
