@@ -18,7 +18,8 @@ import numpy as np
 import fuzzylang
 from fuzzylang.model.reading import Reading
 from fuzzylang.searching.candidates import log_prior, shortest
-from fuzzylang.searching.setting import Wishes, setting_for
+from fuzzylang.searching.context import search_context
+from fuzzylang.searching.options import SearchOptions
 
 TERMS = ("LO", "MED", "HI")
 
@@ -77,7 +78,7 @@ def hidden(folder, seconds):
     row = table("Hidden rule bases, in nats ahead of the truth", "Seed", *headers)
     for seed in range(10):
         file, truth, inputs = hidden_truth(folder, np.random.default_rng(seed))
-        space = setting_for(truth, None, Reading(), Wishes(), 0)[0].space
+        space = search_context(truth, None, Reading(), SearchOptions(), 0)[0].space
         evidence, prior = fuzzylang.fit(truth).log_evidence, log_prior(space, shortest(space, space.start))
         found, best, taken = search(file, "--seconds", seconds)
         gap = best["log_evidence"] - evidence

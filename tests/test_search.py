@@ -19,11 +19,12 @@ from fuzzylang.diagnostics import FuzzylangError, Source
 from fuzzylang.interpreter import inference, likelihoods, priors
 from fuzzylang.model.reading import Reading
 from fuzzylang.model.usage import essential
-from fuzzylang.searching.candidates import Sketch, log_prior, meaning, neighbour, shortest
+from fuzzylang.searching.candidates import Sketch, equivalence_key, log_prior, neighbour, shortest
 from fuzzylang.searching.changes import applied, changes, rule_text
+from fuzzylang.searching.context import search_context
 from fuzzylang.searching.journal import Journal
 from fuzzylang.searching.kernel import live_parameters, problem_for
-from fuzzylang.searching.setting import Wishes, setting_for
+from fuzzylang.searching.options import SearchOptions
 from fuzzylang.syntax.printer import formatted
 
 WORDS = "INPUT a IN [0, 10] TERMS lo, mid, hi AS partition\nINPUT b IN [0, 10] TERMS lo, hi\n"
@@ -32,8 +33,8 @@ ROWS = dict(zip("aby", np.random.default_rng(0).uniform(0, 10, (3, 9)), strict=T
 BRACKETS = "odd: IF a IS lo AND (b IS lo OR b IS hi) THEN y IS hi\n"
 
 
-def setting(text, **wishes):
-    return setting_for(fuzzylang.parse(text), ROWS, Reading(), Wishes(**wishes), 0)[0]
+def context(text, **options):
+    return search_context(fuzzylang.parse(text), ROWS, Reading(), SearchOptions(**options), 0)[0]
 
 
 def every_rule(space):
@@ -46,7 +47,7 @@ def every_rule(space):
 
 
 def test_the_prior_adds_up():
-    space = setting(WORDS).space
+    space = context(WORDS).space
     rules = list(every_rule(space))
     singles = np.exp([log_prior(space, (rule,)) for rule in rules])
     assert singles.sum() == pytest.approx(1 / 4)
@@ -65,7 +66,7 @@ def outputs(text, space, sketches, u):
 @pytest.mark.parametrize("use", ["", "USE probor FOR OR\nUSE product FOR AND\n"])
 def test_the_shortest_form_predicts_the_same(use):
     text = WORDS.replace("y IN [0, 10] TERMS lo, hi", "y IN [0, 10] AGGREGATE max TERMS lo, hi AS singletons") + use
-    space = setting(text + "R1: IF a IS lo OR b IS hi THEN y IS lo\nR2: IF a IS hi THEN y IS hi").space
+    space = context(text + "R1: IF a IS lo OR b IS hi THEN y IS lo\nR2: IF a IS hi THEN y IS hi").space
 
     @settings(max_examples=60)
     @given(st.lists(st.sampled_from(list(every_rule(space))), min_size=1, max_size=6), st.randoms())
@@ -80,16 +81,20 @@ def test_the_shortest_form_predicts_the_same(use):
 
 
 def test_equivalents_are_one():
-    space = setting(WORDS + BRACKETS).space
+    space = context(WORDS + BRACKETS).space
     split = [Sketch(1, False, (0,)), Sketch(1, False, (3,)), Sketch(1, False, (0, 4))]
     assert shortest(space, split) == (Sketch(1, True, (0, 3)),)
     spelt_out = shortest(space, [Sketch(1, False, (0, 3)), Sketch(1, False, (0, 4))])
-    assert meaning(space, spelt_out) == meaning(space, space.start) != meaning(space, spelt_out[:1])
+    assert (
+        equivalence_key(space, spelt_out)
+        == equivalence_key(space, space.start)
+        != equivalence_key(space, spelt_out[:1])
+    )
 
 
 def test_rules_as_data_give_the_interpreters_likelihood():
     text = WORDS.replace("y IN [0, 10]", "y IN [0, 10] AGGREGATE sum") + "USE product FOR AND\n"
-    made = setting(text + "IF b IS NOT lo THEN y IS lo WITH 0.5\n" + BRACKETS, max_rules=4)
+    made = context(text + "IF b IS NOT lo THEN y IS lo WITH 0.5\n" + BRACKETS, max_rules=4)
     whole, rng = made.case.model, np.random.default_rng(0)
     rules = [*every_rule(made.space), *made.space.start * 10]
     for _ in range(12):
@@ -104,7 +109,7 @@ def test_rules_as_data_give_the_interpreters_likelihood():
 
 
 @pytest.mark.parametrize(
-    ("text", "wishes", "message"),
+    ("text", "options", "message"),
     [
         (WORDS + "OUTPUT z", {}, "one output"),
         (WORDS + "y = a", {}, "this is a formula"),
@@ -113,9 +118,9 @@ def test_rules_as_data_give_the_interpreters_likelihood():
         (WORDS + BRACKETS, {"keep": ("od",)}, "did you mean odd"),
     ],
 )
-def test_what_cannot_be_searched(text, wishes, message):
+def test_what_cannot_be_searched(text, options, message):
     with pytest.raises(FuzzylangError, match=message):
-        setting(text, **wishes)
+        context(text, **options)
 
 
 SEARCH = ["search", "expert.fbl", "--candidates", "21", "--best", "3", "--keep", "R1", "--max-rules", "3", "--json"]

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from fuzzylang.comparison.comparing import Settings
     from fuzzylang.searching.rounds import Search
 
-_USUAL_SECONDS = 60.0
+_DEFAULT_SECONDS = 60.0
 
 
 @with_groups
@@ -54,7 +54,7 @@ def search(
     from fuzzylang.checking.paths import load
     from fuzzylang.data.sources import read_table
     from fuzzylang.native import is_cached
-    from fuzzylang.searching.setting import Wishes
+    from fuzzylang.searching.options import SearchOptions
 
     if holdout is not None and (test or not 0 < holdout < 1):
         raise typer.BadParameter("give a share between 0 and 1, such as 0.25, and no --test", param_hint="--holdout")
@@ -64,15 +64,16 @@ def search(
     if not is_cached("fuzzylang.searching.annealing.anneal"):
         console.compiling()
     from fuzzylang.reporting import machine, searches  # Importing these compiles the search.
-    from fuzzylang.searching.request import Request, carry_out, prepare
+    from fuzzylang.searching.plan import plan_search, run_search
 
-    wishes = Wishes(max_rules, max_clauses, tuple(keep or ()))
-    seconds = seconds or (None if candidates else _USUAL_SECONDS)
-    request = Request(out, wishes, seconds, candidates, best, holdout, tested, force)
-    prepared = prepare(loaded, data, reading, request, settings.seed)
-    console.tell(*prepared.notes)
-    if done := prepared.journal.candidates:
-        console.note(f"Resuming from {prepared.journal.path}, which holds {count(done, 'finished candidate')}.")
+    seconds = seconds or (None if candidates else _DEFAULT_SECONDS)
+    options = SearchOptions(
+        max_rules, max_clauses, tuple(keep or ()), seconds, candidates, best, holdout, tested, force
+    )
+    plan = plan_search(loaded, data, reading, out, options, settings.seed)
+    console.tell(*plan.notes)
+    if done := plan.journal.candidates:
+        console.note(f"Resuming from {plan.journal.path}, which holds {count(done, 'finished candidate')}.")
     console.farewell = "Stopped. The finished candidates are kept: run the same command to resume."
     announced: list[float] = []
 
@@ -82,8 +83,8 @@ def search(
             announced.append(leader.score)
             console.note(searches.progress_line(state))
 
-    found, paths = carry_out(prepared, settings, report)
+    found, paths = run_search(plan, settings, report)
     if json:
-        console.deliver(machine.json_text(searches.search_json(prepared, found, paths)))
+        console.deliver(machine.json_text(searches.search_json(plan, found, paths)))
     else:
-        console.show(searches.search_lines(prepared, found, paths))
+        console.show(searches.search_lines(plan, found, paths))

@@ -12,8 +12,8 @@ from fuzzylang.reporting.grid import grid, grids
 from fuzzylang.reporting.machine import attributes
 from fuzzylang.searching.candidates import Space
 from fuzzylang.searching.changes import changes, rule_text
-from fuzzylang.searching.findings import Findings, Weighed
-from fuzzylang.searching.request import Prepared
+from fuzzylang.searching.findings import Finalist, Findings
+from fuzzylang.searching.plan import SearchPlan
 from fuzzylang.searching.rounds import Search
 
 _HELD_OUT = {"test_log_score": "Held-out\nlog score", "test_rmse": "Held-out\nRMSE", "test_brier": "Held-out\nBrier"}
@@ -24,13 +24,13 @@ _KEY = (
 
 
 def progress_line(search: Search) -> str:
-    space, leader = search.setting.space, search.ranked()[0]
+    space, leader = search.context.space, search.ranked()[0]
     inputs = dict.fromkeys(clause.variable for sketch in (*space.kept, *leader) for clause in space.clauses(sketch))
     rules = f"{count(len(space.kept) + len(leader), 'rule')} on {listing(inputs, most=3)}"
     return f"Best of {len(search.archive):,}: ln Z about {search.archive[leader].evidence:.0f}, {rules}"
 
 
-def _rules(space: Space, found: Findings, model: Weighed) -> list[str]:
+def _rules(space: Space, found: Findings, model: Finalist) -> list[str]:
     if model is found.constant:
         return []
     made = changes(space, model.candidate) if model is not found.start else []
@@ -44,10 +44,10 @@ def _figures(entries: Sequence[tuple[str, str]]) -> list[str]:
     return [line for figure, text in entries for line in paragraph(text, f"  {figure:>{width}}  ", " " * (width + 6))]
 
 
-def search_lines(prepared: Prepared, found: Findings, paths: Sequence[Path]) -> list[str]:
-    case, space, best = prepared.setting.case, prepared.setting.space, found.models[0]
+def search_lines(plan: SearchPlan, found: Findings, paths: Sequence[Path]) -> list[str]:
+    case, space, best = plan.context.case, plan.context.space, found.models[0]
     subject = f"{case.model.outputs[0].name} on {count(case.rows, 'row')} of {case.observations.source}"
-    subject += f", with {len(prepared.unseen.rows):,} more held out" if prepared.unseen else ""
+    subject += f", with {len(plan.test_rows.rows):,} more held out" if plan.test_rows else ""
     models = [*found.models, *filter(None, [found.start]), found.constant]
     names = [model.name if model in found.models else f"({model.name})" for model in models]
     rows = [
@@ -68,7 +68,7 @@ def search_lines(prepared: Prepared, found: Findings, paths: Sequence[Path]) -> 
         ]
         lines += [line for text, gain in found.gains for line in paragraph(f"{text}: {gain:+.1f}", "  ", "      ")]
     if found.rules:
-        lines += ["", "How probable each rule is" + ", with each side of an OR on its own" * space.splits + ":"]
+        lines += ["", f"How probable each rule is{', with each side of an OR on its own' if space.splits else ''}:"]
         lines += _figures([(percent(chance), text) for text, chance in found.rules.items()])
     lines += ["", "How probable it is that each input matters:"]
     lines += _figures([(percent(chance), name) for name, chance in found.inputs.items()])
@@ -76,17 +76,17 @@ def search_lines(prepared: Prepared, found: Findings, paths: Sequence[Path]) -> 
     return [*lines, "", *paragraph(found.conclusion), "", following]
 
 
-def search_json(prepared: Prepared, found: Findings, paths: Sequence[Path]) -> dict[str, Any]:
-    def entry(model: Weighed) -> dict[str, Any]:
+def search_json(plan: SearchPlan, found: Findings, paths: Sequence[Path]) -> dict[str, Any]:
+    def entry(model: Finalist) -> dict[str, Any]:
         figures = attributes(model, "name", "log_evidence", "log_evidence_error", "status", "log_prior", "probability")
-        return {**figures, **model.held_out, "rules": _rules(prepared.setting.space, found, model)}
+        return {**figures, **model.held_out, "rules": _rules(plan.context.space, found, model)}
 
     return {
-        "rows": prepared.setting.case.rows,
-        "test_rows": len(prepared.unseen.rows) if prepared.unseen else None,
-        "seed": prepared.setting.seed,
+        "rows": plan.context.case.rows,
+        "test_rows": len(plan.test_rows.rows) if plan.test_rows else None,
+        "seed": plan.context.seed,
         **attributes(found, "candidates", "beats_constant", "conclusion"),
-        "warnings": [note.summary for note in prepared.notes],
+        "warnings": [note.summary for note in plan.notes],
         "models": [entry(model) | {"file": str(path)} for model, path in zip(found.models, paths, strict=True)],
         "start": found.start and entry(found.start),
         "constant": entry(found.constant),

@@ -1,9 +1,9 @@
-"""Rule bases as small tuples: their shortest form, their meaning, and their prior."""
+"""Candidate rule bases as small tuples: their canonical form, logical equivalence and prior."""
 
 import math
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
 
@@ -12,6 +12,7 @@ import numpy as np
 from fuzzylang.checking.values import LARGEST
 from fuzzylang.diagnostics import Span
 from fuzzylang.model.parts import Condition, Is, Join, Rule, clauses
+from fuzzylang.syntax import tree
 
 LOG_PRIOR_OF_NO_RULES = math.log(0.5)
 
@@ -46,6 +47,7 @@ class Space:
     splits: bool  # Whether A OR B means the same as a rule for A and a rule for B.
     absorbs: bool  # Whether a rule hides a weaker one with the same conclusion.
     span: Span  # Stands for the place of every new rule.
+    statements: Mapping[str, tree.Rule] = field(compare=False)  # Each whole rule as it was written, by label.
 
     @cached_property
     def kept(self) -> Candidate:
@@ -70,7 +72,7 @@ class Space:
         for terms in Counter(literal.variable for literal in self.literals).values():
             conjunctions = [ways + terms * fewer for ways, fewer in zip(conjunctions, [0, *conjunctions], strict=False)]
         sizes = range(1, min(self.max_clauses, len(self.literals)) + 1)
-        conditions = [conjunctions[size] + (size > 1) * math.comb(len(self.literals), size) for size in sizes]
+        conditions = [conjunctions[size] + (math.comb(len(self.literals), size) if size > 1 else 0) for size in sizes]
         total = sum(0.5**size for size in sizes)
         return [math.log(ways * len(self.conclusions) * 2**size * total) for size, ways in enumerate(conditions, 1)]
 
@@ -90,7 +92,7 @@ def is_allowed(space: Space, candidate: Candidate) -> bool:
 
 
 def atoms(space: Space, sketches: Iterable[Sketch]) -> set[Sketch]:
-    """The rules, with each OR split where that means the same."""
+    """The rules, with each OR split into one rule for each clause if the operators make that equivalent."""
     found: set[Sketch] = set()
     for sketch in sketches:
         groups = [(feature,) for feature in sketch.features] if sketch.is_or and space.splits else [sketch.features]
@@ -98,7 +100,7 @@ def atoms(space: Space, sketches: Iterable[Sketch]) -> set[Sketch]:
     return found
 
 
-def _is_hidden_by(one: Sketch, other: Sketch) -> bool:
+def _is_absorbed_by(one: Sketch, other: Sketch) -> bool:
     ours, theirs = set(one.features), set(other.features)
     if one == other or one.term != other.term:
         return False
@@ -108,7 +110,7 @@ def _is_hidden_by(one: Sketch, other: Sketch) -> bool:
 
 
 def regrouped(space: Space, parts: Iterable[Sketch]) -> Candidate:
-    """Atoms, with lone clauses that share a conclusion joined by OR."""
+    """The inverse of `atoms`: rules of one clause that share a conclusion are joined by OR."""
     parts = set(parts)
     lone = sorted(p for p in parts if space.splits and len(p.features) == 1 and not space.whole_rule(p))
     result = list(parts.difference(lone))
@@ -120,31 +122,35 @@ def regrouped(space: Space, parts: Iterable[Sketch]) -> Candidate:
 
 
 def shortest(space: Space, sketches: Iterable[Sketch]) -> Candidate:
-    """Without repeats, and without rules that can make no difference."""
+    """The canonical form of a rule base: without repeats, and without rules that another absorbs."""
     kept = atoms(space, space.kept)
     own = atoms(space, sketches) - kept
-    return regrouped(space, (a for a in own if not (space.absorbs and any(_is_hidden_by(a, b) for b in own | kept))))
+    return regrouped(space, (a for a in own if not (space.absorbs and any(_is_absorbed_by(a, b) for b in own | kept))))
 
 
-def meaning(space: Space, candidate: Candidate) -> Hashable:
-    """The same for logical equivalents, even where one has a rule in brackets that the other spells out."""
+def equivalence_key(space: Space, candidate: Candidate) -> Hashable:
+    """A key that is equal for logical equivalents, even where one has a rule in brackets that the other spells out."""
     if not (space.splits and space.absorbs and space.whole_rules):
         return candidate
     ways: set[tuple[int, frozenset[object]]] = set()
     for sketch in atoms(space, (*space.kept, *candidate)):
         rule = space.whole_rule(sketch)
         parts = (
-            [frozenset[object](space.clauses(sketch))] if not rule else None if rule.factors else _ways(rule.condition)
+            [frozenset[object](space.clauses(sketch))]
+            if not rule
+            else None
+            if rule.factors
+            else _normal_form(rule.condition)
         )
         ways.update((sketch.term, part) for part in parts or [frozenset([sketch])])
     return frozenset((term, part) for term, part in ways if not any(t == term and p < part for t, p in ways))
 
 
-def _ways(condition: Condition) -> list[frozenset[object]]:
-    """The condition as an OR of ANDs, as far as min and max allow and the result stays small."""
+def _normal_form(condition: Condition) -> list[frozenset[object]]:
+    """The disjunctive normal form, as far as min and max allow and the result stays small."""
     if not isinstance(condition, Join) or condition.norm not in ("min", "max"):
         return [frozenset([condition])]
-    parts = [_ways(operand) for operand in condition.operands]
+    parts = [_normal_form(operand) for operand in condition.operands]
     if condition.connective == "or":
         return [way for part in parts for way in part]
     if math.prod(map(len, parts)) > 64:
@@ -163,7 +169,7 @@ def simpler(space: Space, candidate: Candidate) -> Iterator[Candidate]:
 
 
 def neighbour(space: Space, candidate: Candidate, rng: np.random.Generator) -> Candidate:
-    """After one random edit: a new rule, or another clause, conclusion or connective in an old one."""
+    """The candidate after one random edit: a new rule, or another clause, conclusion or connective in an old one."""
     literal, term, is_or = (int(rng.integers(n)) for n in (len(space.literals), len(space.conclusions), 2))
     rules, k = list(candidate), int(rng.integers(len(candidate) + 1))
     if k == len(rules):

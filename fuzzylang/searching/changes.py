@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import count
 
+from fuzzylang.diagnostics import Span
 from fuzzylang.model.parts import Is, Rule
 from fuzzylang.searching.candidates import Candidate, Sketch, Space, atoms, regrouped, shortest
 from fuzzylang.syntax import tree
 from fuzzylang.syntax.entries import Entry
-from fuzzylang.syntax.parser import parse
 from fuzzylang.syntax.printer import printed
 
 
@@ -33,14 +33,14 @@ def changes(space: Space, candidate: Candidate) -> list[Change]:
             break
     result = []
     for rule, old in dropped:
-        new = max((n for n in added if _likeness(old, n)), key=lambda n: _likeness(old, n), default=None)
+        new = max((n for n in added if _similarity(old, n)), key=lambda n: _similarity(old, n), default=None)
         added = [other for other in added if other != new]
         result.append(Change(rule, new))
     return result + [Change(None, sketch) for sketch in added]
 
 
-def _likeness(old: Sketch, new: Sketch) -> int:
-    """0 unless the one is plainly a version of the other."""
+def _similarity(old: Sketch, new: Sketch) -> int:
+    """The number of shared features, or 0 if the rules differ in both condition and conclusion."""
     shared = len(set(old.features) & set(new.features))
     return shared if old.term == new.term or old.features == new.features else 0
 
@@ -54,18 +54,18 @@ def applied(space: Space, made: Iterable[Change]) -> Candidate:
 
 def statement_of(space: Space, sketch: Sketch, label: str | None = None) -> tree.Rule:
     if rule := space.whole_rule(sketch):
-        (written,) = (s for s in parse(rule.span.source)[0] if isinstance(s, tree.Rule) and s.span == rule.span)
+        written = space.statements[rule.label]
         condition, span, maybe, weight = written.condition, rule.span, written.maybe, written.weight
     else:
         span, maybe, weight = space.span, False, None
-        parts = tuple(_comparison(space, clause) for clause in space.clauses(sketch))
+        parts = tuple(comparison(clause, space.span) for clause in space.clauses(sketch))
         condition = tree.Logic(span, "or" if sketch.is_or else "and", parts) if parts[1:] else parts[0]
-    conclusion = _comparison(space, space.conclusions[sketch.term])
+    conclusion = comparison(space.conclusions[sketch.term], space.span)
     return tree.Rule(span, tree.Name(span, label) if label else None, maybe, condition, (conclusion,), weight)
 
 
-def _comparison(space: Space, clause: Is) -> tree.Comparison:
-    return tree.Comparison(space.span, tree.Name(space.span, clause.variable), tree.Name(space.span, clause.term))
+def comparison(clause: Is, span: Span) -> tree.Comparison:
+    return tree.Comparison(span, tree.Name(span, clause.variable), tree.Name(span, clause.term))
 
 
 def rule_text(space: Space, sketch: Sketch) -> str:
@@ -79,7 +79,7 @@ def described(space: Space, change: Change) -> str:
 
 
 def fresh_labels(space: Space, made: Sequence[Change]) -> list[str]:
-    """For each added rule, one that the expert has not used."""
+    """A label for each added rule, which the expert has not used."""
     taken = {rule.label.casefold() for rule, _ in space.written}
     labels = (f"R{k}" for k in count(len(space.written) + 1) if f"r{k}" not in taken)
     return [next(labels) for change in made if not change.rule]

@@ -20,7 +20,7 @@ _KIND = "fuzzylang search"
 
 class Journal:
     def __init__(self, folder: Path, about: str, force: bool) -> None:
-        """`about` stands for everything on which the results depend. `force` discards another search's."""
+        """`about` is a hash of everything on which the results depend. `force` discards another search's."""
         self.path, self._lock = folder / NAME, threading.Lock()
         self.records: dict[str, Any] = {}
         heading = {"kind": _KIND, "format": VERSION, "about": about}

@@ -15,7 +15,7 @@ from fuzzylang.model.usage import coupled_parameters, term_expressions
 from fuzzylang.sampling.interface import Problem
 from fuzzylang.searching.annealing import FEATURES, SIZE
 from fuzzylang.searching.candidates import Candidate, Sketch, Space
-from fuzzylang.searching.setting import Setting
+from fuzzylang.searching.context import SearchContext
 
 
 @dataclass(frozen=True)
@@ -49,36 +49,36 @@ def _kernel(model: Model, space: Space, norms: tuple[str, str]) -> SearchKernel:
 
 
 @lru_cache(maxsize=4)  # By identity, which is quicker than comparing models.
-def kernel_of(setting: Setting) -> SearchKernel:
-    return _kernel(setting.case.model, setting.space, setting.norms)
+def kernel_of(context: SearchContext) -> SearchKernel:
+    return _kernel(context.case.model, context.space, context.norms)
 
 
-def live_parameters(setting: Setting, candidate: Candidate) -> Values:
+def live_parameters(context: SearchContext, candidate: Candidate) -> Values:
     """The places of those that can affect its likelihood."""
-    kernel, sketches = kernel_of(setting), (*setting.space.kept, *candidate)
+    kernel, sketches = kernel_of(context), (*context.space.kept, *candidate)
     rows = [-1, *(f for sketch in sketches for f in sketch.features), *(len(kernel.owners) + s.term for s in sketches)]
     return np.flatnonzero(kernel.needs[rows].any(axis=0))
 
 
-def program_for(setting: Setting, candidate: Candidate, live: Values, room: int = 0) -> tuple[Array, int]:
+def program_for(context: SearchContext, candidate: Candidate, live: Values, room: int = 0) -> tuple[Array, int]:
     """What the kernel reads, and where in it the slots begin."""
-    sketches, width = (*setting.space.kept, *candidate), FEATURES + setting.space.max_clauses
+    sketches, width = (*context.space.kept, *candidate), FEATURES + context.space.max_clauses
     slots = np.zeros((max(room, len(sketches)), width))
     for slot, sketch in zip(slots, sketches, strict=False):
         slot[: FEATURES + len(sketch.features)] = sketch.term, sketch.is_or, len(sketch.features), *sketch.features
-    program = layout(len(setting.case.model.parameters), live, slots)
+    program = layout(len(context.case.model.parameters), live, slots)
     return program, len(program) - slots.size
 
 
-def problem_for(setting: Setting, candidate: Candidate, live: Values, room: int = 0) -> tuple[Problem, Array]:
+def problem_for(context: SearchContext, candidate: Candidate, live: Values, room: int = 0) -> tuple[Problem, Array]:
     """The problem, whose coordinates are the live parameters, and a view of the slots in its data."""
-    whole = problem_of(setting.case, kernel_of(setting).code.log_density)
-    program, start = program_for(setting, candidate, live, room)
-    data = np.vstack([whole.data, np.zeros((math.ceil(len(program) / setting.case.rows), setting.case.rows))])
+    whole = problem_of(context.case, kernel_of(context).code.log_density)
+    program, start = program_for(context, candidate, live, room)
+    data = np.vstack([whole.data, np.zeros((math.ceil(len(program) / context.case.rows), context.case.rows))])
     tail = data[len(whole.data) :].reshape(-1)[: len(program)]
     tail[:] = program
     switches = {k: whole.switches[p] for k, p in enumerate(live.tolist()) if p in whole.switches}
-    slots = tail[start:].reshape(-1, FEATURES + setting.space.max_clauses)
+    slots = tail[start:].reshape(-1, FEATURES + context.space.max_clauses)
     return replace(whole, data=data, dimensions=len(live), switches=switches), slots
 
 

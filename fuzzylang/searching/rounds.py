@@ -1,4 +1,4 @@
-"""The search proper, in rounds. Each round depends only on the seed and on the rounds before it."""
+"""The rounds of a search. Each round depends only on the seed and on the rounds before it."""
 
 import hashlib
 import math
@@ -13,16 +13,16 @@ from fuzzylang.fitting.runner import Runner, Task
 from fuzzylang.sampling.interface import IMPOSSIBLE, generator
 from fuzzylang.searching import tasks
 from fuzzylang.searching.candidates import Candidate, Sketch, is_allowed, log_prior, neighbour, shortest, simpler
+from fuzzylang.searching.context import SearchContext
 from fuzzylang.searching.journal import Journal
-from fuzzylang.searching.setting import Setting
 from fuzzylang.searching.tasks import Lead, Record
 
-_EXPLORERS = 8
+_CHAINS = 8
 _BATCH = 3  # Candidates in one task.
 _FIRST_STEPS, _MOST_STEPS = 20_000, 500_000
 _CONTENDERS = 6
 _NEIGHBOURS = 60
-_BARREN_ROUNDS = 3  # After so many with nothing new to screen, the space is taken to be exhausted.
+_STALLED_ROUNDS = 3  # After so many with nothing new to screen, the space is taken to be exhausted.
 
 
 class OutOfBudget(Exception):
@@ -33,25 +33,25 @@ class OutOfBudget(Exception):
 class Screened:
     evidence: float
     score: float  # With the prior.
-    height: float  # The highest log-likelihood seen,
+    log_likelihood: float  # The highest log-likelihood seen,
     u: tuple[float, ...]  # and where.
 
 
 @dataclass
 class Search:
-    setting: Setting
+    context: SearchContext
     journal: Journal
     runner: Runner
     report: Callable[["Search"], None]
     archive: dict[Candidate, Screened] = field(default_factory=dict)
     pruned: set[Candidate] = field(default_factory=set)
-    floor: float = 0.0  # The highest log-likelihood with no rules to choose.
+    null_log_likelihood: float = 0.0  # The highest log-likelihood with no rules to choose.
 
     def ranked(self) -> list[Candidate]:
         return sorted(self.archive, key=lambda candidate: (-self.archive[candidate].score, candidate))
 
     def results(self, work: Sequence[tuple[object, Task[Record | None]]], deadline: float = math.inf) -> list[Any]:
-        """Tasks are named by what they depend on, and run unless the journal has them. One cut short gives None."""
+        """Each task's result: from the journal, under a hash of its name, or else by running it. None if cut short."""
         keys = [hashlib.sha256(repr(name).encode()).hexdigest()[:20] for name, _ in work]
         waiting = {key: task for key, (_, task) in zip(keys, work, strict=True) if key not in self.journal.records}
 
@@ -66,20 +66,20 @@ class Search:
     def screened(self, leads: Sequence[Lead], stream: int, deadline: float = math.inf) -> list[Screened | None]:
         batches = [leads[k : k + _BATCH] for k in range(0, len(leads), _BATCH)]
         work = [
-            (("screen", stream, k, batch), partial(tasks.screen, self.setting, batch, stream * 1000 + k))
+            (("screen", stream, k, batch), partial(tasks.screen, self.context, batch, stream * 1000 + k))
             for k, batch in enumerate(batches)
         ]
         found: list[Screened | None] = []
         for batch, result in zip(batches, self.results(work, deadline), strict=True):
             for lead, entry in zip(batch, result["found"] if result else [None] * len(batch), strict=True):
-                score = entry["evidence"] + log_prior(self.setting.space, lead.candidate) if entry else 0.0
+                score = entry["evidence"] + log_prior(self.context.space, lead.candidate) if entry else 0.0
                 found.append(entry and Screened(entry["evidence"], score, entry["height"], tuple(entry["u"])))
         return found
 
 
 def run(search: Search, deadline: float, most: float) -> None:
-    """Until the deadline passes, `most` candidates have been screened, or nothing new turns up."""
-    space, streams, barren = search.setting.space, count(), 0
+    """Search until the deadline passes, `most` candidates have been screened, or nothing new turns up."""
+    space, streams, stalled = search.context.space, count(), 0
 
     def screen(leads: Sequence[Lead]) -> None:
         firsts = {lead.candidate: lead for lead in reversed(leads) if is_allowed(space, lead.candidate)}
@@ -96,7 +96,7 @@ def run(search: Search, deadline: float, most: float) -> None:
             raise OutOfBudget
 
     try:
-        screen([Lead(shortest(space, space.start), (), hottest(search))])
+        screen([Lead(shortest(space, space.start), (), initial_power(search))])
         for number in count():
             size = len(search.archive)
             screen(_explored(search, number, deadline))
@@ -106,25 +106,22 @@ def run(search: Search, deadline: float, most: float) -> None:
                 search.pruned.update(leaders)
                 leads = [Lead(c, search.archive[parent].u, 0.3) for parent in leaders for c in simpler(space, parent)]
                 screen([lead for lead in leads if lead.candidate not in search.archive])
-            barren = barren + 1 if len(search.archive) == size else 0
-            if barren == _BARREN_ROUNDS:
+            stalled = stalled + 1 if len(search.archive) == size else 0
+            if stalled == _STALLED_ROUNDS:
                 return
     except OutOfBudget:
         return
 
 
-def hottest(search: Search) -> float:
-    """A power of the likelihood at which any rule base is as good as another."""
-    return min(0.05 / search.setting.case.rows, 1e-3)
+def initial_power(search: Search) -> float:
+    """A power of the likelihood so low that a chain moves freely among all rule bases."""
+    return min(0.05 / search.context.case.rows, 1e-3)
 
 
 def _neighbours(search: Search, number: int) -> list[Lead]:
     """Untried rule bases one edit away from a leader. They show how sure each of its rules is."""
-    space, leaders, rng = (
-        search.setting.space,
-        search.ranked()[: 2 * _CONTENDERS],
-        generator(search.setting.seed, 10, number),
-    )
+    space, leaders = search.context.space, search.ranked()[: 2 * _CONTENDERS]
+    rng = generator(search.context.seed, 10, number)
     leads: dict[Candidate, Lead] = {}
     for _ in range(10 * _NEIGHBOURS if leaders else 0):
         parent = leaders[int(len(leaders) * rng.random() ** 3)]
@@ -135,23 +132,23 @@ def _neighbours(search: Search, number: int) -> list[Lead]:
 
 
 def _explored(search: Search, number: int, deadline: float) -> list[Lead]:
-    setting, leaders = search.setting, search.ranked()[:_CONTENDERS]
-    rng = generator(setting.seed, 8, number)
-    steps = int(min(_FIRST_STEPS * 2.0 ** min(number, 20), _MOST_STEPS) * min(math.sqrt(200 / setting.case.rows), 1))
-    possible = [found.height for found in search.archive.values() if found.height > IMPOSSIBLE]
-    # Rules melt where the power times the likelihood's lead over no rules at all is about ten.
-    lead = max(max(possible, default=0.0) - search.floor, 10.0)
+    context, leaders = search.context, search.ranked()[:_CONTENDERS]
+    rng = generator(context.seed, 8, number)
+    steps = int(min(_FIRST_STEPS * 2.0 ** min(number, 20), _MOST_STEPS) * min(math.sqrt(200 / context.case.rows), 1))
+    possible = [found.log_likelihood for found in search.archive.values() if found.log_likelihood > IMPOSSIBLE]
+    # A chain forgets its rules where the power times their gain in log-likelihood over no rules is about ten.
+    gain = max(max(possible, default=0.0) - search.null_log_likelihood, 10.0)
     work = []
-    for k in range(_EXPLORERS):
-        start = Lead((), (), min(6 / lead, 0.3) if number else hottest(search))
-        if k % 4 == 1 and setting.space.start:
-            start = replace(start, candidate=setting.space.start, hottest=min(start.hottest * 10 ** rng.random(), 0.7))
+    for k in range(_CHAINS):
+        start = Lead((), (), min(6 / gain, 0.3) if number else initial_power(search))
+        if k % 4 == 1 and context.space.start:
+            start = replace(start, candidate=context.space.start, hottest=min(start.hottest * 10 ** rng.random(), 0.7))
         elif k % 2 and leaders:
             chosen = leaders[int(len(leaders) * rng.random() ** 2)]
-            start = Lead(chosen, search.archive[chosen].u, min(15 / lead * 5 ** rng.random(), 0.7))
-        stream = number * _EXPLORERS + k
+            start = Lead(chosen, search.archive[chosen].u, min(15 / gain * 5 ** rng.random(), 0.7))
+        stream = number * _CHAINS + k
         work.append(
-            (("explore", stream, start, steps), partial(tasks.explore, setting, start, max(steps, 1000), stream))
+            (("explore", stream, start, steps), partial(tasks.explore, context, start, max(steps, 1000), stream))
         )
     results = search.results(work, deadline)
     if None in results:
@@ -160,6 +157,6 @@ def _explored(search: Search, number: int, deadline: float) -> list[Lead]:
     for entry in sorted((entry for result in results for entry in result["found"]), key=lambda entry: -entry["height"]):
         candidate = tuple(Sketch(term, is_or, tuple(features)) for term, is_or, features in entry["rules"])
         earlier = search.archive.get(candidate)
-        if not earlier or entry["height"] > earlier.height + 1:  # It may have found a better mode.
+        if not earlier or entry["height"] > earlier.log_likelihood + 1:  # It may have found a better mode.
             leads.append(Lead(candidate, tuple(entry["u"])))
     return leads

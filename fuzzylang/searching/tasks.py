@@ -22,34 +22,39 @@ from fuzzylang.sampling.samplers import integrate
 from fuzzylang.sampling.weights import effective_size, normalised, thinned
 from fuzzylang.searching import annealing
 from fuzzylang.searching.candidates import Candidate, is_allowed, log_prior, shortest
+from fuzzylang.searching.context import SearchContext
 from fuzzylang.searching.kernel import kernel_of, live_parameters, problem_for, program_for, sketches_in
-from fuzzylang.searching.setting import Setting
 
 Record = dict[str, Any]
 _SNAPSHOTS, _PROPOSALS = 100, 12
-_SWEEPS, _DRAWS, _FREEDOM = 400, 1500, 6
+_SWEEPS, _DRAWS, _FREEDOM = 400, 1500, 6  # The last is the Student-t proposal's degrees of freedom.
 
 
 @dataclass(frozen=True)
 class Lead:
-    """A candidate, and a point of the unit cube of all parameters from which to look at it."""
+    """Where a chain starts: a candidate, and a point in the unit cube of all parameters.
+
+    Journal keys are hashes of its repr, so the names of this class and its fields are fixed.
+    """
 
     candidate: Candidate
     u: tuple[float, ...]
-    hottest: float = 1.0
+    hottest: float = 1.0  # The power of the likelihood at which annealing begins.
 
 
-def _cube(setting: Setting, lead: Lead) -> Array:
-    return np.array(lead.u or [0.5] * len(setting.case.model.parameters))
+def _cube(context: SearchContext, lead: Lead) -> Array:
+    return np.array(lead.u or [0.5] * len(context.case.model.parameters))
 
 
-def explore(setting: Setting, lead: Lead, steps: int, stream: int, control: Control, _: Executor) -> Record | None:
+def explore(
+    context: SearchContext, lead: Lead, steps: int, stream: int, control: Control, _: Executor
+) -> Record | None:
     """Anneal from a lead, and propose the rule bases among which the cooled chain moves."""
     control.stage = "exploring"
-    space, kernel, rng = setting.space, kernel_of(setting), generator(setting.seed, 5, stream)
-    u = _cube(setting, lead)
+    space, kernel, rng = context.space, kernel_of(context), generator(context.seed, 5, stream)
+    u = _cube(context, lead)
     start = tuple(lead.candidate[k] for k in rng.permutation(len(lead.candidate))[: space.max_rules - len(space.kept)])
-    problem, slots = problem_for(setting, start, np.arange(len(u)), space.max_rules)
+    problem, slots = problem_for(context, start, np.arange(len(u)), space.max_rules)
     snapshots = np.empty((_SNAPSHOTS, 1 + len(u) + slots.size))
     shape = kernel.needs, kernel.owners, len(space.literals), len(space.kept)
     annealing.anneal(
@@ -63,49 +68,48 @@ def explore(setting: Setting, lead: Lead, steps: int, stream: int, control: Cont
         if is_allowed(space, candidate):
             visits[candidate] += 1
             best[candidate] = float(row[0]), row[1 : 1 + len(u)].tolist()
-    # The most visited, and those whose best visit looks best once their size is paid for.
+    # The most visited, and those with the highest log-likelihood plus log prior.
     by_score = sorted(best, key=lambda candidate: -best[candidate][0] - log_prior(space, candidate))
     chosen = dict.fromkeys([*by_score[: _PROPOSALS // 2], *(c for c, _ in visits.most_common(_PROPOSALS // 2))])
     return {"found": [{"rules": list(map(astuple, c)), "height": best[c][0], "u": best[c][1]} for c in chosen]}
 
 
-def screen(setting: Setting, leads: Sequence[Lead], stream: int, control: Control, _: Executor) -> Record | None:
+def screen(context: SearchContext, leads: Sequence[Lead], stream: int, control: Control, _: Executor) -> Record | None:
     """For each lead, the evidence of the one mode that a short chain finds. It errs on the low side."""
-    control.stage = "screening" if kernel_of(setting).code.is_compiled else "compiling"
+    control.stage = "screening" if kernel_of(context).code.is_compiled else "compiling"
     found = []
     for k, lead in enumerate(leads):
-        rng, live, u = (
-            generator(setting.seed, 6, stream, k),
-            live_parameters(setting, lead.candidate),
-            _cube(setting, lead),
-        )
-        problem, _slots = problem_for(setting, lead.candidate, live)
+        rng = generator(context.seed, 6, stream, k)
+        live, u = live_parameters(context, lead.candidate), _cube(context, lead)
+        problem, _slots = problem_for(context, lead.candidate, live)
         sweeps = _SWEEPS * (1 if lead.hottest > 0.1 else 4)
-        chain, heights = np.empty((sweeps, len(live))), np.empty(sweeps)
+        chain, log_likelihoods = np.empty((sweeps, len(live))), np.empty(sweeps)
         if len(live):
             annealing.settle(
-                problem.log_density, problem.data, u[live], lead.hottest, chain, heights, rng, control.signal
+                problem.log_density, problem.data, u[live], lead.hottest, chain, log_likelihoods, rng, control.signal
             )
         else:
-            heights[:] = problem.log_density(np.empty(0), problem.data)
+            log_likelihoods[:] = problem.log_density(np.empty(0), problem.data)
         if control.stopped:
             return None
-        u[live] = chain[heights.argmax()]
-        evidence = _local_evidence(problem, chain[sweeps // 3 :], rng, control) if len(live) else heights[0]
-        found.append({"evidence": max(float(evidence), IMPOSSIBLE), "height": float(heights.max()), "u": u.tolist()})
+        u[live] = chain[log_likelihoods.argmax()]
+        evidence = _local_evidence(problem, chain[sweeps // 3 :], rng, control) if len(live) else log_likelihoods[0]
+        found.append(
+            {"evidence": max(float(evidence), IMPOSSIBLE), "height": float(log_likelihoods.max()), "u": u.tolist()}
+        )
     return None if control.stopped else {"found": found}
 
 
 def _local_evidence(problem: Problem, chain: Array, rng: np.random.Generator, control: Control) -> float:
-    """By importance sampling from a Student-t that imitates the chain in probits, and then from one refitted."""
+    """By importance sampling from a Student-t fitted to the chain in probit space, and then from one refitted."""
     z, size = special.ndtri(chain), chain.shape[1]
     centre, spread, parts = z.mean(axis=0), np.atleast_2d(np.cov(z.T)), []
     for _ in range(2):
         factor = np.linalg.cholesky(1.2 * spread + np.diag(0.02 * np.diag(spread) + 1e-20))
         white = rng.standard_normal((_DRAWS, size)) / np.sqrt(rng.chisquare(_FREEDOM, (_DRAWS, 1)) / _FREEDOM)
-        z, heights = centre + white @ factor.T, np.empty(_DRAWS)
+        z, log_likelihoods = centre + white @ factor.T, np.empty(_DRAWS)
         points = np.clip(special.ndtr(z), 1e-300, 1 - 1e-16)
-        annealing.evaluate(problem.log_density, problem.data, points, heights, control.signal)
+        annealing.evaluate(problem.log_density, problem.data, points, log_likelihoods, control.signal)
         log_density = (
             math.lgamma((_FREEDOM + size) / 2)
             - math.lgamma(_FREEDOM / 2)
@@ -113,7 +117,7 @@ def _local_evidence(problem: Problem, chain: Array, rng: np.random.Generator, co
             - np.log(np.diag(factor)).sum()
             - (_FREEDOM + size) / 2 * np.log1p((white**2).sum(axis=1) / _FREEDOM)
         )
-        parts.append(heights - 0.5 * (z**2).sum(axis=1) - log_density)
+        parts.append(log_likelihoods - 0.5 * (z**2).sum(axis=1) - log_density)
         weights, _total = normalised(parts[-1])
         trust = effective_size(weights) / (effective_size(weights) + 4 * size)
         centre = centre + trust * (weights @ z - centre)
@@ -121,38 +125,38 @@ def _local_evidence(problem: Problem, chain: Array, rng: np.random.Generator, co
     return normalised(np.concatenate(parts))[1] - math.log(2 * _DRAWS)
 
 
-def weigh(
-    setting: Setting,
+def full_evidence(
+    context: SearchContext,
     candidate: Candidate,
     sampler: Sampler,
     time_limit: float,
-    unseen: Observations | None,
+    test_rows: Observations | None,
     control: Control,
     threads: Executor,
 ) -> Record | None:
     """The evidence as `compare` would find it, and the scores on rows that the search has not seen."""
-    live = live_parameters(setting, candidate)
-    problem, _ = problem_for(setting, candidate, live)
+    live = live_parameters(context, candidate)
+    problem, _ = problem_for(context, candidate, live)
     sampler.prepare()
     with control.stopping_after(time_limit):
-        evidence = integrate(sampler, problem, setting.seed, control, threads)
-    error = math.hypot(evidence.error, kernel_of(setting).code.valid_mass.error)
+        evidence = integrate(sampler, problem, context.seed, control, threads)
+    error = math.hypot(evidence.error, kernel_of(context).code.valid_mass.error)
     record = {"evidence": max(evidence.log_evidence, IMPOSSIBLE), "error": min(error, 1e100), "status": evidence.status}
-    return record | (_scores(setting, candidate, evidence.samples, unseen) if unseen else {})
+    return record | (_scores(context, candidate, evidence.samples, test_rows) if test_rows else {})
 
 
-def _scores(setting: Setting, candidate: Candidate, samples: Samples, unseen: Observations) -> Record:
-    model, live = setting.case.model, live_parameters(setting, candidate)
-    draws = thinned(samples, int(np.clip(2e7 // len(unseen.rows), 20, 1000)), generator(setting.seed, 7))
+def _scores(context: SearchContext, candidate: Candidate, samples: Samples, test_rows: Observations) -> Record:
+    model, live = context.case.model, live_parameters(context, candidate)
+    draws = thinned(samples, int(np.clip(2e7 // len(test_rows.rows), 20, 1000)), generator(context.seed, 7))
     cube = np.full((len(draws.weights), len(model.parameters)), 0.5)
     cube[:, live] = draws.points
     theta = transform(model, cube)
     thetas = np.array(list(theta.values())).reshape(len(theta), len(cube)).T.copy()
-    program, columns = program_for(setting, candidate, live)[0], unseen.stacked(model.inputs)
-    outputs = np.array([kernel_of(setting).code.predict(vector, columns, program) for vector in thetas])
-    values = known_values(model, {name: column[:, None] for name, column in theta.items()}, unseen.values)
-    made = Predictive(model, unseen, values, [outputs], np.ones(0))
+    program, columns = program_for(context, candidate, live)[0], test_rows.stacked(model.inputs)
+    outputs = np.array([kernel_of(context).code.predict(vector, columns, program) for vector in thetas])
+    values = known_values(model, {name: column[:, None] for name, column in theta.items()}, test_rows.values)
+    made = Predictive(model, test_rows, values, [outputs], np.ones(0))
     with np.errstate(all="ignore"):
         log_score = special.logsumexp(made.log_densities + np.log(draws.weights)[:, None], axis=0).sum()
-        squared = np.mean((draws.weights @ made.means[0] - unseen.values[model.outputs[0].name]) ** 2)
+        squared = np.mean((draws.weights @ made.means[0] - test_rows.values[model.outputs[0].name]) ** 2)
     return {"log_score": max(float(log_score), IMPOSSIBLE), "squared_error": float(np.nan_to_num(squared, nan=1e300))}

@@ -19,14 +19,14 @@ from fuzzylang.model.usage import essential, term_expressions
 from fuzzylang.rewrite.inlining import data_statement, inlined
 from fuzzylang.searching.candidates import Space
 from fuzzylang.searching.changes import changes, fresh_labels, statement_of
-from fuzzylang.searching.findings import Weighed
+from fuzzylang.searching.findings import Finalist
 from fuzzylang.searching.journal import Journal
 from fuzzylang.syntax import tree
 from fuzzylang.syntax.entries import BLANK, Entry, remark, statements_of
 from fuzzylang.syntax.printer import printed
 
 
-def model_text(model: Model, space: Space, found: Weighed, data: tuple[Path, Reading], folder: Path) -> str:
+def model_text(model: Model, space: Space, found: Finalist, data: tuple[Path, Reading], folder: Path) -> str:
     rest = [e for e in inlined(model) if not isinstance(e.statement, tree.Data | tree.ModelPrior)]
     weight = float(number(math.exp(found.log_prior), 4))
     heading = [
@@ -43,7 +43,7 @@ def model_text(model: Model, space: Space, found: Weighed, data: tuple[Path, Rea
     return printed(list(_without_idle_parts(listed, check(Program(statements_of(listed), list(model.sources)), ""))))
 
 
-def _with_rules(listed: Sequence[Entry], space: Space, found: Weighed) -> Iterator[Entry]:
+def _with_rules(listed: Sequence[Entry], space: Space, found: Finalist) -> Iterator[Entry]:
     made = changes(space, found.candidate)
     altered = {change.rule.span: change for change in made if change.rule}
     new = [change.new for change in made if change.new and not change.rule]
@@ -68,7 +68,7 @@ def _with_rules(listed: Sequence[Entry], space: Space, found: Weighed) -> Iterat
 
 
 def _without_idle_parts(listed: Sequence[Entry], model: Model) -> Iterator[Entry]:
-    """Inputs that no rule reads, and priors that served only those."""
+    """The entries, less the inputs that no rule reads and the priors that served only those."""
     needed = essential(model)
     names = {variable.name for variable in (*needed.inputs, *needed.outputs)}
     terms = (term for v in (*model.inputs, *model.outputs) if v.name in names for term in v.terms)
@@ -86,7 +86,7 @@ def _without_idle_parts(listed: Sequence[Entry], model: Model) -> Iterator[Entry
             yield entry
 
 
-def _mark(content: bytes) -> str:
+def _journal_key(content: bytes) -> str:
     return f"wrote {hashlib.sha256(content).hexdigest()[:20]}"
 
 
@@ -95,22 +95,22 @@ def _results_in(folder: Path) -> list[Path]:
 
 
 def _is_ours(path: Path, journal: Journal) -> bool:
-    return path.is_file() and os.access(path, os.R_OK) and _mark(path.read_bytes()) in journal.records
+    return path.is_file() and os.access(path, os.R_OK) and _journal_key(path.read_bytes()) in journal.records
 
 
-def require_room(journal: Journal, force: bool) -> None:
-    """Earlier results may be replaced, unless someone has edited them."""
+def require_replaceable(journal: Journal, force: bool) -> None:
+    """Refuse to replace results that another search wrote, or that someone has edited."""
     for path in (path for path in _results_in(journal.path.parent) if not force and not _is_ours(path, journal)):
         message = f"{path} is not as this search left it"
         raise FuzzylangError(error(message, None, "move it away, choose another --out, or add --force"))
 
 
 def write_results(texts: dict[str, str], journal: Journal, force: bool) -> list[Path]:
-    require_room(journal, force)
+    require_replaceable(journal, force)
     paths = [journal.path.parent / f"{name}.fbl" for name in texts]
     for path, text in zip(paths, texts.values(), strict=True):
         content = text.encode(errors="backslashreplace")
-        journal.add(_mark(content), path.name)
+        journal.add(_journal_key(content), path.name)
         write_atomically(path, content)
     for stale in (p for p in _results_in(journal.path.parent) if p not in paths and _is_ours(p, journal)):
         stale.unlink()

@@ -1,4 +1,4 @@
-"""From the user's file to what a search works on."""
+"""Builds the space of rule bases, and binds the data, from the user's model."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -14,20 +14,13 @@ from fuzzylang.model.expressions import references
 from fuzzylang.model.parts import Is, Join, Model, Rule, clauses
 from fuzzylang.model.reading import Reading
 from fuzzylang.searching.candidates import Sketch, Space
+from fuzzylang.searching.changes import comparison
+from fuzzylang.searching.options import DEFAULT_CLAUSES, DEFAULT_RULES, SearchOptions
 from fuzzylang.syntax import tree
-
-USUAL_RULES, USUAL_CLAUSES = 8, 3
-
-
-@dataclass(frozen=True)
-class Wishes:
-    max_rules: int | None = None  # USUAL_RULES, or as many as the expert wrote.
-    max_clauses: int | None = None
-    keep: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
-class Setting:
+class SearchContext:
     """All that a task needs, on any machine."""
 
     space: Space
@@ -36,7 +29,9 @@ class Setting:
     seed: int
 
 
-def setting_for(model: Model, data: Any, reading: Reading, wishes: Wishes, seed: int) -> tuple[Setting, Study, Table]:
+def search_context(
+    model: Model, data: Any, reading: Reading, options: SearchOptions, seed: int
+) -> tuple[SearchContext, Study, Table]:
     program = regather(model.sources)
     output = _only_output(program, model)
     table = tables_for([model], data, reading)[0]
@@ -48,26 +43,23 @@ def setting_for(model: Model, data: Any, reading: Reading, wishes: Wishes, seed:
         remedy = "declare one that has a column in the data, as in INPUT x IN [0, 10] TERMS LO, MED, HI"
         raise FuzzylangError(error(f"{model.name} has no input with terms", model.sources[0].name, remedy))
     notes = [warning(f"{v.name} has no column, so no rule will use it", v.span, "add it to the data") for v in absent]
-    span = output.span
-
-    def clause(variable: str, term: str) -> tree.Comparison:
-        return tree.Comparison(span, tree.Name(span, variable), tree.Name(span, term))
-
-    # One more rule, which names everything: it keeps every term in the model, and shows the operators in force.
-    everything = tree.Logic(span, "or", tuple(clause(literal.variable, literal.term) for literal in literals))
-    conclusions = tuple(Is(output.name.text, term) for term in _term_names(program, output))
-    condition = tree.Logic(span, "and", (everything, everything.operands[0]))
-    probe = tree.Rule(
-        span, tree.Name(span, "\0"), False, condition, tuple(clause(c.variable, c.term) for c in conclusions), None
-    )
-    program.statements.insert(_after_last_rule(program), probe)
+    program.statements.insert(_after_last_rule(program), _rule_with_every_term(program, output, literals))
     study = bind([replace(check(program, model.name), warnings=())], table)
-    *written, probed = study.cases[0].model.rules
-    assert isinstance(probed.condition, Join) and isinstance(probed.condition.operands[0], Join)
-    norms = probed.condition.norm, probed.condition.operands[0].norm
-    _require_searchable(written, probed)
-    space = _space(study.cases[0].model, written, literals, conclusions, norms, wishes)
-    return Setting(space, study.cases[0], norms, seed), replace(study, notes=(*notes, *study.notes)), table
+    *written, stand_in = study.cases[0].model.rules
+    assert isinstance(stand_in.condition, Join) and isinstance(stand_in.condition.operands[0], Join)
+    norms = stand_in.condition.norm, stand_in.condition.operands[0].norm
+    _require_searchable(written, stand_in)
+    space = _space(study.cases[0].model, program, literals, norms, options)
+    return SearchContext(space, study.cases[0], norms, seed), replace(study, notes=(*notes, *study.notes)), table
+
+
+def _rule_with_every_term(program: Program, output: tree.Variable, literals: Sequence[Is]) -> tree.Rule:
+    """A stand-in rule. It keeps every term in the checked model, and shows which operators are in force."""
+    span = output.span
+    any_term = tree.Logic(span, "or", tuple(comparison(literal, span) for literal in literals))
+    condition = tree.Logic(span, "and", (any_term, any_term.operands[0]))
+    conclusions = tuple(comparison(Is(output.name.text, term), span) for term in _term_names(program, output))
+    return tree.Rule(span, tree.Name(span, "\0"), False, condition, conclusions, None)
 
 
 def _only_output(program: Program, model: Model) -> tree.Variable:
@@ -103,11 +95,11 @@ def _after_last_rule(program: Program) -> int:
     return places[-1] + 1 if places else len(program.statements)
 
 
-def _require_searchable(written: Sequence[Rule], probed: Rule) -> None:
+def _require_searchable(written: Sequence[Rule], stand_in: Rule) -> None:
     for k, rule in enumerate(written):
         if k == limits.SEARCHED_RULES:
             raise FuzzylangError(error(f"search starts from {k} rules at most", rule.span, "that is the limit"))
-        if rule.implication != probed.implication:
+        if rule.implication != stand_in.implication:
             raise FuzzylangError(
                 error("search needs one operator for THEN", rule.span, "put its USE above all the rules")
             )
@@ -118,21 +110,18 @@ def _require_searchable(written: Sequence[Rule], probed: Rule) -> None:
 
 
 def _space(
-    model: Model,
-    written: Sequence[Rule],
-    literals: tuple[Is, ...],
-    conclusions: tuple[Is, ...],
-    norms: tuple[str, str],
-    wishes: Wishes,
+    model: Model, program: Program, literals: tuple[Is, ...], norms: tuple[str, str], options: SearchOptions
 ) -> Space:
+    *written, stand_in = model.rules
+    conclusions = stand_in.consequents
     labels = [rule.label for rule in written]
-    kept = frozenset(_label(label, labels, model) for label in wishes.keep)
-    max_rules = wishes.max_rules or max(USUAL_RULES, len(written))
+    kept = frozenset(_label(label, labels, model) for label in options.keep)
+    max_rules = options.max_rules or max(DEFAULT_RULES, len(written))
     if len(kept) > max_rules:
         message = f"keeping {listing(sorted(kept), 'and')} passes the limit of {max_rules} rules"
         raise FuzzylangError(error(message, None, "raise --max-rules"))
     longest = min(max((len(list(clauses(rule.condition))) for rule in written), default=0), limits.SEARCHED_CLAUSES)
-    max_clauses = wishes.max_clauses or max(USUAL_CLAUSES, longest)
+    max_clauses = options.max_clauses or max(DEFAULT_CLAUSES, longest)
     whole: list[Rule] = []
     sketches = []
     for rule in written:
@@ -148,8 +137,20 @@ def _space(
     (output,) = model.outputs
     absorbs = output.aggregation == "max"
     splits = norms[1] == output.aggregation and (absorbs or not output.is_mamdani)
-    pairs = tuple(zip(written, sketches, strict=True))
-    return Space(literals, tuple(whole), conclusions, pairs, kept, max_rules, max_clauses, splits, absorbs, output.span)
+    statements = {statement.span: statement for statement in program.of(tree.Rule)}
+    return Space(
+        literals=literals,
+        whole_rules=tuple(whole),
+        conclusions=conclusions,
+        written=tuple(zip(written, sketches, strict=True)),
+        kept_labels=kept,
+        max_rules=max_rules,
+        max_clauses=max_clauses,
+        splits=splits,
+        absorbs=absorbs,
+        span=output.span,
+        statements={rule.label: statements[rule.span] for rule in whole},
+    )
 
 
 def _label(given: str, labels: Sequence[str], model: Model) -> str:

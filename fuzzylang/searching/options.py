@@ -1,0 +1,20 @@
+"""What the user asks of a search."""
+
+from dataclasses import dataclass
+
+from fuzzylang.data.table import Table
+
+DEFAULT_RULES, DEFAULT_CLAUSES = 8, 3
+
+
+@dataclass(frozen=True)
+class SearchOptions:
+    max_rules: int | None = None  # By default DEFAULT_RULES, or as many as the expert wrote.
+    max_clauses: int | None = None  # In one rule. By default DEFAULT_CLAUSES, or as many as the expert's longest has.
+    keep: tuple[str, ...] = ()  # The labels of rules that must stay.
+    seconds: float | None = None
+    candidates: int | None = None  # Stop after screening so many.
+    best: int = 5  # How many results to write.
+    holdout: float | None = None  # The share of the rows to hide from the search and test on.
+    test: Table | None = None  # Independent rows to test on instead.
+    force: bool = False  # Whether another search's files may be replaced.
