@@ -131,7 +131,7 @@ class FuzzyClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any) -> Self:
         model, outputs = self._loaded()
-        if [law.family for _, law in model.scored] != ["bernoulli"]:
+        if [law.family.is_binary for _, law in model.scored] != [True]:
             name = outputs[0].name if outputs else "y"
             raise ValueError(f"a classifier needs one output with a yes/no likelihood: LIKELIHOOD {name} ~ bernoulli")
         y = np.asarray(y).reshape(len(y), -1).squeeze(axis=1)

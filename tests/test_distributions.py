@@ -103,6 +103,9 @@ FAMILIES = {
     "laplace(2)": lambda y, m: stats.laplace.logpdf(y, m, 2),
     "lognormal(0.5)": lambda y, m: stats.lognorm.logpdf(y, 0.5, scale=m),
     "lognormal(0.5) LINK log": lambda y, m: stats.lognorm.logpdf(y, 0.5, scale=m),
+    "gamma(2.5)": lambda y, m: stats.gamma.logpdf(y, 2.5, scale=m / 2.5),
+    "gamma(1 + n) LINK log": lambda y, m: stats.gamma.logpdf(y, 1 + N, scale=m / (1 + N)),
+    "exponential": lambda y, m: stats.expon.logpdf(y, scale=m),
     "bernoulli": stats.bernoulli.logpmf,
     "bernoulli LINK logit": stats.bernoulli.logpmf,
     "bernoulli LINK probit": stats.bernoulli.logpmf,
@@ -137,7 +140,10 @@ def test_links_far_in_the_tail(link, log_chance):
         assert kernel.log_likelihood([], [x, -x], [1, 0]) == pytest.approx(2 * log_chance(x), rel=1e-10, abs=1e-15)
 
 
-@pytest.mark.parametrize(("family", "variance"), [("negative_binomial(2)", 12), ("laplace(2)", 8), ("poisson(1)", 4)])
+@pytest.mark.parametrize(
+    ("family", "variance"),
+    [("negative_binomial(2)", 12), ("laplace(2)", 8), ("poisson(1)", 4), ("gamma(2)", 8), ("exponential", 16)],
+)
 def test_spread_of_simulated_observations(family, variance):
     ((_, law),) = fuzzylang.parse(f"OUTPUT y\ny = 4\nLIKELIHOOD y ~ {family}").scored
     y = likelihoods.observe(law, np.full(100_000, 4.0), {}, np.random.default_rng(0))

@@ -87,7 +87,7 @@ def _maximum(fit: Fit, control: Control, _: Executor) -> float:
 
 
 def is_binary(case: Case) -> bool:
-    return all(likelihood.family == "bernoulli" for _, likelihood in case.model.scored)
+    return all(likelihood.family.is_binary for _, likelihood in case.model.scored)
 
 
 def _scores(prefix: str, case: Case, held_out: HeldOut) -> dict[str, float]:

@@ -84,13 +84,13 @@ def _summaries(
     ends = [(1 - level) / 2, (1 + level) / 2]
     columns = {"": 1 - np.concatenate(covered).mean(axis=0)}
     for (output, law), mean, outcome in zip(leader.model.scored, np.hstack(means), np.hstack(outcomes), strict=True):
-        stem = f"{output.name}_{'probability' if law.family == 'bernoulli' else 'mean'}"
-        if law.family == "bernoulli" and output.levels:
+        stem = f"{output.name}_{'probability' if law.family.is_binary else 'mean'}"
+        if law.family.is_binary and output.levels:
             columns[f"{output.name}_{output.levels[0]}_probability"] = 1 - mean.mean(axis=0)
             stem = f"{output.name}_{output.levels[1]}_probability"
         columns[stem] = mean.mean(axis=0)
         columns[f"{stem}_low"], columns[f"{stem}_high"] = np.quantile(mean, ends, axis=0)
-        if law.family != "bernoulli":
+        if not law.family.is_binary:
             columns[f"{output.name}_low"], columns[f"{output.name}_high"] = np.quantile(
                 outcome, ends, axis=0, method="inverted_cdf"
             )
@@ -99,4 +99,4 @@ def _summaries(
 
 def _counts(model: Ranked) -> bool:
     """Whether it draws counts, which cannot be arbitrarily large."""
-    return any(law.family in ("poisson", "negative_binomial") for _, law in model._case.model.scored)
+    return any(law.family.support.is_discrete for _, law in model._case.model.scored)

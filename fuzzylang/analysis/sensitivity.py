@@ -16,6 +16,7 @@ from fuzzylang.diagnostics import FuzzylangError, count, error, listing, number
 from fuzzylang.fitting.cases import Case, case_of
 from fuzzylang.fitting.fit import Fit
 from fuzzylang.fitting.predictive import fitted_means, program_of
+from fuzzylang.model.families import SCALE
 from fuzzylang.rewrite import variations
 
 _MOST_VARIATIONS = 200
@@ -92,13 +93,13 @@ def _one_at_a_time(leader: Fit) -> list[Variation]:
         (1 / 3, 3), (0.8, 1.5), ("triangles", "trapezoids", "partition"), drops=(1, max(3, round(0.05 * case.rows)))
     )
     found = [variation for choices in _choices(axes) for variation in choices]
-    if family in variations.MEASUREMENT_NOISES:
+    if family.name in variations.NOISES:
+        found += _crossed(Axes(noises=[other.name for other in family.alternatives]))
+    if family.has(SCALE):
         miss = math.sqrt(np.mean((case.observed - fitted_means(leader, case.observations)) ** 2))
         miss = max(miss, 0.05 * float(case.observed.std()), 1e-50)
         fixed = [float(number(miss * factor, 2)) for factor in (0.5, 2)]
-        found += _crossed(Axes(noises=variations.MEASUREMENT_NOISES)) + _crossed(Axes(sigmas=fixed))
-    elif family in variations.COUNT_NOISES:
-        found += _crossed(Axes(noises=variations.COUNT_NOISES))
+        found += _crossed(Axes(sigmas=fixed))
     return sorted(found, key=lambda variation: variation.drop)
 
 

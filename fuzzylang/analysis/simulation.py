@@ -11,11 +11,13 @@ from fuzzylang.arrays import Array
 from fuzzylang.data.observations import Observations, dropped_notes, select
 from fuzzylang.data.table import Table
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, error, raise_errors
+from fuzzylang.diagnostics.wording import with_article
 from fuzzylang.fitting.cases import argument_faults
 from fuzzylang.interpreter.inference import known_values
 from fuzzylang.interpreter.likelihoods import observe
 from fuzzylang.interpreter.priors import draw, holds
 from fuzzylang.model.expressions import Ref, references
+from fuzzylang.model.families import TRIALS
 from fuzzylang.model.parts import Model, Ordering, Variable
 from fuzzylang.model.usage import essential, for_prediction, shape_orderings
 
@@ -75,7 +77,8 @@ def observations_at(
         except ValueError:
             finite = False
         if not finite:
-            message = f"these parameters give {output.name} a mean or a spread that a {likelihood.family} cannot have"
+            family = with_article(likelihood.family.name)
+            message = f"these parameters give {output.name} a mean or a spread that {family} cannot have"
             raise FuzzylangError(error(message, likelihood.span, "choose others with --set, or narrow their priors"))
     return result
 
@@ -120,7 +123,7 @@ def _drawn_inputs(model: Model, used: Model, rows: int, rng: np.random.Generator
         for v in used.inputs
         if not _is_drawable(v)
     )
-    trials = {name for _, law in model.scored if law.family == "binomial" for name in references(*law.arguments)}
+    trials = {name for _, law in model.scored for name in references(law.argument(TRIALS))}
     drawn: dict[str, Array] = {}
     columns, values = {}, {}
     for variable in filter(_is_drawable, model.inputs):

@@ -36,7 +36,7 @@ def model_facts(model: Model) -> dict[str, Any]:
     """Of an essential model."""
     likelihoods = {}
     for output, law in model.scored:
-        text = law.family + (f"({', '.join(map(spelt, law.arguments))})" if law.arguments else "")
+        text = law.family.name + (f"({', '.join(map(spelt, law.arguments))})" if law.arguments else "")
         likelihoods[output.name] = text + ("" if law.link == "identity" else f" LINK {law.link}")
     ordered = [" < ".join(group) for group in model.sorted_groups]
     return {

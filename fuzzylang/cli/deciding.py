@@ -134,10 +134,10 @@ def sensitivity(
     from fuzzylang.analysis import sensitivity as analysis
     from fuzzylang.cli.rankings import obtain, tell_warnings
     from fuzzylang.reporting import analyses, machine
-    from fuzzylang.rewrite.variations import COUNT_NOISES, MEASUREMENT_NOISES
+    from fuzzylang.rewrite.variations import NOISES
 
     _one_of(family, ("triangles", "trapezoids", "partition", "gaussians"), "--family")
-    _one_of(noise, (*MEASUREMENT_NOISES, *COUNT_NOISES), "--noise")
+    _one_of(noise, NOISES, "--noise")
     chosen = (
         tuple(values or ())
         for values in (prior_scale, range_scale, family, noise, list(map(_sigma, sigma or ())), drop)

@@ -18,8 +18,9 @@ from fuzzylang.fitting.cases import Case, case_of
 from fuzzylang.fitting.fit import Fit
 from fuzzylang.interpreter.expressions import evaluate
 from fuzzylang.interpreter.inference import known_values
+from fuzzylang.interpreter.priors import prior_medians
 from fuzzylang.model.expressions import Expr, references
-from fuzzylang.model.families import FAMILIES, SIZE
+from fuzzylang.model.families import EXPOSURE, SCALE, SHAPE
 from fuzzylang.model.parts import Likelihood, Output, Variable
 from fuzzylang.model.usage import for_prediction
 from fuzzylang.syntax.quoting import quoted
@@ -77,39 +78,42 @@ def _baseline(name: str, predictors: Sequence[tuple[Variable, Array]], leader: C
             lines.append(f"PRIOR {slope} ~ normal(0, {number(slope_spread, 2)})")
             terms.append(f"{slope} * ({quoted(column)} - {_near(x.mean(), x.std())}) / {number(x.std(), 2)}")
         lines.append(f"{quoted(outcome)} = {' + '.join(terms)}")
-        family = FAMILIES[likelihood.family]
-        span = float(np.ptp(declared.values[outcome])) or spread
-        learned = {"scale": f"loguniform({number(span / 1000, 2)}, {number(span, 2)})", "shape": "?"}
+        family, span = likelihood.family, float(np.ptp(declared.values[outcome])) or spread
+        learned = {SCALE: f"loguniform({number(span / 1000, 2)}, {number(span, 2)})", SHAPE: "?"}
         arguments = [
-            _size(declared, leader, argument) if role == SIZE else learned[role]
-            for role, argument in zip(family.arguments.values(), likelihood.arguments, strict=True)
+            _size(declared, leader, given) if argument.is_size else learned[argument.role]
+            for argument, given in zip(family.arguments, likelihood.arguments, strict=True)
         ]
-        lines.append(f"LIKELIHOOD {quoted(outcome)} ~ {likelihood.family}({', '.join(arguments)}) LINK {family.link}")
+        lines.append(f"LIKELIHOOD {quoted(outcome)} ~ {family.name}({', '.join(arguments)}) LINK {family.link}")
     model = check(gather(Source(f"<{name} baseline>", "\n".join(declared.lines + lines) + "\n")), name)
     return case_of(model, replace(leader.observations, values=declared.values, columns={}))
 
 
 def _size(declared: _Declarations, leader: Case, argument: Expr) -> str:
-    """The leader's trials or exposure, with the inputs that it reads."""
-    names = {}
+    """The leader's trials or exposure, with the inputs that it reads and with each parameter at its prior's median.
+
+    The baseline's own level takes up a learned factor.
+    """
+    names = {name: repr(value) for name, value in prior_medians(leader.model).items()}
     for variable in leader.model.inputs:
         if variable.name in references(argument):
-            names[variable.name] = declared.add(variable, leader.observations.values[variable.name])
+            names[variable.name] = quoted(declared.add(variable, leader.observations.values[variable.name]))
             if variable.clamp and variable.range:
                 declared.lines[-1] += " IN [{!r}, {!r}] CLAMP".format(*variable.range)
-    return spelt(argument, lambda name: quoted(names[name]), repr)
+    return spelt(argument, lambda name: f"({names[name]})", repr)
 
 
 def _scales(leader: Case, output: Output, likelihood: Likelihood) -> tuple[float, float, float]:
     """On the link's scale: the centre and deviation of the level's prior, and the deviation of each slope's."""
-    y, family = leader.observations.values[output.name], FAMILIES[likelihood.family]
+    y, family = leader.observations.values[output.name], likelihood.family
     if family.link == "logit":
         return 0.0, 2.5, 1.5
-    if family.is_discrete:
-        values = known_values(leader.model, {}, leader.observations.values)
-        exposure = evaluate(likelihood.arguments[0], values) if likelihood.family == "poisson" else 1.0
+    if family.support.is_discrete:
+        values = known_values(leader.model, prior_medians(leader.model), leader.observations.values)
+        exposure = evaluate(likelihood.argument(EXPOSURE) or 1.0, values)
         return math.log((y.sum() + 0.5) / max(float(np.sum(exposure * np.ones(len(y)))), 1e-90)), 1.5, 1.0
-    y = np.log(y) if family.link == "log" else y
+    if family.link == "log":
+        y = np.log(y[y > 0]) if y.any() else np.zeros(1)
     spread = float(y.std()) if y.std() > 1e-90 else max(abs(float(y.mean())), 1.0)
     return float(y.mean()), spread, spread
 
@@ -122,5 +126,5 @@ def described(baseline: Fit) -> str:
     for name, prior in facts["priors"].items():
         by_prior.setdefault(prior, []).append(name)
     priors = "; ".join(f"{listing(names, most=4)} ~ {prior}" for prior, names in by_prior.items())
-    laws = listing(law.family + f" with a {law.link} link" * (law.link != "identity") for _, law in model.scored)
+    laws = listing(law.family.name + f" with a {law.link} link" * (law.link != "identity") for _, law in model.scored)
     return f"The baselines are {laws}, on standardised inputs, with {priors}."

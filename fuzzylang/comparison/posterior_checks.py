@@ -54,17 +54,14 @@ def _outside_range(output: Output, predicted: Array) -> Iterator[Diagnostic]:
 
 
 def _fixed_noise(output: Output, likelihood: Likelihood, predicted: Array, y: Array) -> Iterator[Diagnostic]:
-    family, scale = likelihood.family, likelihood.arguments[-1] if likelihood.arguments else None
-    if family not in ("normal", "lognormal", "student_t", "laplace") or not isinstance(scale, float):
+    if likelihood.family.noise is None or not isinstance(scale := likelihood.arguments[-1], float):
         return
-    mean = INVERSE_LINKS[likelihood.link](predicted)
-    y, mean = (np.log(y), np.log(mean)) if family == "lognormal" else (y, mean)
-    misses = np.abs(y - mean)
-    misfit = {"laplace": float(np.mean(misses)), "student_t": 1.35 * float(np.median(misses))}
-    typical = misfit.get(family, math.sqrt(np.mean(misses**2)))
+    estimate = likelihood.family.noise
+    typical = estimate(y, INVERSE_LINKS[likelihood.link](predicted))
+    spread = estimate(y, np.median(y))
     allowance = max(math.log(1.5), 3.5 / math.sqrt(len(y)))
     # On data without noise a fixed scale is only a tolerance, and a learned one would shrink to nothing.
-    noiseless = typical < 0.02 * y.std() and scale < 0.5 * y.std()
+    noiseless = typical < 0.02 * spread and scale < 0.5 * spread
     if typical > scale * math.exp(allowance) or (typical < scale * math.exp(-1.5 * allowance) and not noiseless):
         message = f"the noise is fixed at {number(scale)}, but the best fit misses by about {number(typical, 2)}"
         yield warning(message, likelihood.span, "a fixed noise can decide a ranking by itself: write ? to learn it")

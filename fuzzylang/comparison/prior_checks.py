@@ -14,7 +14,6 @@ from fuzzylang.interpreter.expressions import evaluate
 from fuzzylang.interpreter.inference import known_values, strengths
 from fuzzylang.interpreter.priors import draw
 from fuzzylang.model.expressions import references
-from fuzzylang.model.families import FAMILIES
 from fuzzylang.model.intervals import Interval, output_bounds
 from fuzzylang.model.parts import Model, Output, Rule, clauses
 from fuzzylang.model.shapes import Shape
@@ -120,7 +119,7 @@ def _out_of_reach(case: Case, theta: Mapping[str, Array]) -> Iterator[Diagnostic
         name: (float(x.min()), float(x.max())) for name, x in known_values(model, {}, case.observations.values).items()
     }
     for output, likelihood in model.scored:
-        if FAMILIES[likelihood.family].is_discrete or likelihood.link != "identity" or output.formula is not None:
+        if likelihood.family.support.is_discrete or likelihood.link != "identity" or output.formula is not None:
             continue
         y = case.observations.values[output.name]
         reach = typical = output_bounds(output, known)

@@ -7,7 +7,6 @@ from fuzzylang.compiler.outputs import infer
 from fuzzylang.compiler.runtime import BLOCK
 from fuzzylang.interpreter.distributions import window
 from fuzzylang.model.expressions import references
-from fuzzylang.model.families import FAMILIES
 from fuzzylang.model.parts import Model, Ordering, Parameter
 from fuzzylang.model.usage import shape_orderings
 
@@ -97,7 +96,7 @@ def _joined(*parts: list[str]) -> str:
 def value_limits(model: Model) -> list[tuple[float, float]]:
     """The least and the most that each input, and then each observed output, can be."""
     inputs = [variable.range if variable.range and not variable.clamp else FINITE for variable in model.inputs]
-    return inputs + [_OUTCOMES[FAMILIES[likelihood.family].outcomes] for _, likelihood in model.scored]
+    return inputs + [likelihood.family.support.limits for _, likelihood in model.scored]
 
 
 def required_orderings(model: Model) -> list[Ordering]:
@@ -153,7 +152,7 @@ def _score(draft: Draft) -> list[str]:
     inputs = {variable.name for variable in draft.model.inputs}
     for k, (output, likelihood) in enumerate(draft.model.scored):
         name, arguments = draft.names[output.name], [draft.code(argument) for argument in likelihood.arguments]
-        if likelihood.family in _WITH_CONSTANT:
+        if likelihood.family.name in _WITH_CONSTANT:
             constant = f"likelihoods.{likelihood.family}_constant({arguments[0]})"
             if inputs.isdisjoint(references(likelihood.arguments[0])):
                 draft.setup.append(f"constant_{name} = {constant}")

@@ -12,6 +12,10 @@ def count(how_many: int, noun: str) -> str:
     return f"{how_many:,} {noun}" + ("" if how_many == 1 else "s")
 
 
+def with_article(noun: str) -> str:
+    return f"{'an' if noun[0] in 'aeiou' else 'a'} {noun}"
+
+
 def listing(items: Iterable[object], last: str = ",", most: int = 12) -> str:
     """'a, b, c', or 'a, b and c' with last='and'. A long list is cut short."""
     words = [str(item) for item in items]

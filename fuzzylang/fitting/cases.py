@@ -16,7 +16,7 @@ from fuzzylang.interpreter.expressions import evaluate
 from fuzzylang.interpreter.inference import known_values
 from fuzzylang.model.distributions import Prior
 from fuzzylang.model.expressions import Ref, references
-from fuzzylang.model.families import FAMILIES, SIZE
+from fuzzylang.model.families import EXPOSURE, TRIALS
 from fuzzylang.model.parts import Likelihood, Model, Output, Variable
 from fuzzylang.model.reading import Reading
 from fuzzylang.model.usage import essential, intermediates, unobserved
@@ -149,35 +149,33 @@ def _for_table(model: Model, table: Table) -> Model:
 
 def outcome_faults(case: Case) -> Iterator[Diagnostic]:
     for output, likelihood in case.model.scored:
-        y, outcomes = case.observations.values[output.name], FAMILIES[likelihood.family].outcomes
-        remedy = (
-            f"the {likelihood.family} likelihood at {likelihood.span} cannot give that; correct the data or the family"
+        family, seen = likelihood.family, case.observations
+        remedy = f"the {family.name} likelihood at {likelihood.span} cannot give that; correct the data or the family"
+        yield from seen.fault(
+            output.name, family.support.excludes(seen.values[output.name]), family.support.complaint, remedy
         )
-        if outcomes == "positive":
-            yield from case.observations.fault(output.name, y <= 0, "is not above 0", remedy)
-        elif outcomes == "binary":
-            yield from case.observations.fault(output.name, (y != 0) & (y != 1), "is neither 0 nor 1", remedy)
-        elif outcomes == "count":
-            yield from case.observations.fault(output.name, (y < 0) | (y % 1 != 0), "is not a count", remedy)
         yield from argument_faults(case.model, output, likelihood, case.observations)
 
 
 def argument_faults(model: Model, output: Output, likelihood: Likelihood, seen: Observations) -> Iterator[Diagnostic]:
     """Trials, exposures and scales that come from inputs, and that the rows make impossible."""
     values, y = known_values(model, {}, seen.values), seen.values.get(output.name)
-    for (name, role), argument in zip(FAMILIES[likelihood.family].arguments.items(), likelihood.arguments, strict=True):
-        names = list(references(argument))
+    for argument, expression in zip(likelihood.family.arguments, likelihood.arguments, strict=True):
+        names = list(references(expression))
         if not values.keys() >= set(names):
             continue
-        given, remedy = evaluate(argument, values), f"the likelihood at {likelihood.span} needs that; correct the data"
-        possible = (
-            (given >= 0 if role == SIZE else given > 0) & np.isfinite(given) & ((name != "trials") | (given % 1 == 0))
+        given, remedy = (
+            evaluate(expression, values),
+            f"the likelihood at {likelihood.span} needs that; correct the data",
         )
+        possible = np.isfinite(given) & (given >= 0 if argument.is_size else given > 0)
+        if argument.role == TRIALS:
+            possible &= given % 1 == 0
         if names and not possible.all():
-            yield from seen.fault(names[0], ~possible, f"gives an impossible value for the {name}", remedy)
-        elif y is not None and name == "trials":
+            yield from seen.fault(names[0], ~possible, f"gives an impossible value for the {argument.name}", remedy)
+        elif y is not None and argument.role == TRIALS:
             yield from seen.fault(output.name, y > given, "is more than the trials", remedy)
-        elif y is not None and name == "exposure":
+        elif y is not None and argument.role == EXPOSURE:
             yield from seen.fault(output.name, (y > 0) & (given == 0), "is above 0 with no exposure", remedy)
 
 
@@ -195,7 +193,7 @@ def _unfairness(first: Case, other: Case) -> Iterator[Diagnostic]:
         yield error(message, other.model.scored[0][0].span, remedy)
     for (output, ours), k in zip(first.model.scored, twins or (), strict=False):
         theirs = other.model.scored[k][1]
-        kinds = ["a probability" if FAMILIES[law.family].is_discrete else "a density" for law in (ours, theirs)]
+        kinds = ["a probability" if law.family.support.is_discrete else "a density" for law in (ours, theirs)]
         if kinds[0] != kinds[1]:
             message = (
                 f"{names[0]} gives {output.name} {kinds[0]} ({ours.family}) and "

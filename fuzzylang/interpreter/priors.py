@@ -44,6 +44,11 @@ def transform(model: Model, u: Array) -> dict[str, Values]:
     return {parameter.name: quantile(parameter.prior, levels[parameter.name]) for parameter in model.parameters}
 
 
+def prior_medians(model: Model) -> dict[str, float]:
+    """The parameters at the centre of the unit cube."""
+    return {name: float(value) for name, value in transform(model, np.full(len(model.parameters), 0.5)).items()}
+
+
 def holds(ordering: Ordering, theta: Mapping[str, Values]) -> Values:
     return evaluate(ordering.lesser, theta) <= evaluate(ordering.greater, theta)
 

@@ -1,35 +1,227 @@
-"""How observations may scatter around an output."""
+"""Likelihood families: how observations may scatter around an output.
 
+A `Family` holds all that is known of one, and the rest of the code asks it instead of comparing its name.
+Only its compiled density is elsewhere, in `compiler/densities.py`.
+"""
+
+import sys
+from collections.abc import Callable
 from dataclasses import dataclass
+from importlib import import_module
 from math import inf
+from typing import Any
 
-# An argument is a SCALE in the outcome's units, a SHAPE number, or a SIZE that may differ by row.
-SCALE, SHAPE, SIZE = "scale", "shape", "size"
+import numpy as np
+
+from fuzzylang.arrays import Values
+from fuzzylang.model.distributions import Prior
+
+LINKS = ("identity", "log", "logit", "probit")
+# An argument is a SCALE in the outcome's units, a SHAPE with no units, or the size of a row: its TRIALS or EXPOSURE.
+SCALE, SHAPE, TRIALS, EXPOSURE = "scale", "shape", "trials", "exposure"
+_LARGEST = sys.float_info.max
 
 
 @dataclass(frozen=True)
-class Family:
-    arguments: dict[str, str]
-    outcomes: str  # What can be observed: number, positive, count or binary.
-    output: str = "mean"  # What the output stands for.
-    domain: tuple[float, float] = (-inf, inf)
-    link: str = "identity"  # The usual link, which maps any output into the domain.
-    optional: int = 0  # Trailing arguments that are 1 if left out.
+class Argument:
+    name: str
+    role: str
+    prior: Prior | None = None  # What `?` stands for. That of a SCALE follows the output's range.
 
     @property
-    def is_discrete(self) -> bool:
-        return self.outcomes in ("count", "binary")
+    def is_size(self) -> bool:
+        return self.role in (TRIALS, EXPOSURE)
 
 
-FAMILIES = {
-    "normal": Family({"sigma": SCALE}, "number"),
-    "student_t": Family({"nu": SHAPE, "sigma": SCALE}, "number"),
-    "laplace": Family({"scale": SCALE}, "number"),
-    "lognormal": Family({"sigma": SHAPE}, "positive", "median", (0.0, inf), "log"),
-    "bernoulli": Family({}, "binary", "chance", (0.0, 1.0), "logit"),
-    "binomial": Family({"trials": SIZE}, "count", "chance", (0.0, 1.0), "logit"),
-    "poisson": Family({"exposure": SIZE}, "count", "rate", (0.0, inf), "log", optional=1),
-    "negative_binomial": Family({"phi": SHAPE}, "count", "mean", (0.0, inf), "log"),
-}
+@dataclass(frozen=True)
+class Support:
+    """The values that can be observed."""
 
-LINKS = ("identity", "log", "logit", "probit")
+    limits: tuple[float, float]
+    complaint: str  # About any other value.
+    is_discrete: bool = False
+
+    def excludes(self, y: Values) -> Values:
+        return (y < self.limits[0]) | (y > self.limits[1]) | ((y % 1 != 0) & self.is_discrete)
+
+
+REAL = Support((-_LARGEST, _LARGEST), "is not a number")
+POSITIVE = Support((5e-324, _LARGEST), "is not above 0")
+NON_NEGATIVE = Support((0.0, _LARGEST), "is below 0")
+COUNTS = Support((0.0, _LARGEST), "is not a count", is_discrete=True)
+BINARY = Support((0.0, 1.0), "is neither 0 nor 1", is_discrete=True)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Family:
+    """In its functions, `mu` is the output after the inverse link, and the family's arguments follow."""
+
+    name: str
+    arguments: tuple[Argument, ...]
+    support: Support
+    log_density: Callable[..., Values]  # (y, mu, ...)
+    draw: Callable[..., Values]  # (generator, mu, ...)
+    mean: Callable[..., Values] = lambda mu, *_: mu  # Of an observation.
+    output: str = "mean"  # What mu is, in words.
+    domain: tuple[float, float] = (-inf, inf)  # Of mu.
+    link: str = "identity"  # The usual link, which maps any output into the domain.
+    # An estimate of the last argument from (y, mu), where that argument is the size of the noise.
+    noise: Callable[[Values, Values], float] | None = None
+
+    @property
+    def is_binary(self) -> bool:
+        return self.support == BINARY
+
+    @property
+    def alternatives(self) -> list["Family"]:
+        """The families that could describe the same observations, this one included."""
+        return [f for f in FAMILIES.values() if f.support == self.support and f.has(TRIALS) == self.has(TRIALS)]
+
+    def has(self, role: str) -> bool:
+        return any(argument.role == role for argument in self.arguments)
+
+    def __repr__(self) -> str:
+        return self.name
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _named, (self.name,)
+
+
+def _named(name: str) -> Family:
+    return FAMILIES[name]
+
+
+def _special() -> Any:
+    """SciPy is slow to import, and checking a model does without it."""
+    return import_module("scipy.special")
+
+
+def _root_mean_square(values: Values) -> float:
+    return float(np.sqrt(np.mean(values**2)))
+
+
+def _normal(y: Values, mu: Values, sigma: Values) -> Values:
+    return -0.5 * ((y - mu) / sigma) ** 2 - np.log(sigma * np.sqrt(2 * np.pi))
+
+
+def _student_t(y: Values, mu: Values, nu: Values, sigma: Values) -> Values:
+    constant = -_special().betaln(nu / 2, 0.5) - np.log(sigma * np.sqrt(nu))
+    return constant - (nu + 1) / 2 * np.log1p(((y - mu) / sigma) ** 2 / nu)
+
+
+def _binomial(y: Values, mu: Values, trials: Values) -> Values:
+    ways = -np.log1p(trials) - _special().betaln(trials - y + 1, y + 1)
+    return ways + _special().xlogy(y, mu) + _special().xlog1py(trials - y, -mu)
+
+
+def _poisson(y: Values, mu: Values, exposure: Values) -> Values:
+    return _special().xlogy(y, mu * exposure) - mu * exposure - _special().gammaln(y + 1)
+
+
+def _negative_binomial(y: Values, mu: Values, phi: Values) -> Values:
+    ways = -np.log(y + phi) - _special().betaln(phi, y + 1)
+    return ways - phi * np.log1p(mu / phi) + _special().xlogy(y, mu / (mu + phi))
+
+
+def _gamma(y: Values, mu: Values, shape: Values) -> Values:
+    return shape * np.log(shape * y / mu) - shape * y / mu - np.log(y) - _special().gammaln(shape)
+
+
+NORMAL = Family(
+    "normal",
+    (Argument("sigma", SCALE),),
+    REAL,
+    _normal,
+    draw=lambda rng, mu, sigma: rng.normal(mu, sigma),
+    noise=lambda y, mu: _root_mean_square(y - mu),
+)
+_OTHERS = (
+    Family(
+        "student_t",
+        (Argument("nu", SHAPE, Prior("gamma", (2.0, 0.1))), Argument("sigma", SCALE)),
+        REAL,
+        _student_t,
+        draw=lambda rng, mu, nu, sigma: mu + sigma * rng.standard_t(nu, mu.shape),
+        noise=lambda y, mu: 1.35 * float(np.median(np.abs(y - mu))),
+    ),
+    Family(
+        "laplace",
+        (Argument("scale", SCALE),),
+        REAL,
+        lambda y, mu, scale: -np.abs(y - mu) / scale - np.log(2 * scale),
+        draw=lambda rng, mu, scale: rng.laplace(mu, scale),
+        noise=lambda y, mu: float(np.mean(np.abs(y - mu))),
+    ),
+    Family(
+        "lognormal",
+        (Argument("sigma", SHAPE, Prior("loguniform", (0.005, 5.0))),),
+        POSITIVE,
+        lambda y, mu, sigma: _normal(np.log(y), np.log(mu), sigma) - np.log(y),
+        draw=lambda rng, mu, sigma: mu * np.exp(sigma * rng.standard_normal(mu.shape)),
+        mean=lambda mu, sigma: mu * np.exp(sigma**2 / 2),
+        output="median",
+        domain=(0.0, inf),
+        link="log",
+        noise=lambda y, mu: _root_mean_square(np.log(y / mu)),
+    ),
+    Family(
+        "gamma",
+        (Argument("shape", SHAPE, Prior("loguniform", (0.1, 100.0))),),
+        POSITIVE,
+        _gamma,
+        draw=lambda rng, mu, shape: rng.gamma(shape, mu / shape),
+        domain=(0.0, inf),
+        link="log",
+    ),
+    Family(
+        "exponential",
+        (),
+        NON_NEGATIVE,
+        lambda y, mu: -y / mu - np.log(mu),
+        draw=lambda rng, mu: rng.exponential(mu),
+        domain=(0.0, inf),
+        link="log",
+    ),
+    Family(
+        "bernoulli",
+        (),
+        BINARY,
+        lambda y, mu: _binomial(y, mu, 1.0),
+        draw=lambda rng, mu: rng.binomial(1, mu),
+        output="chance",
+        domain=(0.0, 1.0),
+        link="logit",
+    ),
+    Family(
+        "binomial",
+        (Argument("trials", TRIALS),),
+        COUNTS,
+        _binomial,
+        draw=lambda rng, mu, trials: rng.binomial(trials.astype(np.int64), mu),
+        mean=np.multiply,
+        output="chance",
+        domain=(0.0, 1.0),
+        link="logit",
+    ),
+    Family(
+        "poisson",
+        (Argument("exposure", EXPOSURE),),
+        COUNTS,
+        _poisson,
+        draw=lambda rng, mu, exposure: rng.poisson(mu * exposure),
+        mean=np.multiply,
+        output="rate",
+        domain=(0.0, inf),
+        link="log",
+    ),
+    Family(
+        "negative_binomial",
+        (Argument("phi", SHAPE, Prior("loguniform", (0.1, 100.0))),),
+        COUNTS,
+        _negative_binomial,
+        draw=lambda rng, mu, phi: rng.poisson(rng.gamma(phi, mu / phi)),
+        domain=(0.0, inf),
+        link="log",
+    ),
+)
+FAMILIES = {family.name: family for family in (NORMAL, *_OTHERS)}

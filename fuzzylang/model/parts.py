@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from fuzzylang.diagnostics import Diagnostic, Source, Span
 from fuzzylang.model.distributions import Prior
 from fuzzylang.model.expressions import Expr
+from fuzzylang.model.families import Family
 from fuzzylang.model.reading import DataFile
 from fuzzylang.model.shapes import Shape
 
@@ -42,11 +43,16 @@ class Term:
 
 @dataclass(frozen=True)
 class Likelihood:
-    family: str
+    family: Family
     arguments: tuple[Expr, ...]
     link: str
     span: Span
     stated: bool = True
+
+    def argument(self, role: str) -> Expr | None:
+        """What was given for the family's argument of this role, if it has one."""
+        pairs = zip(self.family.arguments, self.arguments, strict=True)
+        return next((given for argument, given in pairs if argument.role == role), None)
 
 
 @dataclass(frozen=True)

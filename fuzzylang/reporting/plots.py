@@ -134,7 +134,7 @@ def observed_plot(fit: Fit) -> Figure:
     means = fitted_means(fit, case.observations)
     for axes, (output, law), y, mean in zip(panels, case.model.scored, case.observed, means, strict=True):
         name = _label(output.name)
-        if law.family == "bernoulli":
+        if law.family.is_binary:
             bins = [rows for rows in np.array_split(np.argsort(mean), int(np.clip(len(y) // 15, 2, 10))) if len(rows)]
             x, share, sizes = np.array([(mean[rows].mean(), y[rows].mean(), len(rows)) for rows in bins]).T
             axes.errorbar(x, share, np.sqrt(x * (1 - x) / sizes), fmt="o", color=_COLOURS[0], capsize=2)

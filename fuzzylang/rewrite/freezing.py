@@ -4,12 +4,10 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from fuzzylang.checking.context import find
 from fuzzylang.checking.values import LARGEST
 from fuzzylang.diagnostics import Span, number
-from fuzzylang.interpreter.priors import transform
+from fuzzylang.interpreter.priors import prior_medians
 from fuzzylang.model.expressions import FUNCTIONS, Apply, Expr, Ref, references
 from fuzzylang.model.parts import Is, Likelihood, Model, Output, Rule, Term, Variable
 from fuzzylang.model.shapes import Shape
@@ -64,8 +62,7 @@ def _writable(value: float) -> float:
 
 def frozen(model: Model, best: Mapping[str, float], heading: Sequence[str]) -> str:
     """A parameter that the fit left out takes its prior's median, if anything still needs it."""
-    medians = transform(model, np.full(len(model.parameters), 0.5))
-    values = {name: _writable(float(value)) for name, value in {**medians, **best}.items()}
+    values = {name: _writable(float(value)) for name, value in {**prior_medians(model), **best}.items()}
     switches = {parameter.name for parameter in model.parameters if parameter.role == "switch"}
     off = {name for name in switches if values[name] == 0}
     ruled = {c.variable for rule in model.rules if rule.label not in off for c in rule.consequents}
@@ -156,6 +153,6 @@ def _about_output(state: _Frozen, statement: tree.Formula | tree.Likelihood, out
 
 
 def _likelihood(state: _Frozen, output: Output, law: Likelihood) -> tree.Likelihood:
-    family = call_node(law.family, [state.node(argument, law.span) for argument in law.arguments], law.span)
+    family = call_node(law.family.name, [state.node(argument, law.span) for argument in law.arguments], law.span)
     link = None if law.link == "identity" else tree.Name(law.span, law.link)
     return tree.Likelihood(law.span, tree.Name(law.span, output.name), family, link)

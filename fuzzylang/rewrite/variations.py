@@ -5,6 +5,7 @@ from dataclasses import fields, replace
 from typing import Any
 
 from fuzzylang.model.distributions import DISTRIBUTIONS
+from fuzzylang.model.families import EXPOSURE, FAMILIES, SCALE
 from fuzzylang.model.parts import Model
 from fuzzylang.syntax import tree
 
@@ -13,8 +14,8 @@ Statements = list[tree.Statement]
 Change = Callable[[Sequence[tree.Statement], Model], Statements]
 
 _SCALES = ("sd", "scale", "log_sd")
-_NOISES = {"normal": 1, "student_t": 2, "laplace": 1, "poisson": 0, "negative_binomial": 1}
-MEASUREMENT_NOISES, COUNT_NOISES = tuple(_NOISES)[:3], tuple(_NOISES)[3:]
+# The families that can take the place of another.
+NOISES = tuple(name for name, family in FAMILIES.items() if len(family.alternatives) > 1)
 
 
 def _mix(*parts: tuple[float, tree.Expression]) -> tree.Expression:
@@ -103,31 +104,23 @@ def term_family(family: str) -> Change:
     return lambda statements, _: _with_options(statements, change)
 
 
-def noise(family: str | None, sigma: float | None) -> Change:
+def noise(name: str | None, sigma: float | None) -> Change:
     """Another family, or the same if None. Its scale is `sigma`, or learned if None."""
 
     def change(statements: Sequence[tree.Statement], model: Model) -> Statements:
         result = list(statements)
         for output, law in model.scored:
-            wanted, span = family or law.family, law.span
-            kin = MEASUREMENT_NOISES if wanted in MEASUREMENT_NOISES else COUNT_NOISES
-            has_exposure = law.family == "poisson" and law.arguments != (1.0,)
-            if law.family not in kin or has_exposure or (sigma and kin == COUNT_NOISES):
+            family, span = FAMILIES[name] if name else law.family, law.span
+            fits = family.name in NOISES and family in law.family.alternatives
+            if not fits or law.argument(EXPOSURE) not in (None, 1.0) or (sigma and not family.has(SCALE)):
                 continue
-            old = next(
-                (
-                    s
-                    for s in result
-                    if isinstance(s, tree.Likelihood) and s.output.text.casefold() == output.name.casefold()
-                ),
-                None,
-            )
-            arguments: list[tree.Expression] = [tree.Unknown(span)] * _NOISES[wanted]
-            if old and isinstance(old.family, tree.Call) and wanted == law.family:
+            old = next((s for s in result if isinstance(s, tree.Likelihood) and s.family.span == span), None)
+            arguments: list[tree.Expression] = [tree.Unknown(span) for a in family.arguments if not a.is_size]
+            if old and isinstance(old.family, tree.Call) and family is law.family:
                 arguments[:-1] = old.family.arguments[:-1]
             if sigma:
                 arguments[-1] = tree.Number(span, sigma)
-            call = tree.Call(span, tree.Name(span, wanted), tuple(arguments))
+            call = tree.Call(span, tree.Name(span, family.name), tuple(arguments))
             result = [s for s in result if s is not old]
             result.append(tree.Likelihood(span, tree.Name(span, output.name), call, tree.Name(span, law.link)))
         return result

@@ -118,3 +118,14 @@ def negative_binomial(y: float, output: float, link: int, phi: float, constant: 
     else:
         result += math.lgamma(y + phi) - constant - y * math.log(phi)
     return result + y * _log_mean(output, link) - _log_factorial(y)
+
+
+@inlined
+def gamma(y: float, output: float, link: int, shape: float) -> float:
+    ratio = shape * y / _mean(output, link)
+    return shape * log(ratio) - ratio - log(y) - math.lgamma(shape)
+
+
+@inlined
+def exponential(y: float, output: float, link: int) -> float:
+    return -y / _mean(output, link) - _log_mean(output, link)
