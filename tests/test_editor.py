@@ -64,8 +64,7 @@ class Editor:
         position = {"line": len(lines) - 1, "character": len(lines[-1].encode("utf-16-le")) // 2}
         return self.ask(f"textDocument/{method}", textDocument={"uri": path.as_uri()}, position=position)
 
-    def close(self):
-        self.ask("shutdown")
+    def exit(self):
         self.send({"method": "exit"})
         self.server.communicate(timeout=20)
         return self.server.returncode
@@ -76,7 +75,13 @@ def editor():
     pytest.importorskip("pygls")
     running = Editor()
     yield running
-    assert running.close() == 0
+    running.ask("shutdown")
+    assert running.exit() == 0
+
+
+def test_an_exit_with_no_shutdown_is_a_failure():
+    pytest.importorskip("pygls")
+    assert Editor().exit() == 1
 
 
 @pytest.fixture

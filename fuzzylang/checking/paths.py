@@ -10,6 +10,7 @@ from fuzzylang.checking.checker import check
 from fuzzylang.checking.loading import gather, read_source
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Source, error, raise_errors
 from fuzzylang.model.parts import Model
+from fuzzylang.syntax.parser import Memo
 from fuzzylang.syntax.printer import formatted
 
 
@@ -19,8 +20,9 @@ def load(path: Path) -> Model:
 
 def tidied(source: Source) -> str:
     """The text in the canonical layout. Raises FuzzylangError if the model has errors."""
-    check(gather(source), "")
-    return formatted(source)
+    memo = Memo()
+    check(gather(source, memo=memo), "")
+    return formatted(source, memo)
 
 
 def load_contenders(paths: Iterable[Path]) -> list[Model]:

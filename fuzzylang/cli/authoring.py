@@ -97,9 +97,9 @@ def lsp(stdio: Annotated[bool, Option("--stdio", hidden=True)] = True) -> None:
     Example: fuzzylang lsp
     """
     require("pygls", "lsp")
-    from fuzzylang.lsp.server import server
+    from fuzzylang.lsp.server import serve
 
-    server.start_io()
+    raise SystemExit(serve())
 
 
 @with_groups

@@ -6,6 +6,7 @@ from functools import lru_cache
 from importlib.metadata import version
 from itertools import accumulate
 from pathlib import Path
+from threading import Event
 
 from lsprotocol import types
 from pygls import uris
@@ -16,9 +17,8 @@ from fuzzylang.diagnostics import Source, Span
 from fuzzylang.lsp.completion import completions
 from fuzzylang.lsp.document import Document
 from fuzzylang.lsp.hover import hover_lines
-from fuzzylang.syntax.entries import entries
-from fuzzylang.syntax.parser import Memo, parse
-from fuzzylang.syntax.printer import printed
+from fuzzylang.syntax.parser import Memo
+from fuzzylang.syntax.printer import formatted
 
 _KINDS = {
     "variable": types.CompletionItemKind.Variable,
@@ -32,6 +32,13 @@ _SEVERITIES = {"error": types.DiagnosticSeverity.Error, "warning": types.Diagnos
 # Whole texts are sent, because pygls's own patching also takes a form feed for a line's end.
 server = LanguageServer("fuzzylang", version("fuzzylang"), text_document_sync_kind=types.TextDocumentSyncKind.Full)
 _open: dict[str, Document] = {}  # By URI.
+_shutdown_requested = Event()
+
+
+def serve() -> int:
+    """Run until the editor leaves. The exit code is 0 only if it asked for a shutdown first, as the protocol says."""
+    server.start_io()  # This swallows the SystemExit that carries pygls's own exit code.
+    return 0 if _shutdown_requested.is_set() else 1
 
 
 @lru_cache(maxsize=8)
@@ -83,6 +90,11 @@ def _refresh_others(changed: str) -> None:
     for uri, document in list(_open.items()):
         if uri != changed and (len(document.program.sources) > 1 or document.program.incomplete):
             _publish(uri, Document(document.source, _read, document.memo))
+
+
+@server.feature(types.SHUTDOWN)
+def shutdown(params: None) -> None:
+    _shutdown_requested.set()
 
 
 @server.feature(types.TEXT_DOCUMENT_DID_OPEN)
@@ -158,5 +170,5 @@ def formatting(params: types.DocumentFormattingParams) -> list[types.TextEdit]:
     if not document or any(fault.severity == "error" for _, fault in document.diagnostics):
         return []
     source = document.source
-    text = printed(entries(source, parse(source, document.memo)[0]))
-    return [types.TextEdit(_range(Span(source, 0, len(source.text))), text)] * (text != source.text)
+    text = formatted(source, document.memo)
+    return [types.TextEdit(_range(Span(source, 0, len(source.text))), text)] if text != source.text else []

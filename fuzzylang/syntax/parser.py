@@ -15,7 +15,7 @@ from fuzzylang.syntax.statements import QUOTED, split
 
 NESTING = 50
 MOST_MISTAKES = 200
-Memo = dict[str, dict[str, tree.Statement]]  # For an editor: by file and by text, the statements last parsed.
+Memo = dict[str, dict[str, tree.Statement]]  # By file and by text, the statements last parsed.
 
 _WORD = regex.compile(QUOTED.pattern + r"|[_\p{XID_Start}]\p{XID_Continue}*")
 

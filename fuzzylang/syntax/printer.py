@@ -7,7 +7,7 @@ from fuzzylang.diagnostics import Source, raise_errors
 from fuzzylang.diagnostics.layout import display_width
 from fuzzylang.syntax import tree
 from fuzzylang.syntax.entries import BLANK, Entry, entries
-from fuzzylang.syntax.parser import parse
+from fuzzylang.syntax.parser import Memo, parse
 from fuzzylang.syntax.phrases import condition, condition_cells, expression, pieces
 from fuzzylang.syntax.quoting import quoted
 from fuzzylang.syntax.statements import OPTIONS
@@ -16,9 +16,9 @@ WIDTH = 110
 _INDENT = "    "
 
 
-def formatted(source: Source) -> str:
-    """Raises FuzzylangError if the text does not parse."""
-    statements, errors = parse(source)
+def formatted(source: Source, memo: Memo | None = None) -> str:
+    """The text in the canonical layout. Raises FuzzylangError if it does not parse."""
+    statements, errors = parse(source, memo)
     raise_errors(errors)
     return printed(entries(source, statements))
 
