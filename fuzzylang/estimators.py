@@ -2,6 +2,8 @@
 
 import os
 import warnings
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Self
 
@@ -9,12 +11,15 @@ import numpy as np
 
 from fuzzylang import api
 from fuzzylang.arrays import Array
+from fuzzylang.checking.paths import require_rules
+from fuzzylang.comparison.comparing import fit_all, with_data_notes
+from fuzzylang.data.cells import TRUTH, is_missing
+from fuzzylang.data.numbers import as_word
 from fuzzylang.data.observations import select
 from fuzzylang.data.sources import read_table
-from fuzzylang.data.table import fold
-from fuzzylang.diagnostics import count, listing, rows_phrase
+from fuzzylang.diagnostics import FuzzylangError, count, listing, rows_phrase
 from fuzzylang.diagnostics.extras import require
-from fuzzylang.fitting.cases import Case, bind
+from fuzzylang.fitting.cases import bind
 from fuzzylang.fitting.predictive import fitted_means
 from fuzzylang.model.expressions import Ref, references
 from fuzzylang.model.parts import Model, Output
@@ -22,8 +27,12 @@ from fuzzylang.model.usage import essential, intermediates, unobserved
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 except ImportError:  # The names must import all the same. Making an estimator says what is missing.
     BaseEstimator, ClassifierMixin, RegressorMixin = (type("Absent", (), {}) for _ in range(3))
+
+_TRUTH = TRUTH | {"0": 0.0, "1": 1.0}
 
 
 class _Estimator(BaseEstimator):  # type: ignore[misc]
@@ -39,56 +48,66 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         require("sklearn", "sklearn")
         self.model, self.seed, self.precision, self.time_limit, self.jobs = model, seed, precision, time_limit, jobs
 
-    def _loaded(self) -> tuple[Model, list[Output]]:
-        """The model, and the outputs that y holds: all but those that only feed another."""
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        with suppress(FuzzylangError, TypeError):  # A faulty model is for `fit` to report.
+            model = self._loaded()
+            tags.input_tags.string = tags.input_tags.categorical = any(variable.levels for variable in model.inputs)
+            tags.target_tags.multi_output = len(model.scored) > 1
+            tags.target_tags.single_output = len(model.scored) <= 1
+        return tags
+
+    def _loaded(self) -> Model:
+        """The model, scoring only the outputs that y holds: all but those that only feed another."""
         model = self.model
         if not isinstance(model, Model):
             model = api.parse(model) if isinstance(model, str) and "\n" in model else api.load(model)
         hidden = {output.name for output, law in model.scored if not law.stated} & intermediates(model)
-        model = unobserved(model, hidden)
-        return model, [output for output, _ in model.scored]
+        return unobserved(require_rules(model), hidden)
 
     def _fit(self, model: Model, X: Any, y: Array) -> None:
-        names = [output.name for output, _ in model.scored]
-        if y.ndim not in (1, 2) or y.size != len(y) * len(names):
-            raise ValueError(f"y must have {count(len(names), 'column')} ({listing(names)}), not the shape {y.shape}")
-        self.n_features_in_ = np.shape(X)[-1] if np.ndim(X) else 0
-        self._columns = _column_names(model, X)
+        """`y` is rows by scored outputs."""
+        X = self._validated(X, model)
+        if len(X) != len(y):
+            raise ValueError(f"X has {count(len(X), 'row')}, but y has {len(y):,}")
+        names = _column_names(model, X)
+        # The outputs are read under names that no column of X can have.
+        outputs = tuple(replace(output, column=Ref(f"y: {output.name}"), levels=()) for output in model.outputs)
+        observed = {f"y: {output.name}": column for (output, _), column in zip(model.scored, y.T, strict=True)}
+        study = bind([replace(model, outputs=outputs)], _by_name(X, names) | observed)
+        _require_complete([row for entry in study.dropped for row in entry.rows])
+        settings = api.settings(self.seed, self.precision, "compiled", self.time_limit, self.jobs, None)
+        self.fit_ = with_data_notes(fit_all(study.cases, settings)[0], study)
+        self.log_evidence_, self.n_features_in_ = self.fit_.log_evidence, len(names)
+        self._model, self._names = study.cases[0].model, names
         self.__dict__.pop("feature_names_in_", None)
         if _is_named(X):
-            self.feature_names_in_ = np.array(self._columns, dtype=object)
-        # Under names that no column of X can have.
-        outputs = tuple(replace(output, column=Ref(f"y: {output.name}"), levels=()) for output in model.outputs)
-        data = self._data(X) | {
-            f"y: {name}": column for name, column in zip(names, y.reshape(len(y), -1).T, strict=True)
-        }
-        model = replace(model, outputs=outputs)
-        _require_complete(bind([model], data).cases[0], len(y))
-        self.fit_ = api.fit(
-            model, data, seed=self.seed, precision=self.precision, time_limit=self.time_limit, jobs=self.jobs
-        )
-        self.log_evidence_ = self.fit_.log_evidence
+            self.feature_names_in_ = np.array(names, dtype=object)
         if self.fit_.status != "ok":
-            warnings.warn(
-                self.fit_.warnings[0], require("sklearn.exceptions", "sklearn").ConvergenceWarning, stacklevel=3
-            )
+            message = f"the evidence is {self.fit_.status}: {self.fit_.reason}"
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
 
-    def _data(self, X: Any) -> dict[str, Any]:
+    def _validated(self, X: Any, model: Model) -> Any:
+        """A DataFrame as it is, and anything else as an array. Only the columns that are read must be complete."""
         if _is_named(X):
-            return {name: X[name] for name in X.columns}
-        table = np.asarray(X)
-        if table.ndim != 2 or table.shape[1] != len(self._columns):
-            wanted = f"{count(len(self._columns), 'column')} ({listing(self._columns)})"
-            raise ValueError(f"X must be rows by {wanted}, but its shape is {table.shape}")
-        return dict(zip(self._columns, table.T, strict=True))
+            return X
+        has_words = any(variable.levels for variable in model.inputs)
+        return check_array(X, dtype=None if has_words else "numeric", ensure_all_finite=False, estimator=self)
 
     def _means(self, X: Any) -> Array:
         """Outputs by rows, averaged over the posterior."""
-        require("sklearn.utils.validation", "sklearn").check_is_fitted(self, "fit_")
-        model = self.fit_._case.model
-        (seen,) = select([(read_table(self._data(X)), model.inputs)]).observations
-        _require_complete(Case(model, seen), len(X))
-        return fitted_means(self.fit_, seen)
+        check_is_fitted(self, "fit_")
+        X = self._validated(X, self._model)
+        if not _is_named(X) and X.shape[1] != self.n_features_in_:
+            expected = f"{self.n_features_in_} features as input: {listing(self._names)}"
+            raise ValueError(f"X has {X.shape[1]} features, but {type(self).__name__} is expecting {expected}")
+        selection = select([(read_table(_by_name(X, self._names)), self._model.inputs)])
+        _require_complete([row for entry in selection.dropped for row in entry.rows])
+        return fitted_means(self.fit_, selection.observations[0])
+
+    def _require_target(self, y: Any) -> None:
+        if y is None:
+            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
 
 
 def _is_named(X: Any) -> bool:
@@ -103,22 +122,35 @@ def _column_names(model: Model, X: Any) -> list[str]:
         list(dict.fromkeys(references(*(variable.column for variable in inputs))))
         for inputs in (model.inputs, essential(model).inputs)
     )
-    return used if np.shape(X)[1:] == (len(used),) else declared
+    if X.shape[1] not in (len(used), len(declared)):
+        wanted = f"{count(len(declared), 'column')} ({listing(declared)})"
+        raise ValueError(f"X must be rows by {wanted}, but its shape is {X.shape}")
+    return used if X.shape[1] == len(used) else declared
 
 
-def _require_complete(case: Case, rows: int) -> None:
-    missing = np.setdiff1d(np.arange(rows), case.observations.rows)
-    if len(missing):
-        raise ValueError(
-            f"a value is missing in {rows_phrase(missing.tolist())}: fill it in first, as SimpleImputer does"
-        )
+def _by_name(X: Any, names: Sequence[str]) -> dict[str, Any]:
+    return {name: X[name] for name in X.columns} if _is_named(X) else dict(zip(names, X.T, strict=True))
+
+
+def _require_complete(missing: Sequence[int]) -> None:
+    if missing:
+        rows = rows_phrase(sorted(set(missing)))
+        raise ValueError(f"a value is missing in {rows}: fill in each NaN first, as SimpleImputer does")
 
 
 class FuzzyRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
     """Predicts the posterior mean. `model` is a Model, a file's path, or the text of a model."""
 
     def fit(self, X: Any, y: Any) -> Self:
-        self._fit(self._loaded()[0], X, np.asarray(y, dtype=float))
+        self._require_target(y)
+        model = self._loaded()
+        names = [output.name for output, _ in model.scored]
+        if _is_named(y) and sorted(y.columns) == sorted(names):
+            y = y[names]
+        y = check_array(y, dtype=float, ensure_2d=False, input_name="y")
+        if y.size != len(y) * len(names):
+            raise ValueError(f"y must have {count(len(names), 'column')} ({listing(names)}), not the shape {y.shape}")
+        self._fit(model, X, y if len(names) > 1 else column_or_1d(y, warn=True)[:, None])
         return self
 
     def predict(self, X: Any) -> Array:
@@ -129,25 +161,62 @@ class FuzzyRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
 class FuzzyClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     """For two classes. The model's one output needs a bernoulli likelihood."""
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
     def fit(self, X: Any, y: Any) -> Self:
-        model, outputs = self._loaded()
-        if [law.family.is_binary for _, law in model.scored] != [True]:
-            name = outputs[0].name if outputs else "y"
-            raise ValueError(f"a classifier needs one output with a yes/no likelihood: LIKELIHOOD {name} ~ bernoulli")
-        y = np.asarray(y).reshape(len(y), -1).squeeze(axis=1)
-        classes = np.unique(y)
-        if len(classes) != 2:
-            raise ValueError(f"y must hold two classes, not {len(classes)}")
-        # The output is the chance of the second of its LEVELS, or else of the second class.
-        first_is_yes = [fold(str(classes[0]))] == [fold(level) for level in outputs[0].levels[1:]]
-        self.classes_, self._yes = classes, int(not first_is_yes)
-        self._fit(model, X, (y == classes[self._yes]).astype(float))
+        self._require_target(y)
+        model = self._loaded()
+        (output, law), *others = model.scored
+        if others or not law.family.is_binary:
+            remedy = f"LIKELIHOOD {output.name} ~ bernoulli"
+            raise ValueError(f"a classifier needs one output with a yes/no likelihood: {remedy}")
+        y = column_or_1d(y, warn=True)
+        classes = _two_classes(y)
+        positive = _positive_class(classes.tolist(), output)
+        self._fit(model, X, (y == classes[positive]).astype(float)[:, None])
+        self.classes_, self._positive = classes, positive
         return self
 
     def predict_proba(self, X: Any) -> Array:
         chance = np.clip(self._means(X)[0], 0.0, 1.0)
-        return np.column_stack([1 - chance, chance] if self._yes else [chance, 1 - chance])
+        return np.column_stack([1 - chance, chance] if self._positive else [chance, 1 - chance])
 
     def predict(self, X: Any) -> Any:
         chances = self.predict_proba(X)
         return self.classes_[chances.argmax(axis=1)]
+
+
+def _two_classes(y: Any) -> Any:
+    # In a list of words, NumPy turns a NaN into the word "nan". Other words, such as "none", can be classes.
+    gaps = [k for k, label in enumerate(y) if (label in ("", "nan") if isinstance(label, str) else is_missing(label))]
+    if gaps:
+        raise ValueError(f"y has no class in {rows_phrase(gaps)}: leave out the rows where it is NaN or empty")
+    classes = np.unique(check_array(y, dtype=None, ensure_2d=False, input_name="y"))
+    if len(classes) != 2:
+        found = "1 class" if len(classes) == 1 else f"{len(classes)} classes"
+        kind = " It looks continuous: try FuzzyRegressor." if y.dtype.kind == "f" and (y % 1).any() else ""
+        raise ValueError(f"Only binary classification is supported, and y holds {found}.{kind}")
+    return classes
+
+
+def _positive_class(classes: Sequence[Any], output: Output) -> int:
+    """The index of the class whose chance the output is. Raises ValueError rather than guess."""
+    words, levels = [as_word(label) for label in classes], [as_word(level) for level in output.levels[:2]]
+    truths, level_truths = ([_TRUTH.get(word) for word in pair] for pair in (words, levels))
+    if not levels:
+        return truths.index(1) if set(truths) == {0, 1} else 1
+    if set(words) == set(levels):
+        return words.index(levels[1])
+    if set(words) == {"0", "1"}:
+        # They may be places among the LEVELS, a no and a yes, or LabelEncoder's codes in alphabetical order.
+        if level_truths != [1, 0] and output.levels[0] < output.levels[1]:
+            return words.index("1")
+    elif set(truths) == set(level_truths) == {0, 1}:
+        return truths.index(level_truths[1])
+    raise ValueError(
+        f"y holds {listing(classes, 'and')}, but {output.name} has LEVELS {listing(output.levels)}, so it is unclear "
+        f"which class is {output.levels[1]}: give y as those words"
+    )

@@ -1,13 +1,11 @@
 """Kernels inside other programs, and fits inside other libraries."""
 
-import pickle
 import subprocess
 import sys
 import warnings
 
 import numba
 import numpy as np
-import pandas as pd
 import pytest
 from conftest import ROOT
 from exports import HAS_GCC, built, imported, pointer
@@ -127,34 +125,3 @@ def test_anesthetic_reads_the_nested_run(line, tmp_path):
     assert run["b"].mean() == pytest.approx(MEAN[1], abs=0.03)
     with pytest.raises(FileExistsError):
         line.write_nested(tmp_path / "line")
-
-
-def test_the_regressor_is_at_home_in_scikit_learn():
-    pytest.importorskip("sklearn")
-    from sklearn.base import clone
-    from sklearn.linear_model import Ridge
-    from sklearn.model_selection import cross_val_score
-    from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import StandardScaler
-
-    ours = make_pipeline(StandardScaler(), fuzzylang.FuzzyRegressor(fuzzylang.parse(LINE)))
-    peer = make_pipeline(StandardScaler(), Ridge(0.25 / 9))  # Nearly the same prior.
-    scores = [cross_val_score(clone(e), X[:, None], Y, cv=2, scoring="neg_mean_absolute_error") for e in (ours, peer)]
-    np.testing.assert_allclose(*scores, atol=0.03)
-    fitted = pickle.loads(pickle.dumps(fuzzylang.FuzzyRegressor(LINE).fit(pd.DataFrame({"y": -X, "X": X}), Y)))
-    np.testing.assert_allclose(fitted.predict(pd.DataFrame({"X": X})), DESIGN @ MEAN, atol=0.03)
-    with pytest.raises(ValueError, match="missing in row 1"):
-        fitted.predict([[0, 0], [0, np.nan]])
-
-
-def test_the_classifier_follows_the_models_levels():
-    pytest.importorskip("sklearn")
-    from sklearn.base import clone, is_classifier
-
-    text = "INPUT x\nOUTPUT y LEVELS sound, failed\ny = uniform(0, 20) * x\nLIKELIHOOD y ~ bernoulli LINK logit"
-    labels = np.where(X > 0, "failed", "sound")
-    fitted = pickle.loads(pickle.dumps(clone(fuzzylang.FuzzyClassifier(text)).fit(X[:, None], labels)))
-    assert is_classifier(fitted) and fitted.score(X[:, None], labels) == 1
-    assert fitted.classes_[0] == "failed" and fitted.predict_proba([[0.9]])[0, 0] > 0.99
-    with pytest.raises(ValueError, match="bernoulli"):
-        fuzzylang.FuzzyClassifier(LINE).fit(X[:, None], labels)

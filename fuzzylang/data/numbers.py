@@ -167,8 +167,8 @@ def _unit_notes(table: Table, column: int, figures: Mapping[str, Figure]) -> tup
 
 
 def _words(table: Table, column: int, levels: Sequence[str]) -> Column:
-    cells, codes = table.columns[column], {_word(level): float(k) for k, level in enumerate(levels)}
-    words = [_word(cell) for cell in cells]
+    cells, codes = table.columns[column], {as_word(level): float(k) for k, level in enumerate(levels)}
+    words = [as_word(cell) for cell in cells]
     strange = [i for i, word in enumerate(words) if word not in codes and not is_missing(cells[i])]
     if strange:
         remedy = suggest(words[strange[0]], levels, "its LEVELS are")
@@ -176,5 +176,6 @@ def _words(table: Table, column: int, levels: Sequence[str]) -> Column:
     return Column(np.array([codes.get(word, np.nan) for word in words]))
 
 
-def _word(cell: Any) -> str:
+def as_word(cell: Any) -> str:
+    """The form in which a cell is compared with LEVELS."""
     return fold(number(cell, 15) if isinstance(cell, float) else str(cell))
