@@ -1,7 +1,7 @@
 """The examples in the docs, run in order in a copy of the repository's models.
 
 A fence marked `fbl NAME` is saved under that name, `fbl` is checked, `python` and `c` are run, and in `console`
-each command is run and must print what follows it, figures aside. FUZZYLANG_REWRITE=1 fills that in.
+each command is run and must print what follows it, to within sampling error. FUZZYLANG_REWRITE=1 fills that in.
 """
 
 import os
@@ -14,17 +14,13 @@ from pathlib import Path
 import pytest
 from conftest import ROOT
 from exports import HAS_GCC, STRICT
+from transcripts import differences
 
 import fuzzylang
 from fuzzylang.checking.paths import load_each
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 FENCE = re.compile(r"^```(\w+) ?(.*)\n((?:.*\n)*?)```$", re.MULTILINE)
-
-
-def words(text):
-    """Without figures, and without "very", on which a figure's last digit can decide."""
-    return re.sub(r"(?<![A-Za-z])[-<>]?\d[\d.,e]*[kM%]?|-{2,}|\bvery\b", " ", text).split()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -54,7 +50,7 @@ def test_examples(page, cli, tmp_path, monkeypatch):
                     for match in (sorted(Path().glob(word)) if "*" in word else [word])
                 ]
                 printed = cli(*given).stdout
-                assert rewrite or words(printed) == words(shown)
+                assert rewrite or not differences(printed, shown), printed
                 transcript += f"$ fuzzylang {command}\n{printed}"
             return f"```console\n{transcript}```"
         return fence[0]
@@ -64,6 +60,45 @@ def test_examples(page, cli, tmp_path, monkeypatch):
         page.write_text(text, encoding="utf-8")
     for target in re.findall(r"\]\((?!http)([^)#]+)", text):
         assert (page.parent / target).exists()
+    if "```c\n" in text and not HAS_GCC:
+        pytest.skip("gcc is not installed, so the C example was not run")
+
+
+SHOWN = """2 models on 21 rows
+
+                          Bayes
+Model           ln Z     factor  Prob.  Calls
+-----  -------------  ---------  -----  -----
+warm   -60.59 ± 0.01          1  99.3%   957k
+acid   -65.62 ± 0.01    1 : 150   0.7%   1.2M
+flat   -82.46 ± 0.01  1 : 1e377  <0.1%   170k
+
+Parameter  Mean    SD  90% interval
+---------  ----  ----  ------------
+y.sigma    2.80  0.57  2.02 to 3.83
+"""
+
+
+@pytest.mark.parametrize(
+    ("shown", "near", "wrong"),
+    [
+        ("-60.59", "-60.62", "-60.69"),
+        ("-60.59", "-60.58", "+60.59"),
+        ("99.3%", "99.4%", "98.0%"),
+        ("150", "160", "200"),
+        ("1e377", "1e378", "1e370"),
+        ("957k", "1.3M", "9.5M"),
+        ("957k", "600k", "100k"),
+        ("2.80", "2.83", "3.00"),
+        ("0.57", "0.60", "0.75"),
+        ("3.83", "3.90", "4.20"),
+        ("21 rows", "21  rows", "22 rows"),
+        ("warm", "warm", "cool"),
+    ],
+)
+def test_sampling_error_is_allowed_and_a_wrong_figure_is_not(shown, near, wrong):
+    assert differences(SHOWN.replace(shown, near), SHOWN) == []
+    assert len(differences(SHOWN.replace(shown, wrong), SHOWN)) == 1
 
 
 def test_every_example_model_is_free_of_errors():

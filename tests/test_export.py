@@ -116,8 +116,9 @@ def test_random_models_through_fll_and_fcl(recipe, seed, write):
     for kind in ("fcl", "fll"):
         exported, _ = converted(original, kind)
         np.testing.assert_allclose(outputs(converted(exported, "fbl")[0], x), outputs(original, x), atol=1e-9)
-    if shutil.which("fuzzylite"):
-        np.testing.assert_allclose(by_fuzzylite(exported)[:3], outputs(original, x), atol=5e-3)
+    if not shutil.which("fuzzylite"):
+        pytest.skip("fuzzylite is not installed, so only the round trip was checked")
+    np.testing.assert_allclose(by_fuzzylite(exported)[:3], outputs(original, x), atol=5e-3)
 
 
 @pytest.mark.parametrize(
