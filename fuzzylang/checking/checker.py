@@ -14,7 +14,7 @@ from fuzzylang.checking.rules import rules
 from fuzzylang.checking.settings import with_settings
 from fuzzylang.checking.values import Slot, declare_priors, value
 from fuzzylang.checking.variables import variable
-from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Span, error, suggest, warning
+from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Span, collecting, error, suggest, warning
 from fuzzylang.diagnostics.wording import closest
 from fuzzylang.model import limits
 from fuzzylang.model.expressions import references
@@ -29,9 +29,9 @@ def check(program: Program, name: str) -> Model:
     context = Context(errors=list(program.errors), incomplete=program.incomplete)
     for broken in program.of(tree.Broken):
         if not {"IF", "THEN", "IS"} & {word.upper() for word in broken.words}:
-            context.doubtful.update(word.casefold() for word in broken.words)
+            context.unparsed_words.update(word.casefold() for word in broken.words)
         context.incomplete |= any(closest(word, ["include"]) for word in broken.words[:1] if len(word) > 5)
-    with suppress(PastLimit), context.carrying_on():
+    with suppress(PastLimit), collecting(context.errors):
         model = _model(context, program, name)
         if not context.errors:
             return model
@@ -81,13 +81,13 @@ def _declarations(context: Context, program: Program) -> list[tuple[tree.Variabl
     found: list[tuple[tree.Variable, list[tree.Term]]] = []
     terms: list[tree.Term] | None = None
     for statement in program.statements:
-        with context.carrying_on():
+        with collecting(context.errors):
             if isinstance(statement, tree.Prior):
                 declare_priors(context, statement)
             elif isinstance(statement, tree.Variable):
-                context.tally("variables", limits.VARIABLES, statement.span)
+                context.count_towards_limit("variables", limits.VARIABLES, statement.span)
                 if statement.is_output:
-                    context.tally("outputs", limits.OUTPUTS, statement.span)
+                    context.count_towards_limit("outputs", limits.OUTPUTS, statement.span)
                 terms = []
                 context.declare(statement.name, "output" if statement.is_output else "input")
                 found.append((statement, terms))
@@ -96,7 +96,7 @@ def _declarations(context: Context, program: Program) -> list[tuple[tree.Variabl
             elif isinstance(statement, tree.Term) and terms is not None:
                 terms.append(statement)
             elif isinstance(statement, tree.Term):
-                context.doubtful.add(statement.name.text.casefold())
+                context.unparsed_words.add(statement.name.text.casefold())
                 remedy = "put it below the INPUT or OUTPUT that it describes"
                 raise refuse("this TERM has no variable above it", statement.name.span, remedy)
     return found
@@ -117,7 +117,7 @@ def _output(context: Context, name: tree.Name, outputs: dict[str, Output]) -> Ou
 def _add_formulas(context: Context, program: Program, outputs: dict[str, Output], made: Sequence[Rule]) -> None:
     ruled = {consequent.variable: rule for rule in reversed(made) for consequent in rule.consequents}
     for statement in program.of(tree.Formula):
-        with context.carrying_on():
+        with collecting(context.errors):
             output = _output(context, statement.output, outputs)
             if output.name in ruled:
                 rule = ruled[output.name].span.seen_from(statement.span)
@@ -132,7 +132,7 @@ def _add_formulas(context: Context, program: Program, outputs: dict[str, Output]
 def _add_likelihoods(context: Context, program: Program, outputs: dict[str, Output]) -> None:
     stated: dict[str, Span] = {}
     for statement in program.of(tree.Likelihood):
-        with context.carrying_on():
+        with collecting(context.errors):
             output = _output(context, statement.output, outputs)
             if output.name in stated:
                 message = f"{output.name} already has a likelihood, on {stated[output.name].seen_from(statement.span)}"
@@ -141,7 +141,7 @@ def _add_likelihoods(context: Context, program: Program, outputs: dict[str, Outp
             outputs[output.name] = replace(output, likelihood=likelihood(context, statement, output))
     for name, output in outputs.items():
         if name not in stated:
-            with context.carrying_on():
+            with collecting(context.errors):
                 outputs[name] = replace(output, likelihood=default_likelihood(context, output))
 
 
@@ -169,5 +169,5 @@ def _check_outputs(context: Context, model: Model, idle: Sequence[Variable]) -> 
     for output in order:
         context.bounds[output.name] = output_bounds(output, context.bounds)
         if output.likelihood:
-            with context.carrying_on():
+            with collecting(context.errors):
                 check_domain(output, output.likelihood, context.bounds[output.name])

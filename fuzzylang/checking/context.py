@@ -1,7 +1,6 @@
 """What the checker has learned so far."""
 
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Span, error, listing
@@ -43,29 +42,21 @@ class Context:
     bounds: dict[str, Interval] = field(default_factory=dict)
     # Words of statements that did not parse, and whether a whole file is missing. A name that
     # might have been declared there is not reported as unknown.
-    doubtful: set[str] = field(default_factory=set)
+    unparsed_words: set[str] = field(default_factory=set)
     incomplete: bool = False
     totals: dict[str, int] = field(default_factory=dict)
-
-    @contextmanager
-    def carrying_on(self) -> Iterator[None]:
-        """Note the errors of one part, and go on to the next."""
-        try:
-            yield
-        except FuzzylangError as problem:
-            self.errors += problem.diagnostics
 
     def already_reported(self) -> FuzzylangError:
         """Gives up on a part whose trouble follows from an error that has been noted."""
         return FuzzylangError()
 
     def unknown(self, name: tree.Name, message: str, remedy: str) -> FuzzylangError:
-        if self.incomplete or name.text.casefold() in self.doubtful:
+        if self.incomplete or name.text.casefold() in self.unparsed_words:
             return self.already_reported()
-        self.tally("unknown names", 200, name.span)
+        self.count_towards_limit("unknown names", 200, name.span)
         return refuse(message, name.span, remedy)
 
-    def tally(self, things: str, limit: int, span: Span) -> None:
+    def count_towards_limit(self, things: str, limit: int, span: Span) -> None:
         self.totals[things] = self.totals.get(things, 0) + 1
         if self.totals[things] > limit:
             self.errors.append(error(f"this model has more than {limit:,} {things}", span, "that is the limit"))
@@ -83,7 +74,7 @@ class Context:
         self.declared[name.text] = kind, name.span
 
     def add_parameter(self, name: str, prior: Prior, span: Span, role: str) -> Ref:
-        self.tally("parameters", limits.PARAMETERS, span)
+        self.count_towards_limit("parameters", limits.PARAMETERS, span)
         if name in self.parameters or (role != "named" and name in self.declared):
             raise refuse(f"two things would both be called {name}", span, "rename one of them")
         self.parameters[name] = Parameter(name, prior, span, role)

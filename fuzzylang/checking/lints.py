@@ -16,14 +16,14 @@ def lints(model: Model) -> Iterator[Diagnostic]:
 
 
 def _unused_terms(model: Model) -> Iterator[Diagnostic]:
-    """An included file serves several models, and LEVELS must list every word: neither is a slip."""
+    """Warn of terms that no rule uses, except those of an included file, which serves several models, and LEVELS."""
     used = used_terms(model)
     found = {}
     for variable in (*model.inputs, *model.outputs):
-        idle = [term for term in variable.terms if Is(variable.name, term.name) not in used]
-        idle = [t for t in idle if t.span.source == model.sources[0] and t.name not in variable.levels]
-        if idle and model.rules:
-            found[f"{variable.name} IS {listing((term.name for term in idle), 'or')}"] = idle[0].span
+        unused = [term for term in variable.terms if Is(variable.name, term.name) not in used]
+        unused = [t for t in unused if t.span.source == model.sources[0] and t.name not in variable.levels]
+        if unused and model.rules:
+            found[f"{variable.name} IS {listing((term.name for term in unused), 'or')}"] = unused[0].span
     if found:
         remedy = "this changes no result; if a rule is missing, add it"
         yield warning(f"no rule uses {', or '.join(list(found)[:12])}", next(iter(found.values())), remedy)
@@ -38,20 +38,20 @@ def _unused_priors(model: Model) -> Iterator[Diagnostic]:
             yield warning(f"nothing uses the prior {parameter.name}", parameter.span, remedy)
 
 
-def _meaning(condition: Condition) -> Hashable:
-    """The same for conditions that differ only in the order of their parts."""
+def _condition_key(condition: Condition) -> Hashable:
+    """A key that is equal for conditions that differ only in the order of their parts."""
     if isinstance(condition, Is):
         return condition
     if isinstance(condition, Hedge):
-        return condition.kind, _meaning(condition.operand)
-    parts = [_meaning(operand) for operand in condition.operands]
+        return condition.kind, _condition_key(condition.operand)
+    parts = [_condition_key(operand) for operand in condition.operands]
     return condition.connective, condition.norm, frozenset(Counter(parts).items())
 
 
 def _overlapping_rules(model: Model) -> Iterator[Diagnostic]:
     first: dict[Hashable, tuple[Rule, str]] = {}
     for rule in model.rules:
-        meaning = _meaning(rule.condition)
+        meaning = _condition_key(rule.condition)
         for consequent in rule.consequents:
             earlier, term = first.setdefault((meaning, consequent.variable), (rule, consequent.term))
             if earlier is rule:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from fuzzylang.checking.checker import check
 from fuzzylang.checking.loading import gather, read_source
-from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Source, error, raise_errors
+from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Source, collecting, error, raise_errors
 from fuzzylang.model.parts import Model
 from fuzzylang.syntax.parser import Memo
 from fuzzylang.syntax.printer import formatted
@@ -50,10 +50,8 @@ def load_each(paths: Iterable[Path]) -> tuple[list[Model], list[Diagnostic]]:
     files, errors = model_files(paths)
     models: list[Model] = []
     for file in files:
-        try:
+        with collecting(errors):
             models.append(load(file))
-        except FuzzylangError as problem:
-            errors += problem.diagnostics
     return distinctly_named(models), errors
 
 

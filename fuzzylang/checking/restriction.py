@@ -31,7 +31,7 @@ def restricted(model: Model) -> Model:
         if isinstance(ordering.lesser, Ref) and isinstance(ordering.greater, Ref):
             below[ordering.greater.name].add(ordering.lesser.name)
     order = _rising_order(below, orderings)
-    room = _room(priors, orderings, below, order)
+    room = _valid_intervals(priors, orderings, below, order)
 
     groups = list(model.sorted_groups)
     grouped = {name for group in groups for name in group}
@@ -72,7 +72,7 @@ def _rising_order(below: dict[str, set[str]], orderings: list[Ordering]) -> list
         raise refuse(message, culprit.span, "corners go from left to right") from None
 
 
-def _room(
+def _valid_intervals(
     priors: dict[str, Prior], orderings: list[Ordering], below: dict[str, set[str]], order: list[str]
 ) -> dict[str, Interval]:
     """The values that each parameter can take in a valid shape."""

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from fuzzylang.checking.context import Context, find, refuse
 from fuzzylang.checking.values import Slot, require_within, value
-from fuzzylang.diagnostics import Span, listing, suggest
+from fuzzylang.diagnostics import Span, collecting, listing, suggest
 from fuzzylang.model import limits
 from fuzzylang.model.distributions import Prior
 from fuzzylang.model.expressions import Expr
@@ -20,11 +20,11 @@ def rules(context: Context, statements: Sequence[tree.Statement], variables: Var
     labels: dict[str, Span] = {}
     result = []
     for statement in statements:
-        with context.carrying_on():
+        with collecting(context.errors):
             if isinstance(statement, tree.Use):
                 operators[statement.role] = _operator(statement)
             elif isinstance(statement, tree.Rule):
-                context.tally("rules", limits.RULES, statement.span)
+                context.count_towards_limit("rules", limits.RULES, statement.span)
                 label = statement.label or tree.Name(statement.span, f"rule {context.totals['rules']}")
                 result.append(_rule(context, statement, label, labels, variables, operators))
     return result
@@ -54,7 +54,7 @@ def _rule(
     condition = _condition(context, statement.condition, variables, operators)
     consequents: list[Is] = []
     for node in statement.consequents:
-        with context.carrying_on():
+        with collecting(context.errors):
             consequent = _clause(context, node, variables, concluding=True)
             if consequent in consequents:
                 raise refuse("this rule already says so", node.span, "remove the repeat")
@@ -79,9 +79,9 @@ def _condition(context: Context, node: tree.Condition, variables: Variables, ope
         if node.operator == "not":
             return Hedge("not", operands[0])
         return Join(node.operator, operators[node.operator], operands)
-    context.tally("clauses in its rules", limits.CLAUSES, node.span)
+    context.count_towards_limit("clauses in its rules", limits.CLAUSES, node.span)
     result: Condition = _STAND_IN
-    with context.carrying_on():
+    with collecting(context.errors):
         result = _clause(context, node, variables, concluding=False)
         if len(node.hedges) > 10:
             raise refuse("this clause has more than 10 hedges", node.span, "narrow the term instead")

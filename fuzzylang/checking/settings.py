@@ -6,14 +6,14 @@ from typing import Any
 from fuzzylang.checking.context import Context, refuse
 from fuzzylang.checking.loading import Program, S, beside
 from fuzzylang.checking.values import constant
-from fuzzylang.diagnostics import error, listing, suggest
+from fuzzylang.diagnostics import collecting, error, listing, suggest
 from fuzzylang.model.parts import Model
 from fuzzylang.model.reading import CHOICES, DataFile, Reading
 from fuzzylang.syntax import tree
 
 
 def with_settings(context: Context, program: Program, model: Model) -> Model:
-    with context.carrying_on():
+    with collecting(context.errors):
         if data := _only(context, program, tree.Data, "DATA"):
             model = replace(model, data=DataFile(beside(data.path), data.path.span, _reading(data)))
     if prior := _only(context, program, tree.ModelPrior, "MODEL PRIOR"):

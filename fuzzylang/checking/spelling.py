@@ -33,7 +33,7 @@ def spelt_term(term: Term) -> str:
 
 
 def model_facts(model: Model) -> dict[str, Any]:
-    """Of an essential model."""
+    """The priors, restrictions, likelihoods and defaults of an essential model, as text."""
     likelihoods = {}
     for output, law in model.scored:
         text = law.family.name + (f"({', '.join(map(spelt, law.arguments))})" if law.arguments else "")

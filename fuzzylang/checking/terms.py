@@ -81,7 +81,7 @@ def _shape(context: Context, call: tree.Call, variable: Variable, prefix: str) -
             continue
         unknown = None
         if k in positions:
-            unknown = Prior("uniform", _room(k, numbers, roles[k], node, variable))
+            unknown = Prior("uniform", _free_interval(k, numbers, roles[k], node, variable))
         elif roles[k] == shapes.CENTRE:
             unknown = Prior("uniform", _range_for(node, variable))
         elif roles[k] == shapes.WIDTH:
@@ -97,8 +97,8 @@ def _shape(context: Context, call: tree.Call, variable: Variable, prefix: str) -
     return Shape(kind, tuple(given[k] for k in range(len(nodes))))
 
 
-def _room(k: int, numbers: dict[int, float], role: str, node: tree.Node, variable: Variable) -> Interval:
-    """From the nearest plain number on the left to the nearest on the right, or the ends of the range."""
+def _free_interval(k: int, numbers: dict[int, float], role: str, node: tree.Node, variable: Variable) -> Interval:
+    """Where a `?` may lie: between the nearest plain numbers on its left and right, or the ends of the range."""
     before = [given for at, given in numbers.items() if at < k]
     after = [given for at, given in numbers.items() if at > k]
     low = before[-1] if before else _range_for(node, variable)[0]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 from fuzzylang.checking.context import Context, find, refuse
-from fuzzylang.diagnostics import count, number, suggest
+from fuzzylang.diagnostics import collecting, count, number, suggest
 from fuzzylang.model import limits
 from fuzzylang.model.distributions import DISTRIBUTIONS, Prior
 from fuzzylang.model.expressions import FUNCTIONS, Apply, Expr, Ref
@@ -42,7 +42,7 @@ class Slot:
 
 
 def value(context: Context, node: tree.Expression, slot: Slot) -> Expr:
-    context.tally("numbers, names and operators in formulas and terms", limits.FORMULA_PARTS, node.span)
+    context.count_towards_limit("numbers, names and operators in formulas and terms", limits.FORMULA_PARTS, node.span)
     match node:
         case tree.Number():
             return _fold("+", [node.value], node)
@@ -77,7 +77,7 @@ def _operands(context: Context, nodes: Iterable[tree.Expression], slot: Slot) ->
     operands: list[Expr] = []
     for node in nodes:
         operand: Expr = Ref("")
-        with context.carrying_on():
+        with collecting(context.errors):
             operand = value(context, node, inner)
         operands.append(operand)
     if Ref("") in operands:
@@ -198,10 +198,10 @@ def require_within(context: Context, given: Expr, node: tree.Node, what: str, al
 
 def declare_priors(context: Context, statement: tree.Prior) -> None:
     distribution = Prior("uniform", (0.0, 1.0))  # Stands in after an error, so that its names stay known.
-    with context.carrying_on():
+    with collecting(context.errors):
         distribution = prior(context, statement.distribution)
     for name in statement.names:
-        with context.carrying_on():
+        with collecting(context.errors):
             context.declare(name, "parameter")
             context.add_parameter(name.text, distribution, name.span, "named")
     if statement.ordered:

@@ -7,7 +7,7 @@ from fuzzylang.checking.context import Context, refuse
 from fuzzylang.checking.term_families import listed_terms
 from fuzzylang.checking.terms import term
 from fuzzylang.checking.values import Slot, constant, interval, value
-from fuzzylang.diagnostics import error, number, suggest
+from fuzzylang.diagnostics import collecting, error, number, suggest
 from fuzzylang.model import limits
 from fuzzylang.model.distributions import Prior
 from fuzzylang.model.expressions import Ref
@@ -26,7 +26,7 @@ def variable(context: Context, statement: tree.Variable, term_lines: Sequence[tr
     errors = len(context.errors)
     for keyword in ("FROM", "LEVELS", "IN", "CLAMP", "STEP"):
         if keyword in options:
-            with context.carrying_on():
+            with collecting(context.errors):
                 result = _with_option(context, result, options[keyword])
     if len(context.errors) > errors and result.range is None:
         result = replace(result, range=(-1e99, 1e99))  # So that its terms do not all ask for a range.
@@ -35,7 +35,7 @@ def variable(context: Context, statement: tree.Variable, term_lines: Sequence[tr
     errors = len(context.errors)
     result = _with_terms(context, result, options, term_lines)
     if isinstance(result, Output) and len(context.errors) == errors:
-        with context.carrying_on():
+        with collecting(context.errors):
             result = _with_inference(context, result, options)
     return result
 
@@ -108,14 +108,14 @@ def _with_terms(
             crisp = float(k) if isinstance(result, Output) else Shape("singleton", (float(k),))
             terms[name.text] = Term(name.text, crisp, name.span)
     for name in names:
-        context.tally("terms", limits.TERMS, name.span)
-    with context.carrying_on():
+        context.count_towards_limit("terms", limits.TERMS, name.span)
+    with collecting(context.errors):
         _refuse_repeats(names, f"term of {result.name}")
         if listed:
-            with context.carrying_on():
+            with collecting(context.errors):
                 terms |= {made.name: made for made in listed_terms(context, options["TERMS"], result)}
         for line in lines:
-            with context.carrying_on():
+            with collecting(context.errors):
                 terms[line.name.text] = term(context, line, result)
     complete = tuple(terms.get(name.text, Term(name.text, 0.0, name.span)) for name in names)
     return replace(result, terms=complete, low_to_high=bool(listed) and not lines)

@@ -32,7 +32,7 @@ _SPELLINGS = {".": _spelling(".", ","), ",": _spelling(",", ".")}
 
 
 @dataclass(frozen=True)
-class Figure:
+class Numeral:
     """A number's value if the decimal mark is a point, and if it is a comma. None where it would be misspelt."""
 
     with_point: float | None
@@ -45,12 +45,12 @@ class Figure:
         return "point" if self.with_comma is None else "comma" if self.with_point is None else None
 
 
-def figure(text: str) -> Figure | None:
+def numeral(text: str) -> Numeral | None:
     match = _NUMBER.fullmatch(text.translate(_FULL_WIDTH)) if len(text) < 400 else None
     signs = [match[name] for name in ("open", "sign", "late_sign", "last_sign") if match[name]] if match else []
     if not match or len(signs) > 1:
         return None
-    negative = signs not in ([], ["+"])
+    sign = "" if signs in ([], ["+"]) else "-"
     values: list[float | None] = []
     for decimal, spelling in _SPELLINGS.items():
         digits = re.sub(rf"[^0-9{decimal}]", "", match["digits"]).replace(",", ".")
@@ -58,8 +58,8 @@ def figure(text: str) -> Figure | None:
             match["exponent"] and digits != match["digits"].replace(decimal, ".")
         )
         exponent = (match["exponent"] or "").replace("−", "-")
-        values.append(float("-" * negative + digits + exponent) if valid else None)
-    return None if values == [None, None] else Figure(values[0], values[1], match["before"] or match["after"] or "")
+        values.append(float(sign + digits + exponent) if valid else None)
+    return None if values == [None, None] else Numeral(values[0], values[1], match["before"] or match["after"] or "")
 
 
 def is_blank(cell: Any) -> bool:
@@ -67,7 +67,7 @@ def is_blank(cell: Any) -> bool:
 
 
 def is_numeric(cell: Any) -> bool:
-    return figure(cell.strip()) is not None if isinstance(cell, str) else isinstance(cell, Number)
+    return numeral(cell.strip()) is not None if isinstance(cell, str) else isinstance(cell, Number)
 
 
 def is_missing(cell: Any) -> bool:

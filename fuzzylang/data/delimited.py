@@ -62,7 +62,7 @@ def _sniffed(text: str) -> str:
     """The separator that cuts the most rows, a header among them, into the same number of fields."""
     head = text[:200_000]
 
-    def merit(separator: str) -> float:
+    def score(separator: str) -> float:
         rows = [cells for _, cells in islice(_rows("", head, separator, strict=False), 200) if any(cells)]
         widths = Counter(len(cells) for cells in rows if len(cells) > 1)
         if not widths:
@@ -72,19 +72,18 @@ def _sniffed(text: str) -> str:
         has_header = any(len(cells) > 1 and not any(map(is_numeric, cells)) for cells in rows[:30])
         if separator == " ":  # Words have spaces anyway, so only a clean grid of figures counts.
             return 0.5 if agreeing == len(rows) and sum(map(is_numeric, rows[-1])) > width / 2 else 0.0
-        return sum(widths.values()) / len(rows) * (1.0 if has_header else 0.6) + 0.2 * agreeing / len(rows) * (
-            separator != ","
-        )
+        bonus = 0.0 if separator == "," else 0.2 * agreeing / len(rows)
+        return sum(widths.values()) / len(rows) * (1.0 if has_header else 0.6) + bonus
 
-    merits = {separator: merit(separator) for separator in (*_SEPARATORS, " ")}
-    best = max(merits, key=lambda separator: merits[separator])
-    if merits[best] >= 0.5 and not _is_one_column(head, best):
+    scores = {separator: score(separator) for separator in (*_SEPARATORS, " ")}
+    best = max(scores, key=lambda separator: scores[separator])
+    if scores[best] >= 0.5 and not _is_one_column(head, best):
         return best
     return next((separator for separator in _SEPARATORS if separator not in head), ";")
 
 
 def _is_one_column(text: str, separator: str) -> bool:
-    """A lone name above numbers with decimal commas."""
+    """Whether the file is a lone name above numbers with decimal commas."""
     first, *rest = [line for line in text.split("\n")[:200] if line.strip()]
     return separator == "," and "," not in first and all(is_numeric(line.strip().strip('"')) for line in rest)
 

@@ -26,7 +26,7 @@ def table_of(name: str, grid: Sequence[Row], reading: Reading, notes: Sequence[D
     if len(grid) - start - 1 > MOST_ROWS or width > MOST_COLUMNS or width * len(grid) > MOST_CELLS:
         raise too_large(name)
     headers = tuple("" if cell is None else " ".join(str(cell).split()) for cell in header)
-    body, asides = _without_asides(grid[start + 1 :], headers)
+    body, asides = _data_rows(grid[start + 1 :], headers)
     body, repairs = _regular(name, body, width, len(grid[start][1]), reading)
     if not body:
         raise FuzzylangError(error(f"{name} has no rows below its header", name, "check that this is the right file"))
@@ -86,7 +86,7 @@ def _numeric_columns(cells: Sequence[Any], sample: Sequence[Sequence[Any]]) -> l
 
 
 def _is_data(cells: Sequence[Any], later: Sequence[Sequence[Any]]) -> bool:
-    """Whether it has figures in most of the places where later rows do."""
+    """Whether a row has numbers in most of the places where later rows do."""
     numeric = _numeric_columns(cells, later[-20:] or [cells])
     figures = sum(is_numeric(cells[k]) for k in numeric)
     return figures > 0 and 2 * (figures + sum(is_missing(cells[k]) for k in numeric)) > len(numeric)
@@ -105,7 +105,7 @@ def _describes_columns(cells: Sequence[Any], later: Sequence[Sequence[Any]]) -> 
     return _is_units(cells) or (len(above_figures) > 1 and all(map(is_unit, above_figures)))
 
 
-def _without_asides(rows: Sequence[Row], headers: Sequence[str]) -> tuple[list[Row], list[int]]:
+def _data_rows(rows: Sequence[Row], headers: Sequence[str]) -> tuple[list[Row], list[int]]:
     """Take out titles, comments, units, totals and repeats of the header."""
     folded = [fold(header) for header in headers]
     lead = next(k for k, header in enumerate(headers) if header)
@@ -137,7 +137,7 @@ def _without_asides(rows: Sequence[Row], headers: Sequence[str]) -> tuple[list[R
 
 
 def _is_summary(row: Row, rows: Sequence[Row], label: str) -> bool:
-    """A total is one anywhere, but "average" may be a level, unless it stands alone at the foot."""
+    """Whether a row is a total or the like. "average" may be a level, so it counts only alone at the foot."""
     if fold(label).strip(" :") not in ("mean", "average", "avg"):
         return True
     if row[0] < rows[max(len(rows) - 3, 0)][0]:
@@ -178,7 +178,7 @@ def _regular(
 
 
 def _has_shifted(cells: Sequence[Any], width: int, usual: int) -> bool:
-    """Empty fields at the end are harmless, unless a gap in this row alone may have pushed them there."""
+    """Whether cells may be in the wrong columns. Empty extra fields are harmless, unless this row alone has a gap."""
     return len(_trimmed(cells)) > width or (len(cells) > usual and _filled(cells[:width]) < width)
 
 

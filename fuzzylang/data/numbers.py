@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from fuzzylang.arrays import Array
-from fuzzylang.data.cells import TRUTH, Figure, figure, is_missing
+from fuzzylang.data.cells import TRUTH, Numeral, is_missing, numeral
 from fuzzylang.data.table import Table, fold
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, error, listing, number, rows_phrase, suggest, warning
 
@@ -57,8 +57,8 @@ def _plain(table: Table, cells: Sequence[Any]) -> Column | None:
 
 def _spelled(table: Table, column: int) -> Column:
     cells = table.columns[column]
-    figures = {text: figure(text.strip()) for text in {cell for cell in cells if isinstance(cell, str)}}
-    found = {text: made for text, made in figures.items() if made}
+    numerals = {text: numeral(text.strip()) for text in {cell for cell in cells if isinstance(cell, str)}}
+    found = {text: made for text, made in numerals.items() if made}
     # A lone letter among numbers is more likely a slip than a yes or a no.
     truth = {word: value for word, value in TRUTH.items() if len(word) > 1 or not found}
     if any(made.with_point not in (0, 1) for made in found.values()):
@@ -67,7 +67,7 @@ def _spelled(table: Table, column: int) -> Column:
     values, faulty = np.full(len(cells), np.nan), []
     for index, cell in enumerate(cells):
         if isinstance(cell, str):
-            made = figures[cell]
+            made = numerals[cell]
             value = (
                 (made.with_comma if mark == "comma" else made.with_point) if made else truth.get(cell.strip().lower())
             )
@@ -85,7 +85,7 @@ def _spelled(table: Table, column: int) -> Column:
 def _not_a_number(table: Table, column: int, faulty: Sequence[int], mark: str) -> FuzzylangError:
     cells = table.columns[column]
     first = str(cells[faulty[0]]).strip()
-    if figure(first):
+    if numeral(first):
         complaint = f"is not a number where the decimal mark is a {mark}"
         return _fault(
             table, column, faulty, complaint, "spell all its numbers one way, or set --decimal point or comma"
@@ -104,26 +104,26 @@ def _not_a_number(table: Table, column: int, faulty: Sequence[int], mark: str) -
     return _fault(table, column, faulty, "is not a number", remedy)
 
 
-def _decimal_mark(table: Table, column: int, figures: Mapping[str, Figure]) -> str:
+def _decimal_mark(table: Table, column: int, numerals: Mapping[str, Numeral]) -> str:
     if table.reading.decimal:
         return table.reading.decimal
-    own = {made.mark for made in figures.values()} - {None}
-    doubtful = {text: made for text, made in figures.items() if not made.mark and made.with_point != made.with_comma}
-    if not doubtful:  # Where both marks occur, the rarer is reported as the mistake.
-        return max(("point", "comma"), key=lambda mark: sum(made.mark == mark for made in figures.values()))
+    own = {made.mark for made in numerals.values()} - {None}
+    ambiguous = {text: made for text, made in numerals.items() if not made.mark and made.with_point != made.with_comma}
+    if not ambiguous:  # Where both marks occur, the rarer is reported as the mistake.
+        return max(("point", "comma"), key=lambda mark: sum(made.mark == mark for made in numerals.values()))
     marks = own or _marks_elsewhere(table)
-    has_point = any("." in text for text in doubtful)
-    if not marks and table.reading.separator != ";" and not any("," in text for text in doubtful):
+    has_point = any("." in text for text in ambiguous)
+    if not marks and table.reading.separator != ";" and not any("," in text for text in ambiguous):
         return "point"
     # 25.461 among decimal commas may be a thousands mark, or may come from another program.
-    groups_by_point = any("." in text for text, made in figures.items() if made.mark == "comma")
-    if marks == {"point"} and not (own and _mixes_marks(figures, doubtful)):
+    groups_by_point = any("." in text for text, made in numerals.items() if made.mark == "comma")
+    if marks == {"point"} and not (own and _mixes_marks(numerals, ambiguous)):
         return "point"
     if marks == {"comma"} and (groups_by_point or not has_point):
         return "comma"
     cells = table.columns[column]
-    index = next(i for i, cell in enumerate(cells) if isinstance(cell, str) and cell in doubtful)
-    first = doubtful[cells[index]]
+    index = next(i for i, cell in enumerate(cells) if isinstance(cell, str) and cell in ambiguous)
+    first = ambiguous[cells[index]]
     assert first.with_point is not None and first.with_comma is not None
     readings = number(first.with_point, 15), number(first.with_comma, 15)
     cause = ", because other numbers here have decimal commas" if "comma" in marks else ""
@@ -131,10 +131,10 @@ def _decimal_mark(table: Table, column: int, figures: Mapping[str, Figure]) -> s
     raise _fault(table, column, [index], f"could be {readings[0]} or {readings[1]}{cause}", remedy)
 
 
-def _mixes_marks(figures: Mapping[str, Figure], doubtful: Mapping[str, Figure]) -> bool:
+def _mixes_marks(numerals: Mapping[str, Numeral], ambiguous: Mapping[str, Numeral]) -> bool:
     """Whether 1,234 stands beside 5678.9, which a column with thousands marks would have written 5,678.9."""
-    return any("," in text for text in doubtful) and any(
-        re.search("[0-9]{4}", text.partition(".")[0]) for text in figures
+    return any("," in text for text in ambiguous) and any(
+        re.search("[0-9]{4}", text.partition(".")[0]) for text in numerals
     )
 
 
@@ -142,20 +142,20 @@ def _marks_elsewhere(table: Table) -> set[str | None]:
     marks: set[str | None] = set()
     for cells in table.columns:
         texts = {cell.strip() for cell in cells[:_SAMPLE] if isinstance(cell, str) and not is_missing(cell)}
-        figures = [figure(text) for text in texts]
-        if sum(map(bool, figures)) > len(figures) / 2:
-            marks.update(made.mark for made in figures if made and made.mark)
+        numerals = [numeral(text) for text in texts]
+        if sum(map(bool, numerals)) > len(numerals) / 2:
+            marks.update(made.mark for made in numerals if made and made.mark)
     return marks
 
 
-def _unit_notes(table: Table, column: int, figures: Mapping[str, Figure]) -> tuple[Diagnostic, ...]:
-    units = {made.unit for made in figures.values() if made.with_point != 0}
+def _unit_notes(table: Table, column: int, numerals: Mapping[str, Numeral]) -> tuple[Diagnostic, ...]:
+    units = {made.unit for made in numerals.values() if made.with_point != 0}
     if len(units - {""}) > 1 or units == {"", "%"}:
         cells, unit = table.columns[column], max(units)
         indices = [
             i
             for i, cell in enumerate(cells)
-            if isinstance(cell, str) and cell in figures and figures[cell].unit == unit
+            if isinstance(cell, str) and cell in numerals and numerals[cell].unit == unit
         ]
         raise _fault(
             table, column, indices, "has a unit that other cells of its column lack", "use one unit throughout"

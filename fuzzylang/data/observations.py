@@ -11,6 +11,7 @@ from fuzzylang.data.table import Table
 from fuzzylang.diagnostics import (
     Diagnostic,
     FuzzylangError,
+    collecting,
     count,
     error,
     listing,
@@ -32,7 +33,7 @@ class Observations:
     columns: Mapping[str, str] = field(default_factory=dict)  # The headers behind each variable.
 
     def stacked(self, variables: Sequence[Variable]) -> Array:
-        """Variables by rows."""
+        """The values as a matrix of variables by rows."""
         return np.array([self.values[v.name] for v in variables], dtype=float).reshape(len(variables), len(self.rows))
 
     def subset(self, kept: Values) -> "Observations":
@@ -47,7 +48,7 @@ class Observations:
         message = f"{name} {complaint} in {rows_phrase(self.rows[indices].tolist())}"
         shown = self.values[name][indices[:4]]
         if np.isfinite(shown).all():
-            message += f": {listing(number(value, 12) for value in shown)}{' ...' * (len(indices) > 4)}"
+            message += f": {listing(number(value, 12) for value in shown)}{' ...' if len(indices) > 4 else ''}"
         place = f"{self.source}, row {self.rows[indices[0]]}, column {self.columns.get(name, name)}"
         return [error(message, place, remedy)]
 
@@ -76,14 +77,12 @@ def select(requests: Sequence[tuple[Table, Sequence[Variable]]]) -> Selection:
         keys = {}
         for variable in variables:
             for name in references(variable.column):
-                try:
+                with collecting(errors):
                     key = keys[variable.name, name] = table, table.find(name, variable.span), variable.levels
                     if key not in read:
                         read[key] = np.empty(0)  # So that a faulty column is read, and reported, once.
                         column = numbers(*key)
                         read[key], notes = column.values, [*notes, *column.notes]
-                except FuzzylangError as problem:
-                    errors += problem.diagnostics
         located.append(keys)
     kept = np.ones(len(requests[0][0].rows), bool)
     dropped = []

@@ -20,7 +20,7 @@ _IN_MEMORY = "the data"
 
 
 def read_table(data: Any, reading: Reading | None = None, named_at: Span | None = None) -> Table:
-    """`data` is a path, a mapping of names to arrays, a DataFrame or a table already read."""
+    """The table in `data`: a path, a mapping of names to arrays, a DataFrame or a table already read."""
     reading = reading or Reading()
     if isinstance(data, Table):
         return data

@@ -50,7 +50,7 @@ class Table:
 
 
 def fold(text: str) -> str:
-    """The same for texts that differ only in case, padding, or spaces for underscores."""
+    """A key that is equal for texts that differ only in case, padding, or spaces for underscores."""
     return re.sub(r"[\s_\u200b\ufeff]+", " ", unicodedata.normalize("NFKC", text)).strip().casefold()
 
 

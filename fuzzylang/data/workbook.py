@@ -68,7 +68,7 @@ def _cells(sheet: Any) -> Iterator[tuple[Any, ...]]:
 
 
 def _show_formulas(content: bytes, title: str, rows: list[list[Any]]) -> None:
-    """A formula that was never calculated reads as empty, and would pass for a missing value."""
+    """Put in the text of each formula that was never calculated, which would otherwise pass for a missing value."""
     archive = zipfile.ZipFile(io.BytesIO(content))
     if not any(b"</f>" in archive.read(part) for part in archive.namelist() if part.startswith("xl/worksheets/")):
         return

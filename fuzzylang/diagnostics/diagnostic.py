@@ -1,6 +1,8 @@
 """What went wrong, where, and the way out."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -92,6 +94,17 @@ class FuzzylangError(ValueError):
         if len(self.diagnostics) > MOST_SHOWN:
             parts.append(f"... and {len(self.diagnostics) - MOST_SHOWN} more errors")
         return "\n\n".join(parts)
+
+
+@contextmanager
+def collecting(errors: list[Diagnostic], most: float = math.inf) -> Iterator[None]:
+    """Add what the block raises to `errors` and go on, so that one run finds every mistake. Stops at `most`."""
+    try:
+        yield
+    except FuzzylangError as problem:
+        errors += problem.diagnostics
+        if len(errors) >= most:
+            raise FuzzylangError(*errors) from None
 
 
 def raise_errors(errors: Iterable[Diagnostic]) -> None:

@@ -1,4 +1,4 @@
-"""What the writers of .fis, .fcl and .fll share: a fixed model, its names, and what had to be said."""
+"""What the writers of .fis, .fcl and .fll share: a fixed model, its names there, and the diagnostics so far."""
 
 import re
 import unicodedata
@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Span, error, listing, warning
 from fuzzylang.diagnostics.wording import command
-from fuzzylang.formats.geometry import Figure
+from fuzzylang.formats.geometry import FixedShape
 from fuzzylang.formats.vocabulary import Shapes
 from fuzzylang.model.expressions import Apply, Expr, Ref, references
 from fuzzylang.model.parts import S_NORMS, T_NORMS, Condition, Hedge, Is, Join, Model, Output, Rule, Term, Variable
@@ -59,9 +59,12 @@ class Export:
 
 
 def identifier(name: str) -> str:
+    """The name as an ASCII identifier that fuzzylite and jFuzzyLogic accept."""
     plain = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
     plain = name if name.isascii() and name.isidentifier() else "_".join(re.findall(r"\w+", plain)) or "unnamed"
-    return f"n_{plain}" if plain[0].isdigit() else plain + "_" * (plain.lower() in _RESERVED.split())
+    if plain[0].isdigit():
+        return f"n_{plain}"
+    return f"{plain}_" if plain.lower() in _RESERVED.split() else plain
 
 
 def left_out(model: Model) -> list[Diagnostic]:
@@ -89,7 +92,7 @@ def left_out(model: Model) -> list[Diagnostic]:
 
 
 def prepared(model: Model, extension: str) -> Export:
-    """Unused terms are kept where they are fixed."""
+    """The model ready to write, with errors for what no format holds. Unused terms are kept if they are fixed."""
     needed = for_prediction(model)
     if needed.parameters:
         free = listing(needed.parameter_names, "and", most=3)
@@ -116,23 +119,23 @@ def prepared(model: Model, extension: str) -> Export:
     return export
 
 
-def figure_of(term: Term) -> Figure | None:
+def fixed_shape(term: Term) -> FixedShape | None:
     if not isinstance(term.value, Shape):
         return None
-    return Figure(term.value.kind, tuple(value for value in term.value.arguments if isinstance(value, float)))
+    return FixedShape(term.value.kind, tuple(value for value in term.value.arguments if isinstance(value, float)))
 
 
-def their_shape(export: Export, figure: Figure, shapes: Shapes, span: Span) -> tuple[str, list[float]]:
-    """Its name and its numbers in another format."""
+def their_shape(export: Export, shape: FixedShape, shapes: Shapes, span: Span) -> tuple[str, list[float]]:
+    """The shape's name and numbers in another format."""
     for name, (kind, order) in shapes.items():
-        if kind == figure.kind:
-            return name, [figure.numbers[order.index(k)] for k in range(len(order))] or list(figure.numbers)
-    export.refuse(f"the shape {figure.kind}", span, "write it as points")
+        if kind == shape.kind:
+            return name, [shape.numbers[order.index(k)] for k in range(len(order))] or list(shape.numbers)
+    export.refuse(f"the shape {shape.kind}", span, "write it as points")
     return "", []
 
 
 def coefficients(expression: Expr, inputs: Sequence[Variable]) -> list[float] | None:
-    """One for each input and then the constant, if the expression is linear."""
+    """A coefficient for each input and then the constant, or None if the expression is not linear."""
     if not isinstance(expression, Apply):
         constant = 0.0 if isinstance(expression, Ref) else expression
         return [*(float(expression == Ref(variable.name)) for variable in inputs), constant]
@@ -150,10 +153,10 @@ def coefficients(expression: Expr, inputs: Sequence[Variable]) -> list[float] | 
     return result
 
 
-def pushed_in(condition: Condition, negated: bool = False) -> Condition:
+def negation_normal_form(condition: Condition, negated: bool = False) -> Condition:
     """The same condition with NOT only before terms, by De Morgan's law."""
     if isinstance(condition, Hedge) and condition.kind == "not":
-        return pushed_in(condition.operand, not negated)
+        return negation_normal_form(condition.operand, not negated)
     if not isinstance(condition, Join):
         return Hedge("not", condition) if negated else condition
     connective, norm = condition.connective, condition.norm
@@ -161,7 +164,7 @@ def pushed_in(condition: Condition, negated: bool = False) -> Condition:
         connective, norm = "or", S_NORMS[T_NORMS.index(norm)]
     elif negated:
         connective, norm = "and", T_NORMS[S_NORMS.index(norm)]
-    parts = [pushed_in(operand, negated) for operand in condition.operands]
+    parts = [negation_normal_form(operand, negated) for operand in condition.operands]
     alike = (
         p.operands if isinstance(p, Join) and (p.connective, p.norm) == (connective, norm) else (p,) for p in parts
     )
@@ -175,8 +178,8 @@ def _joins(condition: Condition) -> Iterator[Join]:
 
 
 def norms_of(export: Export, rule: Rule) -> dict[str, str]:
-    """By role, of those that the rule uses."""
-    joins = list(_joins(pushed_in(rule.condition)))
+    """The operators that the rule uses, by role: and, or, then."""
+    joins = list(_joins(negation_normal_form(rule.condition)))
     norms = {join.connective: join.norm for join in joins}
     if any(norms[join.connective] != join.norm for join in joins):
         export.refuse("NOT around a bracket under these operators", rule.span, "put each NOT after IS")
@@ -184,7 +187,7 @@ def norms_of(export: Export, rule: Rule) -> dict[str, str]:
     return norms | ({"then": rule.implication} if any(c.variable in shaped for c in rule.consequents) else {})
 
 
-def hedged(export: Export, condition: Condition, span: Span) -> tuple[list[str], Is]:
+def split_hedges(export: Export, condition: Condition, span: Span) -> tuple[list[str], Is]:
     """The hedges of a condition that has no AND or OR, from left to right, and its clause."""
     hedges = []
     while isinstance(condition, Hedge):

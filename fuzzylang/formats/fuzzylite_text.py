@@ -8,32 +8,32 @@ from functools import reduce
 from fuzzylang.formats.exporting import (
     Export,
     coefficients,
-    figure_of,
-    hedged,
+    fixed_shape,
     identifier,
+    negation_normal_form,
     norms_of,
-    pushed_in,
+    split_hedges,
     their_shape,
     weight_of,
 )
-from fuzzylang.formats.geometry import Figure
+from fuzzylang.formats.geometry import FixedShape
 from fuzzylang.formats.vocabulary import FUZZYLITE_SHAPES
 from fuzzylang.model.expressions import Apply, Expr, Ref
 from fuzzylang.model.parts import Condition, Join, Output, Rule, Term
 from fuzzylang.model.shapes import Shape
 from fuzzylang.model.usage import evaluation_order, intermediates, term_expressions
-from fuzzylang.syntax.phrases import figure
+from fuzzylang.syntax.phrases import number_text
 
 Block = tuple[list[Output], dict[str, str], list[Rule]]  # Its outputs, its norms by role, and its rules.
 
 
 def plain(value: float) -> str:
-    """With no exponent, which not every reader takes."""
-    return format(Decimal(figure(value)), "f")
+    """The number with no exponent, which not every reader takes."""
+    return format(Decimal(number_text(value)), "f")
 
 
-def name_plainly(export: Export) -> None:
-    """In a formula of fuzzylite's, x is the rule's strength."""
+def use_identifiers(export: Export) -> None:
+    """Make every name an identifier. In fuzzylite's formulas x is the rule's strength, so it is renamed too."""
     values = (v for o in export.model.outputs if not o.is_mamdani for v in term_expressions(o.terms))
     has_formula = any(coefficients(value, export.model.inputs) is None for value in values)
     export.rename(lambda name: "x_" if identifier(name) == "x" and has_formula else identifier(name))
@@ -63,17 +63,17 @@ def rule_in_words(export: Export, rule: Rule, case: Callable[[str], str], betwee
         if isinstance(condition, Join):
             text = f" {case(condition.connective)} ".join(words(operand, True) for operand in condition.operands)
             return f"({text})" if inner else text
-        hedges, clause = hedged(export, condition, rule.span)
+        hedges, clause = split_hedges(export, condition, rule.span)
         return " ".join([export.names[clause.variable], *map(case, ["is", *hedges]), export.names[clause]])
 
     weight = f" {case('with')} {plain(weight_of(rule))}" if weight_of(rule) != 1 else ""
     conclusions = between.join(map(words, rule.consequents))
-    return f"{case('if')} {words(pushed_in(rule.condition))} {case('then')} {conclusions}{weight}"
+    return f"{case('if')} {words(negation_normal_form(rule.condition))} {case('then')} {conclusions}{weight}"
 
 
 def fuzzylite_term(export: Export, term: Term) -> str:
-    if shape := figure_of(term):
-        shape = Figure("rectangle", shape.numbers * 2) if shape.kind == "singleton" else shape
+    if shape := fixed_shape(term):
+        shape = FixedShape("rectangle", shape.numbers * 2) if shape.kind == "singleton" else shape
         return listed(*their_shape(export, shape, FUZZYLITE_SHAPES, term.span))
     assert not isinstance(term.value, Shape)
     linear = coefficients(term.value, export.model.inputs)
@@ -87,7 +87,7 @@ def listed(name: str, numbers: Sequence[float]) -> str:
 
 
 def _formula(export: Export, expression: Expr) -> str:
-    """Fully bracketed, since fuzzylite ranks its signs in its own way."""
+    """The expression fully bracketed, since fuzzylite has its own operator precedence."""
     if not isinstance(expression, Apply):
         if isinstance(expression, Ref):
             return export.names[expression.name]
@@ -100,7 +100,7 @@ def _formula(export: Export, expression: Expr) -> str:
     return f"{operator}({parts[0]})" if operator.isalpha() else f"({f' {operator} '.join(parts)})"
 
 
-def require_every_rule_to_count(export: Export, output: Output) -> None:
+def require_summed_rules(export: Export, output: Output) -> None:
     if not output.is_mamdani and output.aggregation != "sum" and export.repeats_a_term(output):
         what = f"the AGGREGATE {output.aggregation} of {output.name}"
         export.refuse(what, output.span, "there, every rule counts in a weighted average; use AGGREGATE sum")

@@ -12,7 +12,7 @@ _OUTLINES = {"triangle": (0, 1, 0), "trapezoid": (0, 1, 1, 0), "rectangle": (0, 
 
 
 @dataclass(frozen=True)
-class Figure:
+class FixedShape:
     """A shape whose arguments are plain numbers."""
 
     kind: str
@@ -23,9 +23,9 @@ class Figure:
         return [number for role, number in pairs if role in wanted]
 
 
-def outline(figure: Figure) -> Points | None:
+def outline(shape: FixedShape) -> Points | None:
     """The corners and their degrees, if the sides are straight."""
-    kind, numbers = figure.kind, figure.numbers
+    kind, numbers = shape.kind, shape.numbers
     if kind == "points":
         return list(zip(numbers[::2], numbers[1::2], strict=True))
     if kind == "ramp":
@@ -36,7 +36,7 @@ def outline(figure: Figure) -> Points | None:
     return [(x, float(degree)) for x, degree in zip(corners, _OUTLINES[kind], strict=True)]
 
 
-def simplest(points: Sequence[tuple[float, float]]) -> Figure:
+def simplest(points: Sequence[tuple[float, float]]) -> FixedShape:
     """The shape that a person would write for these points."""
     kept = [point for point in points if math.isfinite(point[0])]  # From a foot at infinity, a side is level.
     if len(kept) < 2:
@@ -47,45 +47,47 @@ def simplest(points: Sequence[tuple[float, float]]) -> Figure:
         del kept[-1]
     corners, degrees = zip(*kept, strict=True)
     if degrees in ((0, 1), (1, 0)) and corners[0] < corners[1]:
-        return Figure("ramp", corners[:: 1 if degrees[1] else -1])
+        return FixedShape("ramp", corners[:: 1 if degrees[1] else -1])
     kind = next((kind for kind, heights in _OUTLINES.items() if heights == degrees), None)
-    return Figure(kind, corners) if kind else Figure("points", tuple(number for point in kept for number in point))
+    return (
+        FixedShape(kind, corners) if kind else FixedShape("points", tuple(number for point in kept for number in point))
+    )
 
 
-def rises(figure: Figure) -> bool:
-    return all(a <= b for a, b in pairwise(figure.of_role(CORNER)))
+def rises(shape: FixedShape) -> bool:
+    return all(a <= b for a, b in pairwise(shape.of_role(CORNER)))
 
 
-def uncrossed(figure: Figure) -> Figure:
-    """MATLAB lets a trapezoid's two sides cross below 1."""
-    if figure.kind != "trapezoid":
-        return figure
-    a, b, c, d = figure.numbers
+def uncrossed(shape: FixedShape) -> FixedShape:
+    """A trapezoid whose sides cross below 1, which MATLAB allows, as points. Any other shape is unchanged."""
+    if shape.kind != "trapezoid":
+        return shape
+    a, b, c, d = shape.numbers
     if not (a <= b > c <= d and a < d):
-        return figure
+        return shape
     top = (d - a) / ((b - a) + (d - c))
-    return Figure("points", (a, 0.0, min(a + top * (b - a), d), top, d, 0.0))
+    return FixedShape("points", (a, 0.0, min(a + top * (b - a), d), top, d, 0.0))
 
 
-def complement(figure: Figure) -> Figure | None:
-    if points := outline(figure):
+def complement(shape: FixedShape) -> FixedShape | None:
+    if points := outline(shape):
         return simplest([(x, 1 - degree) for x, degree in points])
-    if figure.kind == "sigmoid":
-        return Figure("sigmoid", (figure.numbers[0], -figure.numbers[1]))
-    opposite = {"s_shape": "z_shape", "z_shape": "s_shape"}.get(figure.kind)
-    return Figure(opposite, figure.numbers) if opposite else None
+    if shape.kind == "sigmoid":
+        return FixedShape("sigmoid", (shape.numbers[0], -shape.numbers[1]))
+    opposite = {"s_shape": "z_shape", "z_shape": "s_shape"}.get(shape.kind)
+    return FixedShape(opposite, shape.numbers) if opposite else None
 
 
-def extent(figure: Figure) -> tuple[float, float]:
+def extent(shape: FixedShape) -> tuple[float, float]:
     """Where jFuzzyLogic takes a term to begin and end."""
-    places, numbers = figure.of_role(CORNER, END, CENTRE), figure.numbers
+    places, numbers = shape.of_role(CORNER, END, CENTRE), shape.numbers
     reach = [0.0]
-    if figure.kind.startswith("gaussian"):
+    if shape.kind.startswith("gaussian"):
         reach = [4 * width for width in numbers[1::2]]
-    elif figure.kind.startswith("sigmoid"):
+    elif shape.kind.startswith("sigmoid"):
         reach = [9 / abs(slope) if slope else 0.0 for slope in numbers[1::2]]
-    elif figure.kind == "bell":
+    elif shape.kind == "bell":
         reach = [numbers[1] * 999 ** min(0.5 / numbers[2], 10)]
-    elif figure.kind in ("cosine", "spike"):
+    elif shape.kind in ("cosine", "spike"):
         reach = [numbers[1] / 2]
     return min(places) - reach[0], max(places) + reach[-1]

@@ -1,4 +1,4 @@
-"""The statements that say what an imported rule base says."""
+"""An imported rule base as .fbl statements."""
 
 import math
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from pathlib import Path
 
 from fuzzylang.checking.context import refuse
 from fuzzylang.diagnostics import error, listing, number, warning
-from fuzzylang.formats.geometry import Figure
+from fuzzylang.formats.geometry import FixedShape
 from fuzzylang.formats.system import System, Variable
 from fuzzylang.model.parts import DEFAULT_NORMS
 from fuzzylang.syntax import tree
@@ -15,12 +15,12 @@ from fuzzylang.syntax.entries import BLANK, Entry, call_node, number_node, remar
 
 
 def as_entries(system: System, grid: int | None = None) -> list[Entry]:
-    """With `grid`, centroids are summed over so many points."""
+    """The statements of a .fbl file. With `grid`, centroids are summed over so many points."""
     if not system.errors and not system.rules:
         system.errors.append(error(f"{system.source.name} has no rules", system.source.name, "check that it is whole"))
     result = [remark(f"Converted from {Path(system.source.name).name}."), *_described(system.description), BLANK]
     for variable in sorted(system.variables, key=lambda variable: variable.is_output):
-        with system.carrying_on():
+        with system.collecting_errors():
             result += [*_described(variable.description), *_declaration(system, variable, grid), BLANK]
     result += _rules(system)
     _note_chaining(system)
@@ -38,7 +38,7 @@ def as_entries(system: System, grid: int | None = None) -> list[Entry]:
 
 
 def _note_chaining(system: System) -> None:
-    """fuzzylite runs rules in order, and lets a summed degree pass 1."""
+    """Warn where a rule that reads an output could differ: fuzzylite runs rules in order, and lets a sum pass 1."""
     concluding: dict[tuple[str, str], list[int]] = {}
     for k, rule in enumerate(system.rules):
         for consequent in rule.statement.consequents:
@@ -47,12 +47,9 @@ def _note_chaining(system: System) -> None:
         for clause in _comparisons(rule.statement.condition):
             earlier = concluding.get((clause.variable.word, clause.term.word))
             output = system.variable(clause.variable) if earlier else None
-            if (
-                earlier
-                and output
-                and output.is_output
-                and (earlier[-1] >= k or (output.aggregation == "sum" and earlier[1:]))
-            ):
+            if not (earlier and output and output.is_output):
+                continue
+            if earlier[-1] >= k or (output.aggregation == "sum" and len(earlier) > 1):
                 message = "here this degree comes from all the term's rules, whatever their order, and stops at 1"
                 system.notes.append(warning(message, clause.span, "the original may differ: compare some outputs"))
                 return
@@ -80,13 +77,14 @@ def _declaration(system: System, variable: Variable, grid: int | None) -> list[E
     if variable.range:
         ends = (number_node(end, span) for end in variable.range)
         options.append(tree.Option(span, "IN", tree.Range(span, *ends)))
-        options += [tree.Option(span, "CLAMP")] * variable.clamp
+        if variable.clamp:
+            options.append(tree.Option(span, "CLAMP"))
     if variable.is_output:
         options += _output_options(system, variable, grid)
     result = [Entry(tree.Variable(span, variable.is_output, variable.name, tuple(options)))]
     for term in variable.terms:
         value = term.value
-        if isinstance(value, Figure):
+        if isinstance(value, FixedShape):
             value = call_node(value.kind, [number_node(x, term.span) for x in value.numbers], term.span)
         result.append(Entry(tree.Term(term.span, term.name, value)))
     return result
@@ -95,7 +93,7 @@ def _declaration(system: System, variable: Variable, grid: int | None) -> list[E
 def _output_options(system: System, output: Variable, grid: int | None) -> Iterator[tree.Option]:
     span, is_sugeno = output.name.span, output.method == "average"
     for term in output.terms:
-        if isinstance(term.value, Figure) == is_sugeno:
+        if isinstance(term.value, FixedShape) == is_sugeno:
             message = (
                 f"a weighted average of shapes (Tsukamoto's method) cannot be converted, and {term.name.text} is one"
                 if is_sugeno
@@ -122,7 +120,7 @@ def _connectives(condition: tree.Condition) -> set[str]:
 
 
 def _rules(system: System) -> list[Entry]:
-    """With a USE line wherever an operator that matters changes, as early as it can stand."""
+    """The rules, with a USE line as early as it can stand wherever an operator that they need changes."""
     labels = [rule.statement.label and rule.statement.label.text for rule in system.rules]
     keeps_labels = all(labels) and len(set(labels)) == len(labels)
     groups: list[tuple[dict[str, str], list[tree.Rule]]] = [({}, [])]
@@ -131,7 +129,7 @@ def _rules(system: System) -> list[Entry]:
         outputs = [system.variable(consequent.variable) for consequent in statement.consequents]
         roles = _connectives(statement.condition) | {"then" for o in outputs if o and o.method != "average"}
         for role in sorted(roles):
-            with system.carrying_on():
+            with system.collecting_errors():
                 if role not in rule.norms:
                     raise refuse(f"no operator is given for {role.upper()}", statement.span, "name one above the rules")
                 if rule.norms[role] == "sum":

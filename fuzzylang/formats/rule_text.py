@@ -36,7 +36,7 @@ def _lark() -> Lark:
 
 
 def parse(span: Span, start: str) -> Node:
-    """Each token's `start_pos` is its place in the whole file."""
+    """The parse tree. Each token's `start_pos` is its place in the whole file."""
     try:
         parsed = _lark().parse(span.text, start)
     except UnexpectedInput as problem:
@@ -62,7 +62,7 @@ def _in_words(terminal: str) -> str:
 
 
 def place(system: System, part: Any) -> Span:
-    """Of a token, or from the first to the last token of a node."""
+    """The span of a token, or from the first to the last token of a node."""
     ends = [part, part]
     for side in (0, -1):
         while not isinstance(ends[side], Token):

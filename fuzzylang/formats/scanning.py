@@ -37,7 +37,7 @@ def halves(span: Span, separator: str, form: str) -> tuple[Span, Span]:
 
 
 def words(span: Span) -> list[Span]:
-    """Commas and square brackets only part them."""
+    """The words between spaces, commas, semicolons and square brackets."""
     return [within(span, found) for found in re.finditer(r"[^\s,;\[\]]+", span.text)]
 
 
@@ -47,12 +47,12 @@ def real(span: Span, finite: bool = True) -> float:
     return float(span.text)
 
 
-def interval(span: Span, ends: list[Span], is_idle: bool = False) -> tuple[float, float] | None:
-    """None if it has no ends. An idle range, which is a Sugeno output's, may also be left at [0 0]."""
+def interval(span: Span, ends: list[Span], is_sugeno: bool = False) -> tuple[float, float] | None:
+    """A range, or None if it is unbounded. A Sugeno output needs none, so [0 0] gives None for it too."""
     if len(ends) != 2:
         raise refuse(f"a range has two numbers, not {len(ends)}", span, "write decimals with a point")
     low, high = (real(end, finite=False) for end in ends)
-    if is_idle and low == high:
+    if is_sugeno and low == high:
         return None
     if math.isfinite(low) != math.isfinite(high):
         raise refuse("a range with one end cannot be converted", span, "give it both ends")

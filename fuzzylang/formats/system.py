@@ -4,14 +4,14 @@ Every part keeps its place in the original file, so the checker's errors point t
 """
 
 import unicodedata
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 
 from fuzzylang.checking.context import find, refuse
-from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Source, Span, warning
+from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Source, Span, collecting, warning
 from fuzzylang.diagnostics.diagnostic import MOST_SHOWN
-from fuzzylang.formats.geometry import Figure
+from fuzzylang.formats.geometry import FixedShape
 from fuzzylang.model import limits
 from fuzzylang.syntax import tree
 from fuzzylang.syntax.quoting import numbered
@@ -20,7 +20,7 @@ from fuzzylang.syntax.quoting import numbered
 @dataclass(frozen=True)
 class Term:
     name: tree.Name
-    value: Figure | tree.Expression
+    value: FixedShape | tree.Expression
     span: Span
 
 
@@ -36,7 +36,7 @@ class Variable:
     method: str = "centroid"  # A defuzzifier, or "average".
     description: str = ""
 
-    def add_term(self, name: tree.Name, value: Figure | tree.Expression, span: Span) -> tree.Name:
+    def add_term(self, name: tree.Name, value: FixedShape | tree.Expression, span: Span) -> tree.Name:
         """The term's name, which is new if the given one is taken."""
         name = replace(
             name, text=numbered(name.text or f"term{len(self.terms) + 1}", {t.name.text for t in self.terms})
@@ -60,14 +60,8 @@ class System:
     errors: list[Diagnostic] = field(default_factory=list)
     notes: list[Diagnostic] = field(default_factory=list)
 
-    @contextmanager
-    def carrying_on(self) -> Iterator[None]:
-        try:
-            yield
-        except FuzzylangError as problem:
-            self.errors += problem.diagnostics
-            if len(self.errors) >= MOST_SHOWN:
-                raise FuzzylangError(*self.errors) from None
+    def collecting_errors(self) -> AbstractContextManager[None]:
+        return collecting(self.errors, MOST_SHOWN)
 
     @property
     def inputs(self) -> list[Variable]:
@@ -82,7 +76,7 @@ class System:
         self.variables.append(Variable(own, is_output))
         return self.variables[-1]
 
-    def add_term(self, variable: Variable, name: tree.Name, value: Figure | tree.Expression, span: Span) -> None:
+    def add_term(self, variable: Variable, name: tree.Name, value: FixedShape | tree.Expression, span: Span) -> None:
         if len(variable.terms) >= limits.TERMS:
             raise refuse(f"this model has more than {limits.TERMS:,} terms", name.span, "that is the limit")
         self.note_renaming(name, variable.add_term(name, value, span))
@@ -92,6 +86,9 @@ class System:
             reason = f"the name {old.text} is used twice" if old.text else "this name is empty"
             self.notes.append(warning(f"{reason}, so it becomes {new.text}", old.span, "rename it if you like"))
 
+    def note_disabled_rules(self, span: Span) -> None:
+        self.notes.append(warning("these rules are disabled, so they are left out", span, "enable them"))
+
     def variable(self, name: tree.Name) -> Variable | None:
         by_name = {variable.name.text: variable for variable in self.variables}
         return by_name.get(find(name, by_name) or "")
@@ -100,9 +97,13 @@ class System:
         """A condition that always holds fully."""
         if not self.inputs:
             raise refuse("this rule has no input to read", span, "declare one")
-        variable, level = self.inputs[0], Figure("points", (0.0, 1.0, 1.0, 1.0))
+        variable, level = self.inputs[0], FixedShape("points", (0.0, 1.0, 1.0, 1.0))
         name = next((term.name for term in variable.terms if term.value == level), None)
         return tree.Comparison(span, variable.name, name or variable.add_term(tree.Name(span, "anything"), level, span))
+
+
+def disabled_variable(span: Span) -> FuzzylangError:
+    return refuse("a disabled variable cannot be converted", span, "enable it, or remove it")
 
 
 def name_at(span: Span) -> tree.Name:

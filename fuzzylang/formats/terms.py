@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from fuzzylang.checking.context import refuse
 from fuzzylang.diagnostics import Span, count
-from fuzzylang.formats.geometry import Figure, outline, rises, simplest, uncrossed
+from fuzzylang.formats.geometry import FixedShape, outline, rises, simplest, uncrossed
 from fuzzylang.formats.scanning import real
 from fuzzylang.formats.system import System, Variable
 from fuzzylang.formats.vocabulary import FUZZYLITE_SHAPES, Shapes, known
@@ -20,7 +20,7 @@ from fuzzylang.syntax.parser import parse_expression
 FUZZYLITE_TERMS = dict.fromkeys((*FUZZYLITE_SHAPES, "Binary", "Constant", "Linear", "Function"))
 
 
-def shape(name: str, shapes: Shapes, given: Sequence[float], span: Span) -> Figure:
+def shape(name: str, shapes: Shapes, given: Sequence[float], span: Span) -> FixedShape:
     kind, order = shapes[name]
     if len(given) != len(order) and (order or len(given) % 2 or len(given) < 4):
         wanted = count(len(order), "number") if order else "two or more pairs of numbers"
@@ -30,22 +30,22 @@ def shape(name: str, shapes: Shapes, given: Sequence[float], span: Span) -> Figu
         numbers[k] = abs(numbers[k]) if role == WIDTH else numbers[k]  # Training leaves some widths negative.
         if role in (WIDTH, POSITIVE) and not numbers[k] > 0:
             raise refuse(f"the width and slope of this {name} must be above 0", span, "correct its numbers")
-    return valid(uncrossed(Figure(kind, tuple(numbers))), span)
+    return valid(uncrossed(FixedShape(kind, tuple(numbers))), span)
 
 
-def valid(figure: Figure, span: Span) -> Figure:
-    if not rises(figure):
+def valid(fixed: FixedShape, span: Span) -> FixedShape:
+    if not rises(fixed):
         raise refuse("the corners of this term do not go from left to right", span, "put them in rising order")
-    if not all(map(math.isfinite, figure.numbers)) and figure.kind != "ramp" and (points := outline(figure)):
-        figure = simplest(points)
-    if not all(map(math.isfinite, figure.numbers)):
+    if not all(map(math.isfinite, fixed.numbers)) and fixed.kind != "ramp" and (points := outline(fixed)):
+        fixed = simplest(points)
+    if not all(map(math.isfinite, fixed.numbers)):
         raise refuse("this term has a number that is not finite", span, "write a finite one")
-    return figure
+    return fixed
 
 
 def fuzzylite_term(
     system: System, variable: Variable, kind: Span, given: Sequence[Span], span: Span
-) -> Figure | tree.Expression:
+) -> FixedShape | tree.Expression:
     name = known(kind, FUZZYLITE_TERMS, "shape")
     if name in ("Linear", "Function") and not variable.is_output:
         raise refuse(f"an input's term cannot be a {name}", kind, "use a shape such as Triangle or Discrete")
@@ -53,7 +53,7 @@ def fuzzylite_term(
         return formula(given[0].to(given[-1]) if given else kind, fuzzylite=True)
     numbers = [real(word, finite=name in ("Constant", "Linear")) for word in given]
     if name == "Constant" and len(numbers) == 1 and not variable.is_output:
-        return Figure("points", (0.0, numbers[0], 1.0, numbers[0]))
+        return FixedShape("points", (0.0, numbers[0], 1.0, numbers[0]))
     if name in ("Constant", "Linear"):
         return linear(system, numbers, span, name == "Constant")
     size = len(FUZZYLITE_SHAPES[name][1]) if name != "Binary" else 2
@@ -61,19 +61,19 @@ def fuzzylite_term(
     height = numbers.pop() if has_height else 1.0
     if name == "Binary" and len(numbers) == 2:
         degrees = (0.0, 1.0) if numbers[1] > numbers[0] else (1.0, 0.0)
-        figure = valid(Figure("points", (numbers[0], degrees[0], numbers[0], degrees[1])), span)
+        fixed = valid(FixedShape("points", (numbers[0], degrees[0], numbers[0], degrees[1])), span)
     else:
-        figure = shape(name, {**FUZZYLITE_SHAPES, "Binary": ("ramp", (0, 1))}, numbers, span)
+        fixed = shape(name, {**FUZZYLITE_SHAPES, "Binary": ("ramp", (0, 1))}, numbers, span)
     if height == 1:
-        return figure
-    points = outline(figure)
+        return fixed
+    points = outline(fixed)
     if not points:
         raise refuse(f"a {name} with a height of {given[-1].text} cannot be converted", given[-1], "make the height 1")
     return simplest([(x, degree * height) for x, degree in points])
 
 
 def linear(system: System, numbers: Sequence[float], span: Span, constant: bool = False) -> tree.Expression:
-    """A coefficient for each input, and then one for the constant."""
+    """A Sugeno term, from a coefficient for each input and then a constant."""
     inputs = [] if constant else system.inputs
     if len(numbers) - len(inputs) not in ((1,) if constant else (0, 1)):
         wanted = count(len(inputs) + 1, "number")

@@ -64,79 +64,38 @@ JFUZZYLOGIC_SHAPES: Shapes = {
 }
 
 
-def _named(**names: str) -> dict[str, str]:
-    return {theirs: ours for ours, listed in names.items() for theirs in listed.split()}
+def _by_format(**rows: tuple[str, str, str]) -> list[dict[str, str]]:
+    """Each row has our name, and then the names in .fll, .fis and .fcl. Gives each format's names with ours."""
+    return [{theirs: ours for ours, row in rows.items() for theirs in row[k].split()} for k in range(3)]
 
 
-FLL_T_NORMS = _named(
-    min="Minimum",
-    product="AlgebraicProduct",
-    lukasiewicz="BoundedDifference",
-    einstein="EinsteinProduct",
-    hamacher="HamacherProduct",
-    drastic="DrasticProduct",
-    nilpotent="NilpotentMinimum",
+FLL_T_NORMS, FIS_T_NORMS, FCL_T_NORMS = _by_format(
+    min=("Minimum", "min", "MIN"),
+    product=("AlgebraicProduct", "prod algebraic_product", "PROD"),
+    lukasiewicz=("BoundedDifference", "bounded_difference", "BDIF"),
+    einstein=("EinsteinProduct", "einstein_product", "EPROD"),
+    hamacher=("HamacherProduct", "hamacher_product", "HPROD HAMACHER"),
+    drastic=("DrasticProduct", "drastic_product", "DPROD DMIN"),
+    nilpotent=("NilpotentMinimum", "nilpotent_minimum", "NMIN NIPMIN"),
 )
-FLL_S_NORMS = _named(
-    max="Maximum",
-    probor="AlgebraicSum",
-    lukasiewicz="BoundedSum NormalizedSum",
-    einstein="EinsteinSum",
-    hamacher="HamacherSum",
-    drastic="DrasticSum",
-    nilpotent="NilpotentMaximum",
-    sum="UnboundedSum",
+FLL_S_NORMS, FIS_S_NORMS, FCL_S_NORMS = _by_format(
+    max=("Maximum", "max", "MAX"),
+    probor=("AlgebraicSum", "probor algebraic_sum", "ASUM PROBOR"),
+    lukasiewicz=("BoundedSum NormalizedSum", "bounded_sum normalized_sum", "BSUM NSUM"),
+    einstein=("EinsteinSum", "einstein_sum", "ESUM EINSTEIN"),
+    hamacher=("HamacherSum", "hamacher_sum", "HSUM"),
+    drastic=("DrasticSum", "drastic_sum", "DSUM DMAX"),
+    nilpotent=("NilpotentMaximum", "nilpotent_maximum", "NMAX NIPMAX"),
+    sum=("UnboundedSum", "sum", "SUM UnboundedSum"),
 )
-FIS_T_NORMS = _named(
-    min="min",
-    product="prod algebraic_product",
-    lukasiewicz="bounded_difference",
-    einstein="einstein_product",
-    hamacher="hamacher_product",
-    drastic="drastic_product",
-    nilpotent="nilpotent_minimum",
+FLL_METHODS, FIS_METHODS, FCL_METHODS = _by_format(
+    centroid=("Centroid", "centroid", "COG"),
+    bisector=("Bisector", "bisector", "COA"),
+    mom=("MeanOfMaximum", "mom", "MM"),
+    som=("SmallestOfMaximum", "som", "LM"),
+    lom=("LargestOfMaximum", "lom", "RM"),
+    average=("WeightedAverage", "wtaver", "COGS COGF"),  # A Sugeno output's.
 )
-FIS_S_NORMS = _named(
-    max="max",
-    probor="probor algebraic_sum",
-    lukasiewicz="bounded_sum normalized_sum",
-    einstein="einstein_sum",
-    hamacher="hamacher_sum",
-    drastic="drastic_sum",
-    nilpotent="nilpotent_maximum",
-    sum="sum",
-)
-FCL_T_NORMS = _named(
-    min="MIN",
-    product="PROD",
-    lukasiewicz="BDIF",
-    einstein="EPROD",
-    hamacher="HPROD HAMACHER",
-    drastic="DPROD DMIN",
-    nilpotent="NMIN NIPMIN",
-)
-FCL_S_NORMS = _named(
-    max="MAX",
-    probor="ASUM PROBOR",
-    lukasiewicz="BSUM NSUM",
-    einstein="ESUM EINSTEIN",
-    hamacher="HSUM",
-    drastic="DSUM DMAX",
-    nilpotent="NMAX NIPMAX",
-    sum="SUM UnboundedSum",
-)
-
-# "average" is a Sugeno output's.
-FLL_METHODS = _named(
-    centroid="Centroid",
-    bisector="Bisector",
-    mom="MeanOfMaximum",
-    som="SmallestOfMaximum",
-    lom="LargestOfMaximum",
-    average="WeightedAverage",
-)
-FIS_METHODS = _named(centroid="centroid", bisector="bisector", mom="mom", som="som", lom="lom", average="wtaver")
-FCL_METHODS = _named(centroid="COG", bisector="COA", mom="MM", som="LM", lom="RM", average="COGS COGF")
 
 # In a .fis rule, the hundredths of a term's number are a hedge. Octave and fuzzylite agree on these.
 FIS_HEDGES = {0: (), 5: ("somewhat",), 20: ("very",), 40: ("very", "very")}
@@ -160,6 +119,11 @@ def known(word: Span, names: Mapping[str, object], what: str) -> str:
 
 def translated(word: Span, names: Mapping[str, str], what: str) -> str:
     return names[known(word, names, what)]
+
+
+def stated_norms(stated: Mapping[str, Span], roles: Mapping[str, tuple[str, Mapping[str, str]]]) -> dict[str, str]:
+    """The operators that a block of rules names, by role."""
+    return {role: translated(stated[key], names, "operator") for key, (role, names) in roles.items() if key in stated}
 
 
 def their_name(ours: str, names: Mapping[str, str]) -> str:

@@ -43,7 +43,7 @@ class Document:
 
     @cached_property
     def diagnostics(self) -> Sequence[tuple[Span, Diagnostic]]:
-        """Each with a place in this file. One from an included file is shown on an INCLUDE."""
+        """The errors and warnings, each with a place in this file. One from an included file is shown on an INCLUDE."""
         try:
             found = check(self.program, Path(self.source.name).stem).warnings
         except FuzzylangError as problem:

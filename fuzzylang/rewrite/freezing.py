@@ -14,7 +14,7 @@ from fuzzylang.model.shapes import Shape
 from fuzzylang.model.usage import essential, term_expressions, used_terms
 from fuzzylang.rewrite.inlining import inlined
 from fuzzylang.syntax import tree
-from fuzzylang.syntax.entries import BLANK, Entry, call_node, number_node, remark
+from fuzzylang.syntax.entries import BLANK, Entry, call_node, comment_alone, number_node, remark
 from fuzzylang.syntax.printer import printed
 
 DIGITS = 12
@@ -46,7 +46,7 @@ class _Frozen:
 
 
 def _signed(node: tree.Expression) -> tree.Expression:
-    """So that a sum reads a - 2 * x, and not a + -2 * x."""
+    """A product with its minus sign outside, so that a sum reads a - 2 * x, and not a + -2 * x."""
     if isinstance(node, tree.Operation) and node.operator in "*/":
         first = _signed(node.operands[0])
         if isinstance(first, tree.Operation) and first.operator == "neg":
@@ -55,13 +55,13 @@ def _signed(node: tree.Expression) -> tree.Expression:
 
 
 def _writable(value: float) -> float:
-    """A corner can be fitted closer to 0 than the language allows. It must not become 0, as a width could not."""
+    """The value rounded, and held to the sizes that the language allows. A tiny width must not become 0."""
     size = min(max(abs(value), 1 / LARGEST), LARGEST) if value else 0.0
     return math.copysign(float(number(size, DIGITS)), value)
 
 
 def frozen(model: Model, best: Mapping[str, float], heading: Sequence[str]) -> str:
-    """A parameter that the fit left out takes its prior's median, if anything still needs it."""
+    """The model's text with `best` for its parameters. One that the fit left out takes its prior's median."""
     values = {name: _writable(float(value)) for name, value in {**prior_medians(model), **best}.items()}
     switches = {parameter.name for parameter in model.parameters if parameter.role == "switch"}
     off = {name for name in switches if values[name] == 0}
@@ -104,7 +104,7 @@ def _entries(state: _Frozen, listed: Sequence[Entry]) -> Iterator[Entry]:
         match statement := entry.statement:
             case tree.Prior():
                 names = [name.text for name in statement.names if name.text in state.fitted]
-                yield from [Entry(None, entry.comment)] * bool(entry.comment)
+                yield from comment_alone(entry)
                 yield from (remark(f"{name} = {number(state.values[name])}") for name in names)
             case tree.Variable():
                 if variable := variables.get(statement.name.text):
@@ -119,7 +119,7 @@ def _entries(state: _Frozen, listed: Sequence[Entry]) -> Iterator[Entry]:
                 if output := outputs.get(find(statement.output, outputs) or ""):
                     yield Entry(_about_output(state, statement, output), entry.comment)
             case tree.Data() | tree.ModelPrior():
-                yield from [Entry(None, entry.comment)] * bool(entry.comment)
+                yield from comment_alone(entry)
             case _:
                 yield entry
 

@@ -8,12 +8,12 @@ from fuzzylang.diagnostics import FuzzylangError, Source, Span, error
 from fuzzylang.model.parts import Model
 from fuzzylang.model.reading import Reading
 from fuzzylang.syntax import tree
-from fuzzylang.syntax.entries import BLANK, Entry, entries
+from fuzzylang.syntax.entries import BLANK, Entry, comment_alone, entries
 from fuzzylang.syntax.parser import parse
 
 
 def inlined(model: Model) -> list[Entry]:
-    """Each INCLUDE gives way to what it names, comments too. A DATA or MODEL PRIOR that is overridden goes."""
+    """The model's entries with each INCLUDE expanded, and without any DATA or MODEL PRIOR that is overridden."""
     waiting = {os.path.realpath(source.name): source for source in model.sources[1:]}
 
     def expand(source: Source) -> list[Entry]:
@@ -22,7 +22,7 @@ def inlined(model: Model) -> list[Entry]:
             if not isinstance(entry.statement, tree.Include):
                 result.append(entry)
                 continue
-            result += [Entry(None, entry.comment)] * bool(entry.comment)
+            result += comment_alone(entry)
             if included := waiting.pop(os.path.realpath(beside(entry.statement.path)), None):
                 result += [BLANK, *expand(included), BLANK]
         return result
@@ -52,6 +52,6 @@ def data_statement(path: Path, reading: Reading, folder: Path, span: Span) -> tr
 
 
 def with_data_from(listed: list[Entry], model: Model, folder: Path) -> list[Entry]:
-    """For a file in another folder, whose DATA must lead to the same place."""
+    """The entries for a file in `folder`, with a DATA line that still leads to the model's data."""
     moved = data_statement(model.data.path, model.data.reading, folder, model.data.span) if model.data else None
     return [Entry(moved, entry.comment) if isinstance(entry.statement, tree.Data) else entry for entry in listed]

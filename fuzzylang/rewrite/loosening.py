@@ -15,7 +15,7 @@ from fuzzylang.syntax import tree
 from fuzzylang.syntax.entries import BLANK, Entry, call_node, number_node, remark
 from fuzzylang.syntax.quoting import numbered
 
-_PLACES = (CORNER, END, CENTRE)
+_POSITIONS = (CORNER, END, CENTRE)
 _EXPLANATION = (
     "Each triangular(least, likeliest, most) is a prior whose likeliest value is the original number.",
     "A corner may move half way to its neighbours, and a width may halve or double. Change what you know better.",
@@ -23,19 +23,19 @@ _EXPLANATION = (
 
 
 def _arguments(term: Term) -> list[tuple[str, str, Expr]]:
-    """The name, role and value of each."""
+    """The name, role and value of each of a term's arguments."""
     if not isinstance(term.value, Shape):
         return [("value", CENTRE, term.value)]
     named = roles(term.value.kind, len(term.value.arguments)).items()
     return [(name, role, value) for (name, role), value in zip(named, term.value.arguments, strict=True)]
 
 
-def _places(term: Term, *wanted: str) -> list[float]:
-    return [value for _, role, value in _arguments(term) if role in (wanted or _PLACES) and isinstance(value, float)]
+def _positions(term: Term, *wanted: str) -> list[float]:
+    return [value for _, role, value in _arguments(term) if role in (wanted or _POSITIONS) and isinstance(value, float)]
 
 
 def _can_move(term: Term) -> bool:
-    """A singleton matches one exact value, and a level term is the same everywhere."""
+    """False for a singleton, which matches one exact value, and for a term that is the same everywhere."""
     if not isinstance(term.value, Shape):
         return True
     return term.value.kind != "singleton" and not (
@@ -43,35 +43,42 @@ def _can_move(term: Term) -> bool:
     )
 
 
-def _rooms(variable: Variable, terms: Sequence[Term]) -> dict[float, tuple[float, float]]:
-    """How far each place may move. Those of one shape never overlap, so its corners stay in order."""
-    places = sorted({place for term in terms for place in _places(term)})
-    if not places:
+def _intervals(variable: Variable, terms: Sequence[Term]) -> dict[float, tuple[float, float]]:
+    """How far each position may move. Those of one shape never overlap, so its corners stay in order."""
+    positions = sorted({position for term in terms for position in _positions(term)})
+    if not positions:
         return {}
-    width = variable.range[1] - variable.range[0] if variable.range else places[-1] - places[0] or abs(places[0]) or 1.0
-    low, high = ({place: place + side * width / 4 for place in places} for side in (-1, 1))
-    centres = [place for term in terms for place in _places(term, CENTRE)]
-    for row in (centres, *map(_places, terms)):
+    width = (
+        variable.range[1] - variable.range[0]
+        if variable.range
+        else positions[-1] - positions[0] or abs(positions[0]) or 1.0
+    )
+    low, high = ({position: position + side * width / 4 for position in positions} for side in (-1, 1))
+    centres = [position for term in terms for position in _positions(term, CENTRE)]
+    for row in (centres, *map(_positions, terms)):
         for a, b in pairwise(sorted(set(row))):
             high[a], low[b] = min(high[a], (a + b) / 2), max(low[b], (a + b) / 2)
     least, most = variable.range or (-math.inf, math.inf)
     is_sugeno = not any(isinstance(term.value, Shape) for term in terms)
     digits = 4 - math.floor(math.log10(width))
 
-    def tidy(end: float, place: float) -> float:
-        end = min(max(end, least), most) if least <= place <= most else end
-        return round(end, digits) if abs(end - place) > 10.0**-digits else end
+    def tidy(end: float, position: float) -> float:
+        end = min(max(end, least), most) if least <= position <= most else end
+        return round(end, digits) if abs(end - position) > 10.0**-digits else end
 
-    rooms = {x: (tidy(low[x], x), tidy(high[x], x)) for x in places if least < x < most or is_sugeno}
-    return {place: room for place, room in rooms.items() if room[0] < room[1]}
+    intervals = {x: (tidy(low[x], x), tidy(high[x], x)) for x in positions if least < x < most or is_sugeno}
+    return {position: interval for position, interval in intervals.items() if interval[0] < interval[1]}
 
 
-def _around(value: float, room: tuple[float, float], span: Span) -> tree.Call:
-    return call_node("triangular", [number_node(x, span) for x in (room[0], value, room[1])], span)
+def _triangular(value: float, interval: tuple[float, float], span: Span) -> tree.Call:
+    return call_node("triangular", [number_node(x, span) for x in (interval[0], value, interval[1])], span)
 
 
 def loosened(listed: Sequence[Entry], model: Model) -> list[Entry]:
-    """Corners that coincide move together. Those on or outside the range's ends, and unused terms, stay."""
+    """The entries with priors in place of fixed numbers.
+
+    Corners that coincide move together. Those on or outside the range's ends, and unused terms, stay.
+    """
     used, written = used_terms(model), {e.statement.name.span for e in listed if isinstance(e.statement, tree.Term)}
     variables = {variable.name: variable for variable in (*model.inputs, *model.outputs)}
     taken = [*variables, *model.parameter_names]
@@ -96,20 +103,20 @@ def loosened(listed: Sequence[Entry], model: Model) -> list[Entry]:
 def _shared(
     variable: Variable, terms: Sequence[Term], priors: dict[float, tree.Expression], taken: list[str]
 ) -> Iterator[Entry]:
-    """Fill `priors` for each place, and declare those that stand in more than one."""
-    uses, span = Counter(place for term in terms for place in _places(term)), variable.span
-    for place, room in _rooms(variable, terms).items():
-        priors[place] = _around(place, room, span)
-        if uses[place] > 1:
+    """Fill `priors` for each position, and declare those that stand in more than one."""
+    uses, span = Counter(position for term in terms for position in _positions(term)), variable.span
+    for position, interval in _intervals(variable, terms).items():
+        priors[position] = _triangular(position, interval, span)
+        if uses[position] > 1:
             # The term that is at its height here gives the best name.
             owners = [
-                (t.name, name) for t in terms for name, role, x in _arguments(t) if x == place and role in _PLACES
+                (t.name, name) for t in terms for name, role, x in _arguments(t) if x == position and role in _POSITIONS
             ]
             term, part = min(owners, key=lambda owner: owner[1] in ("left", "right", "zero_at"))
             name = tree.Name(span, numbered(f"{variable.name}_{term}_{part}".replace(" ", "_"), taken))
             taken.append(name.text)
-            yield Entry(tree.Prior(span, (name,), False, priors[place]))
-            priors[place] = name
+            yield Entry(tree.Prior(span, (name,), False, priors[position]))
+            priors[position] = name
 
 
 def _loose_term(statement: tree.Term, term: Term, priors: dict[float, tree.Expression]) -> tree.Term:
@@ -119,8 +126,8 @@ def _loose_term(statement: tree.Term, term: Term, priors: dict[float, tree.Expre
         given = [part for pair in pairs for part in pair]
     for k, (_, role, value) in enumerate(_arguments(term)):
         if isinstance(value, float) and role == WIDTH:
-            given[k] = _around(value, (value / 2, value * 2), span)
-        elif isinstance(value, float) and role in _PLACES:
+            given[k] = _triangular(value, (value / 2, value * 2), span)
+        elif isinstance(value, float) and role in _POSITIONS:
             given[k] = priors.get(value, given[k])
     return replace(
         statement, value=call_node(term.value.kind, given, span) if isinstance(term.value, Shape) else given[0]

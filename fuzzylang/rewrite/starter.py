@@ -180,7 +180,7 @@ def _output_lines(column: Survey) -> list[str]:
 
 
 def _correlation(column: Survey, output: Survey) -> float:
-    """Shrunk for missing values, which would cost rows."""
+    """The correlation with the target, shrunk by the share of rows that missing values would cost."""
     assert column.values is not None and output.values is not None
     both = ~np.isnan(column.values + output.values)
     x, y = column.values[both], output.values[both]

@@ -18,7 +18,7 @@ _SCALES = ("sd", "scale", "log_sd")
 NOISES = tuple(name for name, family in FAMILIES.items() if len(family.alternatives) > 1)
 
 
-def _mix(*parts: tuple[float, tree.Expression]) -> tree.Expression:
+def _weighted_sum(*parts: tuple[float, tree.Expression]) -> tree.Expression:
     span = parts[0][1].span
     return tree.Operation(
         span, "+", tuple(tree.Operation(span, "*", (tree.Number(span, float(w)), node)) for w, node in parts)
@@ -28,8 +28,10 @@ def _mix(*parts: tuple[float, tree.Expression]) -> tree.Expression:
 def _stretched(ends: Sequence[tree.Expression], factor: float) -> tuple[tree.Expression, ...]:
     """Points moved away from their middle, or from 0 if that is where they start."""
     if isinstance(ends[0], tree.Number) and ends[0].value == 0:
-        return tuple(_mix((factor, end)) for end in ends)
-    return tuple(_mix((factor, end), ((1 - factor) / 2, ends[0]), ((1 - factor) / 2, ends[-1])) for end in ends)
+        return tuple(_weighted_sum((factor, end)) for end in ends)
+    return tuple(
+        _weighted_sum((factor, end), ((1 - factor) / 2, ends[0]), ((1 - factor) / 2, ends[-1])) for end in ends
+    )
 
 
 def _widened(call: tree.Call, factor: float) -> tree.Call:
@@ -37,11 +39,11 @@ def _widened(call: tree.Call, factor: float) -> tree.Call:
     if word in ("uniform", "triangular", "pert"):
         return replace(call, arguments=_stretched(given, factor))
     if word == "loguniform":  # The ratio of its ends grows with the square of the factor.
-        return replace(call, arguments=(_mix((1 / factor, given[0])), _mix((factor, given[1]))))
+        return replace(call, arguments=(_weighted_sum((1 / factor, given[0])), _weighted_sum((factor, given[1]))))
     names = DISTRIBUTIONS[word].arguments
     multipliers = [factor if name in _SCALES else 1 / factor if name == "rate" else 1.0 for name in names]
     multipliers = [factor**-2] * 2 if word in ("beta", "gamma") else multipliers  # The mean stays where it is.
-    return replace(call, arguments=tuple(_mix(pair) for pair in zip(multipliers, given, strict=True)))
+    return replace(call, arguments=tuple(_weighted_sum(pair) for pair in zip(multipliers, given, strict=True)))
 
 
 def _rewritten(node: Any, factor: float) -> Any:
@@ -73,7 +75,7 @@ def _with_options(
 
 
 def output_ranges(factor: float) -> Change:
-    """Of outputs whose terms follow from their range."""
+    """Widen or narrow the range of each output whose terms follow from its range."""
 
     def change(variable: tree.Variable, option: tree.Option) -> tree.Option:
         limits = option.value
@@ -84,7 +86,7 @@ def output_ranges(factor: float) -> Change:
         ):
             return option
         low, high = (
-            _mix(((1 + factor) / 2, a), ((1 - factor) / 2, b))
+            _weighted_sum(((1 + factor) / 2, a), ((1 - factor) / 2, b))
             for a, b in ((limits.low, limits.high), (limits.high, limits.low))
         )
         return replace(option, value=replace(limits, low=low, high=high))
@@ -105,7 +107,7 @@ def term_family(family: str) -> Change:
 
 
 def noise(name: str | None, sigma: float | None) -> Change:
-    """Another family, or the same if None. Its scale is `sigma`, or learned if None."""
+    """Use the likelihood family `name`, or the same if None. Its scale is `sigma`, or learned if None."""
 
     def change(statements: Sequence[tree.Statement], model: Model) -> Statements:
         result = list(statements)

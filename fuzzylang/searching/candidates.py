@@ -135,14 +135,12 @@ def equivalence_key(space: Space, candidate: Candidate) -> Hashable:
     ways: set[tuple[int, frozenset[object]]] = set()
     for sketch in atoms(space, (*space.kept, *candidate)):
         rule = space.whole_rule(sketch)
-        parts = (
-            [frozenset[object](space.clauses(sketch))]
-            if not rule
-            else None
-            if rule.factors
-            else _normal_form(rule.condition)
-        )
-        ways.update((sketch.term, part) for part in parts or [frozenset([sketch])])
+        if not rule:
+            ways.add((sketch.term, frozenset(space.clauses(sketch))))
+        elif rule.factors:
+            ways.add((sketch.term, frozenset([sketch])))
+        else:
+            ways.update((sketch.term, part) for part in _normal_form(rule.condition))
     return frozenset((term, part) for term, part in ways if not any(t == term and p < part for t, p in ways))
 
 

@@ -24,8 +24,13 @@ def remark(text: str, beside: tree.Statement | None = None) -> Entry:
     return Entry(beside, f"# {printable(text)}".rstrip())
 
 
+def comment_alone(entry: Entry) -> list[Entry]:
+    """What is left of an entry without its statement: its comment, if it has one."""
+    return [Entry(None, entry.comment)] if entry.comment else []
+
+
 def entries(source: Source, statements: Sequence[tree.Statement]) -> list[Entry]:
-    """A comment from the middle of a statement goes above it."""
+    """The statements with their comments and blank lines. A comment from the middle of a statement goes above it."""
     result: list[Entry] = []
     waiting, done = deque(comments(source)), 0
 
@@ -56,13 +61,13 @@ def statements_of(listed: Sequence[Entry]) -> list[tree.Statement]:
 
 
 def number_node(value: float, span: Span) -> tree.Expression:
-    """As the parser would have made it: a negative number is a sign and a number."""
+    """A number as the parser would make it: a negative number is a sign and a number."""
     size = tree.Number(span, abs(value))
     return tree.Operation(span, "neg", (size,)) if value < 0 else size
 
 
 def call_node(function: str, arguments: Sequence[tree.Expression], span: Span) -> tree.Call:
-    """The arguments of `points` are paired."""
+    """A call as the parser would make it: the arguments of `points` are paired."""
     if function == "points":
         arguments = [tree.Pair(span, x, degree) for x, degree in zip(arguments[::2], arguments[1::2], strict=True)]
     return tree.Call(span, tree.Name(span, function), tuple(arguments))

@@ -30,7 +30,7 @@ _KEYWORDS = {f"_{word}": word for word in ("PRIOR", "IF", "IS", "AND", "OR", "TH
 
 
 @dataclass(frozen=True)
-class _Stumble:
+class _Failure:
     """Where the parser stopped."""
 
     statement: Span
@@ -60,11 +60,11 @@ def explain(statement: Span, problem: UnexpectedInput) -> Diagnostic:
     expected: set[str] = set()
     if isinstance(problem, UnexpectedToken | UnexpectedCharacters):
         expected = set(problem.interactive_parser.accepts())
-    stumble = _Stumble(statement, place, _PIECE.findall(code[:offset].upper()), expected)
-    return next(filter(None, (reader(stumble) for reader in _READERS)), None) or _in_general(stumble)
+    failure = _Failure(statement, place, _PIECE.findall(code[:offset].upper()), expected)
+    return next(filter(None, (explainer(failure) for explainer in _EXPLAINERS)), None) or _in_general(failure)
 
 
-def _opening(s: _Stumble) -> Diagnostic | None:
+def _opening(s: _Failure) -> Diagnostic | None:
     if not s.before and s.found.upper() not in OPENERS:
         remedy = "a comment starts with #" if s.found in "/%;" else f"start with {listing(OPENERS, 'or')}"
         return error(f"a statement cannot start with {s.found}", s.place, remedy)
@@ -87,7 +87,7 @@ def _opening(s: _Stumble) -> Diagnostic | None:
     return error(f"{first.text} does not start any statement", first, remedy)
 
 
-def _quotes(s: _Stumble) -> Diagnostic | None:
+def _quotes(s: _Failure) -> Diagnostic | None:
     if s.found in ('"', "“", "”", "„"):
         return error("this quote is never closed", s.place, 'end the text with " on the same line')
     if s.found in ("'", "‘", "’"):
@@ -98,7 +98,7 @@ def _quotes(s: _Stumble) -> Diagnostic | None:
     return None
 
 
-def _rule(s: _Stumble) -> Diagnostic | None:
+def _rule(s: _Failure) -> Diagnostic | None:
     word = s.found.upper()
     if "_IS" in s.expected and s.found in ("==", "=", "!="):
         keyword = "IS NOT" if s.found == "!=" else "IS"
@@ -129,7 +129,7 @@ def _rule(s: _Stumble) -> Diagnostic | None:
     return None
 
 
-def _brackets(s: _Stumble) -> Diagnostic | None:
+def _brackets(s: _Failure) -> Diagnostic | None:
     if s.expected == {"LSQB"}:
         return error("a range goes in square brackets", s.place, "write it as: IN [0, 10]")
     unclosed = []
@@ -149,7 +149,7 @@ def _brackets(s: _Stumble) -> Diagnostic | None:
     return None
 
 
-def _declaration(s: _Stumble) -> Diagnostic | None:
+def _declaration(s: _Failure) -> Diagnostic | None:
     if "TILDE" in s.expected and s.found in ("=", ":"):
         return error(f"a distribution follows ~, not {s.found}", s.place, _FORMS.get(s.opener, ""))
     if s.found == "*" and s.previous == "*":
@@ -170,7 +170,7 @@ def _declaration(s: _Stumble) -> Diagnostic | None:
     return error(f"{s.found} is not an option of a variable", s.place, remedy)
 
 
-def _in_general(s: _Stumble) -> Diagnostic:
+def _in_general(s: _Failure) -> Diagnostic:
     wanted = [text for name, text in (_KEYWORDS | _SYMBOLS).items() if name in s.expected]
     if "NUMBER" in s.expected:
         wanted = ["a number or a name"]
@@ -187,4 +187,4 @@ def _in_general(s: _Stumble) -> Diagnostic:
     return error(f"expected {listing(wanted, 'or') or 'something else'}, but {found}", s.place, remedy)
 
 
-_READERS: tuple[Callable[[_Stumble], Diagnostic | None], ...] = (_quotes, _opening, _rule, _brackets, _declaration)
+_EXPLAINERS: tuple[Callable[[_Failure], Diagnostic | None], ...] = (_quotes, _opening, _rule, _brackets, _declaration)

@@ -8,7 +8,7 @@ _SUM, _PRODUCT, _SIGNED, _POWER, _ATOM = range(5)
 _BINDING = {"+": _SUM, "*": _PRODUCT, "/": _PRODUCT, "neg": _SIGNED, "^": _POWER}
 
 
-def figure(value: float) -> str:
+def number_text(value: float) -> str:
     """The shortest text that reads back as this number."""
     return repr(value + 0.0).removesuffix(".0").replace("e+", "e").replace("e-0", "e-")
 
@@ -18,7 +18,7 @@ def expression(node: tree.Expression | tree.Range) -> str:
         case tree.Name():
             return quoted(node.text)
         case tree.Number():
-            return node.digits or figure(node.value)
+            return node.digits or number_text(node.value)
         case tree.Unknown():
             return "?"
         case tree.Range():

@@ -26,10 +26,10 @@ def formatted(source: Source, memo: Memo | None = None) -> str:
 def printed(listed: Sequence[Entry]) -> str:
     lines: list[str] = []
     for run in _runs(listed):
-        if run == [BLANK]:
-            lines += [""] * bool(lines and lines[-1])
-        else:
+        if run != [BLANK]:
             lines += _run_lines(run)
+        elif lines and lines[-1]:
+            lines.append("")
     return "".join(f"{line}\n" for line in (lines if not lines or lines[-1] else lines[:-1]))
 
 
@@ -130,12 +130,12 @@ def _names(names: Sequence[tree.Name], separator: str = ", ") -> str:
 
 
 def _word(node: tree.Expression | tree.Range) -> str:
-    """Where a name is one of the language's own."""
+    """An expression in which a bare name is a keyword, such as a family or an operator, and so is in lower case."""
     return quoted(node.word) if isinstance(node, tree.Name) else expression(node)
 
 
 def _rules(rules: Sequence[tree.Rule]) -> list[str]:
-    heads = _aligned([[f"{quoted(r.label.text)}:" if r.label else "", "MAYBE" * r.maybe, "IF"] for r in rules])
+    heads = _aligned([[f"{quoted(r.label.text)}:" if r.label else "", "MAYBE" if r.maybe else "", "IF"] for r in rules])
     conditions = [condition_cells(rule.condition) for rule in rules]
     thens = [[f"{'AND' if k else 'THEN'} {condition(c)}" for k, c in enumerate(rule.consequents)] for rule in rules]
     weights = [f"WITH {expression(rule.weight)}" if rule.weight else "" for rule in rules]

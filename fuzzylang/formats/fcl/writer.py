@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from fuzzylang.diagnostics import warning
 from fuzzylang.formats import fuzzylite_text
-from fuzzylang.formats.exporting import Export, figure_of, identifier, pushed_in, their_shape
+from fuzzylang.formats.exporting import Export, fixed_shape, identifier, negation_normal_form, their_shape
 from fuzzylang.formats.fuzzylite_text import Block, plain
 from fuzzylang.formats.geometry import outline
 from fuzzylang.formats.vocabulary import FCL_METHODS, FCL_ROLES, FCL_S_NORMS, JFUZZYLOGIC_SHAPES, their_name
@@ -21,7 +21,7 @@ _JFUZZYLOGIC_KINDS = {kind for kind, _ in JFUZZYLOGIC_SHAPES.values()}
 
 def write(export: Export) -> Iterator[str]:
     model = export.model
-    fuzzylite_text.name_plainly(export)
+    fuzzylite_text.use_identifiers(export)
     blocks = list(fuzzylite_text.blocks(export, by_output=True))
     dialect, cause = max(_needs(export, blocks), key=lambda need: need[0])
     if dialect:
@@ -76,7 +76,7 @@ def _needs(export: Export, blocks: Sequence[Block]) -> Iterator[tuple[int, str]]
         yield (JFUZZYLOGIC if output.defuzzifier == "mom" else STANDARD), "mean of maxima"
     for _, norms, rules in blocks:
         yield from ((FUZZYLITE, norm) for role, norm in norms.items() if norm not in _STANDARD_NORMS[role].split())
-        yield from ((FUZZYLITE, "hedges") for rule in rules if _has_hedges(pushed_in(rule.condition)))
+        yield from ((FUZZYLITE, "hedges") for rule in rules if _has_hedges(negation_normal_form(rule.condition)))
 
 
 def _variable(export: Export, variable: Variable, dialect: int) -> Iterator[str]:
@@ -86,11 +86,13 @@ def _variable(export: Export, variable: Variable, dialect: int) -> Iterator[str]
         fuzzylite_text.require_no_grid(export, variable)
         yield f"METHOD : {their_name(variable.defuzzifier if variable.is_mamdani else 'average', FCL_METHODS)}"
         if dialect == FUZZYLITE:
-            fuzzylite_text.require_every_rule_to_count(export, variable)
+            fuzzylite_text.require_summed_rules(export, variable)
             name = their_name(variable.aggregation, FCL_S_NORMS)
-            yield from [f"ACCU : {'UnboundedSum' if name == 'SUM' else name}"] * variable.is_mamdani
+            if variable.is_mamdani:
+                yield f"ACCU : {'UnboundedSum' if name == 'SUM' else name}"
         yield f"DEFAULT := {plain(variable.default) if isinstance(variable.default, float) else 'NC'}"
-        yield from ["LOCK : RANGE"] * variable.clamp
+        if variable.clamp:
+            yield "LOCK : RANGE"
     elif variable.clamp:
         export.refuse(
             f"the CLAMP of {variable.name}", variable.span, "remove it and limit the input yourself, or use .fll"
@@ -100,14 +102,14 @@ def _variable(export: Export, variable: Variable, dialect: int) -> Iterator[str]
 
 
 def _term(export: Export, variable: Variable, term: Term, dialect: int) -> str:
-    figure = figure_of(term)
-    if dialect == FUZZYLITE or not figure:
+    shape = fixed_shape(term)
+    if dialect == FUZZYLITE or not shape:
         return fuzzylite_text.fuzzylite_term(export, term).removeprefix("Constant ")
-    if figure.kind == "singleton":
-        return plain(figure.numbers[0])
-    points = outline(figure)
+    if shape.kind == "singleton":
+        return plain(shape.numbers[0])
+    points = outline(shape)
     if not points:
-        return fuzzylite_text.listed(*their_shape(export, figure, JFUZZYLOGIC_SHAPES, term.span))
+        return fuzzylite_text.listed(*their_shape(export, shape, JFUZZYLOGIC_SHAPES, term.span))
     # Tools differ on a vertical edge, and one at the end of the range can do without its foot.
     low, high = variable.range or (None, None)
     if len(points) > 2 and points[0][0] == points[1][0] == low and points[0][1] <= points[1][1]:

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from fuzzylang.checking.context import refuse
 from fuzzylang.diagnostics import FuzzylangError, Source, Span, count, error, raise_errors, warning
 from fuzzylang.formats import scanning, terms, vocabulary
-from fuzzylang.formats.geometry import Figure, complement
+from fuzzylang.formats.geometry import FixedShape, complement
 from fuzzylang.formats.scanning import halves, real, within, words
-from fuzzylang.formats.system import Rule, System, Variable, name_at
+from fuzzylang.formats.system import Rule, System, Variable, disabled_variable, name_at
 from fuzzylang.formats.vocabulary import FIS_SHAPES, translated
 from fuzzylang.syntax import tree
 from fuzzylang.syntax.entries import number_node
@@ -41,8 +41,8 @@ class _Section:
     def has(self, key: str) -> bool:
         return key.lower() in self.settings and bool(self.text(key).text)
 
-    def is_on(self, key: str, usual: bool = False) -> bool:
-        return self.text(key).text.lower() not in ("0", "false") if self.has(key) else usual
+    def is_on(self, key: str, default: bool = False) -> bool:
+        return self.text(key).text.lower() not in ("0", "false") if self.has(key) else default
 
 
 def read(source: Source) -> System:
@@ -60,18 +60,18 @@ def read(source: Source) -> System:
                 raise refuse(f"there is no [{kind.title()}{k}] before this", section.heading, "number them from 1")
             listed.append((system.add_variable(name_at(section.text("Name")), kind == "output"), section))
     for variable, section in listed:
-        with system.carrying_on():
+        with system.collecting_errors():
             _variable(system, variable, section, header)
     norms: dict[str, str] = {}
     for role, (key, names) in _NORMS.items():
-        with system.carrying_on():
+        with system.collecting_errors():
             norms |= {role: translated(header.text(key), names, "operator")} if header.has(key) else {}
     raise_errors(system.errors)  # Rules name terms by their places, which a bad line would shift.
     rules = sections["rules"].lines if "rules" in sections else []
     _check_count(system, header, "NumRules", len(rules), "rule")
     sizes = [len(variable.terms) for variable in system.variables]
     for line in rules:
-        with system.carrying_on():
+        with system.collecting_errors():
             if statement := _rule(system, line, sizes):
                 system.rules.append(Rule(statement, norms))
     return system
@@ -91,7 +91,7 @@ def _sections(system: System) -> dict[str, _Section]:
         elif name == "rules":
             sections[name].lines.append(line)
         else:
-            with system.carrying_on():
+            with system.collecting_errors():
                 key, value = halves(line, "=", "Range=[0 10]")
                 if key.text.lower() in sections[name].settings:
                     raise refuse(f"{key.text} is given twice", key, "remove one")
@@ -101,7 +101,7 @@ def _sections(system: System) -> dict[str, _Section]:
 
 def _check_count(system: System, section: _Section, key: str, found: int, noun: str) -> None:
     """Only a warning, because files that were edited by hand often miscount and still work."""
-    with system.carrying_on():
+    with system.collecting_errors():
         stated = real(section.text(key)) if section.has(key) else found
         if stated != found:
             remedy = "check that the file is whole" if stated > found else "all of them were read"
@@ -110,13 +110,13 @@ def _check_count(system: System, section: _Section, key: str, found: int, noun: 
 
 
 def _variable(system: System, variable: Variable, section: _Section, header: _Section) -> None:
-    if not section.is_on("Enabled", usual=True):
-        raise refuse("a disabled variable cannot be converted", section.text("Enabled"), "enable it, or remove it")
+    if not section.is_on("Enabled", default=True):
+        raise disabled_variable(section.text("Enabled"))
     variable.clamp = section.is_on("LockRange") or section.is_on("LockValueInRange")
     numbers = sorted(int(key[2:]) for key in section.settings if re.fullmatch("mf[1-9][0-9]{0,5}", key))
     _check_count(system, section, "NumMFs", len(numbers), "term")
     for k, stated in enumerate(numbers, 1):
-        with system.carrying_on():
+        with system.collecting_errors():
             line = section.settings[f"mf{stated}"]
             if stated != k:
                 raise refuse(f"there is no MF{k} before this", line, "number the terms from 1")
@@ -144,7 +144,7 @@ def _term(system: System, variable: Variable, line: Span) -> None:
         raise refuse(message, line, "it should read like: MF1='low':'trimf',[0 0 5]")
     kind, given = within(line, found, "kind"), within(line, found, "numbers")
     name = vocabulary.known(kind, dict.fromkeys([*FIS_SHAPES, "constant", "linear", "function"]), "shape")
-    value: Figure | tree.Expression
+    value: FixedShape | tree.Expression
     if name in FIS_SHAPES:
         numbers, size = [real(word, finite=False) for word in words(given)], len(FIS_SHAPES[name][1])
         if size and any(numbers[size:]):  # Old files pad every shape to four numbers with zeros.
@@ -196,11 +196,13 @@ def _clause(system: System, variable: Variable, size: int, word: Span) -> tree.C
         remedy = "only conditions can have hedges: .05 for somewhat, .2 for very, .4 for very very"
         raise refuse(f"the hedge in {word.text} cannot be converted", word, remedy)
     term, negated = variable.terms[place - 1], real(word) < 0
-    name, hedges = term.name.text, ("not",) * negated + vocabulary.FIS_HEDGES[hundredths]
+    name, hedges = term.name.text, vocabulary.FIS_HEDGES[hundredths]
     if negated and variable.is_output:
-        opposite = complement(term.value) if isinstance(term.value, Figure) else None
+        opposite = complement(term.value) if isinstance(term.value, FixedShape) else None
         if not opposite:
             raise refuse(f"the conclusion NOT {name} cannot be converted", word, "give it a term of its own")
         same = next((other.name for other in variable.terms if other.value == opposite), None)
-        name, hedges = (same or variable.add_term(tree.Name(word, f"not_{name}"), opposite, term.span)).text, ()
+        name = (same or variable.add_term(tree.Name(word, f"not_{name}"), opposite, term.span)).text
+    elif negated:
+        hedges = ("not", *hedges)
     return tree.Comparison(word, tree.Name(word, variable.name.text), tree.Name(word, name), hedges)

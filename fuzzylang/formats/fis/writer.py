@@ -9,18 +9,18 @@ from fuzzylang.formats import fuzzylite_text, vocabulary
 from fuzzylang.formats.exporting import (
     Export,
     coefficients,
-    figure_of,
-    hedged,
+    fixed_shape,
+    negation_normal_form,
     norms_of,
-    pushed_in,
+    split_hedges,
     their_shape,
     weight_of,
 )
-from fuzzylang.formats.geometry import Figure
+from fuzzylang.formats.geometry import FixedShape
 from fuzzylang.formats.vocabulary import FIS_S_NORMS, FIS_SHAPES, FIS_T_NORMS, their_name
 from fuzzylang.model.parts import Is, Join, Output, Rule, Variable
 from fuzzylang.model.shapes import Shape
-from fuzzylang.syntax.phrases import figure
+from fuzzylang.syntax.phrases import number_text
 
 MATLAB_GRID = 101
 _HUNDREDTHS = {hedges: hundredths for hundredths, hedges in vocabulary.FIS_HEDGES.items()}
@@ -72,7 +72,7 @@ def _one_set_of_norms(export: Export) -> Mapping[str, str]:
 
 
 def _check_output(export: Export, output: Output, first: Output) -> None:
-    fuzzylite_text.require_every_rule_to_count(export, output)
+    fuzzylite_text.require_summed_rules(export, output)
     ways = [(o.aggregation, o.defuzzifier) if o.is_mamdani else () for o in (output, first)]
     if ways[0] != ways[1]:
         what = f"{first.name} and {output.name}, which are worked out in different ways"
@@ -85,7 +85,7 @@ def _check_output(export: Export, output: Output, first: Output) -> None:
 
 
 def _bracketed(numbers: Sequence[float]) -> str:
-    return f"[{' '.join(map(figure, numbers))}]"
+    return f"[{' '.join(map(number_text, numbers))}]"
 
 
 def _variable(export: Export, variable: Variable, additions: dict[str, None]) -> Iterator[str]:
@@ -97,7 +97,7 @@ def _variable(export: Export, variable: Variable, additions: dict[str, None]) ->
     yield f"Name='{export.names[variable.name]}'"
     yield from (f"Range={_bracketed(variable.range)}", f"NumMFs={len(variable.terms)}")
     for k, term in enumerate(variable.terms, 1):
-        if shape := figure_of(term):
+        if shape := fixed_shape(term):
             shape = _for_matlab(shape, *variable.range)
             name, numbers = their_shape(export, shape, FIS_SHAPES, term.span)
             additions |= {} if name in vocabulary.MATLAB_SHAPES else {name: None}
@@ -109,20 +109,20 @@ def _variable(export: Export, variable: Variable, additions: dict[str, None]) ->
         yield f"MF{k}='{export.names[Is(variable.name, term.name)]}':'{name}',{_bracketed(numbers)}"
 
 
-def _for_matlab(shape: Figure, low: float, high: float) -> Figure:
-    """The same within the range."""
+def _for_matlab(shape: FixedShape, low: float, high: float) -> FixedShape:
+    """A shape that MATLAB has, equal to this one within the range."""
     a, b = shape.numbers[0], shape.numbers[-1]
     if shape.kind in ("singleton", "rectangle"):
-        return Figure("trapezoid", (a, a, b, b))
+        return FixedShape("trapezoid", (a, a, b, b))
     if shape.kind == "ramp":
         beyond = max(high, b) + (high - low) if a < b else min(low, b) - (high - low)
-        return Figure("trapezoid", tuple(sorted([a, b, beyond, beyond])))
+        return FixedShape("trapezoid", tuple(sorted([a, b, beyond, beyond])))
     return shape
 
 
 def _rule(export: Export, rule: Rule, additions: dict[str, None]) -> Iterator[str]:
     """A line for the rule, and another for each further term of an output that it concludes."""
-    model, condition = export.model, pushed_in(rule.condition)
+    model, condition = export.model, negation_normal_form(rule.condition)
     places = dict.fromkeys((variable.name for variable in model.inputs), "0")
     variables = {variable.name: variable for variable in (*model.inputs, *model.outputs)}
 
@@ -133,9 +133,9 @@ def _rule(export: Export, rule: Rule, additions: dict[str, None]) -> Iterator[st
         if isinstance(part, Join):
             export.refuse("a rule with both AND and OR", rule.span, "split it into rules, or export to .fll")
             return
-        hedges, clause = hedged(export, part, rule.span)
+        hedges, clause = split_hedges(export, part, rule.span)
         negated = hedges[:1] == ["not"]
-        hundredths = _HUNDREDTHS.get(tuple(hedges[negated:]))
+        hundredths = _HUNDREDTHS.get(tuple(hedges[1:] if negated else hedges))
         if places.get(clause.variable) != "0":
             what = (
                 f"a rule that reads {clause.variable} twice"
@@ -146,9 +146,10 @@ def _rule(export: Export, rule: Rule, additions: dict[str, None]) -> Iterator[st
         elif hundredths is None and "extremely" not in hedges:
             export.refuse(f"the hedges {' '.join(hedges).upper()}", rule.span, "export to .fll")
         additions |= {"hedges": None} if hundredths else {}
-        places[clause.variable] = f"{'-' * negated}{place(clause)}" + (f".{hundredths:02}" if hundredths else "")
+        index = -place(clause) if negated else place(clause)
+        places[clause.variable] = f"{index}.{hundredths:02}" if hundredths else str(index)
     join = 2 if isinstance(condition, Join) and condition.connective == "or" else 1
     concluded = [[place(c) for c in rule.consequents if c.variable == output.name] for output in model.outputs]
     for k in range(max(map(len, concluded))):
         outputs = " ".join(str(terms[k]) if k < len(terms) else "0" for terms in concluded)
-        yield f"{' '.join(places.values())}, {outputs} ({figure(weight_of(rule))}) : {join}"
+        yield f"{' '.join(places.values())}, {outputs} ({number_text(weight_of(rule))}) : {join}"

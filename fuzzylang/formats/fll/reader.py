@@ -8,7 +8,7 @@ from fuzzylang.checking.context import refuse
 from fuzzylang.diagnostics import Source, Span, raise_errors, suggest, warning
 from fuzzylang.formats import rule_text, scanning, terms, vocabulary
 from fuzzylang.formats.scanning import halves, real, words
-from fuzzylang.formats.system import Rule, System, Variable, name_at
+from fuzzylang.formats.system import Rule, System, Variable, disabled_variable, name_at
 from fuzzylang.formats.vocabulary import FLL_ROLES, FLL_S_NORMS, FLL_T_NORMS, translated
 
 _VARIABLE_KEYS = ("description", "enabled", "range", "lock-range", "term")
@@ -28,10 +28,10 @@ class _Block:
     settings: dict[str, Span] = field(default_factory=dict)  # Without those that are "none".
     items: list[Span] = field(default_factory=list)  # Its terms or rules.
 
-    def is_on(self, key: str, usual: bool = False) -> bool:
+    def is_on(self, key: str, default: bool = False) -> bool:
         if key in self.settings and self.settings[key].text.lower() not in ("true", "false"):
             raise refuse(f"{key} cannot be {self.settings[key].text}", self.settings[key], "write true or false")
-        return self.settings[key].text.lower() == "true" if key in self.settings else usual
+        return self.settings[key].text.lower() == "true" if key in self.settings else default
 
     @property
     def description(self) -> str:
@@ -45,18 +45,16 @@ def read(source: Source) -> System:
     declared = [block for block in blocks if block.kind.endswith("Variable")]
     variables = [system.add_variable(name_at(block.name), block.kind == "OutputVariable") for block in declared]
     for variable, block in zip(variables, declared, strict=True):
-        with system.carrying_on():
+        with system.collecting_errors():
             _variable(system, variable, block)
     for block in (block for block in blocks if block.kind == "RuleBlock"):
-        with system.carrying_on():
+        with system.collecting_errors():
             _rule_block(system, block)
     raise_errors(system.errors)
     concluded = Counter((c.variable.text, c.term.text) for rule in system.rules for c in rule.statement.consequents)
     for variable, block in zip(variables, declared, strict=True):
-        stated, repeats = (
-            block.settings.get("aggregation"),
-            (concluded[variable.name.text, t.name.text] for t in variable.terms),
-        )
+        stated = block.settings.get("aggregation")
+        repeats = (concluded[variable.name.text, term.name.text] for term in variable.terms)
         if stated and variable.method == "average" and stated.text != "UnboundedSum" and max(repeats, default=0) > 1:
             message = f"every rule for {variable.name.text} counts, as in fuzzylite 6, which passes over this setting"
             system.notes.append(warning(message, stated, "for the reading of later versions, add AGGREGATE"))
@@ -66,7 +64,7 @@ def read(source: Source) -> System:
 def _blocks(system: System) -> list[_Block]:
     blocks: list[_Block] = []
     for line in scanning.lines(system.source, r"[^#\n]*"):
-        with system.carrying_on():
+        with system.collecting_errors():
             key, value = halves(line, ":", "range: 0 10")
             allowed = _KEYS[blocks[-1].kind] if blocks else ()
             if key.text in _KEYS:
@@ -84,15 +82,15 @@ def _blocks(system: System) -> list[_Block]:
 def _variable(system: System, variable: Variable, block: _Block) -> None:
     settings = block.settings
     for line in block.items:
-        with system.carrying_on():
+        with system.collecting_errors():
             parts = words(line)
             if len(parts) < 3:
                 raise refuse("this is not a whole term", line, "it should read like: term: low Triangle 0 0 5")
             given = [parts[2].to(line)] if parts[1].text == "Function" else parts[2:]
             value = terms.fuzzylite_term(system, variable, parts[1], given, parts[1].to(line))
             system.add_term(variable, name_at(parts[0]), value, parts[1].to(line))
-    if not block.is_on("enabled", usual=True):
-        raise refuse("a disabled variable cannot be converted", settings["enabled"], "enable it, or remove it")
+    if not block.is_on("enabled", default=True):
+        raise disabled_variable(settings["enabled"])
     variable.description, variable.clamp = block.description, block.is_on("lock-range")
     if variable.is_output:
         _output(variable, block)
@@ -120,10 +118,8 @@ def _output(variable: Variable, block: _Block) -> None:
 
 def _rule_block(system: System, block: _Block) -> None:
     settings = dict(block.settings)
-    if not block.is_on("enabled", usual=True):
-        system.notes.append(
-            warning("these rules are disabled, so they are left out", settings["enabled"], "enable them")
-        )
+    if not block.is_on("enabled", default=True):
+        system.note_disabled_rules(settings["enabled"])
         return
     activation = settings.get("activation")
     if activation and activation.text in FLL_T_NORMS:  # Before version 6, this was the word for the implication.
@@ -131,12 +127,8 @@ def _rule_block(system: System, block: _Block) -> None:
     elif activation and activation.text != "General":
         message = f"the activation {activation.text} cannot be converted"
         raise refuse(message, activation, "here every rule fires, which is General")
-    norms = {
-        role: translated(settings[key], names, "operator")
-        for key, (role, names) in FLL_ROLES.items()
-        if key in settings
-    }
+    norms = vocabulary.stated_norms(settings, FLL_ROLES)
     for line in block.items:
-        with system.carrying_on():
+        with system.collecting_errors():
             made = rule_text.rules(system, rule_text.parse(line, "statement"), None, is_fcl=False)
             system.rules += [Rule(statement, norms) for statement in made]

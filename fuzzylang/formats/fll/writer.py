@@ -14,7 +14,7 @@ RESOLUTION = 1000
 
 def write(export: Export) -> Iterator[str]:
     model = export.model
-    fuzzylite_text.name_plainly(export)
+    fuzzylite_text.use_identifiers(export)
     yield f"Engine: {identifier(model.name)}"
     for variable in (*model.inputs, *model.outputs):
         yield f"{'Output' if isinstance(variable, Output) else 'Input'}Variable: {export.names[variable.name]}"
@@ -35,7 +35,7 @@ def _variable(export: Export, variable: Variable) -> Iterator[str]:
     yield f"range: {' '.join(map(plain, variable.range)) if variable.range else '-inf inf'}"
     yield f"lock-range: {str(variable.clamp).lower()}"
     if isinstance(variable, Output):
-        fuzzylite_text.require_every_rule_to_count(export, variable)
+        fuzzylite_text.require_summed_rules(export, variable)
         fuzzylite_text.require_no_grid(export, variable)
         method = f"{their_name(variable.defuzzifier, FLL_METHODS)} {RESOLUTION}"
         yield f"aggregation: {their_name(variable.aggregation, FLL_S_NORMS) if variable.is_mamdani else 'none'}"
