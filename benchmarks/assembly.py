@@ -8,9 +8,9 @@ from fuzzylang.compiler.kernel import Program
 
 def packed_instructions(path):
     evaluate = Program(fuzzylang.load(path)).function("evaluate")
-    from fuzzylang.compiler.runtime.level_cuts import integrate_trapezoids
+    from fuzzylang.compiler.runtime.level_cuts import cut_trapezoids
 
-    rules, cuts = (function.inspect_asm(function.signatures[0]) for function in (evaluate, integrate_trapezoids))
+    rules, cuts = (function.inspect_asm(function.signatures[0]) for function in (evaluate, cut_trapezoids))
     ir = evaluate.inspect_llvm(evaluate.signatures[0])
     return {
         "memberships": len(re.findall(r"cmp\w+pd", rules)) >= 6,

@@ -1,5 +1,7 @@
 """Numba as the kernels and the samplers use it: decorators, a disk cache and a few intrinsics.
 
+Every use of Numba's internals and of llvmlite is in this module.
+
 The cache is our own because Numba's runs stale code when a helper in another file changes, raises
 on a truncated file or an unwritable folder, and keeps its files beside the source.
 """
@@ -22,7 +24,7 @@ from numba import types
 from numba.core import caching, cgutils, compiler, compiler_lock, serialize
 from numba.extending import intrinsic
 
-from fuzzylang.diagnostics import FuzzylangError
+from fuzzylang.diagnostics import FuzzylangError, error
 from fuzzylang.files.writing import write_atomically
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -122,6 +124,9 @@ def cached(signature: Any, lazy: bool = False, allocates: bool = False) -> Calla
 
 def ready(function: F) -> F:
     """The cached function, compiled or loaded."""
+    if numba.config.DISABLE_JIT:
+        message = "NUMBA_DISABLE_JIT is set, and fuzzylang's kernels run only as machine code"
+        raise FuzzylangError(error(message, None, "unset it, or set it to 0"))
     dispatcher: Any = function
     with compiler_lock.global_compiler_lock:
         if not dispatcher.signatures:
@@ -141,7 +146,7 @@ def is_cached(name: str) -> bool:
 
 
 def is_compiled(function: Any) -> bool:
-    return bool(function.signatures) or is_cached(f"{function.__module__}.{function.__name__}")
+    return bool(getattr(function, "signatures", ())) or is_cached(f"{function.__module__}.{function.__name__}")
 
 
 def _on_stack(typing: Any, rows: Any, columns: Any) -> Any:

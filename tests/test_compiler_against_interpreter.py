@@ -112,6 +112,8 @@ def test_random_model(name, seed, tmp_path):
         np.testing.assert_allclose(kernel.prior_transform(u), list(priors.transform(model, u).values()), atol=1e-11)
 
     agrees()
+    if not HAS_GCC:
+        pytest.skip("all agreed, but without gcc the C export was not tried")
 
 
 def test_a_long_formula():

@@ -1,4 +1,5 @@
 import math
+import pickle
 import platform
 import re
 import subprocess
@@ -7,12 +8,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numba
 import numpy as np
+import pandas as pd
 import pytest
 from conftest import ROOT
 from scipy import special
 
 import fuzzylang
-from fuzzylang.compiler.runtime import elementary
+from fuzzylang.compiler.runtime import elementary, operations
 
 H_TRUE = ROOT / "models" / "h_true.fbl"
 TRUTH = np.array([5.0] * 6 + [50.0] * 3)
@@ -131,6 +133,14 @@ def test_elementary_functions(name, right):
         np.testing.assert_allclose(mapped(x), right(x), rtol=2e-15)
 
 
+def test_gamma_functions():
+    a, n = np.geomspace(1e-6, 1e4, 41), np.r_[0, 0.5, np.arange(1.0, 40)]
+    mapped = numba.njit(lambda a, n: [(operations.log_gamma(x), operations.log_rising(x, k)) for x, k in zip(a, n)])  # noqa: B905
+    right = [special.gammaln(a), special.gammaln(a + n) - special.gammaln(a) - n * np.log(a)]
+    np.testing.assert_allclose(np.transpose(mapped(a, n)), right, rtol=1e-12, atol=1e-10)
+    assert mapped(np.array([1e15]), np.array([10.0]))[0][1] == pytest.approx(45e-15, abs=1e-14)
+
+
 def test_row_loops_are_vectorised(tmp_path, monkeypatch):
     if not re.search("x86|AMD64", platform.machine()):
         pytest.skip("the test reads x86 assembly")
@@ -164,3 +174,43 @@ def test_a_fixed_term_that_is_read_but_never_concluded():
     rules = "IF x IS b THEN y IS a\nIF y IS NOT b THEN z IS b"
     kernel = fuzzylang.compile(fuzzylang.parse(f"INPUT x {terms}OUTPUT y {terms}OUTPUT z {terms}{rules}"))
     np.testing.assert_allclose(kernel.predict([1, 1], [6.0]), [[9 / 3, 17 / 3]])
+
+
+def test_columns_and_parameters_are_matched_by_name(kernel):
+    frame = pd.DataFrame({"downtime": Y, "Maintenance": X[:, 1], "loc_risk": X[:, 0]})
+    named = dict(zip(kernel.parameters[::-1], TRUTH[::-1], strict=True))
+    np.testing.assert_allclose(kernel.predict(named, frame), Y, atol=2e-5)
+    assert kernel.log_likelihood(pd.Series(named), frame, frame) == kernel.log_likelihood(TRUTH, X, Y)
+    np.testing.assert_allclose(kernel.predict(TRUTH, pd.DataFrame(X, columns=["a", "b"])), Y, atol=2e-5)
+    with pytest.raises(ValueError, match="x has no column for maintenance: its columns are a, loc_risk"):
+        kernel.predict(TRUTH, pd.DataFrame(X, columns=["a", "loc_risk"]))
+    with pytest.raises(ValueError, match=r"theta has no value for downtime\.HI\.left"):
+        kernel.predict(dict(list(named.items())[1:]), X)
+
+
+def test_columns_are_found_through_from():
+    inputs = 'INPUT a FROM "floor area"\nINPUT b FROM log(age)\nINPUT c LEVELS low, high\n'
+    kernel = fuzzylang.compile(fuzzylang.parse(inputs + "OUTPUT y\ny = a + 10 * b + 100 * c\nLIKELIHOOD y ~ normal(1)"))
+    assert kernel.predict([], pd.DataFrame({"c": ["high"], "age": [math.e], "floor area": [2]})) == pytest.approx([112])
+    assert kernel.predict({}, {"c": 1, "b": 1, "a": 2}) == pytest.approx(112)
+    ambiguous = fuzzylang.compile(fuzzylang.parse("INPUT x FROM log(x)\nOUTPUT y IN [0, 1]\ny = x"))
+    with pytest.raises(ValueError, match="before or after its FROM"):
+        ambiguous.predict([1], {"x": [1]})
+
+
+def test_one_row_and_many_draws(kernel):
+    draws = kernel.prior_transform(np.random.default_rng(0).random((4, 9)))
+    each = np.array([kernel.predict(theta, X) for theta in draws])
+    assert np.array_equal(kernel.predict(draws, X), each)
+    assert np.array_equal(kernel.predict(dict(zip(kernel.parameters, draws.T, strict=True)), X[3]), each[:, 3])
+    assert isinstance(kernel.predict(TRUTH, X[3]), float)
+    assert list(kernel.log_likelihood(draws, X, Y)) == [kernel.log_likelihood(theta, X, Y) for theta in draws]
+    assert kernel.log_likelihood(TRUTH, X[0], Y[0]) == pytest.approx(-0.5 * math.log(2 * math.pi))
+
+
+def test_a_kernel_pickles(kernel):
+    assert np.array_equal(pickle.loads(pickle.dumps(kernel)).predict(TRUTH, X), kernel.predict(TRUTH, X))
+
+
+def test_a_disabled_compiler_is_explained(cli):
+    assert "NUMBA_DISABLE_JIT is set" in cli("fit", H_TRUE, status=1, env={"NUMBA_DISABLE_JIT": "1"}).stderr

@@ -1,1 +1,1 @@
-"""A checked model to Numba source, and that to a kernel."""
+"""A checked model to a graph of nodes, that graph through passes, and the result as Numba, C or Python."""

@@ -1,22 +1,23 @@
 """A compiled model, behind functions that check what they are given."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from fuzzylang.arrays import Array
 from fuzzylang.compiler import modules
+from fuzzylang.compiler.arguments import column_array, parameter_array
+from fuzzylang.compiler.lower import lower
 from fuzzylang.compiler.runtime.arrays import first_stray
-from fuzzylang.compiler.source import FINITE, generate, required_orderings, value_limits
+from fuzzylang.compiler.source import ENTRY_POINTS, module_source
 from fuzzylang.diagnostics import FuzzylangError, count, error, listing, number, raise_errors, rows_phrase
 from fuzzylang.interpreter.priors import holds, valid_mass
 from fuzzylang.model.expressions import references
-from fuzzylang.model.parts import Model
-from fuzzylang.model.usage import essential
+from fuzzylang.model.parts import Model, Variable
+from fuzzylang.model.usage import essential, required_orderings, value_limits
 from fuzzylang.native import is_compiled, ready
 
 _NONE = np.empty((0, 0))
@@ -34,7 +35,7 @@ class Program:
             if p.prior.relative_to
         )
         self.valid_mass = valid_mass(model)
-        self.source = generate(model, self.valid_mass.log)
+        self.source = module_source(model, lower(model), self.valid_mass.log, ENTRY_POINTS)
         self._module = modules.load(self.source)
 
     def function(self, name: str) -> Callable[..., Any]:
@@ -81,7 +82,11 @@ class BareFunctions:
 
 
 class Kernel:
-    """A compiled model. Make one with `fuzzylang.compile`."""
+    """A compiled model. Make one with `fuzzylang.compile`.
+
+    `theta` is a vector in the order of `parameters`, a dict of them, or draws by parameters, which adds a first axis
+    to the result. `x` and `y` are rows by columns, or one row. Named columns are matched by name.
+    """
 
     def __init__(self, model: Model) -> None:
         self._program = Program(model)
@@ -90,10 +95,14 @@ class Kernel:
         self.inputs = tuple(variable.name for variable in model.inputs)
         self.outputs = tuple(output.name for output in model.predicted)
         self.source = self._program.source
-        self._observed = tuple(output.name for output, _ in model.scored)
+        self._observed = [output for output, _ in model.scored]
         self._input_limits, self._outcome_limits = np.split(np.array(value_limits(model)), [len(self.inputs)])
         self._has_one_outcome = len(self._observed) == 1
         self._first_stray = ready(first_stray)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Machine code does not pickle, so the model is compiled again, or found in the cache."""
+        return Kernel, (self._program.model,)
 
     @cached_property
     def _checked(self) -> Callable[..., float]:
@@ -103,15 +112,17 @@ class Kernel:
     def bare(self) -> BareFunctions:
         return BareFunctions(*map(self._program.function, ("predict", "log_likelihood", "prior_transform")))
 
-    def predict(self, theta: ArrayLike, x: ArrayLike) -> Array:
-        """For x of rows by inputs: a value for each row, or rows by outputs if there are several."""
-        vector = self._vector(theta, "theta")
-        if not np.isfinite(vector).all():
+    def predict(self, theta: Any, x: Any) -> Any:
+        """A value for each row, or rows by outputs if there are several."""
+        thetas = parameter_array(theta, "theta", self.parameters)
+        if not np.isfinite(thetas).all():
             raise ValueError("theta must hold finite numbers")
-        out, _ = self._program.outputs(vector, self._columns(x, "x", self.inputs, self._input_limits))
-        return out[0] if len(out) == 1 else out.T
+        columns, is_row = self._columns(x, "x", self._program.model.inputs, self._input_limits)
+        out = np.array([self._program.outputs(vector, columns)[0].T for vector in np.atleast_2d(thetas)])
+        out = out.reshape(*thetas.shape[:-1], columns.shape[1], len(self.outputs))
+        return out[..., 0 if is_row else slice(None), 0 if len(self.outputs) == 1 else slice(None)][()]
 
-    def log_likelihood(self, theta: ArrayLike, x: ArrayLike, y: ArrayLike) -> float:
+    def log_likelihood(self, theta: Any, x: Any, y: Any) -> Any:
         """-inf where theta makes an invalid shape. Elsewhere it includes the prior's renormalisation."""
         try:  # On a few rows, checking in Python would take far longer than the likelihood itself.
             if type(theta) is type(x) is type(y) is np.ndarray and self._has_one_outcome:
@@ -120,55 +131,34 @@ class Kernel:
                     return result
         except TypeError:  # They are not float64, or have other dimensions.
             pass
-        columns = self._columns(x, "x", self.inputs, self._input_limits)
-        observed = self._columns(y, "y", self._observed, self._outcome_limits)
+        columns, _ = self._columns(x, "x", self._program.model.inputs, self._input_limits)
+        observed, _ = self._columns(y, "y", self._observed, self._outcome_limits)
         if observed.shape[1] != columns.shape[1]:
             raise ValueError(f"x has {count(columns.shape[1], 'row')}, but y has {observed.shape[1]:,}")
-        return self._program.evaluate(self._vector(theta, "theta"), columns, observed, _NONE, _NONE)
+        thetas, evaluate = parameter_array(theta, "theta", self.parameters), self._program.evaluate
+        if thetas.ndim == 1:
+            return evaluate(thetas, columns, observed, _NONE, _NONE)
+        return np.array([evaluate(vector, columns, observed, _NONE, _NONE) for vector in thetas])
 
-    def prior_transform(self, u: ArrayLike) -> Array:
-        """The parameters at a point of the unit cube, as a new array."""
-        point = self._vector(u, "u")
-        if not all(0 <= level <= 1 for level in point.tolist()):
+    def prior_transform(self, u: Any) -> Array:
+        """The parameters at a point of the unit cube, or at each of several, as a new array."""
+        points = parameter_array(u, "u", self.parameters)
+        if not all(0 <= level <= 1 for level in points.ravel().tolist()):
             raise ValueError("u must lie in the unit cube")
-        theta = np.empty(len(point))
-        self._program.transform(point, theta)
-        return theta
+        thetas = np.empty(points.shape)
+        for point, theta in zip(points, thetas, strict=True) if points.ndim == 2 else [(points, thetas)]:
+            self._program.transform(point, theta)
+        return thetas
 
-    def _vector(self, given: ArrayLike, what: str) -> Array:
-        vector = _usable(_numbers(given, what))
-        if vector.shape != (len(self.parameters),):
-            wanted = f"{count(len(self.parameters), 'number')} ({listing(self.parameters)})"
-            raise ValueError(f"{what} must hold {wanted}, but its shape is {vector.shape}")
-        return vector
-
-    def _columns(self, given: ArrayLike, what: str, names: tuple[str, ...], limits: Array) -> Array:
-        table = _numbers(given, what)
-        if table.ndim == 1 and len(names) == 1:
-            columns = _usable(table[None])
-        elif table.ndim == 2 and table.shape[1] == len(names):
-            columns = _usable(table.T)
-        else:
-            wanted = f"rows by {count(len(names), 'column')} ({listing(names)})"
-            raise ValueError(f"{what} must be {wanted}, but its shape is {table.shape}")
+    def _columns(self, given: Any, what: str, variables: Sequence[Variable], limits: Array) -> tuple[Array, bool]:
+        columns, is_row = column_array(given, what, variables)
         k = self._first_stray(columns, limits)
         if k >= 0:
-            low, high = limits[k]
+            (low, high), name = limits[k], variables[k].name
             rows = np.flatnonzero(~((columns[k] >= low) & (columns[k] <= high))).tolist()
-            allowed = f"between {number(low)} and {number(high)}" if high < FINITE[1] else "a possible value"
-            raise ValueError(f"{names[k]} is not {allowed} in {rows_phrase(rows)} of {what}: {columns[k, rows[0]]}")
-        return columns
+            allowed = f"between {number(low)} and {number(high)}" if high < 1e300 else "a possible value"
+            raise ValueError(f"{name} is not {allowed} in {rows_phrase(rows)} of {what}: {columns[k, rows[0]]}")
+        return columns, is_row
 
     def __repr__(self) -> str:
         return f"<fuzzylang.Kernel {self._program.model.name}: {listing(self.inputs)} -> {listing(self.outputs)}>"
-
-
-def _numbers(given: ArrayLike, what: str) -> Array:
-    try:
-        return np.asarray(given, dtype=np.float64)
-    except (TypeError, ValueError):
-        raise TypeError(f"{what} must be an array of numbers") from None
-
-
-def _usable(array: Array) -> Array:
-    return array if array.flags.carray else np.array(array, order="C")

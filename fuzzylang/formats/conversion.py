@@ -84,7 +84,8 @@ def _exported(model: Model, target: Path, notes: list[Diagnostic]) -> list[str]:
         raise_errors(sorted(export.errors, key=lambda fault: fault.place.start if isinstance(fault.place, Span) else 0))
         notes += export.notes
         return [text]
-    from fuzzylang.compiler.standalone import c_source, python_source  # They need Numba, which is slow to import.
+    from fuzzylang.compiler.backends import python as python_source  # They need Numba, which is slow to import.
+    from fuzzylang.compiler.backends.c import source as c_source
 
     notes += left_out(model)
     return list(c_source.generate(model, target.stem)) if extension == ".c" else [python_source.generate(model)]

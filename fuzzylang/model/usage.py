@@ -6,6 +6,7 @@ from graphlib import TopologicalSorter
 from typing import TypeVar
 
 from fuzzylang.model.expressions import Expr, references
+from fuzzylang.model.families import REAL
 from fuzzylang.model.parts import Is, Model, Ordering, Output, Term, Variable, clauses
 from fuzzylang.model.shapes import Shape, orderings
 
@@ -105,3 +106,14 @@ def unobserved(model: Model, names: Collection[str]) -> Model:
         for output in model.outputs
     )
     return replace(model, outputs=outputs)
+
+
+def required_orderings(model: Model) -> list[Ordering]:
+    """All that must hold of the parameters before the outputs can be worked out."""
+    return list(dict.fromkeys([*shape_orderings((*model.inputs, *model.predicted)), *model.orderings]))
+
+
+def value_limits(model: Model) -> list[tuple[float, float]]:
+    """The least and the most that each input, and then each observed output, can be."""
+    inputs = [variable.range if variable.range and not variable.clamp else REAL.limits for variable in model.inputs]
+    return inputs + [likelihood.family.support.limits for _, likelihood in model.scored]

@@ -26,20 +26,6 @@ def clear_padding(work: Array, rows: int) -> None:
 
 
 @helper
-def any_above_zero(values: Array, start: int, end: int) -> bool:
-    total = 0.0
-    for k in range(start, end):
-        total += values[k]
-    return total > 0.0
-
-
-@helper
-def shortfall(lesser: float, greater: float) -> float:
-    """How far lesser <= greater is from holding."""
-    return 0.0 if lesser <= greater else lesser - greater if lesser > greater else 1.0
-
-
-@helper
 def _first_stray(columns: Array, limits: Array) -> int:
     for k in range(columns.shape[0]):
         low, high, strays = limits[k, 0], limits[k, 1], 0

@@ -12,12 +12,14 @@ s = -sqrt(-2 ln α). A piece is a stretch of s over which a set keeps the same t
 import math
 
 import numpy as np
+from numba import types
 
 from fuzzylang.arrays import Array, Values
 from fuzzylang.compiler.runtime import BLOCK
 from fuzzylang.compiler.runtime.arrays import padded
-from fuzzylang.compiler.runtime.elementary import log, mills_ratio
-from fuzzylang.compiler.runtime.norms import T_PRODUCT, s_max, t_min
+from fuzzylang.compiler.runtime.elementary import mills_ratio
+from fuzzylang.compiler.runtime.norms import T_PRODUCT, clamp, s_max, t_min
+from fuzzylang.compiler.runtime.operations import gaussian_integral
 from fuzzylang.compiler.runtime.shapes import GAUSSIAN, corners
 from fuzzylang.native import (
     CONSTANT_CODES,
@@ -28,19 +30,20 @@ from fuzzylang.native import (
     REAL,
     cached,
     helper,
-    inlined,
     multiply_add,
     on_stack,
     spliced,
 )
 
 MOST_TERMS = 48
-ALWAYS_FITS = 5  # The sets of this many terms cannot have more pieces than MOST_PIECES.
 MOST_PIECES = 192
 # Columns of a piece. Its set is FIRST, LAST and the bits of OTHERS. The width of its cut is
 # W0 + W1 s, and the moment about the middle of the range is M0 + M1 s + M2 s^2, both with the set's sign.
 FIRST, LAST, OTHERS, START, END, W0, W1, M0, M1, M2, PIECE = range(11)
 _DEEPEST = -39.0  # The s of a Gaussian where α underflows.
+# The three ways to integrate take: shapes, activations as in `runtime.sweep`, pieces, low, high, work, into and rows.
+# They put each centroid, or NaN, in row `into` of `work`. The next two rows, and two for each term, are scratch.
+_INTEGRATE = NOTHING(CONSTANT_MATRIX, CONSTANT_CODES, CONSTANT_MATRIX, REAL, REAL, MATRIX, INTEGER, INTEGER)
 
 
 @helper
@@ -126,12 +129,18 @@ def cut(shapes: Array, low: float, high: float, overlaps: int, pieces: Array) ->
 
 
 @helper
-def _least(work: Array, base: int, pieces: Array, piece: int, spare: int, rows: int) -> np.uint64:
+def _row(activations: Values, base: int, term: int) -> np.uint64:
+    """Of a term's strength in `work`, or with a base, of a value that was worked out from it."""
+    return np.uint64(base + term if base else activations[term, 0])
+
+
+@helper
+def _least(work: Array, activations: Values, base: int, piece: Array, spare: int, rows: int) -> np.uint64:
     """The row of `work` with the least of a set's values, leaving out its last term's."""
-    source, others, term = np.uint64(base + int(pieces[piece, FIRST])), int(pieces[piece, OTHERS]), 0
+    source, others, term = _row(activations, base, int(piece[FIRST])), int(piece[OTHERS]), 0
     while others >> term:
         if others >> term & 1:
-            other, target = np.uint64(base + term), np.uint64(spare)
+            other, target = _row(activations, base, term), np.uint64(spare)
             # Two spare rows take turns, because a loop that reads the row it writes is not vectorised.
             target = np.uint64(spare + 1) if source == target else target
             for i in range(rows):
@@ -148,9 +157,10 @@ def _clear(sums: Array, rows: int) -> None:
 
 
 @spliced
-def _store(sums: Array, work: Array, into: int, rows: int) -> None:
+def _store(sums: Array, low: float, high: float, work: Array, into: int, rows: int) -> None:
     for i in range(rows):
-        work[np.uint64(into), i], work[np.uint64(into + 1), i] = sums[0, i], sums[1, i]
+        centroid = clamp(0.5 * (low + high) + sums[1, i] / sums[0, i], low, high)  # Against rounding.
+        work[np.uint64(into), i] = centroid if sums[0, i] > 0.0 else math.nan
 
 
 @spliced
@@ -166,74 +176,69 @@ def _add_clipped(pieces: Array, k: int, work: Array, one: np.uint64, other: np.u
         sums[1, i] = multiply_add(t, multiply_add(t, multiply_add(t, m3, m2), m1), sums[1, i])
 
 
-@cached(NOTHING(CONSTANT_MATRIX, INTEGER, MATRIX, INTEGER, INTEGER, INTEGER, INTEGER))
-def integrate_trapezoids(pieces: Array, count: int, work: Array, base: int, spare: int, into: int, rows: int) -> None:
-    """Given strengths in the rows of `work` from `base` on, put the area in row `into`, then the moment."""
-    sums = on_stack(2, BLOCK)
-    rows = padded(rows)
-    _clear(sums, rows)
-    for k in range(count):
-        one, other = _least(work, base, pieces, k, spare, rows), np.uint64(base + int(pieces[k, LAST]))
-        _add_clipped(pieces, k, work, one, other, sums, rows)
-    _store(sums, work, into, rows)
-
-
-@inlined
-def _gaussian_integrals(level: float, z: float) -> tuple[float, float]:
-    """The integrals of z and z^2 over α from 0 to `level`, where z = sqrt(-2 ln α)."""
-    return level * (z + mills_ratio(z)), level * (z * z + 2.0)
-
-
-@cached(NOTHING(CONSTANT_MATRIX, INTEGER, MATRIX, INTEGER, INTEGER, INTEGER, INTEGER, INTEGER))
-def integrate_gaussians(
-    pieces: Array, count: int, work: Array, base: int, terms: int, spare: int, into: int, rows: int
+@cached(_INTEGRATE)
+def cut_trapezoids(
+    shapes: Array, activations: Values, pieces: Array, low: float, high: float, work: Array, into: int, rows: int
 ) -> None:
-    """As for trapezoids. The rows after the strengths take the two integrals of each, which rise with it."""
     sums = on_stack(2, BLOCK)
     rows = padded(rows)
-    for term in range(base, base + terms):
-        levels, first, second = np.uint64(term), np.uint64(term + terms), np.uint64(term + 2 * terms)
-        for i in range(rows):
-            z = t_min(math.sqrt(s_max(-2.0 * log(work[levels, i]), 0.0)), -_DEEPEST)
-            work[first, i], work[second, i] = _gaussian_integrals(work[levels, i], z)
     _clear(sums, rows)
-    for k in range(count):
-        z0, z1 = -pieces[k, START], -pieces[k, END]
-        level0, level1 = math.exp(-0.5 * z0 * z0), math.exp(-0.5 * z1 * z1)
-        starts, ends = (level0, *_gaussian_integrals(level0, z0)), (level1, *_gaussian_integrals(level1, z1))
-        widths, moments = (pieces[k, W0], -pieces[k, W1], 0.0), (pieces[k, M0], -pieces[k, M1], pieces[k, M2])
-        for power in range(3):
-            at = base + power * terms
-            one, other = _least(work, at, pieces, k, spare, rows), np.uint64(at + int(pieces[k, LAST]))
-            start, length, a, m = starts[power], ends[power] - starts[power], widths[power], moments[power]
-            for i in range(rows):
-                t = t_min(s_max(t_min(work[one, i], work[other, i]) - start, 0.0), length)
-                sums[0, i], sums[1, i] = multiply_add(t, a, sums[0, i]), multiply_add(t, m, sums[1, i])
-    _store(sums, work, into, rows)
+    for k in range(pieces.shape[0]):
+        one = _least(work, activations, 0, pieces[k], into + 1, rows)
+        _add_clipped(pieces, k, work, one, _row(activations, 0, int(pieces[k, LAST])), sums, rows)
+    _store(sums, low, high, work, into, rows)
 
 
-@helper
-def _powers(s: float, gaussian: int) -> tuple[float, float, float]:
+@cached(types.UniTuple(REAL, 3)(REAL, INTEGER))
+def level_integrals(s: float, gaussian: int) -> tuple[float, float, float]:
     """The integrals of 1, s and s^2 over α, from 0 up to this s."""
     if not gaussian:
         return s, 0.5 * s * s, s * s * s / 3.0
     level = math.exp(-0.5 * s * s)
-    first, second = _gaussian_integrals(level, -s)
-    return level, -first, second
+    return level, level * (s - mills_ratio(-s)), level * (s * s + 2.0)
 
 
-@cached(NOTHING(CONSTANT_MATRIX, INTEGER, INTEGER, CONSTANT_CODES, MATRIX, INTEGER, INTEGER))
-def integrate_sum(
-    pieces: Array, count: int, gaussian: int, activations: Values, work: Array, into: int, rows: int
+@cached(_INTEGRATE)
+def cut_gaussians(
+    shapes: Array, activations: Values, pieces: Array, low: float, high: float, work: Array, into: int, rows: int
 ) -> None:
-    """For terms that are added up. Each activation is a row of `work`, a term and an implication, which is
-    the product or, with straight sides, the minimum.
-    """
-    sums = on_stack(2, BLOCK)
+    """Each integral of a strength rises with it, so a set's is the least of its terms'."""
+    sums, terms = on_stack(2, BLOCK), shapes.shape[0]
+    rows = padded(rows)
+    for term in range(terms):
+        levels, first, second = (
+            _row(activations, 0, term),
+            np.uint64(into + 3 + term),
+            np.uint64(into + 3 + terms + term),
+        )
+        for i in range(rows):
+            level = work[levels, i]
+            work[first, i], work[second, i] = gaussian_integral(level, 1.0), gaussian_integral(level, 2.0)
+    _clear(sums, rows)
+    for k in range(pieces.shape[0]):
+        starts, ends = level_integrals(pieces[k, START], 1), level_integrals(pieces[k, END], 1)
+        for power in range(3):
+            base, sign = into + 3 + (power - 1) * terms if power else 0, -1.0 if power == 1 else 1.0
+            one = _least(work, activations, base, pieces[k], into + 1, rows)
+            other = _row(activations, base, int(pieces[k, LAST]))
+            start, length = sign * starts[power], sign * (ends[power] - starts[power])
+            a, m = sign * pieces[k, W0 + power] if power < 2 else 0.0, sign * pieces[k, M0 + power]
+            for i in range(rows):
+                t = t_min(s_max(t_min(work[one, i], work[other, i]) - start, 0.0), length)
+                sums[0, i], sums[1, i] = multiply_add(t, a, sums[0, i]), multiply_add(t, m, sums[1, i])
+    _store(sums, low, high, work, into, rows)
+
+
+@cached(_INTEGRATE)
+def cut_sum(
+    shapes: Array, activations: Values, pieces: Array, low: float, high: float, work: Array, into: int, rows: int
+) -> None:
+    """For terms that are added up. An implication is the product or, with straight sides, the minimum."""
+    sums, gaussian = on_stack(2, BLOCK), int(shapes[0, 0] == GAUSSIAN)
     rows = padded(rows)
     _clear(sums, rows)
-    for k in range(count):
-        start, end = _powers(pieces[k, START], gaussian), _powers(pieces[k, END], gaussian)
+    for k in range(pieces.shape[0]):
+        start, end = level_integrals(pieces[k, START], gaussian), level_integrals(pieces[k, END], gaussian)
         plain, first, second = end[0] - start[0], end[1] - start[1], end[2] - start[2]
         area = pieces[k, W0] * plain + pieces[k, W1] * first
         moment = pieces[k, M0] * plain + pieces[k, M1] * first + pieces[k, M2] * second
@@ -247,4 +252,4 @@ def integrate_sum(
             for i in range(rows):
                 sums[0, i] = multiply_add(work[row, i], area, sums[0, i])
                 sums[1, i] = multiply_add(work[row, i], moment, sums[1, i])
-    _store(sums, work, into, rows)
+    _store(sums, low, high, work, into, rows)

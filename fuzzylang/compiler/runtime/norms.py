@@ -109,7 +109,7 @@ def hedge_somewhat(a: float) -> float:
 
 
 # Tables name an operator by its place here.
-OPERATORS = (
+NORMS = (
     *("t_min", "t_product", "t_lukasiewicz", "t_einstein", "t_hamacher", "t_drastic", "t_nilpotent"),
     *("s_max", "s_probor", "s_lukasiewicz", "s_einstein", "s_hamacher", "s_drastic", "s_nilpotent", "s_sum"),
     *("hedge_not", "hedge_very", "hedge_extremely", "hedge_somewhat"),

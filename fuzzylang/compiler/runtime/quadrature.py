@@ -8,6 +8,7 @@ import math
 
 from fuzzylang.arrays import Array, Values
 from fuzzylang.compiler.runtime.norms import S_MAX, S_NILPOTENT, T_NILPOTENT, operate
+from fuzzylang.compiler.runtime.operations import between
 from fuzzylang.compiler.runtime.panels import BISECTOR, TALLY, another_pass, begin, defuzzified, put
 from fuzzylang.compiler.runtime.shapes import (
     BELL,
@@ -22,26 +23,27 @@ from fuzzylang.compiler.runtime.shapes import (
     SIGMOID_DIFFERENCE,
     SIGMOID_PRODUCT,
     SPIKE,
-    between,
     degree,
     step_cell,
     steps,
 )
-from fuzzylang.compiler.runtime.sweep import IMPLICATION, STRENGTH, TERM, critical_level, insert
+from fuzzylang.compiler.runtime.sweep import (
+    BY_ROW,
+    IMPLICATION,
+    STRENGTH,
+    TERM,
+    Settings,
+    Space,
+    critical_level,
+    insert,
+)
 from fuzzylang.native import (
-    CONSTANT_CODES,
-    CONSTANT_MATRIX,
-    INTEGER,
-    MATRIX,
-    NOTHING,
-    REAL,
-    VECTOR,
     cached,
     helper,
     on_stack,
 )
 
-_DOUBLINGS = 56  # `plans.room` allows for as many.
+_DOUBLINGS = 56  # `passes.centroids` allows for as many.
 _DEEPEST = 48
 # What describes one row's aggregate: shapes, its fired activations (term, implication, strength),
 # their number, the aggregation, and the range's low, high and step.
@@ -233,28 +235,12 @@ def _on_grid(aggregate: Aggregate, points: int) -> float:
     return moment / total
 
 
-@cached(
-    NOTHING(
-        CONSTANT_MATRIX, CONSTANT_CODES, *[INTEGER] * 3, *[REAL] * 3, VECTOR, VECTOR, MATRIX, MATRIX, INTEGER, INTEGER
-    )
-)
+@cached(BY_ROW)
 def quadrature(
-    shapes: Array,
-    activations: Values,
-    aggregation: int,
-    method: int,
-    grid: int,
-    low: float,
-    high: float,
-    step: float,
-    knots: Array,
-    edges: Array,
-    fired: Array,
-    work: Array,
-    into: int,
-    rows: int,
+    shapes: Array, activations: Values, settings: Settings, space: Space, work: Array, into: int, rows: int
 ) -> None:
-    """Put each row's value, or NaN where nothing fires, in row `into` of `work`. From `knots` to `fired` is scratch."""
+    """Put each row's value, or NaN where nothing fires, in row `into` of `work`."""
+    (aggregation, method, grid, low, high, step), (knots, edges, _, fired) = settings, space
     knot_count = 2 if grid else _knots((shapes, fired, 0, aggregation, low, high, step), knots)
     tally, straight = on_stack(1, TALLY)[0], True
     for term in range(shapes.shape[0]):

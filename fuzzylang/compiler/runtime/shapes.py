@@ -4,6 +4,8 @@ A table of shapes has a row for each term: its kind, the number of its arguments
 """
 
 import math
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 import numpy as np
 
@@ -13,10 +15,21 @@ from fuzzylang.compiler.runtime.norms import clamp, s_max, t_min
 from fuzzylang.model.shapes import SHAPES
 from fuzzylang.native import helper, inlined
 
+T = TypeVar("T")
+
 KINDS = tuple(SHAPES)
 TRIANGLE, TRAPEZOID, RECTANGLE, SINGLETON, RAMP, POINTS = range(6)
 GAUSSIAN, GAUSSIAN_PRODUCT, BELL, SIGMOID, SIGMOID_DIFFERENCE, SIGMOID_PRODUCT = range(6, 12)
 S_SHAPE, Z_SHAPE, PI_SHAPE, COSINE, SPIKE, CONCAVE = range(12, 18)
+
+
+def shape_table(shapes: Sequence[tuple[str, Sequence[T]]], number: Callable[[float], T]) -> list[list[T]]:
+    """From each shape's kind and arguments. `number` makes a cell of a plain number."""
+    width = max([4, *(len(arguments) for _, arguments in shapes)])
+    return [
+        [number(KINDS.index(kind)), number(len(arguments)), *arguments, *[number(0.0)] * (width - len(arguments))]
+        for kind, arguments in shapes
+    ]
 
 
 @helper
@@ -182,8 +195,3 @@ def step_cell(x: float, low: float, high: float, step: float) -> tuple[float, fl
     k = clamp(np.floor((x - low) * (1.0 / step)), 0.0, last)
     left, right = low + k * step, low + (k + 1.0) * step if k < last else high
     return left, right, clamp((x - left) / (right - left), 0.0, 1.0)
-
-
-@helper
-def between(at_left: float, at_right: float, along: float) -> float:
-    return at_left + (at_right - at_left) * along if along < 1.0 else at_right

@@ -8,6 +8,8 @@ An activation is a row of codes: the row of `work` with its strength, its term a
 A row of `live` is one that fires in a slab: its implication, its strength, its two ends, and those as implied.
 """
 
+from numba import types
+
 from fuzzylang.arrays import Array, Values
 from fuzzylang.compiler.runtime.norms import (
     S_LUKASIEWICZ,
@@ -34,6 +36,10 @@ from fuzzylang.native import (
 )
 
 STRENGTH, TERM, IMPLICATION = range(3)
+Settings = tuple[int, int, int, float, float, float]  # Aggregation, method, grid, low, high and step.
+Space = tuple[Array, Array, Array, Array]  # Scratch: two vectors and two matrices.
+_SETTINGS, _SPACE = types.Tuple([*[INTEGER] * 3, *[REAL] * 3]), types.Tuple([VECTOR, VECTOR, MATRIX, MATRIX])
+BY_ROW = NOTHING(CONSTANT_MATRIX, CONSTANT_CODES, _SETTINGS, _SPACE, MATRIX, INTEGER, INTEGER)
 
 
 @helper
@@ -150,28 +156,12 @@ def _implied(implication: int, strength: float, start: float, end: float) -> tup
     return operate(implication, strength, start), operate(implication, strength, end)
 
 
-@cached(
-    NOTHING(
-        CONSTANT_MATRIX, CONSTANT_CODES, INTEGER, INTEGER, *[REAL] * 3, VECTOR, VECTOR, *[MATRIX] * 3, INTEGER, INTEGER
-    )
-)
+@cached(BY_ROW)
 def sweep(
-    shapes: Array,
-    activations: Values,
-    aggregation: int,
-    method: int,
-    low: float,
-    high: float,
-    step: float,
-    edges: Array,
-    cuts: Array,
-    ends: Array,
-    live: Array,
-    work: Array,
-    into: int,
-    rows: int,
+    shapes: Array, activations: Values, settings: Settings, space: Space, work: Array, into: int, rows: int
 ) -> None:
-    """Put each row's value, or NaN where nothing fires, in row `into` of `work`. From `edges` to `live` is scratch."""
+    """Put each row's value, or NaN where nothing fires, in row `into` of `work`."""
+    (aggregation, method, _, low, high, step), (edges, cuts, ends, live) = settings, space
     slabs, tally = _slabs(shapes, low, high, step, edges, ends, cuts), on_stack(1, TALLY)[0]
     for row in range(rows):
         begin(tally, method, low, high)

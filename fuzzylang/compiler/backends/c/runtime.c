@@ -13,6 +13,16 @@ static double least(double a, double b) { return a < b || isnan(a) ? a : b; }
 /* Unlike fmax, it passes on a NaN. */
 static double most(double a, double b) { return a > b || isnan(a) ? a : b; }
 
+static double if_positive(double test, double then, double otherwise) { return test > 0.0 ? then : otherwise; }
+
+static double is_number(double x) { return isnan(x) ? 0.0 : 1.0; }
+
+/* A weight of 0 gives 0, even where the value is not a number. */
+static double share(double weight, double value) { return weight > 0.0 ? weight * value : 0.0; }
+
+/* Above 0 unless the two are in order. */
+static double shortfall(double lesser, double greater) { return lesser <= greater ? 0.0 : 1.0; }
+
 static double t_product(double a, double b) { return a * b; }
 
 static double s_probor(double a, double b) { return a + b * (1.0 - a); }
@@ -158,25 +168,16 @@ static double between(double at_left, double at_right, double along)
     return along < 1.0 ? at_left + (at_right - at_left) * along : at_right;
 }
 
-/* Of a set: its area, and its moment about the middle of the range. */
-typedef struct { double area, moment; } Mass;
+static double quadratic(double t, double a1, double a2) { return t * (a1 + t * a2); }
 
-/* Add a horizontal slice of a set, from `start` up to `level` and at most `depth` deep. Its area and
- * moment are polynomials in the depth that is filled. */
-static void add_slice(Mass *mass, double level, double start, double depth,
-                      double a1, double a2, double m1, double m2, double m3)
-{
-    const double t = t_min(s_max(level - start, 0.0), depth);
-    mass->area += t * (a1 + t * a2);
-    mass->moment += t * (m1 + t * (m2 + t * m3));
-}
+static double cubic(double t, double a1, double a2, double a3) { return t * (a1 + t * (a2 + t * a3)); }
 
 /* The integral of z^power over the levels from 0 up to this one, where z = sqrt(-2 ln level). */
-static double gaussian_integral(double level, int power)
+static double gaussian_integral(double level, double power)
 {
     if (!(level > 0.0)) return 0.0;
     const double z = sqrt(s_max(-2.0 * log(level), 0.0));
-    return power == 1 ? level * z + 1.2533141373155003 * erfc(z * 0.7071067811865476) : level * (z * z + 2.0);
+    return power == 1.0 ? level * z + 1.2533141373155003 * erfc(z * 0.7071067811865476) : level * (z * z + 2.0);
 }
 
 /* Rising values between the first and the last, which are the ends of a range. */
@@ -216,7 +217,7 @@ typedef struct {
 /* An output's activations, and how they are joined. */
 typedef struct {
     double (*degree)(const double *, int, double);
-    const double *theta;
+    const double *numbers;
     double (*join)(double, double);
     Activation *fired;
     int count;
@@ -363,7 +364,7 @@ static void put_lines(Tally *tally, const Aggregate *set, Pile pile, double left
 /* A term's degree at a knot, as seen from one side of a vertical edge. */
 static double degree_beside(const Aggregate *set, int term, double x, double towards)
 {
-    const double at = set->degree(set->theta, term, x), beside = set->degree(set->theta, term, nextafter(x, towards));
+    const double at = set->degree(set->numbers, term, x), beside = set->degree(set->numbers, term, nextafter(x, towards));
     return fabs(at - beside) < 1e-6 ? at : beside;
 }
 
@@ -402,14 +403,14 @@ static double sweep(Aggregate *set, Pile pile, Method method, const Knots *knots
 
 static double implied(const Aggregate *set, int k, double x)
 {
-    return set->fired[k].imply(set->fired[k].strength, set->degree(set->theta, set->fired[k].term, x));
+    return set->fired[k].imply(set->fired[k].strength, set->degree(set->numbers, set->fired[k].term, x));
 }
 
 /* Of one term, or of the whole set if `term` is negative. */
 static double height(const Aggregate *set, int term, double x)
 {
     double total = 0.0;
-    if (term >= 0) return set->degree(set->theta, term, x);
+    if (term >= 0) return set->degree(set->numbers, term, x);
     for (int k = 0; k < set->count; k++) total = set->join(total, implied(set, k, x));
     return total;
 }

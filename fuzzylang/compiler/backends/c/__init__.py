@@ -1,0 +1,1 @@
+"""A model's prediction as C99 that runs without fuzzylang."""

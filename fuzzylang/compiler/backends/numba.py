@@ -1,0 +1,220 @@
+"""A graph as the Numba functions `violation` and `evaluate`."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+from fuzzylang.compiler import ir
+from fuzzylang.compiler.backends.printing import Printer, indented
+from fuzzylang.compiler.ir import Defuzzify, Graph, Node
+from fuzzylang.compiler.passes.centroids import scratch_size, with_centroids
+from fuzzylang.compiler.passes.sharing import shared
+from fuzzylang.compiler.passes.staging import MOST_UNROLLED, Instruction, Loop, Stage, Table, staged
+from fuzzylang.compiler.runtime import BLOCK
+from fuzzylang.compiler.runtime.norms import NORMS
+from fuzzylang.compiler.runtime.operations import INSTRUCTIONS
+from fuzzylang.compiler.runtime.shapes import shape_table
+from fuzzylang.model.parts import DEFUZZIFIERS
+
+_STACK_NUMBERS = 32_768  # A larger scratch array goes on the heap: a thread's stack may be small.
+_ALWAYS_FITS = 5  # The level cuts of this many terms never run out of room.
+_SCALAR = ("exp", "log", "log1p")  # Outside the loops, the C library's are quicker to compile.
+
+
+def literal(value: float) -> str:
+    if not math.isfinite(value):
+        return "math.nan" if math.isnan(value) else "math.inf" if value > 0 else "-math.inf"
+    return repr(float(value))
+
+
+class ModuleBuilder:
+    """Prints a graph, and gathers the imports and the constant tables that the code needs."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph = shared(with_centroids(shared(graph), MOST_UNROLLED))
+        self.imports: dict[str, set[str]] = {}  # Of the runtime, by module.
+        self.constants: list[str] = []
+        self.allocates = False
+        self._schedule = staged(self.graph)
+        self._printer = Printer(self.graph, self._leaf, self._call)
+        self._setup: list[str] = []  # What the stages need to be done once a call.
+        self._tables = 0
+
+    def use(self, module: str, name: str) -> str:
+        self.imports.setdefault(f"fuzzylang.compiler.runtime.{module}", set()).add(name)
+        return name
+
+    def violation(self) -> list[str]:
+        printer = Printer(Graph(self.graph.violations), self._leaf, self._call)
+        body = [
+            '"""Above 0 where the parameters do not make valid shapes."""',
+            *self._once(printer, list(ir.walk(self.graph.violations)), ()),
+            "total = 0.0",
+            *(f"total += {printer.code(node)}" for node in self.graph.violations),
+        ]
+        return ["def violation(theta):", *indented([*body, "return total"])]
+
+    def evaluate(self, log_valid_mass: float = 0.0) -> list[str]:
+        graph, schedule = self.graph, self._schedule
+        wanted = list(ir.walk((*graph.outputs, *graph.covered, *graph.log_densities)))
+        hoisted = {operand for node in wanted if node.varies_by_row for operand in node.operands}
+        once = self._once(self._printer, [node for node in wanted if not node.varies_by_row], hoisted)
+        block = [line for stage in schedule.stages for line in self._stage(stage)]
+        for array, loop, roots, form in (
+            ("out", Loop(()), graph.outputs, "out[{k}, np.uint64(start + i)] = {code}"),
+            ("covered", schedule.covering, graph.covered, "covered[{k}, np.uint64(start + i)] = {code}"),
+            ("observed", schedule.scoring, graph.log_densities, "total = add_up(total, {code})"),
+        ):
+            if roots:
+                body = self._loop_body(loop, roots)
+                body += [form.format(k=k, code=self._printer.code(root)) for k, root in enumerate(roots)]
+                block += [f"if {array}.shape[0]:", *indented(["for i in range(rows):", *indented(body)])]
+        # A large model takes fewer rows at a time, so that its scratch space still fits on the stack.
+        size = next((size for size in (BLOCK, 64, 32, 16, 8) if schedule.size * size <= _STACK_NUMBERS), BLOCK)
+        body = [
+            '"""Fill `out` and `covered` and score `observed`, each unless it is empty."""',
+            "if violation(theta) > 0.0:",
+            "    return -math.inf",
+            *once,
+            *self._setup,
+            f"work = {self._scratch(schedule.size, size)}",
+            f"{self.use('arrays', 'clear_padding')}(work, columns.shape[1])",
+            f"total = {literal(0.0 - log_valid_mass)}  # Renormalises the prior over valid shapes.",
+            f"for start in range(0, columns.shape[1], {size}):",
+            *indented([f"rows = min({size}, columns.shape[1] - start)", *block]),
+            "return total if total < math.inf else -math.inf  # A NaN is an impossible fit.",
+        ]
+        slots = ", slots" if any(isinstance(node, ir.RuleSlots) for node in schedule.rows) else ""
+        return [f"def evaluate(theta, columns, observed, out, covered{slots}):", *indented(body)]
+
+    def _leaf(self, node: Node) -> str:
+        if isinstance(node, ir.Column):
+            return f"{'y' if node.observed else 'x'}{node.index}"
+        if isinstance(node, ir.Parameter):
+            return f"p{node.index}"
+        assert isinstance(node, ir.Constant)
+        return literal(node.value)
+
+    def _call(self, node: ir.Operation, operands: list[str]) -> str:
+        if node.operator in _SCALAR and not node.varies_by_row:
+            return f"math.{node.operator}({operands[0]})"
+        module = "norms" if isinstance(node, ir.Norm) else "shapes" if isinstance(node, ir.Membership) else "operations"
+        return f"{self.use(module, node.operator)}({', '.join(operands)})"
+
+    def _once(self, printer: Printer, nodes: Sequence[Node], named: Iterable[Node]) -> list[str]:
+        parameters = sorted(node.index for node in nodes if isinstance(node, ir.Parameter))
+        lines = [f"p{k} = theta[{k}]" for k in parameters]
+        return lines + [f"{printer.name(node)} = {code}" for node, code in printer.assignments(nodes, set(named))]
+
+    def _stage(self, stage: Stage) -> list[str]:
+        if isinstance(stage, Table):
+            return [self._run_table(stage)]
+        if isinstance(stage, Defuzzify):
+            return self._defuzzify(stage)
+        body = self._loop_body(stage, stage.stores)
+        body += [f"work[{self._schedule.rows[node]}, i] = {self._printer.code(node)}" for node in stage.stores]
+        return ["for i in range(rows):", *indented(body)]
+
+    def _loop_body(self, loop: Loop, results: Sequence[Node]) -> list[str]:
+        printer, own, lines = self._printer, set(loop.nodes), []
+        for node in dict.fromkeys([*(operand for reader in loop.nodes for operand in reader.operands), *results]):
+            if isinstance(node, ir.Column):
+                array = "observed" if node.observed else "columns"
+                lines.append(f"{printer.code(node)} = {array}[{node.index}, np.uint64(start + i)]")
+            elif node.varies_by_row and node not in own:
+                lines.append(f"{printer.name(node)} = work[{self._schedule.rows[node]}, i]")
+        return lines + [f"{printer.name(node)} = {code}" for node, code in printer.assignments(loop.nodes, loop.stores)]
+
+    def _scratch(self, rows: int, columns: int) -> str:
+        if rows * columns <= _STACK_NUMBERS:
+            return f"on_stack({rows}, {columns})"
+        self.allocates = True
+        return f"np.empty(({rows}, {columns}))"
+
+    def _fresh(self, stem: str) -> str:
+        self._tables += 1
+        return f"{stem}{self._tables}"
+
+    def _codes(self, stem: str, rows: Iterable[Sequence[int]]) -> str:
+        """A constant table of whole numbers."""
+        name = self._fresh(stem).upper()
+        self.constants += [f"{name} = np.array([", *indented(f"{list(row)}," for row in rows), "], dtype=np.int64)"]
+        return name
+
+    def _numbers(self, stem: str, rows: Sequence[Sequence[Node]]) -> str:
+        """A table of numbers, of which those that are not constants are filled in once a call."""
+        name = self._fresh(stem)
+        fixed = (", ".join(literal(c.value) if isinstance(c, ir.Constant) else "0.0" for c in row) for row in rows)
+        self.constants += [f"{name.upper()} = np.array([", *indented(f"[{row}]," for row in fixed), "])"]
+        cells = ((i, j, cell) for i, row in enumerate(rows) for j, cell in enumerate(row))
+        learned = [f"{name}[{i}, {j}] = {self._printer.code(c)}" for i, j, c in cells if not isinstance(c, ir.Constant)]
+        if not learned:
+            return name.upper()
+        self._setup += [f"{name} = {self._scratch(len(rows), len(rows[0]))}"]
+        self._setup += [f"{self.use('arrays', 'copy')}({name.upper()}, {name})", *learned]
+        return name
+
+    def _run_table(self, table: Table) -> str:
+        numbers: dict[Node, int] = {}
+        shapes: dict[tuple[str, tuple[Node, ...]], int] = {}
+
+        def encoded(instruction: Instruction) -> list[int]:
+            node, sources = instruction.node, list(instruction.sources)
+            if isinstance(node, ir.Column):
+                name, sources = "load", [node.index]
+            elif isinstance(node, ir.Membership):
+                name = "membership"
+                sources.append(shapes.setdefault((node.operator, node.operands[1:]), len(shapes)))
+            elif isinstance(node, ir.Operation) and len(sources) == len(node.operands):
+                name = node.operator
+            else:  # A number, or a row times one.
+                name, number = (
+                    ("weigh", min(node.operands, key=lambda o: o.varies_by_row)) if sources else ("fill", node)
+                )
+                sources.append(numbers.setdefault(number, len(numbers)))
+            return [INSTRUCTIONS.index(name), instruction.target, *[*sources, 0, 0][:3]]
+
+        parts = [
+            self._codes("instructions", [encoded(i) for segment in table.segments for i in segment]),
+            self._numbers("numbers", [list(numbers) or [ir.ZERO]]),
+            self._numbers("shapes", shape_table(list(shapes), ir.lift) or [[ir.ZERO]]),
+            "columns, start, work, rows",
+        ]
+        if not (slots := table.slots):
+            return f"{self.use('instructions', 'run')}({', '.join(parts)})"
+        ends = [0]
+        for segment in table.segments:
+            ends.append(ends[-1] + len(segment))
+        settings = [*map(NORMS.index, slots.norms), slots.terms, slots.depth, self._schedule.rows[slots]]
+        return f"{self.use('slots', 'fire')}(slots, {self._codes('layout', [settings + ends])}, {', '.join(parts)})"
+
+    def _defuzzify(self, node: Defuzzify) -> list[str]:
+        rows, (low, high) = self._schedule.rows, node.range
+        pairs = zip(node.strengths, node.activations, strict=True)
+        activations = self._codes(
+            "activations", [(rows[s], a.term, NORMS.index(f"t_{a.implication}")) for s, a in pairs]
+        )
+        shapes = self._numbers("shapes", shape_table(node.shapes, ir.lift))
+
+        def by_row() -> str:
+            (knots, edges), fired, space = scratch_size(node), len(node.activations), self._fresh("space")
+            # The sweep also keeps a term's outline among the edges.
+            edges = max(2 * fired + 2, 8, *(size for _, size in node.terms)) if node.route == "sweep" else edges
+            ends = self._scratch(knots, 2 * len(node.terms)) if node.route == "sweep" else "on_stack(0, 0)"
+            vectors = f"{self._scratch(1, knots)}[0], {self._scratch(1, edges)}[0]"
+            self._setup.append(f"{space} = {vectors}, {ends}, {self._scratch(fired, 6)}")
+            settings = NORMS.index(f"s_{node.aggregation}"), DEFUZZIFIERS.index(node.method), node.grid
+            arguments = f"{shapes}, {activations}, {(*settings, low, high, node.step)}, {space}"
+            return f"{self.use(node.route, node.route)}({arguments}, work, {rows[node]}, rows)"
+
+        if not node.shortcut:
+            return [by_row()]
+        pieces, count, overlaps = self._fresh("pieces"), self._fresh("count"), node.aggregation == "max"
+        self._setup += [
+            f"{pieces} = on_stack({self.use('level_cuts', 'MOST_PIECES')}, {self.use('level_cuts', 'PIECE')})",
+            f"{count} = {self.use('level_cuts', 'cut')}({shapes}, {low!r}, {high!r}, {int(overlaps)}, {pieces})",
+        ]
+        arguments = f"{shapes}, {activations}, {pieces}[:{count}], {low!r}, {high!r}, work, {rows[node]}, rows"
+        call = f"{self.use('level_cuts', node.shortcut)}({arguments})"
+        if len(node.terms) <= _ALWAYS_FITS or not overlaps:
+            return [call]
+        return [f"if {count} >= 0:", *indented([call]), "else:  # Too many terms overlap.", *indented([by_row()])]

@@ -1,0 +1,163 @@
+"""From a checked model to its graph. This is the one place where the compiler fires rules."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+
+from fuzzylang.compiler import ir
+from fuzzylang.compiler.densities import log_density
+from fuzzylang.compiler.ir import ONE, ZERO, Graph, Node, apply, norm
+from fuzzylang.model.expressions import Apply, Expr, Ref
+from fuzzylang.model.parts import Condition, Hedge, Is, Model, Output, Rule, Variable
+from fuzzylang.model.shapes import Shape
+from fuzzylang.model.usage import evaluation_order, required_orderings
+
+_OPERATORS = {"^": "power", "min": "least", "max": "most", "abs": "fabs"}
+
+
+@dataclass(frozen=True)
+class Conclusion:
+    term: str
+    implication: str
+    strength: Node
+
+
+def lower(model: Model) -> Graph:
+    """The model must be `essential`."""
+    lowering = Lowering(model)
+    for output in evaluation_order(model):
+        rules = model.rules_for(output)
+        lowering.conclude(output, [Conclusion(term, r.implication, lowering.strength(r)) for r, term in rules])
+    return lowering.graph()
+
+
+class Lowering:
+    """The node of each name and each clause. Those of an output are known once it has been concluded."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._values: dict[str, Node] = {name: ir.Parameter(k) for k, name in enumerate(model.parameter_names)}
+        self._degrees: dict[Is, Node] = {}
+        self._covered: dict[str, Node] = {}
+        for k, variable in enumerate(model.inputs):
+            x = self._values[variable.name] = _clamped(variable, ir.Column(k))
+            for term in variable.terms:
+                assert isinstance(term.value, Shape)
+                degree = self._degree(variable, term.value, x)
+                self._degrees[Is(variable.name, term.name)] = replace(degree, label=f"{variable.name} IS {term.name}")
+
+    def graph(self) -> Graph:
+        model = self._model
+        densities = (
+            log_density(
+                law, ir.Column(k, observed=True), self._values[output.name], list(map(self.value, law.arguments))
+            )
+            for k, (output, law) in enumerate(model.scored)
+        )
+        return Graph(
+            tuple(self._values[output.name] for output in model.predicted),
+            tuple(self._covered[output.name] for output in model.predicted),
+            tuple(densities),
+            tuple(apply("shortfall", self.value(o.lesser), self.value(o.greater)) for o in required_orderings(model)),
+        )
+
+    def value(self, expression: Expr) -> Node:
+        if isinstance(expression, Ref):
+            return self._values[expression.name]
+        if not isinstance(expression, Apply):
+            return ir.Constant(expression)
+        first, *rest = map(self.value, expression.operands)
+        if expression.operator == "^" and expression.operands[1] in range(1, 17):
+            return _whole_power(first, int(expression.operands[1]))  # type: ignore[arg-type]
+        operator = _OPERATORS.get(expression.operator, expression.operator)
+        return reduce(lambda a, b: apply(operator, a, b), rest, first) if rest else apply(operator, first)
+
+    def truth(self, condition: Condition) -> Node:
+        if isinstance(condition, Is):
+            return self._degrees[condition]
+        if isinstance(condition, Hedge):
+            return ir.Norm(f"hedge_{condition.kind}", operands=(self.truth(condition.operand),))
+        kind = "t" if condition.connective == "and" else "s"
+        return norm(f"{kind}_{condition.norm}", *map(self.truth, condition.operands))
+
+    def strength(self, rule: Rule) -> Node:
+        strength = math.prod(map(self.value, rule.factors), start=self.truth(rule.condition))
+        return strength if strength.label else replace(strength, label=rule.span.text)
+
+    def conclude(self, output: Output, conclusions: Sequence[Conclusion]) -> None:
+        by_term: dict[str, list[Node]] = {term.name: [] for term in output.terms}
+        for conclusion in conclusions:
+            by_term[conclusion.term].append(conclusion.strength)
+        totals = {term: norm(f"s_{output.aggregation}", *(found or [ZERO])) for term, found in by_term.items()}
+        self._degrees |= {Is(output.name, term): norm("t_min", total, ONE) for term, total in totals.items()}
+        if not output.predicted:
+            return
+        if output.formula is not None:
+            value, self._covered[output.name] = self.value(output.formula), ONE
+        else:
+            inferred, weight = self._mamdani(output, conclusions) if output.is_mamdani else self._sugeno(output, totals)
+            value = apply("if_positive", weight, inferred, self.value(output.default))
+            self._covered[output.name] = apply("if_positive", weight, 1, 0)
+        self._values[output.name] = _clamped(output, value)
+
+    def _degree(self, variable: Variable, shape: Shape, x: Node) -> Node:
+        def at(place: Node) -> Node:
+            return ir.Membership(shape.kind, operands=(place, *map(self.value, shape.arguments)))
+
+        if not (variable.step and variable.range):
+            return at(x)
+        (low, high), step = variable.range, variable.step
+        last = math.ceil((high - low) / step - 1e-9) - 1
+        cell = apply("clamp", apply("floor", (x - low) * (1 / step)), 0, last)
+        left, right = cell * step + low, apply("if_positive", -cell + last, (cell + 1) * step + low, high)
+        return apply("between", at(left), at(right), apply("clamp", (x - left) / (right - left), 0, 1))
+
+    def _sugeno(self, output: Output, totals: dict[str, Node]) -> tuple[Node, Node]:
+        """The weighted average, and a number that is above 0 where it exists."""
+        weight: Node = ZERO
+        weighted: Node = ZERO
+        for term in output.terms:
+            assert not isinstance(term.value, Shape)
+            value = self.value(term.value)
+            weight += totals[term.name]
+            # A term whose rules are silent may have no value here, as log(x) at 0.
+            weighted += apply("share" if value.operands else "*", totals[term.name], value)
+        return weighted / weight, weight
+
+    def _mamdani(self, output: Output, conclusions: Sequence[Conclusion]) -> tuple[Node, Node]:
+        """The defuzzified value, and a number that is above 0 where it exists."""
+        assert output.range
+        concluded = {conclusion.term for conclusion in conclusions}
+        shapes = {t.name: t.value for t in output.terms if t.name in concluded and isinstance(t.value, Shape)}
+        places = {name: k for k, name in enumerate(shapes)}
+        groups: dict[tuple[int, str, int], list[Node]] = {}
+        for k, conclusion in enumerate(conclusions):
+            apart = 0 if output.aggregation == "max" else k  # Under max, a term's strongest rule hides the others.
+            groups.setdefault((places[conclusion.term], conclusion.implication, apart), []).append(conclusion.strength)
+        order = sorted(groups)
+        arguments = (self.value(argument) for shape in shapes.values() for argument in shape.arguments)
+        value = ir.Defuzzify(
+            tuple(ir.Activation(term, implication) for term, implication, _ in order),
+            tuple((shape.kind, len(shape.arguments)) for shape in shapes.values()),
+            output.aggregation,
+            output.defuzzifier,
+            output.range,
+            output.step or 0.0,
+            output.grid or 0,
+            operands=(*(norm("s_max", *groups[key]) for key in order), *arguments),
+            label=output.name,
+        )
+        return value, apply("is_number", value)
+
+
+def _clamped(variable: Variable, value: Node) -> Node:
+    return apply("clamp", value, *variable.range) if variable.clamp and variable.range else value
+
+
+def _whole_power(base: Node, exponent: int) -> Node:
+    """By multiplying, which vectorises."""
+    if exponent == 1:
+        return base
+    half = _whole_power(base, exponent // 2)
+    return half * half * base if exponent % 2 else half * half
