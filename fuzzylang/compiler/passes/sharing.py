@@ -1,6 +1,5 @@
 """Equal nodes become one node, so that a membership that ten rules read is worked out once."""
 
-
 from fuzzylang.compiler.ir import Graph, Node
 
 
