@@ -4,19 +4,18 @@ import math
 from collections.abc import Iterable, Sequence
 
 from fuzzylang.compiler import ir
+from fuzzylang.compiler.backends.numba_centroids import defuzzify
 from fuzzylang.compiler.backends.printing import Printer, indented
 from fuzzylang.compiler.ir import Defuzzify, Graph, Node
-from fuzzylang.compiler.passes.centroids import scratch_size, with_centroids
+from fuzzylang.compiler.passes.centroids import with_centroids
 from fuzzylang.compiler.passes.sharing import shared
 from fuzzylang.compiler.passes.staging import MOST_UNROLLED, Instruction, Loop, Stage, Table, staged
 from fuzzylang.compiler.runtime import BLOCK
 from fuzzylang.compiler.runtime.norms import NORMS
 from fuzzylang.compiler.runtime.operations import INSTRUCTIONS
 from fuzzylang.compiler.runtime.shapes import shape_table
-from fuzzylang.model.parts import DEFUZZIFIERS
 
 _STACK_NUMBERS = 32_768  # A larger scratch array goes on the heap: a thread's stack may be small.
-_ALWAYS_FITS = 5  # The level cuts of this many terms never run out of room.
 _SCALAR = ("exp", "log", "log1p")  # Outside the loops, the C library's are quicker to compile.
 
 
@@ -36,7 +35,7 @@ class ModuleBuilder:
         self.allocates = False
         self._schedule = staged(self.graph)
         self._printer = Printer(self.graph, self._leaf, self._call)
-        self._setup: list[str] = []  # What the stages need to be done once a call.
+        self.setup: list[str] = []  # What the stages need to be done once a call.
         self._tables = 0
 
     def use(self, module: str, name: str) -> str:
@@ -75,8 +74,8 @@ class ModuleBuilder:
             "if violation(theta) > 0.0:",
             "    return -math.inf",
             *once,
-            *self._setup,
-            f"work = {self._scratch(schedule.size, size)}",
+            *self.setup,
+            f"work = {self.scratch(schedule.size, size)}",
             f"{self.use('arrays', 'clear_padding')}(work, columns.shape[1])",
             f"total = {literal(0.0 - log_valid_mass)}  # Renormalises the prior over valid shapes.",
             f"for start in range(0, columns.shape[1], {size}):",
@@ -109,7 +108,7 @@ class ModuleBuilder:
         if isinstance(stage, Table):
             return [self._run_table(stage)]
         if isinstance(stage, Defuzzify):
-            return self._defuzzify(stage)
+            return defuzzify(self, stage, self._schedule.rows)
         body = self._loop_body(stage, stage.stores)
         body += [f"work[{self._schedule.rows[node]}, i] = {self._printer.code(node)}" for node in stage.stores]
         return ["for i in range(rows):", *indented(body)]
@@ -124,33 +123,33 @@ class ModuleBuilder:
                 lines.append(f"{printer.name(node)} = work[{self._schedule.rows[node]}, i]")
         return lines + [f"{printer.name(node)} = {code}" for node, code in printer.assignments(loop.nodes, loop.stores)]
 
-    def _scratch(self, rows: int, columns: int) -> str:
+    def scratch(self, rows: int, columns: int) -> str:
         if rows * columns <= _STACK_NUMBERS:
             return f"on_stack({rows}, {columns})"
         self.allocates = True
         return f"np.empty(({rows}, {columns}))"
 
-    def _fresh(self, stem: str) -> str:
+    def fresh(self, stem: str) -> str:
         self._tables += 1
         return f"{stem}{self._tables}"
 
-    def _codes(self, stem: str, rows: Iterable[Sequence[int]]) -> str:
+    def codes(self, stem: str, rows: Iterable[Sequence[int]]) -> str:
         """A constant table of whole numbers."""
-        name = self._fresh(stem).upper()
+        name = self.fresh(stem).upper()
         self.constants += [f"{name} = np.array([", *indented(f"{list(row)}," for row in rows), "], dtype=np.int64)"]
         return name
 
-    def _numbers(self, stem: str, rows: Sequence[Sequence[Node]]) -> str:
+    def numbers(self, stem: str, rows: Sequence[Sequence[Node]]) -> str:
         """A table of numbers, of which those that are not constants are filled in once a call."""
-        name = self._fresh(stem)
+        name = self.fresh(stem)
         fixed = (", ".join(literal(c.value) if isinstance(c, ir.Constant) else "0.0" for c in row) for row in rows)
         self.constants += [f"{name.upper()} = np.array([", *indented(f"[{row}]," for row in fixed), "])"]
         cells = ((i, j, cell) for i, row in enumerate(rows) for j, cell in enumerate(row))
         learned = [f"{name}[{i}, {j}] = {self._printer.code(c)}" for i, j, c in cells if not isinstance(c, ir.Constant)]
         if not learned:
             return name.upper()
-        self._setup += [f"{name} = {self._scratch(len(rows), len(rows[0]))}"]
-        self._setup += [f"{self.use('arrays', 'copy')}({name.upper()}, {name})", *learned]
+        self.setup += [f"{name} = {self.scratch(len(rows), len(rows[0]))}"]
+        self.setup += [f"{self.use('arrays', 'copy')}({name.upper()}, {name})", *learned]
         return name
 
     def _run_table(self, table: Table) -> str:
@@ -174,9 +173,9 @@ class ModuleBuilder:
             return [INSTRUCTIONS.index(name), instruction.target, *[*sources, 0, 0][:3]]
 
         parts = [
-            self._codes("instructions", [encoded(i) for segment in table.segments for i in segment]),
-            self._numbers("numbers", [list(numbers) or [ir.ZERO]]),
-            self._numbers("shapes", shape_table(list(shapes), ir.lift) or [[ir.ZERO]]),
+            self.codes("instructions", [encoded(i) for segment in table.segments for i in segment]),
+            self.numbers("numbers", [list(numbers) or [ir.ZERO]]),
+            self.numbers("shapes", shape_table(list(shapes), ir.lift) or [[ir.ZERO]]),
             "columns, start, work, rows",
         ]
         if not (slots := table.slots):
@@ -185,36 +184,4 @@ class ModuleBuilder:
         for segment in table.segments:
             ends.append(ends[-1] + len(segment))
         settings = [*map(NORMS.index, slots.norms), slots.terms, slots.depth, self._schedule.rows[slots]]
-        return f"{self.use('slots', 'fire')}(slots, {self._codes('layout', [settings + ends])}, {', '.join(parts)})"
-
-    def _defuzzify(self, node: Defuzzify) -> list[str]:
-        rows, (low, high) = self._schedule.rows, node.range
-        pairs = zip(node.strengths, node.activations, strict=True)
-        activations = self._codes(
-            "activations", [(rows[s], a.term, NORMS.index(f"t_{a.implication}")) for s, a in pairs]
-        )
-        shapes = self._numbers("shapes", shape_table(node.shapes, ir.lift))
-
-        def by_row() -> str:
-            (knots, edges), fired, space = scratch_size(node), len(node.activations), self._fresh("space")
-            # The sweep also keeps a term's outline among the edges.
-            edges = max(2 * fired + 2, 8, *(size for _, size in node.terms)) if node.route == "sweep" else edges
-            ends = self._scratch(knots, 2 * len(node.terms)) if node.route == "sweep" else "on_stack(0, 0)"
-            vectors = f"{self._scratch(1, knots)}[0], {self._scratch(1, edges)}[0]"
-            self._setup.append(f"{space} = {vectors}, {ends}, {self._scratch(fired, 6)}")
-            settings = NORMS.index(f"s_{node.aggregation}"), DEFUZZIFIERS.index(node.method), node.grid
-            arguments = f"{shapes}, {activations}, {(*settings, low, high, node.step)}, {space}"
-            return f"{self.use(node.route, node.route)}({arguments}, work, {rows[node]}, rows)"
-
-        if not node.shortcut:
-            return [by_row()]
-        pieces, count, overlaps = self._fresh("pieces"), self._fresh("count"), node.aggregation == "max"
-        self._setup += [
-            f"{pieces} = on_stack({self.use('level_cuts', 'MOST_PIECES')}, {self.use('level_cuts', 'PIECE')})",
-            f"{count} = {self.use('level_cuts', 'cut')}({shapes}, {low!r}, {high!r}, {int(overlaps)}, {pieces})",
-        ]
-        arguments = f"{shapes}, {activations}, {pieces}[:{count}], {low!r}, {high!r}, work, {rows[node]}, rows"
-        call = f"{self.use('level_cuts', node.shortcut)}({arguments})"
-        if len(node.terms) <= _ALWAYS_FITS or not overlaps:
-            return [call]
-        return [f"if {count} >= 0:", *indented([call]), "else:  # Too many terms overlap.", *indented([by_row()])]
+        return f"{self.use('slots', 'fire')}(slots, {self.codes('layout', [settings + ends])}, {', '.join(parts)})"
