@@ -8,12 +8,21 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from fuzzylang.api import compare, compile, fit, load, parse, plot, read_data
-    from fuzzylang.comparison.ranking import Ranking
+    from fuzzylang.api.analyses import explain, power, predict, sensitivity
+    from fuzzylang.api.check import check
+    from fuzzylang.api.compare import compare, fit, load_fit
+    from fuzzylang.api.convert import convert
+    from fuzzylang.api.evaluate import evaluate, simulate
+    from fuzzylang.api.fits import Fit, Ranking
+    from fuzzylang.api.fmt import fmt
+    from fuzzylang.api.init import init
+    from fuzzylang.api.models import compile, load, parse, read_data
+    from fuzzylang.api.report import plot, report
+    from fuzzylang.api.results import Result
+    from fuzzylang.api.search import search
     from fuzzylang.compiler.kernel import Kernel
-    from fuzzylang.diagnostics import FuzzylangError
+    from fuzzylang.diagnostics import FuzzylangError, FuzzylangWarning
     from fuzzylang.estimators import FuzzyClassifier, FuzzyRegressor
-    from fuzzylang.fitting.fit import Fit
     from fuzzylang.model.parts import Model
     from fuzzylang.sampling.samplers import Nestle
 
@@ -22,35 +31,60 @@ __all__ = [
     "FuzzyClassifier",
     "FuzzyRegressor",
     "FuzzylangError",
+    "FuzzylangWarning",
     "Kernel",
     "Model",
     "Nestle",
     "Ranking",
+    "Result",
+    "check",
     "compare",
     "compile",
+    "convert",
+    "evaluate",
+    "explain",
     "fit",
+    "fmt",
+    "init",
     "load",
+    "load_fit",
     "parse",
     "plot",
+    "power",
+    "predict",
     "read_data",
+    "report",
+    "search",
+    "sensitivity",
+    "simulate",
 ]
 
-_HOMES = {
-    "Fit": "fitting.fit",
-    "FuzzyClassifier": "estimators",
-    "FuzzyRegressor": "estimators",
-    "FuzzylangError": "diagnostics",
-    "Kernel": "compiler.kernel",
-    "Model": "model.parts",
-    "Nestle": "sampling.samplers",
-    "Ranking": "comparison.ranking",
+_MODULES = {
+    "api.analyses": ["explain", "power", "predict", "sensitivity"],
+    "api.check": ["check"],
+    "api.compare": ["compare", "fit", "load_fit"],
+    "api.convert": ["convert"],
+    "api.evaluate": ["evaluate", "simulate"],
+    "api.fits": ["Fit", "Ranking"],
+    "api.fmt": ["fmt"],
+    "api.init": ["init"],
+    "api.models": ["compile", "load", "parse", "read_data"],
+    "api.report": ["plot", "report"],
+    "api.results": ["Result"],
+    "api.search": ["search"],
+    "compiler.kernel": ["Kernel"],
+    "diagnostics": ["FuzzylangError", "FuzzylangWarning"],
+    "estimators": ["FuzzyClassifier", "FuzzyRegressor"],
+    "model.parts": ["Model"],
+    "sampling.samplers": ["Nestle"],
 }
 
 
 def __getattr__(name: str) -> object:
-    if name not in __all__:
-        raise AttributeError(f"module 'fuzzylang' has no attribute {name!r}")
-    return getattr(import_module(f"fuzzylang.{_HOMES.get(name, 'api')}"), name)
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(import_module(f"fuzzylang.{module}"), name)
+    raise AttributeError(f"module 'fuzzylang' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

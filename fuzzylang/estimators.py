@@ -9,10 +9,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from fuzzylang import api
+from fuzzylang.api.comparisons import this_run
+from fuzzylang.api.fits import Comparison, Fit
+from fuzzylang.api.models import load, parse
+from fuzzylang.api.options import SamplingOptions, settings_from
 from fuzzylang.arrays import Array
 from fuzzylang.checking.paths import require_rules
-from fuzzylang.comparison.comparing import fit_all, with_data_notes
+from fuzzylang.comparison.comparing import compare
 from fuzzylang.data.cells import TRUTH, is_missing
 from fuzzylang.data.numbers import as_word
 from fuzzylang.data.observations import select
@@ -61,7 +64,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         """The model, scoring only the outputs that y holds: all but those that only feed another."""
         model = self.model
         if not isinstance(model, Model):
-            model = api.parse(model) if isinstance(model, str) and "\n" in model else api.load(model)
+            model = parse(model) if isinstance(model, str) and "\n" in model else load(model)
         hidden = {output.name for output, law in model.scored if not law.stated} & intermediates(model)
         return unobserved(require_rules(model), hidden)
 
@@ -76,8 +79,10 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         observed = {f"y: {output.name}": column for (output, _), column in zip(model.scored, y.T, strict=True)}
         study = bind([replace(model, outputs=outputs)], _by_name(X, names) | observed)
         _require_complete([row for entry in study.dropped for row in entry.rows])
-        settings = api.settings(self.seed, self.precision, "compiled", self.time_limit, self.jobs, None)
-        self.fit_ = with_data_notes(fit_all(study.cases, settings)[0], study)
+        options = SamplingOptions(seed=self.seed, precision=self.precision, time_limit=self.time_limit, jobs=self.jobs)
+        ranking = compare(study, settings_from(options), baselines=False)
+        self._record = ranking.models[0]
+        self.fit_ = Fit(self._record, Comparison(ranking, this_run()))
         self.log_evidence_, self.n_features_in_ = self.fit_.log_evidence, len(names)
         self._model, self._names = study.cases[0].model, names
         self.__dict__.pop("feature_names_in_", None)
@@ -103,7 +108,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             raise ValueError(f"X has {X.shape[1]} features, but {type(self).__name__} is expecting {expected}")
         selection = select([(read_table(_by_name(X, self._names)), self._model.inputs)])
         _require_complete([row for entry in selection.dropped for row in entry.rows])
-        return fitted_means(self.fit_, selection.observations[0])
+        return fitted_means(self._record, selection.observations[0])
 
     def _require_target(self, y: Any) -> None:
         if y is None:

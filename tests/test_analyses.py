@@ -9,12 +9,9 @@ from scipy import stats
 
 import fuzzylang
 from fuzzylang import parse
-from fuzzylang.analysis import explanation, power, prediction, sensitivity
-from fuzzylang.analysis.criteria import criteria
 from fuzzylang.analysis.validation import folds_of
+from fuzzylang.api.fits import comparison_of
 from fuzzylang.checking.spelling import model_facts
-from fuzzylang.comparison.comparing import Settings
-from fuzzylang.data.sources import read_table
 
 RNG = np.random.default_rng(0)
 X = np.linspace(-1, 1, 20)
@@ -57,7 +54,9 @@ def test_baselines_stand_outside_the_probabilities_and_lead_the_conclusion():
     assert sum(model.probability for model in result.models) == pytest.approx(1)
     assert result.conclusion.startswith("No model beats the linear baseline")
     # The printed priors, integrated independently: the coefficients in closed form and sigma on a grid.
-    level, slope, sigma = (parameter.prior.arguments for parameter in result.baselines[1]._case.model.parameters)
+    level, slope, sigma = (
+        parameter.prior.arguments for parameter in comparison_of(result).ranking.baselines[1].case.model.parameters
+    )
     z = X / float(f"{X.std():.2g}")
     shared = level[1] ** 2 + slope[1] ** 2 * np.outer(z, z)
     sigmas = np.geomspace(*sigma, 2000)
@@ -70,18 +69,20 @@ def test_baselines_stand_outside_the_probabilities_and_lead_the_conclusion():
 def test_baselines_take_the_leaders_family_link_and_exposure():
     model = parse("INPUT x\nINPUT time FROM 2 * t\nOUTPUT y\ny = exp(x)\nLIKELIHOOD y ~ poisson(time)")
     linear = fuzzylang.compare([model], {"x": X, "t": 1 + X**2, "y": np.arange(20) // 3}).baselines[1]
-    assert model_facts(linear._case.model)["likelihoods"] == {"y": "poisson(time) LINK log"}
+    assert model_facts(comparison_of(linear).ranking.models[0].case.model)["likelihoods"] == {
+        "y": "poisson(time) LINK log"
+    }
     assert list(linear.parameters) == ["level", "per_x"]
 
 
 @pytest.mark.parametrize("folds", [2, 20])
 def test_criteria(ranking, folds):
     new = {"x": np.array([-2.0, 0.3]), "y": np.array([0.0, 2.0])}
-    found = criteria(ranking, Settings(), folds, read_table(new))
-    for model in ranking.models:
+    found = fuzzylang.compare(ranking, folds=folds, test=new)
+    for model in found.models:
         a, k = design(X, model.name), DEGREES[model.name] + 1
         top = stats.norm.logpdf(Y - a @ np.linalg.lstsq(a, Y)[0]).sum()
-        figures = found.figures[model]
+        figures = model.criteria
         exact = {"max_log_likelihood": top, "aic": 2 * k - 2 * top, "bic": k * math.log(20) - 2 * top}
         assert {key: figures[key] for key in exact} == pytest.approx(exact, abs=1e-6)
         assert figures["log_occam_factor"] == pytest.approx(log_evidence(model.name) - top, abs=0.02)
@@ -93,14 +94,16 @@ def test_criteria(ranking, folds):
         assert figures["test_log_score"] == pytest.approx(
             stats.norm(mean, np.sqrt(1 + variance)).logpdf(new["y"]).sum(), abs=0.05
         )
-    assert found.disagreements["max_log_likelihood"] == "line"
-    assert found.summary.startswith("flat has the highest evidence, but line is preferred by the best fit alone")
+    assert found.criteria["disagreements"]["max_log_likelihood"] == "line"
+    assert found.criteria["summary"].startswith(
+        "flat has the highest evidence, but line is preferred by the best fit alone"
+    )
 
 
 def test_cross_validation_refits_where_reweighting_fails():
     y = np.where(np.arange(20) == 19, 25.0, Y)
-    result = fuzzylang.compare([LINE], DATA | {"y": y}, baselines=False)
-    (figures,) = criteria(result, Settings(), 20, None).figures.values()
+    result = fuzzylang.compare([LINE], DATA | {"y": y}, baselines=False, folds="loo")
+    figures = result.models[0].criteria
     assert 1 <= figures["cv_refits"] < 20
     means = np.hstack([held_out("line", [k], y)[1] for k in range(20)])
     assert figures["cv_rmse"] == pytest.approx(np.sqrt(np.mean((y - means) ** 2)), abs=0.02)
@@ -108,8 +111,8 @@ def test_cross_validation_refits_where_reweighting_fails():
 
 def test_the_evidence_of_polynomials_peaks_while_the_fit_improves():
     models = [fuzzylang.load(ROOT / "models" / "polynomial" / f"degree{d}.fbl") for d in (1, 3, 9)]
-    result = fuzzylang.compare(models, baselines=False)
-    figures = {fit.name: found for fit, found in criteria(result, Settings(), 2, None).figures.items()}
+    result = fuzzylang.compare(models, baselines=False, folds=2)
+    figures = {fit.name: fit.criteria for fit in result.models}
     x, y = np.loadtxt(ROOT / "models" / "polynomial" / "simulated.csv", delimiter=",", skiprows=1).T
     best = [stats.norm(0, 0.2).logpdf(y - np.polyval(np.polyfit(x, y, d), x)).sum() for d in (1, 3, 9)]
     assert [figures[model.name]["max_log_likelihood"] for model in models] == pytest.approx(best, abs=1e-3)
@@ -118,7 +121,7 @@ def test_the_evidence_of_polynomials_peaks_while_the_fit_improves():
 
 def test_prediction_is_the_mixture_of_the_models(ranking):
     new = np.array([0.0, 3.0])
-    columns = prediction.predict(ranking, read_table({"x": new}), 0.9, 0).columns
+    columns = fuzzylang.predict(ranking, {"x": new}).columns
     parts = [(model.probability, *posterior_of_mean(model.name, new)) for model in ranking.models]
     assert columns["y_mean"] == pytest.approx(sum(p * mean for p, mean, _ in parts), abs=0.04)
     for stem, noise in (("y_mean", 0), ("y", 1)):
@@ -133,9 +136,7 @@ def test_intervals_cover_simulated_data():
     y = fuzzylang.compile(model).predict([5.0] * 6 + [50.0] * 3, x) + rng.normal(0, 1, len(x))
     rows = {"loc_risk": x[:, 0], "maintenance": x[:, 1], "downtime": y}
     fitted = fuzzylang.compare([model], {name: values[:150] for name, values in rows.items()}, baselines=False)
-    columns = prediction.predict(
-        fitted, read_table({name: values[150:] for name, values in rows.items()}), 0.9, 0
-    ).columns
+    columns = fuzzylang.predict(fitted, {name: values[150:] for name, values in rows.items()}).columns
     assert np.mean((columns["downtime_low"] <= y[150:]) & (y[150:] <= columns["downtime_high"])) == pytest.approx(
         0.9, abs=0.03
     )
@@ -143,43 +144,54 @@ def test_intervals_cover_simulated_data():
 
 def test_what_rules_are_worth():
     text = """INPUT x\nTERM up = ramp(0, 1)\nTERM down = ramp(0, -1)\nOUTPUT y DEFAULT 0\nTERM one = 1\nTERM less = -1
-        good: IF x IS up THEN y IS one\nIF x IS down THEN y IS less\nLIKELIHOOD y ~ normal(1)"""
-    (fit,) = fuzzylang.compare([parse(text)], DATA, baselines=False).models
-    good, other = explanation.rule_worths([fit], Settings())
+        "good: 1": IF x IS up THEN y IS one\nIF x IS down THEN y IS less\nLIKELIHOOD y ~ normal(1)"""
+    fit = fuzzylang.fit(parse(text), DATA)
+    good, other = fuzzylang.explain(fit).to_dataframe().itertuples()
     gains = stats.norm.logpdf(Y - np.sign(X)) - stats.norm.logpdf(Y)
     assert (good.worth, other.worth) == pytest.approx((gains[X > 0].sum(), gains[X < 0].sum()))
-    assert (good.text, good.fires, good.mean_strength) == (
-        "IF x IS up THEN y IS one",
-        0.5,
-        pytest.approx(X[X > 0].sum() / 20),
-    )
-    account = explanation.account(fit, None, read_table({"x": [0.25]}))
-    assert (account.strengths, account.predictions) == ({"good": 0.25, "rule 2": 0}, {"y": 1})
+    assert (good.text, other.text) == ("IF x IS up THEN y IS one", "IF x IS down THEN y IS less")
+    assert (good.rule, good.fires, good.mean_strength) == ("good: 1", 0.5, pytest.approx(X[X > 0].sum() / 20))
+    (case,) = fuzzylang.explain(fit, case={"x": 0.25}).cases
+    assert (case["strengths"], case["predictions"]) == ({"good: 1": 0.25, "rule 2": 0}, {"y": 1})
 
 
 def test_the_rows_that_decide(ranking):
-    for row in explanation.contest(ranking, Settings()).rows:
-        rest = np.delete(X, row.row), np.delete(Y, row.row)
+    for row in fuzzylang.explain(ranking).contest["rows"]:
+        rest = np.delete(X, row["row"]), np.delete(Y, row["row"])
         lost = (log_evidence("flat") - log_evidence("line")) - (
             log_evidence("flat", *rest) - log_evidence("line", *rest)
         )
-        assert row.log_ratio == pytest.approx(lost, abs=0.03)
+        assert row["log_ratio"] == pytest.approx(lost, abs=0.03)
 
 
 def test_sensitivity(ranking):
-    result = sensitivity.sensitivity(
-        ranking, sensitivity.Axes(prior_scales=(0.1, 10), sigmas=(0.3,), drops=(2,)), Settings()
-    )
-    for outcome, width in zip(result.outcomes[1:], (0.3, 30), strict=True):
-        rest = np.delete(X, outcome.dropped), np.delete(Y, outcome.dropped)
+    result = fuzzylang.sensitivity(ranking, prior_scale=[0.1, 10], sigma=0.3, drop=2)
+    for outcome, width in zip(result.variations[1:], (0.3, 30), strict=True):
+        rest = np.delete(X, outcome["dropped"]), np.delete(Y, outcome["dropped"])
         right = {name: log_evidence(name, *rest, width, 0.3) for name in DEGREES}
-        assert {model.name: model.log_evidence for model in outcome.ranking.models} == pytest.approx(right, abs=0.03)
+        assert {model["name"]: model["log_evidence"] for model in outcome["models"]} == pytest.approx(right, abs=0.03)
     assert not result.survives
     assert result.conclusion.startswith("flat does not survive: it loses to line (sigma 0.3, priors x0.1")
 
 
+def test_sensitivity_with_no_options_changes_one_setting_at_a_time(ranking):
+    result = fuzzylang.sensitivity(ranking)
+    found = result.to_dataframe().pivot(index="setting", columns="name", values="log_evidence")
+    miss = np.sqrt(np.mean((Y - posterior_of_mean("flat", X)[0]) ** 2))
+    sigmas = [float(label.split()[1]) for label in found.index if label.startswith("sigma")]
+    assert sigmas == pytest.approx([miss / 2, 2 * miss], rel=0.05)
+    rights = {"as written": {}, "priors x0.333": {"width": 1}, "priors x3": {"width": 9}}
+    rights |= {f"sigma {sigma:g}": {"sigma": sigma} for sigma in sigmas}
+    for outcome in result.variations[-2:]:
+        rights[outcome["setting"]] = {"x": np.delete(X, outcome["dropped"]), "y": np.delete(Y, outcome["dropped"])}
+    assert {"without 1 row", "without 3 rows"} < set(rights)
+    assert set(found.index) - set(rights) == {"normal noise", "student_t noise", "laplace noise"}
+    for label, change in rights.items():
+        assert dict(found.loc[label]) == pytest.approx({n: log_evidence(n, **change) for n in DEGREES}, abs=0.05)
+
+
 def test_power_against_exact_evidences(ranking):
-    found = {p.truth: p for p in power.power(ranking, [80], 200, Settings()).prospects}
+    found = {p.truth: p for p in fuzzylang.power(ranking, rows=80, simulations=200).to_dataframe().itertuples()}
     rng = np.random.default_rng(5)
     for truth, rival in (("flat", "line"), ("line", "flat")):
         a = design(X, truth)

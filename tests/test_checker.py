@@ -1,7 +1,7 @@
 import pytest
 
 import fuzzylang
-from fuzzylang.checking.paths import load_contenders
+from fuzzylang.checking.paths import load_each
 from fuzzylang.checking.spelling import model_facts
 from fuzzylang.model.usage import essential
 
@@ -89,12 +89,12 @@ def test_a_file_is_included_once_and_its_data_is_relative_to_it(write):
     assert fuzzylang.load(path).data.path == path.parent / "shared" / "rows.csv"
 
 
-def test_models_of_one_name_are_told_apart_and_variables_files_passed_over(write, tmp_path):
+def test_models_of_one_name_are_told_apart(write, tmp_path):
     for name in ("north/rules.fbl", "south/rules.fbl", "south/other.fbl"):
         write(name, "OUTPUT y\ny = 1")
     write("south/variables.fbl", "OUTPUT y")
-    models = load_contenders([tmp_path / "north", tmp_path / "south", tmp_path / "south/other.fbl"])
-    assert [model.name for model in models] == ["north/rules", "other", "south/rules"]
+    models, _ = load_each([tmp_path / "north", tmp_path / "south", tmp_path / "south/other.fbl"])
+    assert [model.name for model in models] == ["north/rules", "other", "south/rules", "variables"]
 
 
 HEAD = "INPUT x IN [0, 1] TERMS LO, HI\nINPUT w IN [0, 1] TERMS LO, HI\nOUTPUT y IN [0, 1] TERMS LO, HI\n"

@@ -44,8 +44,7 @@ class Criteria:
 
 
 def folds_for(rows: int, folds: int | None) -> int:
-    """0 asks for leave-one-out."""
-    chosen = min(DEFAULT_FOLDS, rows) if folds is None else folds or rows
+    chosen = min(DEFAULT_FOLDS, rows) if folds is None else folds
     if not 2 <= chosen <= rows:
         message = f"{count(rows, 'row')} cannot be cut into {count(chosen, 'fold')}"
         raise FuzzylangError(error(message, None, "cross-validation takes from 2 folds to one for each row"))
@@ -55,7 +54,7 @@ def folds_for(rows: int, folds: int | None) -> int:
 def criteria(ranking: Ranking, settings: Settings, folds: int | None, test: Table | None) -> Criteria:
     fits: list[Fit] = [*ranking.models, *ranking.baselines]
     folds = folds_for(ranking.rows, folds)
-    tested = on_other_rows([fit._case for fit in fits], test) if test else None
+    tested = on_other_rows([fit.case for fit in fits], test) if test else None
     maxima = settings.runner.run([(fit.name, partial(_maximum, fit)) for fit in fits])
     held_out = cross_validate(fits, folds_of(ranking.rows, folds, settings.seed), settings)
     figures: dict[Fit, dict[str, float]] = {}
@@ -68,7 +67,7 @@ def criteria(ranking: Ranking, settings: Settings, folds: int | None, test: Tabl
             "aic": 2 * size - 2 * top,
             "bic": size * math.log(fit.rows) - 2 * top,
             "log_occam_factor": fit.log_evidence - top,
-            **_scores("cv", fit._case, held_out[k]),
+            **_scores("cv", fit.case, held_out[k]),
             "cv_refits": held_out[k].refits,
             **(_scores("test", tested.cases[k], on_new_rows(fit, tested.cases[k].observations)) if tested else {}),
         }

@@ -1,6 +1,7 @@
 """Why a ranking came out as it did: by rule, by row, and for one case."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -22,6 +23,7 @@ from fuzzylang.model.usage import essential
 
 _DRAWS = 200
 _ROWS_SHOWN = 5
+_LABEL = re.compile(r"""^("([^"]|"")*"|["“”„][^"“”]*["“”]|[^\s:"“”„]+) ?: ?""")  # In quotes it may hold a colon.
 
 
 @dataclass(frozen=True)
@@ -45,20 +47,20 @@ class DecidingRow:
 
 
 @dataclass(frozen=True)
-class Contest:
+class DecidingRows:
     leader: str
     runner_up: str
     log_bayes_factor: float
-    rows: list[DecidingRow]  # All of them, the most telling first.
+    rows: list[DecidingRow]  # All of them, the most influential first.
     unsure: int
 
     @property
-    def most_telling(self) -> list[DecidingRow]:
+    def most_influential(self) -> list[DecidingRow]:
         return self.rows[:_ROWS_SHOWN]
 
 
 @dataclass(frozen=True)
-class CaseAccount:
+class CaseExplanation:
     model: str
     inputs: dict[str, float]
     predictions: dict[str, float]
@@ -68,13 +70,12 @@ class CaseAccount:
 
 def rule_text(rule: Rule) -> str:
     """As written, on one line and without its label."""
-    text = " ".join(rule.span.text.split())
-    return text.partition(":")[2].strip() if text.lstrip('"').startswith(rule.label) else text
+    return _LABEL.sub("", " ".join(rule.span.text.split()))
 
 
 def _firing(fit: Fit, seen: Observations) -> dict[str, Array]:
     """For each rule, the posterior means of whether it fires and of its strength, over all rows."""
-    model, (thetas, weights) = fit._case.model, weighted_draws(fit, _DRAWS)
+    model, (thetas, weights) = fit.case.model, weighted_draws(fit, _DRAWS)
     theta = {name: thetas[:, k, None] for k, name in enumerate(model.parameter_names)}
     totals = {rule.label: np.zeros(2) for rule in model.rules}
     for stretch in stretches(len(seen.rows), _DRAWS * (1 + len(model.rules))):
@@ -97,9 +98,9 @@ def _without(case: Case, rule: Rule) -> Case:
 
 
 def rule_worths(fits: Sequence[Fit], settings: Settings) -> list[RuleWorth]:
-    pairs = [(fit, rule) for fit in fits for rule in fit._case.model.rules]
-    reduced = settings.roughly(0.1).fits([_without(fit._case, rule) for fit, rule in pairs])
-    firing = {fit: _firing(fit, fit._case.observations) for fit in fits}
+    pairs = [(fit, rule) for fit in fits for rule in fit.case.model.rules]
+    reduced = settings.roughly(0.1).fits([_without(fit.case, rule) for fit, rule in pairs])
+    firing = {fit: _firing(fit, fit.case.observations) for fit in fits}
     return [
         RuleWorth(
             fit.name,
@@ -114,15 +115,15 @@ def rule_worths(fits: Sequence[Fit], settings: Settings) -> list[RuleWorth]:
     ]
 
 
-def contest(ranking: Ranking, settings: Settings | None) -> Contest | None:
+def deciding_rows(ranking: Ranking, settings: Settings | None) -> DecidingRows | None:
     """Leaving a row out lowers the log Bayes factor by exactly its `log_ratio`."""
     if len(ranking.models) < 2 or ranking.models[1].log_evidence == -math.inf:
         return None
     first, second = ranking.models[:2]
     ours, theirs = leave_one_out([first, second], settings)
     ratios = ours.log_densities - theirs.log_densities
-    twin = (counterparts(first._case, second._case) or [0])[0]
-    numbers, observed = first._case.observations.rows, first._case.observed[0]
+    twin = (counterparts(first.case, second.case) or [0])[0]
+    numbers, observed = first.case.observations.rows, first.case.observed[0]
     rows = [
         DecidingRow(
             int(numbers[i]),
@@ -132,12 +133,12 @@ def contest(ranking: Ranking, settings: Settings | None) -> Contest | None:
         )
         for i in np.argsort(-np.abs(ratios), kind="stable")
     ]
-    return Contest(first.name, second.name, -second.log_bayes_factor, rows, ours.unsure + theirs.unsure)
+    return DecidingRows(first.name, second.name, -second.log_bayes_factor, rows, ours.unsure + theirs.unsure)
 
 
-def account(fit: Fit, row: int | None, given: Table | None) -> CaseAccount:
+def explain_case(fit: Fit, row: int | None, given: Table | None) -> CaseExplanation:
     """Of a row of the fitted data, or of the one row of a table."""
-    model, seen = fit._case.model, fit._case.observations
+    model, seen = fit.case.model, fit.case.observations
     if given:
         selection = select([(given, model.inputs)])
         dropped_notes(selection, given.name, "")  # Refuses a case with a missing value.
@@ -148,7 +149,7 @@ def account(fit: Fit, row: int | None, given: Table | None) -> CaseAccount:
         remedy = f"the rows in use are numbered from {seen.rows[0]} to {seen.rows[-1]}, as in the file"
         raise FuzzylangError(error(f"row {row} of {seen.source} is not among those fitted", None, remedy))
     firing = _firing(fit, seen)
-    return CaseAccount(
+    return CaseExplanation(
         fit.name,
         {variable.name: float(seen.values[variable.name][0]) for variable in model.inputs},
         dict(

@@ -16,7 +16,7 @@ _PASSES = 4
 
 
 def maximum_log_likelihood(fit: Fit, control: Control) -> float:
-    model, columns, observed = fit._case.model, fit._case.columns, fit._case.observed
+    model, columns, observed = fit.case.model, fit.case.columns, fit.case.observed
     program = program_of(model)
     low, high = np.array([parameter.prior.support for parameter in model.parameters]).reshape(-1, 2).T
     index = {name: k for k, name in enumerate(model.parameter_names)}

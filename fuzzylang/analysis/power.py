@@ -110,15 +110,15 @@ def _future(models: Sequence[Ranked], truth: Ranked, theta: Array, size: int, rn
     """Each model's case with more rows: inputs drawn from the present ones, and outcomes from the truth."""
     present = truth.rows
     chosen = np.concatenate([np.arange(present), rng.integers(present, size=size - present)])
-    outcomes = predictive(truth._case.model, theta[None], truth._case.observations.subset(chosen[present:])).observe(
-        rng
-    )[:, 0]
+    outcomes = predictive(truth.case.model, theta[None], truth.case.observations.subset(chosen[present:])).observe(rng)[
+        :, 0
+    ]
     cases = []
     for model in models:
-        seen, values = model._case.observations.subset(chosen), {}
-        for (output, _), k in zip(model._case.model.scored, counterparts(model._case, truth._case) or (), strict=True):
+        seen, values = model.case.observations.subset(chosen), {}
+        for (output, _), k in zip(model.case.model.scored, counterparts(model.case, truth.case) or (), strict=True):
             values[output.name] = np.concatenate([seen.values[output.name][:present], outcomes[k]])
-        cases.append(Case(model._case.model, replace(seen, values={**seen.values, **values})))
+        cases.append(Case(model.case.model, replace(seen, values={**seen.values, **values})))
     return cases
 
 
@@ -127,7 +127,7 @@ def _follow(
 ) -> Array:
     control.stage = "simulating"
     problem = problem_of(case, program_of(case.model).function("log_density"))
-    points = model._points[resample(model.weights, _PARTICLES, rng)]
+    points = model.points[resample(model.weights, _PARTICLES, rng)]
     gain, share = sequential.gains(problem, model.rows, points, rng, control)
     at = np.array(sizes) - model.rows - 1
     return np.array([model.log_evidence + gain[at], share[at]])

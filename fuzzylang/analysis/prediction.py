@@ -32,13 +32,13 @@ def predict(ranking: Ranking, table: Table, level: float, seed: int) -> Predicti
         raise FuzzylangError(
             error("no model makes the data possible, so none can predict", None, "run compare to see why")
         )
-    selection = select([(table, model._case.model.inputs) for model in shares])
+    selection = select([(table, model.case.model.inputs) for model in shares])
     notes = [*selection.notes, *dropped_notes(selection, table.name, "have no prediction")]
     faults = [
         fault
         for model, seen in zip(shares, selection.observations, strict=True)
-        for output, likelihood in model._case.model.scored
-        for fault in argument_faults(model._case.model, output, likelihood, seen)
+        for output, likelihood in model.case.model.scored
+        for fault in argument_faults(model.case.model, output, likelihood, seen)
     ]
     if faults:
         raise FuzzylangError(*faults)
@@ -67,11 +67,11 @@ def _summaries(
     shares: dict[Ranked, int], observations: Sequence[Observations], level: float, rng: np.random.Generator
 ) -> dict[str, Array]:
     """The columns for some rows, and under "" the share of the draws in which no rule fires."""
-    leader = next(iter(shares))._case
+    leader = next(iter(shares)).case
     means, outcomes, covered = [], [], []
     for (model, draws), seen in zip(shares.items(), observations, strict=True):
-        made = predictive(model._case.model, posterior_draws(model, draws), seen)
-        order = counterparts(leader, model._case)
+        made = predictive(model.case.model, posterior_draws(model, draws), seen)
+        order = counterparts(leader, model.case)
         means.append(made.means[order])
         undefined = ~np.isfinite(means[-1]).all(axis=(0, 1)) | (np.abs(means[-1]) > 1e18).any(axis=(0, 1)) * _counts(
             model
@@ -99,4 +99,4 @@ def _summaries(
 
 def _counts(model: Ranked) -> bool:
     """Whether it draws counts, which cannot be arbitrarily large."""
-    return any(law.family.support.is_discrete for _, law in model._case.model.scored)
+    return any(law.family.support.is_discrete for _, law in model.case.model.scored)

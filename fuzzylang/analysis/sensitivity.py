@@ -7,7 +7,7 @@ from itertools import product
 
 import numpy as np
 
-from fuzzylang.analysis.explanation import contest
+from fuzzylang.analysis.explanation import deciding_rows
 from fuzzylang.checking.checker import check
 from fuzzylang.checking.loading import regather
 from fuzzylang.comparison.comparing import Settings
@@ -87,7 +87,7 @@ def _crossed(axes: Axes) -> list[Variation]:
 
 
 def _one_at_a_time(leader: Fit) -> list[Variation]:
-    case = leader._case
+    case = leader.case
     family = case.model.scored[0][1].family
     axes = Axes(
         (1 / 3, 3), (0.8, 1.5), ("triangles", "trapezoids", "partition"), drops=(1, max(3, round(0.05 * case.rows)))
@@ -121,9 +121,9 @@ def sensitivity(ranking: Ranking, axes: Axes, settings: Settings) -> Sensitivity
     wanted = _one_at_a_time(ranking.models[0]) if is_default else _crossed(axes)
     if len(wanted) > _MOST_VARIATIONS:
         raise FuzzylangError(error(f"that is {len(wanted):,} variations", None, f"the limit is {_MOST_VARIATIONS}"))
-    deciding = contest(ranking, settings) if any(variation.drop for variation in wanted) else None
+    deciding = deciding_rows(ranking, settings) if any(variation.drop for variation in wanted) else None
     influential = [row.row for row in sorted(deciding.rows if deciding else (), key=lambda row: -row.log_ratio)]
-    known: dict[Case, Fit] = {model._case: model for model in ranking.models}
+    known: dict[Case, Fit] = {model.case: model for model in ranking.models}
     plans, skipped = [], {}
     for variation in wanted:
         try:
@@ -144,7 +144,7 @@ def sensitivity(ranking: Ranking, axes: Axes, settings: Settings) -> Sensitivity
     known |= dict(zip(fresh, settings.roughly(0.1).fits(fresh), strict=True))
     outcomes = [Outcome("as written", ranking)]
     outcomes += [
-        Outcome(label, rank([known[case] for case in cases], ranking._study), rows) for label, cases, rows in plans
+        Outcome(label, rank([known[case] for case in cases], ranking.study), rows) for label, cases, rows in plans
     ]
     return Sensitivity(outcomes, skipped, *_verdict(outcomes))
 

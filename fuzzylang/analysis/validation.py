@@ -30,7 +30,7 @@ class HeldOut:
 def _terms(fit: Fit, seen: Observations) -> tuple[Array, Array, Array]:
     """The log weights of the draws, and each draw's log densities and means."""
     thetas, weights = weighted_draws(fit, int(np.clip(_CELLS // len(seen.rows), 200, 10_000)))
-    made = predictive(fit._case.model, thetas, seen)
+    made = predictive(fit.case.model, thetas, seen)
     return np.log(weights), made.log_densities, made.means
 
 
@@ -55,7 +55,7 @@ def cross_validate(fits: Sequence[Fit], folds: Sequence[Values], settings: Setti
     """
     results, failed = [], []
     for k, fit in enumerate(fits):
-        log_weights, log_densities, means = _terms(fit, fit._case.observations)
+        log_weights, log_densities, means = _terms(fit, fit.case.observations)
         held_out = HeldOut(np.empty(fit.rows), np.empty((len(means), fit.rows)))
         for fold in folds:
             without = log_weights - np.maximum(log_densities[:, fold].sum(axis=1), -1e100) * bool(fit.samples)
@@ -66,12 +66,12 @@ def cross_validate(fits: Sequence[Fit], folds: Sequence[Values], settings: Setti
             )
         results.append(held_out)
     refits, unsure = [0] * len(fits), [int(fit.status != "ok") * len(folds) for fit in fits]
-    cases = [fits[k]._case.subset(np.setdiff1d(np.arange(fits[k].rows), fold)) for k, fold in failed]
+    cases = [fits[k].case.subset(np.setdiff1d(np.arange(fits[k].rows), fold)) for k, fold in failed]
     again: Sequence[Fit | None] = settings.roughly(0.1).fits(cases) if settings else [None] * len(failed)
     for (k, fold), refit in zip(failed, again, strict=True):
         unsure[k] += refit is None or refit.status != "ok"
         if refit:
-            fresh = on_new_rows(refit, fits[k]._case.observations.subset(fold))
+            fresh = on_new_rows(refit, fits[k].case.observations.subset(fold))
             results[k].log_densities[fold], results[k].means[:, fold] = fresh.log_densities, fresh.means
             refits[k] += 1
     return [HeldOut(r.log_densities, r.means, refits[k], min(unsure[k], len(folds))) for k, r in enumerate(results)]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from fuzzylang.checking.checker import check
 from fuzzylang.checking.loading import gather, read_source
-from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Source, collecting, error, raise_errors
+from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Source, collecting, error
 from fuzzylang.model.parts import Model
 from fuzzylang.syntax.parser import Memo
 from fuzzylang.syntax.printer import formatted
@@ -23,13 +23,6 @@ def tidied(source: Source) -> str:
     memo = Memo()
     check(gather(source, memo=memo), "")
     return formatted(source, memo)
-
-
-def load_contenders(paths: Iterable[Path]) -> list[Model]:
-    """The models to compare, passing over files that only declare variables."""
-    models, errors = load_each(paths)
-    raise_errors(errors)
-    return [model for model in models if model.outputs] or [require_rules(models[0])]
 
 
 def model_files(paths: Iterable[Path]) -> tuple[list[Path], list[Diagnostic]]:

@@ -9,26 +9,40 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from fuzzylang.cli import authoring, deciding, rewriting, searching, weighing
+from fuzzylang.cli.check import check
+from fuzzylang.cli.compare import compare
 from fuzzylang.cli.console import console, silence
+from fuzzylang.cli.convert import convert
+from fuzzylang.cli.eval import evaluate
+from fuzzylang.cli.explain import explain
+from fuzzylang.cli.fit import fit
+from fuzzylang.cli.fmt import fmt
+from fuzzylang.cli.init import init
+from fuzzylang.cli.lsp import lsp
+from fuzzylang.cli.options import as_command
+from fuzzylang.cli.power import power
+from fuzzylang.cli.predict import predict
+from fuzzylang.cli.search import search
+from fuzzylang.cli.sensitivity import sensitivity
+from fuzzylang.cli.simulate import simulate
 from fuzzylang.diagnostics import FuzzylangError, error
 
 GROUPS: dict[str, dict[str, Callable[..., None]]] = {
-    "Start here": {"init": authoring.init, "check": authoring.check, "compare": weighing.compare},
+    "Start here": {"init": init, "check": check, "compare": compare},
     "Go further": {
-        "fit": weighing.fit,
-        "predict": deciding.predict,
-        "explain": deciding.explain,
-        "sensitivity": deciding.sensitivity,
-        "power": deciding.power,
-        "search": searching.search,
+        "fit": fit,
+        "predict": predict,
+        "explain": explain,
+        "sensitivity": sensitivity,
+        "power": power,
+        "search": search,
     },
     "Work with model files": {
-        "eval": authoring.evaluate,
-        "simulate": authoring.simulate,
-        "convert": rewriting.convert,
-        "fmt": rewriting.fmt,
-        "lsp": authoring.lsp,
+        "eval": evaluate,
+        "simulate": simulate,
+        "convert": convert,
+        "fmt": fmt,
+        "lsp": lsp,
     },
 }
 
@@ -54,14 +68,14 @@ app = typer.Typer(
 )
 for commands in GROUPS.values():
     for name, command in commands.items():
-        app.command(name)(command)
+        app.command(name)(as_command(command))
 
 
 def _show_version(asked: bool) -> None:
     if asked:
         from importlib.metadata import version
 
-        console.show([f"fuzzylang {version('fuzzylang')}"])
+        console.show(f"fuzzylang {version('fuzzylang')}")
         raise typer.Exit
 
 

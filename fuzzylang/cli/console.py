@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import json
 import os
 import shutil
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import TYPE_CHECKING, Any, Protocol, TextIO
 
+from fuzzylang.api.monitor import Monitor
 from fuzzylang.diagnostics import FuzzylangError, error
 from fuzzylang.diagnostics.layout import printable
 from fuzzylang.files.writing import write_atomically
@@ -18,37 +20,64 @@ if TYPE_CHECKING:
     from fuzzylang.fitting.runner import Progress
 
 
+class Presentable(Protocol):
+    @property
+    def messages(self) -> list[str]: ...
+
+    def to_dict(self) -> dict[str, Any]: ...
+
+
 def silence(stream: TextIO) -> None:
-    """For a stream that has failed, so that the last flush does not fail again."""
+    """Point a stream that has failed at the null device, so that the last flush does not fail again."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def _say(text: str) -> None:
-    """The work goes on though nobody is listening."""
+    """Write to standard error. The work goes on if that fails."""
     try:
         print(text, end="", file=sys.stderr, flush=True)
     except OSError:
         silence(sys.stderr)
 
 
-class Console:
+class Console(Monitor):
     def __init__(self) -> None:
         self._started = time.monotonic()
-        self.headline = ""  # Shown in place of the count of tasks.
+        self.check_cluster: Callable[[], None] = lambda: None  # Raises an error if the cluster has gone.
         self.farewell = "Stopped."  # After Ctrl-C.
         self._status_width = 0
         self._said_compiling = False
         self._has_spoken = False
 
-    def show(self, lines: Iterable[str]) -> None:
-        text = "\n".join(lines) + "\n"
+    def present(self, result: Presentable, as_json: bool = False) -> None:
+        if as_json:
+            self.show_json(result)
+        else:
+            self.show(result)
+        self.tell(*result.messages)
+
+    def present_csv(self, result: Presentable, as_json: bool, out: Path | None) -> None:
+        if as_json:
+            self.show_json(result, out)
+        else:
+            self._deliver(str(result), out)
+        self.tell(*result.messages)
+
+    def show_json(self, result: Presentable, out: Path | None = None) -> None:
+        self._deliver(json.dumps(result.to_dict(), indent=2, allow_nan=False), out)
+
+    def show(self, result: object) -> None:
+        """Print text in the console's encoding. Empty text prints nothing."""
+        text = f"{result}\n"
+        if text == "\n":
+            return
         if "±".encode(sys.stdout.encoding or "ascii", "ignore") == b"":
             text = text.replace(" ± ", " +-")
         self._write(text.encode(sys.stdout.encoding or "ascii", "backslashreplace"))
 
-    def deliver(self, text: str, out: Path | None = None) -> None:
+    def _deliver(self, text: str, out: Path | None) -> None:
         """CSV or JSON, which is UTF-8 whatever the console."""
-        content = (text.removesuffix("\n") + "\n").encode(errors="backslashreplace")
+        content = f"{text}\n".encode(errors="backslashreplace")
         if out:
             write_atomically(out, content)
         else:
@@ -72,7 +101,6 @@ class Console:
             self._has_spoken = True
 
     def note(self, line: str) -> None:
-        """Progress that stays on the screen."""
         self.status("")
         _say(f"{printable(line)}\n")
 
@@ -82,6 +110,7 @@ class Console:
             self.note("Compiling. Machine code is kept, so the next run will be quicker.")
 
     def watch(self, progress: Progress) -> None:
+        self.check_cluster()
         if any(stage == "compiling" for _, stage in progress.stages):
             self.compiling()
         doing = ", ".join(f"{name}: {stage}" for name, stage in progress.stages)

@@ -3,17 +3,22 @@
 import functools
 import inspect
 import math
+import warnings
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 import typer
 from typer import Argument, Option
 
+from fuzzylang.api.monitor import monitored_by
 from fuzzylang.cli.console import console
-from fuzzylang.model.reading import Reading
+from fuzzylang.diagnostics import FuzzylangWarning
+from fuzzylang.diagnostics.settings import SettingError, spelt_as_flags
+from fuzzylang.files.writing import prepare_to_write
+from fuzzylang.model.reading import DataWithOptions, Reading
 
 Models = Annotated[
     list[Path], Argument(metavar="MODEL...", help="Model files, or folders of them.", show_default=False)
@@ -29,13 +34,41 @@ Data = Annotated[Path | None, Option("--data", metavar="FILE", help="CSV, TSV or
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Seed = Annotated[int, Option(min=0, metavar="N", help="The same seed gives the same result.")]
 Set = Annotated[list[str] | None, Option("--set", metavar="NAME=VALUE", help="Fix a parameter. Repeat it for each.")]
-Out = Annotated[Path | None, Option("--out", metavar="FILE", help="Write to this file instead of printing.")]
+Save = Annotated[
+    Path | None, Option("--save", metavar="FILE", help="Keep the fit, to use in place of the models later.")
+]
 Force = Annotated[bool, Option("--force", help="Overwrite files that exist.")]
 
 _RESOURCES = ExitStack()  # What options open for the command in hand.
 
+Sampling = dict[str, Any]  # The keyword arguments of every function that samples.
 
-def reading(
+
+class CsvOutput(NamedTuple):
+    json: bool
+    out: Path | None
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Joins a data file, or None for each model's own, with the options for reading it."""
+
+    options: dict[str, Any]
+
+    def __call__(self, path: Path | None) -> DataWithOptions:
+        return DataWithOptions(path, Reading(**self.options))
+
+
+def _output(
+    out: Annotated[Path | None, Option(metavar="FILE", help="Write to this file instead of printing.")] = None,
+    force: Force = False,
+    json: Json = False,
+) -> CsvOutput:
+    prepare_to_write([out], force)
+    return CsvOutput(json, out)
+
+
+def _read(
     sheet: Annotated[str | None, Option(metavar="NAME", help="The sheet of an XLSX file.")] = None,
     separator: Annotated[
         str | None, Option(metavar="CHAR", help="What separates fields: a character, tab or space.")
@@ -44,11 +77,11 @@ def reading(
     encoding: Annotated[str | None, Option(metavar="NAME", help="The data's text encoding, such as cp1251.")] = None,
     header_row: Annotated[int | None, Option(min=1, metavar="N", help="The row that holds the column names.")] = None,
     ragged: Annotated[Literal["skip", "mend"] | None, Option(help="What to do with rows of the wrong length.")] = None,
-) -> Reading:
-    return Reading(sheet, separator, decimal, encoding, header_row, ragged)
+) -> Reader:
+    return Reader(Reading(sheet, separator, decimal, encoding, header_row, ragged).given)
 
 
-def settings(
+def _sampling(
     seed: Seed = 0,
     precision: Annotated[
         float | None, Option(metavar="NATS", help="The error wanted in ln Z. By default 0.02.")
@@ -61,10 +94,8 @@ def settings(
     live_points: Annotated[int | None, Option(metavar="N", help="nestle: live points. By default 100.")] = None,
     tolerance: Annotated[float | None, Option(metavar="NATS", help="nestle: when to stop. By default 0.5.")] = None,
     enlarge: Annotated[float | None, Option(metavar="FACTOR", help="nestle: of the volume. By default 8.")] = None,
-) -> Any:
-    from fuzzylang import api
+) -> Sampling:
     from fuzzylang.fitting.cluster import connected
-    from fuzzylang.fitting.runner import Progress, Runner
     from fuzzylang.sampling.samplers import Nestle
 
     tuning: dict[str, Any] = {"method": method, "live_points": live_points, "tolerance": tolerance, "enlarge": enlarge}
@@ -72,39 +103,48 @@ def settings(
     if tuning and sampler != "nestle":
         raise typer.BadParameter(f"--{next(iter(tuning)).replace('_', '-')} is an option of --sampler nestle")
     try:
-        result = api.settings(
-            seed, precision, Nestle(**tuning) if sampler == "nestle" else sampler, time_limit, jobs, None
-        )
+        chosen = Nestle(**tuning) if sampler == "nestle" else sampler
     except ValueError as problem:
         raise typer.BadParameter(str(problem)) from None
-    if scheduler is None:
-        return replace(result, runner=replace(result.runner, watch=console.watch))
-    executor, check = _RESOURCES.enter_context(connected(scheduler, console.tell))
+    options: Sampling = {
+        "seed": seed,
+        "precision": precision,
+        "sampler": chosen,
+        "time_limit": time_limit,
+        "jobs": jobs,
+    }
+    if scheduler is not None:
+        options["executor"], console.check_cluster = _RESOURCES.enter_context(connected(scheduler, console.tell))
+    return options
 
-    def watch(progress: Progress) -> None:
-        check()
-        console.watch(progress)
 
-    return replace(result, runner=Runner(jobs, executor, watch))
+_GROUPS: dict[str, Callable[..., Any]] = {"output": _output, "sampling": _sampling, "read": _read}
 
 
-def with_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """Replace a parameter named `reading` or `settings` by the options of the function of that name."""
-    own = dict(inspect.signature(command).parameters)
-    groups = {group.__name__: group for group in (settings, reading) if own.pop(group.__name__, None)}
-    options = {name: inspect.signature(group).parameters for name, group in groups.items()}
+def as_command(function: Callable[..., None]) -> Callable[..., None]:
+    """Replace each parameter named in _GROUPS by that group's options, and have the library report to the console."""
+    own = dict(inspect.signature(function).parameters)
+    groups = {name: inspect.signature(group).parameters for name, group in _GROUPS.items() if own.pop(name, None)}
 
-    @functools.wraps(command)
+    @functools.wraps(function)
     def run(**given: Any) -> None:
-        with _RESOURCES:
-            for name, group in groups.items():
-                given[name] = group(**{option: given.pop(option) for option in options[name]})
-            command(**given)
+        with spelt_as_flags(), monitored_by(console), warnings.catch_warnings(), _RESOURCES:
+            warnings.simplefilter("ignore", FuzzylangWarning)  # The commands print these in full.
+            for name, options in groups.items():
+                given[name] = _GROUPS[name](**{option: given.pop(option) for option in options})
+            try:
+                function(**given)
+            except SettingError as problem:
+                raise typer.BadParameter(str(problem)) from None
 
-    parameters = [*own.values(), *(parameter for group in options.values() for parameter in group.values())]
+    parameters = [*own.values(), *(parameter for group in groups.values() for parameter in group.values())]
     run.__signature__ = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in parameters])  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run
+
+
+def weights(priors: list[str] | None) -> dict[str, float]:
+    return assignments(priors, "--prior")
 
 
 def assignments(texts: list[str] | None, flag: str) -> dict[str, float]:

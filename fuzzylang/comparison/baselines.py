@@ -120,7 +120,7 @@ def _scales(leader: Case, output: Output, likelihood: Likelihood) -> tuple[float
 
 def described(baseline: Fit) -> str:
     """The baselines' priors, in a sentence, given the fuller of them."""
-    model = baseline._case.model
+    model = baseline.case.model
     facts = model_facts(model)
     by_prior: dict[str, list[str]] = {}
     for name, prior in facts["priors"].items():

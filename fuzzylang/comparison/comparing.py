@@ -70,17 +70,12 @@ def _with_warnings(fit: Fit, known: Sequence[Diagnostic], settings: Settings) ->
     if fit.status != "ok":
         remedy = _REMEDIES[fit.status] if isinstance(settings.sampler, Compiled) else "use the default sampler"
         found.insert(0, warning(f"the evidence is {fit.status}: {fit.reason}", None, remedy))
-    return replace(fit, _warnings=tuple(found))
-
-
-def with_data_notes(fit: Fit, study: Study) -> Fit:
-    """A fit that stands alone carries the warnings about its data too."""
-    return replace(fit, _warnings=(*study.notes, *fit._warnings))
+    return replace(fit, notes=tuple(found))
 
 
 def compare(study: Study, settings: Settings, baselines: bool = True) -> Ranking:
     fits = fit_all(study.cases, settings)
     ranking = rank(fits, study)
-    return (
-        rank(fits, study, settings.fits(baseline_cases(study.cases, ranking.models[0]._case))) if baselines else ranking
-    )
+    if not baselines:
+        return ranking
+    return rank(fits, study, settings.fits(baseline_cases(study.cases, ranking.models[0].case)))

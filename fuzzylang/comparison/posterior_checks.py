@@ -24,7 +24,7 @@ _HUMPS = ("triangle", "trapezoid", "rectangle", "gaussian", "gaussian_product", 
 
 
 def posterior_checks(fit: Fit) -> Iterator[Diagnostic]:
-    case = fit._case
+    case = fit.case
     if fit.log_evidence == -math.inf:
         if fit.status == "ok":
             yield warning(
@@ -68,7 +68,7 @@ def _fixed_noise(output: Output, likelihood: Likelihood, predicted: Array, y: Ar
 
 
 def _silenced(fit: Fit, theta: Mapping[str, Array]) -> Iterator[Diagnostic]:
-    case = fit._case
+    case = fit.case
     draws = affordable_draws(case, _DRAWS)
     if not fit.best or draws < 10:
         return
@@ -81,7 +81,7 @@ def _silenced(fit: Fit, theta: Mapping[str, Array]) -> Iterator[Diagnostic]:
 
 
 def _pressed(fit: Fit) -> Iterator[Diagnostic]:
-    model = fit._case.model
+    model = fit.case.model
     group_size = {name: len(group) for group in model.sorted_groups for name in group}
     weights = set(references(*(factor for rule in model.rules for factor in rule.factors)))
     summaries, against, in_tail = fit.parameters, [], []
@@ -120,7 +120,7 @@ def _position(term: Term, theta: Mapping[str, Array]) -> Values | None:
 
 
 def _swapped(fit: Fit, posterior: Mapping[str, Array]) -> Iterator[Diagnostic]:
-    model = fit._case.model
+    model = fit.case.model
     prior = draw(model, 1000, np.random.default_rng(0))
     for variable in (*model.inputs, *model.predicted):
         placed = [term for term in variable.terms if _position(term, prior) is not None]

@@ -3,13 +3,11 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from html import escape
-from typing import ClassVar
 
 import numpy as np
 
 from fuzzylang.comparison.figures import evidence, factor, odds, percent
-from fuzzylang.diagnostics import Diagnostic, listing
+from fuzzylang.diagnostics import listing
 from fuzzylang.fitting.cases import Study
 from fuzzylang.fitting.fit import Fit
 
@@ -29,13 +27,12 @@ class Ranked(Fit):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Ranking:
-    """Models from the most probable down. Its attributes are the keys of `compare --json`."""
+    """Models from the most probable down."""
 
-    format: ClassVar[int] = 1
     models: list[Ranked]
     baselines: list[Ranked]  # Outside the probabilities.
     conclusion: str
-    _study: Study
+    study: Study
 
     @property
     def rows(self) -> int:
@@ -47,28 +44,12 @@ class Ranking:
 
     @property
     def dropped(self) -> list[dict[str, object]]:
-        return [{"rows": list(entry.rows), "reason": entry.reason} for entry in self._study.dropped]
+        return [{"rows": list(entry.rows), "reason": entry.reason} for entry in self.study.dropped]
 
     @property
     def warnings(self) -> list[str]:
         """About the data. Each model has its own as well."""
-        return [diagnostic.summary for diagnostic in self._notes]
-
-    @property
-    def _notes(self) -> tuple[Diagnostic, ...]:
-        return self._study.notes
-
-    def __repr__(self) -> str:
-        return f"<fuzzylang.Ranking: {self.conclusion}>"
-
-    def _repr_html_(self) -> str:
-        rows = [["Model", "ln Z", "Bayes factor", "Probability", "Verdict against it"], *map(cells, self.models)]
-        rows += [[f"{baseline.name} baseline", *cells(baseline)[1:]] for baseline in self.baselines]
-        tags = ["th"] + ["td"] * (len(rows) - 1)
-        body = ("".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in row) for tag, row in zip(tags, rows, strict=True))
-        # The classes stop a notebook from reading $ as the start of a formula.
-        table = f"<table><tr>{'</tr><tr>'.join(body)}</tr></table><p>{escape(self.conclusion)}</p>"
-        return f'<div class="tex2jax_ignore mathjax_ignore">{table}</div>'
+        return [diagnostic.summary for diagnostic in self.study.notes]
 
 
 def cells(model: Ranked) -> list[str]:
@@ -93,7 +74,7 @@ def _ranked(fit: Fit, leader: Fit, prior: float, probability: float, verdict: st
 
 
 def rank(fits: Sequence[Fit], study: Study, baselines: Sequence[Fit] = ()) -> Ranking:
-    priors = np.array([fit._case.model.weight for fit in fits])
+    priors = np.array([fit.case.model.weight for fit in fits])
     priors /= priors.sum()
     scores = np.array([fit.log_evidence for fit in fits]) + np.log(priors)
     order = np.argsort(-scores, kind="stable")
@@ -108,7 +89,7 @@ def rank(fits: Sequence[Fit], study: Study, baselines: Sequence[Fit] = ()) -> Ra
     ]
     references = [_ranked(baseline, leader, math.nan, math.nan, "baseline") for baseline in baselines]
     conclusion = _against_baselines(models, references) + _conclusion(models, grades, gaps[order].tolist())
-    return Ranking(models=models, baselines=references, conclusion=conclusion, _study=study)
+    return Ranking(models=models, baselines=references, conclusion=conclusion, study=study)
 
 
 def _lead_over_baselines(models: Sequence[Ranked], baselines: Sequence[Ranked]) -> tuple[Ranked, Ranked, float] | None:

@@ -21,7 +21,7 @@ from fuzzylang.comparison.ranking import Ranking, rank
 from fuzzylang.data.observations import Dropped, Observations
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Source, error, warning
 from fuzzylang.files.reading import read_bytes
-from fuzzylang.fitting.cases import Case, Study, case_of, needed_variables, require_fairness
+from fuzzylang.fitting.cases import Study, case_of, needed_variables, require_fairness
 from fuzzylang.fitting.fit import Fit
 
 VERSION = 1
@@ -43,8 +43,9 @@ def is_saved(path: Path) -> bool:
     return path.suffix.lower() == ".fit" or (path.suffix.lower() not in (".fbl", ".xlsx") and zipfile.is_zipfile(path))
 
 
-def packed(ranking: Ranking, origin: Origin) -> bytes:
-    content, study = io.BytesIO(), ranking._study
+def packed(ranking: Ranking, origin: Origin, is_fit: bool) -> bytes:
+    """The file's content. `is_fit` says that it was saved from a fit, not from a ranking of one."""
+    content, study = io.BytesIO(), ranking.study
     with zipfile.ZipFile(content, "w") as archive:
 
         def put(name: str, data: bytes) -> str:
@@ -59,7 +60,7 @@ def packed(ranking: Ranking, origin: Origin) -> bytes:
             return put(f"{len(archive.namelist())}.npy", buffer.getvalue())
 
         def entry(fit: Fit) -> dict[str, Any]:
-            model, seen = fit._case.model, fit._case.observations
+            model, seen = fit.case.model, fit.case.observations
             return {
                 "name": model.name,
                 "weight": model.weight,
@@ -72,14 +73,15 @@ def packed(ranking: Ranking, origin: Origin) -> bytes:
                 "best": {name: repr(value) for name, value in fit.best.items()},
                 "samples": {name: array(values) for name, values in fit.samples.items()},
                 "weights": array(fit.weights),
-                "points": array(fit._points),
-                "warnings": _notes(fit._warnings),
+                "points": array(fit.points),
+                "warnings": _notes(fit.notes),
             }
 
         manifest = {
             "kind": _KIND,
             "format": VERSION,
             **vars(origin),
+            "holds": "fit" if is_fit else "ranking",
             "files": study.files,
             "dropped": [vars(dropped) for dropped in study.dropped],
             "warnings": _notes(study.notes),
@@ -94,22 +96,23 @@ def _notes(diagnostics: Sequence[Diagnostic]) -> list[list[str]]:
     return [[note.message, str(note.place or ""), note.remedy] for note in diagnostics]
 
 
-def load_saved(paths: Sequence[Path]) -> tuple[Ranking, Origin]:
-    """The fits of one file, or of several that were made on the same rows."""
-    read = [_read(path) for path in dict.fromkeys(paths)]
-    fits = [fit for ranking, _ in read for fit in ranking.models]
-    for path, (ranking, _) in zip(paths, read, strict=False):
-        if not np.array_equal(ranking.models[0]._case.observations.rows, fits[0]._case.observations.rows):
-            message = f"{path} and {paths[0]} were fitted to different rows"
+def joined(rankings: Sequence[tuple[str, Ranking]]) -> Ranking:
+    """One ranking of the models of several, each with a name for messages. They must be of the same rows."""
+    (first_name, first), *others = rankings
+    if not others:
+        return first
+    for name, ranking in others:
+        if not np.array_equal(ranking.models[0].case.observations.rows, first.models[0].case.observations.rows):
+            message = f"{name} and {first_name} were fitted to different rows"
             raise FuzzylangError(error(message, None, "fit the models together, with compare --save"))
-    require_fairness([fit._case for fit in fits])
-    named = distinctly_named([fit._case.model for fit in fits])
-    fits = [replace(fit, _case=Case(model, fit._case.observations)) for fit, model in zip(fits, named, strict=True)]
-    first, origin = read[0]
-    return (first if len(read) == 1 else rank(fits, first._study)), origin
+    fits = [fit for _, ranking in rankings for fit in ranking.models]
+    require_fairness([fit.case for fit in fits])
+    named = distinctly_named([fit.case.model for fit in fits])
+    return rank([fit.with_model(model) for fit, model in zip(fits, named, strict=True)], first.study)
 
 
-def _read(path: Path) -> tuple[Ranking, Origin]:
+def read_saved(path: Path) -> tuple[Ranking, Origin, bool]:
+    """The arguments that `packed` was given."""
     content = read_bytes(path, _MOST_BYTES)
     try:
         archive = zipfile.ZipFile(io.BytesIO(content))
@@ -124,8 +127,10 @@ def _read(path: Path) -> tuple[Ranking, Origin]:
         models, baselines = ([_fit(archive, entry) for entry in manifest[key]] for key in ("models", "baselines"))
         dropped = tuple(Dropped(tuple(entry["rows"]), entry["reason"]) for entry in manifest["dropped"])
         notes = tuple(warning(*map(str, note)) for note in manifest["warnings"])
-        study = Study(tuple(fit._case for fit in models), dropped, notes, tuple((a, b) for a, b in manifest["files"]))
-        return rank(models, study, baselines), Origin(str(manifest["command"]), dict(manifest["versions"]))
+        study = Study(tuple(fit.case for fit in models), dropped, notes, tuple((a, b) for a, b in manifest["files"]))
+        origin = Origin(str(manifest["command"]), dict(manifest["versions"]))
+        is_fit = manifest["holds"] == "fit" if "holds" in manifest else origin.command.startswith("fuzzylang fit ")
+        return rank(models, study, baselines), origin, is_fit
     except FuzzylangError:
         raise
     except Exception as problem:  # Damage can surface as almost any error of zipfile, json or NumPy.
@@ -154,7 +159,7 @@ def _fit(archive: zipfile.ZipFile, entry: dict[str, Any]) -> Fit:
         best={name: float(entry["best"][name]) for name in names},
         samples=samples,
         weights=weights,
-        _points=points,
-        _case=case,
-        _warnings=tuple(warning(*map(str, note)) for note in entry["warnings"]),
+        points=points,
+        case=case,
+        notes=tuple(warning(*map(str, note)) for note in entry["warnings"]),
     )

@@ -26,6 +26,10 @@ class Table:
     notes: tuple[Diagnostic, ...] = ()  # What was passed over or repaired in reading it.
     sha256: str = ""
 
+    @property
+    def is_file(self) -> bool:
+        return bool(self.sha256)
+
     def place(self, column: int, index: int | None = None) -> str:
         row = "" if index is None else f", row {self.rows[index]}"
         return f"{self.name}{row}, column {self.headers[column]}"

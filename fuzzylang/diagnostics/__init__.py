@@ -3,6 +3,7 @@
 from fuzzylang.diagnostics.diagnostic import (
     Diagnostic,
     FuzzylangError,
+    FuzzylangWarning,
     Source,
     Span,
     collecting,
@@ -15,6 +16,7 @@ from fuzzylang.diagnostics.wording import count, listing, number, rows_phrase, s
 __all__ = [
     "Diagnostic",
     "FuzzylangError",
+    "FuzzylangWarning",
     "Source",
     "Span",
     "collecting",

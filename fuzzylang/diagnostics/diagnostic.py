@@ -107,6 +107,10 @@ def collecting(errors: list[Diagnostic], most: float = math.inf) -> Iterator[Non
             raise FuzzylangError(*errors) from None
 
 
+class FuzzylangWarning(UserWarning):
+    """A fit whose status is not ok, so that its evidence is not to be trusted."""
+
+
 def raise_errors(errors: Iterable[Diagnostic]) -> None:
     found = tuple(errors)
     if found:

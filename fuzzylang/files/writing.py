@@ -20,6 +20,12 @@ def prepare_to_write(paths: Sequence[Path | None], force: bool, folders_exist: b
             raise FuzzylangError(error(f"there is no folder {path.parent} to write in", None, "create it first"))
 
 
+def write_new(path: Path, content: str | bytes, force: bool) -> None:
+    """Write a file that must not exist yet, unless `force` is set. Text is written as UTF-8."""
+    prepare_to_write([path], force)
+    write_atomically(path, content.encode(errors="backslashreplace") if isinstance(content, str) else content)
+
+
 def write_atomically(path: Path, content: bytes, make_folder: bool = False) -> None:
     """Readers see the old file or the whole new one, never a part."""
     draft = path.parent / f".{os.urandom(8).hex()}.tmp"

@@ -1,10 +1,9 @@
 """A model's evidence and posterior."""
 
 import math
-import os
 from concurrent.futures import Executor
-from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from fuzzylang.arrays import Array, Values
 from fuzzylang.diagnostics import Diagnostic
 from fuzzylang.fitting.cases import Case
 from fuzzylang.interpreter.priors import transform
+from fuzzylang.model.parts import Model
 from fuzzylang.sampling.interface import Control, LogDensity, NestedRun, Problem, Sampler, Status, generator
 from fuzzylang.sampling.samplers import integrate
 from fuzzylang.sampling.weights import resample
@@ -31,9 +31,8 @@ class Job:
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Fit:
-    """One model fitted to data. Its attributes are the keys of `fit --json`, and the weighted samples."""
+    """One model fitted to data: its evidence and its weighted posterior samples."""
 
-    format: ClassVar[int] = 1
     seed: int
     log_evidence: float
     log_evidence_error: float
@@ -44,56 +43,38 @@ class Fit:
     best: dict[str, float]  # The parameters of the highest likelihood found.
     samples: dict[str, Array]
     weights: Array
-    _points: Array  # The samples in the unit cube.
-    _case: Case
-    _warnings: tuple[Diagnostic, ...] = field(default=())
-    _runs: tuple[NestedRun, ...] = ()  # A saved file leaves them out.
+    points: Array  # The samples in the unit cube.
+    case: Case
+    notes: tuple[Diagnostic, ...] = ()
+    runs: tuple[NestedRun, ...] = ()  # A saved file leaves them out.
+
+    def with_model(self, model: Model) -> "Fit":
+        """The same fit, for the same model under another name or prior weight."""
+        return replace(self, case=replace(self.case, model=model))
 
     @property
     def name(self) -> str:
-        return self._case.model.name
+        return self.case.model.name
 
     @property
     def rows(self) -> int:
-        return self._case.rows
+        return self.case.rows
 
     @property
     def warnings(self) -> list[str]:
-        return [diagnostic.summary for diagnostic in self._warnings]
+        return [diagnostic.summary for diagnostic in self.notes]
 
     @property
     def parameters(self) -> dict[str, dict[str, Any]]:
         """Each parameter's posterior mean, deviation and central 90% interval."""
-        learned = (p.name for p in self._case.model.parameters if p.role != "switch")
+        learned = (p.name for p in self.case.model.parameters if p.role != "switch")
         return {name: _summary(self.samples[name], self.weights) for name in learned}
 
     @property
     def inclusion(self) -> dict[str, float]:
         """The probability that each MAYBE rule belongs."""
-        switches = (p.name for p in self._case.model.parameters if p.role == "switch")
+        switches = (p.name for p in self.case.model.parameters if p.role == "switch")
         return {name: min(float(self.weights @ self.samples[name]), 1.0) for name in switches}
-
-    def to_dataframe(self, draws: int = 4000) -> Any:
-        """Equally weighted draws from the posterior, with a column for each parameter."""
-        from fuzzylang.fitting.interchange import to_dataframe
-
-        return to_dataframe(self, draws)
-
-    def to_arviz(self, draws: int = 4000) -> Any:
-        """The same draws as one chain, with each row's log-likelihood and the observed values."""
-        from fuzzylang.fitting.interchange import to_arviz
-
-        return to_arviz(self, draws)
-
-    def write_nested(self, root: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-        """Write the nested runs in PolyChord's format, for `anesthetic.read_chains(root)`."""
-        from fuzzylang.fitting.interchange import write_nested
-
-        write_nested(self, root, overwrite)
-
-    def __repr__(self) -> str:
-        evidence = f"{self.log_evidence:.2f} ± {self.log_evidence_error:.2f}"
-        return f"<fuzzylang.Fit {self.name}: ln Z = {evidence}, {self.status}>"
 
 
 def weighted_quantiles(values: Array, weights: Array, levels: Values) -> Values:
@@ -153,7 +134,7 @@ def run(job: Job, control: Control, threads: Executor) -> Fit:
         best=dict(zip(model.parameter_names, best.tolist(), strict=True)),
         samples=transform(model, evidence.samples.points[kept]),
         weights=evidence.samples.weights[kept],
-        _points=evidence.samples.points[kept],
-        _case=job.case,
-        _runs=evidence.runs if job.keeps_runs else (),
+        points=evidence.samples.points[kept],
+        case=job.case,
+        runs=evidence.runs if job.keeps_runs else (),
     )

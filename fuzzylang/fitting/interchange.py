@@ -2,6 +2,7 @@
 
 import io
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +16,26 @@ from fuzzylang.interpreter.priors import transform
 from fuzzylang.sampling.interface import IMPOSSIBLE, NestedRun
 
 _FROM_THE_PRIOR = -1e30  # PolyChord's birth contour for a point that was drawn freely.
+_ARVIZ_DIMENSIONS = ("chain", "draw")
+_ANESTHETIC_COLUMNS = ("logL", "logL_birth", "nlive", "weights", "labels")
 
 
 def _draws(fit: Fit, draws: int) -> Array:
     if not 1 <= draws <= 1_000_000:
         raise ValueError("the draws must number 1 to 1,000,000")
     return posterior_draws(fit, draws)
+
+
+def _avoiding(reserved: Iterable[str], names: list[str]) -> list[str]:
+    """The names, with underscores after any that is reserved or repeated."""
+    taken, result = set(reserved), []
+    for name in names:
+        free = name
+        while free in taken or (free != name and free in names):
+            free += "_"
+        taken.add(free)
+        result.append(free)
+    return result
 
 
 def to_dataframe(fit: Fit, draws: int) -> Any:
@@ -30,43 +45,49 @@ def to_dataframe(fit: Fit, draws: int) -> Any:
 def to_arviz(fit: Fit, draws: int) -> Any:
     from fuzzylang.fitting.predictive import predictive  # It needs Numba.
 
-    arviz, thetas, case = require("arviz", "arviz"), _draws(fit, draws), fit._case
-    outcomes = [output.name for output, _ in case.model.scored]
-    outcome = ", ".join(outcomes)  # One term a row, as leave-one-out expects.
+    arviz, xarray, thetas, case = require("arviz", "arviz"), require("xarray", "arviz"), _draws(fit, draws), fit.case
+    parameters = _avoiding(_ARVIZ_DIMENSIONS, list(fit.samples))
+    outcomes = _avoiding(_ARVIZ_DIMENSIONS, [output.name for output, _ in case.model.scored])
+    row = next(name for name in ("row", "data row", "row of the data") if name not in (*parameters, *outcomes))
+    samples, rows = {"chain": [0], "draw": np.arange(draws)}, {row: case.observations.rows}
+    log_likelihood = predictive(case.model, thetas, case.observations).log_densities[None]
+    # Each group is built alone, since ArviZ's converter gives a name the same dimensions in all of them.
     groups = {
-        "posterior": {name: thetas[None, :, k] for k, name in enumerate(fit.samples)},
-        "log_likelihood": {outcome: predictive(case.model, thetas, case.observations).log_densities[None]},
-        "observed_data": {name: case.observations.values[name] for name in outcomes},
+        "posterior": xarray.Dataset(
+            {n: (list(samples), thetas[None, :, k]) for k, n in enumerate(parameters)}, samples
+        ),
+        # One term a row, as leave-one-out expects.
+        "log_likelihood": xarray.Dataset({", ".join(outcomes): ([*samples, row], log_likelihood)}, samples | rows),
+        "observed_data": xarray.Dataset({n: (row, y) for n, y in zip(outcomes, case.observed, strict=True)}, rows),
     }
-    axis = next(name for name in ("row", "data row") if name not in (*fit.samples, *outcomes))
-    axes = {"coords": {axis: case.observations.rows}, "dims": {name: [axis] for name in (outcome, *outcomes)}}
-    data = arviz.from_dict(**groups, **axes) if arviz.__version__.startswith("0.") else arviz.from_dict(groups, **axes)
+    data = arviz.InferenceData(**groups) if arviz.__version__.startswith("0.") else xarray.DataTree.from_dict(groups)
     data.attrs.update(log_evidence=fit.log_evidence, log_evidence_error=fit.log_evidence_error, status=fit.status)
     return data
 
 
 def _contours(run: NestedRun, floor: float) -> Array:
     """Each point's log-likelihood and that of its birth. Readers order points by the first, so ties are parted."""
-    heights = np.where(run.log_likelihoods > IMPOSSIBLE, np.maximum(run.log_likelihoods, floor), floor)
-    for k in range(1, len(heights)):
-        heights[k] = max(heights[k], heights[k - 1] + 1e-13 * max(abs(heights[k - 1]), 1.0))
-    return np.column_stack([heights, np.concatenate([[_FROM_THE_PRIOR], heights])[run.births]])
+    levels = np.where(run.log_likelihoods > IMPOSSIBLE, np.maximum(run.log_likelihoods, floor), floor)
+    for k in range(1, len(levels)):
+        levels[k] = max(levels[k], levels[k - 1] + 1e-13 * max(abs(levels[k - 1]), 1.0))
+    return np.column_stack([levels, np.concatenate([[_FROM_THE_PRIOR], levels])[run.births]])
 
 
 def write_nested(fit: Fit, root: str | os.PathLike[str], overwrite: bool) -> None:
-    if not fit._runs:
+    if not fit.runs:
         raise ValueError(f"{fit.name} has no nested run: it has no parameters, is a baseline, or was read from a file")
     paths = Path(f"{os.fspath(root)}_dead-birth.txt"), Path(f"{os.fspath(root)}.paramnames")
     for path in (path for path in paths if os.path.lexists(path) and not overwrite):
         raise FileExistsError(f"{path} already exists: choose another root, or pass overwrite=True")
-    floor = max(min(run.log_likelihoods[run.log_likelihoods > IMPOSSIBLE].min(initial=0.0) for run in fit._runs), -1e28)
+    floor = max(min(run.log_likelihoods[run.log_likelihoods > IMPOSSIBLE].min(initial=0.0) for run in fit.runs), -1e28)
     parts = [
-        np.column_stack([*transform(fit._case.model, run.points).values(), _contours(run, 2 * floor - 1000)])
-        for run in fit._runs
+        np.column_stack([*transform(fit.case.model, run.points).values(), _contours(run, 2 * floor - 1000)])
+        for run in fit.runs
     ]
     rows, text = np.concatenate(parts), io.BytesIO()
     np.savetxt(text, rows[np.argsort(rows[:, -2], kind="stable")], fmt="%.17g")
     names = ["_".join(name.replace("*", "_").split()) for name in fit.samples]
     names = [name if names.count(name) == 1 else f"{name}_{k}" for k, name in enumerate(names)]
+    names = _avoiding(_ANESTHETIC_COLUMNS, names)
     write_atomically(paths[0], text.getvalue())
     write_atomically(paths[1], "".join(f"{name}\n" for name in names).encode())

@@ -82,5 +82,5 @@ def weighted_draws(fit: Fit, most: int) -> tuple[Array, Array]:
 def fitted_means(fit: Fit, seen: Observations, draws: int = 400) -> Array:
     """The posterior mean prediction: outputs by rows."""
     thetas, weights = weighted_draws(fit, draws)
-    parts = (predictive(fit._case.model, thetas, seen.subset(rows)) for rows in stretches(len(seen.rows), draws))
+    parts = (predictive(fit.case.model, thetas, seen.subset(rows)) for rows in stretches(len(seen.rows), draws))
     return np.hstack([weights @ part.means for part in parts])

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fuzzylang.checking.checker import check
-from fuzzylang.checking.loading import Program, gather, read_source
-from fuzzylang.checking.paths import require_rules
+from fuzzylang.checking.loading import Program, read_source
+from fuzzylang.checking.paths import load, require_rules
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Source, Span, error, listing, raise_errors, warning
 from fuzzylang.formats.exporting import Export, left_out, prepared
 from fuzzylang.formats.fcl import reader as fcl_reader
@@ -48,22 +48,23 @@ def files_of(target: Path) -> list[Path]:
     return [target, target.with_suffix(".h")] if target.suffix.lower() == ".c" else [target]
 
 
-def convert(path: Path, target: Path, learn: bool = False, matlab_grid: bool = False) -> Converted:
-    for given, allowed, verb in ((path, SOURCES, "read"), (target, TARGETS, "write")):
-        if given.suffix.lower() not in allowed:
+def convert(origin: Path | Model, target: Path, learn: bool = False, matlab_grid: bool = False) -> Converted:
+    for given, allowed, verb in ((origin, SOURCES, "read"), (target, TARGETS, "write")):
+        if isinstance(given, Path) and given.suffix.lower() not in allowed:
             remedy = f"the extension says what a file is: {listing(allowed, 'or')}"
             raise FuzzylangError(error(f"convert cannot {verb} {given}", None, remedy))
-    source, extension = read_source(path, foreign=True), target.suffix.lower()
-    if path.suffix.lower() == ".fbl":
-        model, notes = require_rules(check(gather(source), path.stem)), []
+    extension = target.suffix.lower()
+    if isinstance(origin, Model) or origin.suffix.lower() == ".fbl":
+        model, notes = require_rules(origin if isinstance(origin, Model) else load(origin)), []
         listed = with_data_from(inlined(model), model, target.parent) if extension == ".fbl" else []
     else:
-        system = READERS[path.suffix.lower()](source)
+        source = read_source(origin, foreign=True)
+        system = READERS[origin.suffix.lower()](source)
         listed = as_entries(system, fis_writer.MATLAB_GRID if matlab_grid else None)
-        model, notes = _checked(listed, [source], path.stem, system.errors), system.notes
+        model, notes = _checked(listed, [source], origin.stem, system.errors), system.notes
     if learn:
         listed, before = loosened(listed, model), len(model.parameters)
-        model = _checked(listed, model.sources, path.stem)
+        model = _checked(listed, model.sources, model.name)
         if len(model.parameters) == before:
             remedy = "write ? or a prior in place of the numbers that the data should settle"
             notes.append(warning("--learn found no fixed corner inside a range", None, remedy))

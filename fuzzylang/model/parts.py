@@ -131,7 +131,7 @@ class Rule:
 
 @dataclass(frozen=True, repr=False)
 class Model:
-    """A checked model. Make one with `fuzzylang.load` or `fuzzylang.parse`; only `name` is public."""
+    """A checked model. Make one with `fuzzylang.load` or `fuzzylang.parse`; only `name` and `text` are public."""
 
     name: str
     inputs: tuple[Variable, ...]
@@ -146,6 +146,11 @@ class Model:
     data: DataFile | None = None
     weight: float = 1.0
     warnings: tuple[Diagnostic, ...] = ()
+
+    @property
+    def text(self) -> str:
+        """The model as .fbl text. An INCLUDE line stays as it was written."""
+        return self.sources[0].text
 
     @property
     def parameter_names(self) -> tuple[str, ...]:

@@ -37,3 +37,11 @@ class DataFile:
     path: Path
     span: Span
     reading: Reading
+
+
+@dataclass(frozen=True)
+class DataWithOptions:
+    """The command line's `data`: a file, or None for each model's own, with the options for reading it."""
+
+    path: Path | None
+    reading: Reading

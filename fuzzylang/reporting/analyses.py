@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
+from fuzzylang.comparison.figures import percent
 from fuzzylang.comparison.ranking import Ranking
 from fuzzylang.diagnostics import count, listing, number, rows_phrase
 from fuzzylang.diagnostics.layout import paragraph
@@ -12,8 +13,9 @@ from fuzzylang.reporting.machine import attributes
 
 if TYPE_CHECKING:
     from fuzzylang.analysis.criteria import Criteria
-    from fuzzylang.analysis.explanation import CaseAccount, Contest, RuleWorth
+    from fuzzylang.analysis.explanation import CaseExplanation, DecidingRows, RuleWorth
     from fuzzylang.analysis.power import Power
+    from fuzzylang.analysis.prediction import Prediction
     from fuzzylang.analysis.sensitivity import Sensitivity
 
 _HEADERS = {
@@ -71,6 +73,11 @@ def criteria_lines(ranking: Ranking, criteria: "Criteria") -> list[str]:
     ]
 
 
+def mixture_text(prediction: "Prediction", level: float) -> str:
+    mixture = listing((f"{name} ({percent(weight)})" for name, weight in prediction.weights.items()), "and")
+    return "\n".join(paragraph(f"Predicted by {mixture}, with {100 * level:g}% intervals."))
+
+
 def _rule_lines(headers: Sequence[str], rows: Sequence[Sequence[str]], texts: Sequence[str]) -> list[str]:
     """A table, with each rule's text wrapped beside its figures."""
     table = grid([*headers, "."], [[*row, "."] for row in rows], "<" + ">" * (len(headers) - 1) + "<")
@@ -102,8 +109,8 @@ def worth_lines(worths: Sequence["RuleWorth"]) -> list[str]:
     return [*lines, *paragraph(key + doubt)] if worths else ["These models have no rules."]
 
 
-def contest_lines(contest: "Contest") -> list[str]:
-    names = [contest.leader, contest.runner_up]
+def deciding_lines(deciding: "DecidingRows") -> list[str]:
+    names = [deciding.leader, deciding.runner_up]
     rows = [
         [
             str(row.row),
@@ -111,13 +118,13 @@ def contest_lines(contest: "Contest") -> list[str]:
             *(number(row.predictions[name], 4) for name in names),
             f"{row.log_ratio:+.2f}",
         ]
-        for row in contest.most_telling
+        for row in deciding.most_influential
     ]
     key = (
-        f"{contest.leader} leads by {contest.log_bayes_factor:.2f} in ln Z, and Lead is what it would lose of "
+        f"{deciding.leader} leads by {deciding.log_bayes_factor:.2f} in ln Z, and Lead is what it would lose of "
         "that without the row. Each prediction is made without its row."
     )
-    doubt = f" The figures of {count(contest.unsure, 'row')} could not be confirmed." * bool(contest.unsure)
+    doubt = f" The figures of {count(deciding.unsure, 'row')} could not be confirmed." * bool(deciding.unsure)
     table = grid(["Row", "Observed", *(name[-22:] for name in names), "Lead"], rows, ">>>>>")
     return [
         *paragraph(f"The rows that decide between {listing(names, 'and')}"),
@@ -128,16 +135,16 @@ def contest_lines(contest: "Contest") -> list[str]:
     ]
 
 
-def account_lines(account: "CaseAccount") -> list[str]:
+def case_lines(explained: "CaseExplanation") -> list[str]:
     inputs, outputs = (
         listing(f"{name} = {number(value, 4)}" for name, value in part.items())
-        for part in (account.inputs, account.predictions)
+        for part in (explained.inputs, explained.predictions)
     )
-    lines = paragraph(f"Given {inputs or 'no inputs'}, {account.model} expects {outputs}.")
-    order = sorted(account.strengths, key=lambda label: -account.strengths[label])
-    rows = [[label, f"{account.strengths[label]:.2f}"] for label in order]
+    lines = paragraph(f"Given {inputs or 'no inputs'}, {explained.model} expects {outputs}.")
+    order = sorted(explained.strengths, key=lambda label: -explained.strengths[label])
+    rows = [[label, f"{explained.strengths[label]:.2f}"] for label in order]
     return (
-        [*lines, "", *_rule_lines(["Rule", "Strength"], rows, [account.texts[label] for label in order])]
+        [*lines, "", *_rule_lines(["Rule", "Strength"], rows, [explained.texts[label] for label in order])]
         if rows
         else lines
     )

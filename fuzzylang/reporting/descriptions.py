@@ -1,5 +1,7 @@
 """What a model says once every `?` and default is spelt out, and what a spreadsheet holds."""
 
+from typing import Any
+
 from fuzzylang.checking.spelling import model_facts
 from fuzzylang.data.table import Table
 from fuzzylang.diagnostics import count, listing, number
@@ -24,21 +26,25 @@ def model_lines(model: Model, source: str) -> list[str]:
     return lines + [line for note in notes for line in paragraph(note, "  ", "    ")]
 
 
-def survey_lines(table: Table, starter: Starter) -> list[str]:
-    rows = []
+def survey_records(starter: Starter) -> list[dict[str, Any]]:
+    """Each column's role, its count of missing values, and what it holds or why it was left out."""
+    records: list[dict[str, Any]] = []
     for column in starter.columns:
         if column.values is None:
-            rows.append([column.header, "left out", "", column.trouble])
+            records.append({"column": column.header, "role": "left out", "missing": None, "values": column.trouble})
             continue
-        low, high = (number(float(end(column.present)), 5) for end in (min, max))
-        held = (
-            listing(column.levels, most=3)[:34]
-            if column.levels
-            else "yes or no"
-            if column.is_binary
-            else f"{low} to {high}"
-        )
-        missing = len(column.values) - len(column.present)
-        rows.append([column.header, "target" if column is starter.target else "input", str(missing or ""), held])
+        if column.levels:
+            held = listing(column.levels, most=3)[:34]
+        elif column.is_binary:
+            held = "yes or no"
+        else:
+            held = f"{number(float(column.present.min()), 5)} to {number(float(column.present.max()), 5)}"
+        role, missing = "target" if column is starter.target else "input", len(column.values) - len(column.present)
+        records.append({"column": column.header, "role": role, "missing": missing, "values": held})
+    return records
+
+
+def survey_lines(table: Table, starter: Starter) -> list[str]:
+    rows = [[str(cell or "") for cell in record.values()] for record in survey_records(starter)]
     title = f"{table.name}: {count(len(table.rows), 'row')}, {count(len(table.headers), 'column')}"
     return [*paragraph(title), "", *grid(["Column", "Role", "Missing", "Values"], rows, "<<><")]

@@ -2,22 +2,23 @@
 
 import csv
 import io
-import json
 import math
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from fuzzylang.checking.spelling import model_facts
 from fuzzylang.data.cells import is_numeric
+from fuzzylang.diagnostics import Diagnostic, Span
 
 if TYPE_CHECKING:
+    from fuzzylang.analysis.criteria import Criteria
     from fuzzylang.analysis.evaluation import Sheet
     from fuzzylang.comparison.ranking import Ranking
     from fuzzylang.fitting.fit import Fit
 
 FORMAT = 1
-_EVIDENCE_KEYS = ("name", "log_evidence", "log_evidence_error")
-_RANK_KEYS = ("log_bayes_factor", "prior_probability", "probability", "verdict")
+EVIDENCE_KEYS = ("name", "log_evidence", "log_evidence_error")
+RANK_KEYS = ("log_bayes_factor", "prior_probability", "probability", "verdict")
 _POSTERIOR_KEYS = ("calls", "status", "reason", "warnings", "information", "parameters", "inclusion", "best")
 
 
@@ -26,45 +27,54 @@ def attributes(item: object, *keys: str) -> dict[str, Any]:
 
 
 def fit_json(fit: "Fit") -> dict[str, Any]:
-    return attributes(fit, "rows", "seed", *_EVIDENCE_KEYS, *_POSTERIOR_KEYS)
+    return attributes(fit, "rows", "seed", *EVIDENCE_KEYS, *_POSTERIOR_KEYS)
 
 
-def ranking_json(ranking: "Ranking", extras: "Mapping[Fit, Mapping[str, Any]] | None" = None) -> dict[str, Any]:
-    """`extras` holds further keys for each model and baseline."""
-
+def ranking_json(ranking: "Ranking", criteria: "Criteria | None") -> dict[str, Any]:
     def entry(fit: "Fit", *keys: str) -> dict[str, Any]:
-        return attributes(fit, *_EVIDENCE_KEYS, *keys, *_POSTERIOR_KEYS) | dict((extras or {}).get(fit, {}))
+        return attributes(fit, *EVIDENCE_KEYS, *keys, *_POSTERIOR_KEYS) | (criteria.figures[fit] if criteria else {})
 
-    return attributes(ranking, "rows", "seed", "conclusion", "dropped", "warnings") | {
-        "models": [entry(model, *_RANK_KEYS) for model in ranking.models],
-        "baselines": [entry(b, "log_bayes_factor") | model_facts(b._case.model) for b in ranking.baselines],
+    content = attributes(ranking, "rows", "seed", "conclusion", "dropped", "warnings") | {
+        "models": [entry(model, *RANK_KEYS) for model in ranking.models],
+        "baselines": [entry(b, "log_bayes_factor") | model_facts(b.case.model) for b in ranking.baselines],
     }
+    return content | {"criteria": criteria_json(criteria)} if criteria else content
 
 
-def json_text(content: Mapping[str, Any]) -> str:
-    """Strict JSON: a number that is not finite becomes null."""
-    return json.dumps(_finite({"format": FORMAT, **content}), indent=2, allow_nan=False)
+def criteria_json(criteria: "Criteria") -> dict[str, Any]:
+    return attributes(criteria, "folds", "test_rows", "disagreements", "summary")
 
 
-def _finite(value: Any) -> Any:
+def sheet_json(sheet: "Sheet") -> dict[str, Any]:
+    return {"columns": sheet.columns, "warnings": [note.summary for note in sheet.notes]}
+
+
+def error_json(fault: Diagnostic) -> dict[str, Any]:
+    place = fault.place
+    where = {"line": place.line, "column": place.column, "file": place.source.name} if isinstance(place, Span) else {}
+    return {"message": fault.message, "place": str(place or ""), "remedy": fault.remedy, **where}
+
+
+def json_object(content: Mapping[str, Any]) -> dict[str, Any]:
+    """The content as strict JSON holds it: keys are text, tuples are lists, and a number that is not finite is None."""
+    return {"format": FORMAT, **_strict(content)}
+
+
+def _strict(value: Any) -> Any:
     if isinstance(value, Mapping):
-        return {key: _finite(item) for key, item in value.items()}
+        return {str(key): _strict(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_finite(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+        return [_strict(item) for item in value]
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else None
+    return value
 
 
-def sheet_text(sheet: "Sheet", as_json: bool, **facts: Any) -> str:
-    if as_json:
-        return json_text({**facts, "columns": sheet.columns, "warnings": [note.summary for note in sheet.notes]})
-    return csv_text(list(sheet.columns), list(sheet.columns.values()))
-
-
-def csv_text(headers: Sequence[str], columns: Sequence[Sequence[object]]) -> str:
+def csv_text(columns: Sequence[tuple[str, Sequence[object]]]) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(map(_cell, headers))
-    writer.writerows(map(_cell, row) for row in zip(*columns, strict=True))
+    writer.writerow(_cell(header) for header, _ in columns)
+    writer.writerows(map(_cell, row) for row in zip(*(cells for _, cells in columns), strict=True))
     return text.getvalue()
 
 

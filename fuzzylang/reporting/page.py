@@ -34,7 +34,7 @@ def page(ranking: Ranking, origin: Origin, criteria: Criteria | None = None) -> 
     template = environment.from_string(files("fuzzylang.reporting").joinpath("page.html").read_text(encoding="utf-8"))
     leader = ranking.models[0]
     possible = [model for model in ranking.models if model.log_evidence > -math.inf]
-    sources = dict.fromkeys(source for model in ranking.models for source in model._case.model.sources)
+    sources = dict.fromkeys(source for model in ranking.models for source in model.case.model.sources)
     return template.render(
         ranking=ranking,
         subject=results.subject(leader),
@@ -42,8 +42,8 @@ def page(ranking: Ranking, origin: Origin, criteria: Criteria | None = None) -> 
         probability=percent(leader.probability),
         leader=leader,
         typical=_typical_error(leader) if possible else None,
-        warnings=[("The data", note) for note in ranking._notes] + [(leader.name, note) for note in leader._warnings],
-        other_warnings=sum(len(model._warnings) for model in ranking.models[1:]),
+        warnings=[("The data", note) for note in ranking.study.notes] + [(leader.name, note) for note in leader.notes],
+        other_warnings=sum(len(model.notes) for model in ranking.models[1:]),
         table=[cells(model) for model in ranking.models]
         + [[f"{b.name} baseline", *cells(b)[1:]] for b in ranking.baselines],
         # Matplotlib escapes the text that it puts in an SVG.
@@ -54,10 +54,10 @@ def page(ranking: Ranking, origin: Origin, criteria: Criteria | None = None) -> 
         sections=[_section(model, k) for k, model in enumerate(ranking.models)],
         disagreements=_disagreements(possible[:_COMPARED]),
         assumptions=[
-            (fit.name + " baseline" * (fit in ranking.baselines), model_facts(fit._case.model))
+            (fit.name + " baseline" * (fit in ranking.baselines), model_facts(fit.case.model))
             for fit in (*ranking.models, *ranking.baselines)
         ],
-        files=[*ranking._study.files, *((source.name, source.sha256) for source in sources)],
+        files=[*ranking.study.files, *((source.name, source.sha256) for source in sources)],
         origin=origin,
     )
 
@@ -75,7 +75,7 @@ def _recommendation(ranking: Ranking) -> str:
 
 def _typical_error(leader: Ranked) -> tuple[str, str]:
     """A figure and its meaning, from leaving each row out by reweighting."""
-    case, (held_out,) = leader._case, leave_one_out([leader], None)
+    case, (held_out,) = leader.case, leave_one_out([leader], None)
     name, y, mean = case.model.scored[0][0].name, case.observed[0], held_out.means[0]
     rough = "roughly, " * (held_out.unsure > 0.1 * leader.rows)
     if is_binary(case):
@@ -92,7 +92,7 @@ def _typical_error(leader: Ranked) -> tuple[str, str]:
 
 
 def _section(model: Ranked, place: int) -> dict[str, Any]:
-    statements = regather(model._case.model.sources).statements
+    statements = regather(model.case.model.sources).statements
     written = [s.span.text for s in statements if isinstance(s, tree.Rule | tree.Formula | tree.Use | tree.Likelihood)]
     figures = {kind: make(model) for kind, make in plots.OF_A_FIT.items()} if model.log_evidence > -math.inf else {}
     return {
@@ -108,9 +108,9 @@ def _section(model: Ranked, place: int) -> dict[str, Any]:
 def _disagreements(models: Sequence[Ranked]) -> tuple[list[str], list[list[str]]] | None:
     if len(models) < 2:
         return None
-    leader = models[0]._case
-    means = np.array([fitted_means(m, m._case.observations)[(counterparts(leader, m._case) or [0])[0]] for m in models])
-    inputs = {v.name: m._case.observations.values[v.name] for m in models for v in m._case.model.inputs}
+    leader = models[0].case
+    means = np.array([fitted_means(m, m.case.observations)[(counterparts(leader, m.case) or [0])[0]] for m in models])
+    inputs = {v.name: m.case.observations.values[v.name] for m in models for v in m.case.model.inputs}
     inputs = dict(list(inputs.items())[:5])
     rows = [
         [

@@ -4,7 +4,7 @@ import functools
 import io
 import math
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar, cast
 
@@ -24,8 +24,8 @@ from fuzzylang.interpreter.expressions import evaluate
 from fuzzylang.interpreter.priors import draw
 from fuzzylang.interpreter.shapes import membership
 from fuzzylang.model.expressions import references
-from fuzzylang.model.parts import Term, Variable
-from fuzzylang.model.shapes import Shape
+from fuzzylang.model.parts import Model, Term, Variable
+from fuzzylang.model.shapes import CENTRE, CORNER, END, WIDTH, Shape, roles
 from fuzzylang.model.usage import for_prediction
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -129,7 +129,7 @@ def ranking_plot(ranking: Ranking) -> Figure:
 
 @_styled
 def observed_plot(fit: Fit) -> Figure:
-    case = fit._case.subset(slice(None, None, math.ceil(fit.rows / _MOST_DOTS)))
+    case = fit.case.subset(slice(None, None, math.ceil(fit.rows / _MOST_DOTS)))
     figure, panels = _panels(len(case.model.scored), 2, 3.9, 3.2)
     means = fitted_means(fit, case.observations)
     for axes, (output, law), y, mean in zip(panels, case.model.scored, case.observed, means, strict=True):
@@ -146,10 +146,24 @@ def observed_plot(fit: Fit) -> Figure:
     return figure
 
 
-def _extent(fit: Fit, variable: Variable) -> tuple[float, float]:
-    seen = fit._case.observations.values.get(variable.name, np.arange(2.0))
-    low, high = variable.range or (float(seen.min()), float(seen.max()))
+def _extent(variable: Variable, seen: Mapping[str, Array], theta: Mapping[str, Array]) -> tuple[float, float]:
+    """The variable's range, or else that of its observed values, or else that of its terms."""
+    values = seen[variable.name] if variable.name in seen else _term_places(variable, theta)
+    low, high = variable.range or (float(values.min()), float(values.max()))
     return (low, high) if low < high else (low - 1, high + 1)
+
+
+def _term_places(variable: Variable, theta: Mapping[str, Array]) -> Array:
+    places, widths = list[float](), [0.0]
+    for term in _drawable(variable, theta):
+        shape = term.value if isinstance(term.value, Shape) else Shape("singleton", (term.value,))
+        for role, argument in zip(roles(shape.kind, len(shape.arguments)).values(), shape.arguments, strict=True):
+            if role in (CORNER, END, CENTRE):
+                places.extend(np.quantile(evaluate(argument, theta), [0.05, 0.95]))
+            elif role == WIDTH:
+                widths.append(float(np.median(evaluate(argument, theta))))
+    margin = max(3 * max(widths), 0.1 * np.ptp(places))
+    return np.array([min(places) - margin, max(places) + margin])
 
 
 def _term(axes: Axes, variable: Variable, term: Term, x: Array, theta: dict[str, Array], colour: str) -> Any:
@@ -167,24 +181,34 @@ def _term(axes: Axes, variable: Variable, term: Term, x: Array, theta: dict[str,
 
 @_styled
 def terms_plot(fit: Fit) -> Figure | None:
-    """Each variable before and after fitting: its terms at their median parameters, and a 90% band."""
-    model = fit._case.model
-    variables = [v for v in (*model.inputs, *model.predicted) if _drawable(fit, v)][: _MOST_PANELS // 2]
-    if not variables:
-        return None
+    """Each variable's terms before and after fitting."""
     stages = {
-        "before": draw(model, 200, np.random.default_rng(0)),
+        "before": draw(fit.case.model, 200, np.random.default_rng(0)),
         "after": dict(zip(fit.samples, posterior_draws(fit, 200).T, strict=True)),
     }
-    figure, panels = _panels(2 * len(variables), 2, 4.0, 1.3)
+    return _terms_figure(fit.case.model, stages, fit.case.observations.values)
+
+
+@_styled
+def prior_terms_plot(model: Model) -> Figure | None:
+    return _terms_figure(model, {"prior": draw(model, 200, np.random.default_rng(0))}, {})
+
+
+def _terms_figure(model: Model, stages: dict[str, dict[str, Array]], seen: Mapping[str, Array]) -> Figure | None:
+    """A panel for each variable and each set of draws: the terms at their median parameters, and a 90% band."""
+    last = list(stages.values())[-1]
+    variables = [v for v in (*model.inputs, *model.predicted) if _drawable(v, last)][: _MOST_PANELS // 2]
+    if not variables:
+        return None
+    figure, panels = _panels(len(stages) * len(variables), len(stages), 4.0, 1.3)
     for k, variable in enumerate(variables):
-        terms, x = _drawable(fit, variable), np.linspace(*_extent(fit, variable), 81)
-        for axes, (stage, theta) in zip(panels[2 * k :], stages.items(), strict=False):
+        terms, x = _drawable(variable, last), np.linspace(*_extent(variable, seen, last), 81)
+        for axes, (stage, theta) in zip(panels[len(stages) * k :], stages.items(), strict=False):
             lines = [_term(axes, variable, term, x, theta, _COLOURS[j % len(_COLOURS)]) for j, term in enumerate(terms)]
             axes.set(ylim=(0, 1.05), yticks=[])
             axes.set_title(f"{_label(variable.name, 22)}, {stage}", loc="left", y=1.0)
         names = [_label(term.name, 8) for term in terms[:4]]
-        panels[2 * k + 1].legend(
+        axes.legend(
             lines[:4],
             names,
             loc="lower right",
@@ -199,28 +223,27 @@ def terms_plot(fit: Fit) -> Figure | None:
     return figure
 
 
-def _drawable(fit: Fit, variable: Variable) -> list[Term]:
-    return [
-        t for t in variable.terms[:30] if isinstance(t.value, Shape) or fit.samples.keys() >= set(references(t.value))
-    ]
+def _drawable(variable: Variable, theta: Mapping[str, Array]) -> list[Term]:
+    """Its shapes, and those of its conclusions that depend on no input."""
+    return [t for t in variable.terms[:30] if isinstance(t.value, Shape) or theta.keys() >= set(references(t.value))]
 
 
 def _at(fit: Fit, varied: dict[str, Array]) -> Observations:
     """Rows with these inputs, and the others at their medians."""
-    seen, size = fit._case.observations, len(next(iter(varied.values())))
+    seen, size = fit.case.observations, len(next(iter(varied.values())))
     medians = {name: np.full(size, np.sort(values)[len(values) // 2]) for name, values in seen.values.items()}
     return replace(seen, rows=np.arange(size), values=medians | varied)
 
 
 def _sweep(fit: Fit, variable: Variable, points: int) -> Array:
-    seen = fit._case.observations.values[variable.name]
+    seen = fit.case.observations.values[variable.name]
     return np.unique(seen) if variable.levels else np.linspace(seen.min(), seen.max(), points)
 
 
 @_styled
 def response_plot(fit: Fit) -> Figure | None:
     """A curve for one input; for more, a surface over the two that move the prediction most."""
-    case = fit._case
+    case = fit.case
     inputs = [v for v in for_prediction(case.model).inputs if np.ptp(case.observations.values[v.name])]
     if not inputs:
         return None

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from html import escape
 
 from fuzzylang.comparison.baselines import described
 from fuzzylang.comparison.figures import evidence, percent
@@ -25,7 +26,7 @@ def _calls(calls: int) -> str:
 
 
 def subject(fit: Fit) -> str:
-    case = fit._case
+    case = fit.case
     outcomes = listing((output.name for output, _ in case.model.scored), "and")
     return f"{outcomes} on {count(case.rows, 'row')} of {case.observations.source}"
 
@@ -47,6 +48,17 @@ def ranking_lines(ranking: Ranking) -> list[str]:
         "",
         *paragraph(ranking.conclusion),
     ]
+
+
+def ranking_html(ranking: Ranking) -> str:
+    """The table and the conclusion, for a notebook."""
+    rows = [["Model", "ln Z", "Bayes factor", "Probability", "Verdict against it"], *map(cells, ranking.models)]
+    rows += [[f"{baseline.name} baseline", *cells(baseline)[1:]] for baseline in ranking.baselines]
+    tags = ["th"] + ["td"] * (len(rows) - 1)
+    body = ("".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in row) for tag, row in zip(tags, rows, strict=True))
+    table = f"<table><tr>{'</tr><tr>'.join(body)}</tr></table><p>{escape(ranking.conclusion)}</p>"
+    # The classes stop a notebook from reading $ as the start of a formula.
+    return f'<div class="tex2jax_ignore mathjax_ignore">{table}</div>'
 
 
 def to_scale(values: Sequence[float], scale: float) -> list[str]:

@@ -1,6 +1,7 @@
 """What a search found, as text and as JSON."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -72,8 +73,10 @@ def search_lines(plan: SearchPlan, found: Findings, paths: Sequence[Path]) -> li
         lines += _figures([(percent(chance), text) for text, chance in found.rules.items()])
     lines += ["", "How probable it is that each input matters:"]
     lines += _figures([(percent(chance), name) for name, chance in found.inputs.items()])
-    following = f"Wrote {count(len(paths), 'model')}. Next: {command('compare', paths[0].parent)}"
-    return [*lines, "", *paragraph(found.conclusion), "", following]
+    lines += ["", *paragraph(found.conclusion)]
+    if paths:
+        lines += ["", f"Wrote {count(len(paths), 'model')}. Next: {command('compare', paths[0].parent)}"]
+    return lines
 
 
 def search_json(plan: SearchPlan, found: Findings, paths: Sequence[Path]) -> dict[str, Any]:
@@ -87,7 +90,7 @@ def search_json(plan: SearchPlan, found: Findings, paths: Sequence[Path]) -> dic
         "seed": plan.context.seed,
         **attributes(found, "candidates", "beats_constant", "conclusion"),
         "warnings": [note.summary for note in plan.notes],
-        "models": [entry(model) | {"file": str(path)} for model, path in zip(found.models, paths, strict=True)],
+        "models": [entry(model) | {"file": file} for model, file in zip_longest(found.models, map(str, paths))],
         "start": found.start and entry(found.start),
         "constant": entry(found.constant),
         "changes": [{"change": text, "gain": gain} for text, gain in found.gains],

@@ -2,11 +2,24 @@
 
 from collections.abc import Iterable
 
+from fuzzylang.comparison.ranking import Ranking
 from fuzzylang.diagnostics import Diagnostic, listing
 from fuzzylang.diagnostics.layout import paragraph
 
 
-def grouped(warnings: Iterable[tuple[str, Diagnostic]]) -> list[str]:
+def ranking_warnings(ranking: Ranking) -> list[str]:
+    """Those about the data, and then all those about each model."""
+    notes = ((fit.name, note) for fit in ranking.models for note in fit.notes)
+    return [*map(str, ranking.study.notes), *_grouped(notes)]
+
+
+def status_warnings(ranking: Ranking) -> list[str]:
+    """Those about the data, and then only those that say that an evidence is in doubt."""
+    notes = ((fit.name, note) for fit in ranking.models if fit.status != "ok" for note in fit.notes[:1])
+    return [*map(str, ranking.study.notes), *_grouped(notes)]
+
+
+def _grouped(warnings: Iterable[tuple[str, Diagnostic]]) -> list[str]:
     """One block for each remedy, from (model's name, warning)."""
     by_remedy: dict[str, dict[str, list[tuple[str, Diagnostic]]]] = {}
     for name, diagnostic in warnings:

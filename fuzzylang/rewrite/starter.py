@@ -71,7 +71,7 @@ class Starter:
     files: dict[str, str]
 
 
-def starter(table: Table, target: str, data: tree.Data) -> Starter:
+def starter(table: Table, target: str, data: tree.Data | None) -> Starter:
     place = table.find(target, None)
     columns: list[Survey] = []
     for k in range(len(table.headers)):
@@ -90,7 +90,7 @@ def starter(table: Table, target: str, data: tree.Data) -> Starter:
     variables = [
         "# What the words mean. Every rule file here includes this one, so that only their rules differ.",
         "# The ranges were taken from the data: change them to what is possible, not just what was seen.",
-        printed([Entry(data)]),
+        printed([Entry(data)]) if data else "",
         "",
         *map(_input_line, inputs),
         "",

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -24,7 +25,7 @@ from fuzzylang.searching.journal import Journal
 from fuzzylang.searching.options import SearchOptions
 from fuzzylang.searching.rounds import Search, initial_power, run
 from fuzzylang.searching.tasks import Lead
-from fuzzylang.searching.writing import model_text, require_replaceable, write_results
+from fuzzylang.searching.writing import model_text, require_replaceable
 
 _SEARCH_SHARE = 0.75  # Of the seconds. The rest is for the finalists' evidences.
 
@@ -33,16 +34,15 @@ _SEARCH_SHARE = 0.75  # Of the seconds. The rest is for the finalists' evidences
 class SearchPlan:
     model: Model
     options: SearchOptions
-    folder: Path
     context: SearchContext
     test_rows: Observations | None
-    data: tuple[Path, Reading]
+    data: tuple[Path, Reading] | None  # None if it is not in a file.
     journal: Journal
     notes: tuple[Diagnostic, ...]
 
 
 def plan_search(
-    model: Model, data: Path | None, reading: Reading, folder: Path, options: SearchOptions, seed: int
+    model: Model, data: Any, reading: Reading, folder: Path, options: SearchOptions, seed: int
 ) -> SearchPlan:
     """Bind the data, set aside the test rows, and open the journal in `folder`."""
     context, study, table = search_context(model, data, reading, options, seed)
@@ -65,24 +65,28 @@ def plan_search(
         sorted(space.kept_labels),
     ]
     digest = hashlib.sha256(ascii(about).encode() + case.columns.tobytes() + case.observed.tobytes()).hexdigest()
-    if model.data and os.path.abspath(model.data.path) == os.path.abspath(table.name):
+    if data is table:
+        reading = table.reading
+    elif model.data and os.path.abspath(model.data.path) == os.path.abspath(table.name):
         reading = reading.over(model.data.reading)
     journal = Journal(folder, digest, options.force)
     require_replaceable(journal, options.force)
-    return SearchPlan(
-        model, options, folder, replace(context, case=case), test_rows, (Path(table.name), reading), journal, notes
-    )
+    file = (Path(table.name), reading) if table.is_file else None
+    return SearchPlan(model, options, replace(context, case=case), test_rows, file, journal, notes)
 
 
-def run_search(plan: SearchPlan, settings: Settings, report: Callable[[Search], None]) -> tuple[Findings, list[Path]]:
-    """Search, fit the finalists and write them. The clock starts once the kernel is compiled."""
+def run_search(plan: SearchPlan, settings: Settings, report: Callable[[Search], None]) -> Findings:
+    """Search, and fit the finalists. The clock starts once the kernel is compiled."""
     options, context = plan.options, plan.context
     search = Search(context, plan.journal, settings.runner, report)
     search.null_log_likelihood = _null_log_likelihood(search)
     run(search, time.monotonic() + _SEARCH_SHARE * (options.seconds or math.inf), options.candidates or math.inf)
-    found = findings(search, settings, options.best, plan.test_rows)
-    texts = {m.name: model_text(plan.model, context.space, m, plan.data, plan.folder) for m in found.models}
-    return found, write_results(texts, plan.journal, options.force)
+    return findings(search, settings, options.best, plan.test_rows)
+
+
+def result_texts(plan: SearchPlan, found: Findings, folder: Path) -> dict[str, str]:
+    """Each result's .fbl text by name, with a DATA line that leads from `folder`."""
+    return {model.name: model_text(plan.model, plan.context.space, model, plan.data, folder) for model in found.models}
 
 
 def _null_log_likelihood(search: Search) -> float:

@@ -26,14 +26,14 @@ from fuzzylang.syntax.entries import BLANK, Entry, remark, statements_of
 from fuzzylang.syntax.printer import printed
 
 
-def model_text(model: Model, space: Space, found: Finalist, data: tuple[Path, Reading], folder: Path) -> str:
+def model_text(model: Model, space: Space, found: Finalist, data: tuple[Path, Reading] | None, folder: Path) -> str:
     rest = [e for e in inlined(model) if not isinstance(e.statement, tree.Data | tree.ModelPrior)]
     weight = float(number(math.exp(found.log_prior), 4))
     heading = [
         remark(
             f"Found by fuzzylang search, from {Path(model.sources[0].name).name}. Its rules were fitted to the data."
         ),
-        Entry(data_statement(*data, folder, space.span)),
+        *([Entry(data_statement(*data, folder, space.span))] if data else []),
         remark(
             "the chance of these rules among all that could be tried",
             tree.ModelPrior(space.span, tree.Number(space.span, weight)),

@@ -1,0 +1,134 @@
+"""From a ranking to a decision. Each function takes a fit or a ranking, or else models, which it first fits."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict
+from typing import Any, Literal, Unpack
+
+import numpy as np
+
+from fuzzylang.analysis import explanation, prediction
+from fuzzylang.analysis import power as power_analysis
+from fuzzylang.analysis import sensitivity as sensitivity_analysis
+from fuzzylang.api.arguments import as_list, data_and_reading, require_within
+from fuzzylang.api.comparisons import Contenders, obtain
+from fuzzylang.api.options import AnalysisOptions, settings_from
+from fuzzylang.api.results import CsvResult, TableResult
+from fuzzylang.data.sources import read_table
+from fuzzylang.data.table import MOST_ROWS, Table
+from fuzzylang.diagnostics import listing
+from fuzzylang.diagnostics.settings import SettingError, setting
+from fuzzylang.model.reading import Reading
+from fuzzylang.reporting import analyses
+from fuzzylang.reporting.warnings import status_warnings
+from fuzzylang.rewrite.variations import NOISES
+
+_TERM_FAMILIES = ("triangles", "trapezoids", "partition", "gaussians")
+_Sigma = float | Literal["learn"]
+
+
+def predict(fitted: Contenders, new: Any, *, level: float = 0.9, **options: Unpack[AnalysisOptions]) -> CsvResult:
+    """Predictions for the rows of `new`, with intervals that cover `level`, averaged over the models."""
+    settings = settings_from(options, AnalysisOptions)
+    require_within("level", level, 0.01, 0.995)
+    table = read_table(*data_and_reading(new))
+    ranking = obtain(fitted, options, settings).ranking
+    made = prediction.predict(ranking, table, level, settings.seed)
+    content = {"level": level, "weights": made.weights, "rows": list(table.rows), "columns": made.columns}
+    content["warnings"] = [note.summary for note in made.notes]
+    messages = [analyses.mixture_text(made, level), *made.notes, *status_warnings(ranking)]
+    return CsvResult(content, messages, table, new)
+
+
+def explain(
+    fitted: Contenders,
+    *,
+    row: int | None = None,
+    case: Mapping[str, Any] | None = None,
+    **options: Unpack[AnalysisOptions],
+) -> TableResult:
+    """What each rule is worth and which rows decide; or which rules fire on one `row`, or on one new `case`."""
+    settings = settings_from(options, AnalysisOptions)
+    if row is not None and case is not None:
+        raise SettingError(f"give either {setting('row')} or {setting('case')}, not both")
+    table = None if case is None else _one_row(case)
+    ranking = obtain(fitted, options, settings).ranking
+    if table or row is not None:
+        cases = [explanation.explain_case(model, row, table) for model in ranking.models]
+        strengths = [
+            {"model": each.model, "rule": label, "text": each.texts[label], "strength": strength}
+            for each in cases
+            for label, strength in each.strengths.items()
+        ]
+        lines = [line for each in cases for line in ("", *analyses.case_lines(each))][1:]
+        return TableResult(lines, {"cases": [asdict(each) for each in cases]}, strengths, status_warnings(ranking))
+    worths, deciding = explanation.rule_worths(ranking.models, settings), explanation.deciding_rows(ranking, settings)
+    rules = [asdict(worth) for worth in worths]
+    lines = analyses.worth_lines(worths) + (["", *analyses.deciding_lines(deciding)] if deciding else [])
+    content = {"rules": rules, "contest": deciding and asdict(deciding)}
+    return TableResult(lines, content, rules, status_warnings(ranking))
+
+
+def _one_row(case: Mapping[str, Any]) -> Table:
+    columns = {str(name): np.array(value, dtype=object).ravel().tolist() for name, value in case.items()}
+    if any(len(cells) != 1 for cells in columns.values()):
+        raise SettingError(f"{setting('case')} takes one value for each column")
+    return Table(setting("case"), tuple(columns), tuple(columns.values()), [1], Reading(decimal="point"))
+
+
+def sensitivity(
+    fitted: Contenders,
+    *,
+    prior_scale: float | Iterable[float] | None = None,
+    range_scale: float | Iterable[float] | None = None,
+    family: str | Iterable[str] | None = None,
+    noise: str | Iterable[str] | None = None,
+    sigma: _Sigma | Iterable[_Sigma] | None = None,
+    drop: int | Iterable[int] | None = None,
+    **options: Unpack[AnalysisOptions],
+) -> TableResult:
+    """Whether the winner survives other settings: the usual ones one at a time, or those given in every combination."""
+    settings = settings_from(options, AnalysisOptions)
+    axes = sensitivity_analysis.Axes(
+        _numbers("prior_scale", prior_scale, 1e-6, 1e6),
+        _numbers("range_scale", range_scale, 1e-6, 1e6),
+        _words("family", family, _TERM_FAMILIES),
+        _words("noise", noise, NOISES),
+        _numbers("sigma", [None if value == "learn" else value for value in as_list(sigma)], 1e-100, 1e100),
+        _numbers("drop", drop, 0, MOST_ROWS),
+    )
+    ranking = obtain(fitted, options, settings.roughly(0.1)).ranking
+    result = sensitivity_analysis.sensitivity(ranking, axes, settings)
+    content = analyses.sensitivity_json(result)
+    records = [{"setting": each["setting"], **model} for each in content["variations"] for model in each["models"]]
+    return TableResult(analyses.sensitivity_lines(result), content, records, status_warnings(ranking))
+
+
+def _numbers(name: str, given: Any, low: float, high: float) -> tuple[Any, ...]:
+    values = tuple(as_list(given))
+    for value in values:
+        require_within(name, value, low, high)
+    return values
+
+
+def _words(name: str, given: str | Iterable[str] | None, choices: tuple[str, ...]) -> tuple[str, ...]:
+    words = tuple(as_list(given))
+    if not set(words) <= set(choices):
+        raise SettingError(f"the choices for {setting(name)} are {listing(choices, 'and')}")
+    return words
+
+
+def power(
+    fitted: Contenders,
+    *,
+    rows: int | Iterable[int] | None = None,
+    simulations: int = 40,
+    **options: Unpack[AnalysisOptions],
+) -> TableResult:
+    """The chance that the comparison would be settled with each total of `rows`."""
+    settings = settings_from(options, AnalysisOptions)
+    require_within("simulations", simulations, 2, 10_000)
+    sizes = [int(size) for size in _numbers("rows", rows, 1, 10**9)]
+    ranking = obtain(fitted, options, settings.roughly(0.05)).ranking
+    result = power_analysis.power(ranking, sizes, int(simulations), settings)
+    content = {"rows": ranking.rows, **asdict(result)}
+    return TableResult(analyses.power_lines(result), content, content["prospects"], status_warnings(ranking))

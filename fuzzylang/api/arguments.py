@@ -1,0 +1,64 @@
+"""The forms in which the public functions take models and data."""
+
+import os
+from collections.abc import Iterable, Mapping
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any
+
+from fuzzylang.checking import paths
+from fuzzylang.diagnostics import Diagnostic
+from fuzzylang.diagnostics.settings import SettingError, setting
+from fuzzylang.model.parts import Model
+from fuzzylang.model.reading import DataWithOptions, Reading
+
+FilePath = str | os.PathLike[str]
+ModelOrPath = Model | FilePath
+
+
+def data_and_reading(data: Any) -> tuple[Any, Reading]:
+    return (data.path, data.reading) if isinstance(data, DataWithOptions) else (data, Reading())
+
+
+def as_list(given: Any) -> list[Any]:
+    """One thing, several or none."""
+    if isinstance(given, Iterable) and not isinstance(given, str):
+        return list(given)
+    return [] if given is None else [given]
+
+
+def as_path(given: object) -> Path:
+    if not isinstance(given, str | os.PathLike):
+        raise TypeError(f"expected a model from fuzzylang.load or fuzzylang.parse, not {type(given).__name__}")
+    return Path(given)
+
+
+def as_model(given: ModelOrPath) -> Model:
+    return given if isinstance(given, Model) else paths.load(as_path(given))
+
+
+def with_rules(given: ModelOrPath) -> Model:
+    return paths.require_rules(as_model(given))
+
+
+def as_models(given: Iterable[object]) -> tuple[list[Model], list[Diagnostic]]:
+    """The models given and those in the files and folders given, and the errors of the files that have any."""
+    items = list(given)
+    if not items:
+        raise SettingError("give at least one model")
+    loaded, errors = paths.load_each(as_path(item) for item in items if not isinstance(item, Model))
+    return paths.distinctly_named([*(item for item in items if isinstance(item, Model)), *loaded]), errors
+
+
+def require_within(name: str, value: object, low: float, high: float) -> None:
+    """Where the bounds are integers, so must the value be. None passes."""
+    kind, noun = (Integral, "a whole number") if isinstance(low, int) else (Real, "a number")
+    if value is not None and not (isinstance(value, kind) and low <= float(value) <= high):
+        raise SettingError(f"{setting(name)} takes {noun} from {low:,} to {high:,}, not {value!r}")
+
+
+def as_numbers(name: str, given: Mapping[str, float] | None) -> dict[str, float]:
+    values = {} if given is None else dict(given)
+    for value in values.values():
+        require_within(name, value, -1e100, 1e100)
+    return {key: float(value) for key, value in values.items()}

@@ -1,0 +1,31 @@
+"""Finding mistakes without sampling."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from fuzzylang.analysis.inspection import inspect
+from fuzzylang.api.arguments import ModelOrPath, as_list, as_models, data_and_reading
+from fuzzylang.api.results import ResultWithErrors
+from fuzzylang.checking.spelling import model_facts
+from fuzzylang.diagnostics import FuzzylangError, count
+from fuzzylang.reporting.descriptions import model_lines
+
+
+def check(models: ModelOrPath | Iterable[ModelOrPath], data: Any = None) -> ResultWithErrors:
+    """Every prior in full, and all that can be found wrong without sampling. Errors are returned, not raised."""
+    loaded, errors = as_models(as_list(models))
+    found = []
+    for model in loaded:
+        try:
+            found.append(inspect(model, *data_and_reading(data)))
+        except FuzzylangError as problem:
+            errors += problem.diagnostics
+    warnings = list(dict.fromkeys(warning for each in found for warning in each.warnings))
+    entries = [
+        {"name": i.model.name, "rows": i.rows, **model_facts(i.model), "warnings": [w.summary for w in i.warnings]}
+        for i in found
+    ]
+    blocks = ["\n".join(model_lines(each.model, each.source)) for each in found]
+    if not errors:
+        blocks.append(f"No errors, {count(len(warnings), 'warning')}.")
+    return ResultWithErrors(["\n\n".join(blocks)], {"models": entries}, errors, warnings)

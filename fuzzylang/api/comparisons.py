@@ -1,0 +1,84 @@
+"""From what a function is given to a ranking: by fitting models, or by joining fits that exist."""
+
+import platform
+import sys
+import warnings
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from importlib.metadata import version
+from typing import Any
+
+from fuzzylang.api.arguments import ModelOrPath, as_list, as_models, as_path, data_and_reading
+from fuzzylang.api.fits import Comparison, Fitted, comparison_of
+from fuzzylang.api.options import AnalysisOptions
+from fuzzylang.checking.paths import require_rules
+from fuzzylang.comparison import comparing
+from fuzzylang.comparison.comparing import Settings
+from fuzzylang.comparison.ranking import rank
+from fuzzylang.comparison.saved import Origin, is_saved, joined, read_saved
+from fuzzylang.diagnostics import FuzzylangWarning, raise_errors
+from fuzzylang.diagnostics.settings import SettingError, by_front_end, setting
+from fuzzylang.diagnostics.wording import command
+from fuzzylang.fitting.cases import bind
+from fuzzylang.fitting.fit import Fit
+from fuzzylang.model.parts import Model
+
+Contenders = Fitted | ModelOrPath | Iterable[Fitted | ModelOrPath]
+
+
+def this_run() -> Origin:
+    versions = {name: version(name) for name in ("fuzzylang", "numba", "numpy", "scipy")}
+    made_by = by_front_end(command(*sys.argv[1:]), "# Made from Python, with the files and the seed shown here.")
+    return Origin(made_by, versions | {"Python": platform.python_version()})
+
+
+def obtain(given: Contenders, options: AnalysisOptions, settings: Settings, baselines: bool = False) -> Comparison:
+    """To be called by a public function, whose caller is warned of any fit that is not ok."""
+    items = as_list(given)
+    (data, reading), priors = data_and_reading(options.get("data")), options.get("priors") or {}
+    fitted = [item for item in items if _is_fitted(item)]
+    if not fitted:
+        study = bind(comparing.with_weights(_models(items), priors), data, reading)
+        result = Comparison(comparing.compare(study, settings, baselines), this_run())
+    elif data is not None or len(fitted) < len(items):
+        raise SettingError(
+            f"a fit holds its own models and data, so it takes neither other models nor {setting('data')}"
+        )
+    else:
+        result = _reranked(fitted, dict(priors), baselines)
+    warn_unless_ok(result.ranking.models, stacklevel=4)
+    return result
+
+
+def warn_unless_ok(fits: Iterable[Fit], stacklevel: int = 3) -> None:
+    for fit in fits:
+        if fit.status != "ok":
+            account = fit.notes[0].summary if fit.notes else f"the evidence is {fit.status}"
+            warnings.warn(f"{fit.name}: {account}", FuzzylangWarning, stacklevel=stacklevel)
+
+
+def _is_fitted(item: object) -> bool:
+    return isinstance(item, Fitted) or (not isinstance(item, Model) and is_saved(as_path(item)))
+
+
+def _models(items: Sequence[object]) -> list[Model]:
+    """A file that only declares variables is passed over, unless it is all that there is."""
+    models, errors = as_models(require_rules(item) if isinstance(item, Model) else item for item in items)
+    raise_errors(errors)
+    return [model for model in models if model.outputs] or [require_rules(models[0])]
+
+
+def _reranked(items: Sequence[Any], priors: dict[str, float], baselines: bool) -> Comparison:
+    parts = {
+        item: comparison_of(item) if isinstance(item, Fitted) else Comparison(*read_saved(as_path(item))[:2])
+        for item in dict.fromkeys(items)
+    }
+    ranking = joined(
+        [(part.ranking.models[0].name if isinstance(k, Fitted) else str(k), part.ranking) for k, part in parts.items()]
+    )
+    models = comparing.with_weights([fit.case.model for fit in ranking.models], priors)
+    fits = [fit.with_model(model) for fit, model in zip(ranking.models, models, strict=True)]
+    origin, now = parts[items[0]].origin, this_run().command
+    if not origin.command.endswith(now):
+        origin = replace(origin, command=f"{origin.command}\n{now}")
+    return Comparison(rank(fits, ranking.study, ranking.baselines if baselines else ()), origin)

@@ -1,0 +1,43 @@
+"""Running a model without fitting it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from fuzzylang.analysis import simulation
+from fuzzylang.analysis.evaluation import evaluate_rows
+from fuzzylang.api.arguments import ModelOrPath, as_numbers, data_and_reading, require_within, with_rules
+from fuzzylang.api.results import CsvResult
+from fuzzylang.data.table import MOST_ROWS
+from fuzzylang.diagnostics import number
+from fuzzylang.diagnostics.layout import paragraph
+from fuzzylang.fitting.cases import tables_for
+from fuzzylang.reporting.machine import sheet_json
+
+
+def evaluate(model: ModelOrPath, data: Any = None, *, set: Mapping[str, float] | None = None) -> CsvResult:
+    """The inputs and outputs for each row of the data. `set` gives a value to each parameter that is not fixed."""
+    values, model = as_numbers("set", set), with_rules(model)
+    sheet = evaluate_rows(model, tables_for([model], *data_and_reading(data))[0], values)
+    return CsvResult(sheet_json(sheet), sheet.notes, data=data)
+
+
+def simulate(
+    model: ModelOrPath,
+    data: Any = None,
+    *,
+    rows: int | None = None,
+    set: Mapping[str, float] | None = None,
+    noise: bool = True,
+    seed: int = 0,
+) -> CsvResult:
+    """Make data. Parameters not in `set` come from the prior, and inputs come from `data` or their ranges."""
+    require_within("rows", rows, 1, MOST_ROWS)
+    values, model, (given, reading) = as_numbers("set", set), with_rules(model), data_and_reading(data)
+    needs_table = given is not None or (model.data and simulation.needs_table(model))
+    table = tables_for([model], given, reading)[0] if needs_table else None
+    sheet, theta = simulation.simulate(model, table, rows, values, noise, seed)
+    source = f"inputs from {table.name}" if table else "inputs drawn evenly from their ranges"
+    chosen = "".join(f", {name}={number(value)}" for name, value in theta.items())
+    summary = "\n".join(paragraph(f"Simulated from {model.name} with seed {seed}, {source}{chosen}."))
+    content = {"simulated": True, "seed": int(seed), "parameters": theta, **sheet_json(sheet)}
+    return CsvResult(content, [summary, *sheet.notes])

@@ -1,0 +1,169 @@
+"""The public fit and ranking. Each wraps the library's own record, and shows only what is meant to last."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from fuzzylang.api.arguments import FilePath
+from fuzzylang.api.models import parse
+from fuzzylang.checking.checker import check
+from fuzzylang.checking.loading import regather
+from fuzzylang.comparison.ranking import Ranked, rank
+from fuzzylang.comparison.ranking import Ranking as RankingRecord
+from fuzzylang.comparison.saved import Origin, packed
+from fuzzylang.diagnostics import FuzzylangError, count, error
+from fuzzylang.diagnostics.extras import require
+from fuzzylang.files.writing import write_new
+from fuzzylang.fitting import interchange
+from fuzzylang.fitting.fit import Fit as FitRecord
+from fuzzylang.model.parts import Model
+from fuzzylang.reporting import analyses, machine, results
+from fuzzylang.reporting.warnings import ranking_warnings
+from fuzzylang.rewrite.freezing import frozen
+
+if TYPE_CHECKING:
+    from fuzzylang.analysis.criteria import Criteria
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """What lies behind a public ranking, or behind a fit taken as a ranking of one."""
+
+    ranking: RankingRecord
+    origin: Origin
+    criteria: "Criteria | None" = None
+
+
+class Fitted:
+    """What a fit and a ranking share."""
+
+    format = machine.FORMAT
+
+    def __init__(self, comparison: Comparison) -> None:
+        self._comparison = comparison
+        self.rows, self.seed = comparison.ranking.rows, comparison.ranking.seed
+
+    def save(self, path: FilePath, *, force: bool = False) -> None:
+        """Write the models, the data and the samples to one file, for `load_fit` and for the commands."""
+        write_new(Path(path), packed(self._comparison.ranking, self._comparison.origin, isinstance(self, Fit)), force)
+
+
+def comparison_of(result: Fitted) -> Comparison:
+    """The library's way into a fit or a ranking."""
+    return result._comparison
+
+
+class Fit(Fitted):
+    """One model fitted to data. Its attributes are the keys of the command's JSON, and the weighted samples."""
+
+    def __init__(self, record: FitRecord, source: Comparison, stands_alone: bool = True) -> None:
+        study = source.ranking.study
+        super().__init__(Comparison(rank([record], study), source.origin))
+        self._record = record
+        self._notes = (*study.notes, *record.notes) if stands_alone else record.notes
+        self.name, self.status, self.reason, self.calls = record.name, record.status, record.reason, record.calls
+        self.log_evidence, self.log_evidence_error = record.log_evidence, record.log_evidence_error
+        self.information, self.best = record.information, record.best
+        self.samples, self.weights = record.samples, record.weights
+        self.warnings = [note.summary for note in self._notes]
+
+    @property
+    def parameters(self) -> dict[str, dict[str, Any]]:
+        """Each parameter's posterior mean, deviation and central 90% interval."""
+        return self._record.parameters
+
+    @property
+    def inclusion(self) -> dict[str, float]:
+        """The probability that each MAYBE rule belongs."""
+        return self._record.inclusion
+
+    @property
+    def messages(self) -> list[str]:
+        """The warnings as the command prints them."""
+        return [str(note) for note in self._notes]
+
+    def freeze(self) -> Model:
+        """The model with its parameters fixed at the best fit."""
+        if self.log_evidence == -math.inf:
+            raise FuzzylangError(error(f"there is no fit of {self.name} to freeze", None, "see its warning"))
+        case = self._record.case
+        written = check(regather(case.model.sources), self.name)  # With the parts that the fit had no need of.
+        model_file, data_file = Path(written.sources[0].name).name, Path(case.observations.source).name
+        heading = [f"{model_file}, frozen at its best fit to {count(self.rows, 'row')} of {data_file}."]
+        if self.status != "ok":
+            heading.append(f"The fit was {self.status}: {self.reason}.")
+        return parse(frozen(written, self.best, heading), self.name)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The command's JSON."""
+        return machine.json_object(machine.fit_json(self._record) | {"warnings": self.warnings})
+
+    def to_dataframe(self, draws: int = 4000) -> Any:
+        """Equally weighted draws from the posterior, with a column for each parameter."""
+        return interchange.to_dataframe(self._record, draws)
+
+    def to_arviz(self, draws: int = 4000) -> Any:
+        """The same draws as one chain, with each row's log-likelihood and the observed values."""
+        return interchange.to_arviz(self._record, draws)
+
+    def write_nested(self, root: FilePath, *, overwrite: bool = False) -> None:
+        """Write the nested runs in PolyChord's format, for `anesthetic.read_chains(root)`."""
+        interchange.write_nested(self._record, root, overwrite)
+
+    def __str__(self) -> str:
+        return "\n".join(results.fit_lines(self._record))
+
+    def __repr__(self) -> str:
+        evidence = f"{self.log_evidence:.2f} ± {self.log_evidence_error:.2f}"
+        return f"<fuzzylang.Fit {self.name}: ln Z = {evidence}, {self.status}>"
+
+
+class RankedFit(Fit):
+    """A model or a baseline in a ranking. `criteria` holds its other scores, if they were asked for."""
+
+    def __init__(self, record: Ranked, source: Comparison) -> None:
+        super().__init__(record, source, stands_alone=False)
+        self.log_bayes_factor, self.verdict = record.log_bayes_factor, record.verdict
+        self.prior_probability, self.probability = record.prior_probability, record.probability
+        self.criteria = source.criteria.figures[record] if source.criteria else {}
+        vars(self).update(self.criteria)
+
+
+class Ranking(Fitted):
+    """Models from the most probable down. Its attributes are the keys of the command's JSON."""
+
+    def __init__(self, comparison: Comparison) -> None:
+        super().__init__(comparison)
+        record, criteria = comparison.ranking, comparison.criteria
+        self.models = [RankedFit(model, comparison) for model in record.models]
+        self.baselines = [RankedFit(baseline, comparison) for baseline in record.baselines]
+        self.conclusion, self.dropped, self.warnings = record.conclusion, record.dropped, record.warnings
+        self.criteria = machine.criteria_json(criteria) if criteria else None
+
+    @property
+    def messages(self) -> list[str]:
+        """The warnings about the data and about each model, as the command prints them."""
+        criteria = self._comparison.criteria
+        return [*ranking_warnings(self._comparison.ranking), *map(str, criteria.notes if criteria else ())]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The command's JSON."""
+        return machine.json_object(machine.ranking_json(self._comparison.ranking, self._comparison.criteria))
+
+    def to_dataframe(self) -> Any:
+        """A row for each model, and then for each baseline."""
+        keys = (*machine.EVIDENCE_KEYS, *machine.RANK_KEYS, "calls", "status")
+        rows = [machine.attributes(fit, *keys) | fit.criteria for fit in (*self.models, *self.baselines)]
+        return require("pandas", "arviz").DataFrame(rows)
+
+    def __str__(self) -> str:
+        record, criteria = self._comparison.ranking, self._comparison.criteria
+        further = ["", *analyses.criteria_lines(record, criteria)] if criteria else []
+        return "\n".join([*results.ranking_lines(record), *further])
+
+    def __repr__(self) -> str:
+        return f"<fuzzylang.Ranking: {self.conclusion}>"
+
+    def _repr_html_(self) -> str:
+        return results.ranking_html(self._comparison.ranking)

@@ -1,0 +1,50 @@
+"""Tidying the layout of models."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from fuzzylang.api.arguments import ModelOrPath, as_list, as_path
+from fuzzylang.api.results import ResultWithErrors
+from fuzzylang.checking.loading import read_source
+from fuzzylang.checking.paths import model_files, tidied
+from fuzzylang.diagnostics import FuzzylangError, count, error
+from fuzzylang.files.writing import write_atomically
+from fuzzylang.model.parts import Model
+from fuzzylang.syntax.printer import formatted
+
+
+def fmt(models: ModelOrPath | Iterable[ModelOrPath], *, check: bool = False) -> ResultWithErrors:
+    """Rewrite files, and folders of them, in the canonical layout. Errors are returned, not raised.
+
+    Nothing is written with `check`, or for a Model. The result has the tidy `texts`, and which of them `changed`.
+    """
+    items = as_list(models)
+    given = [item for item in items if isinstance(item, Model)]
+    texts = {model.name: formatted(model.sources[0]) for model in given}
+    changed = [model.name for model in given if texts[model.name] != model.text]
+    lines = [f"Would format {name}" for name in changed]
+    files, errors = model_files(as_path(item) for item in items if not isinstance(item, Model))
+    for file in files:
+        try:
+            source = read_source(file)
+            text = texts[str(file)] = tidied(source)
+            if text != source.text:
+                if not check:
+                    _rewrite(file, text)
+                changed.append(str(file))
+                lines.append(f"{'Would format' if check else 'Formatted'} {file}")
+        except FuzzylangError as problem:
+            errors += problem.diagnostics
+    if not changed and not errors:
+        lines.append(f"{count(len(texts), 'file')} already formatted.")
+    return ResultWithErrors(lines, {"changed": changed, "texts": texts}, errors)
+
+
+def _rewrite(file: Path, text: str) -> None:
+    """Write UTF-8 with the line ends that the file had. A link stays a link."""
+    real = Path(os.path.realpath(file))
+    if not os.access(real, os.W_OK):
+        raise FuzzylangError(error(f"{file} is read-only", None, "make it writable, or leave it out"))
+    line_end = "\r\n" if b"\r" in real.read_bytes() else "\n"
+    write_atomically(real, text.replace("\n", line_end).encode())

@@ -1,0 +1,43 @@
+"""Who hears of progress: the command line's console, and in Python nobody."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from fuzzylang.fitting.runner import Progress
+
+
+class Monitor:
+    headline = ""  # Shown in place of the count of tasks.
+
+    def watch(self, progress: Progress) -> None:
+        """Called many times a second while tasks run."""
+
+    def compiling(self) -> None:
+        """Compilation is about to cause a wait."""
+
+    def note(self, line: str) -> None:
+        """Progress that stays on the screen."""
+
+    def tell(self, *messages: object) -> None:
+        """Warnings that should not wait until the work is done."""
+
+
+_CURRENT: ContextVar[Monitor] = ContextVar("monitor")
+
+
+def current_monitor() -> Monitor:
+    return _CURRENT.get(Monitor())
+
+
+@contextmanager
+def monitored_by(monitor: Monitor) -> Iterator[None]:
+    token = _CURRENT.set(monitor)
+    try:
+        yield
+    finally:
+        _CURRENT.reset(token)

@@ -1,0 +1,118 @@
+"""What the public functions return, apart from fits and rankings."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from fuzzylang.api.arguments import FilePath
+from fuzzylang.diagnostics import Diagnostic, FuzzylangError, count, listing, raise_errors
+from fuzzylang.diagnostics.extras import require
+from fuzzylang.files.writing import write_new
+from fuzzylang.reporting import machine
+
+if TYPE_CHECKING:
+    from fuzzylang.data.table import Table
+
+
+class Result:
+    """Prints as the command does, and has the keys of the command's JSON as attributes.
+
+    `messages` holds what the command prints on standard error.
+    """
+
+    def __init__(self, lines: Iterable[str], content: Mapping[str, Any], messages: Iterable[object] = ()) -> None:
+        self._text, self._content = "\n".join(lines), content
+        self.messages = [str(message) for message in messages]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The command's JSON."""
+        return machine.json_object(self._content)
+
+    def __str__(self) -> str:
+        return self._text
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self._content]
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name not in self._content:
+            raise AttributeError(f"this result has no attribute {name!r}")
+        return self._content[name]
+
+
+class TableResult(Result):
+    def __init__(
+        self,
+        lines: Iterable[str],
+        content: Mapping[str, Any],
+        records: Sequence[Mapping[str, Any]],
+        messages: Iterable[object] = (),
+    ) -> None:
+        super().__init__(lines, content, messages)
+        self._records = records
+
+    def to_dataframe(self) -> Any:
+        return require("pandas", "arviz").DataFrame(self._records)
+
+
+class CsvResult(Result):
+    """New columns for some rows. They follow the columns of `table`, if there is one."""
+
+    def __init__(
+        self, content: Mapping[str, Any], messages: Iterable[object], table: "Table | None" = None, data: Any = None
+    ) -> None:
+        super().__init__((), content, messages)
+        self._given = list(zip(table.headers, table.columns, strict=True)) if table else []
+        self._is_text = bool(table and table.is_file)
+        self._index = getattr(data, "index", None) if hasattr(data, "columns") else None
+
+    def to_dataframe(self) -> Any:
+        """The columns of the CSV. If the rows came from a DataFrame, it has that one's index."""
+        pandas = require("pandas", "arviz")
+        columns = [pandas.Series(cells, name=name) for name, cells in self._columns]
+        for k in range(len(self._given) if self._is_text else 0):
+            with suppress(ValueError, TypeError):
+                columns[k] = pandas.to_numeric(columns[k])
+        frame = pandas.concat(columns, axis=1)
+        return frame if self._index is None else frame.set_axis(self._index)
+
+    def save(self, path: FilePath, *, force: bool = False) -> None:
+        """Write the CSV."""
+        write_new(Path(path), f"{self}\n", force)
+
+    @property
+    def _columns(self) -> list[tuple[str, Sequence[object]]]:
+        return [*self._given, *self._content["columns"].items()]
+
+    def __str__(self) -> str:
+        return machine.csv_text(self._columns).removesuffix("\n")
+
+    def __repr__(self) -> str:
+        rows = count(len(self._columns[0][1]), "row")
+        return f"<fuzzylang.Result: {rows} of {listing(name for name, _ in self._columns)}>"
+
+
+class ResultWithErrors(Result):
+    """Of a command that goes on past a faulty file. It prints as `output` and then the errors."""
+
+    def __init__(
+        self,
+        lines: Iterable[str],
+        content: Mapping[str, Any],
+        errors: Iterable[Diagnostic],
+        messages: Iterable[object] = (),
+    ) -> None:
+        self._errors = list(dict.fromkeys(errors))
+        super().__init__(lines, {**content, "errors": [machine.error_json(e) for e in self._errors]}, messages)
+        self.output = self._text
+
+    def raise_errors(self) -> None:
+        """Raise FuzzylangError if there are any."""
+        raise_errors(self._errors)
+
+    def __str__(self) -> str:
+        return "\n\n".join(filter(None, [self.output, str(FuzzylangError(*self._errors))]))

@@ -1,0 +1,114 @@
+"""Looking for better rules."""
+
+import math
+import warnings
+from collections.abc import Callable, Iterable
+from contextlib import nullcontext
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any, Unpack
+
+from fuzzylang.api.arguments import FilePath, ModelOrPath, as_list, as_model, data_and_reading, require_within
+from fuzzylang.api.models import load, parse
+from fuzzylang.api.monitor import Monitor, current_monitor
+from fuzzylang.api.options import SamplingOptions, settings_from
+from fuzzylang.api.results import TableResult
+from fuzzylang.data.sources import read_table
+from fuzzylang.diagnostics import FuzzylangWarning, count
+from fuzzylang.diagnostics.settings import SettingError, setting
+from fuzzylang.model import limits
+from fuzzylang.model.parts import Model
+from fuzzylang.native import is_cached
+from fuzzylang.searching.options import SearchOptions
+
+if TYPE_CHECKING:
+    from fuzzylang.searching.rounds import Search
+
+_DEFAULT_SECONDS = 60.0
+
+
+class SearchResult(TableResult):
+    models: list[Model]  # Best first. Their figures are in `to_dataframe()` and `to_dict()`.
+
+
+def search(
+    model: ModelOrPath,
+    data: Any = None,
+    *,
+    out: FilePath | None = None,
+    seconds: float | None = None,
+    candidates: int | None = None,
+    best: int = 5,
+    max_rules: int | None = None,
+    max_clauses: int | None = None,
+    keep: str | Iterable[str] | None = None,
+    holdout: float | None = None,
+    test: Any = None,
+    force: bool = False,
+    **options: Unpack[SamplingOptions],
+) -> SearchResult:
+    """Look for better rules than a model's, for about `seconds` (60) or over so many `candidates`.
+
+    With a folder as `out`, the best are written there, and a search that was stopped resumes from it.
+    """
+    settings, monitor = settings_from(options), current_monitor()
+    asked = SearchOptions(
+        max_rules=max_rules,
+        max_clauses=max_clauses,
+        keep=tuple(as_list(keep)),
+        seconds=_DEFAULT_SECONDS if seconds is None and candidates is None else seconds,
+        candidates=candidates,
+        best=best,
+        holdout=holdout,
+        test=None if test is None else read_table(*data_and_reading(test)),
+        force=force,
+    )
+    _require_sense(asked)
+    model = as_model(model)
+    if not is_cached("fuzzylang.searching.annealing.anneal"):
+        monitor.compiling()
+    from fuzzylang.reporting import searches  # Importing these compiles the search.
+    from fuzzylang.searching.plan import plan_search, result_texts, run_search
+    from fuzzylang.searching.writing import write_results
+
+    with TemporaryDirectory() if out is None else nullcontext(out) as folder:
+        plan = plan_search(model, *data_and_reading(data), Path(folder), asked, settings.seed)
+        monitor.tell(*plan.notes)
+        if done := plan.journal.candidates:
+            monitor.note(f"Resuming from {plan.journal.path}, which holds {count(done, 'finished candidate')}.")
+        found = run_search(plan, settings, _announcer(monitor, searches.progress_line))
+    texts = result_texts(plan, found, Path(out or ""))
+    paths = [] if out is None else write_results(texts, plan.journal, force)
+    for finalist in (*found.models, found.start):
+        if finalist and finalist.status != "ok":
+            warnings.warn(f"{finalist.name}: the evidence is {finalist.status}", FuzzylangWarning, stacklevel=2)
+    content = searches.search_json(plan, found, paths)
+    result = SearchResult(searches.search_lines(plan, found, paths), content, content["models"], plan.notes)
+    result.models = [load(path) for path in paths] or [parse(text, name) for name, text in texts.items()]
+    return result
+
+
+def _require_sense(asked: SearchOptions) -> None:
+    require_within("seconds", asked.seconds, 0.1, math.inf)
+    require_within("candidates", asked.candidates, 1, math.inf)
+    require_within("best", asked.best, 1, 50)
+    require_within("max_rules", asked.max_rules, 1, limits.SEARCHED_RULES)
+    require_within("max_clauses", asked.max_clauses, 1, limits.SEARCHED_CLAUSES)
+    if asked.holdout is not None and (asked.test or not 0 < asked.holdout < 1):
+        raise SettingError(
+            f"{setting('holdout')} takes a share between 0 and 1, such as 0.25, and no {setting('test')}"
+        )
+
+
+def _announcer(monitor: Monitor, line: Callable[["Search"], str]) -> Callable[["Search"], None]:
+    """Notes each leader that is more than a nat ahead of the last one noted."""
+    announced = -math.inf
+
+    def announce(state: "Search") -> None:
+        nonlocal announced
+        monitor.headline = f"[{count(len(state.archive), 'candidate')}]"
+        if state.archive and (score := state.archive[state.ranked()[0]].score) > max(announced, -1e100) + 1:
+            announced = score
+            monitor.note(line(state))
+
+    return announce

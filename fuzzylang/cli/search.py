@@ -1,0 +1,62 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import fuzzylang
+from fuzzylang.cli.console import console
+from fuzzylang.cli.options import Data, Force, Json, Reader, Sampling
+from fuzzylang.model import limits
+
+
+def search(
+    model: Annotated[Path, Argument(metavar="FILE", help="A model to improve, or only variables.", show_default=False)],
+    out: Annotated[
+        Path, Option(metavar="FOLDER", help="For the results. Name it again to resume.", show_default=False)
+    ],
+    sampling: Sampling,
+    read: Reader,
+    seconds: Annotated[
+        float | None, Option(min=0.1, metavar="N", help="About how long to take. By default 60.")
+    ] = None,
+    candidates: Annotated[
+        int | None, Option(min=1, metavar="N", help="Stop after so many instead: repeatable.")
+    ] = None,
+    best: Annotated[int, Option(min=1, max=50, metavar="N", help="How many results to write.")] = 5,
+    max_rules: Annotated[
+        int | None, Option(min=1, max=limits.SEARCHED_RULES, metavar="N", help="By default 8.")
+    ] = None,
+    max_clauses: Annotated[
+        int | None, Option(min=1, max=limits.SEARCHED_CLAUSES, metavar="N", help="In one rule. By default 3.")
+    ] = None,
+    keep: Annotated[list[str] | None, Option(metavar="LABEL", help="A rule that must stay. Repeat it.")] = None,
+    holdout: Annotated[float | None, Option(metavar="SHARE", help="Hide this share of the rows, to test on.")] = None,
+    test: Annotated[Path | None, Option(metavar="FILE", help="Independent rows to test on.")] = None,
+    data: Data = None,
+    force: Force = False,
+    json: Json = False,
+) -> None:
+    """Look for better rules, and write the best as models.
+
+    Example: fuzzylang search models/h1.fbl --seconds 60 --out found
+    """
+    console.farewell = "Stopped. The finished candidates are kept: run the same command to resume."
+    result = fuzzylang.search(
+        model,
+        read(data),
+        out=out,
+        seconds=seconds,
+        candidates=candidates,
+        best=best,
+        max_rules=max_rules,
+        max_clauses=max_clauses,
+        keep=keep,
+        holdout=holdout,
+        test=test and read(test),
+        force=force,
+        **sampling,
+    )
+    if json:  # The warnings were told before the search began.
+        console.show_json(result)
+    else:
+        console.show(result)

@@ -1,0 +1,42 @@
+"""How a message names a setting: as a flag on the command line, and as an argument in Python."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+_ON_COMMAND_LINE = ContextVar("on_command_line", default=False)
+
+
+class SettingError(ValueError):
+    """A setting that makes no sense. The command line reports it as wrong usage."""
+
+
+@contextmanager
+def spelt_as_flags() -> Iterator[None]:
+    token = _ON_COMMAND_LINE.set(True)
+    try:
+        yield
+    finally:
+        _ON_COMMAND_LINE.reset(token)
+
+
+def by_front_end(command_line: str, python: str) -> str:
+    """For advice that differs by more than the spelling of a setting."""
+    return command_line if _ON_COMMAND_LINE.get() else python
+
+
+def setting(name: str, value: str | bool | None = None) -> str:
+    """`--time-limit` or `time_limit=`; with a value, `--ragged skip` or `ragged='skip'`, `--force` or `force=True`."""
+    flag = _flag(name) + (f" {value}" if isinstance(value, str) else "")
+    return by_front_end(flag, f"{name}={'' if value is None else repr(value)}")
+
+
+def respelt(text: str, *names: str) -> str:
+    """A stored message that names these settings, which the other front end may have written."""
+    for name in names:
+        text = text.replace(_flag(name), f"{name}=").replace(f"{name}=", setting(name))
+    return text
+
+
+def _flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
