@@ -20,7 +20,7 @@ from fuzzylang.data.cells import TRUTH, is_missing
 from fuzzylang.data.numbers import as_word
 from fuzzylang.data.observations import select
 from fuzzylang.data.sources import read_table
-from fuzzylang.diagnostics import FuzzylangError, count, listing, rows_phrase
+from fuzzylang.diagnostics import FuzzylangError, FuzzylangWarning, count, listing, rows_phrase
 from fuzzylang.diagnostics.extras import require
 from fuzzylang.fitting.cases import bind
 from fuzzylang.fitting.predictive import fitted_means
@@ -215,11 +215,13 @@ def _positive_class(classes: Sequence[Any], output: Output) -> int:
         return truths.index(1) if set(truths) == {0, 1} else 1
     if set(words) == set(levels):
         return words.index(levels[1])
-    if set(words) == {"0", "1"}:
-        # They may be places among the LEVELS, a no and a yes, or LabelEncoder's codes in alphabetical order.
-        if level_truths != [1, 0] and output.levels[0] < output.levels[1]:
-            return words.index("1")
-    elif set(truths) == set(level_truths) == {0, 1}:
+    if set(words) == {"0", "1"}:  # As in a data file, 0 is the first level.
+        if level_truths == [1, 0]:
+            first, second = output.levels[:2]
+            message = f"0 is taken as {first} and 1 as {second}, in the order of LEVELS: to be sure, give y as words"
+            warnings.warn(message, FuzzylangWarning, stacklevel=3)
+        return words.index("1")
+    if set(truths) == set(level_truths) == {0, 1}:
         return truths.index(level_truths[1])
     raise ValueError(
         f"y holds {listing(classes, 'and')}, but {output.name} has LEVELS {listing(output.levels)}, so it is unclear "

@@ -71,6 +71,7 @@ def classified(levels, low, high):
         ("no, yes", False, True),
         ("no, yes", 0.0, 1.0),
         ("failed, sound", 0, 1),
+        ("sound, failed", 0, 1),
         ('"1", "0"', 1.0, 0.0),
         ('"1", "0"', True, False),
         ("", False, True),
@@ -90,9 +91,7 @@ def test_the_output_is_the_chance_of_the_right_class(levels, low, high):
 @pytest.mark.parametrize(
     ("levels", "low", "high", "message"),
     [
-        ("yes, no", 0, 1, "unclear which class is no"),
-        ("sound, failed", 0, 1, "unclear"),
-        ("failed, sound", False, True, "unclear"),
+        ("failed, sound", False, True, "unclear which class is sound"),
         ("sound, failed", "sound", "broken", "unclear"),
         ("", np.nan, 1.0, "no class in row 0"),
         ("", np.nan, "yes", "no class in row 0"),
@@ -103,6 +102,12 @@ def test_the_output_is_the_chance_of_the_right_class(levels, low, high):
 def test_classes_that_are_refused(levels, low, high, message):
     with pytest.raises(ValueError, match=message):
         classified(levels, low, high)
+
+
+def test_0_is_the_first_level_even_where_that_is_yes():
+    with pytest.warns(fuzzylang.FuzzylangWarning, match="0 is taken as yes and 1 as no"):
+        fitted = classified("yes, no", 0, 1)
+    assert fitted.predict_proba([[0.9]])[0] == pytest.approx([0.1, 0.9])
 
 
 class AnyWidth:

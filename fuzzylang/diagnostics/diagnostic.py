@@ -108,7 +108,7 @@ def collecting(errors: list[Diagnostic], most: float = math.inf) -> Iterator[Non
 
 
 class FuzzylangWarning(UserWarning):
-    """A fit whose status is not ok, so that its evidence is not to be trusted."""
+    """A result that may mislead, such as a fit whose status is not ok."""
 
 
 def raise_errors(errors: Iterable[Diagnostic]) -> None:
