@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 import fuzzylang
 from fuzzylang.data.numbers import numbers
 from fuzzylang.data.sources import read_table
+from fuzzylang.diagnostics.settings import spelt_as_flags
 from fuzzylang.model.reading import Reading
 
 CLEAN = "flow_rate,cost,note\n1.5,1200.25,a\n-2,30,b\n0.25,4,c\n"
@@ -89,7 +90,7 @@ def test_the_result_equals_the_clean_files(write, name):
     ids=range(7),
 )
 def test_an_ambiguous_file_names_the_option_that_settles_it(write, content, complaint, option, cost):
-    with pytest.raises(fuzzylang.FuzzylangError) as caught:
+    with spelt_as_flags(), pytest.raises(fuzzylang.FuzzylangError) as caught:
         columns(write("d", content))
     assert complaint in " ".join(str(caught.value).split())
     assert columns(write("d", content), **option)[1] == cost

@@ -6,21 +6,20 @@ from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
 
-import numpy as np
-
 from fuzzylang.analysis.maximum import maximum_log_likelihood
-from fuzzylang.analysis.validation import HeldOut, cross_validate, folds_of, on_new_rows
+from fuzzylang.analysis.validation import cross_validate, folds_of, on_new_rows
 from fuzzylang.comparison.comparing import Settings
 from fuzzylang.comparison.ranking import Ranking
 from fuzzylang.data.table import Table
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, count, error, listing, warning
-from fuzzylang.fitting.cases import Case, on_other_rows
+from fuzzylang.diagnostics.settings import setting
+from fuzzylang.fitting.cases import on_other_rows
 from fuzzylang.fitting.fit import Fit
 from fuzzylang.sampling.interface import Control
 
 DEFAULT_FOLDS = 5
 # Each criterion's name in words, and whether more of it is better.
-_JUDGES = {
+_CRITERIA = {
     "max_log_likelihood": ("the best fit alone", 1),
     "aic": ("AIC", -1),
     "bic": ("BIC", -1),
@@ -67,13 +66,15 @@ def criteria(ranking: Ranking, settings: Settings, folds: int | None, test: Tabl
             "aic": 2 * size - 2 * top,
             "bic": size * math.log(fit.rows) - 2 * top,
             "log_occam_factor": fit.log_evidence - top,
-            **_scores("cv", fit.case, held_out[k]),
+            **held_out[k].score(fit.case).figures("cv", fit.case.model),
             "cv_refits": held_out[k].refits,
-            **(_scores("test", tested.cases[k], on_new_rows(fit, tested.cases[k].observations)) if tested else {}),
         }
+        if tested:
+            case = tested.cases[k]
+            figures[fit] |= on_new_rows(fit, case.observations).score(case).figures("test", case.model)
         if held_out[k].unsure:
             message = f"the cross-validation of {fit.name} rests on {count(held_out[k].unsure, 'fit')} not marked ok"
-            notes.append(warning(message, None, "treat those figures as rough, or raise --time-limit"))
+            notes.append(warning(message, None, f"treat those figures as rough, or raise {setting('time_limit')}"))
     favourite = max(ranking.models, key=lambda model: model.log_evidence)
     disagreements = _disagreements(ranking.models, favourite, figures)
     test_rows = tested.cases[0].rows if tested else None
@@ -85,28 +86,17 @@ def _maximum(fit: Fit, control: Control, _: Executor) -> float:
     return maximum_log_likelihood(fit, control)
 
 
-def is_binary(case: Case) -> bool:
-    return all(likelihood.family.is_binary for _, likelihood in case.model.scored)
-
-
-def _scores(prefix: str, case: Case, held_out: HeldOut) -> dict[str, float]:
-    with np.errstate(all="ignore"):
-        squared = float(np.mean((case.observed - held_out.means) ** 2))
-    misfit = {f"{prefix}_brier": squared} if is_binary(case) else {f"{prefix}_rmse": math.sqrt(squared)}
-    return {f"{prefix}_log_score": float(held_out.log_densities.sum()), **misfit}
-
-
 def _disagreements(models: Sequence[Fit], favourite: Fit, figures: dict[Fit, dict[str, float]]) -> dict[str, str]:
     found = {}
-    for key, (_, sign) in _JUDGES.items():
+    for key, (_, sign) in _CRITERIA.items():
         scores = {
             model: sign * figures[model][key] for model in models if math.isfinite(figures[model].get(key, math.nan))
         }
         if favourite in scores:
             best = max(scores, key=lambda model: scores[model])
-            # A hair's lead is the noise of the optimiser or of the samples.
-            hair = 0.01 * abs(scores[favourite]) if key.endswith(("rmse", "brier")) else 0.1
-            if scores[best] > scores[favourite] + hair:
+            # A smaller lead could be the noise of the optimiser or of the samples.
+            tolerance = 0.01 * abs(scores[favourite]) if key.endswith(("rmse", "brier")) else 0.1
+            if scores[best] > scores[favourite] + tolerance:
                 found[key] = best.name
     return found
 
@@ -115,8 +105,10 @@ def _summary(favourite: str, disagreements: dict[str, str]) -> str:
     if not disagreements:
         return f"No criterion prefers another model to {favourite}, which has the highest evidence."
     rivals = {
-        name: [_JUDGES[key][0] for key, other in disagreements.items() if other == name]
+        name: [_CRITERIA[key][0] for key, other in disagreements.items() if other == name]
         for name in disagreements.values()
     }
-    preferences = "; ".join(f"{name} is preferred by {listing(judges, 'and')}" for name, judges in rivals.items())
+    preferences = "; ".join(
+        f"{name} is preferred by {listing(preferring, 'and')}" for name, preferring in rivals.items()
+    )
     return f"{favourite} has the highest evidence, but {preferences}."

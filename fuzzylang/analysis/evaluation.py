@@ -12,6 +12,7 @@ from fuzzylang.compiler.kernel import Program
 from fuzzylang.data.observations import Observations, dropped_notes, select
 from fuzzylang.data.table import Table
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, error, listing, number, raise_errors, rows_phrase, suggest
+from fuzzylang.diagnostics.settings import assignment, setting
 from fuzzylang.interpreter.expressions import evaluate
 from fuzzylang.model.expressions import references
 from fuzzylang.model.parts import Model, Variable
@@ -42,7 +43,7 @@ def named_parameters(model: Model, given: Mapping[str, float]) -> dict[str, floa
     for name, value in given.items():
         found = [name] if name in priors else [other for other in priors if other.casefold() == name.casefold()]
         if len(found) != 1:
-            remedy = suggest(name, priors, "its parameters are") or "it has none, so leave out --set"
+            remedy = suggest(name, priors, "its parameters are") or f"it has none, so leave out {setting('set')}"
             errors.append(error(f"{model.name} has no parameter {name}", None, remedy))
         elif priors[found[0]].is_switch and value not in (0, 1):
             errors.append(error(f"{name} is on or off, so it cannot be {number(value)}", None, "set it to 1 or 0"))
@@ -51,9 +52,8 @@ def named_parameters(model: Model, given: Mapping[str, float]) -> dict[str, floa
     for rule in model.rules:
         for factor in rule.factors:
             if result.keys() >= set(references(factor)) and not 0 <= evaluate(factor, result) <= 1:
-                errors.append(
-                    error("a rule's weight must lie between 0 and 1", rule.span, "change the value that --set gives")
-                )
+                remedy = f"change the value that {setting('set')} gives"
+                errors.append(error("a rule's weight must lie between 0 and 1", rule.span, remedy))
     raise_errors(errors)
     return result
 
@@ -86,7 +86,7 @@ def evaluate_rows(model: Model, table: Table, given: Mapping[str, float]) -> She
         message = (
             f"eval needs a value for every parameter, and there is none for {listing((p.name for p in free), 'or')}"
         )
-        remedy = f"add --set {free[0].name}=VALUE for each, or write numbers in the model"
+        remedy = f"add {assignment(free[0].name)} for each, or write numbers in the model"
         raise FuzzylangError(error(message, free[0].span, remedy))
     selection = select([(table, fixed.inputs)])
     notes = [*selection.notes, *dropped_notes(selection, table.name, "have no output")]

@@ -16,7 +16,7 @@ from fuzzylang.data.table import Table
 from fuzzylang.diagnostics import FuzzylangError, error
 from fuzzylang.fitting.cases import Case, counterparts
 from fuzzylang.fitting.fit import Fit
-from fuzzylang.fitting.predictive import fitted_means, stretches, weighted_draws
+from fuzzylang.fitting.predictive import fitted_means, row_chunks, weighted_draws
 from fuzzylang.interpreter.inference import known_values, strengths
 from fuzzylang.model.parts import Rule
 from fuzzylang.model.usage import essential
@@ -78,8 +78,8 @@ def _firing(fit: Fit, seen: Observations) -> dict[str, Array]:
     model, (thetas, weights) = fit.case.model, weighted_draws(fit, _DRAWS)
     theta = {name: thetas[:, k, None] for k, name in enumerate(model.parameter_names)}
     totals = {rule.label: np.zeros(2) for rule in model.rules}
-    for stretch in stretches(len(seen.rows), _DRAWS * (1 + len(model.rules))):
-        part = seen.subset(stretch)
+    for chunk in row_chunks(len(seen.rows), _DRAWS * (1 + len(model.rules))):
+        part = seen.subset(chunk)
         for label, strength in strengths(model, known_values(model, theta, part.values)).items():
             table = np.broadcast_to(strength, (len(weights), len(part.rows)))
             totals[label] += [(weights @ (table > 0)).sum(), (weights @ table).sum()]

@@ -22,20 +22,20 @@ def maximum_log_likelihood(fit: Fit, control: Control) -> float:
     index = {name: k for k, name in enumerate(model.parameter_names)}
     groups = [[index[name] for name in group if name in index] for group in model.sorted_groups]
 
-    def height(theta: Array) -> float:
+    def log_likelihood(theta: Array) -> float:
         theta = np.minimum(np.maximum(theta, low), high)
         for group in groups:
             theta[group] = np.sort(theta[group])
         return program.evaluate(theta, columns, observed, _NONE, _NONE) + program.valid_mass.log
 
     thetas, weights = weighted_draws(fit, 2000)
-    heights = np.array([height(theta) for theta in thetas])
-    starts = [best_theta(fit), *thetas[np.argsort(-heights)[:_STARTS]]]
-    best = max(height(starts[0]), heights.max())
+    log_likelihoods = np.array([log_likelihood(theta) for theta in thetas])
+    starts = [best_theta(fit), *thetas[np.argsort(-log_likelihoods)[:_STARTS]]]
+    best = max(log_likelihood(starts[0]), log_likelihoods.max())
     free = np.flatnonzero([not parameter.prior.is_switch for parameter in model.parameters])
     if not len(free) or best == -math.inf:
         return float(best)
-    # In the posterior's own axes the summit is round, however correlated the parameters are.
+    # In the posterior's own axes the maximum is round, however correlated the parameters are.
     centred = (thetas[:, free] - weights @ thetas[:, free]) * np.sqrt(weights)[:, None]
     scale = np.sqrt((centred**2).sum(axis=0)) + 1e-300
     _, lengths, directions = np.linalg.svd(centred / scale, full_matrices=False)
@@ -44,8 +44,8 @@ def maximum_log_likelihood(fit: Fit, control: Control) -> float:
 
     for start in starts:
 
-        def depth(step: Array, start: Array = start) -> float:
-            return 0.0 if control.stopped else -max(height(start + step @ axes), -1e100)
+        def objective(step: Array, start: Array = start) -> float:
+            return 0.0 if control.stopped else -max(log_likelihood(start + step @ axes), -1e100)
 
         step, reached = np.zeros(len(axes)), math.inf
         for _ in range(_PASSES):  # A fresh simplex gets past the kinks where the last one collapsed.
@@ -57,7 +57,7 @@ def maximum_log_likelihood(fit: Fit, control: Control) -> float:
                 "xatol": 1e-3,
                 "maxfev": 300 * len(step),
             }
-            result = optimize.minimize(depth, step, method="Nelder-Mead", options=options)
+            result = optimize.minimize(objective, step, method="Nelder-Mead", options=options)
             step, gain, reached = result.x, reached - result.fun, result.fun
             if gain < 1e-5 or -reached < best - 2:
                 break

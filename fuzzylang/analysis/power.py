@@ -12,6 +12,7 @@ from fuzzylang.arrays import Array
 from fuzzylang.comparison.comparing import Settings
 from fuzzylang.comparison.ranking import Ranked, Ranking
 from fuzzylang.diagnostics import FuzzylangError, count, error
+from fuzzylang.diagnostics.settings import setting
 from fuzzylang.fitting.cases import Case, counterparts
 from fuzzylang.fitting.fit import posterior_draws, problem_of
 from fuzzylang.fitting.predictive import predictive, program_of
@@ -57,14 +58,15 @@ def power(ranking: Ranking, sizes: Sequence[int], simulations: int, settings: Se
         )
     if sizes[0] <= present or sizes[-1] > _MOST_ROWS:
         message = f"each size must be above the present {count(present, 'row')} and at most {_MOST_ROWS:,}"
-        raise FuzzylangError(error(message, None, "--rows gives a total, with the present rows counted in it"))
+        remedy = f"{setting('rows')} gives a total, with the present rows counted in it"
+        raise FuzzylangError(error(message, None, remedy))
     futures = [
         _future(models, truth, theta, sizes[-1], generator(settings.seed, 3, t, k))
         for t, truth in enumerate(models)
         for k, theta in enumerate(posterior_draws(truth, simulations))
     ]
     tasks = [
-        (model.name, partial(_follow, model, case, sizes, generator(settings.seed, 4, f, m)))
+        (model.name, partial(_extended_evidences, model, case, sizes, generator(settings.seed, 4, f, m)))
         for f, cases in enumerate(futures)
         for m, (model, case) in enumerate(zip(models, cases, strict=True))
     ]
@@ -81,7 +83,7 @@ def power(ranking: Ranking, sizes: Sequence[int], simulations: int, settings: Se
     evidences[tuple(doubtful.T)] = [fit.log_evidence for fit in refits]
 
     def leads(values: Array) -> Array:
-        """The truth's over its best rival: truths by simulations by sizes."""
+        """The true model's lead over its best rival, as true models by simulations by sizes."""
         lead = np.where(is_truth, values, -np.inf).max(axis=1) - np.where(is_truth, -np.inf, values).max(axis=1)
         return np.asarray(lead.reshape(len(models), simulations, len(sizes)))
 
@@ -110,9 +112,8 @@ def _future(models: Sequence[Ranked], truth: Ranked, theta: Array, size: int, rn
     """Each model's case with more rows: inputs drawn from the present ones, and outcomes from the truth."""
     present = truth.rows
     chosen = np.concatenate([np.arange(present), rng.integers(present, size=size - present)])
-    outcomes = predictive(truth.case.model, theta[None], truth.case.observations.subset(chosen[present:])).observe(rng)[
-        :, 0
-    ]
+    new_rows = truth.case.observations.subset(chosen[present:])
+    outcomes = predictive(truth.case.model, theta[None], new_rows).observe(rng)[:, 0]
     cases = []
     for model in models:
         seen, values = model.case.observations.subset(chosen), {}
@@ -122,9 +123,10 @@ def _future(models: Sequence[Ranked], truth: Ranked, theta: Array, size: int, rn
     return cases
 
 
-def _follow(
+def _extended_evidences(
     model: Ranked, case: Case, sizes: Sequence[int], rng: np.random.Generator, control: Control, _: Executor
 ) -> Array:
+    """At each size, the log evidence by sequential Monte Carlo and the share of the particles that count."""
     control.stage = "simulating"
     problem = problem_of(case, program_of(case.model).function("log_density"))
     points = model.points[resample(model.weights, _PARTICLES, rng)]
@@ -147,5 +149,5 @@ def _conclusion(ranking: Ranking, overall: dict[int, float]) -> str:
     size, chance = max(overall.items())
     return (
         f"Even {size:,} rows in all would settle it with a chance of only {chance:.0%}: the leaders predict much "
-        "the same for cases like these. Try a larger --rows, or collect cases on which they differ."
+        f"the same for cases like these. Try a larger {setting('rows')}, or collect cases on which they differ."
     )

@@ -12,7 +12,7 @@ from fuzzylang.data.table import Table
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, count, error, rows_phrase, warning
 from fuzzylang.fitting.cases import argument_faults, counterparts
 from fuzzylang.fitting.fit import posterior_draws
-from fuzzylang.fitting.predictive import predictive, stretches
+from fuzzylang.fitting.predictive import predictive, row_chunks
 from fuzzylang.sampling.interface import generator
 
 DRAWS = 4000
@@ -44,8 +44,8 @@ def predict(ranking: Ranking, table: Table, level: float, seed: int) -> Predicti
         raise FuzzylangError(*faults)
     rng, rows = generator(seed, 2), int(selection.kept.sum())
     parts = [
-        _summaries(shares, [seen.subset(stretch) for seen in selection.observations], level, rng)
-        for stretch in stretches(rows, DRAWS)
+        _summaries(shares, [seen.subset(chunk) for seen in selection.observations], level, rng)
+        for chunk in row_chunks(rows, DRAWS)
     ]
     figures = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     uncovered = figures.pop("") > 0.5
@@ -73,9 +73,9 @@ def _summaries(
         made = predictive(model.case.model, posterior_draws(model, draws), seen)
         order = counterparts(leader, model.case)
         means.append(made.means[order])
-        undefined = ~np.isfinite(means[-1]).all(axis=(0, 1)) | (np.abs(means[-1]) > 1e18).any(axis=(0, 1)) * _counts(
-            model
-        )
+        undefined = ~np.isfinite(means[-1]).all(axis=(0, 1))
+        if any(law.family.support.is_discrete for _, law in model.case.model.scored):
+            undefined |= (np.abs(means[-1]) > 1e18).any(axis=(0, 1))  # NumPy cannot draw such counts.
         if undefined.any():
             message = f"{model.name} has no finite prediction in {rows_phrase(seen.rows[undefined].tolist())}"
             raise FuzzylangError(error(message, seen.source, "those inputs are outside what its formula can take"))
@@ -95,8 +95,3 @@ def _summaries(
                 outcome, ends, axis=0, method="inverted_cdf"
             )
     return columns
-
-
-def _counts(model: Ranked) -> bool:
-    """Whether it draws counts, which cannot be arbitrarily large."""
-    return any(law.family.support.is_discrete for _, law in model.case.model.scored)

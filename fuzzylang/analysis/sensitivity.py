@@ -61,8 +61,8 @@ def _choices(axes: Axes) -> list[list[Variation]]:
         Variation(
             listing(
                 [
-                    *[f"{family} noise"] * bool(family),
-                    *[f"sigma {number(sigma) if sigma else 'learned'}"] * bool(axes.sigmas),
+                    *([f"{family} noise"] if family else []),
+                    *([f"sigma {number(sigma) if sigma else 'learned'}"] if axes.sigmas else []),
                 ]
             ),
             (variations.noise(family, sigma),),
@@ -166,6 +166,8 @@ def _verdict(outcomes: Sequence[Outcome]) -> tuple[bool, str]:
         by_rival.setdefault(outcome.ranking.models[0].name, []).append(outcome.label)
     losses = listing((f"to {rival} ({'; '.join(labels)})" for rival, labels in by_rival.items()), "and")
     parts = [f"{winner} does not survive: it loses {losses}." if beaten else f"{winner} is never clearly beaten."]
-    parts += [f"It is too close to call: {'; '.join(close)}."] * bool(close)
-    parts += [f"Some evidences could not be trusted: {'; '.join(unsure)}."] * bool(unsure)
+    if close:
+        parts.append(f"It is too close to call: {'; '.join(close)}.")
+    if unsure:
+        parts.append(f"Some evidences could not be trusted: {'; '.join(unsure)}.")
     return False, " ".join(parts)

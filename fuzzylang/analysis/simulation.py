@@ -11,6 +11,7 @@ from fuzzylang.arrays import Array
 from fuzzylang.data.observations import Observations, dropped_notes, select
 from fuzzylang.data.table import Table
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, error, raise_errors
+from fuzzylang.diagnostics.settings import assignment, setting
 from fuzzylang.diagnostics.wording import with_article
 from fuzzylang.fitting.cases import argument_faults
 from fuzzylang.interpreter.inference import known_values
@@ -79,7 +80,8 @@ def observations_at(
         if not finite:
             family = with_article(likelihood.family.name)
             message = f"these parameters give {output.name} a mean or a spread that {family} cannot have"
-            raise FuzzylangError(error(message, likelihood.span, "choose others with --set, or narrow their priors"))
+            remedy = f"choose others with {setting('set')}, or narrow their priors"
+            raise FuzzylangError(error(message, likelihood.span, remedy))
     return result
 
 
@@ -89,7 +91,7 @@ def _parameters(model: Model, given: Mapping[str, float], rng: np.random.Generat
         error(
             f"the prior of {p.name} depends on observed data",
             p.span,
-            f"add --set {p.name}=VALUE, or give the output a range",
+            f"add {assignment(p.name)}, or give the output a range",
         )
         for p in model.parameters
         if p.prior.relative_to and p.name not in given
@@ -107,9 +109,8 @@ def _parameters(model: Model, given: Mapping[str, float], rng: np.random.Generat
     ]:
         valid &= holds(ordering, theta)
         if not valid.any():
-            raise FuzzylangError(
-                error("the values of --set put this out of order", ordering.span, "corners rise from left to right")
-            )
+            message = f"the values of {setting('set')} put this out of order"
+            raise FuzzylangError(error(message, ordering.span, "corners rise from left to right"))
     return {name: float(values[valid.argmax()]) for name, values in theta.items()}
 
 
@@ -118,7 +119,7 @@ def _drawn_inputs(model: Model, used: Model, rows: int, rng: np.random.Generator
         error(
             f"there is no way to draw {v.name}",
             v.span,
-            "take the inputs from a file with --data" + ", or give it a range" * (not v.range),
+            f"take the inputs from a file with {setting('data')}" + ("" if v.range else ", or give it a range"),
         )
         for v in used.inputs
         if not _is_drawable(v)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Source, Span, error
+from fuzzylang.diagnostics.settings import by_front_end, setting
 from fuzzylang.diagnostics.wording import command
 from fuzzylang.files.reading import decode, read_bytes
 from fuzzylang.model import limits
@@ -34,10 +35,12 @@ class Program:
 
 def read_source(path: Path, named_at: Span | None = None, foreign: bool = False) -> Source:
     if path.suffix.lower() in (".csv", ".tsv", ".xlsx", ".xls"):
-        remedy = "a model is a .fbl file; name data with --data or a DATA line"
+        remedy = f"a model is a .fbl file; name data with {setting('data')} or a DATA line"
         raise FuzzylangError(error(f"{path} is a data file, not a model", named_at, remedy))
     if path.suffix.lower() in (".fis", ".fcl", ".fll") and not foreign:
-        remedy = f"convert it first: {command('convert', path, path.with_suffix('.fbl'))}"
+        target = path.with_suffix(".fbl")
+        how = by_front_end(command("convert", path, target), f"fuzzylang.convert({str(path)!r}, {str(target)!r})")
+        remedy = f"convert it first: {how}"
         raise FuzzylangError(error(f"{path} is another tool's file", named_at, remedy))
     content = read_bytes(path, limits.MODEL_BYTES, named_at)
     return Source(str(path), decode(content, str(path)), hashlib.sha256(content).hexdigest())

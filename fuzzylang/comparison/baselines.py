@@ -60,7 +60,7 @@ def baseline_cases(cases: Sequence[Case], leader: Case) -> list[Case]:
 
 
 def _near(value: float, scale: float) -> str:
-    """The value, to two digits of the scale."""
+    """The value, rounded to the second significant digit of `scale`."""
     return number(round(value, 1 - math.floor(math.log10(scale))), 15)
 
 
@@ -69,7 +69,7 @@ def _baseline(name: str, predictors: Sequence[tuple[Variable, Array]], leader: C
     outputs = [declared.add(output, leader.observations.values[output.name]) for output, _ in leader.model.scored]
     inputs = [declared.add(variable, x) for variable, x in predictors]
     for outcome, (output, likelihood) in zip(outputs, leader.model.scored, strict=True):
-        prefix = f"{outcome} " * (len(outputs) > 1)
+        prefix = f"{outcome} " if len(outputs) > 1 else ""
         centre, spread, slope_spread = _scales(leader, output, likelihood)
         terms = [quoted(declared.fresh(f"{prefix}level"))]
         lines.append(f"PRIOR {terms[0]} ~ normal({_near(centre, spread)}, {number(spread, 2)})")
@@ -119,12 +119,14 @@ def _scales(leader: Case, output: Output, likelihood: Likelihood) -> tuple[float
 
 
 def described(baseline: Fit) -> str:
-    """The baselines' priors, in a sentence, given the fuller of them."""
+    """A sentence that gives the baselines' priors. Pass the linear baseline if there is one."""
     model = baseline.case.model
     facts = model_facts(model)
     by_prior: dict[str, list[str]] = {}
     for name, prior in facts["priors"].items():
         by_prior.setdefault(prior, []).append(name)
     priors = "; ".join(f"{listing(names, most=4)} ~ {prior}" for prior, names in by_prior.items())
-    laws = listing(law.family.name + f" with a {law.link} link" * (law.link != "identity") for _, law in model.scored)
+    laws = listing(
+        law.family.name + ("" if law.link == "identity" else f" with a {law.link} link") for _, law in model.scored
+    )
     return f"The baselines are {laws}, on standardised inputs, with {priors}."

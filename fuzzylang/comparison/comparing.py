@@ -8,17 +8,13 @@ from fuzzylang.comparison.posterior_checks import posterior_checks
 from fuzzylang.comparison.prior_checks import prior_checks
 from fuzzylang.comparison.ranking import Ranking, rank
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, error, raise_errors, suggest, warning
+from fuzzylang.diagnostics.settings import setting
 from fuzzylang.fitting.cases import Case, Study
 from fuzzylang.fitting.fit import TIME_LIMIT, Fit, Job
 from fuzzylang.fitting.runner import Runner
 from fuzzylang.model.parts import Model
 from fuzzylang.sampling.interface import Sampler
 from fuzzylang.sampling.samplers import Compiled
-
-_REMEDIES = {
-    "unfinished": "allow it longer with --time-limit, or ask for less with --precision",
-    "unreliable": "do not rank by this figure; narrow the priors or simplify the model, and compare other seeds",
-}
 
 
 @dataclass(frozen=True)
@@ -68,9 +64,16 @@ def _with_warnings(fit: Fit, known: Sequence[Diagnostic], settings: Settings) ->
     restated = {(diagnostic.place, diagnostic.remedy) for diagnostic in after}
     found = [*(diagnostic for diagnostic in known if (diagnostic.place, diagnostic.remedy) not in restated), *after]
     if fit.status != "ok":
-        remedy = _REMEDIES[fit.status] if isinstance(settings.sampler, Compiled) else "use the default sampler"
-        found.insert(0, warning(f"the evidence is {fit.status}: {fit.reason}", None, remedy))
+        found.insert(0, warning(f"the evidence is {fit.status}: {fit.reason}", None, _remedy(fit, settings)))
     return replace(fit, notes=tuple(found))
+
+
+def _remedy(fit: Fit, settings: Settings) -> str:
+    if not isinstance(settings.sampler, Compiled):
+        return "use the default sampler"
+    if fit.status == "unfinished":
+        return f"allow it longer with {setting('time_limit')}, or ask for less with {setting('precision')}"
+    return "do not rank by this figure; narrow the priors or simplify the model, and compare other seeds"
 
 
 def compare(study: Study, settings: Settings, baselines: bool = True) -> Ranking:

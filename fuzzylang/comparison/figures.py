@@ -4,7 +4,7 @@ import math
 from typing import Protocol
 
 
-class Weighed(Protocol):
+class HasEvidence(Protocol):
     @property
     def log_evidence(self) -> float: ...
 
@@ -12,7 +12,7 @@ class Weighed(Protocol):
     def log_evidence_error(self) -> float: ...
 
 
-def evidence(fit: Weighed) -> str:
+def evidence(fit: HasEvidence) -> str:
     if fit.log_evidence == -math.inf:
         return "impossible"
     places = 3 if 0 < fit.log_evidence_error < 0.001 else 2

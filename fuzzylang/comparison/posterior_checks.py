@@ -20,7 +20,17 @@ from fuzzylang.model.expressions import references
 from fuzzylang.model.parts import Likelihood, Output, Term
 
 _DRAWS = 200
-_HUMPS = ("triangle", "trapezoid", "rectangle", "gaussian", "gaussian_product", "bell", "pi_shape", "cosine", "spike")
+_UNIMODAL_SHAPES = (
+    "triangle",
+    "trapezoid",
+    "rectangle",
+    "gaussian",
+    "gaussian_product",
+    "bell",
+    "pi_shape",
+    "cosine",
+    "spike",
+)
 
 
 def posterior_checks(fit: Fit) -> Iterator[Diagnostic]:
@@ -34,15 +44,16 @@ def posterior_checks(fit: Fit) -> Iterator[Diagnostic]:
     if fit.status == "unfinished":
         return
     values, covered = program_of(case.model).outputs(best_theta(fit), case.columns)
+    when = "at the best fit, " if fit.best else ""
     for output, predicted, fired in zip(case.model.predicted, values, covered, strict=True):
-        yield from uncovered(output, case.observations.rows[fired == 0].tolist(), "at the best fit, " * bool(fit.best))
+        yield from uncovered(output, case.observations.rows[fired == 0].tolist(), when)
         yield from _outside_range(output, predicted)
         if output.likelihood:
             yield from _fixed_noise(output, output.likelihood, predicted, case.observations.values[output.name])
     theta = dict(zip(fit.samples, posterior_draws(fit, _DRAWS).T, strict=True))
-    yield from _silenced(fit, theta)
-    yield from _pressed(fit)
-    yield from _swapped(fit, theta)
+    yield from _never_firing_once_fitted(fit, theta)
+    yield from _prior_conflicts(fit)
+    yield from _swapped_terms(fit, theta)
 
 
 def _outside_range(output: Output, predicted: Array) -> Iterator[Diagnostic]:
@@ -67,20 +78,20 @@ def _fixed_noise(output: Output, likelihood: Likelihood, predicted: Array, y: Ar
         yield warning(message, likelihood.span, "a fixed noise can decide a ranking by itself: write ? to learn it")
 
 
-def _silenced(fit: Fit, theta: Mapping[str, Array]) -> Iterator[Diagnostic]:
+def _never_firing_once_fitted(fit: Fit, theta: Mapping[str, Array]) -> Iterator[Diagnostic]:
     case = fit.case
     draws = affordable_draws(case, _DRAWS)
     if not fit.best or draws < 10:
         return
-    heard = {rule.label: np.zeros(draws, bool) for rule in case.model.rules if rule.label not in fit.inclusion}
+    ever_fires = {rule.label: np.zeros(draws, bool) for rule in case.model.rules if rule.label not in fit.inclusion}
     for fired in firing(case.model, case.observations, theta, draws):
-        for label in heard:
-            heard[label] |= fired[label].any(axis=1)
-    silent = [rule for rule in case.model.rules if rule.label in heard and heard[rule.label].mean() < 0.2]
+        for label in ever_fires:
+            ever_fires[label] |= fired[label].any(axis=1)
+    silent = [rule for rule in case.model.rules if rule.label in ever_fires and ever_fires[rule.label].mean() < 0.2]
     yield from never_firing(silent, "once fitted, ")
 
 
-def _pressed(fit: Fit) -> Iterator[Diagnostic]:
+def _prior_conflicts(fit: Fit) -> Iterator[Diagnostic]:
     model = fit.case.model
     group_size = {name: len(group) for group in model.sorted_groups for name in group}
     weights = set(references(*(factor for rule in model.rules for factor in rule.factors)))
@@ -112,14 +123,14 @@ def _pressed(fit: Fit) -> Iterator[Diagnostic]:
 def _position(term: Term, theta: Mapping[str, Array]) -> Values | None:
     if not isinstance(term.value, shapes.Shape):
         return evaluate(term.value, theta) if theta.keys() >= set(references(term.value)) else None
-    if term.value.kind not in _HUMPS:
+    if term.value.kind not in _UNIMODAL_SHAPES:
         return None
     parts = zip(shapes.SHAPES[term.value.kind].values(), term.value.arguments, strict=True)
     places = [evaluate(argument, theta) for role, argument in parts if role in (shapes.CORNER, shapes.CENTRE)]
     return sum(places) / len(places)
 
 
-def _swapped(fit: Fit, posterior: Mapping[str, Array]) -> Iterator[Diagnostic]:
+def _swapped_terms(fit: Fit, posterior: Mapping[str, Array]) -> Iterator[Diagnostic]:
     model = fit.case.model
     prior = draw(model, 1000, np.random.default_rng(0))
     for variable in (*model.inputs, *model.predicted):

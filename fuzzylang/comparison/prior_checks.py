@@ -41,11 +41,11 @@ def outcome_checks(case: Case, theta: Mapping[str, Array] | None = None) -> Iter
 
 
 def firing(model: Model, seen: Observations, theta: Mapping[str, Array], draws: int) -> Iterator[dict[str, Values]]:
-    """For each stretch of rows, whether each rule fires: draws by rows."""
-    stretch = max(_BUDGET // (draws * _size(model)), 1)
+    """For each chunk of rows, whether each rule fires: draws by rows."""
+    chunk = max(_BUDGET // (draws * _size(model)), 1)
     sample = {name: values[:draws, None] for name, values in theta.items()}
-    for start in range(0, len(seen.rows), stretch):
-        part = seen.subset(slice(start, start + stretch))
+    for start in range(0, len(seen.rows), chunk):
+        part = seen.subset(slice(start, start + chunk))
         fired = strengths(model, known_values(model, sample, part.values))
         yield {label: np.broadcast_to(strength > 0, (draws, len(part.rows))) for label, strength in fired.items()}
 
@@ -93,9 +93,8 @@ def _silences(case: Case, theta: Mapping[str, Array]) -> Iterator[Diagnostic]:
 
 def never_firing(rules: Sequence[Rule], when: str = "") -> Iterator[Diagnostic]:
     if rules:
-        message = (
-            f"{when}{listing((rule.label for rule in rules), 'and')} never fire{'s' * (len(rules) == 1)} on these rows"
-        )
+        labels, verb = listing((rule.label for rule in rules), "and"), "fires" if len(rules) == 1 else "fire"
+        message = f"{when}{labels} never {verb} on these rows"
         yield warning(
             message, rules[0].span, "such a rule adds nothing here: check its terms, or try the model without it"
         )

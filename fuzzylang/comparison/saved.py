@@ -20,6 +20,7 @@ from fuzzylang.checking.paths import distinctly_named
 from fuzzylang.comparison.ranking import Ranking, rank
 from fuzzylang.data.observations import Dropped, Observations
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Source, error, warning
+from fuzzylang.diagnostics.settings import by_front_end, respelt
 from fuzzylang.files.reading import read_bytes
 from fuzzylang.fitting.cases import Study, case_of, needed_variables, require_fairness
 from fuzzylang.fitting.fit import Fit
@@ -33,7 +34,7 @@ _PLAIN = ("seed", "calls", "status", "reason")
 
 @dataclass(frozen=True)
 class Origin:
-    """What made a ranking."""
+    """The command and the library versions that made a ranking."""
 
     command: str
     versions: dict[str, str]
@@ -49,9 +50,8 @@ def packed(ranking: Ranking, origin: Origin, is_fit: bool) -> bytes:
     with zipfile.ZipFile(content, "w") as archive:
 
         def put(name: str, data: bytes) -> str:
-            archive.writestr(
-                zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED, 1
-            )  # Undated, so equal fits give equal files.
+            # Undated, so equal fits give equal files.
+            archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED, 1)
             return name
 
         def array(values: Values) -> str:
@@ -96,6 +96,11 @@ def _notes(diagnostics: Sequence[Diagnostic]) -> list[list[str]]:
     return [[note.message, str(note.place or ""), note.remedy] for note in diagnostics]
 
 
+def _read_notes(entries: Sequence[Sequence[object]]) -> tuple[Diagnostic, ...]:
+    notes = (warning(*map(str, entry)) for entry in entries)
+    return tuple(replace(note, remedy=respelt(note.remedy, "time_limit", "precision")) for note in notes)
+
+
 def joined(rankings: Sequence[tuple[str, Ranking]]) -> Ranking:
     """One ranking of the models of several, each with a name for messages. They must be of the same rows."""
     (first_name, first), *others = rankings
@@ -104,7 +109,8 @@ def joined(rankings: Sequence[tuple[str, Ranking]]) -> Ranking:
     for name, ranking in others:
         if not np.array_equal(ranking.models[0].case.observations.rows, first.models[0].case.observations.rows):
             message = f"{name} and {first_name} were fitted to different rows"
-            raise FuzzylangError(error(message, None, "fit the models together, with compare --save"))
+            remedy = f"fit the models together, with {by_front_end('compare --save', 'fuzzylang.compare')}"
+            raise FuzzylangError(error(message, None, remedy))
     fits = [fit for _, ranking in rankings for fit in ranking.models]
     require_fairness([fit.case for fit in fits])
     named = distinctly_named([fit.case.model for fit in fits])
@@ -112,7 +118,7 @@ def joined(rankings: Sequence[tuple[str, Ranking]]) -> Ranking:
 
 
 def read_saved(path: Path) -> tuple[Ranking, Origin, bool]:
-    """The arguments that `packed` was given."""
+    """The ranking in a file, its origin, and whether it was saved from a single fit."""
     content = read_bytes(path, _MOST_BYTES)
     try:
         archive = zipfile.ZipFile(io.BytesIO(content))
@@ -126,7 +132,7 @@ def read_saved(path: Path) -> tuple[Ranking, Origin, bool]:
             raise FuzzylangError(error(message, str(path), "upgrade fuzzylang"))
         models, baselines = ([_fit(archive, entry) for entry in manifest[key]] for key in ("models", "baselines"))
         dropped = tuple(Dropped(tuple(entry["rows"]), entry["reason"]) for entry in manifest["dropped"])
-        notes = tuple(warning(*map(str, note)) for note in manifest["warnings"])
+        notes = _read_notes(manifest["warnings"])
         study = Study(tuple(fit.case for fit in models), dropped, notes, tuple((a, b) for a, b in manifest["files"]))
         origin = Origin(str(manifest["command"]), dict(manifest["versions"]))
         is_fit = manifest["holds"] == "fit" if "holds" in manifest else origin.command.startswith("fuzzylang fit ")
@@ -135,7 +141,9 @@ def read_saved(path: Path) -> tuple[Ranking, Origin, bool]:
         raise
     except Exception as problem:  # Damage can surface as almost any error of zipfile, json or NumPy.
         message = f"{path} is not a saved fit, or is damaged ({problem})"
-        raise FuzzylangError(error(message, str(path), "make it again with --save")) from None
+        raise FuzzylangError(
+            error(message, str(path), f"make it again with {by_front_end('--save', 'save()')}")
+        ) from None
 
 
 def _fit(archive: zipfile.ZipFile, entry: dict[str, Any]) -> Fit:
@@ -161,5 +169,5 @@ def _fit(archive: zipfile.ZipFile, entry: dict[str, Any]) -> Fit:
         weights=weights,
         points=points,
         case=case,
-        notes=tuple(warning(*map(str, note)) for note in entry["warnings"]),
+        notes=_read_notes(entry["warnings"]),
     )

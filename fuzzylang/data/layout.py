@@ -8,6 +8,7 @@ from typing import Any
 from fuzzylang.data.cells import is_blank, is_missing, is_numeric
 from fuzzylang.data.table import MOST_CELLS, MOST_COLUMNS, MOST_ROWS, Table, fold, too_large
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, count, error, rows_phrase, warning
+from fuzzylang.diagnostics.settings import setting
 from fuzzylang.model.reading import Reading
 
 Row = tuple[int, Sequence[Any]]  # Its number, and its cells.
@@ -55,7 +56,8 @@ def _header(name: str, grid: Sequence[Row], reading: Reading) -> int:
         for k, (number, _) in enumerate(grid):
             if number == reading.header_row:
                 return k
-        raise FuzzylangError(error(f"row {reading.header_row} of {name} is empty", name, "check --header-row"))
+        remedy = f"check {setting('header_row')}"
+        raise FuzzylangError(error(f"row {reading.header_row} of {name} is empty", name, remedy))
     top = [cells for _, cells in grid[:_LOOK_AHEAD]]
     usual = Counter(map(_filled, top[len(top) // 2 :])).most_common(1)[0][0]
 
@@ -68,7 +70,7 @@ def _header(name: str, grid: Sequence[Row], reading: Reading) -> int:
     if data is not None and not candidates and data and _filled(top[data - 1]) >= min(usual, 2):
         return data - 1  # Such as "# x,y", which is how NumPy writes a header.
     if not candidates:
-        remedy = "add a row of column names at the top; if the names really are numbers, use --header-row"
+        remedy = f"add a row of column names at the top; if the names really are numbers, use {setting('header_row')}"
         raise FuzzylangError(error(f"{name} has no header", f"{name}, row {grid[data or 0][0]}", remedy))
     if data is None:
         return candidates[0]
@@ -163,8 +165,8 @@ def _regular(
             message += f" (likewise {rows_phrase(list(odd)[1:])})"
         remedy = (
             "a separator may be missing or doubled, or a number may hold an unquoted comma. Correct the file, or add "
-            "--ragged skip to leave such rows out, or --ragged mend to drop their surplus empty fields and fill short "
-            "rows with missing values"
+            f"{setting('ragged', 'skip')} to leave such rows out, or {setting('ragged', 'mend')} to drop their "
+            "surplus empty fields and fill short rows with missing values"
         )
         raise FuzzylangError(error(message, f"{name}, row {number}", remedy))
     result: list[Row] = []
@@ -188,5 +190,6 @@ def _mended(name: str, number: int, cells: Sequence[Any], width: int) -> Sequenc
         kept = [cell for cell in kept if not is_blank(cell)]
         if len(kept) != width:
             message = f"row {number} cannot be mended: there is no telling which of its fields is surplus"
-            raise FuzzylangError(error(message, f"{name}, row {number}", "correct the row, or use --ragged skip"))
+            remedy = f"correct the row, or use {setting('ragged', 'skip')}"
+            raise FuzzylangError(error(message, f"{name}, row {number}", remedy))
     return kept + [""] * (width - len(kept))

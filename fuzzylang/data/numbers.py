@@ -14,6 +14,7 @@ from fuzzylang.arrays import Array
 from fuzzylang.data.cells import TRUTH, Numeral, is_missing, numeral
 from fuzzylang.data.table import Table, fold
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, error, listing, number, rows_phrase, suggest, warning
+from fuzzylang.diagnostics.settings import setting
 
 LARGEST = 1e100
 _NOT_PLAIN = re.compile(r"[^-+0-9.eE \n]")
@@ -87,9 +88,8 @@ def _not_a_number(table: Table, column: int, faulty: Sequence[int], mark: str) -
     first = str(cells[faulty[0]]).strip()
     if numeral(first):
         complaint = f"is not a number where the decimal mark is a {mark}"
-        return _fault(
-            table, column, faulty, complaint, "spell all its numbers one way, or set --decimal point or comma"
-        )
+        remedy = f"spell all its numbers one way, or set {setting('decimal', 'point')} or comma"
+        return _fault(table, column, faulty, complaint, remedy)
     if first.startswith(("#", "Err:")):
         remedy = "mend its formula in the spreadsheet, or empty the cell to leave the row out"
         return _fault(table, column, faulty, "is a spreadsheet's error, not a number", remedy)
@@ -127,7 +127,7 @@ def _decimal_mark(table: Table, column: int, numerals: Mapping[str, Numeral]) ->
     assert first.with_point is not None and first.with_comma is not None
     readings = number(first.with_point, 15), number(first.with_comma, 15)
     cause = ", because other numbers here have decimal commas" if "comma" in marks else ""
-    remedy = f"add --decimal point for {readings[0]}, or --decimal comma for {readings[1]}"
+    remedy = f"add {setting('decimal', 'point')} for {readings[0]}, or {setting('decimal', 'comma')} for {readings[1]}"
     raise _fault(table, column, [index], f"could be {readings[0]} or {readings[1]}{cause}", remedy)
 
 

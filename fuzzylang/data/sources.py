@@ -13,6 +13,7 @@ import numpy as np
 from fuzzylang.data.delimited import read_delimited
 from fuzzylang.data.table import MOST_BYTES, MOST_ROWS, Table, too_large
 from fuzzylang.diagnostics import FuzzylangError, Span, count, error
+from fuzzylang.diagnostics.settings import setting
 from fuzzylang.files.reading import decode, read_bytes
 from fuzzylang.model.reading import Reading
 
@@ -57,7 +58,9 @@ def _from_bytes(name: str, content: bytes, reading: Reading, named_at: Span | No
         message = f"{name} is an old or password-protected Excel file"
         raise FuzzylangError(error(message, named_at or name, "save it as XLSX or CSV, without a password"))
     if reading.sheet is not None:
-        raise FuzzylangError(error(f"{name} is a text file, so it has no sheets", name, "leave out --sheet"))
+        raise FuzzylangError(
+            error(f"{name} is a text file, so it has no sheets", name, f"leave out {setting('sheet')}")
+        )
     return read_delimited(name, decode(content, name, reading.encoding), reading)
 
 

@@ -12,6 +12,7 @@ from fuzzylang.data.cells import is_blank
 from fuzzylang.data.layout import Row, table_of
 from fuzzylang.data.table import MOST_BYTES, MOST_CELLS, MOST_ROWS, Table, fold, too_large
 from fuzzylang.diagnostics import FuzzylangError, error, listing, suggest
+from fuzzylang.diagnostics.settings import setting
 from fuzzylang.model.reading import Reading
 
 
@@ -46,7 +47,7 @@ def _sheet(name: str, content: bytes, wanted: str | None) -> tuple[str, list[Row
         )
         chosen = list(filled) or titles[:1]
         if len(chosen) > 1:
-            remedy = f"choose one with --sheet: {listing(chosen, 'or')}"
+            remedy = f"choose one with {setting('sheet')}: {listing(chosen, 'or')}"
             raise FuzzylangError(error(f"{name} has {len(chosen)} sheets with something in them", name, remedy))
     rows: list[list[Any]] = []
     size = 0

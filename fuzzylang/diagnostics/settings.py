@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 _ON_COMMAND_LINE = ContextVar("on_command_line", default=False)
+_OF_READ_DATA = ("sheet", "separator", "decimal", "encoding", "header_row", "ragged")
 
 
 class SettingError(ValueError):
@@ -26,9 +27,15 @@ def by_front_end(command_line: str, python: str) -> str:
 
 
 def setting(name: str, value: str | bool | None = None) -> str:
-    """`--time-limit` or `time_limit=`; with a value, `--ragged skip` or `ragged='skip'`, `--force` or `force=True`."""
+    """`--time-limit` or `time_limit=`; with a value, `--force` or `force=True`."""
     flag = _flag(name) + (f" {value}" if isinstance(value, str) else "")
-    return by_front_end(flag, f"{name}={'' if value is None else repr(value)}")
+    argument = f"{name}={'' if value is None else repr(value)}"
+    return by_front_end(flag, f"read_data(..., {argument})" if name in _OF_READ_DATA else argument)
+
+
+def assignment(parameter: str) -> str:
+    """How to give a parameter a value."""
+    return by_front_end(f"--set {parameter}=VALUE", f"set={{{parameter!r}: VALUE}}")
 
 
 def respelt(text: str, *names: str) -> str:

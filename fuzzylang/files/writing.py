@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from fuzzylang.diagnostics import FuzzylangError, error
+from fuzzylang.diagnostics.settings import setting
 
 
 def prepare_to_write(paths: Sequence[Path | None], force: bool, folders_exist: bool = True) -> None:
@@ -15,7 +16,8 @@ def prepare_to_write(paths: Sequence[Path | None], force: bool, folders_exist: b
         if os.path.abspath(path) in map(os.path.abspath, given[:k]):
             raise FuzzylangError(error(f"{path} is named for two results", None, "give each its own file"))
         if not force and os.path.lexists(path):
-            raise FuzzylangError(error(f"{path} already exists", None, "choose another name, or add --force"))
+            remedy = f"choose another name, or add {setting('force', True)}"
+            raise FuzzylangError(error(f"{path} already exists", None, remedy))
         if folders_exist and not os.path.isdir(path.parent):
             raise FuzzylangError(error(f"there is no folder {path.parent} to write in", None, "create it first"))
 

@@ -64,7 +64,7 @@ def predictive(model: Model, thetas: Array, seen: Observations) -> Predictive:
     return Predictive(model, seen, known_values(model, theta, seen.values), scored, covered.min(axis=0))
 
 
-def stretches(rows: int, draws: int) -> Iterator[slice]:
+def row_chunks(rows: int, draws: int) -> Iterator[slice]:
     size = max(_CELLS // draws, 1)
     return (slice(start, start + size) for start in range(0, rows, size))
 
@@ -82,5 +82,5 @@ def weighted_draws(fit: Fit, most: int) -> tuple[Array, Array]:
 def fitted_means(fit: Fit, seen: Observations, draws: int = 400) -> Array:
     """The posterior mean prediction: outputs by rows."""
     thetas, weights = weighted_draws(fit, draws)
-    parts = (predictive(fit.case.model, thetas, seen.subset(rows)) for rows in stretches(len(seen.rows), draws))
+    parts = (predictive(fit.case.model, thetas, seen.subset(rows)) for rows in row_chunks(len(seen.rows), draws))
     return np.hstack([weights @ part.means for part in parts])

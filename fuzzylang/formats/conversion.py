@@ -8,6 +8,7 @@ from fuzzylang.checking.checker import check
 from fuzzylang.checking.loading import Program, read_source
 from fuzzylang.checking.paths import load, require_rules
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Source, Span, error, listing, raise_errors, warning
+from fuzzylang.diagnostics.settings import setting
 from fuzzylang.formats.exporting import Export, left_out, prepared
 from fuzzylang.formats.fcl import reader as fcl_reader
 from fuzzylang.formats.fcl import writer as fcl_writer
@@ -67,7 +68,7 @@ def convert(origin: Path | Model, target: Path, learn: bool = False, matlab_grid
         model = _checked(listed, model.sources, model.name)
         if len(model.parameters) == before:
             remedy = "write ? or a prior in place of the numbers that the data should settle"
-            notes.append(warning("--learn found no fixed corner inside a range", None, remedy))
+            notes.append(warning(f"{setting('learn', True)} found no fixed corner inside a range", None, remedy))
     texts = [printed(listed)] if extension == ".fbl" else _exported(model, target, notes)
     model = for_prediction(model) if extension in (".c", ".py") else model
     return Converted(dict(zip(files_of(target), texts, strict=True)), model, tuple(dict.fromkeys(notes)))

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Span, error, listing, warning
+from fuzzylang.diagnostics.settings import by_front_end
 from fuzzylang.diagnostics.wording import command
 from fuzzylang.formats.geometry import FixedShape
 from fuzzylang.formats.vocabulary import Shapes
@@ -97,7 +98,8 @@ def prepared(model: Model, extension: str) -> Export:
     if needed.parameters:
         free = listing(needed.parameter_names, "and", most=3)
         message = f"a {extension} file holds only numbers, and {free} must be learned"
-        remedy = f"fix them first: {command('fit', model.sources[0].name, '--freeze', 'fixed.fbl')}"
+        freezing = command("fit", model.sources[0].name, "--freeze", "fixed.fbl")
+        remedy = f"fix them first: {by_front_end(freezing, 'fuzzylang.fit(model).freeze()')}"
         raise FuzzylangError(error(message, needed.parameters[0].span, remedy))
     known = {variable.name for variable in needed.inputs}
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from fuzzylang.checking.context import refuse
 from fuzzylang.diagnostics import error, listing, number, warning
+from fuzzylang.diagnostics.settings import setting
 from fuzzylang.formats.geometry import FixedShape
 from fuzzylang.formats.system import System, Variable
 from fuzzylang.model.parts import DEFAULT_NORMS
@@ -108,7 +109,8 @@ def _output_options(system: System, output: Variable, grid: int | None) -> Itera
     if grid and output.method == "centroid":
         yield tree.Option(span, "DEFUZZIFY", call_node("centroid", [tree.Number(span, float(grid))], span))
     elif grid and not is_sugeno:
-        raise refuse(f"only a centroid can be taken on a grid, not the {output.method}", span, "drop --matlab-grid")
+        remedy = f"drop {setting('matlab_grid', True)}"
+        raise refuse(f"only a centroid can be taken on a grid, not the {output.method}", span, remedy)
     elif output.method not in ("centroid", "average"):
         yield tree.Option(span, "DEFUZZIFY", tree.Name(span, output.method))
 

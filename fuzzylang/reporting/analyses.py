@@ -92,7 +92,7 @@ def worth_lines(worths: Sequence["RuleWorth"]) -> list[str]:
     for model, group in groupby(worths, lambda worth: worth.model):
         rules = list(group)
         rows = [
-            [w.rule, f"{w.worth:+.1f}" + "?" * (w.status != "ok"), f"{w.fires:.0%}", f"{w.mean_strength:.2f}"]
+            [w.rule, f"{w.worth:+.1f}" + ("" if w.status == "ok" else "?"), f"{w.fires:.0%}", f"{w.mean_strength:.2f}"]
             for w in rules
         ]
         lines += [
@@ -105,7 +105,7 @@ def worth_lines(worths: Sequence["RuleWorth"]) -> list[str]:
         "Worth is the ln Z lost without the rule, so one below 0 does harm. "
         "Fires is the share of rows, and Strength the mean over all rows."
     )
-    doubt = " A ? marks an evidence that is not to be trusted." * any(worth.status != "ok" for worth in worths)
+    doubt = " A ? marks an evidence that is not to be trusted." if any(w.status != "ok" for w in worths) else ""
     return [*lines, *paragraph(key + doubt)] if worths else ["These models have no rules."]
 
 
@@ -124,7 +124,7 @@ def deciding_lines(deciding: "DecidingRows") -> list[str]:
         f"{deciding.leader} leads by {deciding.log_bayes_factor:.2f} in ln Z, and Lead is what it would lose of "
         "that without the row. Each prediction is made without its row."
     )
-    doubt = f" The figures of {count(deciding.unsure, 'row')} could not be confirmed." * bool(deciding.unsure)
+    doubt = f" The figures of {count(deciding.unsure, 'row')} could not be confirmed." if deciding.unsure else ""
     table = grid(["Row", "Observed", *(name[-22:] for name in names), "Lead"], rows, ">>>>>")
     return [
         *paragraph(f"The rows that decide between {listing(names, 'and')}"),

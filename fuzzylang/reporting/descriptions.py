@@ -22,7 +22,8 @@ def model_lines(model: Model, source: str) -> list[str]:
     lines += [printable(f"  {name}{' ' * (width - display_width(name))} ~ {law}") for name, law in laws.items()]
     notes = [f"restricted to {text}" for text in facts["restrictions"]]
     notes += [f"where no rule fires, {name} is {value}" for name, value in facts["defaults"].items()]
-    notes += [f"the model's prior weight is {number(model.weight)}"] * (model.weight != 1)
+    if model.weight != 1:
+        notes.append(f"the model's prior weight is {number(model.weight)}")
     return lines + [line for note in notes for line in paragraph(note, "  ", "    ")]
 
 

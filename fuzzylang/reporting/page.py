@@ -9,8 +9,8 @@ import jinja2
 import numpy as np
 from markupsafe import Markup
 
-from fuzzylang.analysis.criteria import Criteria, is_binary
-from fuzzylang.analysis.validation import leave_one_out
+from fuzzylang.analysis.criteria import Criteria
+from fuzzylang.analysis.validation import is_binary, leave_one_out
 from fuzzylang.checking.loading import regather
 from fuzzylang.checking.spelling import model_facts
 from fuzzylang.comparison.baselines import described
@@ -54,7 +54,7 @@ def page(ranking: Ranking, origin: Origin, criteria: Criteria | None = None) -> 
         sections=[_section(model, k) for k, model in enumerate(ranking.models)],
         disagreements=_disagreements(possible[:_COMPARED]),
         assumptions=[
-            (fit.name + " baseline" * (fit in ranking.baselines), model_facts(fit.case.model))
+            (f"{fit.name} baseline" if fit in ranking.baselines else fit.name, model_facts(fit.case.model))
             for fit in (*ranking.models, *ranking.baselines)
         ],
         files=[*ranking.study.files, *((source.name, source.sha256) for source in sources)],
@@ -77,8 +77,8 @@ def _typical_error(leader: Ranked) -> tuple[str, str]:
     """A figure and its meaning, from leaving each row out by reweighting."""
     case, (held_out,) = leader.case, leave_one_out([leader], None)
     name, y, mean = case.model.scored[0][0].name, case.observed[0], held_out.means[0]
-    rough = "roughly, " * (held_out.unsure > 0.1 * leader.rows)
-    if is_binary(case):
+    rough = "roughly, " if held_out.unsure > 0.1 * leader.rows else ""
+    if is_binary(case.model):
         usual = min(y.mean(), 1 - y.mean())
         return (
             f"{np.mean((mean > 0.5) != y):.0%}",

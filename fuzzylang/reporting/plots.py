@@ -111,9 +111,9 @@ def ranking_plot(ranking: Ranking) -> Figure:
             markersize=4,
         )
     axes.set_yticks(
-        -np.arange(len(fits)), [_label(fit.name) + " baseline" * (fit in ranking.baselines) for fit in fits]
+        -np.arange(len(fits)), [_label(fit.name) + (" baseline" if fit in ranking.baselines else "") for fit in fits]
     )
-    figures = [evidence(fit) + f" ({percent(fit.probability)})" * (fit not in ranking.baselines) for fit in fits]
+    figures = [evidence(fit) + ("" if fit in ranking.baselines else f" ({percent(fit.probability)})") for fit in fits]
     right = axes.secondary_yaxis("right")
     right.set_yticks(-np.arange(len(fits)), figures)
     axes.set_xscale("symlog", linthresh=10)
@@ -264,7 +264,7 @@ def response_plot(fit: Fit) -> Figure | None:
     surface = fitted_means(fit, _at(fit, {inputs[0].name: across.ravel(), inputs[1].name: up.ravel()}), 100)[0]
     figure.colorbar(axes.contourf(across, up, surface.reshape(across.shape), 8, cmap="cividis"))
     axes.plot(seen[0], seen[1], "o", color="white", markeredgecolor="black", markeredgewidth=0.4, markersize=3)
-    title = f"Mean {outcome}" + ", others at their medians" * (len(inputs) > 2)
+    title = f"Mean {outcome}" + (", others at their medians" if len(inputs) > 2 else "")
     axes.set(xlabel=_label(inputs[0].name), ylabel=_label(inputs[1].name), title=title)
     return figure
 

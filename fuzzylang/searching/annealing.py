@@ -16,11 +16,11 @@ from fuzzylang.sampling.slices import DENSITY, GENERATOR, assign, pick
 
 TERM, IS_OR, SIZE, FEATURES = range(4)
 _LOG_BIRTH = math.log(0.5)  # The odds that a slot is filled. Idle rules are tolerated: they lead to useful ones.
-_SETTLED = 0.8  # The share of the steps that is spent cooling.
+_COOLING_SHARE = 0.8  # The share of the steps that is spent cooling.
 
 
 @helper
-def _is_sound(rule: Array, owners: Values) -> bool:
+def _is_valid(rule: Array, owners: Values) -> bool:
     for a in range(FEATURES, FEATURES + int(rule[SIZE])):
         for b in range(FEATURES, a):
             if rule[a] == rule[b] or (not rule[IS_OR] and owners[int(rule[a])] == owners[int(rule[b])]):
@@ -41,8 +41,8 @@ def _swap_terms(slots: Array, kept: int, owners: Values, literals: int, terms: i
 
 
 @helper
-def _alter(slots: Array, kept: int, owners: Values, literals: int, terms: int, rng: np.random.Generator) -> float:
-    """Change a rule. Returns the log of the prior's ratio over the proposal's, or -inf for no valid change."""
+def _propose(slots: Array, kept: int, owners: Values, literals: int, terms: int, rng: np.random.Generator) -> float:
+    """Change a rule at random. Returns the log prior ratio plus the log Hastings ratio, or -inf if it is invalid."""
     rule, choice = slots[kept + pick(rng, slots.shape[0] - kept)], rng.random()
     size, most = int(rule[SIZE]), slots.shape[1] - FEATURES
     if size and choice < 0.2:
@@ -60,7 +60,7 @@ def _alter(slots: Array, kept: int, owners: Values, literals: int, terms: int, r
         while feature < literals and rule[SIZE] < most and rng.random() < 0.5:
             rule[FEATURES + int(rule[SIZE])] = pick(rng, literals)
             rule[SIZE] += 1.0
-        return -math.inf if not _is_sound(rule, owners) else 0.0 if size else _LOG_BIRTH - math.log(5.0)
+        return -math.inf if not _is_valid(rule, owners) else 0.0 if size else _LOG_BIRTH - math.log(5.0)
     at, ratio = FEATURES + pick(rng, size), 0.0
     if rule[FEATURES] >= literals:
         return -math.inf
@@ -81,12 +81,15 @@ def _alter(slots: Array, kept: int, owners: Values, literals: int, terms: int, r
         rule[IS_OR] = 1.0 - rule[IS_OR]
     else:
         _swap_terms(slots, kept, owners, literals, terms, rng)
-    return ratio if _is_sound(rule, owners) else -math.inf
+    return ratio if _is_valid(rule, owners) else -math.inf
 
 
 @helper
 def _mark_live(slots: Array, needs: Array, features: int, live: Array) -> None:
-    """`needs` has the parameters of each feature, then of each term, then those that are always needed."""
+    """Make `live` positive for the parameters that the rules use.
+
+    `needs` has a row of parameters for each feature, then for each term, and last those that are always used.
+    """
     assign(live, needs[-1])
     for k in range(slots.shape[0]):
         for j in range(int(slots[k, SIZE]) + 1 if slots[k, SIZE] else 0):
@@ -107,19 +110,20 @@ def anneal(
     literals: int,
     kept: int,
     steps: int,
-    hottest: float,
+    initial_power: float,
     u: Array,
     snapshots: Array,
     rng: np.random.Generator,
     stop: Array,
 ) -> None:
-    """Cool from the likelihood to the power `hottest`. `slots` is a view of `data`.
+    """Simulated annealing: the likelihood's power rises from `initial_power` to 1.
 
-    A row of `snapshots` gets the log-likelihood, u and the slots at one moment of the cooled chain.
+    `slots` is a view of `data`. Each row of `snapshots` gets one state of the cooled chain:
+    its log-likelihood, u and slots.
     """
     before, live, terms = np.empty_like(slots), np.empty_like(u), needs.shape[0] - owners.shape[0] - 1
-    height, cooling, taken, power = log_density(u, data), int(_SETTLED * steps), 0, hottest
-    rate = hottest ** (-1.0 / cooling)
+    log_likelihood, cooling, taken, power = log_density(u, data), int(_COOLING_SHARE * steps), 0, initial_power
+    rate = initial_power ** (-1.0 / cooling)
     _mark_live(slots, needs, owners.shape[0], live)
     for step in range(steps):
         if stop[0]:
@@ -131,43 +135,43 @@ def anneal(
             new = old + (rng.random() - 0.5) * 2.0 * math.exp(-5.0 * rng.random()) if live[p] else rng.random()
             if 0.0 < new < 1.0:
                 u[p] = new
-                found = log_density(u, data) if live[p] else height
-                if power * (found - height) >= math.log1p(-rng.random()):
-                    height = found
+                proposed = log_density(u, data) if live[p] else log_likelihood
+                if power * (proposed - log_likelihood) >= math.log1p(-rng.random()):
+                    log_likelihood = proposed
                 else:
                     u[p] = old
         elif kept < slots.shape[0]:
             copy(slots, before)
-            ratio = _alter(slots, kept, owners, literals, terms, rng)
-            found = log_density(u, data) if ratio > -math.inf else height
-            if power * (found - height) + ratio >= math.log1p(-rng.random()):
-                height = found
+            ratio = _propose(slots, kept, owners, literals, terms, rng)
+            proposed = log_density(u, data) if ratio > -math.inf else log_likelihood
+            if power * (proposed - log_likelihood) + ratio >= math.log1p(-rng.random()):
+                log_likelihood = proposed
                 _mark_live(slots, needs, owners.shape[0], live)
             else:
                 copy(before, slots)
         if (step + 1 - cooling) * snapshots.shape[0] >= (taken + 1) * (steps - cooling):
-            snapshots[taken, 0] = height
+            snapshots[taken, 0] = log_likelihood
             assign(snapshots[taken, 1:], u)
             assign(snapshots[taken, 1 + u.shape[0] :], slots.ravel())
             taken += 1
 
 
 @cached(NOTHING(DENSITY, MATRIX, VECTOR, REAL, MATRIX, VECTOR, GENERATOR, VECTOR), allocates=True)
-def settle(
+def sample_parameters(
     log_density: LogDensity,
     data: Array,
     u: Array,
-    hottest: float,
+    initial_power: float,
     chain: Array,
-    heights: Array,
+    log_likelihoods: Array,
     rng: np.random.Generator,
     stop: Array,
 ) -> None:
     """Sample one rule base's parameters, starting at u and cooling over the first quarter of the chain."""
     sweeps, size = chain.shape
-    scales, trial, height = np.full(size, 0.1), u.copy(), log_density(u, data)
+    scales, trial, log_likelihood = np.full(size, 0.1), u.copy(), log_density(u, data)
     for sweep in range(0 if stop[0] else sweeps):
-        power = hottest ** max(1.0 - 4.0 * sweep / sweeps, 0.0)
+        power = initial_power ** max(1.0 - 4.0 * sweep / sweeps, 0.0)
         for move in range(size + size // 2 + 1 if not stop[0] else 0):
             assign(trial, u)
             if move < size:
@@ -177,18 +181,18 @@ def settle(
                 stride = rng.standard_normal() * 2.0 / math.sqrt(size)
                 for p in range(size if sweep else 0):
                     trial[p] += stride * (chain[a, p] - chain[b, p])
-            found = log_density(trial, data) if trial.min() > 0.0 and trial.max() < 1.0 else -math.inf
-            accepted = power * (found - height) >= math.log1p(-rng.random())
+            proposed = log_density(trial, data) if trial.min() > 0.0 and trial.max() < 1.0 else -math.inf
+            accepted = power * (proposed - log_likelihood) >= math.log1p(-rng.random())
             if accepted:
-                height = found
+                log_likelihood = proposed
                 assign(u, trial)
             if move < size and 2 * sweep < sweeps:
                 scales[move] = min(scales[move] * (1.3 if accepted else 0.85), 1.0)
         assign(chain[sweep], u)
-        heights[sweep] = height
+        log_likelihoods[sweep] = log_likelihood
 
 
 @cached(NOTHING(DENSITY, MATRIX, MATRIX, VECTOR, VECTOR))
-def evaluate(log_density: LogDensity, data: Array, points: Array, heights: Array, stop: Array) -> None:
+def evaluate(log_density: LogDensity, data: Array, points: Array, log_likelihoods: Array, stop: Array) -> None:
     for k in range(points.shape[0]):
-        heights[k] = 0.0 if stop[0] else log_density(points[k], data)
+        log_likelihoods[k] = 0.0 if stop[0] else log_density(points[k], data)

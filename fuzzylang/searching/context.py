@@ -8,6 +8,7 @@ from fuzzylang.checking.checker import check
 from fuzzylang.checking.loading import Program, regather
 from fuzzylang.data.table import Table
 from fuzzylang.diagnostics import FuzzylangError, error, listing, suggest, warning
+from fuzzylang.diagnostics.settings import setting
 from fuzzylang.fitting.cases import Case, Study, bind, tables_for
 from fuzzylang.model import limits
 from fuzzylang.model.expressions import references
@@ -119,7 +120,7 @@ def _space(
     max_rules = options.max_rules or max(DEFAULT_RULES, len(written))
     if len(kept) > max_rules:
         message = f"keeping {listing(sorted(kept), 'and')} passes the limit of {max_rules} rules"
-        raise FuzzylangError(error(message, None, "raise --max-rules"))
+        raise FuzzylangError(error(message, None, f"raise {setting('max_rules')}"))
     longest = min(max((len(list(clauses(rule.condition))) for rule in written), default=0), limits.SEARCHED_CLAUSES)
     max_clauses = options.max_clauses or max(DEFAULT_CLAUSES, longest)
     whole: list[Rule] = []
@@ -156,6 +157,6 @@ def _space(
 def _label(given: str, labels: Sequence[str], model: Model) -> str:
     found = [given] if given in labels else [label for label in labels if label.casefold() == given.casefold()]
     if len(found) != 1:
-        remedy = suggest(given, labels, "its rules are") or "it has no rules, so leave out --keep"
+        remedy = suggest(given, labels, "its rules are") or f"it has no rules, so leave out {setting('keep')}"
         raise FuzzylangError(error(f"{model.name} has no rule {given} to keep", None, remedy))
     return found[0]

@@ -9,14 +9,15 @@ from typing import TypeVar
 
 import numpy as np
 
-from fuzzylang.analysis.criteria import is_binary
-from fuzzylang.analysis.validation import on_new_rows
+from fuzzylang.analysis.validation import Score, on_new_rows
 from fuzzylang.comparison.baselines import baseline_cases
 from fuzzylang.comparison.comparing import Settings
 from fuzzylang.comparison.figures import odds
 from fuzzylang.comparison.ranking import TOO_CLOSE, grade
 from fuzzylang.data.observations import Observations
 from fuzzylang.diagnostics import FuzzylangError, count, error, listing
+from fuzzylang.diagnostics.settings import setting
+from fuzzylang.fitting.cases import Case
 from fuzzylang.sampling.interface import IMPOSSIBLE
 from fuzzylang.sampling.weights import normalised
 from fuzzylang.searching import tasks
@@ -76,7 +77,10 @@ def findings(search: Search, settings: Settings, best: int, test_rows: Observati
     for candidate in search.ranked():
         distinct.setdefault(equivalence_key(space, candidate), candidate)
     if not distinct:
-        remedy = "allow more with --seconds or --candidates, or raise --max-rules; the work so far is kept"
+        remedy = (
+            f"allow more with {setting('seconds')} or {setting('candidates')}, or raise {setting('max_rules')}; "
+            "the work so far is kept"
+        )
         raise FuzzylangError(error("the search ended before it had tried any rule base", None, remedy))
     start = [shortest(space, space.start)] if space.written else []
     shortlist = list(distinct.values())[: best + _SPARE_FINALISTS]
@@ -93,9 +97,9 @@ def findings(search: Search, settings: Settings, best: int, test_rows: Observati
         replace(fitted[start[0]], name=name, probability=probabilities.get(start[0], math.nan)) if start else None
     )
     rules, inputs = Counter[Sketch](), Counter(dict.fromkeys((literal.variable for literal in space.literals), 0.0))
-    for candidate, probability in (
-        (candidate, probability) for candidate, probability in probabilities.items() if probability > 1e-6
-    ):
+    for candidate, probability in probabilities.items():
+        if probability <= 1e-6:
+            continue
         sketches = sorted(atoms(space, (*space.kept, *candidate)))
         rules.update(dict.fromkeys(sketches, probability))
         inputs.update({clause.variable: probability for sketch in sketches for clause in space.clauses(sketch)})
@@ -137,9 +141,13 @@ def _chosen(finalists: Sequence[Finalist], best: int) -> list[Candidate]:
 def _scores(search: Search, record: Record) -> dict[str, float]:
     if "log_score" not in record:
         return {}
-    squared = record["squared_error"]
-    misfit = {"test_brier": squared} if is_binary(search.context.case) else {"test_rmse": math.sqrt(squared)}
-    return {"test_log_score": record["log_score"] if record["log_score"] > IMPOSSIBLE else -math.inf, **misfit}
+    score = Score(_restored(record["log_score"]), record["squared_error"])
+    return score.figures("test", search.context.case.model)
+
+
+def _restored(log_value: float) -> float:
+    """A journal holds -inf as IMPOSSIBLE."""
+    return log_value if log_value > IMPOSSIBLE else -math.inf
 
 
 def _fitted(
@@ -152,7 +160,7 @@ def _fitted(
     ]
     result = {}
     for candidate, record in zip(distinct, search.results(work), strict=True):
-        evidence = record["evidence"] if record["evidence"] > IMPOSSIBLE else -math.inf
+        evidence = _restored(record["evidence"])
         prior = log_prior(search.context.space, candidate)
         result[candidate] = Finalist(
             "", candidate, evidence, record["error"], record["status"], prior, _scores(search, record)
@@ -161,14 +169,11 @@ def _fitted(
 
 
 def _constant(search: Search, settings: Settings, test_rows: Observations | None) -> Finalist:
-    case, record = search.context.case, {}
+    case, scores = search.context.case, {}
     (fit,) = settings.fits(baseline_cases([case], case)[:1])
     if test_rows:
-        held = on_new_rows(fit, test_rows)
-        squared = np.mean((held.means[0] - test_rows.values[case.model.outputs[0].name]) ** 2)
-        record = {"log_score": float(held.log_densities.sum()), "squared_error": float(squared)}
-    figures = fit.log_evidence, fit.log_evidence_error, fit.status
-    return Finalist("constant", (), *figures, LOG_PRIOR_OF_NO_RULES, _scores(search, record))
+        scores = on_new_rows(fit, test_rows).score(Case(case.model, test_rows)).figures("test", case.model)
+    return Finalist("constant", (), fit.log_evidence, fit.log_evidence_error, fit.status, LOG_PRIOR_OF_NO_RULES, scores)
 
 
 def _gains(
@@ -185,9 +190,8 @@ def _gains(
 
 def _greedy_order(search: Search, best: Candidate) -> list[Change]:
     space, done = search.context.space, list[Change]()
-    waiting = sorted(
-        changes(space, best), key=lambda change: change.new is None
-    )  # Drops last, so rules cover every row.
+    # Drops come last, so that the rules cover every row.
+    waiting = sorted(changes(space, best), key=lambda change: change.new is None)
     while 1 < len(waiting) <= _MOST_ORDERED:
         leads = [
             Lead(applied(space, [*done, change]), search.archive[best].u, initial_power(search)) for change in waiting

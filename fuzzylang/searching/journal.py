@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from fuzzylang.diagnostics import FuzzylangError, error
+from fuzzylang.diagnostics.settings import setting
 from fuzzylang.files.reading import read_bytes
 from fuzzylang.files.writing import write_atomically
 
@@ -33,7 +34,7 @@ class Journal:
         elif first is not None:
             newer = isinstance(found, dict) and found.get("kind") == _KIND and found.get("format") != VERSION
             what = "in another format" if newer else "of another model, data, seed or limits"
-            remedy = "choose another --out, or add --force to start afresh"
+            remedy = f"choose another {setting('out')}, or add {setting('force', True)} to start afresh"
             raise FuzzylangError(error(f"{folder} holds a search {what}", str(self.path), remedy))
         if found != heading:
             write_atomically(self.path, json.dumps(heading).encode(), make_folder=True)

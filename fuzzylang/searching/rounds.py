@@ -15,7 +15,7 @@ from fuzzylang.searching import tasks
 from fuzzylang.searching.candidates import Candidate, Sketch, is_allowed, log_prior, neighbour, shortest, simpler
 from fuzzylang.searching.context import SearchContext
 from fuzzylang.searching.journal import Journal
-from fuzzylang.searching.tasks import Lead, Record
+from fuzzylang.searching.tasks import LOG_LIKELIHOOD, Lead, Record
 
 _CHAINS = 8
 _BATCH = 3  # Candidates in one task.
@@ -73,7 +73,7 @@ class Search:
         for batch, result in zip(batches, self.results(work, deadline), strict=True):
             for lead, entry in zip(batch, result["found"] if result else [None] * len(batch), strict=True):
                 score = entry["evidence"] + log_prior(self.context.space, lead.candidate) if entry else 0.0
-                found.append(entry and Screened(entry["evidence"], score, entry["height"], tuple(entry["u"])))
+                found.append(entry and Screened(entry["evidence"], score, entry[LOG_LIKELIHOOD], tuple(entry["u"])))
         return found
 
 
@@ -142,7 +142,9 @@ def _explored(search: Search, number: int, deadline: float) -> list[Lead]:
     for k in range(_CHAINS):
         start = Lead((), (), min(6 / gain, 0.3) if number else initial_power(search))
         if k % 4 == 1 and context.space.start:
-            start = replace(start, candidate=context.space.start, hottest=min(start.hottest * 10 ** rng.random(), 0.7))
+            start = replace(
+                start, candidate=context.space.start, initial_power=min(start.initial_power * 10 ** rng.random(), 0.7)
+            )
         elif k % 2 and leaders:
             chosen = leaders[int(len(leaders) * rng.random() ** 2)]
             start = Lead(chosen, search.archive[chosen].u, min(15 / gain * 5 ** rng.random(), 0.7))
@@ -154,9 +156,11 @@ def _explored(search: Search, number: int, deadline: float) -> list[Lead]:
     if None in results:
         raise OutOfBudget
     leads = []
-    for entry in sorted((entry for result in results for entry in result["found"]), key=lambda entry: -entry["height"]):
+    for entry in sorted(
+        (entry for result in results for entry in result["found"]), key=lambda entry: -entry[LOG_LIKELIHOOD]
+    ):
         candidate = tuple(Sketch(term, is_or, tuple(features)) for term, is_or, features in entry["rules"])
         earlier = search.archive.get(candidate)
-        if not earlier or entry["height"] > earlier.log_likelihood + 1:  # It may have found a better mode.
+        if not earlier or entry[LOG_LIKELIHOOD] > earlier.log_likelihood + 1:  # It may have found a better mode.
             leads.append(Lead(candidate, tuple(entry["u"])))
     return leads

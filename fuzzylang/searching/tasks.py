@@ -1,5 +1,7 @@
-"""The three kinds of work in a search. Each depends only on its arguments and gives plain JSON values, so it
-can run anywhere and be kept. None means that it was stopped.
+"""A search's tasks: exploring, screening and computing full evidences.
+
+Each depends only on its arguments and returns plain JSON values, so it can run on any machine and go in the journal.
+A task that was stopped returns None.
 """
 
 import math
@@ -12,8 +14,10 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from fuzzylang.analysis.validation import HeldOut, averaged
 from fuzzylang.arrays import Array
 from fuzzylang.data.observations import Observations
+from fuzzylang.fitting.cases import Case
 from fuzzylang.fitting.predictive import Predictive
 from fuzzylang.interpreter.inference import known_values
 from fuzzylang.interpreter.priors import transform
@@ -26,20 +30,22 @@ from fuzzylang.searching.context import SearchContext
 from fuzzylang.searching.kernel import kernel_of, live_parameters, problem_for, program_for, sketches_in
 
 Record = dict[str, Any]
+LOG_LIKELIHOOD = "height"  # Its key in journals of format 1.
 _SNAPSHOTS, _PROPOSALS = 100, 12
 _SWEEPS, _DRAWS, _FREEDOM = 400, 1500, 6  # The last is the Student-t proposal's degrees of freedom.
 
 
 @dataclass(frozen=True)
 class Lead:
-    """Where a chain starts: a candidate, and a point in the unit cube of all parameters.
-
-    Journal keys are hashes of its repr, so the names of this class and its fields are fixed.
-    """
+    """Where a chain starts: a candidate, and a point in the unit cube of all parameters."""
 
     candidate: Candidate
     u: tuple[float, ...]
-    hottest: float = 1.0  # The power of the likelihood at which annealing begins.
+    initial_power: float = 1.0  # The power of the likelihood at which annealing begins.
+
+    def __repr__(self) -> str:
+        """The keys of a journal of format 1 are hashes of this text."""
+        return f"Lead(candidate={self.candidate!r}, u={self.u!r}, hottest={self.initial_power!r})"
 
 
 def _cube(context: SearchContext, lead: Lead) -> Array:
@@ -58,7 +64,7 @@ def explore(
     snapshots = np.empty((_SNAPSHOTS, 1 + len(u) + slots.size))
     shape = kernel.needs, kernel.owners, len(space.literals), len(space.kept)
     annealing.anneal(
-        problem.log_density, problem.data, slots, *shape, steps, lead.hottest, u, snapshots, rng, control.signal
+        problem.log_density, problem.data, slots, *shape, steps, lead.initial_power, u, snapshots, rng, control.signal
     )
     if control.stopped:
         return None
@@ -71,7 +77,7 @@ def explore(
     # The most visited, and those with the highest log-likelihood plus log prior.
     by_score = sorted(best, key=lambda candidate: -best[candidate][0] - log_prior(space, candidate))
     chosen = dict.fromkeys([*by_score[: _PROPOSALS // 2], *(c for c, _ in visits.most_common(_PROPOSALS // 2))])
-    return {"found": [{"rules": list(map(astuple, c)), "height": best[c][0], "u": best[c][1]} for c in chosen]}
+    return {"found": [{"rules": list(map(astuple, c)), LOG_LIKELIHOOD: best[c][0], "u": best[c][1]} for c in chosen]}
 
 
 def screen(context: SearchContext, leads: Sequence[Lead], stream: int, control: Control, _: Executor) -> Record | None:
@@ -82,11 +88,18 @@ def screen(context: SearchContext, leads: Sequence[Lead], stream: int, control: 
         rng = generator(context.seed, 6, stream, k)
         live, u = live_parameters(context, lead.candidate), _cube(context, lead)
         problem, _slots = problem_for(context, lead.candidate, live)
-        sweeps = _SWEEPS * (1 if lead.hottest > 0.1 else 4)
+        sweeps = _SWEEPS * (1 if lead.initial_power > 0.1 else 4)
         chain, log_likelihoods = np.empty((sweeps, len(live))), np.empty(sweeps)
         if len(live):
-            annealing.settle(
-                problem.log_density, problem.data, u[live], lead.hottest, chain, log_likelihoods, rng, control.signal
+            annealing.sample_parameters(
+                problem.log_density,
+                problem.data,
+                u[live],
+                lead.initial_power,
+                chain,
+                log_likelihoods,
+                rng,
+                control.signal,
             )
         else:
             log_likelihoods[:] = problem.log_density(np.empty(0), problem.data)
@@ -95,7 +108,11 @@ def screen(context: SearchContext, leads: Sequence[Lead], stream: int, control: 
         u[live] = chain[log_likelihoods.argmax()]
         evidence = _local_evidence(problem, chain[sweeps // 3 :], rng, control) if len(live) else log_likelihoods[0]
         found.append(
-            {"evidence": max(float(evidence), IMPOSSIBLE), "height": float(log_likelihoods.max()), "u": u.tolist()}
+            {
+                "evidence": max(float(evidence), IMPOSSIBLE),
+                LOG_LIKELIHOOD: float(log_likelihoods.max()),
+                "u": u.tolist(),
+            }
         )
     return None if control.stopped else {"found": found}
 
@@ -156,7 +173,7 @@ def _scores(context: SearchContext, candidate: Candidate, samples: Samples, test
     outputs = np.array([kernel_of(context).code.predict(vector, columns, program) for vector in thetas])
     values = known_values(model, {name: column[:, None] for name, column in theta.items()}, test_rows.values)
     made = Predictive(model, test_rows, values, [outputs], np.ones(0))
-    with np.errstate(all="ignore"):
-        log_score = special.logsumexp(made.log_densities + np.log(draws.weights)[:, None], axis=0).sum()
-        squared = np.mean((draws.weights @ made.means[0] - test_rows.values[model.outputs[0].name]) ** 2)
-    return {"log_score": max(float(log_score), IMPOSSIBLE), "squared_error": float(np.nan_to_num(squared, nan=1e300))}
+    score = HeldOut(*averaged(np.log(draws.weights), made.log_densities, made.means)).score(Case(model, test_rows))
+    # A journal holds only finite numbers.
+    squared_error = float(np.nan_to_num(score.squared_error, nan=1e300))
+    return {"log_score": max(score.log_score, IMPOSSIBLE), "squared_error": squared_error}

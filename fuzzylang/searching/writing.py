@@ -11,6 +11,7 @@ from pathlib import Path
 from fuzzylang.checking.checker import check
 from fuzzylang.checking.loading import Program
 from fuzzylang.diagnostics import FuzzylangError, error, number
+from fuzzylang.diagnostics.settings import setting
 from fuzzylang.files.writing import write_atomically
 from fuzzylang.model.expressions import references
 from fuzzylang.model.parts import Model
@@ -102,7 +103,9 @@ def require_replaceable(journal: Journal, force: bool) -> None:
     """Refuse to replace results that another search wrote, or that someone has edited."""
     for path in (path for path in _results_in(journal.path.parent) if not force and not _is_ours(path, journal)):
         message = f"{path} is not as this search left it"
-        raise FuzzylangError(error(message, None, "move it away, choose another --out, or add --force"))
+        raise FuzzylangError(
+            error(message, None, f"move it away, choose another {setting('out')}, or add {setting('force', True)}")
+        )
 
 
 def write_results(texts: dict[str, str], journal: Journal, force: bool) -> list[Path]:
