@@ -72,6 +72,8 @@ def test_results_equal_the_local_ones_though_a_worker_is_killed(cli, models, clu
             results.append(json.loads(shown.replace(f'"{folder}/', '"')))
         assert results[0] == results[1]
     assert len(killed) == len(client.nthreads()) == 1
+    far, near = (fuzzylang.fit(models[0], precision=0.1, executor=executor) for executor in (client, None))
+    assert far.log_evidence == near.log_evidence
 
     # The first of the processes is the scheduler.
     busy = threading.Thread(target=when_busy, args=[lambda _: next(iter(processes.values())).kill()], daemon=True)

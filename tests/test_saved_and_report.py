@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import zipfile
 
+import numpy as np
 import pytest
 from conftest import ROOT
 from matplotlib.figure import Figure
@@ -43,7 +44,9 @@ def saved(cli, write, tmp_path):
 
 def test_a_saved_comparison_stands_alone(saved, cli, write, tmp_path):
     assert cli("compare", "all.fit", "--json").stdout == saved[0]
-    assert not any(b"pickle" in zipfile.ZipFile(tmp_path / "all.fit").read(f"{k}.npy")[:128] for k in range(3))
+    with zipfile.ZipFile(tmp_path / "all.fit") as archive:  # NumPy refuses whatever needs pickle.
+        arrays = [np.load(archive.open(n), allow_pickle=False) for n in archive.namelist() if n != "manifest.json"]
+    assert {array.dtype.kind for array in arrays} == {"f", "i"}
     write("new.csv", "id,x\n=1+1,8\nb,4.5\nc,\n")
     sure, uncovered, incomplete = csv.DictReader(io.StringIO(cli("predict", "all.fit", "--new", "new.csv").stdout))
     assert (sure["id"], sure["note"], float(sure["y_bad_probability"]) > 0.8) == ("'=1+1", "", True)
@@ -107,6 +110,18 @@ def test_a_bad_file_gets_a_clear_error(cli, tmp_path, change, complaint):
     if change == "truncate":
         path.write_bytes(SAMPLE.read_bytes()[:5000])
     assert complaint in cli("compare", path, status=1).stderr
+
+
+def test_a_pickled_array_is_refused(tmp_path):
+    with zipfile.ZipFile(SAMPLE) as sample, zipfile.ZipFile(tmp_path / "pickled.fit", "w") as copy:
+        for name in sample.namelist():
+            with copy.open(name, "w") as file:
+                if name == "0.npy":
+                    np.save(file, np.load(sample.open(name)).astype(object), allow_pickle=True)
+                else:
+                    file.write(sample.read(name))
+    with pytest.raises(fuzzylang.FuzzylangError, match=r"damaged .*allow_pickle"):
+        fuzzylang.load_fit(tmp_path / "pickled.fit")
 
 
 def test_in_a_notebook():

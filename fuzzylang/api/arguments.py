@@ -6,6 +6,7 @@ from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
+from fuzzylang.api.results import CsvResult
 from fuzzylang.checking import paths
 from fuzzylang.diagnostics import Diagnostic
 from fuzzylang.diagnostics.settings import SettingError, setting
@@ -17,6 +18,8 @@ ModelOrPath = Model | FilePath
 
 
 def data_and_reading(data: Any) -> tuple[Any, Reading]:
+    if isinstance(data, CsvResult):
+        return data.to_columns(), Reading()
     return (data.path, data.reading) if isinstance(data, DataWithOptions) else (data, Reading())
 
 
@@ -57,7 +60,15 @@ def require_within(name: str, value: object, low: float, high: float) -> None:
         raise SettingError(f"{setting(name)} takes {noun} from {low:,} to {high:,}, not {value!r}")
 
 
+def as_seed(given: object) -> int:
+    if not isinstance(given, Integral) or int(given) < 0:
+        raise SettingError(f"{setting('seed')} takes a whole number that is not negative, not {given!r}")
+    return int(given)
+
+
 def as_numbers(name: str, given: Mapping[str, float] | None) -> dict[str, float]:
+    if given is not None and not hasattr(given, "items"):
+        raise TypeError(f"{name} takes a dict of numbers by name, not {type(given).__name__}")
     values = {} if given is None else dict(given)
     for value in values.values():
         require_within(name, value, -1e100, 1e100)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from importlib.metadata import version
 from typing import Any
 
-from fuzzylang.api.arguments import ModelOrPath, as_list, as_models, as_path, data_and_reading
+from fuzzylang.api.arguments import ModelOrPath, as_list, as_models, as_numbers, as_path, data_and_reading
 from fuzzylang.api.fits import Comparison, Fitted, comparison_of
 from fuzzylang.api.options import AnalysisOptions
 from fuzzylang.checking.paths import require_rules
@@ -35,7 +35,7 @@ def this_run() -> Origin:
 def obtain(given: Contenders, options: AnalysisOptions, settings: Settings, baselines: bool = False) -> Comparison:
     """To be called by a public function, whose caller is warned of any fit that is not ok."""
     items = as_list(given)
-    (data, reading), priors = data_and_reading(options.get("data")), options.get("priors") or {}
+    (data, reading), priors = data_and_reading(options.get("data")), as_numbers("priors", options.get("priors"))
     fitted = [item for item in items if _is_fitted(item)]
     if not fitted:
         study = bind(comparing.with_weights(_models(items), priors), data, reading)
@@ -45,7 +45,7 @@ def obtain(given: Contenders, options: AnalysisOptions, settings: Settings, base
             f"a fit holds its own models and data, so it takes neither other models nor {setting('data')}"
         )
     else:
-        result = _reranked(fitted, dict(priors), baselines)
+        result = _reranked(fitted, priors, baselines)
     warn_unless_ok(result.ranking.models, stacklevel=4)
     return result
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from fuzzylang.analysis import simulation
 from fuzzylang.analysis.evaluation import evaluate_rows
-from fuzzylang.api.arguments import ModelOrPath, as_numbers, data_and_reading, require_within, with_rules
+from fuzzylang.api.arguments import ModelOrPath, as_numbers, as_seed, data_and_reading, require_within, with_rules
 from fuzzylang.api.results import CsvResult
 from fuzzylang.data.table import MOST_ROWS
 from fuzzylang.diagnostics import number
@@ -32,6 +32,7 @@ def simulate(
 ) -> CsvResult:
     """Make data. Parameters not in `set` come from the prior, and inputs come from `data` or their ranges."""
     require_within("rows", rows, 1, MOST_ROWS)
+    seed = as_seed(seed)
     values, model, (given, reading) = as_numbers("set", set), with_rules(model), data_and_reading(data)
     needs_table = given is not None or (model.data and simulation.needs_table(model))
     table = tables_for([model], given, reading)[0] if needs_table else None
@@ -39,5 +40,5 @@ def simulate(
     source = f"inputs from {table.name}" if table else "inputs drawn evenly from their ranges"
     chosen = "".join(f", {name}={number(value)}" for name, value in theta.items())
     summary = "\n".join(paragraph(f"Simulated from {model.name} with seed {seed}, {source}{chosen}."))
-    content = {"simulated": True, "seed": int(seed), "parameters": theta, **sheet_json(sheet)}
+    content = {"simulated": True, "seed": seed, "parameters": theta, **sheet_json(sheet)}
     return CsvResult(content, [summary, *sheet.notes])

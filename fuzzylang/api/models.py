@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fuzzylang.api.arguments import FilePath, with_rules
+from fuzzylang.api.arguments import FilePath, data_and_reading, with_rules
 from fuzzylang.checking import paths
 from fuzzylang.checking.checker import check
 from fuzzylang.checking.loading import gather
@@ -50,4 +50,4 @@ def compile(model: Model, data: Any = None) -> Kernel:
     from fuzzylang.fitting.cases import bind
 
     model = with_rules(model)
-    return Kernel(model if data is None else bind([model], data).cases[0].model)
+    return Kernel(model if data is None else bind([model], *data_and_reading(data)).cases[0].model)

@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from concurrent.futures import Executor
 from typing import Any, TypedDict
 
+from fuzzylang.api.arguments import as_seed, require_within
 from fuzzylang.api.monitor import current_monitor
 from fuzzylang.comparison.comparing import Settings
-from fuzzylang.diagnostics.settings import SettingError
+from fuzzylang.diagnostics.settings import SettingError, setting
 from fuzzylang.fitting.fit import TIME_LIMIT
 from fuzzylang.fitting.runner import Runner
 from fuzzylang.sampling.interface import Sampler
@@ -32,14 +33,13 @@ class AnalysisOptions(SamplingOptions, total=False):
 def settings_from(options: SamplingOptions, allowed: type[Any] = SamplingOptions) -> Settings:
     for name in options.keys() - allowed.__optional_keys__:
         raise TypeError(f"unexpected keyword argument {name!r}")
-    seed, jobs, time_limit = options.get("seed", 0), options.get("jobs"), options.get("time_limit")
-    if seed < 0 or (jobs is not None and not 1 <= jobs <= 1024) or not (time_limit is None or time_limit > 0):
-        raise SettingError(
-            "the seed cannot be negative, the jobs must number 1 to 1,024, and the time limit must be above 0"
-        )
+    jobs, time_limit = options.get("jobs"), options.get("time_limit")
+    require_within("jobs", jobs, 1, 1024)
+    if not (time_limit is None or time_limit > 0):
+        raise SettingError(f"{setting('time_limit')} must be above 0")
     sampler = _sampler(options.get("sampler", "compiled"), options.get("precision"))
     runner = Runner(jobs, _executor(options.get("executor")), current_monitor().watch)
-    return Settings(sampler, int(seed), time_limit or TIME_LIMIT, runner)
+    return Settings(sampler, as_seed(options.get("seed", 0)), time_limit or TIME_LIMIT, runner)
 
 
 def _sampler(sampler: str | Nestle, precision: float | None) -> Sampler:

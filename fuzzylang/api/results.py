@@ -1,11 +1,11 @@
 """What the public functions return, apart from fits and rankings."""
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fuzzylang.api.arguments import FilePath
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, count, listing, raise_errors
 from fuzzylang.diagnostics.extras import require
 from fuzzylang.files.writing import write_new
@@ -80,9 +80,13 @@ class CsvResult(Result):
         frame = pandas.concat(columns, axis=1)
         return frame if self._index is None else frame.set_axis(self._index)
 
-    def save(self, path: FilePath, *, force: bool = False) -> None:
+    def save(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
         """Write the CSV."""
         write_new(Path(path), f"{self}\n", force)
+
+    def to_columns(self) -> dict[str, Sequence[object]]:
+        """The columns of the CSV, by name."""
+        return dict(self._columns)
 
     @property
     def _columns(self) -> list[tuple[str, Sequence[object]]]:

@@ -85,8 +85,9 @@ def weighted_quantiles(values: Array, weights: Array, levels: Values) -> Values:
 
 def _summary(values: Array, weights: Array) -> dict[str, Any]:
     with np.errstate(all="ignore"):
-        mean = float(weights @ values)
-        sd = math.sqrt(weights @ (values - mean) ** 2)
+        # Not a dot product, whose last digits depend on how many threads BLAS has.
+        mean = float(np.sum(weights * values))
+        sd = math.sqrt(np.sum(weights * (values - mean) ** 2))
     return {"mean": mean, "sd": sd, "interval": weighted_quantiles(values, weights, INTERVAL).tolist()}
 
 
