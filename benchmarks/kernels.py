@@ -14,7 +14,7 @@ import fuzzylang
 TRUTH = np.array([5.0] * 6 + [50.0] * 3)
 
 
-def compiled_call_seconds(kernel, theta, x, y):
+def compiled_call_seconds(kernel, theta, x, y, total_rows=2e5):
     """As a sampler sees it: called from compiled code, with parameters that change."""
     function = kernel.bare.log_likelihood
 
@@ -25,7 +25,7 @@ def compiled_call_seconds(kernel, theta, x, y):
             total += function(thetas[k], columns, observed)
         return total
 
-    calls = max(2, int(2e5 / len(x)))
+    calls = max(2, int(total_rows / len(x)))
     thetas = theta * (1 + 0.02 * np.random.default_rng(0).random((calls, len(theta))))
     columns, observed = x.T.copy(), y[None].copy()
     assert np.isfinite(repeat(thetas[:2], columns, observed))
@@ -69,30 +69,46 @@ def variant(family="triangles", output="IN [0, 100] TERMS LO, MED, HI", use="", 
     return "\n".join([*inputs, f"OUTPUT downtime {output}", use, *rules, f"LIKELIHOOD downtime ~ {likelihood}"])
 
 
+def smooth(shape, options=""):
+    terms = (f"TERM {name} = {shape.format(name.lower())}" for name in ("LO", "MED", "HI"))
+    return "\n".join(
+        [f"IN [0, 100] {options}", *terms, "PRIOR lo < med < hi ~ uniform(0, 100)", "PRIOR width ~ uniform(5, 40)"]
+    )
+
+
 def by_kind():
     terms, chance = "IN [0, 100] TERMS LO, MED, HI", "IN [0, 1] TERMS LO, MED, HI"
-    bells = "IN [0, 100]" + "".join(f"\nTERM {name} = bell(?, ?, 2)" for name in ("LO", "MED", "HI"))
+    bells, product = smooth("bell({}, width, 2)"), "USE product FOR THEN"
     kinds = {
         "triangles": variant(),
         **{family: variant(family, f"{terms} AS {family}") for family in ("trapezoids", "partition", "gaussians")},
         "singleton outputs": variant(output=f"{terms} AS singletons"),
-        "product for THEN": variant(use="USE product FOR THEN"),
+        "product for THEN": variant(use=product),
         "AGGREGATE sum": variant(output=f"{terms} AGGREGATE sum"),
         "DEFUZZIFY bisector": variant(output=f"{terms} DEFUZZIFY bisector"),
         "bell outputs": variant(output=bells),
+        "cosine outputs": variant(output=smooth("cosine({}, 4 * width)")),
+        "bells, product for THEN": variant(output=bells, use=product),
+        "bells, AGGREGATE sum": variant(output=smooth("bell({}, width, 2)", "AGGREGATE sum")),
+        "bells, DEFUZZIFY bisector": variant(output=smooth("bell({}, width, 2)", "DEFUZZIFY bisector")),
+        "bells, AGGREGATE probor": variant(output=smooth("bell({}, width, 2)", "AGGREGATE probor")),
         **{law: variant(likelihood=law) for law in ("student_t(?, ?)", "laplace(?)", "lognormal(?)", "poisson")},
         "negative_binomial(?)": variant(likelihood="negative_binomial(?)"),
         **{law: variant(output=chance, likelihood=law) for law in ("bernoulli", "binomial(100)")},
     }
-    row = table("H_true's rules with other parts, on 500 rows", "Part", "ns a row", "Ratio to triangles")
+    row = table("H_true's rules with other parts: µs a call", "Part", "50 rows", "1,000 rows", "Ratio to triangles")
     rng, first = np.random.default_rng(0), None
-    x = rng.uniform(0, 10, (500, 2))
+    x = rng.uniform(0, 10, (1000, 2))
     for name, text in kinds.items():
         kernel = fuzzylang.compile(fuzzylang.parse(text))
-        y = rng.integers(*((0, 2) if name == "bernoulli" else (20, 80)), 500).astype(float)
-        seconds = compiled_call_seconds(kernel, kernel.prior_transform(np.full(len(kernel.parameters), 0.4)), x, y)
-        first = first or seconds
-        row(name, f"{seconds / 500 * 1e9:,.1f}", f"{seconds / first:,.1f}")
+        y = rng.integers(*((0, 2) if name == "bernoulli" else (20, 80)), 1000).astype(float)
+        theta, total_rows = (
+            kernel.prior_transform(np.full(len(kernel.parameters), 0.4)),
+            2e3 if "probor" in name else 2e5,
+        )
+        few, many = (compiled_call_seconds(kernel, theta, x[:size], y[:size], total_rows) for size in (50, 1000))
+        first = first or many
+        row(name, f"{few * 1e6:,.1f}", f"{many * 1e6:,.1f}", f"{many / first:,.1f}")
 
 
 def rule_base(rules):

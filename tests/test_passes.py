@@ -44,7 +44,9 @@ def test_work_on_parameters_alone_is_done_once_a_call():
     ("output", "shortcut", "route"),
     [
         ("TERMS lo, hi", "cut_trapezoids", "sweep"),
-        ("TERMS lo, hi AS gaussians", "cut_gaussians", "quadrature"),
+        ("TERMS lo, hi AS gaussians", "cut_gaussians", "tabulated"),
+        ("TERMS lo, hi AS gaussians DEFUZZIFY bisector", "", "tabulated"),
+        ("TERMS lo, hi AS gaussians DEFUZZIFY mom", "", "quadrature"),
         ("TERMS lo, hi AGGREGATE sum", "cut_sum", "sweep"),
         ("TERMS lo, hi DEFUZZIFY mom", "", "sweep"),
         ("TERMS lo, hi AGGREGATE probor", "", "quadrature"),

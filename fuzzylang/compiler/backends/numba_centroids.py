@@ -18,6 +18,7 @@ class Module(Protocol):
     """What is needed of `backends.numba.ModuleBuilder`."""
 
     setup: list[str]
+    allocates: bool
 
     def use(self, module: str, name: str) -> str: ...
     def fresh(self, stem: str) -> str: ...
@@ -42,7 +43,11 @@ def defuzzify(module: Module, node: Defuzzify, rows: Mapping[Node, int]) -> list
         module.setup.append(f"{space} = {vectors}, {ends}, {module.scratch(fired, 6)}")
         settings = NORMS.index(f"s_{node.aggregation}"), DEFUZZIFIERS.index(node.method), node.grid
         arguments = f"{shapes}, {activations}, {(*settings, low, high, node.step)}, {space}"
-        return f"{module.use(node.route, node.route)}({arguments}, work, {rows[node]}, rows)"
+        if node.route == "tabulated":
+            tables, module.allocates = module.fresh("tables"), True
+            module.setup.append(f"{tables} = {module.use('tabulated', 'empty_tables')}({len(node.terms)})")
+            return f"{module.use('tabulated', 'tabulated')}({tables}, {arguments}, work, {rows[node]}, rows)"
+        return f"{module.use(node.route, node.route)}({arguments}, work, {rows[node]}, 0, rows)"
 
     if not node.shortcut:
         return [by_row()]

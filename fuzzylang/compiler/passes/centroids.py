@@ -13,7 +13,7 @@ from fuzzylang.model.shapes import SHAPES, STRAIGHT, TRAPEZOIDAL
 # The operators under which straight lines stay straight, and which the sweep follows.
 _STRAIGHT_IMPLICATIONS = {"min", "product", "lukasiewicz", "drastic", "nilpotent"}
 _STRAIGHT_AGGREGATIONS = {"max", "sum", "lukasiewicz"}
-_MOST_CUT_TERMS = 48  # As in `runtime.level_cuts`, which compiles when it is imported.
+_MOST_TERMS = 48  # As in `runtime.level_cuts` and `runtime.cells`, which this pass must not make Numba compile.
 # Quadrature lays knots at up to 56 doublings of a scale on each side of a centre, and then at summits.
 _MOST_KNOTS = dict.fromkeys(set(SHAPES) - set(STRAIGHT), 113) | {"gaussian": 15, "gaussian_product": 34}
 _MOST_KNOTS |= dict.fromkeys(("sigmoid_difference", "sigmoid_product"), 235)
@@ -39,17 +39,25 @@ def with_centroids(graph: Graph, most_nodes: float = math.inf) -> Graph:
 
 
 def _route(node: Defuzzify) -> str:
+    """The runtime module that always applies. An export has no tables, and takes quadrature in their place."""
     straight_terms = node.step or all(kind in STRAIGHT for kind, _ in node.terms)
     implications = {activation.implication for activation in node.activations}
     stay_straight = implications <= _STRAIGHT_IMPLICATIONS and node.aggregation in _STRAIGHT_AGGREGATIONS
-    return "sweep" if straight_terms and stay_straight and not node.grid else "quadrature"
+    if straight_terms and stay_straight and not node.grid:
+        return "sweep"
+    # A clipped term and a scaled one may cross twice in a slab, which only a sum does not mind.
+    operators_suit = implications <= {"min", "product"} and (
+        node.aggregation == "sum" or (node.aggregation == "max" and len(implications) == 1)
+    )
+    tables_suit = node.method in ("centroid", "bisector") and not node.grid and len(node.terms) <= _MOST_TERMS
+    return "tabulated" if operators_suit and tables_suit else "quadrature"
 
 
 def _shortcut(node: Defuzzify) -> str:
     """The function of `runtime.level_cuts` that applies, if any."""
     kinds, implications = {kind for kind, _ in node.terms}, {a.implication for a in node.activations}
     straight = kinds <= set(TRAPEZOIDAL)
-    if node.method != "centroid" or node.step or node.grid or len(node.terms) > _MOST_CUT_TERMS:
+    if node.method != "centroid" or node.step or node.grid or len(node.terms) > _MOST_TERMS:
         return ""
     if not (straight or kinds == {"gaussian"}):
         return ""

@@ -41,7 +41,7 @@ MOST_PIECES = 192
 # W0 + W1 s, and the moment about the middle of the range is M0 + M1 s + M2 s^2, both with the set's sign.
 FIRST, LAST, OTHERS, START, END, W0, W1, M0, M1, M2, PIECE = range(11)
 _DEEPEST = -39.0  # The s of a Gaussian where α underflows.
-# The three ways to integrate take: shapes, activations as in `runtime.sweep`, pieces, low, high, work, into and rows.
+# The three ways to integrate take: shapes, activations as in `runtime.by_row`, pieces, low, high, work, into and rows.
 # They put each centroid, or NaN, in row `into` of `work`. The next two rows, and two for each term, are scratch.
 _INTEGRATE = NOTHING(CONSTANT_MATRIX, CONSTANT_CODES, CONSTANT_MATRIX, REAL, REAL, MATRIX, INTEGER, INTEGER)
 

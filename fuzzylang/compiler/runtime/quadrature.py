@@ -1,50 +1,29 @@
 """Defuzzification where the aggregate is curved, by adaptive Simpson's rule.
 
-Knots are laid at each term's own scale, so that no term can hide between them however narrow it is,
-and so that each term only rises or only falls from one knot to the next.
+Each term only rises or only falls from one knot to the next.
 """
 
 import math
 
 from fuzzylang.arrays import Array, Values
+from fuzzylang.compiler.runtime.by_row import BY_ROW, IMPLICATION, STRENGTH, TERM, Settings, Space, critical_level
+from fuzzylang.compiler.runtime.knots import insert, term_knots
 from fuzzylang.compiler.runtime.norms import S_MAX, S_NILPOTENT, T_NILPOTENT, operate
 from fuzzylang.compiler.runtime.operations import between
 from fuzzylang.compiler.runtime.panels import BISECTOR, TALLY, another_pass, begin, defuzzified, put
 from fuzzylang.compiler.runtime.shapes import (
-    BELL,
-    CONCAVE,
-    COSINE,
-    GAUSSIAN,
     GAUSSIAN_PRODUCT,
-    PI_SHAPE,
     POINTS,
-    S_SHAPE,
-    SIGMOID,
     SIGMOID_DIFFERENCE,
     SIGMOID_PRODUCT,
-    SPIKE,
     degree,
     step_cell,
     steps,
 )
-from fuzzylang.compiler.runtime.sweep import (
-    BY_ROW,
-    IMPLICATION,
-    STRENGTH,
-    TERM,
-    Settings,
-    Space,
-    critical_level,
-    insert,
-)
-from fuzzylang.native import (
-    cached,
-    helper,
-    on_stack,
-)
+from fuzzylang.native import cached, helper, on_stack
 
-_DOUBLINGS = 56  # `passes.centroids` allows for as many.
 _DEEPEST = 48
+_MOST_HALVINGS = 20_000  # Of one stretch, at the full precision.
 # What describes one row's aggregate: shapes, its fired activations (term, implication, strength),
 # their number, the aggregation, and the range's low, high and step.
 Aggregate = tuple[Array, Array, int, int, float, float, float]
@@ -92,46 +71,6 @@ def _summit(aggregate: Aggregate, term: int, start: float, end: float) -> float:
 
 
 @helper
-def _around(knots: Array, count: int, centre: float, scale: float, reach: float) -> int:
-    count, distance = insert(knots, count, centre), scale
-    for _ in range(_DOUBLINGS):
-        if distance <= reach * scale:
-            count = insert(knots, insert(knots, count, centre - distance), centre + distance)
-        distance *= 2.0
-    return count
-
-
-@helper
-def _term_knots(shapes: Array, term: int, knots: Array, count: int) -> int:
-    kind, size = shapes[term, 0], int(shapes[term, 1])
-    if kind <= POINTS or S_SHAPE <= kind <= PI_SHAPE:
-        for k in range(0, size, 2 if kind == POINTS else 1):
-            count = insert(knots, count, shapes[term, 2 + k])
-            if kind > POINTS and k % 2:
-                count = insert(knots, count, 0.5 * (shapes[term, 1 + k] + shapes[term, 2 + k]))
-        return count
-    for k in range(2, 6 if kind in (GAUSSIAN_PRODUCT, SIGMOID_DIFFERENCE, SIGMOID_PRODUCT) else 4, 2):
-        centre, scale, reach = shapes[term, k], shapes[term, k + 1], math.inf
-        if kind in (GAUSSIAN, GAUSSIAN_PRODUCT):
-            reach = 64.0
-        elif SIGMOID <= kind <= SIGMOID_PRODUCT:
-            scale = 1.0 / abs(scale)
-        elif kind == COSINE:
-            scale, reach = 0.25 * scale, 2.0
-        elif kind == SPIKE:
-            scale *= 0.1
-        elif kind == CONCAVE:
-            centre, scale = scale, abs(scale - centre)
-        elif kind == BELL:
-            scale *= 0.5
-        count = _around(knots, count, centre, scale, reach)
-    if kind == SIGMOID_DIFFERENCE:  # Where the two are equal, their distance has a kink.
-        a, s, b, t = shapes[term, 2], shapes[term, 3], shapes[term, 4], shapes[term, 5]
-        count = insert(knots, count, (s * a - t * b) / (s - t))
-    return count
-
-
-@helper
 def _knots(aggregate: Aggregate, knots: Array) -> int:
     shapes, _, _, _, low, high, step = aggregate
     knots[0], knots[1], count = low, high, 2
@@ -140,7 +79,7 @@ def _knots(aggregate: Aggregate, knots: Array) -> int:
             count = insert(knots, count, low + k * step)
         return count
     for term in range(shapes.shape[0]):
-        count = _term_knots(shapes, term, knots, count)
+        count = term_knots(shapes, term, knots, count)
         if shapes[term, 0] in (GAUSSIAN_PRODUCT, SIGMOID_DIFFERENCE, SIGMOID_PRODUCT):
             for k in range(count - 2, -1, -1):  # These may peak away from their centres.
                 count = insert(knots, count, _summit(aggregate, term, knots[k], knots[k + 1]))
@@ -206,6 +145,7 @@ def _refine(aggregate: Aggregate, start: float, end: float, tolerance: float, pe
     inset = min(2e-15 * max(abs(start), abs(end), end - start), 0.25 * (end - start))  # Stay off a jump.
     y0, y4 = _height(aggregate, -1, start + inset), _height(aggregate, -1, end - inset)
     depth = _push(stack, 0, start, end, y0, _height(aggregate, -1, 0.5 * (start + end)), y4)
+    halvings = 0
     while depth:
         depth -= 1
         x0, x4, y0, y2, y4 = stack[depth, 0], stack[depth, 1], stack[depth, 2], stack[depth, 3], stack[depth, 4]
@@ -215,6 +155,9 @@ def _refine(aggregate: Aggregate, start: float, end: float, tolerance: float, pe
         rough = max(abs(y0 - 4.0 * (y1 + y3) + 6.0 * y2 + y4), 1e-3 * abs(y4 - y0 - 2.0 * (y3 - y1)))
         if rough * width > tolerance and width > 8.0 * inset and depth < _DEEPEST - 2:
             depth = _push(stack, _push(stack, depth, x2, x4, y2, y3, y4), x0, x2, y0, y1, y2)
+            halvings += 1
+            if halvings > _MOST_HALVINGS:  # The tolerance is below the rounding of the heights, which never settles.
+                tolerance *= 1.02
             continue
         summit = _summit(aggregate, -1, x0, x4) if peaks and 2.0 * y2 > y0 + y4 else math.nan
         if summit == summit:
@@ -237,9 +180,8 @@ def _on_grid(aggregate: Aggregate, points: int) -> float:
 
 @cached(BY_ROW)
 def quadrature(
-    shapes: Array, activations: Values, settings: Settings, space: Space, work: Array, into: int, rows: int
+    shapes: Array, activations: Values, settings: Settings, space: Space, work: Array, into: int, first: int, rows: int
 ) -> None:
-    """Put each row's value, or NaN where nothing fires, in row `into` of `work`."""
     (aggregation, method, grid, low, high, step), (knots, edges, _, fired) = settings, space
     knot_count = 2 if grid else _knots((shapes, fired, 0, aggregation, low, high, step), knots)
     tally, straight = on_stack(1, TALLY)[0], True
@@ -248,7 +190,7 @@ def quadrature(
     # Straight terms get here with a curved operator or a jump, and are held to the tighter standard.
     precision = 1e-13 if step > 0.0 or straight else 3e-7 if method < BISECTOR else 1e-11
     peaks = method > BISECTOR and aggregation != S_MAX
-    for row in range(rows):
+    for row in range(first, rows):
         active = 0
         for k in range(activations.shape[0]):
             fired[active, 0], fired[active, 1] = activations[k, TERM], activations[k, IMPLICATION]

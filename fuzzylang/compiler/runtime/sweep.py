@@ -4,66 +4,26 @@ The corners of all terms cut the range into slabs in which every term is one str
 done once for given parameters. Each row then adds the points where a line meets its rule's strength
 and where one line passes another.
 
-An activation is a row of codes: the row of `work` with its strength, its term and its implication.
 A row of `live` is one that fires in a slab: its implication, its strength, its two ends, and those as implied.
 """
 
-from numba import types
-
 from fuzzylang.arrays import Array, Values
+from fuzzylang.compiler.runtime.by_row import BY_ROW, IMPLICATION, STRENGTH, TERM, Settings, Space, critical_level
+from fuzzylang.compiler.runtime.knots import insert
 from fuzzylang.compiler.runtime.norms import (
     S_LUKASIEWICZ,
     S_MAX,
     T_DRASTIC,
-    T_LUKASIEWICZ,
     T_NILPOTENT,
-    T_PRODUCT,
     operate,
 )
 from fuzzylang.compiler.runtime.panels import TALLY, another_pass, begin, defuzzified, is_past_the_middle, put
 from fuzzylang.compiler.runtime.shapes import POINTS, corners, degree, steps
 from fuzzylang.native import (
-    CONSTANT_CODES,
-    CONSTANT_MATRIX,
-    INTEGER,
-    MATRIX,
-    NOTHING,
-    REAL,
-    VECTOR,
     cached,
     helper,
     on_stack,
 )
-
-STRENGTH, TERM, IMPLICATION = range(3)
-Settings = tuple[int, int, int, float, float, float]  # Aggregation, method, grid, low, high and step.
-Space = tuple[Array, Array, Array, Array]  # Scratch: two vectors and two matrices.
-_SETTINGS, _SPACE = types.Tuple([*[INTEGER] * 3, *[REAL] * 3]), types.Tuple([VECTOR, VECTOR, MATRIX, MATRIX])
-BY_ROW = NOTHING(CONSTANT_MATRIX, CONSTANT_CODES, _SETTINGS, _SPACE, MATRIX, INTEGER, INTEGER)
-
-
-@helper
-def insert(edges: Array, count: int, x: float) -> int:
-    """Add x to the rising `edges` if it is new and lies between the first and the last."""
-    if not edges[0] < x < edges[count - 1] or count == edges.shape[0]:
-        return count
-    at = count - 1
-    while edges[at - 1] > x:
-        at -= 1
-    if edges[at - 1] == x:
-        return count
-    for k in range(count, at, -1):
-        edges[k] = edges[k - 1]
-    edges[at] = x
-    return count + 1
-
-
-@helper
-def critical_level(implication: int, strength: float) -> float:
-    """The degree at which an implied term has a kink or a jump."""
-    if implication in (T_LUKASIEWICZ, T_NILPOTENT):
-        return 1.0 - strength
-    return -1.0 if implication in (T_PRODUCT, T_DRASTIC) else strength
 
 
 @helper
@@ -158,12 +118,11 @@ def _implied(implication: int, strength: float, start: float, end: float) -> tup
 
 @cached(BY_ROW)
 def sweep(
-    shapes: Array, activations: Values, settings: Settings, space: Space, work: Array, into: int, rows: int
+    shapes: Array, activations: Values, settings: Settings, space: Space, work: Array, into: int, first: int, rows: int
 ) -> None:
-    """Put each row's value, or NaN where nothing fires, in row `into` of `work`."""
     (aggregation, method, _, low, high, step), (edges, cuts, ends, live) = settings, space
     slabs, tally = _slabs(shapes, low, high, step, edges, ends, cuts), on_stack(1, TALLY)[0]
-    for row in range(rows):
+    for row in range(first, rows):
         begin(tally, method, low, high)
         while another_pass(tally):
             for slab in range(slabs):
