@@ -106,6 +106,12 @@ def test_a_bisector_in_a_gap_is_left_to_quadrature():
 
 
 def test_terms_too_many_for_a_table_are_left_to_quadrature():
-    terms = [("bell", [c, 1e-6, 0.3]) for c in np.linspace(1, 5, 21)]
-    found, unserved = by_tables(terms, np.eye(21)[:, [20]], "product", "sum", "centroid")
+    terms = [("bell", [c, 1e-9, 0.3]) for c in np.linspace(1, 5, 47)]
+    found, unserved = by_tables(terms, np.eye(47)[:, [46]], "product", "sum", "centroid")
     assert (found[0], unserved) == (pytest.approx(5.0, abs=1e-5), 1)
+
+
+def test_quadrature_ends_where_the_heights_underflow():
+    """Only the tail of this bell is in the range. It falls as a power of the distance, from 1e-173."""
+    found, unserved = by_tables([("bell", [11.05, 0.32, 168])], np.array([[1e-100]]), "product", "max", "centroid")
+    assert (found[0], unserved) == (pytest.approx(10 - 1.05 / (2 * 168 - 2), abs=1e-5), 1)

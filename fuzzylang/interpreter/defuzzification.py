@@ -85,6 +85,8 @@ def _landmarks(output: Output, shapes: Sequence[Shape], theta: Mapping[str, floa
         arguments = zip(roles(shape.kind, len(shape.arguments)).values(), shape.arguments, strict=True)
         places = np.array([evaluate(a, theta) for role, a in arguments if role in (CORNER, END, CENTRE)])
         marks.append(places)
+        if shape.kind == "cosine":  # Its two feet are corners too.
+            marks.append(places + np.array([-0.5, 0.5]) * evaluate(shape.arguments[1], theta))
         if shape.kind not in STRAIGHT:
             near = np.unique(np.concatenate([places, *(at + sign * offsets for at in places for sign in (-1, 1))]))
             marks.append(_with_summits(near, membership(output, shape, theta)))

@@ -183,7 +183,7 @@ def tabulated(
     by_block = method == CENTROID and clipping == activations.shape[0]
     if by_block:
         if tables[0, _TOTALS, OWN, _COUNT] == 0.0:
-            _make(shapes, settings, by_block, knots, tables, np.int64(0))
+            _make(shapes, settings, by_block, knots, tables, 0)
         _look_up_block(tables[0], activations, settings, work, into, rows)
     for row in range(rows):
         if by_block and work[into, row] < math.inf:
