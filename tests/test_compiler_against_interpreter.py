@@ -57,6 +57,9 @@ RECIPES = {
     "gaussians": Recipe(("gaussian",), ("gaussian",), terms=4, ties=False),
     "smooth": curved(terms=6, rules=6),
     "smooth, the other half": curved(output_shapes=SMOOTH[6:] + SMOOTH[:6], terms=6, rules=6),
+    "smooth and straight, summed": curved(
+        output_shapes=("bell", "triangle", "cosine"), thens=("min", "product"), output_options="AGGREGATE sum"
+    ),
     "smooth with curved operators": curved(thens=CONTINUOUS_T, output_options="AGGREGATE probor"),
     "smooth bisector": curved(output_options="DEFUZZIFY bisector"),
     "smooth mom": curved(output_shapes=("gaussian", "cosine", "spike"), output_options="DEFUZZIFY mom"),

@@ -11,6 +11,7 @@ from typing import Any
 
 from fuzzylang.compiler.backends.numba import ModuleBuilder, literal
 from fuzzylang.compiler.lower import lower
+from fuzzylang.compiler.passes.centroids import without_tables
 from fuzzylang.model.parts import Model
 from fuzzylang.model.usage import for_prediction, value_limits
 
@@ -133,7 +134,7 @@ class _Copies:
 
 def generate(model: Model) -> str:
     model = for_prediction(model)
-    builder = ModuleBuilder(lower(model))
+    builder = ModuleBuilder(without_tables(lower(model)))
     functions = ["\n".join(["@helper", *lines]) for lines in (builder.violation(), builder.evaluate())]
     imports = builder.imports
     wanted = [

@@ -27,7 +27,7 @@ def with_centroids(graph: Graph, most_nodes: float = math.inf) -> Graph:
         nonlocal room
         if not isinstance(node, Defuzzify):
             return node
-        node = replace(node, shortcut=_shortcut(node), route=_route(node))
+        node = replace(node, shortcut=_shortcut(node), route=node.route or _route(node))
         written_out = _written_out(node) if room > 0 else None
         size = sum(part.varies_by_row for part in walk([written_out], node.operands)) if written_out else math.inf
         if written_out is None or size > room:
@@ -38,8 +38,19 @@ def with_centroids(graph: Graph, most_nodes: float = math.inf) -> Graph:
     return graph.rewritten(choose)
 
 
+def without_tables(graph: Graph) -> Graph:
+    """Settle on quadrature where `with_centroids` would tabulate: the tables' code cannot be copied into an export."""
+
+    def choose(node: Node) -> Node:
+        if isinstance(node, Defuzzify) and _route(node) == "tabulated":
+            return replace(node, route="quadrature")
+        return node
+
+    return graph.rewritten(choose)
+
+
 def _route(node: Defuzzify) -> str:
-    """The runtime module that always applies. An export has no tables, and takes quadrature in their place."""
+    """The module of the runtime that always applies. C has the sweep, and quadrature for all else."""
     straight_terms = node.step or all(kind in STRAIGHT for kind, _ in node.terms)
     implications = {activation.implication for activation in node.activations}
     stay_straight = implications <= _STRAIGHT_IMPLICATIONS and node.aggregation in _STRAIGHT_AGGREGATIONS
