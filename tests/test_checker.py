@@ -1,9 +1,12 @@
 import pytest
 
 import fuzzylang
+from fuzzylang.checking.checker import check
+from fuzzylang.checking.loading import regather
 from fuzzylang.checking.paths import load_each
 from fuzzylang.checking.spelling import model_facts
 from fuzzylang.model.usage import essential
+from fuzzylang.rewrite.variations import prior_widths
 
 
 def facts(text):
@@ -141,3 +144,26 @@ def test_limit_on_the_depth_of_includes(write):
     paths = [write(f"{k}.fbl", f'INCLUDE "{k + 1}.fbl"') for k in range(25)]
     with pytest.raises(fuzzylang.FuzzylangError, match="limit of 20 levels"):
         fuzzylang.load(paths[0])
+
+
+@pytest.mark.parametrize(
+    ("written", "spelt"),
+    [("[0, inf]", " IN [0, inf]"), ("[-INF, 2]", " IN [-inf, 2]"), ("[1, +Inf]", " IN [1, inf]"), ("[-inf, inf]", "")],
+)
+def test_a_prior_may_have_an_open_end(written, spelt, write):
+    path = write("m.fbl", f"PRIOR a~normal(0,1) in {written}\nOUTPUT y\ny = a\nLIKELIHOOD y ~ normal(1)")
+    fuzzylang.fmt(path)
+    assert "a ~ normal(0, 1) IN [" in path.read_text()
+    assert facts(path.read_text())["priors"] == {"a": f"normal(0, 1){spelt}"}
+
+
+def test_widening_keeps_an_open_end():
+    model = fuzzylang.parse("OUTPUT y\ny = a\nPRIOR a ~ normal(0, 1) IN [-inf, 1]")
+    program = regather(model.sources)
+    program.statements = prior_widths(3)(program.statements, model)
+    assert str(check(program, "wide").parameters[0].prior) == "normal(0, 3) IN [-inf, 1]"
+
+
+def test_a_prior_called_inf_keeps_its_meaning():
+    found = facts("PRIOR inf ~ normal(0, 1) IN [0, 5]\nOUTPUT y\ny = -inf\nLIKELIHOOD y ~ normal(1)")
+    assert found["priors"] == {"inf": "normal(0, 1) IN [0, 5]"}

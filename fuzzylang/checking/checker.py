@@ -80,6 +80,8 @@ def _declarations(context: Context, program: Program) -> list[tuple[tree.Variabl
     """Declare every name, and give each TERM to the variable above it."""
     found: list[tuple[tree.Variable, list[tree.Term]]] = []
     terms: list[tree.Term] | None = None
+    names = [name for prior in program.of(tree.Prior) for name in prior.names]
+    context.names = {name.word: name.span for name in (*names, *(v.name for v in program.of(tree.Variable)))}
     for statement in program.statements:
         with collecting(context.errors):
             if isinstance(statement, tree.Prior):

@@ -37,6 +37,8 @@ class Context:
     errors: list[Diagnostic] = field(default_factory=list)
     # Everything that a formula could name: its kind (parameter, input or output) and its place.
     declared: dict[str, tuple[str, Span]] = field(default_factory=dict)
+    # The same names in lower case, known before the first is declared. Such a name wins over a keyword.
+    names: dict[str, Span] = field(default_factory=dict)
     parameters: dict[str, Parameter] = field(default_factory=dict)
     sorted_groups: list[tuple[str, ...]] = field(default_factory=list)
     bounds: dict[str, Interval] = field(default_factory=dict)

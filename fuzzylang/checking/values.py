@@ -132,8 +132,23 @@ def constant(context: Context, node: tree.Expression, what: str) -> float:
     return result
 
 
-def interval(context: Context, node: tree.Range) -> Interval:
-    low, high = constant(context, node.low, "a range"), constant(context, node.high, "a range")
+def _range_end(context: Context, node: tree.Expression, may_be_open: bool) -> float:
+    sign, inner = 1.0, node
+    while isinstance(inner, tree.Operation) and inner.operator == "neg":
+        sign, inner = -sign, inner.operands[0]
+    if not (isinstance(inner, tree.Name) and inner.word == "inf"):
+        return constant(context, node, "a range")
+    if not may_be_open:
+        remedy = "write the furthest value that makes sense, or leave out IN [...] if there is no limit"
+        raise refuse("a variable's range must have two finite ends", node.span, remedy)
+    if own := context.names.get("inf"):
+        message = f"{inner.text} is the name declared on {own.seen_from(node.span)}, and a range takes plain numbers"
+        raise refuse(message, inner.span, "to leave this end open, give that another name")
+    return sign * math.inf
+
+
+def interval(context: Context, node: tree.Range, may_be_open: bool = False) -> Interval:
+    low, high = (_range_end(context, end, may_be_open) for end in (node.low, node.high))
     if low >= high:
         remedy = f"did you mean [{number(high)}, {number(low)}]?" if low > high else "its two ends must differ"
         raise refuse(f"the range [{number(low)}, {number(high)}] is empty", node.span, remedy)
@@ -175,7 +190,7 @@ def prior(context: Context, node: tree.Expression) -> Prior:
         return result
     if result.is_switch:
         raise refuse("a bernoulli prior cannot be limited", node.truncation.span, "it is 0 or 1; remove the range")
-    truncated = Prior(word, arguments, *interval(context, node.truncation))
+    truncated = Prior(word, arguments, *interval(context, node.truncation, may_be_open=True))
     if truncated.support[0] >= truncated.support[1]:
         remedy = "it runs from {} to {}".format(*map(number, result.support))
         raise refuse(f"{result} has no values in this range", node.truncation.span, remedy)
