@@ -7,6 +7,7 @@ from common import machine  # isort: skip  (It must set BLAS to one thread befor
 import embedding
 import evidences
 import kernels
+import memory
 import services
 
 PARTS = {
@@ -16,6 +17,7 @@ PARTS = {
     "embedding": embedding.beside_fuzzylite,
     "dynesty": evidences.beside_dynesty,
     "commands": evidences.commands,
+    "memory": memory.analyses,
     "cluster": services.cluster,
     "editor": services.editor,
 }

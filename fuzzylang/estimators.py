@@ -16,6 +16,7 @@ from fuzzylang.api.options import SamplingOptions, settings_from
 from fuzzylang.arrays import Array
 from fuzzylang.checking.paths import require_rules
 from fuzzylang.comparison.comparing import compare
+from fuzzylang.comparison.doubts import account, remedy
 from fuzzylang.data.cells import TRUTH, is_missing
 from fuzzylang.data.numbers import as_word
 from fuzzylang.data.observations import select
@@ -23,7 +24,7 @@ from fuzzylang.data.sources import read_table
 from fuzzylang.diagnostics import FuzzylangError, FuzzylangWarning, count, listing, rows_phrase
 from fuzzylang.diagnostics.extras import require
 from fuzzylang.fitting.cases import bind
-from fuzzylang.fitting.predictive import fitted_means
+from fuzzylang.fitting.predictive import checked_means
 from fuzzylang.model.expressions import Ref, references
 from fuzzylang.model.parts import Model, Output
 from fuzzylang.model.usage import essential, intermediates, unobserved
@@ -89,8 +90,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         if _is_named(X):
             self.feature_names_in_ = np.array(names, dtype=object)
         if self.fit_.status != "ok":
-            message = f"the evidence is {self.fit_.status}: {self.fit_.reason}"
-            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+            warnings.warn(f"{account(self._record)}; {remedy(self._record)}", ConvergenceWarning, stacklevel=3)
 
     def _validated(self, X: Any, model: Model) -> Any:
         """A DataFrame as it is, and anything else as an array. Only the columns that are read must be complete."""
@@ -108,7 +108,15 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             raise ValueError(f"X has {X.shape[1]} features, but {type(self).__name__} is expecting {expected}")
         selection = select([(read_table(_by_name(X, self._names)), self._model.inputs)])
         _require_complete([row for entry in selection.dropped for row in entry.rows])
-        return fitted_means(self._record, selection.observations[0])
+        if self._record.status != "ok":
+            message = f"these predictions are in doubt, since {account(self._record)}; {remedy(self._record)}"
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        means, swayed = checked_means(self._record, selection.observations[0])
+        if swayed.any():
+            where = rows_phrase(np.flatnonzero(swayed).tolist())
+            message = f"a few extreme draws decide the mean in {where}: fuzzylang.predict gives intervals to go by"
+            warnings.warn(message, FuzzylangWarning, stacklevel=3)
+        return means
 
     def _require_target(self, y: Any) -> None:
         if y is None:
@@ -176,8 +184,8 @@ class FuzzyClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         model = self._loaded()
         (output, law), *others = model.scored
         if others or not law.family.is_binary:
-            remedy = f"LIKELIHOOD {output.name} ~ bernoulli"
-            raise ValueError(f"a classifier needs one output with a yes/no likelihood: {remedy}")
+            line = f"LIKELIHOOD {output.name} ~ bernoulli"
+            raise ValueError(f"a classifier needs one output with a yes/no likelihood: {line}")
         y = column_or_1d(y, warn=True)
         classes = _two_classes(y)
         positive = _positive_class(classes.tolist(), output)
@@ -208,7 +216,7 @@ def _two_classes(y: Any) -> Any:
 
 
 def _positive_class(classes: Sequence[Any], output: Output) -> int:
-    """The index of the class whose chance the output is. Raises ValueError rather than guess."""
+    """The index of the class whose chance the output is. It never guesses in silence."""
     words, levels = [as_word(label) for label in classes], [as_word(level) for level in output.levels[:2]]
     truths, level_truths = ([_TRUTH.get(word) for word in pair] for pair in (words, levels))
     if not levels:
@@ -223,6 +231,11 @@ def _positive_class(classes: Sequence[Any], output: Output) -> int:
         return words.index("1")
     if set(truths) == set(level_truths) == {0, 1}:
         return truths.index(level_truths[1])
+    if set(truths) == {0, 1}:
+        yes, second = classes[truths.index(1)], output.levels[1]
+        message = f"{yes} is taken as {second}, the second of the LEVELS of {output.name}: to be sure, give y as words"
+        warnings.warn(message, FuzzylangWarning, stacklevel=3)
+        return truths.index(1)
     raise ValueError(
         f"y holds {listing(classes, 'and')}, but {output.name} has LEVELS {listing(output.levels)}, so it is unclear "
         f"which class is {output.levels[1]}: give y as those words"

@@ -9,9 +9,10 @@ from scipy import stats
 
 import fuzzylang
 from fuzzylang import parse
-from fuzzylang.analysis.validation import folds_of
+from fuzzylang.analysis.validation import cross_validate, folds_of
 from fuzzylang.api.fits import comparison_of
 from fuzzylang.checking.spelling import model_facts
+from fuzzylang.fitting import predictive
 
 RNG = np.random.default_rng(0)
 X = np.linspace(-1, 1, 20)
@@ -204,3 +205,13 @@ def test_power_against_exact_evidences(ranking):
             np.mean(leads), abs=4 * found[truth].standard_error
         )
         assert found[truth].chance_right == pytest.approx(np.mean(np.array(leads) > 0), abs=0.11)
+
+
+@pytest.mark.parametrize("folds", [2, 7, 20])
+def test_cross_validation_does_not_depend_on_the_rows_in_hand_at_once(folds, monkeypatch):
+    (fit,) = comparison_of(fuzzylang.fit(LINE, DATA, precision=0.1)).ranking.models
+    (whole,) = cross_validate([fit], folds_of(20, folds, 0), None)
+    monkeypatch.setattr(predictive, "_CELLS", 4 * min(len(fit.weights), 10_000))
+    (in_stretches,) = cross_validate([fit], folds_of(20, folds, 0), None)
+    assert in_stretches.log_densities == pytest.approx(whole.log_densities, rel=1e-9)
+    assert in_stretches.means == pytest.approx(whole.means, rel=1e-9)

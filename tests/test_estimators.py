@@ -91,7 +91,6 @@ def test_the_output_is_the_chance_of_the_right_class(levels, low, high):
 @pytest.mark.parametrize(
     ("levels", "low", "high", "message"),
     [
-        ("failed, sound", False, True, "unclear which class is sound"),
         ("sound, failed", "sound", "broken", "unclear"),
         ("", np.nan, 1.0, "no class in row 0"),
         ("", np.nan, "yes", "no class in row 0"),
@@ -102,6 +101,13 @@ def test_the_output_is_the_chance_of_the_right_class(levels, low, high):
 def test_classes_that_are_refused(levels, low, high, message):
     with pytest.raises(ValueError, match=message):
         classified(levels, low, high)
+
+
+@pytest.mark.parametrize(("levels", "second"), [("sound, failed", "failed"), ("failed, sound", "sound")])
+def test_true_is_the_second_level_with_a_warning(levels, second):
+    with pytest.warns(fuzzylang.FuzzylangWarning, match=f"True is taken as {second}"):
+        fitted = classified(levels, False, True)
+    assert fitted.predict_proba([[0.9]])[0] == pytest.approx([0.1, 0.9])
 
 
 def test_0_is_the_first_level_even_where_that_is_yes():

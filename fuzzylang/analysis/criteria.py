@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from functools import partial
 
 from fuzzylang.analysis.maximum import maximum_log_likelihood
-from fuzzylang.analysis.validation import cross_validate, folds_of, on_new_rows
+from fuzzylang.analysis.validation import cross_validate, folds_of, on_new_rows, unknown
 from fuzzylang.comparison.comparing import Settings
+from fuzzylang.comparison.doubts import without_estimate
 from fuzzylang.comparison.ranking import Ranking
 from fuzzylang.data.table import Table
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, count, error, listing, warning
@@ -51,33 +52,46 @@ def folds_for(rows: int, folds: int | None) -> int:
 
 
 def criteria(ranking: Ranking, settings: Settings, folds: int | None, test: Table | None) -> Criteria:
-    fits: list[Fit] = [*ranking.models, *ranking.baselines]
+    everything: list[Fit] = [*ranking.models, *ranking.baselines]
+    fits = [fit for fit in everything if fit.has_estimate]
     folds = folds_for(ranking.rows, folds)
-    tested = on_other_rows([fit.case for fit in fits], test) if test else None
-    maxima = settings.runner.run([(fit.name, partial(_maximum, fit)) for fit in fits])
-    held_out = cross_validate(fits, folds_of(ranking.rows, folds, settings.seed), settings)
+    tested = on_other_rows([fit.case for fit in everything], test) if test else None
+    maxima = dict(zip(fits, settings.runner.run([(fit.name, partial(_maximum, fit)) for fit in fits]), strict=True))
+    validated = dict(
+        zip(fits, cross_validate(fits, folds_of(ranking.rows, folds, settings.seed), settings), strict=True)
+    )
     figures: dict[Fit, dict[str, float]] = {}
     notes = list(tested.notes if tested else ())
-    for k, (fit, top) in enumerate(zip(fits, maxima, strict=True)):
-        size = len(fit.samples)
+    for k, fit in enumerate(everything):
+        size, top = len(fit.samples), maxima.get(fit, math.nan)
+        held_out = validated.get(fit) or unknown(fit.case)
         figures[fit] = {
             "parameter_count": size,
             "max_log_likelihood": top,
             "aic": 2 * size - 2 * top,
             "bic": size * math.log(fit.rows) - 2 * top,
             "log_occam_factor": fit.log_evidence - top,
-            **held_out[k].score(fit.case).figures("cv", fit.case.model),
-            "cv_refits": held_out[k].refits,
+            **held_out.score(fit.case).figures("cv", fit.case.model),
+            "cv_refits": held_out.refits,
         }
+        swayed = held_out.swayed
         if tested:
             case = tested.cases[k]
-            figures[fit] |= on_new_rows(fit, case.observations).score(case).figures("test", case.model)
-        if held_out[k].unsure:
-            message = f"the cross-validation of {fit.name} rests on {count(held_out[k].unsure, 'fit')} not marked ok"
+            on_test = on_new_rows(fit, case.observations) if fit.has_estimate else unknown(case)
+            figures[fit] |= on_test.score(case).figures("test", case.model)
+            swayed += on_test.swayed
+        if held_out.unsure:
+            message = f"the cross-validation of {fit.name} rests on {count(held_out.unsure, 'fit')} not marked ok"
             notes.append(warning(message, None, f"treat those figures as rough, or raise {setting('time_limit')}"))
+        if swayed:
+            message = f"a few extreme draws decide the mean that {fit.name} predicts for {count(swayed, 'row')}"
+            notes.append(warning(message, None, "judge it by its log score, and not by its errors"))
+    test_rows = tested.cases[0].rows if tested else None
+    if missing := without_estimate(ranking.models):
+        summary = f"The criteria cannot be set against the evidence while there is no estimate for {missing}."
+        return Criteria(figures, folds, test_rows, {}, summary, tuple(notes))
     favourite = max(ranking.models, key=lambda model: model.log_evidence)
     disagreements = _disagreements(ranking.models, favourite, figures)
-    test_rows = tested.cases[0].rows if tested else None
     return Criteria(figures, folds, test_rows, disagreements, _summary(favourite.name, disagreements), tuple(notes))
 
 

@@ -16,7 +16,7 @@ from fuzzylang.data.table import Table
 from fuzzylang.diagnostics import FuzzylangError, error
 from fuzzylang.fitting.cases import Case, counterparts
 from fuzzylang.fitting.fit import Fit
-from fuzzylang.fitting.predictive import fitted_means, row_chunks, weighted_draws
+from fuzzylang.fitting.predictive import checked_means, row_chunks, weighted_draws
 from fuzzylang.interpreter.inference import known_values, strengths
 from fuzzylang.model.parts import Rule
 from fuzzylang.model.usage import essential
@@ -53,6 +53,7 @@ class DecidingRows:
     log_bayes_factor: float
     rows: list[DecidingRow]  # All of them, the most influential first.
     unsure: int
+    swayed: int  # Predictions that a few extreme draws decide.
 
     @property
     def most_influential(self) -> list[DecidingRow]:
@@ -66,6 +67,7 @@ class CaseExplanation:
     predictions: dict[str, float]
     strengths: dict[str, float]  # By rule, averaged over the posterior.
     texts: dict[str, str]
+    swayed: bool  # Whether a few extreme draws decide a prediction.
 
 
 def rule_text(rule: Rule) -> str:
@@ -106,8 +108,8 @@ def rule_worths(fits: Sequence[Fit], settings: Settings) -> list[RuleWorth]:
             fit.name,
             rule.label,
             rule_text(rule),
-            fit.log_evidence - without.log_evidence,
-            math.hypot(fit.log_evidence_error, without.log_evidence_error),
+            fit.log_evidence - without.as_reported().log_evidence,
+            math.hypot(fit.log_evidence_error, without.as_reported().log_evidence_error),
             without.status if fit.status == "ok" else fit.status,
             *firing[fit][rule.label].tolist(),
         )
@@ -117,7 +119,7 @@ def rule_worths(fits: Sequence[Fit], settings: Settings) -> list[RuleWorth]:
 
 def deciding_rows(ranking: Ranking, settings: Settings | None) -> DecidingRows | None:
     """Leaving a row out lowers the log Bayes factor by exactly its `log_ratio`."""
-    if len(ranking.models) < 2 or ranking.models[1].log_evidence == -math.inf:
+    if len(ranking.models) < 2 or not all(model.has_posterior for model in ranking.models[:2]):
         return None
     first, second = ranking.models[:2]
     ours, theirs = leave_one_out([first, second], settings)
@@ -133,7 +135,8 @@ def deciding_rows(ranking: Ranking, settings: Settings | None) -> DecidingRows |
         )
         for i in np.argsort(-np.abs(ratios), kind="stable")
     ]
-    return DecidingRows(first.name, second.name, -second.log_bayes_factor, rows, ours.unsure + theirs.unsure)
+    unsure, swayed = ours.unsure + theirs.unsure, ours.swayed + theirs.swayed
+    return DecidingRows(first.name, second.name, -second.log_bayes_factor, rows, unsure, swayed)
 
 
 def explain_case(fit: Fit, row: int | None, given: Table | None) -> CaseExplanation:
@@ -148,13 +151,12 @@ def explain_case(fit: Fit, row: int | None, given: Table | None) -> CaseExplanat
     else:
         remedy = f"the rows in use are numbered from {seen.rows[0]} to {seen.rows[-1]}, as in the file"
         raise FuzzylangError(error(f"row {row} of {seen.source} is not among those fitted", None, remedy))
-    firing = _firing(fit, seen)
+    firing, (means, swayed) = _firing(fit, seen), checked_means(fit, seen, 2000)
     return CaseExplanation(
         fit.name,
         {variable.name: float(seen.values[variable.name][0]) for variable in model.inputs},
-        dict(
-            zip((output.name for output, _ in model.scored), fitted_means(fit, seen, 2000)[:, 0].tolist(), strict=True)
-        ),
+        dict(zip((output.name for output, _ in model.scored), means[:, 0].tolist(), strict=True)),
         {rule.label: float(firing[rule.label][1]) for rule in model.rules},
         {rule.label: rule_text(rule) for rule in model.rules},
+        bool(swayed[0]),
     )

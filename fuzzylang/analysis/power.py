@@ -10,7 +10,8 @@ import numpy as np
 
 from fuzzylang.arrays import Array
 from fuzzylang.comparison.comparing import Settings
-from fuzzylang.comparison.ranking import Ranked, Ranking
+from fuzzylang.comparison.doubts import what_would_help
+from fuzzylang.comparison.ranking import Ranked, Ranking, among_estimated
 from fuzzylang.diagnostics import FuzzylangError, count, error
 from fuzzylang.diagnostics.settings import setting
 from fuzzylang.fitting.cases import Case, counterparts
@@ -50,7 +51,7 @@ class Power:
 
 
 def power(ranking: Ranking, sizes: Sequence[int], simulations: int, settings: Settings) -> Power:
-    models, present = [model for model in ranking.models if model.log_evidence > -math.inf], ranking.rows
+    models, present = [model for model in among_estimated(ranking).models if model.has_posterior], ranking.rows
     sizes = sorted(set(sizes or (math.ceil(1.5 * present), 2 * present, 4 * present, 8 * present)))
     if len(models) < 2:
         raise FuzzylangError(
@@ -80,7 +81,9 @@ def power(ranking: Ranking, sizes: Sequence[int], simulations: int, settings: Se
     with np.errstate(invalid="ignore"):
         doubtful = np.argwhere((shares < _COLLAPSED) & (np.abs(scores - _best_rival(scores)) < _WITHIN_REACH))
     refits = settings.roughly(0.3).fits([futures[f][m].subset(slice(sizes[s])) for f, m, s in doubtful])
-    evidences[tuple(doubtful.T)] = [fit.log_evidence for fit in refits]
+    for place, fit in zip(doubtful, refits, strict=True):
+        if fit.has_estimate:
+            evidences[tuple(place)] = fit.log_evidence
 
     def leads(values: Array) -> Array:
         """The true model's lead over its best rival, as true models by simulations by sizes."""
@@ -101,7 +104,11 @@ def power(ranking: Ranking, sizes: Sequence[int], simulations: int, settings: Se
         for s, size in enumerate(sizes)
     ]
     overall = dict(zip(sizes, (np.array([model.probability for model in models]) @ figures[-1]).tolist(), strict=True))
-    return Power(prospects, overall, simulations, len(refits), _conclusion(ranking, overall))
+    conclusion = _conclusion(ranking, overall)
+    if unsure := sum(fit.status != "ok" for fit in refits):
+        conclusion += f" The chances are rough, as they rest on {count(unsure, 'fit')} not marked ok: "
+        conclusion += f"{what_would_help()}."
+    return Power(prospects, overall, simulations, len(refits), conclusion)
 
 
 def _best_rival(scores: Array) -> Array:
@@ -138,7 +145,7 @@ def _extended_evidences(
 def _conclusion(ranking: Ranking, overall: dict[int, float]) -> str:
     leader, present = ranking.models[0], ranking.rows
     if any(model.status != "ok" for model in ranking.models):
-        return f"{ranking.conclusion} These figures start from those evidences."
+        return f"{ranking.conclusion} These figures start from the estimates that there are."
     verdict = ranking.models[1].verdict
     if verdict in ("strong", "very strong"):
         return f"The present {count(present, 'row')} already settle it: the case for {leader.name} is {verdict}."

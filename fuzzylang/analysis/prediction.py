@@ -5,18 +5,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fuzzylang.arrays import Array
+from fuzzylang.arrays import Values
 from fuzzylang.comparison.ranking import Ranked, Ranking
 from fuzzylang.data.observations import Observations, dropped_notes, select
 from fuzzylang.data.table import Table
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, count, error, rows_phrase, warning
 from fuzzylang.fitting.cases import argument_faults, counterparts
 from fuzzylang.fitting.fit import posterior_draws
-from fuzzylang.fitting.predictive import predictive, row_chunks
+from fuzzylang.fitting.predictive import is_swayed, predictive, row_chunks
 from fuzzylang.sampling.interface import generator
 
 DRAWS = 4000
-UNCOVERED, INCOMPLETE = "no rule fires", "an input is missing"
+UNCOVERED, INCOMPLETE, SWAYED = "no rule fires", "an input is missing", "a few draws decide the mean"
 
 
 @dataclass(frozen=True)
@@ -48,13 +48,19 @@ def predict(ranking: Ranking, table: Table, level: float, seed: int) -> Predicti
         for chunk in row_chunks(rows, DRAWS)
     ]
     figures = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-    uncovered = figures.pop("") > 0.5
+    uncovered, swayed = figures.pop(UNCOVERED), figures.pop(SWAYED)
     if uncovered.any():
         where = rows_phrase(selection.observations[0].rows[uncovered].tolist())
         message = f"no rule fires on {count(int(uncovered.sum()), 'new row')}, which get the default value: {where}"
         notes.append(warning(message, table.name, "do not rely on them; add a rule for such cases"))
+    if swayed.any():
+        where = rows_phrase(selection.observations[0].rows[swayed].tolist())
+        message = f"a few extreme draws decide the mean in {where}, so it will vary with the seed"
+        remedy = "go by the intervals; more data, or narrower priors on the noise and the slopes, would steady it"
+        notes.append(warning(message, table.name, remedy))
+    remarks = np.select([uncovered & swayed, uncovered, swayed], [f"{UNCOVERED}; {SWAYED}", UNCOVERED, SWAYED], "")
     columns: dict[str, list[object]] = {}
-    for name, values in (*figures.items(), ("note", np.where(uncovered, UNCOVERED, ""))):
+    for name, values in (*figures.items(), ("note", remarks)):
         cells = np.full(len(table.rows), INCOMPLETE if name == "note" else None, dtype=object)
         cells[selection.kept] = values.tolist()
         while table.matches(name):
@@ -65,8 +71,8 @@ def predict(ranking: Ranking, table: Table, level: float, seed: int) -> Predicti
 
 def _summaries(
     shares: dict[Ranked, int], observations: Sequence[Observations], level: float, rng: np.random.Generator
-) -> dict[str, Array]:
-    """The columns for some rows, and under "" the share of the draws in which no rule fires."""
+) -> dict[str, Values]:
+    """The columns for some rows, and under UNCOVERED and SWAYED whether each row needs that note."""
     leader = next(iter(shares)).case
     means, outcomes, covered = [], [], []
     for (model, draws), seen in zip(shares.items(), observations, strict=True):
@@ -82,8 +88,9 @@ def _summaries(
         outcomes.append(made.observe(rng)[order])
         covered.append(made.covered)
     ends = [(1 - level) / 2, (1 + level) / 2]
-    columns = {"": 1 - np.concatenate(covered).mean(axis=0)}
-    for (output, law), mean, outcome in zip(leader.model.scored, np.hstack(means), np.hstack(outcomes), strict=True):
+    mixed = np.hstack(means)
+    columns = {UNCOVERED: np.concatenate(covered).mean(axis=0) < 0.5, SWAYED: is_swayed(mixed)}
+    for (output, law), mean, outcome in zip(leader.model.scored, mixed, np.hstack(outcomes), strict=True):
         stem = f"{output.name}_{'probability' if law.family.is_binary else 'mean'}"
         if law.family.is_binary and output.levels:
             columns[f"{output.name}_{output.levels[0]}_probability"] = 1 - mean.mean(axis=0)

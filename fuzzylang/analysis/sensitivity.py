@@ -122,7 +122,8 @@ def sensitivity(ranking: Ranking, axes: Axes, settings: Settings) -> Sensitivity
     if len(wanted) > _MOST_VARIATIONS:
         raise FuzzylangError(error(f"that is {len(wanted):,} variations", None, f"the limit is {_MOST_VARIATIONS}"))
     deciding = deciding_rows(ranking, settings) if any(variation.drop for variation in wanted) else None
-    influential = [row.row for row in sorted(deciding.rows if deciding else (), key=lambda row: -row.log_ratio)]
+    measured = [row for row in deciding.rows if not math.isnan(row.log_ratio)] if deciding else []
+    influential = [row.row for row in sorted(measured, key=lambda row: -row.log_ratio)]
     known: dict[Case, Fit] = {model.case: model for model in ranking.models}
     plans, skipped = [], {}
     for variation in wanted:
@@ -133,7 +134,8 @@ def sensitivity(ranking: Ranking, axes: Axes, settings: Settings) -> Sensitivity
             continue
         dropped = tuple(influential[: variation.drop])
         if variation.drop and (not dropped or variation.drop > ranking.rows / 2):
-            skipped[variation.label] = "that would leave too few rows" if dropped else "the runner-up is impossible"
+            trouble = "is impossible" if ranking.models[1].log_evidence == -math.inf else "has no estimate"
+            skipped[variation.label] = "that would leave too few rows" if dropped else f"the runner-up {trouble}"
         elif dropped:
             plans.append(
                 (variation.label, [case.subset(~np.isin(case.observations.rows, dropped)) for case in cases], dropped)

@@ -11,19 +11,30 @@ from fuzzylang.analysis import power as power_analysis
 from fuzzylang.analysis import sensitivity as sensitivity_analysis
 from fuzzylang.api.arguments import as_list, data_and_reading, require_within
 from fuzzylang.api.comparisons import Contenders, obtain
+from fuzzylang.api.monitor import current_monitor
 from fuzzylang.api.options import AnalysisOptions, settings_from
 from fuzzylang.api.results import CsvResult, TableResult
+from fuzzylang.comparison.doubts import left_out, require_estimate
+from fuzzylang.comparison.ranking import Ranking, among_estimated
 from fuzzylang.data.sources import read_table
 from fuzzylang.data.table import MOST_ROWS, Table
 from fuzzylang.diagnostics import listing
 from fuzzylang.diagnostics.settings import SettingError, setting
 from fuzzylang.model.reading import Reading
 from fuzzylang.reporting import analyses
-from fuzzylang.reporting.warnings import status_warnings
+from fuzzylang.reporting.warnings import doubts, status_warnings
 from fuzzylang.rewrite.variations import NOISES
 
 _TERM_FAMILIES = ("triangles", "trapezoids", "partition", "gaussians")
 _Sigma = float | Literal["learn"]
+
+
+def _forewarned(ranking: Ranking, leaving_out: bool = True) -> list[str]:
+    """The warnings about what an analysis starts from. If a fit is not ok, they are given before the work begins."""
+    messages = [*status_warnings(ranking), *map(str, left_out(ranking.models) if leaving_out else ())]
+    if doubts(ranking):
+        current_monitor().forewarn(*messages)
+    return messages
 
 
 def predict(fitted: Contenders, new: Any, *, level: float = 0.9, **options: Unpack[AnalysisOptions]) -> CsvResult:
@@ -32,10 +43,15 @@ def predict(fitted: Contenders, new: Any, *, level: float = 0.9, **options: Unpa
     require_within("level", level, 0.01, 0.995)
     table = read_table(*data_and_reading(new))
     ranking = obtain(fitted, options, settings).ranking
-    made = prediction.predict(ranking, table, level, settings.seed)
+    require_estimate(ranking.models[0], "predict with")
+    cautions = _forewarned(ranking)
+    made = prediction.predict(among_estimated(ranking), table, level, settings.seed)
     content = {"level": level, "weights": made.weights, "rows": list(table.rows), "columns": made.columns}
-    content["warnings"] = [note.summary for note in made.notes]
-    messages = [analyses.mixture_text(made, level), *made.notes, *status_warnings(ranking)]
+    content["warnings"] = [
+        *(note.summary for note in (*made.notes, *left_out(ranking.models))),
+        *(f"{name}: {note.summary}" for name, note in doubts(ranking)),
+    ]
+    messages = [analyses.mixture_text(made, level), *made.notes, *cautions]
     return CsvResult(content, messages, table, new)
 
 
@@ -52,6 +68,9 @@ def explain(
         raise SettingError(f"give either {setting('row')} or {setting('case')}, not both")
     table = None if case is None else _one_row(case)
     ranking = obtain(fitted, options, settings).ranking
+    if not any(model.has_estimate for model in ranking.models):
+        require_estimate(ranking.models[0], "explain")
+    cautions, ranking = _forewarned(ranking), among_estimated(ranking)
     if table or row is not None:
         cases = [explanation.explain_case(model, row, table) for model in ranking.models]
         strengths = [
@@ -60,12 +79,12 @@ def explain(
             for label, strength in each.strengths.items()
         ]
         lines = [line for each in cases for line in ("", *analyses.case_lines(each))][1:]
-        return TableResult(lines, {"cases": [asdict(each) for each in cases]}, strengths, status_warnings(ranking))
+        return TableResult(lines, {"cases": [asdict(each) for each in cases]}, strengths, cautions)
     worths, deciding = explanation.rule_worths(ranking.models, settings), explanation.deciding_rows(ranking, settings)
     rules = [asdict(worth) for worth in worths]
     lines = analyses.worth_lines(worths) + (["", *analyses.deciding_lines(deciding)] if deciding else [])
     content = {"rules": rules, "contest": deciding and asdict(deciding)}
-    return TableResult(lines, content, rules, status_warnings(ranking))
+    return TableResult(lines, content, rules, cautions)
 
 
 def _one_row(case: Mapping[str, Any]) -> Table:
@@ -97,10 +116,12 @@ def sensitivity(
         _numbers("drop", drop, 0, MOST_ROWS),
     )
     ranking = obtain(fitted, options, settings.roughly(0.1)).ranking
+    require_estimate(ranking.models[0], "test")
+    cautions = _forewarned(ranking, leaving_out=False)
     result = sensitivity_analysis.sensitivity(ranking, axes, settings)
     content = analyses.sensitivity_json(result)
     records = [{"setting": each["setting"], **model} for each in content["variations"] for model in each["models"]]
-    return TableResult(analyses.sensitivity_lines(result), content, records, status_warnings(ranking))
+    return TableResult(analyses.sensitivity_lines(result), content, records, cautions)
 
 
 def _numbers(name: str, given: Any, low: float, high: float) -> tuple[Any, ...]:
@@ -129,6 +150,10 @@ def power(
     require_within("simulations", simulations, 2, 10_000)
     sizes = [int(size) for size in _numbers("rows", rows, 1, 10**9)]
     ranking = obtain(fitted, options, settings.roughly(0.05)).ranking
+    has_rivals = sum(model.has_estimate for model in ranking.models) > 1
+    for contender in ranking.models[:1] if has_rivals else ranking.models:
+        require_estimate(contender, "simulate from")
+    cautions = _forewarned(ranking)
     result = power_analysis.power(ranking, sizes, int(simulations), settings)
     content = {"rows": ranking.rows, **asdict(result)}
-    return TableResult(analyses.power_lines(result), content, content["prospects"], status_warnings(ranking))
+    return TableResult(analyses.power_lines(result), content, content["prospects"], cautions)

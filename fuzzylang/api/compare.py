@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any, Literal
 
 from fuzzylang.api.arguments import FilePath, ModelOrPath, data_and_reading, require_within, with_rules
-from fuzzylang.api.comparisons import Contenders, obtain, warn_unless_ok
+from fuzzylang.api.comparisons import Contenders, obtain
 from fuzzylang.api.fits import Comparison, Fit, Ranking
 from fuzzylang.api.options import SamplingOptions, settings_from
+from fuzzylang.comparison.doubts import warn_unless_ok
 from fuzzylang.comparison.saved import read_saved
 from fuzzylang.data.sources import read_table
 from fuzzylang.data.table import MOST_ROWS

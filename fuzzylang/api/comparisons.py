@@ -2,7 +2,6 @@
 
 import platform
 import sys
-import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from importlib.metadata import version
@@ -14,13 +13,13 @@ from fuzzylang.api.options import AnalysisOptions
 from fuzzylang.checking.paths import require_rules
 from fuzzylang.comparison import comparing
 from fuzzylang.comparison.comparing import Settings
+from fuzzylang.comparison.doubts import warn_unless_ok
 from fuzzylang.comparison.ranking import rank
 from fuzzylang.comparison.saved import Origin, is_saved, joined, read_saved
-from fuzzylang.diagnostics import FuzzylangWarning, raise_errors
+from fuzzylang.diagnostics import raise_errors
 from fuzzylang.diagnostics.settings import SettingError, by_front_end, setting
 from fuzzylang.diagnostics.wording import command
 from fuzzylang.fitting.cases import bind
-from fuzzylang.fitting.fit import Fit
 from fuzzylang.model.parts import Model
 
 Contenders = Fitted | ModelOrPath | Iterable[Fitted | ModelOrPath]
@@ -48,13 +47,6 @@ def obtain(given: Contenders, options: AnalysisOptions, settings: Settings, base
         result = _reranked(fitted, priors, baselines)
     warn_unless_ok(result.ranking.models, stacklevel=4)
     return result
-
-
-def warn_unless_ok(fits: Iterable[Fit], stacklevel: int = 3) -> None:
-    for fit in fits:
-        if fit.status != "ok":
-            account = fit.notes[0].summary if fit.notes else f"the evidence is {fit.status}"
-            warnings.warn(f"{fit.name}: {account}", FuzzylangWarning, stacklevel=stacklevel)
 
 
 def _is_fitted(item: object) -> bool:

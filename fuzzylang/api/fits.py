@@ -9,6 +9,8 @@ from fuzzylang.api.arguments import FilePath
 from fuzzylang.api.models import parse
 from fuzzylang.checking.checker import check
 from fuzzylang.checking.loading import regather
+from fuzzylang.comparison.doubts import require_estimate, warn_unless_ok
+from fuzzylang.comparison.figures import NO_ESTIMATE
 from fuzzylang.comparison.ranking import Ranked, rank
 from fuzzylang.comparison.ranking import Ranking as RankingRecord
 from fuzzylang.comparison.saved import Origin, packed
@@ -63,20 +65,21 @@ class Fit(Fitted):
         self._record = record
         self._notes = (*study.notes, *record.notes) if stands_alone else record.notes
         self.name, self.status, self.reason, self.calls = record.name, record.status, record.reason, record.calls
-        self.log_evidence, self.log_evidence_error = record.log_evidence, record.log_evidence_error
-        self.information, self.best = record.information, record.best
+        shown, self.has_estimate = record.as_reported(), record.has_estimate
+        self.log_evidence, self.log_evidence_error = shown.log_evidence, shown.log_evidence_error
+        self.information, self.best = shown.information, record.best
         self.samples, self.weights = record.samples, record.weights
         self.warnings = [note.summary for note in self._notes]
 
     @property
     def parameters(self) -> dict[str, dict[str, Any]]:
         """Each parameter's posterior mean, deviation and central 90% interval."""
-        return self._record.parameters
+        return self._record.as_reported().parameters
 
     @property
     def inclusion(self) -> dict[str, float]:
         """The probability that each MAYBE rule belongs."""
-        return self._record.inclusion
+        return self._record.as_reported().inclusion
 
     @property
     def messages(self) -> list[str]:
@@ -85,14 +88,17 @@ class Fit(Fitted):
 
     def freeze(self) -> Model:
         """The model with its parameters fixed at the best fit."""
-        if self.log_evidence == -math.inf:
+        if self._record.log_evidence == -math.inf:
             raise FuzzylangError(error(f"there is no fit of {self.name} to freeze", None, "see its warning"))
+        warn_unless_ok([self._record])
         case = self._record.case
         written = check(regather(case.model.sources), self.name)  # With the parts that the fit had no need of.
         model_file, data_file = Path(written.sources[0].name).name, Path(case.observations.source).name
         heading = [f"{model_file}, frozen at its best fit to {count(self.rows, 'row')} of {data_file}."]
         if self.status != "ok":
             heading.append(f"The fit was {self.status}: {self.reason}.")
+        if not self.has_estimate:
+            heading.append("It gave no estimate, so these are only the best values that it had come across.")
         return parse(frozen(written, self.best, heading), self.name)
 
     def to_dict(self) -> dict[str, Any]:
@@ -101,22 +107,30 @@ class Fit(Fitted):
 
     def to_dataframe(self, draws: int = 4000) -> Any:
         """Equally weighted draws from the posterior, with a column for each parameter."""
-        return interchange.to_dataframe(self._record, draws)
+        return interchange.to_dataframe(self._to_draw_from(), draws)
 
     def to_arviz(self, draws: int = 4000) -> Any:
         """The same draws as one chain, with each row's log-likelihood and the observed values."""
-        return interchange.to_arviz(self._record, draws)
+        return interchange.to_arviz(self._to_draw_from(), draws)
 
     def write_nested(self, root: FilePath, *, overwrite: bool = False) -> None:
         """Write the nested runs in PolyChord's format, for `anesthetic.read_chains(root)`."""
+        warn_unless_ok([self._record])
         interchange.write_nested(self._record, root, overwrite)
+
+    def _to_draw_from(self) -> FitRecord:
+        require_estimate(self._record, "draw from")
+        warn_unless_ok([self._record], stacklevel=4)
+        return self._record
 
     def __str__(self) -> str:
         return "\n".join(results.fit_lines(self._record))
 
     def __repr__(self) -> str:
         evidence = f"{self.log_evidence:.2f} ± {self.log_evidence_error:.2f}"
-        return f"<fuzzylang.Fit {self.name}: ln Z = {evidence}, {self.status}>"
+        return (
+            f"<fuzzylang.Fit {self.name}: {f'ln Z = {evidence}' if self.has_estimate else NO_ESTIMATE}, {self.status}>"
+        )
 
 
 class RankedFit(Fit):

@@ -26,6 +26,9 @@ class Monitor:
     def tell(self, *messages: object) -> None:
         """Warnings that should not wait until the work is done."""
 
+    def forewarn(self, *messages: str) -> None:
+        """The same, for warnings that the result will hold too."""
+
 
 _CURRENT: ContextVar[Monitor] = ContextVar("monitor")
 

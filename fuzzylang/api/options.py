@@ -39,7 +39,8 @@ def settings_from(options: SamplingOptions, allowed: type[Any] = SamplingOptions
         raise SettingError(f"{setting('time_limit')} must be above 0")
     sampler = _sampler(options.get("sampler", "compiled"), options.get("precision"))
     runner = Runner(jobs, _executor(options.get("executor")), current_monitor().watch)
-    return Settings(sampler, as_seed(options.get("seed", 0)), time_limit or TIME_LIMIT, runner)
+    seed, is_chosen = as_seed(options.get("seed", 0)), options.get("precision") is not None
+    return Settings(sampler, seed, time_limit or TIME_LIMIT, runner, precision_was_chosen=is_chosen)
 
 
 def _sampler(sampler: str | Nestle, precision: float | None) -> Sampler:

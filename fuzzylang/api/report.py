@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 
 from fuzzylang.api.arguments import FilePath
 from fuzzylang.api.fits import Fit, Fitted, Ranking, comparison_of
+from fuzzylang.comparison.doubts import require_estimate, warn_unless_ok
 from fuzzylang.files.writing import prepare_to_write, write_new
 from fuzzylang.model.parts import Model
 from fuzzylang.reporting import plots
@@ -22,7 +23,10 @@ def plot(result: Ranking | Fit | Model, kind: str | None = None) -> Figure:
     if isinstance(result, Model) and kind in (None, "terms"):
         figure = plots.prior_terms_plot(result)
     elif isinstance(result, Fit) and (kind or "observed") in plots.OF_A_FIT:
-        figure = plots.OF_A_FIT[kind or "observed"](comparison_of(result).ranking.models[0])
+        (record,) = comparison_of(result).ranking.models
+        require_estimate(record, "plot")
+        warn_unless_ok([record])
+        figure = plots.OF_A_FIT[kind or "observed"](record)
     elif isinstance(result, Fitted | Model):
         raise ValueError(f"a ranking or a model has one plot, and those of a fit are {', '.join(plots.OF_A_FIT)}")
     else:

@@ -48,20 +48,29 @@ class Console(Monitor):
         self._status_width = 0
         self._said_compiling = False
         self._has_spoken = False
+        self._forewarned: tuple[str, ...] = ()
 
     def present(self, result: Presentable, as_json: bool = False) -> None:
         if as_json:
             self.show_json(result)
         else:
             self.show(result)
-        self.tell(*result.messages)
+        self._tell_the_rest(result)
 
     def present_csv(self, result: Presentable, as_json: bool, out: Path | None) -> None:
         if as_json:
             self.show_json(result, out)
         else:
             self._deliver(str(result), out)
-        self.tell(*result.messages)
+        self._tell_the_rest(result)
+
+    def forewarn(self, *messages: str) -> None:
+        self.tell(*messages)
+        self._forewarned = messages
+
+    def _tell_the_rest(self, result: Presentable) -> None:
+        self.tell(*(message for message in result.messages if message not in self._forewarned))
+        self._forewarned = ()
 
     def show_json(self, result: Presentable, out: Path | None = None) -> None:
         self._deliver(json.dumps(result.to_dict(), indent=2, allow_nan=False), out)

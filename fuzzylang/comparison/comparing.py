@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from fuzzylang.comparison.baselines import baseline_cases
+from fuzzylang.comparison.doubts import account, remedy
 from fuzzylang.comparison.posterior_checks import posterior_checks
 from fuzzylang.comparison.prior_checks import prior_checks
 from fuzzylang.comparison.ranking import Ranking, rank
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, error, raise_errors, suggest, warning
-from fuzzylang.diagnostics.settings import setting
 from fuzzylang.fitting.cases import Case, Study
 from fuzzylang.fitting.fit import TIME_LIMIT, Fit, Job
 from fuzzylang.fitting.runner import Runner
@@ -23,10 +23,12 @@ class Settings:
     seed: int = 0
     time_limit: float = TIME_LIMIT
     runner: Runner = field(default_factory=Runner)
+    precision_was_chosen: bool = False  # The choice may equal the default.
 
     def roughly(self, precision: float) -> "Settings":
         """For an analysis that needs no more than this precision, unless the user chose one."""
-        return replace(self, sampler=Compiled(precision)) if self.sampler == Compiled() else self
+        is_default = self.sampler == Compiled() and not self.precision_was_chosen
+        return replace(self, sampler=Compiled(precision)) if is_default else self
 
     def fits(self, cases: Sequence[Case], keeping_runs: bool = False) -> list[Fit]:
         return self.runner.fits([Job(case, self.sampler, self.seed, self.time_limit, keeping_runs) for case in cases])
@@ -64,16 +66,9 @@ def _with_warnings(fit: Fit, known: Sequence[Diagnostic], settings: Settings) ->
     restated = {(diagnostic.place, diagnostic.remedy) for diagnostic in after}
     found = [*(diagnostic for diagnostic in known if (diagnostic.place, diagnostic.remedy) not in restated), *after]
     if fit.status != "ok":
-        found.insert(0, warning(f"the evidence is {fit.status}: {fit.reason}", None, _remedy(fit, settings)))
+        is_ours = isinstance(settings.sampler, Compiled)
+        found.insert(0, warning(account(fit), None, remedy(fit) if is_ours else "use the default sampler"))
     return replace(fit, notes=tuple(found))
-
-
-def _remedy(fit: Fit, settings: Settings) -> str:
-    if not isinstance(settings.sampler, Compiled):
-        return "use the default sampler"
-    if fit.status == "unfinished":
-        return f"allow it longer with {setting('time_limit')}, or ask for less with {setting('precision')}"
-    return "do not rank by this figure; narrow the priors or simplify the model, and compare other seeds"
 
 
 def compare(study: Study, settings: Settings, baselines: bool = True) -> Ranking:

@@ -3,8 +3,15 @@
 import math
 from typing import Protocol
 
+from fuzzylang.fitting.fit import is_estimate
+
+NO_ESTIMATE = "no estimate"
+
 
 class HasEvidence(Protocol):
+    @property
+    def status(self) -> str: ...
+
     @property
     def log_evidence(self) -> float: ...
 
@@ -13,6 +20,8 @@ class HasEvidence(Protocol):
 
 
 def evidence(fit: HasEvidence) -> str:
+    if not is_estimate(fit.status, fit.log_evidence, fit.log_evidence_error):
+        return NO_ESTIMATE
     if fit.log_evidence == -math.inf:
         return "impossible"
     places = 3 if 0 < fit.log_evidence_error < 0.001 else 2

@@ -6,12 +6,14 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from fuzzylang.comparison.figures import evidence, factor, odds, percent
+from fuzzylang.comparison.doubts import what_would_help, without_estimate
+from fuzzylang.comparison.figures import NO_ESTIMATE, evidence, factor, odds, percent
 from fuzzylang.diagnostics import listing
 from fuzzylang.fitting.cases import Study
 from fuzzylang.fitting.fit import Fit
 
 TOO_CLOSE = "too close to call"
+UNDECIDED = "undecided"  # In place of "best", while a rival has no estimate.
 # Kass and Raftery (1995) grade 2 ln B at 2, 6 and 10. Below the first it is not worth more than a bare mention.
 SCALE = ((5.0, "very strong"), (3.0, "strong"), (1.0, "positive"))
 _ERRORS_APART = 3.0
@@ -19,15 +21,15 @@ _ERRORS_APART = 3.0
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Ranked(Fit):
-    log_bayes_factor: float  # Against the first of the ranking.
+    log_bayes_factor: float  # Against the first of the ranking that has an estimate.
     prior_probability: float
-    probability: float
+    probability: float  # NaN for all, while any has no estimate.
     verdict: str
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Ranking:
-    """Models from the most probable down."""
+    """Models from the most probable down. One with no estimate stands where its rough figure puts it."""
 
     models: list[Ranked]
     baselines: list[Ranked]  # Outside the probabilities.
@@ -53,6 +55,8 @@ class Ranking:
 
 
 def cells(model: Ranked) -> list[str]:
+    if not model.has_estimate:
+        return [model.name, NO_ESTIMATE, "-", "-", model.verdict]
     return [model.name, evidence(model), factor(model.log_bayes_factor), percent(model.probability), model.verdict]
 
 
@@ -66,7 +70,7 @@ def grade(gap: float, *errors: float) -> str:
 def _ranked(fit: Fit, leader: Fit, prior: float, probability: float, verdict: str) -> Ranked:
     return Ranked(
         **{field.name: getattr(fit, field.name) for field in fields(Fit)},
-        log_bayes_factor=fit.log_evidence - leader.log_evidence,
+        log_bayes_factor=fit.as_reported().log_evidence - leader.as_reported().log_evidence,
         prior_probability=float(prior),
         probability=float(probability),
         verdict=verdict if fit.status == "ok" else fit.status,
@@ -78,18 +82,25 @@ def rank(fits: Sequence[Fit], study: Study, baselines: Sequence[Fit] = ()) -> Ra
     priors /= priors.sum()
     scores = np.array([fit.log_evidence for fit in fits]) + np.log(priors)
     order = np.argsort(-scores, kind="stable")
-    leader = fits[order[0]]
+    first = next((k for k in order if fits[k].has_estimate), order[0])
+    leader, is_complete = fits[first], all(fit.has_estimate for fit in fits)
     with np.errstate(invalid="ignore"):
-        gaps = scores[order[0]] - scores
-        probabilities = np.exp(-gaps) / np.exp(-gaps).sum()
-    grades = [grade(gaps[k], leader.log_evidence_error, fits[k].log_evidence_error) for k in order]
-    grades[0] = TOO_CLOSE if TOO_CLOSE in grades[1:] else "best"
-    models = [
-        _ranked(fits[k], leader, priors[k], probabilities[k], word) for k, word in zip(order, grades, strict=True)
-    ]
+        gaps = scores[first] - scores
+        # A model with no estimate could take any share, which leaves every share unknown.
+        probabilities = np.exp(-gaps) / np.exp(-gaps).sum() if is_complete else np.full(len(fits), math.nan)
+    words = {k: grade(gaps[k], leader.log_evidence_error, fits[k].log_evidence_error) for k in order if k != first}
+    words[first] = UNDECIDED if not is_complete else TOO_CLOSE if TOO_CLOSE in words.values() else "best"
+    grades = [words[k] for k in order]
+    models = [_ranked(fits[k], leader, priors[k], probabilities[k], words[k]) for k in order]
     references = [_ranked(baseline, leader, math.nan, math.nan, "baseline") for baseline in baselines]
     conclusion = _against_baselines(models, references) + _conclusion(models, grades, gaps[order].tolist())
     return Ranking(models=models, baselines=references, conclusion=conclusion, study=study)
+
+
+def among_estimated(ranking: Ranking) -> Ranking:
+    """The ranking of just the models that have an estimate, of which there must be one."""
+    kept = [model for model in ranking.models if model.has_estimate]
+    return ranking if len(kept) == len(ranking.models) else rank(kept, ranking.study)
 
 
 def _lead_over_baselines(models: Sequence[Ranked], baselines: Sequence[Ranked]) -> tuple[Ranked, Ranked, float] | None:
@@ -125,6 +136,11 @@ def _against_baselines(models: Sequence[Ranked], baselines: Sequence[Ranked]) ->
 def _conclusion(models: Sequence[Ranked], grades: Sequence[str], gaps: Sequence[float]) -> str:
     leader = models[0]
     unsure = [f"{model.name} is {model.status}" for model in models if model.status != "ok"]
+    if missing := without_estimate(models):
+        return (
+            f"No firm conclusion can be drawn while {listing(unsure, 'and', most=4)}. There is no estimate for "
+            f"{missing}, and so no model has a probability: {what_would_help()}."
+        )
     if leader.log_evidence == -math.inf:
         return "No model was found that makes these data possible."
     if unsure:

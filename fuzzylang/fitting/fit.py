@@ -3,7 +3,7 @@
 import math
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -18,6 +18,12 @@ from fuzzylang.sampling.weights import resample
 
 INTERVAL = (0.05, 0.95)
 TIME_LIMIT = 300.0
+_LARGEST_SOUND_ERROR = 1.0  # Of a run that is not ok. Older saved fits have huge errors in place of infinite ones.
+
+
+def is_estimate(status: str, log_evidence: float, error: float) -> bool:
+    """Whether a run gave a figure worth showing. One that ended without finding the data possible says just that."""
+    return status == "ok" or error <= _LARGEST_SOUND_ERROR or (status == "unreliable" and log_evidence == -math.inf)
 
 
 @dataclass(frozen=True)
@@ -59,6 +65,22 @@ class Fit:
     @property
     def rows(self) -> int:
         return self.case.rows
+
+    @property
+    def has_estimate(self) -> bool:
+        """If not, `log_evidence` is a rough figure that is probably too low, and the samples have collapsed."""
+        return is_estimate(self.status, self.log_evidence, self.log_evidence_error)
+
+    @property
+    def has_posterior(self) -> bool:
+        return self.has_estimate and self.log_evidence > -math.inf
+
+    def as_reported(self) -> Self:
+        """The fit with NaN for each figure of which there is no estimate."""
+        if self.has_estimate:
+            return self
+        unknown = {name: np.full_like(values, math.nan) for name, values in self.samples.items()}
+        return replace(self, log_evidence=math.nan, log_evidence_error=math.inf, information=math.nan, samples=unknown)
 
     @property
     def warnings(self) -> list[str]:

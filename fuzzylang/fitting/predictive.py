@@ -16,7 +16,8 @@ from fuzzylang.model.parts import Model
 from fuzzylang.sampling.interface import generator
 from fuzzylang.sampling.weights import resample
 
-_CELLS = 2_000_000  # Draws times rows in hand at once.
+_CELLS = 1_000_000  # Draws times rows in hand at once.
+_FEW = 0.005  # The share of the draws, at each end, that counts as a few.
 
 
 @lru_cache(maxsize=64)
@@ -64,8 +65,12 @@ def predictive(model: Model, thetas: Array, seen: Observations) -> Predictive:
     return Predictive(model, seen, known_values(model, theta, seen.values), scored, covered.min(axis=0))
 
 
+def rows_at_once(draws: int) -> int:
+    return max(_CELLS // draws, 1)
+
+
 def row_chunks(rows: int, draws: int) -> Iterator[slice]:
-    size = max(_CELLS // draws, 1)
+    size = rows_at_once(draws)
     return (slice(start, start + size) for start in range(0, rows, size))
 
 
@@ -79,8 +84,30 @@ def weighted_draws(fit: Fit, most: int) -> tuple[Array, Array]:
     return thetas.T.copy(), weights
 
 
-def fitted_means(fit: Fit, seen: Observations, draws: int = 400) -> Array:
-    """The posterior mean prediction: outputs by rows."""
+def is_swayed(means: Array, weights: Array | None = None) -> Values:
+    """For each row of outputs by draws by rows, whether a few extreme draws decide the average of some output.
+
+    They do if pulling them in would move it by over 2% of itself, and by over 3% of the width of its 90% interval.
+    """
+    with np.errstate(all="ignore"):
+        size = np.abs(np.average(means, axis=1, weights=weights))
+        swayed = _FEW * np.ptp(means, axis=1) > 0.02 * size  # This clears most rows without a sort.
+        draws = np.moveaxis(means, 1, 0)[:, swayed]
+        if weights is not None:
+            draws = draws[resample(weights, len(weights), generator(0))]
+        least, low, high, most = np.quantile(draws, [_FEW, 0.05, 0.95, 1 - _FEW], axis=0).reshape(4, -1)
+        pull = np.abs(draws - np.clip(draws, least, most)).mean(axis=0)
+        swayed[swayed.copy()] = (pull > 0.02 * size[swayed]) & (pull > 0.03 * (high - low))
+    return swayed.any(axis=0)
+
+
+def checked_means(fit: Fit, seen: Observations, draws: int = 400) -> tuple[Array, Values]:
+    """The posterior mean prediction, as outputs by rows, and for each row whether a few draws decide it."""
     thetas, weights = weighted_draws(fit, draws)
-    parts = (predictive(fit.case.model, thetas, seen.subset(rows)) for rows in row_chunks(len(seen.rows), draws))
-    return np.hstack([weights @ part.means for part in parts])
+    parts = (predictive(fit.case.model, thetas, seen.subset(rows)).means for rows in row_chunks(len(seen.rows), draws))
+    means, swayed = zip(*((weights @ part, is_swayed(part, weights)) for part in parts), strict=True)
+    return np.hstack(means), np.concatenate(swayed)
+
+
+def fitted_means(fit: Fit, seen: Observations, draws: int = 400) -> Array:
+    return checked_means(fit, seen, draws)[0]

@@ -1,10 +1,12 @@
 """Criteria, explanations, sensitivity and power as text and as JSON."""
 
+import math
 from collections.abc import Sequence
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
-from fuzzylang.comparison.figures import percent
+from fuzzylang.comparison.doubts import what_would_help, without_estimate
+from fuzzylang.comparison.figures import NO_ESTIMATE, percent
 from fuzzylang.comparison.ranking import Ranking
 from fuzzylang.diagnostics import count, listing, number, rows_phrase
 from fuzzylang.diagnostics.layout import paragraph
@@ -33,6 +35,8 @@ _HEADERS = {
 
 
 def _figure(key: str, value: float) -> str:
+    if math.isnan(value):
+        return "-"
     return (
         str(value)
         if key == "parameter_count"
@@ -57,9 +61,11 @@ def criteria_table(ranking: Ranking, criteria: "Criteria") -> tuple[list[str], l
 def criteria_key(ranking: Ranking, criteria: "Criteria") -> str:
     folds = "leave-one-out" if criteria.folds == ranking.rows else f"{criteria.folds}-fold"
     test = f", and the test has {count(criteria.test_rows, 'row')}" if criteria.test_rows else ""
+    unknown = any(math.isnan(value) for figures in criteria.figures.values() for value in figures.values())
     return (
         f"k counts parameters, and ln Z is the best ln L plus the Occam factor. CV is {folds} cross-validation{test}. "
         "Higher is better for a log score, and lower for AIC, BIC and errors."
+        f"{' A dash means no estimate.' if unknown else ''}"
     )
 
 
@@ -87,14 +93,15 @@ def _rule_lines(headers: Sequence[str], rows: Sequence[Sequence[str]], texts: Se
     return lines
 
 
+def _worth(rule: "RuleWorth") -> str:
+    return NO_ESTIMATE if math.isnan(rule.worth) else f"{rule.worth:+.1f}" + ("" if rule.status == "ok" else "?")
+
+
 def worth_lines(worths: Sequence["RuleWorth"]) -> list[str]:
     lines = []
     for model, group in groupby(worths, lambda worth: worth.model):
         rules = list(group)
-        rows = [
-            [w.rule, f"{w.worth:+.1f}" + ("" if w.status == "ok" else "?"), f"{w.fires:.0%}", f"{w.mean_strength:.2f}"]
-            for w in rules
-        ]
+        rows = [[w.rule, _worth(w), f"{w.fires:.0%}", f"{w.mean_strength:.2f}"] for w in rules]
         lines += [
             *paragraph(f"The rules of {model}"),
             "",
@@ -106,6 +113,8 @@ def worth_lines(worths: Sequence["RuleWorth"]) -> list[str]:
         "Fires is the share of rows, and Strength the mean over all rows."
     )
     doubt = " A ? marks an evidence that is not to be trusted." if any(w.status != "ok" for w in worths) else ""
+    if any(math.isnan(w.worth) and w.status != "ok" for w in worths):
+        doubt += f" Where the fit without a rule gave no estimate, {what_would_help()}."
     return [*lines, *paragraph(key + doubt)] if worths else ["These models have no rules."]
 
 
@@ -119,12 +128,15 @@ def deciding_lines(deciding: "DecidingRows") -> list[str]:
             f"{row.log_ratio:+.2f}",
         ]
         for row in deciding.most_influential
+        if not math.isnan(row.log_ratio)
     ]
     key = (
         f"{deciding.leader} leads by {deciding.log_bayes_factor:.2f} in ln Z, and Lead is what it would lose of "
         "that without the row. Each prediction is made without its row."
     )
     doubt = f" The figures of {count(deciding.unsure, 'row')} could not be confirmed." if deciding.unsure else ""
+    if deciding.swayed:
+        doubt += " A few extreme draws decide some of the predictions, so do not rely on those."
     table = grid(["Row", "Observed", *(name[-22:] for name in names), "Lead"], rows, ">>>>>")
     return [
         *paragraph(f"The rows that decide between {listing(names, 'and')}"),
@@ -141,6 +153,8 @@ def case_lines(explained: "CaseExplanation") -> list[str]:
         for part in (explained.inputs, explained.predictions)
     )
     lines = paragraph(f"Given {inputs or 'no inputs'}, {explained.model} expects {outputs}.")
+    if explained.swayed:
+        lines += paragraph("A few extreme draws decide that mean, so do not rely on it: predict gives intervals.")
     order = sorted(explained.strengths, key=lambda label: -explained.strengths[label])
     rows = [[label, f"{explained.strengths[label]:.2f}"] for label in order]
     return (
@@ -156,8 +170,11 @@ def sensitivity_lines(result: "Sensitivity") -> list[str]:
     for outcome in result.outcomes:
         marks = {"best": "*", "too close to call": "=", "unreliable": "?", "unfinished": "?"}
         found = {m.name: f"{m.log_evidence:.1f}{marks.get(m.verdict, ' ')}" for m in outcome.ranking.models}
+        found |= {m.name: NO_ESTIMATE for m in outcome.ranking.models if not m.has_estimate}
         rows.append([outcome.label, *(found[name] for name in names)])
     notes = ["Each figure is ln Z: * marks the winner, = a tie too close to call, and ? one not to be trusted."]
+    if any(without_estimate(outcome.ranking.models) for outcome in result.outcomes):
+        notes.append(f"Where a fit gave no estimate, {what_would_help()}.")
     if dropped := max((outcome.dropped for outcome in result.outcomes), key=len):
         notes.append(
             f"Rows are left out in the order in which they favour {names[0]} over {names[1]}: {rows_phrase(dropped)}."
@@ -173,9 +190,9 @@ def sensitivity_json(result: "Sensitivity") -> dict[str, Any]:
         "variations": [
             {
                 "setting": outcome.label,
-                "winner": outcome.ranking.models[0].name,
+                "winner": None if without_estimate(outcome.ranking.models) else outcome.ranking.models[0].name,
                 "dropped": outcome.dropped,
-                "models": [attributes(model, *keys) for model in outcome.ranking.models],
+                "models": [attributes(model.as_reported(), *keys) for model in outcome.ranking.models],
             }
             for outcome in result.outcomes
         ],

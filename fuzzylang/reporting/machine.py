@@ -27,12 +27,13 @@ def attributes(item: object, *keys: str) -> dict[str, Any]:
 
 
 def fit_json(fit: "Fit") -> dict[str, Any]:
-    return attributes(fit, "rows", "seed", *EVIDENCE_KEYS, *_POSTERIOR_KEYS)
+    return attributes(fit.as_reported(), "rows", "seed", *EVIDENCE_KEYS, *_POSTERIOR_KEYS)
 
 
 def ranking_json(ranking: "Ranking", criteria: "Criteria | None") -> dict[str, Any]:
     def entry(fit: "Fit", *keys: str) -> dict[str, Any]:
-        return attributes(fit, *EVIDENCE_KEYS, *keys, *_POSTERIOR_KEYS) | (criteria.figures[fit] if criteria else {})
+        figures = attributes(fit.as_reported(), *EVIDENCE_KEYS, *keys, *_POSTERIOR_KEYS)
+        return figures | (criteria.figures[fit] if criteria else {})
 
     content = attributes(ranking, "rows", "seed", "conclusion", "dropped", "warnings") | {
         "models": [entry(model, *RANK_KEYS) for model in ranking.models],

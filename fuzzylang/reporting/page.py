@@ -14,7 +14,8 @@ from fuzzylang.analysis.validation import is_binary, leave_one_out
 from fuzzylang.checking.loading import regather
 from fuzzylang.checking.spelling import model_facts
 from fuzzylang.comparison.baselines import described
-from fuzzylang.comparison.figures import percent
+from fuzzylang.comparison.doubts import without_estimate
+from fuzzylang.comparison.figures import NO_ESTIMATE, percent
 from fuzzylang.comparison.ranking import TOO_CLOSE, Ranked, Ranking, beats_baselines, cells
 from fuzzylang.comparison.saved import Origin
 from fuzzylang.diagnostics import listing, number
@@ -33,15 +34,15 @@ def page(ranking: Ranking, origin: Origin, criteria: Criteria | None = None) -> 
     )
     template = environment.from_string(files("fuzzylang.reporting").joinpath("page.html").read_text(encoding="utf-8"))
     leader = ranking.models[0]
-    possible = [model for model in ranking.models if model.log_evidence > -math.inf]
+    possible = [model for model in ranking.models if model.has_posterior]
     sources = dict.fromkeys(source for model in ranking.models for source in model.case.model.sources)
     return template.render(
         ranking=ranking,
         subject=results.subject(leader),
         recommendation=_recommendation(ranking),
-        probability=percent(leader.probability),
+        probability=NO_ESTIMATE if without_estimate(ranking.models) else percent(leader.probability),
         leader=leader,
-        typical=_typical_error(leader) if possible else None,
+        typical=_typical_error(leader) if leader.has_posterior else None,
         warnings=[("The data", note) for note in ranking.study.notes] + [(leader.name, note) for note in leader.notes],
         other_warnings=sum(len(model.notes) for model in ranking.models[1:]),
         table=[cells(model) for model in ranking.models]
@@ -77,7 +78,7 @@ def _typical_error(leader: Ranked) -> tuple[str, str]:
     """A figure and its meaning, from leaving each row out by reweighting."""
     case, (held_out,) = leader.case, leave_one_out([leader], None)
     name, y, mean = case.model.scored[0][0].name, case.observed[0], held_out.means[0]
-    rough = "roughly, " if held_out.unsure > 0.1 * leader.rows else ""
+    rough = "roughly, " if held_out.unsure > 0.1 * leader.rows or held_out.swayed else ""
     if is_binary(case.model):
         usual = min(y.mean(), 1 - y.mean())
         return (
@@ -94,14 +95,14 @@ def _typical_error(leader: Ranked) -> tuple[str, str]:
 def _section(model: Ranked, place: int) -> dict[str, Any]:
     statements = regather(model.case.model.sources).statements
     written = [s.span.text for s in statements if isinstance(s, tree.Rule | tree.Formula | tree.Use | tree.Likelihood)]
-    figures = {kind: make(model) for kind, make in plots.OF_A_FIT.items()} if model.log_evidence > -math.inf else {}
+    figures = {kind: make(model) for kind, make in plots.OF_A_FIT.items()} if model.has_posterior else {}
     return {
         "model": model,
         "cells": cells(model),
         "written": "\n".join(written),
         "plots": {kind: Markup(plots.svg(figure, f"{kind}{place}")) for kind, figure in figures.items() if figure},
         "parameters": results.parameter_rows(model) if figures else [],
-        "inclusion": {label: percent(chance) for label, chance in model.inclusion.items()},
+        "inclusion": {label: percent(chance) for label, chance in model.inclusion.items() if figures},
     }
 
 

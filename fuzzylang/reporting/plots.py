@@ -95,11 +95,14 @@ def _panels(number: int, across: int, width: float, height: float) -> tuple[Figu
 
 @_styled
 def ranking_plot(ranking: Ranking) -> Figure:
-    fits = [fit for fit in (*ranking.models, *ranking.baselines) if math.isfinite(fit.log_bayes_factor)]
+    everything = (*ranking.models, *ranking.baselines)
+    fits = [fit for fit in everything if math.isfinite(fit.log_bayes_factor) or not fit.has_estimate]
     figure = Plot((8, 0.9 + 0.3 * len(fits)), layout="constrained")
     axes = figure.add_subplot()
     axes.axvspan(-1, 1, color="#eeeeee")
     for k, fit in enumerate(fits):
+        if not fit.has_estimate:
+            continue
         colour = _GREY if fit in ranking.baselines else _COLOURS[0] if fit.status == "ok" else _COLOURS[2]
         axes.errorbar(
             fit.log_bayes_factor,
@@ -113,11 +116,13 @@ def ranking_plot(ranking: Ranking) -> Figure:
     axes.set_yticks(
         -np.arange(len(fits)), [_label(fit.name) + (" baseline" if fit in ranking.baselines else "") for fit in fits]
     )
-    figures = [evidence(fit) + ("" if fit in ranking.baselines else f" ({percent(fit.probability)})") for fit in fits]
+    figures = [
+        evidence(fit) + ("" if math.isnan(fit.probability) else f" ({percent(fit.probability)})") for fit in fits
+    ]
     right = axes.secondary_yaxis("right")
     right.set_yticks(-np.arange(len(fits)), figures)
     axes.set_xscale("symlog", linthresh=10)
-    factors = [0.0, *(fit.log_bayes_factor for fit in fits)]
+    factors = [0.0, *(fit.log_bayes_factor for fit in fits if fit.has_estimate)]
     axes.set_xlim(1.3 * min(factors) - 2, 1.3 * max(factors) + 2)
     axes.xaxis.set_major_formatter("{x:g}")
     axes.set(

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from html import escape
 
 from fuzzylang.comparison.baselines import described
+from fuzzylang.comparison.doubts import what_would_help
 from fuzzylang.comparison.figures import evidence, percent
 from fuzzylang.comparison.ranking import Ranking, cells
 from fuzzylang.diagnostics import count, listing
@@ -86,7 +87,10 @@ def fit_lines(fit: Fit) -> list[str]:
         "",
         f"ln Z = {evidence(fit)}{status}, from {count(fit.calls, 'likelihood call')}",
     ]
-    if not fit.best or fit.log_evidence == -math.inf:
+    if not fit.has_estimate:
+        lines[-1] = f"ln Z: no estimate{status}, after {count(fit.calls, 'likelihood call')}"
+        return [*lines, "", *paragraph(f"There is no estimate of the parameters either: {what_would_help()}.")]
+    if not fit.best or not fit.has_posterior:
         return lines
     lines.append(f"Information gained from the data: {fit.information:.1f} nats")
     rows = parameter_rows(fit)

@@ -15,8 +15,12 @@ def ranking_warnings(ranking: Ranking) -> list[str]:
 
 def status_warnings(ranking: Ranking) -> list[str]:
     """Those about the data, and then only those that say that an evidence is in doubt."""
-    notes = ((fit.name, note) for fit in ranking.models if fit.status != "ok" for note in fit.notes[:1])
-    return [*map(str, ranking.study.notes), *_grouped(notes)]
+    return [*map(str, ranking.study.notes), *_grouped(doubts(ranking))]
+
+
+def doubts(ranking: Ranking) -> list[tuple[str, Diagnostic]]:
+    """The name of each model that is not ok, and the warning that says so."""
+    return [(fit.name, note) for fit in ranking.models if fit.status != "ok" for note in fit.notes[:1]]
 
 
 def _grouped(warnings: Iterable[tuple[str, Diagnostic]]) -> list[str]:
