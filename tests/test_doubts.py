@@ -105,6 +105,15 @@ def test_analyses_leave_out_a_trailing_model_and_say_so_first(spoil, tmp_path, c
     assert said.count("leaves out line") == 1 and said.index("leaves out line") < said.index("Predicted by flat")
 
 
+def test_power_goes_on_with_two_models_that_have_estimates(spoil):
+    spoil("third")
+    third = fuzzylang.parse(FLAT.text, "third")
+    result = fuzzylang.power([FLAT, LINE, third], data=DATA, rows=25, simulations=2, precision=0.1)
+    assert {prospect["truth"] for prospect in result.prospects} == {"flat", "line"}
+    assert 0 <= result.chance_settled[25] <= 1 and "no estimate for third" in result.conclusion
+    assert "leaves out third" in result.messages[-1]
+
+
 def test_nothing_is_predicted_if_the_model_with_no_estimate_seems_to_lead(spoil):
     spoil("line", shift=20.0)
     ranking = compared()
@@ -153,4 +162,5 @@ def test_a_lognormal_mean_from_three_rows_is_noted():
         assert made.columns["note"] == ["a few draws decide the mean"] and "few extreme draws" in made.warnings[0]
     assert fuzzylang.predict(many, NEW).columns["note"] == [""]
     assert [fuzzylang.explain(fit, row=0).cases[0]["swayed"] for fit in (few, many)] == [True, False]
+    assert ["a few draws" in fuzzylang.plot(fit).axes[0].get_xlabel() for fit in (few, many)] == [True, False]
     assert "few extreme draws" in fuzzylang.compare(few, criteria=True).messages[-1]

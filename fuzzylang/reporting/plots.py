@@ -19,7 +19,7 @@ from fuzzylang.comparison.ranking import Ranking
 from fuzzylang.data.observations import Observations
 from fuzzylang.diagnostics.layout import printable
 from fuzzylang.fitting.fit import Fit, posterior_draws, weighted_quantiles
-from fuzzylang.fitting.predictive import fitted_means, predictive
+from fuzzylang.fitting.predictive import checked_means, fitted_means, is_swayed, predictive
 from fuzzylang.interpreter.expressions import evaluate
 from fuzzylang.interpreter.priors import draw
 from fuzzylang.interpreter.shapes import membership
@@ -34,6 +34,7 @@ _COLOURS = ("#0072b2", "#009e73", "#d55e00", "#cc79a7", "#e69f00", "#56b4e9")  #
 _GREY = "#777777"
 _MOST_PANELS = 24
 _MOST_DOTS = 1000
+_SWAYED = " (a few draws decide some means)"
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # A $ in a name is a dollar.
     "text.usetex": False,
@@ -136,17 +137,18 @@ def ranking_plot(ranking: Ranking) -> Figure:
 def observed_plot(fit: Fit) -> Figure:
     case = fit.case.subset(slice(None, None, math.ceil(fit.rows / _MOST_DOTS)))
     figure, panels = _panels(len(case.model.scored), 2, 3.9, 3.2)
-    means = fitted_means(fit, case.observations)
+    means, swayed = checked_means(fit, case.observations)
+    caveat = _SWAYED if swayed.any() else ""
     for axes, (output, law), y, mean in zip(panels, case.model.scored, case.observed, means, strict=True):
         name = _label(output.name)
         if law.family.is_binary:
             bins = [rows for rows in np.array_split(np.argsort(mean), int(np.clip(len(y) // 15, 2, 10))) if len(rows)]
             x, share, sizes = np.array([(mean[rows].mean(), y[rows].mean(), len(rows)) for rows in bins]).T
             axes.errorbar(x, share, np.sqrt(x * (1 - x) / sizes), fmt="o", color=_COLOURS[0], capsize=2)
-            axes.set(xlabel="predicted chance", ylabel="share observed", title=f"Calibration of {name}")
+            axes.set(xlabel=f"predicted chance{caveat}", ylabel="share observed", title=f"Calibration of {name}")
         else:
             axes.plot(mean, y, "o", color=_COLOURS[0], markersize=3.5, alpha=0.7)
-            axes.set(xlabel="predicted", ylabel="observed", title=name)
+            axes.set(xlabel=f"predicted{caveat}", ylabel="observed", title=name)
         axes.plot(*[[min(y.min(), mean.min()), max(y.max(), mean.max())]] * 2, color=_GREY, linewidth=0.8)
     return figure
 
@@ -263,14 +265,17 @@ def response_plot(fit: Fit) -> Figure | None:
         axes.fill_between(x, *np.quantile(means, [0.05, 0.95], axis=0), color=_COLOURS[0], alpha=0.2, linewidth=0)
         axes.plot(x, means.mean(axis=0), color=_COLOURS[0])
         axes.plot(seen[0], dots.observed[0], ".", color="black", markersize=4)
-        axes.set(xlabel=_label(inputs[0].name), ylabel=outcome, title="Mean response, with a 90% band")
+        title = "Mean response" + (_SWAYED if is_swayed(means[None]).any() else ", with a 90% band")
+        axes.set(xlabel=_label(inputs[0].name), ylabel=outcome, title=title)
         return figure
     across, up = np.meshgrid(*(_sweep(fit, variable, 25) for variable in inputs[:2]))
-    surface = fitted_means(fit, _at(fit, {inputs[0].name: across.ravel(), inputs[1].name: up.ravel()}), 100)[0]
+    grid = _at(fit, {inputs[0].name: across.ravel(), inputs[1].name: up.ravel()})
+    (surface, *_), swayed = checked_means(fit, grid, 100)
     figure.colorbar(axes.contourf(across, up, surface.reshape(across.shape), 8, cmap="cividis"))
     axes.plot(seen[0], seen[1], "o", color="white", markeredgecolor="black", markeredgewidth=0.4, markersize=3)
     title = f"Mean {outcome}" + (", others at their medians" if len(inputs) > 2 else "")
-    axes.set(xlabel=_label(inputs[0].name), ylabel=_label(inputs[1].name), title=title)
+    across_label = _label(inputs[0].name) + (_SWAYED if swayed.any() else "")
+    axes.set(xlabel=across_label, ylabel=_label(inputs[1].name), title=title)
     return figure
 
 
