@@ -3,11 +3,13 @@
 import re
 
 import fuzzylang
-from fuzzylang.compiler.kernel import Program
+from fuzzylang.compiler.code import Code
+from fuzzylang.compiler.lower import lower
+from fuzzylang.compiler.program import settled
 
 
 def packed_instructions(path):
-    evaluate = Program(fuzzylang.load(path)).function("evaluate")
+    evaluate = Code(lower(settled(fuzzylang.load(path)))).evaluate
     from fuzzylang.compiler.runtime.level_cuts import cut_trapezoids
 
     rules, cuts = (function.inspect_asm(function.signatures[0]) for function in (evaluate, cut_trapezoids))

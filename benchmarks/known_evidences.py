@@ -2,10 +2,13 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import cache
 
 import numba
 import numpy as np
+from scipy import special
 
+from fuzzylang.native import on_stack
 from fuzzylang.sampling.interface import Problem
 
 jit = numba.njit(nogil=True)
@@ -108,6 +111,28 @@ def two_modes(u, data):
     return np.logaddexp(log_normals(u, 0.3, 0.04), log_normals(u, 0.7, 0.02)) - math.log(2)
 
 
+@jit
+def ring(u, data):
+    total = 0.0
+    for k in range(len(u)):
+        total -= ((10 * u[k] - 5) ** 2 + (10 * u[k - 1] - 5) ** 2 - 2) ** 2
+    return total
+
+
+@cache
+def on_scores(function):
+    """The same likelihood of normal scores, which is how the samplers give points."""
+
+    @jit
+    def log_density(z, data):
+        u = on_stack(1, 64)[0, : len(z)]
+        for k in range(len(z)):
+            u[k] = 0.5 * math.erfc(-z[k] * math.sqrt(0.5))
+        return function(u, data)
+
+    return log_density
+
+
 @dataclass(frozen=True)
 class Known:
     function: object
@@ -116,7 +141,8 @@ class Known:
     switches: dict = field(default_factory=dict)
 
     def problem(self):
-        return Problem(self.function, np.empty((0, 0)), self.dimensions, self.switches)
+        thresholds = {k: float(special.ndtri(threshold)) for k, threshold in self.switches.items()}
+        return Problem(on_scores(self.function), self.dimensions, switches=thresholds)
 
 
 KNOWN = {
@@ -136,3 +162,4 @@ KNOWN = {
     "banana": Known(banana, 10, 0.0),
     "two modes": Known(two_modes, 10, 0.0),
 }
+RING = Known(ring, 64, -114.492)  # As BayesFast publishes it.

@@ -12,7 +12,7 @@ import pickle
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, wraps
 from pathlib import Path
 from platform import python_version
 from typing import Any, TypeVar, cast
@@ -22,7 +22,8 @@ import numba
 import platformdirs
 from numba import types
 from numba.core import caching, cgutils, compiler, compiler_lock, serialize
-from numba.extending import intrinsic
+from numba.core.typing import templates
+from numba.extending import intrinsic, lower_builtin
 
 from fuzzylang.diagnostics import FuzzylangError, error
 from fuzzylang.files.writing import write_atomically
@@ -117,9 +118,30 @@ def cached(signature: Any, lazy: bool = False, allocates: bool = False) -> Calla
     def decorate(function: F) -> F:
         dispatcher = numba.njit(no_cfunc_wrapper=not lazy, _nrt=allocates, **_OPTIONS)(function)
         dispatcher._cache, dispatcher.only_signature = _Cache(function), signature
-        return cast(F, dispatcher if lazy else ready(dispatcher))
+        return cast(F, dispatcher if lazy else _linked(ready(dispatcher)))
 
     return decorate
+
+
+def _linked(dispatcher: Any) -> Any:
+    """A stand-in that compiled code calls by a symbol. Numba would compile the function again into each caller."""
+    signature, function = dispatcher.only_signature, dispatcher.py_func
+    symbol = f"{function.__module__}.{function.__name__}"
+    llvmlite.binding.add_symbol(symbol, address_of(dispatcher))
+
+    @wraps(function)
+    def stand_in(*arguments: Any) -> Any:
+        return dispatcher(*arguments)
+
+    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        kind = context.call_conv.get_function_type(signature.return_type, signature.args)
+        declared = cgutils.get_or_insert_function(builder.module, kind, symbol)
+        return _call(context, builder, declared, signature, arguments)
+
+    templates.infer_global(stand_in, types.Function(templates.make_concrete_template(symbol, stand_in, [signature])))
+    lower_builtin(stand_in, *signature.args)(emit)
+    vars(stand_in)["py_func"] = function
+    return stand_in
 
 
 def ready(function: F) -> F:
@@ -171,6 +193,16 @@ def _add_up(typing: Any, total: Any, term: Any) -> Any:
     return REAL(REAL, REAL), lambda context, builder, _, arguments: builder.fadd(*arguments, flags=("reassoc",))
 
 
+def _add_product(typing: Any, total: Any, a: Any, b: Any) -> Any:
+    """total + a * b, in any order and as one instruction."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        product = builder.fmul(arguments[1], arguments[2], flags=("contract",))
+        return builder.fadd(arguments[0], product, flags=("contract", "reassoc"))
+
+    return REAL(REAL, REAL, REAL), emit
+
+
 def _multiply_add(typing: Any, a: Any, b: Any, c: Any) -> Any:
     """a * b + c, as one instruction where the processor has it."""
 
@@ -190,7 +222,55 @@ def _bits(typing: Any, x: Any) -> Any:
 reinterpret: Callable[[Any], Any] = intrinsic(_bits)
 on_stack: Callable[[int, int], Any] = intrinsic(prefer_literal=True)(_on_stack)
 add_up: Callable[[float, float], float] = intrinsic(_add_up)
+add_product: Callable[[float, float, float], float] = intrinsic(_add_product)
 multiply_add: Callable[[float, float, float], float] = intrinsic(_multiply_add)
+
+
+def _part(typing: Any, vector: Any, k: Any) -> Any:
+    """A view of the k-th matrix in a vector that starts with each matrix's place, height and width."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        memory = context.make_array(VECTOR)(context, builder, arguments[0]).data
+        index = builder.gep(memory, [builder.mul(arguments[1], cgutils.intp_t(3))])
+        numbers = (builder.load(builder.gep(index, [cgutils.intp_t(j)])) for j in range(3))
+        start, height, width = (builder.fptosi(number, cgutils.intp_t) for number in numbers)
+        array, strides = (
+            context.make_array(MATRIX)(context, builder),
+            [builder.mul(width, cgutils.intp_t(8)), cgutils.intp_t(8)],
+        )
+        data = builder.gep(memory, [start])
+        context.populate_array(array, data=data, shape=[height, width], strides=strides, itemsize=8, meminfo=None)
+        return array._getvalue()
+
+    return MATRIX(VECTOR, INTEGER), emit
+
+
+part: Callable[[Any, int], Any] = intrinsic(_part)
+
+
+def address_of(function: Any) -> int:
+    """Where a cached function's machine code is."""
+    (result,) = ready(function).overloads.values()
+    return int(result.library.get_pointer_to_function(result.fndesc.llvm_func_name))
+
+
+def _call(context: Any, builder: Any, pointer: Any, signature: Any, arguments: Any) -> Any:
+    kind = context.call_conv.get_function_type(signature.return_type, signature.args)
+    callee = builder.bitcast(pointer, kind.as_pointer())
+    return context.call_conv.call_function(builder, callee, signature.return_type, signature.args, arguments)[1]
+
+
+def caller(signature: Any) -> Callable[[int, tuple[Any, ...]], Any]:
+    """For compiled code: a function of an address and a tuple of arguments, which calls what is at the address."""
+
+    def call_at(typing: Any, address: Any, arguments: Any) -> Any:
+        def emit(context: Any, builder: Any, _: Any, given: Any) -> Any:
+            pointer = builder.inttoptr(given[0], cgutils.voidptr_t)
+            return _call(context, builder, pointer, signature, cgutils.unpack_tuple(builder, given[1]))
+
+        return signature.return_type(INTEGER, types.Tuple(signature.args)), emit
+
+    return cast(Callable[[int, tuple[Any, ...]], Any], intrinsic(call_at))
 
 
 def special_function(name: str, arguments: int) -> Callable[..., float]:

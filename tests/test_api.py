@@ -181,7 +181,7 @@ def test_only_the_command_line_spells_flags():
 
     library = [p for p in (ROOT / "fuzzylang").rglob("*.py") if p.parent.name not in ("cli", "diagnostics")]
     found = {(p.name, flag) for p in library for flag in flags(ast.parse(p.read_text(encoding="utf-8")))}
-    assert found <= {("cases.py", "--data")}  # Still to be spelt with `setting`.
+    assert not found
 
 
 @pytest.mark.parametrize("names", [("chain", "draw"), ("logL", "logL_"), ("row", "weights")])

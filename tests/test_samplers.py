@@ -4,10 +4,11 @@ from concurrent.futures import ThreadPoolExecutor
 import numba
 import numpy as np
 import pytest
-from known_evidences import KNOWN
-from scipy import stats
+from known_evidences import KNOWN, on_scores
+from scipy import special, stats
 
 from fuzzylang.sampling import importance
+from fuzzylang.sampling.context import SamplerContext
 from fuzzylang.sampling.interface import IMPOSSIBLE, Control, Problem
 from fuzzylang.sampling.mixture import Mixture
 from fuzzylang.sampling.samplers import Compiled, Nestle, integrate
@@ -24,7 +25,7 @@ def run(problem, sampler=None, seed=0, workers=2, seconds=120):
 
 
 def problem_of(function, dimensions):
-    return Problem(numba.njit(function), np.empty((0, 0)), dimensions)
+    return Problem(on_scores(numba.njit(function)), dimensions)
 
 
 @pytest.mark.parametrize("name", KNOWN)
@@ -41,7 +42,7 @@ def wide_mode_and_one_in_a_corner(u, data):
 
 
 def test_scouts_find_a_mode_whose_summit_is_on_the_wall():
-    result = run(Problem(wide_mode_and_one_in_a_corner, np.empty((0, 0)), 6))
+    result = run(Problem(on_scores(wide_mode_and_one_in_a_corner), 6))
     assert result.log_evidence == pytest.approx(math.log(1 + stats.norm(0.7, 0.08).cdf(1) ** 6), abs=0.03)
 
 
@@ -52,10 +53,11 @@ def test_the_error_bar_matches_the_scatter():
 
 def test_posterior_information_and_best_point():
     result = run(KNOWN["gaussian 10"].problem())
-    points, weights = result.samples.points, result.samples.weights
+    points, weights = special.ndtr(result.samples.points), result.samples.weights
     np.testing.assert_allclose(np.sqrt(weights @ (points - 0.5) ** 2), 0.05, rtol=0.03)
-    np.testing.assert_allclose(result.best, 0.5, atol=1e-4)
-    assert result.information == pytest.approx(-10 * stats.norm(0, 0.05).entropy(), abs=0.1)
+    np.testing.assert_allclose(result.best, 0.0, atol=1e-4)
+    information = weights @ result.samples.log_likelihoods - result.log_evidence
+    assert information == pytest.approx(-10 * stats.norm(0, 0.05).entropy(), abs=0.1)
 
 
 def test_the_number_of_threads_changes_no_bit():
@@ -74,9 +76,10 @@ def test_annealing_recovers_from_a_mixture_that_fits_badly():
     problem = KNOWN["gaussian 10"].problem()
     far_too_wide = Mixture(np.ones(1), np.full((1, 10), 0.2), 0.5 * np.eye(10)[None])
     with ThreadPoolExecutor(2) as threads:
-        shop = importance.Workshop(problem, plain_space(problem), 0, Control(), threads)
-        estimate = importance.refine(shop, importance.weigh(shop, importance.Plan(far_too_wide, 0, 0)), 0.05)
-    assert estimate.plan.moves > 0
+        context = SamplerContext(0, Control(), threads)
+        proposal = importance.Proposal(problem, plain_space(problem), far_too_wide, refits_left=0)
+        estimate = importance.refine(context, importance.importance_sample(context, proposal), 0.05)
+    assert estimate.proposal.moves > 0
     assert abs(estimate.log_evidence) < 3.5 * estimate.error <= 3.5 * 0.05
 
 

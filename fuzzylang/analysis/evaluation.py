@@ -8,7 +8,9 @@ import numpy as np
 
 from fuzzylang.arrays import Array, Values
 from fuzzylang.comparison.prior_checks import uncovered
-from fuzzylang.compiler.kernel import Program
+from fuzzylang.compiler.code import Code
+from fuzzylang.compiler.kernel import checked_outputs
+from fuzzylang.compiler.lower import lower
 from fuzzylang.data.observations import Observations, dropped_notes, select
 from fuzzylang.data.table import Table
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, error, listing, number, raise_errors, rows_phrase, suggest
@@ -62,11 +64,9 @@ def outputs_at(
     model: Model, theta: Mapping[str, float], seen: Observations
 ) -> tuple[dict[str, Array], list[Diagnostic]]:
     """Each output on each row, and warnings about the rows where no rule fires."""
-    program = Program(for_prediction(model))
-    model = program.model
-    values, covered = program.outputs(
-        np.array([theta[name] for name in model.parameter_names]), seen.stacked(model.inputs)
-    )
+    model = for_prediction(model)
+    vector = np.array([theta[name] for name in model.parameter_names])
+    values, covered = checked_outputs(model, Code(lower(model)), vector, seen.stacked(model.inputs))
     notes: list[Diagnostic] = []
     for output, column, fired in zip(model.predicted, values, covered, strict=True):
         if not np.isfinite(column).all():

@@ -10,14 +10,13 @@ from fuzzylang.fitting.fit import Fit, best_theta
 from fuzzylang.fitting.predictive import program_of, weighted_draws
 from fuzzylang.sampling.interface import Control
 
-_NONE = np.empty((0, 0))
 _STARTS = 3
 _PASSES = 4
 
 
 def maximum_log_likelihood(fit: Fit, control: Control) -> float:
     model, columns, observed = fit.case.model, fit.case.columns, fit.case.observed
-    program = program_of(model)
+    score = program_of(model).scorer(columns, observed)
     low, high = np.array([parameter.prior.support for parameter in model.parameters]).reshape(-1, 2).T
     index = {name: k for k, name in enumerate(model.parameter_names)}
     groups = [[index[name] for name in group if name in index] for group in model.sorted_groups]
@@ -26,7 +25,7 @@ def maximum_log_likelihood(fit: Fit, control: Control) -> float:
         theta = np.minimum(np.maximum(theta, low), high)
         for group in groups:
             theta[group] = np.sort(theta[group])
-        return program.evaluate(theta, columns, observed, _NONE, _NONE) + program.valid_mass.log
+        return score(theta)
 
     thetas, weights = weighted_draws(fit, 2000)
     log_likelihoods = np.array([log_likelihood(theta) for theta in thetas])

@@ -12,11 +12,13 @@ from fuzzylang.arrays import Array
 from fuzzylang.comparison.comparing import Settings
 from fuzzylang.comparison.doubts import what_would_help
 from fuzzylang.comparison.ranking import Ranked, Ranking, among_estimated
+from fuzzylang.compiler.problems import plain_problem
 from fuzzylang.diagnostics import FuzzylangError, count, error
 from fuzzylang.diagnostics.settings import setting
 from fuzzylang.fitting.cases import Case, counterparts
-from fuzzylang.fitting.fit import posterior_draws, problem_of
+from fuzzylang.fitting.fit import posterior_draws
 from fuzzylang.fitting.predictive import predictive, program_of
+from fuzzylang.interpreter.priors import normal_scores
 from fuzzylang.sampling import sequential
 from fuzzylang.sampling.interface import Control, generator
 from fuzzylang.sampling.weights import resample
@@ -135,8 +137,10 @@ def _extended_evidences(
 ) -> Array:
     """At each size, the log evidence by sequential Monte Carlo and the share of the particles that count."""
     control.stage = "simulating"
-    problem = problem_of(case, program_of(case.model).function("log_density"))
-    points = model.points[resample(model.weights, _PARTICLES, rng)]
+    problem = plain_problem(program_of(case.model), case.columns, case.observed, row_by_row=True)
+    chosen = resample(model.weights, _PARTICLES, rng)
+    points = normal_scores(case.model, {name: values[chosen] for name, values in model.samples.items()})
+    points = points.reshape(_PARTICLES, problem.dimensions)
     gain, share = sequential.gains(problem, model.rows, points, rng, control)
     at = np.array(sizes) - model.rows - 1
     return np.array([model.log_evidence + gain[at], share[at]])

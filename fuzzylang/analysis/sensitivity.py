@@ -12,10 +12,11 @@ from fuzzylang.checking.checker import check
 from fuzzylang.checking.loading import regather
 from fuzzylang.comparison.comparing import Settings
 from fuzzylang.comparison.ranking import TOO_CLOSE, Ranking, rank
+from fuzzylang.compiler.kernel import Kernel
 from fuzzylang.diagnostics import FuzzylangError, count, error, listing, number
 from fuzzylang.fitting.cases import Case, case_of
 from fuzzylang.fitting.fit import Fit
-from fuzzylang.fitting.predictive import fitted_means, program_of
+from fuzzylang.fitting.predictive import fitted_means
 from fuzzylang.model.families import SCALE
 from fuzzylang.rewrite import variations
 
@@ -109,7 +110,7 @@ def _varied(case: Case, variation: Variation) -> Case:
     for change in variation.changes:
         program.statements = change(program.statements, case.model)
     varied = case_of(replace(check(program, case.model.name), weight=case.model.weight), case.observations)
-    return case if program_of(varied.model).source == program_of(case.model).source else varied
+    return case if Kernel(varied.model).source == Kernel(case.model).source else varied
 
 
 def sensitivity(ranking: Ranking, axes: Axes, settings: Settings) -> Sensitivity:

@@ -43,9 +43,9 @@ def posterior_checks(fit: Fit) -> Iterator[Diagnostic]:
         return
     if fit.status == "unfinished":
         return
-    values, covered = program_of(case.model).outputs(best_theta(fit), case.columns)
+    values, covered = program_of(case.model).outputs(best_theta(fit)[None], case.columns)
     when = "at the best fit, " if fit.best else ""
-    for output, predicted, fired in zip(case.model.predicted, values, covered, strict=True):
+    for output, predicted, fired in zip(case.model.predicted, values[:, 0], covered[:, 0], strict=True):
         yield from uncovered(output, case.observations.rows[fired == 0].tolist(), when)
         yield from _outside_range(output, predicted)
         if output.likelihood:

@@ -1,6 +1,6 @@
 """Fits in a file: a zip of JSON and plain arrays, with the models' text and the data, and no pickle.
 
-docs/analyses.md describes the format. Every later release must go on reading version 1.
+docs/analyses.md describes the format. Every later release must go on reading every version.
 """
 
 import io
@@ -25,7 +25,7 @@ from fuzzylang.files.reading import read_bytes
 from fuzzylang.fitting.cases import Study, case_of, needed_variables, require_fairness
 from fuzzylang.fitting.fit import Fit
 
-VERSION = 1
+VERSION = 2  # Version 1 also held each sample's place in the unit cube, which is passed over.
 _KIND = "fuzzylang fit"
 _MOST_BYTES = 2**30
 _FIGURES = ("log_evidence", "log_evidence_error", "information")
@@ -73,7 +73,6 @@ def packed(ranking: Ranking, origin: Origin, is_fit: bool) -> bytes:
                 "best": {name: repr(value) for name, value in fit.best.items()},
                 "samples": {name: array(values) for name, values in fit.samples.items()},
                 "weights": array(fit.weights),
-                "points": array(fit.points),
                 "warnings": _notes(fit.notes),
             }
 
@@ -127,8 +126,8 @@ def read_saved(path: Path) -> tuple[Ranking, Origin, bool]:
         manifest = json.loads(archive.read("manifest.json"))
         if manifest["kind"] != _KIND:
             raise ValueError("it is of another kind")
-        if manifest["format"] != VERSION:
-            message = f"{path} is in format {manifest['format']}, and this fuzzylang reads format {VERSION}"
+        if manifest["format"] not in range(1, VERSION + 1):
+            message = f"{path} is in format {manifest['format']}, and this fuzzylang reads formats up to {VERSION}"
             raise FuzzylangError(error(message, str(path), "upgrade fuzzylang"))
         models, baselines = ([_fit(archive, entry) for entry in manifest[key]] for key in ("models", "baselines"))
         dropped = tuple(Dropped(tuple(entry["rows"]), entry["reason"]) for entry in manifest["dropped"])
@@ -155,11 +154,11 @@ def _fit(archive: zipfile.ZipFile, entry: dict[str, Any]) -> Fit:
         str(entry["data"]), array(entry["rows"], int), {name: array(at) for name, at in entry["values"].items()}
     )
     case = case_of(replace(model, weight=float(entry["weight"])), seen)
-    names, weights, points = case.model.parameter_names, array(entry["weights"]), array(entry["points"])
+    names, weights = case.model.parameter_names, array(entry["weights"])
     samples = {name: array(entry["samples"][name]) for name in names}
     # Compiled code trusts these shapes.
     case.observations.stacked(needed_variables(case.model))
-    if points.shape != (len(weights), len(names)) or any(values.shape != weights.shape for values in samples.values()):
+    if weights.ndim != 1 or any(values.shape != weights.shape for values in samples.values()):
         raise ValueError("its samples do not match its model")
     plain: dict[str, Any] = {key: float(entry[key]) for key in _FIGURES} | {key: entry[key] for key in _PLAIN}
     return Fit(
@@ -167,7 +166,6 @@ def _fit(archive: zipfile.ZipFile, entry: dict[str, Any]) -> Fit:
         best={name: float(entry["best"][name]) for name in names},
         samples=samples,
         weights=weights,
-        points=points,
         case=case,
         notes=_read_notes(entry["warnings"]),
     )

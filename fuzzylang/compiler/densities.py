@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from fuzzylang.compiler.ir import ONE, Node, apply
+from fuzzylang.compiler.ir import ONE, Node, apply, share
 from fuzzylang.model.parts import Likelihood
 
 
@@ -18,6 +18,7 @@ class Mean:
     value: Node
     log: Node
     log_complement: Node
+    slope: Node  # Of the value, in the output.
 
 
 def log(x: Node) -> Node:
@@ -32,17 +33,14 @@ def log_factorial(n: Node) -> Node:
     return apply("log_gamma", n + 1)
 
 
-def share(weight: Node, value: Node) -> Node:
-    """Their product, which is 0 for a weight of 0 even where the value is infinite."""
-    return apply("share", weight, value)
-
-
 def inverse_link(output: Node, link: str) -> Mean:
     if link in ("logit", "probit"):
         curve = "expit" if link == "logit" else "ndtr"
-        return Mean(apply(curve, output), apply(f"log_{curve}", output), apply(f"log_{curve}", -output))
-    value = apply("exp", output) if link == "log" else output
-    return Mean(value, output if link == "log" else log(value), log1p(-apply("least", value, 1)))
+        logs = apply(f"log_{curve}", output), apply(f"log_{curve}", -output)
+        log_slope = logs[0] + logs[1] if link == "logit" else _normal(output, ONE)
+        return Mean(apply(curve, output), *logs, apply("exp", log_slope))
+    value, log_value = (apply("exp", output), output) if link == "log" else (output, log(output))
+    return Mean(value, log_value, log1p(-apply("least", value, 1)), value if link == "log" else ONE)
 
 
 def _normal(deviation: Node, sigma: Node) -> Node:
@@ -95,3 +93,38 @@ DENSITIES: dict[str, Callable[..., Node]] = {
 
 def log_density(likelihood: Likelihood, y: Node, output: Node, arguments: Sequence[Node]) -> Node:
     return DENSITIES[likelihood.family.name](y, inverse_link(output, likelihood.link), *arguments)
+
+
+def _root(x: Node) -> Node:
+    return apply("sqrt", x)
+
+
+def _by_variance(y: Node, mu: Node, variance: Node, size: Node = ONE) -> tuple[Node, Node]:
+    """For a sum of `size` observations, each of this mean and variance."""
+    return share(y - size * mu, ONE / _root(size * variance)), share(_root(size), ONE / _root(variance))
+
+
+def _student_t_scoring(y: Node, mu: Mean, nu: Node, sigma: Node) -> tuple[Node, Node]:
+    z, root = (y - mu.value) * (ONE / sigma), _root((nu + 1) / (nu + 3))
+    return z / (z * z + nu) * ((nu + 1) / root), root / sigma
+
+
+# For Fisher scoring: the score over the root of the information, and that root, both with respect to the mean.
+# They only shape a proposal, so a family may go without.
+SCORING: dict[str, Callable[..., tuple[Node, Node]]] = {
+    "normal": lambda y, mu, sigma: ((y - mu.value) * (ONE / sigma), ONE / sigma),
+    "student_t": _student_t_scoring,
+    "laplace": lambda y, mu, scale: (apply("clamp", (y - mu.value) * (ONE / scale) * 3, -1, 1), ONE / scale),
+    "lognormal": lambda y, mu, sigma: ((log(y) - mu.log) * (ONE / sigma), ONE / (sigma * mu.value)),
+    "gamma": lambda y, mu, shape: ((y / mu.value - 1) * _root(shape), _root(shape) / mu.value),
+    "exponential": lambda y, mu: (y / mu.value - 1, ONE / mu.value),
+    "bernoulli": lambda y, mu: _by_variance(y, mu.value, apply("exp", mu.log + mu.log_complement)),
+    "binomial": lambda y, mu, trials: _by_variance(y, mu.value, apply("exp", mu.log + mu.log_complement), trials),
+    "poisson": lambda y, mu, exposure: _by_variance(y, mu.value, mu.value, exposure),
+    "negative_binomial": lambda y, mu, phi: _by_variance(y, mu.value, mu.value * (mu.value * (ONE / phi) + 1)),
+}
+# With these families and links, the outcome becomes one that is normal around the output.
+NORMAL_OUTCOMES: dict[tuple[str, str], Callable[[Node], Node]] = {
+    ("normal", "identity"): lambda y: y,
+    ("lognormal", "log"): log,
+}

@@ -4,7 +4,7 @@ Nodes compare by identity, and `passes.sharing` makes equal ones identical. Chai
 so nothing here recurses.
 """
 
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from enum import IntFlag
 
@@ -138,6 +138,7 @@ class RuleSlots(Node):
     norms: tuple[str, str, str]  # For AND, OR and aggregation.
     terms: int
     depth: int
+    start: int  # The slots follow the parameters in theta.
 
     def own_dependence(self) -> Depends:
         return Depends.BOTH
@@ -163,6 +164,11 @@ def is_constant(given: Node | float, value: float) -> bool:
 
 def apply(operator: str, *operands: Node | float) -> Node:
     return Operation(operator, operands=tuple(map(lift, operands)))
+
+
+def share(weight: Node, value: Node) -> Node:
+    """Their product, which is 0 for a weight of 0 even where the value is infinite or NaN."""
+    return weight * value if is_constant(weight, 1) or is_constant(value, 1) else apply("share", weight, value)
 
 
 def norm(operator: str, first: Node, *rest: Node) -> Node:
@@ -194,15 +200,19 @@ class Graph:
     covered: tuple[Node, ...] = ()  # For each output, 1 where some rule fires and else 0.
     log_densities: tuple[Node, ...] = ()  # Their sum over the rows is the log-likelihood.
     violations: tuple[Node, ...] = ()  # Above 0 where the parameters do not make valid shapes.
+    # More terms of the log-likelihood, each a column of counts times something. The counts above 0 come first.
+    tallies: tuple[Node, ...] = ()
 
     @property
     def roots(self) -> tuple[Node, ...]:
-        return (*self.outputs, *self.covered, *self.log_densities, *self.violations)
+        return (*self.outputs, *self.covered, *self.log_densities, *self.violations, *self.tallies)
 
-    def rewritten(self, change: Callable[[Node], Node]) -> "Graph":
-        """With each node changed, after its operands have been."""
-        new: dict[Node, Node] = {}
-        for old in walk(self.roots):
+    def rewritten(
+        self, change: Callable[[Node], Node] = lambda node: node, known: Mapping[Node, Node] | None = None
+    ) -> "Graph":
+        """With the known nodes replaced, and each other one changed after its operands have been."""
+        new = dict(known or {})
+        for old in walk(self.roots, known or ()):
             operands = tuple(new[operand] for operand in old.operands)
             new[old] = change(old if operands == old.operands else replace(old, operands=operands))
         return Graph(*(tuple(new[root] for root in roots) for roots in vars(self).values()))

@@ -8,68 +8,81 @@ from typing import Any
 import numpy as np
 
 from fuzzylang.arrays import Array
-from fuzzylang.compiler import modules
 from fuzzylang.compiler.arguments import column_array, parameter_array
+from fuzzylang.compiler.backends.numba import literal
+from fuzzylang.compiler.code import NOTHING, Code
 from fuzzylang.compiler.lower import lower
+from fuzzylang.compiler.priors import prior_table
+from fuzzylang.compiler.program import settled
 from fuzzylang.compiler.runtime.arrays import first_stray
-from fuzzylang.compiler.source import ENTRY_POINTS, module_source
-from fuzzylang.diagnostics import FuzzylangError, count, error, listing, number, raise_errors, rows_phrase
+from fuzzylang.compiler.runtime.priors import UNIT_CUBE, transform
+from fuzzylang.diagnostics import FuzzylangError, count, error, listing, number, rows_phrase
 from fuzzylang.interpreter.priors import holds, valid_mass
 from fuzzylang.model.expressions import references
 from fuzzylang.model.parts import Model, Variable
-from fuzzylang.model.usage import essential, required_orderings, value_limits
-from fuzzylang.native import is_compiled, ready
+from fuzzylang.model.usage import required_orderings, value_limits
+from fuzzylang.native import ready
+from fuzzylang.sampling.interface import IMPOSSIBLE
 
-_NONE = np.empty((0, 0))
+_ENTRY_POINTS = '''
+from fuzzylang.compiler.runtime.arrays import gather
+from fuzzylang.compiler.runtime.priors import UNIT_CUBE, transform
+from fuzzylang.native import ANY_MATRIX, ANY_VECTOR, NOTHING
+
+LIMITS = {limits}
+PRIORS = {priors}
 
 
-class Program:
-    """The machine code of a model, for callers that pass exactly the arrays it expects."""
+@cached(NOTHING(VECTOR, VECTOR), lazy=True)
+def prior_transform(u, theta):
+    transform(PRIORS, u, UNIT_CUBE, theta)
 
-    def __init__(self, model: Model) -> None:
-        self.model = model = essential(model)
-        remedy = "pass the data, as in compile(model, data), or give the output a range"
-        raise_errors(
-            error(f"the prior of {p.name} depends on the data", p.span, remedy)
-            for p in model.parameters
-            if p.prior.relative_to
-        )
-        self.valid_mass = valid_mass(model)
-        self.source = module_source(model, lower(model), self.valid_mass.log, ENTRY_POINTS)
-        self._module = modules.load(self.source)
 
-    def function(self, name: str) -> Callable[..., Any]:
-        """One of the module's functions, compiled on first use."""
-        for needed in {"prior_transform": (), "log_density": ("prior_transform", "evaluate")}.get(name, ("evaluate",)):
-            ready(getattr(self._module, needed))
-        function: Callable[..., Any] = ready(getattr(self._module, name))
-        return function
+@cached(NOTHING(VECTOR, MATRIX, MATRIX), lazy=True)
+def predict(theta, columns, out):
+    if evaluate(theta, columns, on_stack(0, 0), out, on_stack(0, 0)) < 0.0:
+        out[:] = math.nan
 
-    def is_compiled(self, name: str) -> bool:
-        return is_compiled(getattr(self._module, name))
 
-    @cached_property
-    def evaluate(self) -> Callable[[Array, Array, Array, Array, Array], float]:
-        return self.function("evaluate")
+@helper
+def renormalised(total):
+    """For a prior that is restricted to valid shapes."""
+    return total - {log_valid_mass} if total > -1e200 else -math.inf
 
-    @cached_property
-    def transform(self) -> Callable[[Array, Array], None]:
-        return self.function("prior_transform")
 
-    def outputs(self, theta: Array, columns: Array) -> tuple[Array, Array]:
-        """The outputs, and 1 where some rule fired or else 0: both outputs by rows."""
-        out, covered = np.empty((2, len(self.model.predicted), columns.shape[1]))
-        if self.evaluate(theta, columns, _NONE, out, covered) < 0:
-            self.refuse_invalid(theta)
-        return out, covered
+@cached(REAL(VECTOR, MATRIX, MATRIX), lazy=True)
+def log_likelihood(theta, columns, observed):
+    return renormalised(evaluate(theta, columns, observed, on_stack(0, 0), on_stack(0, 0)))
 
-    def refuse_invalid(self, theta: Array) -> None:
-        values = dict(zip(self.model.parameter_names, theta, strict=True))
-        for ordering in required_orderings(self.model):
-            if not holds(ordering, values):
-                given = (f"{name} = {number(values[name])}" for name in references(ordering.lesser, ordering.greater))
-                remedy = "corners must rise from left to right, and widths must be positive"
-                raise FuzzylangError(error(f"with {listing(given, 'and')}, this is not a shape", ordering.span, remedy))
+
+@cached(REAL(ANY_VECTOR, ANY_MATRIX, ANY_VECTOR), lazy=True)
+def checked_log_likelihood(theta, x, y):
+    """NaN if anything is wrong with the arguments, or if there are too many rows to copy on the stack."""
+    size, vector = LIMITS.shape[0] * y.shape[0], on_stack(1, {parameters})[0]
+    if not 0 < size <= 4096:
+        return math.nan
+    data = on_stack(1, 4096)[0, :size].reshape(LIMITS.shape[0], y.shape[0])
+    if not gather(theta, x, y, LIMITS, vector, data):
+        return math.nan
+    return renormalised(evaluate(vector, data[:{inputs}], data[{inputs}:], on_stack(0, 0), on_stack(0, 0)))
+'''
+
+
+def _table(rows: Array) -> str:
+    lines = "".join(f"    {', '.join(map(literal, row))},\n" for row in rows)
+    return f"np.array([\n{lines}]).reshape{rows.shape}"
+
+
+def checked_outputs(model: Model, code: Code, theta: Array, columns: Array) -> tuple[Array, Array]:
+    """The outputs, and 1 where some rule fired or else 0: both outputs by rows. Refuses an invalid shape."""
+    out, covered = np.empty((2, len(model.predicted), columns.shape[1]))
+    if code.evaluate(theta, columns, NOTHING, out, covered) < 0:
+        values = dict(zip(model.parameter_names, theta, strict=True))
+        for ordering in (ordering for ordering in required_orderings(model) if not holds(ordering, values)):
+            given = (f"{name} = {number(values[name])}" for name in references(ordering.lesser, ordering.greater))
+            remedy = "corners must rise from left to right, and widths must be positive"
+            raise FuzzylangError(error(f"with {listing(given, 'and')}, this is not a shape", ordering.span, remedy))
+    return out, covered
 
 
 @dataclass(frozen=True)
@@ -89,36 +102,49 @@ class Kernel:
     """
 
     def __init__(self, model: Model) -> None:
-        self._program = Program(model)
-        model = self._program.model
+        self._model = model = settled(model)
+        self._log_valid_mass, self._priors = valid_mass(model).log, prior_table(model)
+        limits = np.reshape(value_limits(model), (-1, 2))
+        entry_points = _ENTRY_POINTS.format(
+            limits=_table(limits),
+            priors=_table(self._priors),
+            log_valid_mass=literal(self._log_valid_mass),
+            parameters=len(model.parameters),
+            inputs=len(model.inputs),
+        )
+        self._code = Code(lower(model), entry_points)
         self.parameters = model.parameter_names
         self.inputs = tuple(variable.name for variable in model.inputs)
         self.outputs = tuple(output.name for output in model.predicted)
-        self.source = self._program.source
+        self.source = self._code.source
         self._observed = [output for output, _ in model.scored]
-        self._input_limits, self._outcome_limits = np.split(np.array(value_limits(model)), [len(self.inputs)])
+        self._input_limits, self._outcome_limits = np.split(limits, [len(self.inputs)])
         self._has_one_outcome = len(self._observed) == 1
         self._first_stray = ready(first_stray)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Machine code does not pickle, so the model is compiled again, or found in the cache."""
-        return Kernel, (self._program.model,)
+        return Kernel, (self._model,)
+
+    def _entry_point(self, name: str) -> Callable[..., Any]:
+        self._code.function("evaluate")  # Or it would be compiled for whatever types the caller passes.
+        return self._code.function(name)
 
     @cached_property
     def _checked(self) -> Callable[..., float]:
-        return self._program.function("checked_log_likelihood")
+        return self._entry_point("checked_log_likelihood")
 
     @cached_property
     def bare(self) -> BareFunctions:
-        return BareFunctions(*map(self._program.function, ("predict", "log_likelihood", "prior_transform")))
+        return BareFunctions(*map(self._entry_point, ("predict", "log_likelihood", "prior_transform")))
 
     def predict(self, theta: Any, x: Any) -> Any:
         """A value for each row, or rows by outputs if there are several."""
         thetas = parameter_array(theta, "theta", self.parameters)
         if not np.isfinite(thetas).all():
             raise ValueError("theta must hold finite numbers")
-        columns, is_row = self._columns(x, "x", self._program.model.inputs, self._input_limits)
-        out = np.array([self._program.outputs(vector, columns)[0].T for vector in np.atleast_2d(thetas)])
+        columns, is_row = self._columns(x, "x", self._model.inputs, self._input_limits)
+        out = np.array([checked_outputs(self._model, self._code, v, columns)[0].T for v in np.atleast_2d(thetas)])
         out = out.reshape(*thetas.shape[:-1], columns.shape[1], len(self.outputs))
         return out[..., 0 if is_row else slice(None), 0 if len(self.outputs) == 1 else slice(None)][()]
 
@@ -131,14 +157,14 @@ class Kernel:
                     return result
         except TypeError:  # They are not float64, or have other dimensions.
             pass
-        columns, _ = self._columns(x, "x", self._program.model.inputs, self._input_limits)
+        columns, _ = self._columns(x, "x", self._model.inputs, self._input_limits)
         observed, _ = self._columns(y, "y", self._observed, self._outcome_limits)
         if observed.shape[1] != columns.shape[1]:
             raise ValueError(f"x has {count(columns.shape[1], 'row')}, but y has {observed.shape[1]:,}")
-        thetas, evaluate = parameter_array(theta, "theta", self.parameters), self._program.evaluate
-        if thetas.ndim == 1:
-            return evaluate(thetas, columns, observed, _NONE, _NONE)
-        return np.array([evaluate(vector, columns, observed, _NONE, _NONE) for vector in thetas])
+        thetas = parameter_array(theta, "theta", self.parameters)
+        totals = (self._code.evaluate(vector, columns, observed, NOTHING, NOTHING) for vector in np.atleast_2d(thetas))
+        results = [total - self._log_valid_mass if total > IMPOSSIBLE else -np.inf for total in totals]
+        return results[0] if thetas.ndim == 1 else np.array(results)
 
     def prior_transform(self, u: Any) -> Array:
         """The parameters at a point of the unit cube, or at each of several, as a new array."""
@@ -147,7 +173,7 @@ class Kernel:
             raise ValueError("u must lie in the unit cube")
         thetas = np.empty(points.shape)
         for point, theta in zip(points, thetas, strict=True) if points.ndim == 2 else [(points, thetas)]:
-            self._program.transform(point, theta)
+            transform(self._priors, point, UNIT_CUBE, theta)
         return thetas
 
     def _columns(self, given: Any, what: str, variables: Sequence[Variable], limits: Array) -> tuple[Array, bool]:
@@ -161,4 +187,4 @@ class Kernel:
         return columns, is_row
 
     def __repr__(self) -> str:
-        return f"<fuzzylang.Kernel {self._program.model.name}: {listing(self.inputs)} -> {listing(self.outputs)}>"
+        return f"<fuzzylang.Kernel {self._model.name}: {listing(self.inputs)} -> {listing(self.outputs)}>"

@@ -9,7 +9,7 @@ from fuzzylang.compiler import ir
 from fuzzylang.compiler.densities import log_density
 from fuzzylang.compiler.ir import ONE, ZERO, Graph, Node, apply, norm
 from fuzzylang.model.expressions import Apply, Expr, Ref
-from fuzzylang.model.parts import Condition, Hedge, Is, Model, Output, Rule, Variable
+from fuzzylang.model.parts import Condition, Hedge, Is, Likelihood, Model, Output, Rule, Variable
 from fuzzylang.model.shapes import Shape
 from fuzzylang.model.usage import evaluation_order, required_orderings
 
@@ -23,13 +23,27 @@ class Conclusion:
     strength: Node
 
 
+@dataclass(frozen=True)
+class Outcome:
+    """A scored output."""
+
+    likelihood: Likelihood
+    observed: Node
+    output: Node
+    arguments: tuple[Node, ...]
+
+
 def lower(model: Model) -> Graph:
     """The model must be `essential`."""
+    return lowered(model).graph()
+
+
+def lowered(model: Model) -> "Lowering":
     lowering = Lowering(model)
     for output in evaluation_order(model):
         rules = model.rules_for(output)
         lowering.conclude(output, [Conclusion(term, r.implication, lowering.strength(r)) for r, term in rules])
-    return lowering.graph()
+    return lowering
 
 
 class Lowering:
@@ -47,14 +61,15 @@ class Lowering:
                 degree = self._degree(variable, term.value, x)
                 self._degrees[Is(variable.name, term.name)] = replace(degree, label=f"{variable.name} IS {term.name}")
 
+    def outcomes(self) -> list[Outcome]:
+        return [
+            Outcome(law, ir.Column(k, observed=True), self._values[output.name], tuple(map(self.value, law.arguments)))
+            for k, (output, law) in enumerate(self._model.scored)
+        ]
+
     def graph(self) -> Graph:
         model = self._model
-        densities = (
-            log_density(
-                law, ir.Column(k, observed=True), self._values[output.name], list(map(self.value, law.arguments))
-            )
-            for k, (output, law) in enumerate(model.scored)
-        )
+        densities = (log_density(o.likelihood, o.observed, o.output, o.arguments) for o in self.outcomes())
         return Graph(
             tuple(self._values[output.name] for output in model.predicted),
             tuple(self._covered[output.name] for output in model.predicted),

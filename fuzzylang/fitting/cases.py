@@ -12,6 +12,7 @@ from fuzzylang.data.observations import Dropped, Observations, dropped_notes, se
 from fuzzylang.data.sources import read_table
 from fuzzylang.data.table import Table
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, count, error, listing, raise_errors, warning
+from fuzzylang.diagnostics.settings import setting
 from fuzzylang.interpreter.expressions import evaluate
 from fuzzylang.interpreter.inference import known_values
 from fuzzylang.model.distributions import Prior
@@ -61,7 +62,7 @@ def tables_for(models: Sequence[Model], data: Any, reading: Reading) -> list[Tab
         )
         named = next(same, None)
         return [read_table(data, reading.over(named.reading) if named else reading)] * len(models)
-    remedy = 'add a line such as DATA "file.csv", or give the data with --data'
+    remedy = 'add a line such as DATA "file.csv", or give the data with ' + setting("data")
     raise_errors(error(f"{m.name} does not name its data", m.sources[0].name, remedy) for m in models if not m.data)
     read: dict[tuple[str, Reading], Table] = {}
     tables = []
@@ -87,7 +88,7 @@ def bind(models: Sequence[Model], data: Any = None, reading: Reading | None = No
         if len(table.rows) != len(tables[0].rows):
             sizes = [f"{t.name} ({count(len(t.rows), 'row')})" for t in (tables[0], table)]
             message = f"{models[0].name} reads {sizes[0]}, but {model.name} reads {sizes[1]}"
-            remedy = "evidences compare only on the same data: give one file with --data"
+            remedy = f"evidences compare only on the same data: give one file with {setting('data')}"
             raise FuzzylangError(error(message, model.data.span if model.data else None, remedy))
     trimmed = [_for_table(model, table) for model, table in zip(models, tables, strict=True)]
     selection = select([(table, needed_variables(model)) for model, table in zip(trimmed, tables, strict=True)])

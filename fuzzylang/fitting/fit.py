@@ -1,7 +1,6 @@
 """A model's evidence and posterior."""
 
 import math
-from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -10,10 +9,8 @@ import numpy as np
 from fuzzylang.arrays import Array, Values
 from fuzzylang.diagnostics import Diagnostic
 from fuzzylang.fitting.cases import Case
-from fuzzylang.interpreter.priors import transform
 from fuzzylang.model.parts import Model
-from fuzzylang.sampling.interface import Control, LogDensity, NestedRun, Problem, Sampler, Status, generator
-from fuzzylang.sampling.samplers import integrate
+from fuzzylang.sampling.interface import NestedRun, Sampler, Status, generator
 from fuzzylang.sampling.weights import resample
 
 INTERVAL = (0.05, 0.95)
@@ -49,7 +46,6 @@ class Fit:
     best: dict[str, float]  # The parameters of the highest likelihood found.
     samples: dict[str, Array]
     weights: Array
-    points: Array  # The samples in the unit cube.
     case: Case
     notes: tuple[Diagnostic, ...] = ()
     runs: tuple[NestedRun, ...] = ()  # A saved file leaves them out.
@@ -122,42 +118,3 @@ def posterior_draws(fit: Fit, size: int) -> Array:
 
 def best_theta(fit: Fit) -> Array:
     return np.array(list(fit.best.values()), dtype=float)
-
-
-def problem_of(case: Case, log_density: LogDensity) -> Problem:
-    parameters = case.model.parameters
-    switches = {k: 1 - p.prior.arguments[0] for k, p in enumerate(parameters) if p.prior.is_switch}
-    return Problem(log_density, np.vstack([case.columns, case.observed]), len(parameters), switches)
-
-
-def run(job: Job, control: Control, threads: Executor) -> Fit:
-    from fuzzylang.compiler.kernel import Program  # Numba is slow to import, and `check` does without it.
-
-    model = job.case.model
-    control.stage = "preparing"
-    program = Program(model)
-    if not program.is_compiled("log_density"):
-        control.stage = "compiling"
-    job.sampler.prepare()
-    problem = problem_of(job.case, program.function("log_density"))
-    with control.stopping_after(job.time_limit):
-        evidence = integrate(job.sampler, problem, job.seed, control, threads)
-    control.stage = "summing up"
-    kept = evidence.samples.weights > 0
-    best = np.empty(problem.dimensions)
-    program.transform(np.array(evidence.best), best)
-    return Fit(
-        seed=job.seed,
-        log_evidence=evidence.log_evidence,
-        log_evidence_error=math.hypot(evidence.error, program.valid_mass.error),
-        information=evidence.information if evidence.log_evidence > -math.inf else math.nan,
-        calls=evidence.calls,
-        status=evidence.status,
-        reason=evidence.reason,
-        best=dict(zip(model.parameter_names, best.tolist(), strict=True)),
-        samples=transform(model, evidence.samples.points[kept]),
-        weights=evidence.samples.weights[kept],
-        points=evidence.samples.points[kept],
-        case=job.case,
-        runs=evidence.runs if job.keeps_runs else (),
-    )

@@ -12,8 +12,7 @@ from fuzzylang.arrays import Array
 from fuzzylang.diagnostics.extras import require
 from fuzzylang.files.writing import write_atomically
 from fuzzylang.fitting.fit import Fit, posterior_draws
-from fuzzylang.interpreter.priors import transform
-from fuzzylang.sampling.interface import IMPOSSIBLE, NestedRun
+from fuzzylang.sampling.interface import IMPOSSIBLE, Control, NestedRun, generator
 
 _FROM_THE_PRIOR = -1e30  # PolyChord's birth contour for a point that was drawn freely.
 _ARVIZ_DIMENSIONS = ("chain", "draw")
@@ -74,15 +73,21 @@ def _contours(run: NestedRun, floor: float) -> Array:
 
 
 def write_nested(fit: Fit, root: str | os.PathLike[str], overwrite: bool) -> None:
-    if not fit.runs:
-        raise ValueError(f"{fit.name} has no nested run: it has no parameters, is a baseline, or was read from a file")
+    from fuzzylang.compiler.problems import parameters_at, plain_problem  # They need Numba.
+    from fuzzylang.fitting.predictive import program_of
+    from fuzzylang.sampling.nested import nested_run
+
+    if not fit.best:
+        raise ValueError(f"{fit.name} has no nested run: it has no parameters")
     paths = Path(f"{os.fspath(root)}_dead-birth.txt"), Path(f"{os.fspath(root)}.paramnames")
     for path in (path for path in paths if os.path.lexists(path) and not overwrite):
         raise FileExistsError(f"{path} already exists: choose another root, or pass overwrite=True")
-    floor = max(min(run.log_likelihoods[run.log_likelihoods > IMPOSSIBLE].min(initial=0.0) for run in fit.runs), -1e28)
+    problem, size = plain_problem(program_of(fit.case.model), fit.case.columns, fit.case.observed), len(fit.best)
+    # A fit has none if it was read from a file, or if some parameters were integrated out.
+    runs = fit.runs or nested_run(problem, 500 + 8 * size, 4 + 2 * size, generator(fit.seed, 10), Control()).runs
+    floor = max(min(run.log_likelihoods[run.log_likelihoods > IMPOSSIBLE].min(initial=0.0) for run in runs), -1e28)
     parts = [
-        np.column_stack([*transform(fit.case.model, run.points).values(), _contours(run, 2 * floor - 1000)])
-        for run in fit.runs
+        np.column_stack([parameters_at(problem, run.points, size)[0], _contours(run, 2 * floor - 1000)]) for run in runs
     ]
     rows, text = np.concatenate(parts), io.BytesIO()
     np.savetxt(text, rows[np.argsort(rows[:, -2], kind="stable")], fmt="%.17g")

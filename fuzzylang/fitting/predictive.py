@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from fuzzylang.arrays import Array, Values
-from fuzzylang.compiler.kernel import Program
+from fuzzylang.compiler.program import Program
 from fuzzylang.data.observations import Observations
 from fuzzylang.fitting.fit import Fit
 from fuzzylang.interpreter import likelihoods
@@ -57,8 +57,7 @@ class Predictive:
 
 
 def predictive(model: Model, thetas: Array, seen: Observations) -> Predictive:
-    program, columns = program_of(model), seen.stacked(model.inputs)
-    outputs, covered = np.transpose([program.outputs(theta, columns) for theta in thetas], (1, 2, 0, 3))
+    outputs, covered = program_of(model).outputs(thetas, seen.stacked(model.inputs))
     by_name = dict(zip((output.name for output in model.predicted), outputs, strict=True))
     theta = {name: thetas[:, k, None] for k, name in enumerate(model.parameter_names)}
     scored = [by_name[output.name] for output, _ in model.scored]

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
-from fuzzylang.fitting.fit import Fit, Job, run
+from fuzzylang.fitting.fit import Fit, Job
 from fuzzylang.sampling.interface import Control
 
 T = TypeVar("T")
@@ -42,7 +42,7 @@ class Runner:
         # Compiling holds the GIL too, so processes pay for their start-up when there are many models.
         many = len({job.case.model for job in jobs}) >= _WORTH_PROCESSES
         apart = workers > 1 and (many or any(job.sampler.holds_the_gil for job in jobs))
-        return self.run([(job.case.model.name, partial(run, job)) for job in jobs], apart)
+        return self.run([(job.case.model.name, partial(_fit, job)) for job in jobs], apart)
 
     def run(self, tasks: Sequence[tuple[str, Task[T]]], in_processes: bool = False) -> list[T]:
         """The results of named tasks, in their order."""
@@ -93,6 +93,13 @@ class Runner:
         for control in controls:
             cleanup.callback(control.stop)
         return [own.submit(task, control, shared) for task, control in zip(tasks, controls, strict=True)]
+
+
+def _fit(job: Job, control: Control, threads: Executor) -> Fit:
+    control.stage = "compiling"
+    from fuzzylang.fitting.posterior import fitted  # Numba is slow to import, and `check` does without it.
+
+    return fitted(job, control, threads)
 
 
 @cache

@@ -9,15 +9,15 @@ import numpy as np
 from scipy import special
 
 from fuzzylang.arrays import Array, Values
-from fuzzylang.diagnostics import FuzzylangError, error, listing, raise_errors
-from fuzzylang.interpreter.distributions import quantile, window
+from fuzzylang.diagnostics import FuzzylangError, error, listing
+from fuzzylang.interpreter.distributions import Tails, beta_tails, log_between, quantile, tails, window
 from fuzzylang.interpreter.expressions import evaluate
 from fuzzylang.model.expressions import references
 from fuzzylang.model.parts import Model, Ordering
 from fuzzylang.model.usage import coupled_parameters
 
 LEAST_VALID_SHARE = 1e-3
-_LEAST_WINDOW = 1e-9
+_LEAST_WINDOW = math.log(1e-10)  # Of the tail that it lies in.
 _MASS_PRECISION = 5e-4
 
 
@@ -42,6 +42,23 @@ def transform(model: Model, u: Array) -> dict[str, Values]:
                 floor = levels[name] = floor + (1 - floor) * share
                 floor_rank = rank
     return {parameter.name: quantile(parameter.prior, levels[parameter.name]) for parameter in model.parameters}
+
+
+def normal_scores(model: Model, theta: Mapping[str, Array]) -> Array:
+    """The inverse of `transform`, as draws by parameters, with each level given as a standard normal quantile."""
+    places = {p.name: tails(p.prior, theta[p.name]) for p in model.parameters}
+    with np.errstate(all="ignore"):
+        for group in model.sorted_groups:
+            floor: Tails = (-math.inf, 0.0)
+            floor_rank = 0
+            for rank, name in enumerate(group, 1):
+                if name in places:
+                    share = log_between(floor, places[name]) - floor[1], places[name][1] - floor[1]
+                    floor, places[name] = places[name], beta_tails(share, rank - floor_rank, len(group) - rank + 1)
+                    floor_rank = rank
+        scores = [np.where(a < b, special.ndtri_exp(a), -special.ndtri_exp(b)) for a, b in places.values()]
+    # Rounding can put a value on the very edge of its prior, where the score is infinite.
+    return np.asarray(np.nan_to_num(np.transpose(scores), posinf=8.0, neginf=-8.0))
 
 
 def prior_medians(model: Model) -> dict[str, float]:
@@ -72,11 +89,13 @@ def _parts(model: Model) -> list[Model]:
 @lru_cache(maxsize=32)
 def valid_mass(model: Model) -> ValidMass:
     """Measured by scrambled Sobol points. Refuses a prior that leaves almost nothing."""
-    raise_errors(
-        error(f"the range of {p.name} lies too far into the tail of {p.prior}", p.span, "move the distribution nearer")
-        for p in model.parameters
-        if (ends := window(p.prior))[1] - ends[0] <= _LEAST_WINDOW * ends[1]
-    )
+    for p in model.parameters:
+        below, kept, above = window(p.prior)
+        if not kept > min(below, above) + _LEAST_WINDOW or kept < -1e10:
+            message = f"floating point cannot resolve the range of {p.name} in {p.prior}"
+            raise FuzzylangError(
+                error(message, p.span, "widen the range, move the distribution nearer, or use uniform")
+            )
     masses = [_mass(part) for part in _parts(model)]
     return ValidMass(sum(mass.log for mass in masses), math.hypot(*(mass.error for mass in masses)))
 

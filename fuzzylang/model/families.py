@@ -67,6 +67,7 @@ class Family:
     link: str = "identity"  # The usual link, which maps any output into the domain.
     # An estimate of the last argument from (y, mu), where that argument is the size of the noise.
     noise: Callable[[Values, Values], float] | None = None
+    is_log_concave: bool = True  # If not, outliers can make several fits that are each the best nearby.
 
     @property
     def is_binary(self) -> bool:
@@ -143,6 +144,7 @@ _OTHERS = (
         _student_t,
         draw=lambda rng, mu, nu, sigma: mu + sigma * rng.standard_t(nu, mu.shape),
         noise=lambda y, mu: 1.35 * float(np.median(np.abs(y - mu))),
+        is_log_concave=False,
     ),
     Family(
         "laplace",

@@ -13,14 +13,14 @@ from numba import types
 
 from fuzzylang.arrays import Array, Values
 from fuzzylang.native import INDICES, INTEGER, MATRIX, REAL, VECTOR, add_up, cached, helper, multiply_add
-from fuzzylang.sampling.interface import Control, LogDensity, Problem
+from fuzzylang.sampling.interface import Control, Data, LogDensity, Problem
 from fuzzylang.sampling.mixture import FREEDOM, Mixture
-from fuzzylang.sampling.slices import DENSITY, GENERATOR, assign, pick
+from fuzzylang.sampling.signatures import DATA, DENSITY, GENERATOR
+from fuzzylang.sampling.slices import assign, pick, standard_normal
 from fuzzylang.sampling.space import CHILD, COEFFICIENTS, HALF_WIDTH, MIDDLE, PARENT, Space
 
-_TARGET = DENSITY, MATRIX, INDICES, VECTOR, MATRIX
+_TARGET = DENSITY, DATA, INDICES, MATRIX, MATRIX
 _PROPOSAL = VECTOR, VECTOR, MATRIX, REAL[:, :, ::1], REAL[:, :, ::1]
-_ALMOST_ONE = 1 - 2.0**-53
 
 
 @dataclass(frozen=True)
@@ -69,23 +69,23 @@ def _log_mixture(z: Array, roots: Array, centres: Array, whiteners: Array, work:
 
 
 @helper
-def _to_cube(point: Array, order: Values, thresholds: Array, bends: Array, z: Array, u: Array) -> float:
-    """Fill u, and return the log density of the prior at the point; z is scratch."""
-    assign(z, point)
+def _to_point(coordinates: Array, order: Values, switches: Array, bends: Array, z: Array, point: Array) -> float:
+    """Fill `point`, and return the log density of the prior there; z is scratch."""
+    assign(z, coordinates)
     for k in range(bends.shape[0]):
         scaled, shift = min(max((z[int(bends[k, PARENT])] - bends[k, MIDDLE]) / bends[k, HALF_WIDTH], -1.0), 1.0), 0.0
         for j in range(bends.shape[1] - 1, COEFFICIENTS - 1, -1):
             shift = shift * scaled + bends[k, j]
         z[int(bends[k, CHILD])] += shift
-    n = z.shape[0] - thresholds.shape[0]
+    n = z.shape[0] - switches.shape[0]
     log_prior = -0.5 * n * math.log(2.0 * math.pi)
     for i in range(n):
-        u[order[i]] = min(max(0.5 * math.erfc(-z[i] * math.sqrt(0.5)), 1e-300), _ALMOST_ONE)
+        point[order[i]] = z[i]
         log_prior -= 0.5 * z[i] * z[i]
     for i in range(n, z.shape[0]):
-        threshold = thresholds[i - n]
-        u[order[i]] = 0.5 * (threshold + z[i])
-        log_prior += math.log(1.0 - threshold if z[i] else threshold)
+        threshold, chance = switches[i - n, 0], switches[i - n, 1]
+        point[order[i]] = threshold + z[i] - 0.5
+        log_prior += math.log(chance if z[i] else 1.0 - chance)
     return float(log_prior)
 
 
@@ -102,7 +102,7 @@ def _component(shares: Array, rng: np.random.Generator) -> int:
 def _scatter(z: Array, factors: Array, k: int, scale: float, rng: np.random.Generator) -> None:
     """Add normal noise with the shape of component k."""
     for j in range(factors.shape[1]):
-        noise = scale * rng.standard_normal()
+        noise = scale * standard_normal(rng)
         for i in range(j, factors.shape[1]):
             z[i] += factors[k, i, j] * noise
 
@@ -110,9 +110,9 @@ def _scatter(z: Array, factors: Array, k: int, scale: float, rng: np.random.Gene
 @cached(types.UniTuple(INTEGER, 2)(*_TARGET, *_PROPOSAL, INTEGER, MATRIX, MATRIX, GENERATOR, VECTOR), allocates=True)
 def _draw(
     log_density: LogDensity,
-    data: Array,
+    data: Data,
     order: Values,
-    thresholds: Array,
+    switches: Array,
     bends: Array,
     shares: Array,
     roots: Array,
@@ -127,7 +127,7 @@ def _draw(
 ) -> tuple[int, int]:
     """Fill `points`, and `results` with log likelihoods and log weights. Returns the draws done and the calls."""
     dimensions, n, calls = order.shape[0], factors.shape[1], 0
-    z, trial, u, offset = np.empty(dimensions), np.empty(dimensions), np.empty(dimensions), np.empty(dimensions)
+    z, trial, point, offset = np.empty(dimensions), np.empty(dimensions), np.empty(dimensions), np.empty(dimensions)
     work = np.empty((n + 3, roots.shape[0]))
     for draw in range(points.shape[0]):
         k, chi_square = _component(shares, rng), 1.0
@@ -148,19 +148,19 @@ def _draw(
                 elif rng.random() < 0.15:
                     _scatter(trial, factors, k, size / math.sqrt(n), rng)
                 elif rng.random() < 0.3:  # Along one column of the factor, which follows the correlations.
-                    size *= rng.standard_normal()
+                    size *= standard_normal(rng)
                     for i in range(axis, n):
                         trial[i] += factors[k, i, axis] * size
                 else:
-                    trial[axis] += size * rng.standard_normal() / whiteners[axis, axis, k]
+                    trial[axis] += size * standard_normal(rng) / whiteners[axis, axis, k]
             trial_q = _log_mixture(trial, roots, centres, whiteners, work)
-            log_prior = _to_cube(trial, order, thresholds, bends, offset, u)
-            height, calls = log_density(u, data), calls + 1
-            trial_ratio = height + log_prior - trial_q
+            log_prior = _to_point(trial, order, switches, bends, offset, point)
+            log_likelihood, calls = log_density(point, data), calls + 1
+            trial_ratio = log_likelihood + log_prior - trial_q
             if not move or math.log1p(-rng.random()) < trial_q - log_q + beta * (trial_ratio - log_ratio):
                 assign(z, trial)
-                assign(points[draw], u)
-                results[0, draw], log_q, log_ratio = height, trial_q, trial_ratio
+                assign(points[draw], point)
+                results[0, draw], log_q, log_ratio = log_likelihood, trial_q, trial_ratio
             # Small steps at first, while the draws that fit worst still weigh heavily.
             later = ((move + 1.0) / (moves + 1.0)) ** 1.7
             log_weight, beta = log_weight + (later - beta) * log_ratio, later
@@ -172,12 +172,13 @@ def draw(
     problem: Problem, space: Space, mixture: Mixture, size: int, moves: int, rng: np.random.Generator, control: Control
 ) -> Draws:
     points, results = np.empty((size, problem.dimensions)), np.empty((2, size))
-    # Copies of the last component, of no height, fill the arrays out to whole vectors.
+    # Copies of the last component, of no weight, fill the arrays out to whole vectors.
     padded = np.minimum(np.arange(-(-len(mixture.shares) // 16) * 16), len(mixture.shares) - 1)
-    roots = np.exp(mixture.log_heights / ((FREEDOM + space.continuous) / 2))[padded]
+    roots = np.exp(mixture.log_peaks / ((FREEDOM + space.continuous) / 2))[padded]
     roots[len(mixture.shares) :] = 0.0
     centres, whiteners = (np.moveaxis(part[padded], 0, -1).copy() for part in (mixture.centres, mixture.whiteners))
     proposal = mixture.shares, roots, centres, mixture.factors, whiteners
-    target = problem.log_density, problem.data.copy(), space.order, space.thresholds, space.bends
+    switches = np.column_stack([space.thresholds, space.chances])
+    target = problem.log_density, problem.own_data(), space.order, switches, space.bends
     done, calls = _draw(*target, *proposal, moves, points, results, rng, control.signal)
     return Draws(points[:done], results[0, :done], results[1, :done], calls)

@@ -8,6 +8,7 @@ from typing import Any
 
 import nestle
 import numpy as np
+from scipy import special
 
 from fuzzylang.arrays import Array
 from fuzzylang.sampling import scouts
@@ -16,6 +17,7 @@ from fuzzylang.sampling.weights import nested_evidence
 
 # A new point that takes more proposals than this means that the ellipsoids have lost the contour.
 _MOST_PROPOSALS = 200_000
+_CUBE_EDGE = 7.3  # Beyond this normal score, too few floating-point numbers are left below 1.
 
 
 class _CutShort(Exception):
@@ -38,7 +40,7 @@ class _WatchedRandomState(np.random.RandomState):
 
 
 @dataclass
-class _Logbook:
+class _RecordingLikelihood:
     """nestle's likelihood. It keeps the accepted points, since nestle loses them if it is stopped or fails."""
 
     problem: Problem
@@ -50,10 +52,11 @@ class _Logbook:
     accepted: list[tuple[float, float, Array]] = field(default_factory=list)
 
     def __call__(self, u: Array) -> float:
-        value = self.problem.log_density(u, self.problem.data)
+        point = special.ndtri(np.clip(u, 1e-300, 1 - 2.0**-53))
+        value = self.problem.log_density(point, self.problem.data)
         # nestle needs finite values that never tie. A random label splits a plateau without adding a dimension.
         seen = max(value, -1e290) + self.labels.random() * max(1e-9, 1e-11 * abs(value))
-        self.calls, self.latest = self.calls + 1, (seen, value, u)
+        self.calls, self.latest = self.calls + 1, (seen, value, point)
         if self.calls <= self.live:
             self.accepted.append(self.latest)
         return seen
@@ -71,7 +74,7 @@ def sample(
 ) -> Evidence:
     state = _WatchedRandomState(generator(seed, 0).bit_generator)
     state.control = control
-    book, reason = _Logbook(problem, live, generator(seed, 1), state), ""
+    book, reason = _RecordingLikelihood(replace(problem, data=problem.own_data()), live, generator(seed, 1), state), ""
     options = {"npoints": live, "method": method, "dlogz": tolerance, "enlarge": enlarge}
     control.stage = "sampling"
     try:
@@ -105,9 +108,14 @@ def _has_converged(result: Evidence, live: int, tolerance: float) -> bool:
 def _with_second_opinion(problem: Problem, result: Evidence, seed: int, control: Control) -> Evidence:
     """nestle cannot tell when it has lost a mode. Climbs from random starts often can."""
     rng = generator(seed, 2)
-    own_peak, own_height, _ = scouts.climb(problem, result.best[None], rng, control)
-    peaks, heights, _ = scouts.climb(problem, rng.uniform(1e-9, 1, (512, problem.dimensions)), rng, control)
-    if heights.max() > max(own_height[0], IMPOSSIBLE) + 3:
+    own = scouts.climb(problem, result.best[None], rng, control)
+    starts = np.vstack([*problem.starts, scouts.random_starts(problem, 512, rng)])
+    others = scouts.climb(problem, starts, rng, control)
+    rival = others.points[others.log_posteriors.argmax()]
+    if others.log_posteriors.max() > max(own.log_posteriors[0], IMPOSSIBLE) + 3:
         reason = "nestle missed a region that fits far better than any it sampled"
-        return replace(result, best=peaks[heights.argmax()], status="unreliable", reason=reason)
-    return replace(result, best=own_peak[0])
+        return replace(result, best=rival, status="unreliable", reason=reason)
+    if result.samples.weights @ (result.samples.points > _CUBE_EDGE).any(axis=1) > 0.01:
+        reason = "the data lie further into a prior's tail than nestle can reach; the default sampler goes further"
+        return replace(result, status="unreliable", reason=reason)
+    return replace(result, best=scouts.most_likely(problem, result.best[None], rng, control)[0])

@@ -1,66 +1,38 @@
-"""The second stage: improve the mixture, then draw from it until the evidence is precise enough."""
+"""The second stage: improve the proposal, then draw from it until the evidence is precise enough."""
 
 import math
-from collections.abc import Callable, Sequence
-from concurrent.futures import Executor
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TypeVar
 
 import numpy as np
 
 from fuzzylang.arrays import Array
 from fuzzylang.sampling import annealing
-from fuzzylang.sampling.interface import Control, Evidence, Problem, Samples, generator
-from fuzzylang.sampling.mixture import Mixture, blend, defended, fit
+from fuzzylang.sampling.context import SamplerContext
+from fuzzylang.sampling.interface import Evidence, Problem, Samples
+from fuzzylang.sampling.mixture import Mixture, blend, fit_mixture, with_defensive_component
 from fuzzylang.sampling.space import Space
 from fuzzylang.sampling.weights import effective_size, normalised, pareto_tail, resample, thinned
 
-T = TypeVar("T")
-
-_BATCHES = 4  # Fixed, so that the result does not depend on the number of threads.
-_PLAIN_DRAWS = 40_000
-_ANNEALED_DRAWS = 1_000
+_BATCHES = 16  # Fixed, so that the result does not depend on the number of threads.
+_PLAIN_DRAWS = 16_000
+_ANNEALED_DRAWS = 640
 _WORTH_ANNEALING = 3e-4  # Below this share of effective draws, annealing is the cheaper way.
-_MOST_DRAWS = 20_000_000
+_MOST_DRAWS = 100_000_000
 _MOST_MOVES = 2_000  # For each dimension.
 _KEPT = 20_000
 _LEAST_EFFECTIVE = 200
 _HEAVY_TAIL = 0.7
 
 
-@dataclass
-class Workshop:
-    """One run's problem and resources, and its count of likelihood calls."""
+@dataclass(frozen=True)
+class Proposal:
+    """How to draw for a problem."""
 
     problem: Problem
     space: Space
-    seed: int
-    control: Control
-    threads: Executor
-    calls: int = 0
-    streams: int = 0
-
-    def rng(self) -> np.random.Generator:
-        self.streams += 1
-        return generator(self.seed, self.streams)
-
-    def each(self, task: Callable[[np.random.Generator], T], times: int) -> list[T]:
-        return list(self.threads.map(task, [self.rng() for _ in range(times)]))
-
-
-@dataclass(frozen=True)
-class _Batch:
-    """Draws boiled down to all their weights and a few of their points."""
-
-    log_weights: Array
-    samples: Samples
-    best: tuple[float, Array]
-
-
-@dataclass(frozen=True)
-class Plan:
     mixture: Mixture
-    moves: int = 0
+    moves: int = 0  # Of annealing, for each draw.
     refits_left: int = 3
 
     @property
@@ -69,8 +41,17 @@ class Plan:
 
 
 @dataclass(frozen=True)
+class _Batch:
+    """Draws boiled down to all their weights and some of their points."""
+
+    log_weights: Array
+    samples: Samples
+    best: tuple[float, Array]
+
+
+@dataclass(frozen=True)
 class Estimate:
-    plan: Plan
+    proposal: Proposal
     batches: tuple[_Batch, ...]
     draws: int
     log_evidence: float
@@ -101,75 +82,82 @@ class Estimate:
             np.concatenate([share * part.weights for share, part in zip(shares, parts, strict=True)]),
         )
 
-    def evidence(self, shop: Workshop) -> Evidence:
+    def evidence(self, context: SamplerContext) -> Evidence:
         best = max((batch.best for batch in self.batches), key=lambda pair: pair[0])[1]
-        return Evidence(self.log_evidence, self.error, thinned(self.samples, _KEPT, shop.rng()), shop.calls, best)
+        samples = thinned(self.samples, _KEPT, context.rng())
+        return Evidence(self.log_evidence, self.error, samples, context.calls, best)
 
 
-def weigh(shop: Workshop, plan: Plan, size: int = 0, earlier: Sequence[_Batch] = ()) -> Estimate | None:
-    """Draw, and add to the earlier draws. None if the run was stopped first."""
-    each = (size or plan.first_draws) // _BATCHES
+def importance_sample(
+    context: SamplerContext, proposal: Proposal, size: int = 0, earlier: Sequence[_Batch] = ()
+) -> Estimate | None:
+    """Draw, and add to the earlier draws. None if the run was stopped before a batch was done."""
+    problem, most_kept = proposal.problem, _KEPT // 4
 
-    def batch(rng: np.random.Generator) -> tuple[_Batch | None, int]:
-        draws = annealing.draw(shop.problem, shop.space, plan.mixture, each, plan.moves, rng, shop.control)
-        if len(draws.points) < each:
+    def batch(size: int, rng: np.random.Generator) -> tuple[_Batch | None, int]:
+        draws = annealing.draw(problem, proposal.space, proposal.mixture, size, proposal.moves, rng, context.control)
+        if len(draws.points) < size:
             return None, draws.calls
         samples = Samples(draws.points, draws.log_likelihoods, normalised(draws.log_weights)[0])
         top = draws.log_likelihoods.argmax()
         best = float(draws.log_likelihoods[top]), draws.points[top].copy()
-        return _Batch(draws.log_weights, thinned(samples, _KEPT, rng) if each > _KEPT else samples, best), draws.calls
+        kept = thinned(samples, most_kept, rng) if size > most_kept else samples
+        return _Batch(draws.log_weights, kept, best), draws.calls
 
-    results = shop.each(batch, _BATCHES)
-    shop.calls += sum(calls for _, calls in results)
+    results = context.map(batch, [(size or proposal.first_draws) // _BATCHES] * _BATCHES)
+    context.calls += sum(calls for _, calls in results)
     batches = (*earlier, *(made for made, _ in results if made))
-    if len(batches) < len(earlier) + _BATCHES:
+    if len(batches) == len(earlier):
         return None
     weights, log_total = normalised(np.concatenate([made.log_weights for made in batches]))
     effective = effective_size(weights) if log_total > -math.inf else 1.0
     # A tail's shape means nothing where even its largest weight is a speck of the total.
-    tail = pareto_tail(weights) if weights.max() > 3e-4 else 0.0
-    return Estimate(plan, batches, len(weights), log_total - math.log(len(weights)), effective, tail)
+    tail = pareto_tail(weights) if weights.max() > 1e-3 else 0.0
+    return Estimate(proposal, batches, len(weights), log_total - math.log(len(weights)), effective, tail)
 
 
-def _refitted(shop: Workshop, estimate: Estimate) -> Plan:
-    """A mixture fitted to the weighted draws, which reach places that the first samples did not."""
-    samples, plan, rng = estimate.samples, estimate.plan, shop.rng()
+def _refitted(context: SamplerContext, estimate: Estimate) -> Proposal:
+    """With a mixture fitted to the weighted draws, which reach places that the first samples did not."""
+    samples, proposal, rng = estimate.samples, estimate.proposal, context.rng()
     # Capping the weights stops a few stragglers from becoming components of no width.
     weights = np.minimum(samples.weights, 1 / max(estimate.effective, 500))
     kept, times = np.unique(resample(weights, 8000, rng), return_counts=True)
-    improved = fit(shop.space.from_cube(samples.points[kept]), times.astype(float), shop.space, 30, rng)
-    return Plan(blend((0.7, defended(improved, shop.space)), (0.3, plan.mixture)), refits_left=plan.refits_left - 1)
+    space = proposal.space
+    improved = fit_mixture(space.coordinates(samples.points[kept]), times.astype(float), space, 30, rng)
+    mixture = blend((0.7, with_defensive_component(improved, space)), (0.3, proposal.mixture))
+    return replace(proposal, mixture=mixture, moves=0, refits_left=proposal.refits_left - 1)
 
 
-def refine(shop: Workshop, estimate: Estimate, precision: float) -> Estimate:
+def refine(context: SamplerContext, estimate: Estimate, precision: float) -> Estimate:
     """Work until the estimate is sound and precise, or no more can be done, or the run is stopped."""
-    while not (estimate.is_sound and estimate.error <= 0.9 * precision):
-        following = _next_estimate(shop, estimate, precision)
-        if not following:
+    while not (estimate.is_sound and estimate.error <= 0.9 * precision) and not context.control.stopped:
+        following = _next_estimate(context, estimate, precision)
+        if not following or (context.control.stopped and following.effective < estimate.effective):
             break
         estimate = following
     return estimate
 
 
-def _next_estimate(shop: Workshop, estimate: Estimate, precision: float) -> Estimate | None:
-    plan = estimate.plan
+def _next_estimate(context: SamplerContext, estimate: Estimate, precision: float) -> Estimate | None:
+    proposal, dimensions = estimate.proposal, estimate.proposal.problem.dimensions
     shortfall = max((estimate.error / (0.8 * precision)) ** 2, 1.5 * _LEAST_EFFECTIVE / estimate.effective)
     wanted = estimate.draws * max(shortfall, 2.0 if estimate.tail > _HEAVY_TAIL else 1.0)
-    if plan.refits_left and estimate.effective > 50 and wanted > max(4 * estimate.draws, 200_000):
-        refitted = weigh(shop, _refitted(shop, estimate))
+    if proposal.refits_left and estimate.effective > 50 and wanted > max(4 * estimate.draws, 150_000):
+        refitted = importance_sample(context, _refitted(context, estimate), min(estimate.draws, 4 * _PLAIN_DRAWS))
         if not refitted or refitted.efficiency > 1.5 * estimate.efficiency:
             return refitted
-        return replace(estimate, plan=replace(plan, refits_left=0))
+        return replace(estimate, proposal=replace(proposal, refits_left=0))
     if _is_lopsided(estimate):
-        moves = max(3 * plan.moves, 8 * shop.problem.dimensions)
-        return weigh(shop, Plan(plan.mixture, moves, 0)) if moves < _MOST_MOVES * shop.problem.dimensions else None
-    more = np.clip(wanted - estimate.draws, plan.first_draws, min(2 * estimate.draws, 500_000))
-    return weigh(shop, plan, int(more), estimate.batches) if estimate.draws < _MOST_DRAWS else None
+        moves = max(3 * proposal.moves, 8 * dimensions)
+        annealed = replace(proposal, moves=moves, refits_left=0)
+        return importance_sample(context, annealed) if moves < _MOST_MOVES * dimensions else None
+    more = np.clip(wanted - estimate.draws, proposal.first_draws, min(2 * estimate.draws, 1_000_000))
+    return importance_sample(context, proposal, int(more), estimate.batches) if estimate.draws < _MOST_DRAWS else None
 
 
 def _is_lopsided(estimate: Estimate) -> bool:
     """Whether annealing further would be cheaper than drawing more."""
-    tried, heavy = estimate.draws / estimate.plan.first_draws, estimate.tail > _HEAVY_TAIL
-    if estimate.plan.moves:
+    tried, heavy = estimate.draws / estimate.proposal.first_draws, estimate.tail > _HEAVY_TAIL
+    if estimate.proposal.moves:
         return estimate.efficiency < 0.03 or (tried >= 16 and heavy)
-    return (tried >= 16 and estimate.efficiency < _WORTH_ANNEALING) or (tried >= 100 and heavy)
+    return (tried >= 25 and estimate.efficiency < _WORTH_ANNEALING) or (tried >= 200 and heavy)

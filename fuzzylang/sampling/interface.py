@@ -12,7 +12,9 @@ import numpy as np
 from fuzzylang.arrays import Array, Values
 
 Status = Literal["ok", "unreliable", "unfinished"]
-LogDensity = Callable[[Array, Array], float]
+# Columns by rows, and then a vector of whatever else a likelihood needs. It may write to the vector.
+Data = tuple[Array, Array]
+LogDensity = Callable[[Array, Data], float]
 
 # A log-likelihood at or below this means zero. It may still slope towards where the likelihood is not.
 IMPOSSIBLE = -1e200
@@ -22,16 +24,25 @@ UNRESOLVED = 1e11
 
 @dataclass(frozen=True)
 class Problem:
-    log_density: LogDensity  # A Numba function of a point of the unit cube and `data`. It never returns NaN.
-    data: Array
+    """A likelihood to be averaged over a standard normal prior. Unlike the unit cube, that keeps both tails."""
+
+    log_density: LogDensity  # A Numba function of a point and `data`. It never returns NaN.
     dimensions: int
+    data: Data = field(default_factory=lambda: (np.empty((0, 0)), np.empty(0)))
     # Coordinates of which all that matters is whether they lie above a threshold, with that threshold.
     switches: Mapping[int, float] = field(default_factory=dict)
+    starts: tuple[Array, ...] = ()  # Points near which there may be a mode.
+    # How many of the last coordinates hardly matter. Given a point without them, `log_density` takes them as 0.
+    auxiliary: int = 0
+
+    def own_data(self) -> Data:
+        """For one thread."""
+        return self.data[0], self.data[1].copy()
 
 
 @dataclass(frozen=True)
 class Samples:
-    points: Array  # In the unit cube.
+    points: Array
     log_likelihoods: Array
     weights: Array  # They sum to 1.
 
@@ -55,12 +66,6 @@ class Evidence:
     status: Status = "ok"
     reason: str = ""  # Why the status is not ok.
     runs: tuple[NestedRun, ...] = ()
-
-    @property
-    def information(self) -> float:
-        """The divergence of the posterior from the prior, in nats."""
-        kept = self.samples.weights > 0
-        return max(float(self.samples.weights[kept] @ self.samples.log_likelihoods[kept]) - self.log_evidence, 0.0)
 
 
 @dataclass
@@ -92,6 +97,10 @@ class Sampler(Protocol):
     @property
     def holds_the_gil(self) -> bool:
         """Whether runs need a process each to use several cores."""
+
+    @property
+    def samples_every_parameter(self) -> bool:
+        """Whether it is to be given the problem as stated, with nothing integrated out."""
 
     def prepare(self) -> None:
         """Compile what it needs, before any clock starts."""

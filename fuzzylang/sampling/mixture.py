@@ -1,4 +1,4 @@
-"""A mixture of Student-t densities that imitates the posterior, fitted to samples."""
+"""A mixture of Student-t densities fitted to samples of the posterior."""
 
 import math
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ class Mixture:
         return np.ascontiguousarray(np.tril(np.linalg.inv(self.factors)))
 
     @property
-    def log_heights(self) -> Values:
+    def log_peaks(self) -> Values:
         """Of each component at its centre, its share included."""
         n = self.factors.shape[1]
         constant = math.lgamma((FREEDOM + n) / 2) - math.lgamma(FREEDOM / 2) - n / 2 * math.log(FREEDOM * math.pi)
@@ -40,7 +40,7 @@ class Mixture:
             parts[k] = np.einsum("ij,ij->i", white, white)
         parts = -0.5 * parts if normal else -(FREEDOM + n) / 2 * np.log1p(parts / FREEDOM)
         on, chances = z[:, n:].T, self.centres[:, n:]
-        return parts + self.log_heights[:, None] + np.log(chances) @ on + np.log1p(-chances) @ (1 - on)
+        return parts + self.log_peaks[:, None] + np.log(chances) @ on + np.log1p(-chances) @ (1 - on)
 
     def log_density(self, z: Array) -> Values:
         return np.logaddexp.reduce(self.log_parts(z), axis=0)
@@ -52,13 +52,21 @@ def blend(*parts: tuple[float, Mixture]) -> Mixture:
     return Mixture(shares / shares.sum(), np.concatenate(centres), np.concatenate(factors))
 
 
-def defended(mixture: Mixture, space: Space) -> Mixture:
-    centre = np.concatenate([np.zeros(space.continuous), 1 - space.thresholds])
+def with_defensive_component(mixture: Mixture, space: Space) -> Mixture:
+    centre = np.concatenate([np.zeros(space.continuous), space.chances])
     broad = Mixture(np.ones(1), centre[None], np.eye(space.continuous)[None])
     return blend((1 - _DEFENSIVE_SHARE, mixture), (_DEFENSIVE_SHARE, broad))
 
 
-def fit(z: Array, weights: Array, space: Space, most: int, rng: np.random.Generator) -> Mixture:
+def with_more_coordinates(mixture: Mixture, count: int, scale: float) -> Mixture:
+    """They are continuous, independent and centred on 0."""
+    components, n, _ = mixture.factors.shape
+    factors = np.tile(scale * np.eye(n + count), (components, 1, 1))
+    factors[:, :n, :n] = mixture.factors
+    return Mixture(mixture.shares, np.insert(mixture.centres, [n] * count, 0.0, axis=1), factors)
+
+
+def fit_mixture(z: Array, weights: Array, space: Space, most: int, rng: np.random.Generator) -> Mixture:
     """By expectation-maximisation, with as many components as the samples can support."""
     n = space.continuous
     counts = weights * (effective_size(weights) / weights.sum())

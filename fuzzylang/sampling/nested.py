@@ -7,8 +7,9 @@ from numba import types
 
 from fuzzylang.arrays import Array
 from fuzzylang.native import INTEGER, MATRIX, VECTOR, allocating, cached, helper
-from fuzzylang.sampling.interface import IMPOSSIBLE, Control, Evidence, LogDensity, NestedRun, Problem
-from fuzzylang.sampling.slices import DENSITY, GENERATOR, assign, pick, slice_step
+from fuzzylang.sampling.interface import IMPOSSIBLE, Control, Data, Evidence, LogDensity, NestedRun, Problem
+from fuzzylang.sampling.signatures import DATA, DENSITY, GENERATOR
+from fuzzylang.sampling.slices import assign, pick, slice_step, standard_normal
 from fuzzylang.sampling.weights import nested_evidence
 
 _LEFT_OVER = math.log(0.02)  # Stop when the live points hold this share of the evidence...
@@ -46,12 +47,12 @@ def _append(history: Array, length: int, row: Array) -> Array:
 
 
 @cached(
-    types.Tuple((MATRIX, INTEGER, INTEGER))(DENSITY, MATRIX, INTEGER, INTEGER, INTEGER, INTEGER, GENERATOR, VECTOR),
+    types.Tuple((MATRIX, INTEGER, INTEGER))(DENSITY, DATA, INTEGER, INTEGER, INTEGER, INTEGER, GENERATOR, VECTOR),
     allocates=True,
 )
 def _run(
     log_density: LogDensity,
-    data: Array,
+    data: Data,
     dimensions: int,
     live: int,
     kept: int,
@@ -64,7 +65,7 @@ def _run(
     history, length, calls = np.empty((16 * live, dimensions + 3)), 0, 0
     for k in range(live):
         for j in range(dimensions):
-            points[k, j] = state[0, j] = max(rng.random(), 1e-300)
+            points[k, j] = state[0, j] = standard_normal(rng)
         points[k, -2] = IMPOSSIBLE if k and stop[0] else log_density(state[0], data)
         points[k, -3], points[k, -1], calls = 0.0, -math.log1p(-rng.random()), calls + 1
     _rank(points, 1, spare)
@@ -89,16 +90,18 @@ def _run(
         for k in range(kept, live):
             parent = pick(rng, kept)
             assign(state[0], points[parent, :dimensions])
-            height, label = points[parent, -2], points[parent, -1]
+            log_likelihood, label = points[parent, -2], points[parent, -1]
             for _ in range(steps):
                 if stop[0]:
                     break
                 least = floor if label > floor_label else above_floor
-                height, used = slice_step(log_density, data, state, height, least, points, kept, parent, rng)
-                label = -math.log1p(-rng.random()) + (floor_label if height == floor else 0.0)
+                log_likelihood, used = slice_step(
+                    log_density, data, state, log_likelihood, least, points, kept, parent, rng
+                )
+                label = -math.log1p(-rng.random()) + (floor_label if log_likelihood == floor else 0.0)
                 calls += used
             assign(points[k], state[0])
-            points[k, -3], points[k, -2], points[k, -1] = length, height, label
+            points[k, -3], points[k, -2], points[k, -1] = length, log_likelihood, label
         _rank(points, kept, spare)
         alive = live
     for k in range(alive - 1, -1, -1):
@@ -108,8 +111,7 @@ def _run(
 
 def nested_run(problem: Problem, live: int, steps: int, rng: np.random.Generator, control: Control) -> Evidence:
     kept = live - live // 4
-    # Each run has its own copy of the data, so that threads do not fight over its reference count.
-    data = problem.data.copy()
+    data = problem.own_data()
     history, alive, calls = _run(problem.log_density, data, problem.dimensions, live, kept, steps, rng, control.signal)
     live_counts = np.resize(np.arange(live, kept, -1.0), len(history) - alive)
     return nested_evidence(

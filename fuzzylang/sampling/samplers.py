@@ -9,7 +9,6 @@ import numpy as np
 
 from fuzzylang.sampling.interface import IMPOSSIBLE, UNRESOLVED, Control, Evidence, Problem, Sampler, Samples
 
-_EDGE = 1e-13
 _FEWEST_STEPS = 1e4  # Floating-point numbers across a posterior.
 
 
@@ -17,16 +16,17 @@ _FEWEST_STEPS = 1e4  # Floating-point numbers across a posterior.
 class Compiled:
     precision: float = 0.02
     holds_the_gil = False
+    samples_every_parameter = False
 
     def __post_init__(self) -> None:
         if not 0.001 <= self.precision <= 10:
             raise ValueError("the precision must lie between 0.001 and 10")
 
     def prepare(self) -> None:
-        import_module("fuzzylang.sampling.compiled")
+        import_module("fuzzylang.sampling.rounds")
 
     def run(self, problem: Problem, seed: int, control: Control, threads: Executor) -> Evidence:
-        from fuzzylang.sampling.compiled import sample
+        from fuzzylang.sampling.rounds import sample
 
         return sample(problem, self.precision, seed, control, threads)
 
@@ -40,6 +40,7 @@ class Nestle:
     tolerance: float = 0.5
     enlarge: float = 8.0
     holds_the_gil = True
+    samples_every_parameter = True
 
     def __post_init__(self) -> None:
         if self.method not in ("single", "multi"):
@@ -61,7 +62,7 @@ class Nestle:
 def integrate(sampler: Sampler, problem: Problem, seed: int, control: Control, threads: Executor) -> Evidence:
     """The evidence, with the cases that every sampler would get wrong dealt with."""
     if problem.dimensions == 0:
-        value = problem.log_density(np.empty(0), problem.data)
+        value = problem.log_density(np.empty(0), problem.own_data())
         samples = Samples(np.empty((1, 0)), np.array([value]), np.ones(1))
         result = Evidence(value if value > IMPOSSIBLE else -math.inf, 0.0, samples, 1, np.empty(0))
     else:
@@ -78,10 +79,8 @@ def _beyond_floating_point(result: Evidence, problem: Problem) -> str:
         return "no parameters were found under which the data are possible"
     if abs(result.log_evidence) > UNRESOLVED:
         return "the model misses the data by so much that rounding swamps the rest; check the units and the noise"
-    if weights @ ((points > 1 - _EDGE) | (points < 1e-290)).any(axis=1) > 0.01:
-        return "the data lie further into a prior's tail than the sampler can reach; move or widen that prior"
     points = np.delete(points, list(problem.switches), axis=1)
     centre = weights @ points
-    if (weights @ np.abs(points - centre) < _FEWEST_STEPS * np.spacing(centre)).any():
+    if (weights @ np.abs(points - centre) < _FEWEST_STEPS * np.spacing(np.maximum(np.abs(centre), 1.0))).any():
         return "a prior is too wide for floating point to resolve its posterior; narrow that prior"
     return ""

@@ -1,117 +1,166 @@
-"""Cheap climbs from random starts, to find modes that nested sampling lost, and walks to map them."""
+"""Cheap climbs from many starts, to find modes that nested sampling lost, and walks to map them."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
 from fuzzylang.arrays import Array
-from fuzzylang.native import INTEGER, MATRIX, VECTOR, cached
-from fuzzylang.sampling.interface import Control, LogDensity, Problem, Samples
-from fuzzylang.sampling.slices import DENSITY, GENERATOR, assign, pick, slice_step
+from fuzzylang.native import INTEGER, MATRIX, REAL, VECTOR, cached
+from fuzzylang.sampling.interface import Control, Data, LogDensity, Problem, Samples
+from fuzzylang.sampling.signatures import DATA, DENSITY, GENERATOR
+from fuzzylang.sampling.slices import assign, pick, slice_step
 
 _TRIES_A_DIMENSION = 120
 _WALK_LENGTH = 600
 _FIRST_POPULATION = 8
+_SETTLED = 1e-3  # A climb ends when twelve sweeps have gained less than this.
+_FAINT_PRIOR = 1e-6  # Enough to keep a parameter that does not matter from drifting.
 
 
-@cached(INTEGER(DENSITY, MATRIX, MATRIX, VECTOR, INTEGER, GENERATOR, VECTOR), allocates=True)
+@dataclass(frozen=True)
+class Peaks:
+    points: Array
+    log_likelihoods: Array
+    calls: int
+
+    @property
+    def log_posteriors(self) -> Array:
+        return np.asarray(self.log_likelihoods - 0.5 * (self.points**2).sum(axis=1))
+
+
+@cached(REAL(VECTOR))
+def _log_prior(point: Array) -> float:
+    total = 0.0
+    for j in range(point.shape[0]):
+        total -= 0.5 * point[j] * point[j]
+    return total
+
+
+@cached(INTEGER(DENSITY, DATA, MATRIX, VECTOR, REAL, REAL, MATRIX, GENERATOR, VECTOR))
 def _climb(
     log_density: LogDensity,
-    data: Array,
+    data: Data,
     points: Array,
-    heights: Array,
-    tries: int,
+    log_likelihoods: Array,
+    prior_power: float,
+    tolerance: float,
+    scratch: Array,
     rng: np.random.Generator,
     stop: Array,
 ) -> int:
     """A pattern search from each point: a step along every axis, then on in the direction that gained."""
     dimensions, calls = points.shape[1], 0
-    strides, trial, drift = np.empty(dimensions), np.empty(dimensions), np.empty(dimensions)
+    strides, trial, drift = scratch[0], scratch[1], scratch[2]
     for k in range(points.shape[0]):
-        point, first_call = points[k], calls
-        heights[k], calls = log_density(point, data) if k == 0 or not stop[0] else -math.inf, calls + 1
+        if k and stop[0]:
+            break
+        point, last_call = points[k], calls + _TRIES_A_DIMENSION * dimensions
+        log_likelihoods[k], calls = log_density(point, data), calls + 1
+        reached = earlier = log_likelihoods[k] + prior_power * _log_prior(point)
         for j in range(dimensions):
-            strides[j], drift[j] = 0.05 if rng.random() < 0.5 else -0.05, 0.0
-        while calls - first_call < tries and not stop[0]:
+            strides[j], drift[j] = 0.15 if rng.random() < 0.5 else -0.15, 0.0
+        sweeps = 0
+        while calls < last_call and dimensions and not stop[0]:
             for j in range(dimensions):
                 before = point[j]
-                point[j] = min(max(before + strides[j] * (0.5 + rng.random()), 0.1 * before), 0.9 + 0.1 * before)
+                point[j] += strides[j] * (0.5 + rng.random())
                 if rng.random() < 0.03:  # A leap, which is how a switch is flipped.
-                    point[j] = rng.random()
-                found, calls = log_density(point, data) if 0.0 < point[j] < 1.0 else -math.inf, calls + 1
-                if found >= heights[k]:
-                    heights[k], strides[j] = found, min(max(2.0 * strides[j], -0.2), 0.2)
+                    point[j] = 5.0 * rng.random() - 2.5
+                found, calls = log_density(point, data), calls + 1
+                value = found + prior_power * _log_prior(point)
+                if value >= reached:
+                    log_likelihoods[k], reached = found, value
+                    strides[j] *= 2.0 if abs(strides[j]) < 0.3 * (1.0 + abs(before)) else 1.0
                 else:
                     point[j], strides[j] = before, -0.6 * strides[j]
                 drift[j] = 0.8 * drift[j] + (point[j] - before)
             for _ in range(8):
-                inside = True
                 for j in range(dimensions):
                     trial[j] = point[j] + 0.5 * drift[j]
-                    inside &= 0.0 < trial[j] < 1.0
-                found, calls = log_density(trial, data) if inside else -math.inf, calls + 1
-                if not found > heights[k]:
+                found, calls = log_density(trial, data), calls + 1
+                value = found + prior_power * _log_prior(trial)
+                if not value > reached:
                     break
-                heights[k] = found
+                log_likelihoods[k], reached = found, value
                 for j in range(dimensions):
                     point[j], drift[j] = trial[j], 1.5 * drift[j]
+            sweeps += 1
+            if sweeps % 12 == 0:
+                if reached - earlier < tolerance:
+                    break
+                earlier = reached
     return calls
 
 
-@cached(INTEGER(DENSITY, MATRIX, MATRIX, VECTOR, GENERATOR, VECTOR), allocates=True)
+@cached(INTEGER(DENSITY, DATA, MATRIX, VECTOR, MATRIX, GENERATOR, VECTOR))
 def _walk(
-    log_density: LogDensity, data: Array, chain: Array, heights: Array, rng: np.random.Generator, stop: Array
+    log_density: LogDensity,
+    data: Data,
+    chain: Array,
+    log_likelihoods: Array,
+    state: Array,
+    rng: np.random.Generator,
+    stop: Array,
 ) -> int:
-    """Slice sampling of the posterior from chain[0], scaled by the later half of the chain so far."""
-    dimensions, calls = chain.shape[1], 1
-    state = np.empty((2, dimensions))
-    assign(state[0], chain[0])
-    height = log_density(state[0], data)
-    for k in range(chain.shape[0]):
-        if k < _FIRST_POPULATION:  # A first population: only its differences are used.
-            for j in range(dimensions):
-                chain[k, j] = 0.02 * rng.random()
-            continue
-        recent = chain[k // 2 : k] if k >= 2 * _FIRST_POPULATION else chain[:_FIRST_POPULATION]
+    """Slice sampling of the posterior from state[0], scaled by the later part of the chain so far."""
+    (length, dimensions), calls = chain.shape, 1
+    value = log_density(state[0], data)
+    for k in range(_FIRST_POPULATION, length):
+        first, last = (k // 2, k) if k >= 2 * _FIRST_POPULATION else (0, _FIRST_POPULATION)
+        if 3 * k < length and k - first > 12 + 2 * dimensions:  # At first a short memory, to learn a ridge quickly.
+            first = k - 12 - 2 * dimensions
         for _ in range(0 if stop[0] else 2 * dimensions):
-            floor, size = height + math.log1p(-rng.random()), recent.shape[0]
-            height, used = slice_step(log_density, data, state, height, floor, recent, size, pick(rng, size), rng)
+            size = last - first
+            value, used = slice_step(
+                log_density, data, state, value, math.nan, chain[first:last], size, pick(rng, size), rng
+            )
             calls += used
         assign(chain[k], state[0])
-        heights[k] = height
+        log_likelihoods[k] = value
     return calls
 
 
-def climb(problem: Problem, starts: Array, rng: np.random.Generator, control: Control) -> tuple[Array, Array, int]:
-    """Where each climb ends, the log density there, and the number of calls."""
-    points, heights = np.array(starts, order="C"), np.empty(len(starts))
-    tries = _TRIES_A_DIMENSION * problem.dimensions
-    return (
-        points,
-        heights,
-        _climb(problem.log_density, problem.data.copy(), points, heights, tries, rng, control.signal),
-    )
+def _climbed(
+    problem: Problem, starts: Array, prior_power: float, tolerance: float, rng: np.random.Generator, control: Control
+) -> Peaks:
+    points, values = np.array(starts, order="C"), np.full(len(starts), -math.inf)
+    settings = prior_power, tolerance, np.empty((3, problem.dimensions)), rng, control.signal
+    return Peaks(points, values, _climb(problem.log_density, problem.own_data(), points, values, *settings))
+
+
+def climb(problem: Problem, starts: Array, rng: np.random.Generator, control: Control) -> Peaks:
+    """Up the posterior from each start."""
+    return _climbed(problem, starts, 1.0, _SETTLED, rng, control)
+
+
+def most_likely(problem: Problem, starts: Array, rng: np.random.Generator, control: Control) -> tuple[Array, int]:
+    """The highest point that climbs up the likelihood reach, and the number of calls."""
+    peaks = _climbed(problem, starts, _FAINT_PRIOR, 0.0, rng, control)
+    return peaks.points[peaks.log_likelihoods.argmax()], peaks.calls
 
 
 def walk(
     problem: Problem, start: Array, rng: np.random.Generator, control: Control, length: int = _WALK_LENGTH
 ) -> tuple[Samples, int]:
     """Draws from the mode around `start`, and the number of calls."""
-    chain, heights = np.tile(start, (length, 1)), np.empty(length)
-    calls = _walk(problem.log_density, problem.data.copy(), chain, heights, rng, control.signal)
+    chain, values, state = np.empty((length, len(start))), np.empty(length), np.tile(start, (2, 1))
+    chain[:_FIRST_POPULATION] = 0.06 * rng.random((_FIRST_POPULATION, len(start)))  # Only its differences are used.
+    calls = _walk(problem.log_density, problem.own_data(), chain, values, state, rng, control.signal)
     kept = min(length * 2 // 3, length - _FIRST_POPULATION)
-    return Samples(chain[-kept:], heights[-kept:], np.full(kept, 1 / kept)), calls
+    return Samples(chain[-kept:], values[-kept:], np.full(kept, 1 / kept)), calls
 
 
-def search(
-    problem: Problem, climbs: int, worthwhile: float, rng: np.random.Generator, control: Control
-) -> tuple[Array, Array, int]:
-    """Typical points of the modes that climbs from random starts reach, their log densities, and the calls.
+def random_starts(problem: Problem, count: int, rng: np.random.Generator) -> Array:
+    """From the prior, and every eighth from one four times as broad."""
+    return rng.standard_normal((count, problem.dimensions)) * np.where(np.arange(count) % 8 == 3, 4.0, 1.0)[:, None]
 
-    A summit is not typical: against the cube's wall it has no volume around it, and would look negligible.
-    """
-    points, heights, calls = climb(problem, rng.uniform(1e-9, 1, (climbs, problem.dimensions)), rng, control)
-    for k in np.flatnonzero(heights > worthwhile):
-        nearby, used = walk(problem, points[k], rng, control, _FIRST_POPULATION + 6)
-        points[k], heights[k], calls = nearby.points[-1], nearby.log_likelihoods[-1], calls + used
-    return points, heights, calls
+
+def search(problem: Problem, starts: Array, worthwhile: float, rng: np.random.Generator, control: Control) -> Peaks:
+    """Typical points of the modes that climbs reach. A summit may be a spike, with no volume around it."""
+    peaks = climb(problem, starts, rng, control)
+    points, values, calls = peaks.points, peaks.log_likelihoods, peaks.calls
+    for k in np.flatnonzero(peaks.log_posteriors > worthwhile):
+        nearby, used = walk(problem, points[k], rng, control, _FIRST_POPULATION + 4)
+        points[k], values[k], calls = nearby.points[-1], nearby.log_likelihoods[-1], calls + used
+    return Peaks(points, values, calls)

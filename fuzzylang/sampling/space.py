@@ -1,6 +1,5 @@
-"""The coordinates in which the posterior is imitated.
+"""The coordinates in which a proposal is fitted to the posterior.
 
-They are probits of the unit cube, so the prior is a standard normal and has no edges to press against.
 Switches are 0 or 1. A coordinate that follows a curve in another has that curve subtracted, which
 straightens a thin curved posterior and leaves volumes as they are.
 """
@@ -24,7 +23,7 @@ DEGREE = 6
 class Space:
     """A point here has the continuous coordinates first, and then the switches."""
 
-    order: Values  # Each coordinate's place in the unit cube.
+    order: Values  # Each coordinate's place in the problem's points.
     thresholds: Array  # Of the switches.
     bends: Array  # No parent is also a child.
 
@@ -32,13 +31,18 @@ class Space:
     def continuous(self) -> int:
         return len(self.order) - len(self.thresholds)
 
-    def from_cube(self, u: Array) -> Array:
-        u, n = u[:, self.order], self.continuous
-        return self._shifted(np.hstack([special.ndtri(u[:, :n]), u[:, n:] > self.thresholds]), -1)
+    @property
+    def chances(self) -> Values:
+        """That each switch is on, under the prior."""
+        return special.ndtr(-self.thresholds)
+
+    def coordinates(self, points: Array) -> Array:
+        points, n = points[:, self.order], self.continuous
+        return self._shifted(np.hstack([points[:, :n], points[:, n:] > self.thresholds]), -1)
 
     def log_prior(self, z: Array) -> Values:
         z, n = self._shifted(z, 1), self.continuous
-        switches = np.log(np.where(z[:, n:] > 0, 1 - self.thresholds, self.thresholds)).sum(axis=1)
+        switches = np.log(np.where(z[:, n:] > 0, self.chances, 1 - self.chances)).sum(axis=1)
         return switches - 0.5 * (z[:, :n] ** 2).sum(axis=1) - 0.5 * n * math.log(2 * math.pi)
 
     def _shifted(self, z: Array, sign: int) -> Array:
@@ -57,7 +61,7 @@ def plain_space(problem: Problem) -> Space:
 
 def straightened(plain: Space, samples: Samples) -> Space | None:
     """The space with a bend wherever a curve leaves under a third of the variance that a line leaves."""
-    z, root = plain.from_cube(samples.points)[:, : plain.continuous], np.sqrt(samples.weights)[:, None]
+    z, root = plain.coordinates(samples.points)[:, : plain.continuous], np.sqrt(samples.weights)[:, None]
     candidates: list[tuple[float, list[Values]]] = []
     for parent, column in enumerate(z.T):
         middle, half_width = (column.max() + column.min()) / 2, np.ptp(column) / 2 + 1e-300

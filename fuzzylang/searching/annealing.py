@@ -11,8 +11,9 @@ import numpy as np
 from fuzzylang.arrays import Array, Values
 from fuzzylang.compiler.runtime.arrays import copy
 from fuzzylang.native import INDICES, INTEGER, MATRIX, NOTHING, REAL, VECTOR, cached, helper
-from fuzzylang.sampling.interface import LogDensity
-from fuzzylang.sampling.slices import DENSITY, GENERATOR, assign, pick
+from fuzzylang.sampling.interface import Data, LogDensity
+from fuzzylang.sampling.signatures import DATA, DENSITY, GENERATOR
+from fuzzylang.sampling.slices import assign, pick, standard_normal
 
 TERM, IS_OR, SIZE, FEATURES = range(4)
 _LOG_BIRTH = math.log(0.5)  # The odds that a slot is filled. Idle rules are tolerated: they lead to useful ones.
@@ -99,11 +100,12 @@ def _mark_live(slots: Array, needs: Array, features: int, live: Array) -> None:
 
 
 @cached(
-    NOTHING(DENSITY, *[MATRIX] * 3, INDICES, *[INTEGER] * 3, REAL, VECTOR, MATRIX, GENERATOR, VECTOR), allocates=True
+    NOTHING(DENSITY, DATA, *[MATRIX] * 2, INDICES, *[INTEGER] * 3, REAL, VECTOR, MATRIX, GENERATOR, VECTOR),
+    allocates=True,
 )
 def anneal(
     log_density: LogDensity,
-    data: Array,
+    data: Data,
     slots: Array,
     needs: Array,
     owners: Values,
@@ -156,10 +158,10 @@ def anneal(
             taken += 1
 
 
-@cached(NOTHING(DENSITY, MATRIX, VECTOR, REAL, MATRIX, VECTOR, GENERATOR, VECTOR), allocates=True)
+@cached(NOTHING(DENSITY, DATA, VECTOR, REAL, MATRIX, VECTOR, GENERATOR, VECTOR), allocates=True)
 def sample_parameters(
     log_density: LogDensity,
-    data: Array,
+    data: Data,
     u: Array,
     initial_power: float,
     chain: Array,
@@ -175,10 +177,10 @@ def sample_parameters(
         for move in range(size + size // 2 + 1 if not stop[0] else 0):
             assign(trial, u)
             if move < size:
-                trial[move] += scales[move] * rng.standard_normal()
+                trial[move] += scales[move] * standard_normal(rng)
             else:  # Along the difference of two earlier points, which follows a ridge.
                 a, b = sweep // 2 + pick(rng, sweep - sweep // 2), sweep // 2 + pick(rng, sweep - sweep // 2)
-                stride = rng.standard_normal() * 2.0 / math.sqrt(size)
+                stride = standard_normal(rng) * 2.0 / math.sqrt(size)
                 for p in range(size if sweep else 0):
                     trial[p] += stride * (chain[a, p] - chain[b, p])
             proposed = log_density(trial, data) if trial.min() > 0.0 and trial.max() < 1.0 else -math.inf
@@ -192,7 +194,7 @@ def sample_parameters(
         log_likelihoods[sweep] = log_likelihood
 
 
-@cached(NOTHING(DENSITY, MATRIX, MATRIX, VECTOR, VECTOR))
-def evaluate(log_density: LogDensity, data: Array, points: Array, log_likelihoods: Array, stop: Array) -> None:
+@cached(NOTHING(DENSITY, DATA, MATRIX, VECTOR, VECTOR))
+def evaluate(log_density: LogDensity, data: Data, points: Array, log_likelihoods: Array, stop: Array) -> None:
     for k in range(points.shape[0]):
         log_likelihoods[k] = 0.0 if stop[0] else log_density(points[k], data)

@@ -1,14 +1,13 @@
 """The one kernel of a search, and candidates laid out as its data."""
 
-import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 
 from fuzzylang.arrays import Array, Values
-from fuzzylang.compiler.rules_as_data import RulesAsData, layout
-from fuzzylang.fitting.fit import problem_of
+from fuzzylang.compiler.program import merged
+from fuzzylang.compiler.rules_as_data import RulesAsData
 from fuzzylang.model.expressions import references
 from fuzzylang.model.parts import Is, Model, clauses
 from fuzzylang.model.usage import coupled_parameters, term_expressions
@@ -60,26 +59,24 @@ def live_parameters(context: SearchContext, candidate: Candidate) -> Values:
     return np.flatnonzero(kernel.needs[rows].any(axis=0))
 
 
-def program_for(context: SearchContext, candidate: Candidate, live: Values, room: int = 0) -> tuple[Array, int]:
-    """What the kernel reads, and where in it the slots begin."""
+def slots_for(context: SearchContext, candidate: Candidate, room: int = 0) -> Array:
     sketches, width = (*context.space.kept, *candidate), FEATURES + context.space.max_clauses
     slots = np.zeros((max(room, len(sketches)), width))
     for slot, sketch in zip(slots, sketches, strict=False):
         slot[: FEATURES + len(sketch.features)] = sketch.term, sketch.is_or, len(sketch.features), *sketch.features
-    program = layout(len(context.case.model.parameters), live, slots)
-    return program, len(program) - slots.size
+    return slots
 
 
-def problem_for(context: SearchContext, candidate: Candidate, live: Values, room: int = 0) -> tuple[Problem, Array]:
+@lru_cache(maxsize=4)
+def _rows(context: SearchContext) -> Array:
+    return kernel_of(context).code.rows(*merged(context.case.columns, context.case.observed))
+
+
+def problem_for(
+    context: SearchContext, candidate: Candidate, live: Values, room: int = 0, in_cube: bool = True
+) -> tuple[Problem, Array]:
     """The problem, whose coordinates are the live parameters, and a view of the slots in its data."""
-    whole = problem_of(context.case, kernel_of(context).code.log_density)
-    program, start = program_for(context, candidate, live, room)
-    data = np.vstack([whole.data, np.zeros((math.ceil(len(program) / context.case.rows), context.case.rows))])
-    tail = data[len(whole.data) :].reshape(-1)[: len(program)]
-    tail[:] = program
-    switches = {k: whole.switches[p] for k, p in enumerate(live.tolist()) if p in whole.switches}
-    slots = tail[start:].reshape(-1, FEATURES + context.space.max_clauses)
-    return replace(whole, data=data, dimensions=len(live), switches=switches), slots
+    return kernel_of(context).code.problem(_rows(context), slots_for(context, candidate, room), live, in_cube)
 
 
 def sketches_in(slots: Array) -> list[Sketch]:

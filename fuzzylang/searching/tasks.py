@@ -16,18 +16,18 @@ from scipy import special
 
 from fuzzylang.analysis.validation import HeldOut, averaged
 from fuzzylang.arrays import Array
+from fuzzylang.compiler.problems import parameters_at
 from fuzzylang.data.observations import Observations
 from fuzzylang.fitting.cases import Case
 from fuzzylang.fitting.predictive import Predictive
 from fuzzylang.interpreter.inference import known_values
-from fuzzylang.interpreter.priors import transform
 from fuzzylang.sampling.interface import IMPOSSIBLE, Control, Problem, Sampler, Samples, generator
 from fuzzylang.sampling.samplers import integrate
 from fuzzylang.sampling.weights import effective_size, normalised, thinned
 from fuzzylang.searching import annealing
 from fuzzylang.searching.candidates import Candidate, is_allowed, log_prior, shortest
 from fuzzylang.searching.context import SearchContext
-from fuzzylang.searching.kernel import kernel_of, live_parameters, problem_for, program_for, sketches_in
+from fuzzylang.searching.kernel import kernel_of, live_parameters, problem_for, sketches_in, slots_for
 
 Record = dict[str, Any]
 LOG_LIKELIHOOD = "height"  # Its key in journals of format 1.
@@ -82,7 +82,7 @@ def explore(
 
 def screen(context: SearchContext, leads: Sequence[Lead], stream: int, control: Control, _: Executor) -> Record | None:
     """For each lead, the evidence of the one mode that a short chain finds. It errs on the low side."""
-    control.stage = "screening" if kernel_of(context).code.is_compiled else "compiling"
+    control.stage = "screening" if kernel_of(context).code.code.is_compiled else "compiling"
     found = []
     for k, lead in enumerate(leads):
         rng = generator(context.seed, 6, stream, k)
@@ -153,25 +153,23 @@ def full_evidence(
 ) -> Record | None:
     """The evidence as `compare` would find it, and the scores on rows that the search has not seen."""
     live = live_parameters(context, candidate)
-    problem, _ = problem_for(context, candidate, live)
+    problem, _ = problem_for(context, candidate, live, in_cube=False)
     sampler.prepare()
     with control.stopping_after(time_limit):
         evidence = integrate(sampler, problem, context.seed, control, threads)
     error = math.hypot(evidence.error, kernel_of(context).code.valid_mass.error)
     record = {"evidence": max(evidence.log_evidence, IMPOSSIBLE), "error": min(error, 1e100), "status": evidence.status}
-    return record | (_scores(context, candidate, evidence.samples, test_rows) if test_rows else {})
+    return record | (_scores(context, candidate, problem, evidence.samples, test_rows) if test_rows else {})
 
 
-def _scores(context: SearchContext, candidate: Candidate, samples: Samples, test_rows: Observations) -> Record:
-    model, live = context.case.model, live_parameters(context, candidate)
+def _scores(
+    context: SearchContext, candidate: Candidate, problem: Problem, samples: Samples, test_rows: Observations
+) -> Record:
+    model = context.case.model
     draws = thinned(samples, int(np.clip(2e7 // len(test_rows.rows), 20, 1000)), generator(context.seed, 7))
-    cube = np.full((len(draws.weights), len(model.parameters)), 0.5)
-    cube[:, live] = draws.points
-    theta = transform(model, cube)
-    thetas = np.array(list(theta.values())).reshape(len(theta), len(cube)).T.copy()
-    program, columns = program_for(context, candidate, live)[0], test_rows.stacked(model.inputs)
-    outputs = np.array([kernel_of(context).code.predict(vector, columns, program) for vector in thetas])
-    values = known_values(model, {name: column[:, None] for name, column in theta.items()}, test_rows.values)
+    thetas, _ = parameters_at(problem, draws.points, len(model.parameters))
+    outputs = kernel_of(context).code.predict(thetas, test_rows.stacked(model.inputs), slots_for(context, candidate))
+    values = known_values(model, dict(zip(model.parameter_names, thetas.T[:, :, None], strict=True)), test_rows.values)
     made = Predictive(model, test_rows, values, [outputs], np.ones(0))
     score = HeldOut(*averaged(np.log(draws.weights), made.log_densities, made.means)).score(Case(model, test_rows))
     # A journal holds only finite numbers.

@@ -9,7 +9,7 @@ from fuzzylang.compiler.backends.printing import Printer, indented
 from fuzzylang.compiler.ir import Defuzzify, Graph, Node
 from fuzzylang.compiler.passes.centroids import with_centroids
 from fuzzylang.compiler.passes.sharing import shared
-from fuzzylang.compiler.passes.staging import MOST_UNROLLED, Instruction, Loop, Stage, Table, staged
+from fuzzylang.compiler.passes.staging import MOST_LISTED, MOST_UNROLLED, Instruction, Loop, Stage, Table, staged
 from fuzzylang.compiler.runtime import BLOCK
 from fuzzylang.compiler.runtime.norms import NORMS
 from fuzzylang.compiler.runtime.operations import INSTRUCTIONS
@@ -17,6 +17,11 @@ from fuzzylang.compiler.runtime.shapes import shape_table
 
 _STACK_NUMBERS = 32_768  # A larger scratch array goes on the heap: a thread's stack may be small.
 _SCALAR = ("exp", "log", "log1p")  # Outside the loops, the C library's are quicker to compile.
+_IF_INVALID = (
+    "excess = violation(theta)",
+    "if excess > 0.0:  # Impossible, with a slope towards the valid shapes.",
+    "    return -1e200 * (2.0 + (excess if excess < 1e100 else 1e100))",
+)
 
 
 def literal(value: float) -> str:
@@ -52,38 +57,51 @@ class ModuleBuilder:
         ]
         return ["def violation(theta):", *indented([*body, "return total"])]
 
-    def evaluate(self, log_valid_mass: float = 0.0) -> list[str]:
+    def evaluate(self) -> list[str]:
         graph, schedule = self.graph, self._schedule
-        wanted = list(ir.walk((*graph.outputs, *graph.covered, *graph.log_densities)))
+        wanted = list(ir.walk((*graph.outputs, *graph.covered, *graph.log_densities, *graph.tallies)))
         hoisted = {operand for node in wanted if node.varies_by_row for operand in node.operands}
         once = self._once(self._printer, [node for node in wanted if not node.varies_by_row], hoisted)
-        block = [line for stage in schedule.stages for line in self._stage(stage)]
-        for array, loop, roots, form in (
-            ("out", Loop(()), graph.outputs, "out[{k}, np.uint64(start + i)] = {code}"),
-            ("covered", schedule.covering, graph.covered, "covered[{k}, np.uint64(start + i)] = {code}"),
-            ("observed", schedule.scoring, graph.log_densities, "total = add_up(total, {code})"),
-        ):
-            if roots:
-                body = self._loop_body(loop, roots)
-                body += [form.format(k=k, code=self._printer.code(root)) for k, root in enumerate(roots)]
-                block += [f"if {array}.shape[0]:", *indented(["for i in range(rows):", *indented(body)])]
+        block = [line for stage in schedule.stages for line in self._stage(stage)] + self._results()
         # A large model takes fewer rows at a time, so that its scratch space still fits on the stack.
         size = next((size for size in (BLOCK, 64, 32, 16, 8) if schedule.size * size <= _STACK_NUMBERS), BLOCK)
         body = [
             '"""Fill `out` and `covered` and score `observed`, each unless it is empty."""',
-            "if violation(theta) > 0.0:",
-            "    return -math.inf",
+            *(_IF_INVALID if graph.violations else ()),
             *once,
             *self.setup,
             f"work = {self.scratch(schedule.size, size)}",
             f"{self.use('arrays', 'clear_padding')}(work, columns.shape[1])",
-            f"total = {literal(0.0 - log_valid_mass)}  # Renormalises the prior over valid shapes.",
+            "total = 0.0",
             f"for start in range(0, columns.shape[1], {size}):",
             *indented([f"rows = min({size}, columns.shape[1] - start)", *block]),
             "return total if total < math.inf else -math.inf  # A NaN is an impossible fit.",
         ]
-        slots = ", slots" if any(isinstance(node, ir.RuleSlots) for node in schedule.rows) else ""
-        return [f"def evaluate(theta, columns, observed, out, covered{slots}):", *indented(body)]
+        return ["def evaluate(theta, columns, observed, out, covered):", *indented(body)]
+
+    def _results(self) -> list[str]:
+        graph, schedule, lines = self.graph, self._schedule, []
+        store, score = "{array}[{k}, np.uint64(start + i)] = {code}", "total = add_up(total, {code})"
+
+        def loop(array: str, test: str, nodes: Loop, roots: Sequence[Node], form: str) -> list[str]:
+            body = self._loop_body(nodes, roots)
+            body += [form.format(array=array, k=k, code=self._printer.code(root)) for k, root in enumerate(roots)]
+            return (
+                [f"if {array}.shape[0]{test}:", *indented(["for i in range(rows):", *indented(body)])] if roots else []
+            )
+
+        if len(graph.outputs) > MOST_LISTED:
+            places = self.codes("outputs", [[schedule.rows[node] for node in graph.outputs]])
+            lines += ["if out.shape[0]:", f"    {self.use('arrays', 'put_rows')}({places}, work, out, start, rows)"]
+        else:
+            lines += loop("out", "", Loop(()), graph.outputs, store)
+        lines += loop("covered", "", schedule.covering, graph.covered, store)
+        lines += loop("observed", "", schedule.scoring, graph.log_densities, score)
+        for root, nodes in zip(graph.tallies, schedule.tallying, strict=True):
+            counts = root.operands[0]
+            assert isinstance(counts, ir.Column)
+            lines += loop("observed", f" and observed[{counts.index}, start]", nodes, [root], score)
+        return lines
 
     def _leaf(self, node: Node) -> str:
         if isinstance(node, ir.Column):
@@ -184,4 +202,5 @@ class ModuleBuilder:
         for segment in table.segments:
             ends.append(ends[-1] + len(segment))
         settings = [*map(NORMS.index, slots.norms), slots.terms, slots.depth, self._schedule.rows[slots]]
-        return f"{self.use('slots', 'fire')}(slots, {self.codes('layout', [settings + ends])}, {', '.join(parts)})"
+        arguments = f"theta[{slots.start}:]", self.codes("layout", [settings + ends]), *parts
+        return f"{self.use('slots', 'fire')}({', '.join(arguments)})"

@@ -12,6 +12,7 @@ from fuzzylang.compiler.ir import Column, Defuzzify, Graph, Item, Membership, No
 
 # Past this many nodes, Numba's compile time outweighs what one fused loop saves.
 MOST_UNROLLED = 110
+MOST_LISTED = 4  # More outputs than this are copied out of `work` by a table.
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,7 @@ class Schedule:
     # Loops that only some callers want.
     covering: Loop = Loop(())
     scoring: Loop = Loop(())
+    tallying: list[Loop] = field(default_factory=list)
     rows: dict[Node, int] = field(default_factory=dict)  # In `work`. A node's own scratch rows follow it.
     size: int = 0
 
@@ -66,14 +68,17 @@ def staged(graph: Graph) -> Schedule:
     needed = list(walk(graph.outputs, {*at_hand, *schedule.rows}))
     done = {*at_hand, *schedule.rows, *needed}
     schedule.covering, schedule.scoring = (Loop(tuple(walk(r, done))) for r in (graph.covered, graph.log_densities))
+    schedule.tallying = [Loop(tuple(walk([root], done))) for root in graph.tallies]
 
     groups = list(_groups(needed))
     group_of = {node: k for k, group in enumerate(groups) for node in group}
     readers = [*needed, *schedule.covering.nodes, *schedule.scoring.nodes]
     passed = {o for node in readers for o in node.operands if o in group_of and group_of[o] != group_of.get(node)}
     passed.update(graph.roots)
-    # The runtime reads strengths from `work`, even those that are at hand.
-    copies = dict.fromkeys(s for n in needed if isinstance(n, Defuzzify) for s in n.strengths if s in at_hand)
+    # The runtime reads strengths and long lists of outputs from `work`, even those that are at hand.
+    read = [strength for node in needed if isinstance(node, Defuzzify) for strength in node.strengths]
+    read += graph.outputs if len(graph.outputs) > MOST_LISTED else ()
+    copies = dict.fromkeys(node for node in read if node in at_hand)
     if copies:
         _add_stage(schedule, [], list(copies))
     for group in groups:

@@ -1,6 +1,6 @@
 """Small chores on arrays."""
 
-from fuzzylang.arrays import Array
+from fuzzylang.arrays import Array, Values
 from fuzzylang.native import CONSTANT_MATRIX, INTEGER, cached, helper
 
 
@@ -55,3 +55,11 @@ def gather(theta: Array, x: Array, y: Array, limits: Array, vector: Array, data:
 def first_stray(columns: Array, limits: Array) -> int:
     """The first column with a value that is not between its two limits, or -1."""
     return _first_stray(columns, limits)
+
+
+@helper
+def put_rows(places: Values, work: Array, out: Array, start: int, rows: int) -> None:
+    for k in range(places.shape[1]):
+        source, target = work[places[0, k]], out[k, start:]
+        for i in range(rows):
+            target[i] = source[i]

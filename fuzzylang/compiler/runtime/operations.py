@@ -62,7 +62,7 @@ def is_number(x: float) -> float:
 
 @helper
 def share(weight: float, value: float) -> float:
-    return weight * value if weight > 0.0 else 0.0
+    return weight * value if weight != 0.0 else 0.0
 
 
 @helper

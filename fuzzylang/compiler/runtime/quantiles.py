@@ -1,93 +1,112 @@
-"""Each prior's quantile function, under the distribution's own name."""
+"""Quantile functions that keep both tails: each takes the logarithms of the chances below and above."""
 
 import math
 
+from fuzzylang.model.distributions import DISTRIBUTIONS
 from fuzzylang.native import helper, special_function
 
-_normal = special_function("ndtri", 1)
-_student_t = special_function("stdtrit", 2)
-_gamma = special_function("gammaincinv", 2)
-_beta = special_function("betaincinv", 3)
+log_ndtr, _ndtri_exp = special_function("log_ndtr", 1), special_function("ndtri_exp", 1)
+_erfinv, _betaln = special_function("erfinv", 1), special_function("betaln", 2)
+_gammaincinv, _gammainccinv = special_function("gammaincinv", 2), special_function("gammainccinv", 2)
+_betaincinv = special_function("betaincinv", 3)
+
+KINDS = tuple(DISTRIBUTIONS)
+UNIFORM, LOGUNIFORM, NORMAL, HALFNORMAL, LOGNORMAL = map(
+    KINDS.index, ("uniform", "loguniform", "normal", "halfnormal", "lognormal")
+)
+STUDENT_T, CAUCHY, HALFCAUCHY, EXPONENTIAL = map(KINDS.index, ("student_t", "cauchy", "halfcauchy", "exponential"))
+GAMMA, BERNOULLI, TRIANGULAR, PERT = map(KINDS.index, ("gamma", "bernoulli", "triangular", "pert"))
+_FAR = math.log(1e-260)  # Beyond it, a tail is taken as the first term of its continued fraction.
+_LN2 = math.log(2.0)
 
 
 @helper
-def uniform(u: float, low: float, high: float) -> float:
-    x = low + u * (high - low)
-    return high if x > high else x
+def log_add(a: float, b: float) -> float:
+    top = a if a > b else b
+    return top + math.log1p(math.exp(-abs(a - b))) if top > -math.inf else top
 
 
 @helper
-def loguniform(u: float, low: float, high: float) -> float:
-    x = low * math.exp(u * math.log(high / low))
-    return high if x > high else x
+def normal(below: float, above: float) -> float:
+    return _ndtri_exp(below, 0) if below < above else -_ndtri_exp(above, 0)
 
 
 @helper
-def normal(u: float, mean: float, sd: float) -> float:
-    return mean + sd * _normal(u, 0)
+def _far(log_tail: float, a: float, b: float, outside: float, inside: float) -> float:
+    """ln x in a far tail, by bisection. It is beta(a, b)'s lower tail, or if b is 0 either tail of gamma(a)."""
+    constant = _betaln(a, b, 0) if b else math.lgamma(a)
+    for _ in range(64):
+        log_x = 0.5 * (outside + inside)
+        x = math.exp(log_x)
+        decay = b * math.log1p(-x) if b else -x
+        divisor = x - a + 1.0 if outside > inside else a - a * x * (a + b if b else 1.0) / (a + 1.0)
+        if a * log_x + decay - constant - math.log(divisor) < log_tail:
+            outside = log_x
+        else:
+            inside = log_x
+    return outside
 
 
 @helper
-def halfnormal(u: float, sd: float) -> float:
-    return -sd * _normal(0.5 * (1.0 - u), 0) if u > 1e-6 else sd * u * math.sqrt(0.5 * math.pi)
+def beta(below: float, above: float, a: float, b: float) -> tuple[float, float]:
+    """ln x and ln(1 - x)."""
+    if a == 1.0 and below > _FAR:
+        return math.log(-math.expm1(above / b)), above / b
+    is_upper = above < below
+    if is_upper:
+        below, a, b = above, b, a
+    if below > _FAR:
+        log_x = math.log(_betaincinv(a, b, math.exp(below), 0))
+    else:
+        log_x = _far(below, a, b, (below + math.log(a) + _betaln(a, b, 0)) / a - 10.0, math.log(a / (a + b)))
+    log_rest = math.log(-math.expm1(log_x))
+    return (log_rest, log_x) if is_upper else (log_x, log_rest)
 
 
 @helper
-def lognormal(u: float, mean: float, sd: float) -> float:
-    return math.exp(normal(u, mean, sd))
+def _gamma(below: float, above: float, k: float) -> float:
+    if below > _FAR and above > _FAR:
+        return _gammaincinv(k, math.exp(below), 0) if below < above else _gammainccinv(k, math.exp(above), 0)
+    outside = (below + math.lgamma(k + 1.0)) / k - 10.0 if below < above else math.log(3.0 * (k - above))
+    return math.exp(_far(below if below < above else above, k, 0.0, outside, math.log(k)))
 
 
 @helper
-def student_t(u: float, nu: float, centre: float, scale: float) -> float:
-    return centre + scale * _student_t(nu, u, 0)
-
-
-@helper
-def cauchy(u: float, centre: float, scale: float) -> float:
-    return centre + scale * math.tan(math.pi * (u - 0.5))
-
-
-@helper
-def halfcauchy(u: float, scale: float) -> float:
-    return scale * math.tan(0.5 * math.pi * u)
-
-
-@helper
-def exponential(u: float, rate: float) -> float:
-    return -math.log1p(-u) / rate
-
-
-@helper
-def gamma(u: float, shape: float, rate: float) -> float:
-    return _gamma(shape, u, 0) / rate
-
-
-@helper
-def beta(u: float, a: float, b: float) -> float:
-    return _beta(a, b, u, 0)
-
-
-@helper
-def bernoulli(u: float, chance: float) -> float:
-    return 1.0 if u > 1.0 - chance else 0.0
-
-
-@helper
-def triangular(u: float, least: float, likeliest: float, most: float) -> float:
-    if u * (most - least) < likeliest - least:
-        return least + math.sqrt(u * (most - least) * (likeliest - least))
-    return most - math.sqrt((1.0 - u) * (most - least) * (most - likeliest))
-
-
-@helper
-def pert(u: float, least: float, likeliest: float, most: float) -> float:
-    lean = 4.0 * (likeliest - least) / (most - least)
-    return uniform(beta(u, 1.0 + lean, 5.0 - lean), least, most)
-
-
-@helper
-def next_in_order(u: float, floor: float, ranks_up: float, remaining: float) -> float:
-    """Of `remaining` uniform draws above `floor`, the one that is `ranks_up` from the bottom."""
-    if ranks_up == 1.0:
-        return floor - (1.0 - floor) * math.expm1(math.log1p(-u) / remaining)
-    return floor + (1.0 - floor) * beta(u, ranks_up, remaining - ranks_up + 1.0)
+def quantile(kind: int, below: float, above: float, a: float, b: float, c: float) -> float:
+    """a, b and c are the distribution's arguments."""
+    is_lower = below < above
+    log_tail, sign = (below, -1.0) if is_lower else (above, 1.0)
+    if kind == NORMAL or kind == LOGNORMAL:  # noqa: SIM109
+        x = a + b * normal(below, above)
+        return x if kind == NORMAL else math.exp(x)
+    if kind == EXPONENTIAL:
+        return -above / a
+    if kind == GAMMA:
+        return _gamma(below, above, a) / b
+    tail = math.exp(log_tail)
+    if kind == UNIFORM:
+        return a + tail * (b - a) if is_lower else b - tail * (b - a)
+    if kind == LOGUNIFORM:
+        return (a if is_lower else b) * math.exp(-sign * tail * math.log(b / a))
+    if kind == HALFNORMAL:
+        return a * (math.sqrt(2.0) * _erfinv(tail, 0) if is_lower else -_ndtri_exp(above - _LN2, 0))
+    if kind == CAUCHY:
+        return a + sign * b / math.tan(math.pi * tail)
+    if kind == HALFCAUCHY:
+        return a * math.tan(0.5 * math.pi * tail) if is_lower else a / math.tan(0.5 * math.pi * tail)
+    if kind == BERNOULLI:
+        return 1.0 if above < math.log(a) else 0.0
+    if kind == TRIANGULAR:
+        if math.exp(below) * (c - a) < b - a:
+            return a + math.sqrt(math.exp(below) * (c - a) * (b - a))
+        return c - math.sqrt(math.exp(above) * (c - a) * (c - b))
+    # The rest are betas. For Student's t, that is nu / (nu + t^2).
+    first, second = a, b
+    if kind == STUDENT_T:
+        below, above, first, second = log_tail + _LN2, math.log1p(-2.0 * tail if tail < 0.5 else -1.0), 0.5 * a, 0.5
+    elif kind == PERT:
+        first, second = 1.0 + 4.0 * (b - a) / (c - a), 1.0 + 4.0 * (c - b) / (c - a)
+    log_x, log_rest = beta(below, above, first, second)
+    if kind == STUDENT_T:
+        return b + sign * c * math.sqrt(a) * math.exp(0.5 * (log_rest - log_x))
+    return a + (c - a) * math.exp(log_x) if kind == PERT else math.exp(log_x)

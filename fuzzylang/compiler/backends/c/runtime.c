@@ -18,7 +18,7 @@ static double if_positive(double test, double then, double otherwise) { return t
 static double is_number(double x) { return isnan(x) ? 0.0 : 1.0; }
 
 /* A weight of 0 gives 0, even where the value is not a number. */
-static double share(double weight, double value) { return weight > 0.0 ? weight * value : 0.0; }
+static double share(double weight, double value) { return weight != 0.0 ? weight * value : 0.0; }
 
 /* Above 0 unless the two are in order. */
 static double shortfall(double lesser, double greater) { return lesser <= greater ? 0.0 : 1.0; }

@@ -1,0 +1,65 @@
+"""Work on the data alone leaves the graph, to be done once a fit. Its results become the graph's columns."""
+
+from dataclasses import dataclass, replace
+
+from fuzzylang.compiler.ir import Column, Defuzzify, Depends, Graph, Node, Operation, share, walk
+from fuzzylang.compiler.passes.sharing import shared
+from fuzzylang.compiler.uncompiled import can_evaluate
+
+_MOST_COLUMNS = 160  # Reading more from memory would cost as much as working them out.
+
+
+@dataclass(frozen=True)
+class Hoisted:
+    """The graph's columns are the `inputs`. Its observed columns are the `observations` and then, for each of the
+    `tallied` outcomes, its distinct values and their counts.
+    """
+
+    graph: Graph
+    inputs: tuple[Node, ...]
+    observations: tuple[Node, ...]
+    tallied: tuple[int, ...]
+
+
+def hoisted(graph: Graph, counts: Column) -> Hoisted:
+    """`counts` stands in the graph for how many rows each row stands for."""
+    parts = [_without_tallies(density) for density in graph.log_densities]
+    graph = replace(graph, log_densities=tuple(share(counts, rest) for rest, _ in parts))
+    graph = shared(replace(graph, tallies=tuple(term for _, terms in parts for term in terms)))
+    fixed, reads_outcomes = set[Node](), set[Node]()
+    nodes = list(walk(replace(graph, tallies=()).roots))
+    for node in nodes:
+        if Depends.THETA not in node.depends and fixed.issuperset(node.operands):
+            fixed.update([node] if can_evaluate(node) or isinstance(node, Defuzzify) else [])
+        if (isinstance(node, Column) and node.observed) or not reads_outcomes.isdisjoint(node.operands):
+            reads_outcomes.add(node)
+    read = [*graph.roots, *(operand for node in nodes if node not in fixed for operand in node.operands)]
+    frontier = [node for node in dict.fromkeys(read) if node in fixed and node.varies_by_row]
+    if len(frontier) > _MOST_COLUMNS:
+        frontier = [node for node in nodes if isinstance(node, Column)]
+    inputs = tuple(node for node in frontier if node not in reads_outcomes)
+    observations = tuple(node for node in frontier if node in reads_outcomes)
+    new: dict[Node, Node] = {node: Column(k) for k, node in enumerate(inputs)}
+    new |= {node: Column(k, observed=True) for k, node in enumerate(observations)}
+    tallies, tallied = list[Node](), list[int]()
+    for term in graph.tallies:
+        shape, outcome = term.operands
+        assert isinstance(outcome, Column)
+        values, times = (Column(len(observations) + 2 * len(tallied) + k, observed=True) for k in range(2))
+        tallies.append(share(times, replace(term, operands=(shape, values))))
+        tallied.append(outcome.index)
+    graph = replace(replace(graph, tallies=()).rewritten(known=new), tallies=tuple(tallies))
+    return Hoisted(graph, inputs, observations, tuple(tallied))
+
+
+def _without_tallies(density: Node) -> tuple[Node, list[Node]]:
+    """A sum without its costly terms that depend on a row only through its count, and those terms."""
+    if not isinstance(density, Operation) or density.operator not in ("+", "-"):
+        return density, []
+    left, right = density.operands
+    rest, terms = _without_tallies(left)
+    if density.operator == "+" and isinstance(right, Operation) and right.operator == "log_rising":
+        shape, outcome = right.operands
+        if not shape.varies_by_row and isinstance(outcome, Column):
+            return rest, [*terms, right]
+    return replace(density, operands=(rest, right)), terms

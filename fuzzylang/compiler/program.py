@@ -1,0 +1,119 @@
+"""A model as fits run it: work on the data alone is done once, and rows that repeat are scored once."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from fuzzylang.arrays import Array, Values
+from fuzzylang.compiler import uncompiled
+from fuzzylang.compiler.code import NOTHING, Code
+from fuzzylang.compiler.ir import Column, Constant, Defuzzify, Graph, Node, walk
+from fuzzylang.compiler.lower import lower
+from fuzzylang.compiler.passes.hoisting import hoisted
+from fuzzylang.diagnostics import error, raise_errors
+from fuzzylang.interpreter.priors import valid_mass
+from fuzzylang.model.parts import Model
+from fuzzylang.model.usage import essential
+
+_NO_THETA = np.empty((1, 0))
+_WORTH_COMPILING = 3e7  # Operations on arrays that take as long.
+
+
+def settled(model: Model) -> Model:
+    """The essential model. No prior may still wait for data."""
+    model, remedy = essential(model), "pass the data, as in compile(model, data), or give the output a range"
+    waiting = (p for p in model.parameters if p.prior.relative_to)
+    raise_errors(error(f"the prior of {p.name} depends on the data", p.span, remedy) for p in waiting)
+    return model
+
+
+def merged(columns: Array, observed: Array) -> tuple[Array, Array]:
+    """Each distinct row once. The observed columns gain one that says how often it came."""
+    rows, counts = np.unique(np.vstack([columns, observed]), axis=1, return_counts=True)
+    return rows[: len(columns)], np.vstack([rows[len(columns) :], counts])
+
+
+def unmerged(columns: Array, observed: Array) -> tuple[Array, Array]:
+    return columns, np.vstack([observed, np.ones(observed.shape[1])])
+
+
+def fixed_values(nodes: Sequence[Node], columns: Array, observed: Array = NOTHING) -> Array:
+    """Nodes that depend on the data alone, by rows."""
+    return np.ascontiguousarray(uncompiled.evaluate(nodes, _NO_THETA, columns, observed, _defuzzified)[:, 0])
+
+
+def _defuzzified(node: Node, operands: list[Values]) -> Array:
+    assert isinstance(node, Defuzzify)
+    fired = len(node.activations)
+    strengths = np.array(np.broadcast_arrays(*operands[:fired], np.zeros(1))[:-1])
+    alone = replace(node, operands=(*map(Column, range(fired)), *(Constant(float(x)) for x in operands[fired:])))
+    out = np.empty((1, strengths.shape[1]))
+    Code(Graph((alone,))).evaluate(np.empty(0), strengths, NOTHING, out, NOTHING)
+    return np.asarray(out[0])
+
+
+class HoistedCode:
+    """A graph's code, and the way to make its columns. `counts` is the observed column that `merged` adds."""
+
+    def __init__(self, graph: Graph, counts: Column) -> None:
+        self._hoisted = hoisted(graph, counts)
+        self._counts = counts.index
+        self.code = Code(self._hoisted.graph)
+        self.inputs = len(self._hoisted.inputs)
+
+    def columns(self, columns: Array) -> Array:
+        return fixed_values(self._hoisted.inputs, columns)
+
+    def rows(self, columns: Array, observed: Array, tally: bool = True) -> Array:
+        """All that the code reads. Without `tally`, any of its rows can be scored alone."""
+        parts = [fixed_values((*self._hoisted.inputs, *self._hoisted.observations), columns, observed)]
+        for k in self._hoisted.tallied:
+            values, counts = observed[k], observed[self._counts]
+            if tally:
+                distinct, places = np.unique(values, return_inverse=True)
+                values, counts = np.resize(distinct, len(values)), np.bincount(places, counts, len(values))
+            parts += [values, counts]
+        return np.vstack(parts)
+
+
+class Program(HoistedCode):
+    def __init__(self, model: Model) -> None:
+        self.model = settled(model)
+        self.valid_mass = valid_mass(self.model)
+        self._graph = lower(self.model)
+        super().__init__(self._graph, Column(len(self.model.scored), observed=True))
+
+    @cached_property
+    def _array_operations(self) -> float:
+        """For a row and a draw, if arrays can do it all."""
+        nodes = list(walk((*self._graph.outputs, *self._graph.covered)))
+        return len(nodes) if all(map(uncompiled.can_evaluate, nodes)) else np.inf
+
+    def outputs(self, thetas: Array, columns: Array) -> tuple[Array, Array]:
+        """The outputs, and 1 where some rule fired or else 0: both outputs by draws by rows. The draws are valid."""
+        graph = self._graph
+        if self._array_operations * len(thetas) * (columns.shape[1] + 1000) < _WORTH_COMPILING and (
+            len(thetas) == 1 or not self.model.rules
+        ):
+            out, covered = np.split(uncompiled.evaluate((*graph.outputs, *graph.covered), thetas, columns, NOTHING), 2)
+            return out, covered
+        return self.predictor(columns)(thetas)
+
+    def predictor(self, columns: Array) -> Callable[[Array], tuple[Array, Array]]:
+        """`outputs` on these rows, compiled. A draw that makes an invalid shape gives NaN."""
+        prepared, evaluate = self.columns(columns), self.code.evaluate
+
+        def outputs(thetas: Array) -> tuple[Array, Array]:
+            results = np.full((2, len(thetas), len(self.model.predicted), columns.shape[1]), np.nan)
+            for theta, out, covered in zip(np.ascontiguousarray(thetas), *results, strict=True):
+                evaluate(theta, prepared, NOTHING, out, covered)
+            return results[0].swapaxes(0, 1), results[1].swapaxes(0, 1)
+
+        return outputs
+
+    def scorer(self, columns: Array, observed: Array) -> Callable[[Array], float]:
+        """The log-likelihood of these rows as a function of theta, without the prior's renormalisation."""
+        inputs, outcomes = np.split(self.rows(*merged(columns, observed)), [self.inputs])
+        return lambda theta: self.code.evaluate(theta, inputs, outcomes, NOTHING, NOTHING)

@@ -1,0 +1,118 @@
+"""The first stage: nested runs and scouts find the posterior, and a proposal is fitted to what they found."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fuzzylang.arrays import Array
+from fuzzylang.sampling import scouts
+from fuzzylang.sampling.context import SamplerContext
+from fuzzylang.sampling.importance import Proposal
+from fuzzylang.sampling.interface import Evidence, Problem, Samples
+from fuzzylang.sampling.mixture import Mixture, blend, fit_mixture, with_defensive_component
+from fuzzylang.sampling.nested import nested_run
+from fuzzylang.sampling.space import Space, plain_space, straightened
+from fuzzylang.sampling.weights import thinned
+
+REPLICATES = 8
+_CLIMBS = 192
+_MOST_WALKS = 12
+_WALKS_AT_ONCE = 2
+_COMPONENTS = 15
+_NEGLIGIBLE = 8.0  # A mode this many nats below the best cannot matter.
+
+
+@dataclass(frozen=True)
+class Discovery:
+    """A mode that only a scout found."""
+
+    walk: Samples
+    log_mass: float  # Roughly.
+
+
+def nested_runs(context: SamplerContext, problem: Problem, effort: float) -> list[Evidence]:
+    """An effort of 1 suits the default precision, and the cost grows about in step with it."""
+    dimensions = problem.dimensions
+    live = round(max(max(80, 4 * dimensions) * effort**0.7, 1.5 * dimensions + 8))
+    steps = round((4 + 1.5 * dimensions) * effort**0.3)
+    runs = context.map(lambda _, rng: nested_run(problem, live, steps, rng, context.control), range(REPLICATES))
+    context.calls += sum(run.calls for run in runs)
+    return [replace(run, samples=thinned(run.samples, 1000, context.rng())) for run in runs]
+
+
+def fit_proposal(context: SamplerContext, problem: Problem, runs: Sequence[Evidence]) -> Proposal:
+    """To the runs that found anything worth having, with an equal say for each.
+
+    Its space is a straightened one, if the mixture fits clearly better there.
+    """
+    top = max(run.log_evidence for run in runs)
+    good = [run.samples for run in runs if run.log_evidence >= top - _NEGLIGIBLE - 3 * run.error]
+    points, weights = np.concatenate([s.points for s in good]), np.concatenate([s.weights for s in good])
+    samples = thinned(Samples(points, np.zeros(len(points)), weights), 8000, context.rng())
+    plain, fits = plain_space(problem), []
+    for space in filter(None, (plain, straightened(plain, samples))):
+        z = space.coordinates(samples.points)
+        mixture = fit_mixture(z, samples.weights, space, _COMPONENTS, context.rng())
+        score = samples.weights @ mixture.log_density(z) - (0.0 if space is plain else 0.3)
+        fits.append((score, Proposal(problem, space, mixture)))
+    return max(fits, key=lambda scored: scored[0])[1]
+
+
+def _mode(context: SamplerContext, space: Space, walk: Samples) -> Mixture:
+    return fit_mixture(space.coordinates(walk.points), walk.weights, space, 2, context.rng())
+
+
+def _joined(main: Proposal, modes: Sequence[Mixture]) -> Proposal:
+    mixture = blend((1.0, main.mixture), *((0.5 / len(modes), mode) for mode in modes))
+    return replace(main, mixture=with_defensive_component(mixture, main.space))
+
+
+def scouted(
+    context: SamplerContext, main: Proposal, known: Sequence[Discovery], starts: Array, reference: float
+) -> tuple[Proposal, list[Discovery]]:
+    """The proposal with the known modes and with those that climbs reach and it does not cover; and the latter.
+
+    `reference` is the evidence as far as it is known.
+    """
+    problem, space, control = main.problem, main.space, context.control
+    modes, found = [_mode(context, space, discovery.walk) for discovery in known], list[Discovery]()
+    reference = max([reference, *(discovery.log_mass for discovery in known)])
+    worthwhile = reference - _NEGLIGIBLE - problem.dimensions
+    parties = context.map(
+        lambda party, rng: scouts.search(problem, party, worthwhile, rng, control),
+        np.array_split(starts, min(2 * REPLICATES, len(starts))),
+    )
+    context.calls += sum(party.calls for party in parties)
+    points, values = (np.concatenate([getattr(p, part) for p in parties]) for part in ("points", "log_likelihoods"))
+
+    def log_weights(points: Array, log_likelihoods: Array, mixture: Mixture) -> Array:
+        z = space.coordinates(points)
+        return np.asarray(log_likelihoods + space.log_prior(z) - mixture.log_density(z))
+
+    waiting, log_posteriors = np.ones(len(points), bool), scouts.Peaks(points, values, 0).log_posteriors
+    for _ in range(_MOST_WALKS // _WALKS_AT_ONCE):
+        # Where all is well, each point's importance weight is near the evidence.
+        waiting &= log_weights(points, values, _joined(main, modes).mixture) > reference + 4
+        chosen = np.flatnonzero(waiting)[np.argsort(-log_posteriors[waiting])[:_WALKS_AT_ONCE]]
+        waiting[chosen] = False
+        for walk, calls in context.map(lambda k, rng: scouts.walk(problem, points[k], rng, control), chosen):
+            context.calls += calls
+            weights = log_weights(walk.points, walk.log_likelihoods, _joined(main, modes).mixture)
+            if control.stopped or np.median(weights) < reference + 2:
+                continue  # It walked into a known mode.
+            mode = _mode(context, space, walk)
+            mass = float(np.mean(log_weights(walk.points, walk.log_likelihoods, mode)))
+            if mass > reference - _NEGLIGIBLE:
+                modes.append(mode)
+                found.append(Discovery(walk, mass))
+                reference = max(reference, mass)
+            else:  # Too slight to sample, and so is any other climb that ended in it.
+                waiting &= log_weights(points, values, mode) > mass + 8
+    return _joined(main, modes), found
+
+
+def climbing_starts(context: SamplerContext, problem: Problem, runs: Sequence[Evidence], effort: float) -> Array:
+    random = scouts.random_starts(problem, math.ceil(_CLIMBS * effort), context.rng())
+    return np.vstack([*problem.starts, max(runs, key=lambda run: run.log_evidence).best, random])

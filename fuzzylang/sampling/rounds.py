@@ -1,0 +1,140 @@
+"""The default sampler: rounds of exploration and importance sampling, each more thorough than the last.
+
+Importance sampling only confirms what it is shown. So its answer stands only when the nested runs
+agree with it and the scouts find nothing new, or when a search twice as thorough leaves it unchanged.
+"""
+
+import math
+from collections.abc import Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fuzzylang.sampling import scouts
+from fuzzylang.sampling.context import SamplerContext
+from fuzzylang.sampling.exploration import Discovery, climbing_starts, fit_proposal, nested_runs, scouted
+from fuzzylang.sampling.importance import Estimate, Proposal, importance_sample, refine
+from fuzzylang.sampling.interface import UNRESOLVED, Control, Evidence, Problem, Samples
+from fuzzylang.sampling.mixture import Mixture, blend, with_more_coordinates
+from fuzzylang.sampling.space import plain_space
+from fuzzylang.sampling.weights import normalised
+
+_USUAL_PRECISION = 0.02
+_LEAST_EFFORT, _MOST_EFFORT = 0.15, 40.0
+_ROUGH = 0.07  # An answer this precise is enough to tell whether another round is needed.
+_NOTABLE = 3.0  # A mode within this many nats of the best should not have been missed.
+_LOPSIDED = "a few draws carry most of the weight, so the error cannot be measured"
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    runs: Sequence[Evidence]  # Of the last round.
+    estimate: Estimate | None
+    doubt: str = ""  # Why it cannot be trusted.
+
+
+def sample(problem: Problem, precision: float, seed: int, control: Control, threads: Executor) -> Evidence:
+    context = SamplerContext(seed, control, threads)
+    effort = min(max(_USUAL_PRECISION / precision, _LEAST_EFFORT), 1.0)
+    outcome = (_with_auxiliaries if problem.auxiliary else _rounds)(context, problem, effort, precision)
+    result = outcome.estimate.evidence(context) if outcome.estimate else _pooled(outcome.runs, problem)
+    if not problem.auxiliary:
+        starts = np.array([result.best, *problem.starts, *(run.best for run in outcome.runs[: round(8 * effort)])])
+        best, calls = scouts.most_likely(problem, starts, context.rng(), control)
+        result, context.calls = replace(result, best=best), context.calls + calls
+    is_measured = outcome.estimate is not None and outcome.estimate.is_sound
+    result = replace(
+        result,
+        error=result.error if is_measured else math.inf,
+        calls=context.calls,
+        runs=tuple(run.runs[0] for run in outcome.runs),
+    )
+    if control.stopped:
+        return replace(result, status="unfinished", reason="it ran out of time")
+    return replace(result, status="unreliable" if outcome.doubt else "ok", reason=outcome.doubt)
+
+
+def _rounds(context: SamplerContext, problem: Problem, effort: float, precision: float) -> _Outcome:
+    control, runs, discoveries = context.control, list[Evidence](), list[Discovery]()
+    outcome: _Outcome | None = None
+    while True:
+        control.stage = "exploring further" if outcome else "exploring"
+        fresh, earlier = nested_runs(context, problem, effort), outcome.estimate if outcome else None
+        runs += fresh
+        if control.stopped or max(run.log_evidence for run in runs) == -math.inf:
+            return outcome or _Outcome(fresh, None)
+        reference = earlier.log_evidence if earlier else _pooled(fresh, problem).log_evidence
+        starts = climbing_starts(context, problem, fresh, effort)
+        proposal, found = scouted(context, fit_proposal(context, problem, runs), discoveries, starts, reference)
+        discoveries += found
+        control.stage = "weighing"
+        estimate = importance_sample(context, proposal)
+        if not estimate or abs(estimate.log_evidence) > UNRESOLVED:
+            return outcome or _Outcome(fresh, None, _LOPSIDED)
+        surprised, is_last = any(mode.log_mass > reference - _NOTABLE for mode in found), 2 * effort > _MOST_EFFORT
+        for wanted in (max(precision, _ROUGH), precision):
+            estimate = refine(context, estimate, wanted)
+            doubt = _doubt(estimate, earlier, fresh, surprised) if estimate.is_sound else _LOPSIDED
+            if doubt and not is_last:
+                break
+        if not doubt and estimate.error > precision:
+            return _Outcome(fresh, estimate, f"{estimate.draws:,} draws were not enough for that precision")
+        if estimate.is_sound or not (earlier and earlier.is_sound and control.stopped):
+            outcome = _Outcome(fresh, estimate, doubt)
+        if outcome and (not doubt or is_last or control.stopped):
+            return outcome
+        effort *= 2 if len(runs) > len(fresh) else 1  # Each round doubles the work so far.
+
+
+def _with_auxiliaries(context: SamplerContext, problem: Problem, effort: float, precision: float) -> _Outcome:
+    """Explore with the auxiliary coordinates held at 0, and then draw those too."""
+    count, space = problem.auxiliary, plain_space(problem)
+    reduced = replace(problem, dimensions=problem.dimensions - count, auxiliary=0)
+    if reduced.dimensions:
+        first = _rounds(context, reduced, effort, max(precision, _ROUGH))
+        if not first.estimate:
+            return first
+        found, expected = first.estimate.proposal, first.estimate.log_evidence
+        mixture, space = found.mixture, replace(space, bends=found.space.bends)
+    else:
+        first, expected = _Outcome((), None), problem.log_density(np.empty(0), problem.own_data())
+        mixture = Mixture(np.ones(1), np.empty((1, 0)), np.empty((1, 0, 0)))
+    usual, broad = (with_more_coordinates(mixture, count, scale) for scale in (1.0, 1.8))
+    estimate = importance_sample(context, Proposal(problem, space, blend((0.85, usual), (0.15, broad))))
+    if not estimate:
+        return replace(first, estimate=None)
+    if abs(estimate.log_evidence - expected) < 1.5 + 0.1 * count:
+        estimate = refine(context, estimate, precision)
+    holds = (
+        estimate.is_sound and estimate.error <= precision and abs(estimate.log_evidence - expected) < 1 + 0.1 * count
+    )
+    return _Outcome(first.runs, estimate, first.doubt if holds else "the auxiliary coordinates matter after all")
+
+
+def _pooled(runs: Sequence[Evidence], problem: Problem) -> Evidence:
+    """The first stage's own estimate, for when there is no other. Any coordinates that it left out are 0."""
+    if not runs:
+        centre = np.zeros((1, problem.dimensions))
+        return Evidence(-math.inf, math.inf, Samples(centre, np.zeros(1), np.ones(1)), 0, centre[0])
+    _, log_total = normalised(np.array([run.log_evidence for run in runs]))
+    leader = max(runs, key=lambda run: run.log_evidence)
+    missing = (0, problem.dimensions - len(leader.best))
+    samples = replace(leader.samples, points=np.pad(leader.samples.points, ((0, 0), missing)))
+    return replace(
+        leader, log_evidence=log_total - math.log(len(runs)), samples=samples, best=np.pad(leader.best, missing)
+    )
+
+
+def _doubt(estimate: Estimate, earlier: Estimate | None, runs: Sequence[Evidence], surprised: bool) -> str:
+    """Why the estimate cannot be trusted yet, if there is a reason."""
+    gaps = np.array([run.log_evidence - estimate.log_evidence for run in runs])
+    spread = max(float(np.median([run.error for run in runs])), 0.02)
+    close = gaps[gaps > -4 * spread]
+    if len(close) and close.mean() > 4 * spread * 1.3 / math.sqrt(len(close)):
+        return "nested sampling finds more evidence than importance sampling can confirm"
+    if earlier is None or not earlier.is_sound:
+        return "its replicates disagree" if surprised or len(close) < len(runs) else ""
+    if abs(estimate.log_evidence - earlier.log_evidence) > 3.5 * math.hypot(estimate.error, earlier.error):
+        return "each longer search changes the answer, so the posterior has modes that are hard to find"
+    return ""
