@@ -262,7 +262,7 @@ def sorted_pair(rng):
 TERM lo = ramp(1, 0)
 TERM hi = ramp(0, 1)
 PRIOR a < b ~ {law.text}
-OUTPUT y
+OUTPUT y DEFAULT 0
 TERM lo = a
 TERM hi = b
 IF x IS lo THEN y IS lo
@@ -286,7 +286,7 @@ def learned_term(rng):
 PRIOR a, b, level ~ normal(0, {s})
 INPUT x
 TERM late = sigmoid(c, 1)
-OUTPUT y
+OUTPUT y DEFAULT 0
 TERM line = a + b * x
 TERM flat = level
 IF x IS NOT late THEN y IS line
