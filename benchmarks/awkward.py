@@ -52,7 +52,7 @@ def log_integral(log_function, low, high, *landmarks):
             panels = special.logsumexp(np.nan_to_num(values, nan=-np.inf, posinf=-np.inf), b=WEIGHTS, axis=1)
         panels += np.log(half)
         total = special.logsumexp(panels)
-        heavy = np.convolve(panels > total - 4.0, np.ones(3), "same") > 0
+        heavy = np.convolve(panels > total - 4.0, np.ones(3))[1:-1] > 0
         if not heavy.any():
             break
         edges = np.unique(np.concatenate([edges, middle[heavy]]))
@@ -105,7 +105,7 @@ def noisy_law(rng):
     families = {
         f"normal({sigma})": stats.norm(0, sigma),
         f"student_t(3, {sigma})": stats.t(3, 0, sigma),
-        f"laplace({sigma})": stats.laplace(0, sigma),
+        f"laplace({sigma})": stats.gennorm(1, 0, sigma),
     }
     family = str(rng.choice(list(families)))
     return family, families[family], sigma

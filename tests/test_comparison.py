@@ -30,7 +30,7 @@ def test_a_linear_model_against_its_closed_form():
     covariance = np.linalg.inv(design.T @ design + np.eye(2) / 9)
     fit = fuzzylang.fit(linear(), LINE)
     right = stats.multivariate_normal(cov=np.eye(30) + 9 * design @ design.T).logpdf(LINE["y"])
-    assert fit.log_evidence == pytest.approx(right, abs=3.5 * fit.log_evidence_error)
+    assert fit.log_evidence == pytest.approx(right, abs=1e-9)
     for name, mean, variance in zip("ab", covariance @ design.T @ LINE["y"], np.diag(covariance), strict=True):
         summary, law = fit.parameters[name], stats.norm(mean, variance**0.5)
         found = [summary["mean"], summary["sd"], *summary["interval"]]
@@ -96,18 +96,17 @@ def test_no_firm_conclusion_from_a_close_call_or_an_unfinished_run():
         "too close to call"
         in fuzzylang.compare([fixed("a", 0), fixed("b", 0.5)], {"y": [0.0]}, baselines=False).conclusion
     )
-    ranking = fuzzylang.compare([fixed("a", 0), linear()], LINE, time_limit=1e-6, baselines=False)
+    ranking = fuzzylang.compare([fixed("a", 0), linear(likelihood="normal(?)")], LINE, time_limit=1e-6, baselines=False)
     assert "No firm conclusion can be drawn while linear is unfinished" in ranking.conclusion
 
 
 @pytest.mark.parametrize(
     ("model", "y", "reason"),
     [
-        (linear(), LINE["y"] + 400, "further into a prior's tail"),
         (linear(), LINE["y"] * 1e9, "rounding swamps"),
-        (linear(prior="uniform(-1e12, 1e12)", likelihood="normal(0.001)"), 2 * X, "too wide for floating point"),
+        (linear(prior="normal(1e12, 1e12)", likelihood="normal(0.001)"), 2 * X, "too wide for floating point"),
     ],
-    ids=["tail", "units", "vague"],
+    ids=["units", "vague"],
 )
 def test_what_floating_point_cannot_resolve_is_flagged(model, y, reason):
     fit = fuzzylang.fit(model, LINE | {"y": y})

@@ -88,7 +88,10 @@ def test_an_outside_sampler_gets_the_same_renormalisation():
 
 @pytest.mark.parametrize(
     ("shape", "complaint"),
-    [("rectangle(normal(6, 1), normal(0, 1))", "less than once"), ("ramp(0, normal(0, 1) IN [9, 10])", "too far into")],
+    [
+        ("rectangle(normal(6, 1), normal(0, 1))", "less than once"),
+        ("ramp(0, normal(0, 1e12) IN [9, 10])", "cannot resolve"),
+    ],
 )
 def test_a_prior_that_leaves_almost_nothing_is_refused(shape, complaint):
     with pytest.raises(fuzzylang.FuzzylangError, match=complaint):

@@ -88,14 +88,16 @@ def test_the_report_in_a_browser(saved, cli, tmp_path):
     assert re.search(r"<text[^>]*>[^<]*&lt;/script&gt; \$x\^\$</text>", dom)
 
 
-def test_a_file_of_format_1_still_opens(cli, write):
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_file_of_each_format_opens(cli, write, version):
     """The sample is a straight line through y = 1 + 2x and a constant, with thinned samples."""
-    result = json.loads(cli("compare", SAMPLE, "--json").stdout)
+    sample = SAMPLE.with_name(f"version{version}.fit")
+    result = json.loads(cli("compare", sample, "--json").stdout)
     assert [(model["name"], round(model["log_evidence"])) for model in result["models"]] == [
         ("line", -8),
         ("flat", -81),
     ]
-    columns = json.loads(cli("predict", SAMPLE, "--new", write("n.csv", "x\n2\n"), "--json").stdout)["columns"]
+    columns = json.loads(cli("predict", sample, "--new", write("n.csv", "x\n2\n"), "--json").stdout)["columns"]
     assert columns["y_mean"] == pytest.approx([5], abs=0.1)
 
 
@@ -104,7 +106,7 @@ def test_a_file_of_format_1_still_opens(cli, write):
 )
 def test_a_bad_file_gets_a_clear_error(cli, tmp_path, change, complaint):
     path = tmp_path / "bad.fit"
-    manifest = json.loads(zipfile.ZipFile(SAMPLE).read("manifest.json")) | {"format": 1 + (change == "newer")}
+    manifest = json.loads(zipfile.ZipFile(SAMPLE).read("manifest.json")) | {"format": 99 if change == "newer" else 1}
     with zipfile.ZipFile(path, "w") as archive:
         archive.writestr("manifest.json", json.dumps(manifest))
     if change == "truncate":

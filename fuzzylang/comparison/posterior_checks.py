@@ -5,21 +5,24 @@ from collections.abc import Iterator, Mapping
 from itertools import pairwise
 
 import numpy as np
+from scipy import special
 
 from fuzzylang.arrays import Array, Values
 from fuzzylang.comparison.prior_checks import affordable_draws, firing, never_firing, uncovered
 from fuzzylang.diagnostics import Diagnostic, count, listing, number, warning
-from fuzzylang.fitting.fit import Fit, best_theta, posterior_draws
-from fuzzylang.fitting.predictive import program_of
-from fuzzylang.interpreter.distributions import quantile
+from fuzzylang.fitting.fit import Fit, best_theta, posterior_draws, weighted_quantiles
+from fuzzylang.fitting.predictive import predictive, program_of
+from fuzzylang.interpreter.distributions import quantile, tails
 from fuzzylang.interpreter.expressions import evaluate
 from fuzzylang.interpreter.likelihoods import INVERSE_LINKS
 from fuzzylang.interpreter.priors import draw
 from fuzzylang.model import shapes
 from fuzzylang.model.expressions import references
-from fuzzylang.model.parts import Likelihood, Output, Term
+from fuzzylang.model.parts import Likelihood, Model, Output, Parameter, Term
 
 _DRAWS = 200
+_FAR = 3.1  # Deviations.
+_CHOSEN_EDGES = ("uniform", "loguniform", "triangular", "pert")
 _UNIMODAL_SHAPES = (
     "triangle",
     "trapezoid",
@@ -52,7 +55,8 @@ def posterior_checks(fit: Fit) -> Iterator[Diagnostic]:
             yield from _fixed_noise(output, output.likelihood, predicted, case.observations.values[output.name])
     theta = dict(zip(fit.samples, posterior_draws(fit, _DRAWS).T, strict=True))
     yield from _never_firing_once_fitted(fit, theta)
-    yield from _prior_conflicts(fit)
+    yield from _against_edges(fit)
+    yield from _outside_priors(fit)
     yield from _swapped_terms(fit, theta)
 
 
@@ -91,33 +95,62 @@ def _never_firing_once_fitted(fit: Fit, theta: Mapping[str, Array]) -> Iterator[
     yield from never_firing(silent, "once fitted, ")
 
 
-def _prior_conflicts(fit: Fit) -> Iterator[Diagnostic]:
+def _against_edges(fit: Fit) -> Iterator[Diagnostic]:
     model = fit.case.model
     group_size = {name: len(group) for group in model.sorted_groups for name in group}
     weights = set(references(*(factor for rule in model.rules for factor in rule.factors)))
-    summaries, against, in_tail = fit.parameters, [], []
+    summaries, against = fit.parameters, []
     for parameter in model.parameters:
         prior, name = parameter.prior, parameter.name
         if prior.is_switch or name in weights:
             continue
         mean, sd = summaries[name]["mean"], summaries[name]["sd"]
+        share = (0.05 if parameter.role == shapes.CORNER else 0.1) / group_size.get(name, 1)
         for edge, natural, side in zip(prior.support, prior.natural_support, (-1, 1), strict=True):
-            share = 0.001 if math.isinf(edge) else 0.05 if parameter.role == shapes.CORNER else 0.1
-            share /= group_size.get(name, 1)
-            if fit.weights @ (side * (fit.samples[name] - quantile(prior, 0.5 + side * (0.5 - share))) > 0) < 0.5:
-                continue
-            chosen = edge != natural or prior.distribution in ("uniform", "loguniform", "triangular", "pert")
-            if not math.isfinite(edge):
-                in_tail.append((parameter, f"{name} ({number(mean, 3)}, against {prior})"))
-            elif chosen and abs(mean - edge) < 2.5 * sd:
-                against.append((parameter, f"{name} (at {number(edge)})"))
+            chosen = edge != natural or prior.distribution in _CHOSEN_EDGES
+            if chosen and abs(mean - edge) < 2.5 * sd:
+                beyond = side * (fit.samples[name] - quantile(prior, 0.5 + side * (0.5 - share))) > 0
+                against += [(parameter, f"{name} (at {number(edge)})")] if fit.weights @ beyond >= 0.5 else []
     if against:
         message = f"the fit presses against the edge of the prior for {listing((text for _, text in against), 'and')}"
         remedy = "widen that prior or its variable's range; if it cannot be wider, the term or rule fits badly"
         yield warning(message, against[0][0].span, remedy)
-    if in_tail:
-        message = f"the fit lies far in the tail of the prior for {listing((text for _, text in in_tail), 'and')}"
-        yield warning(message, in_tail[0][0].span, "that costs the model evidence: check the prior's centre and units")
+
+
+def _far_out(model: Model, theta: Mapping[str, float], least: float) -> list[tuple[Parameter, str]]:
+    """The parameters that lie so many deviations out in a tail of their prior, as a normal would measure it."""
+    found = []
+    for parameter in (
+        p for p in model.parameters if not p.prior.is_switch and p.prior.distribution not in _CHOSEN_EDGES
+    ):
+        prior, value = parameter.prior, theta[parameter.name]
+        for log_tail, edge, natural in zip(tails(prior, value), prior.support, prior.natural_support, strict=True):
+            # Near the edge of a half-normal or the like, there is little chance beyond but no conflict.
+            is_tail = math.isinf(edge) or (edge == natural and prior.distribution in ("lognormal", "gamma", "beta"))
+            if is_tail and least < (depth := -float(special.ndtri_exp(log_tail))) < math.inf:
+                found.append(
+                    (parameter, f"{parameter.name} ({number(value, 3)} is {depth:,.0f} deviations out in {prior})")
+                )
+    return found
+
+
+def _outside_priors(fit: Fit) -> Iterator[Diagnostic]:
+    model = fit.case.model
+    remedy = "centre that prior nearer, or widen it"
+    if any(variable.range is None for variable in model.inputs):
+        remedy += "; for an intercept, measure the inputs from their middle, as in a + b * (year - 2000)"
+    medians = {name: float(weighted_quantiles(values, fit.weights, 0.5)) for name, values in fit.samples.items()}
+    if far := _far_out(model, medians, _FAR):
+        message = f"the data lie far outside the prior for {listing((text for _, text in far), 'and')}"
+        yield warning(message, far[0][0].span, f"that costs the model evidence: {remedy}")
+        return
+    # The prior may also hold the fit back altogether, and leave the noise to explain the data.
+    if not (far := _far_out(model, fit.best, 2 * _FAR)):
+        return
+    highest = predictive(model, best_theta(fit)[None], fit.case.observations).log_densities.sum()
+    if highest - (fit.log_evidence + fit.information) > 5 + len(model.parameters):
+        names = listing((text for _, text in far), "and")
+        yield warning(f"the data would fit far better outside the prior for {names}", far[0][0].span, remedy)
 
 
 def _position(term: Term, theta: Mapping[str, Array]) -> Values | None:

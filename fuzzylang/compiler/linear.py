@@ -41,6 +41,7 @@ class LinearProblem:
     profile: Problem  # The likelihood at about the best coefficients.
     sampled: list[int]
     coefficients: list[int]
+    centres: Array  # The coefficients are worked out as distances from these.
 
 
 def _coefficients(model: Model, outcomes: Sequence[Outcome], violations: Sequence[Node]) -> list[int]:
@@ -73,7 +74,7 @@ def _units(prior: Prior) -> tuple[float, float, float]:
     """The centre and the scale of the normal that stands for a prior, and the log of its density's constant factor."""
     low, high = prior.support
     if prior.distribution == "uniform":  # Its normal is broad, and only keeps the factor from being singular.
-        return (low + high) / 2, 2 * (high - low), math.log(2 * math.sqrt(2 * math.pi))
+        return min(max(0.0, low), high), 4 * (high - low), math.log(4 * math.sqrt(2 * math.pi))
     if prior.distribution == "halfnormal":
         return 0.0, prior.arguments[0], math.log(2) - window(prior)[1]
     return prior.arguments[0], prior.arguments[1], -window(prior)[1]
@@ -177,4 +178,6 @@ def linear_problem(program: Program, columns: Array, observed: Array) -> LinearP
             ready(linear.log_density), len(sampled) + auxiliary, data, switches(model, sampled), (), auxiliary
         )
 
-    return LinearProblem(problem(1.0, 0 if is_exact else len(places)), problem(_WEAKENED, 0), sampled, places)
+    return LinearProblem(
+        problem(1.0, 0 if is_exact else len(places)), problem(_WEAKENED, 0), sampled, places, coefficients[:, 1]
+    )

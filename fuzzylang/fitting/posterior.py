@@ -13,8 +13,8 @@ from fuzzylang.compiler.program import Program
 from fuzzylang.fitting.fit import Fit, Job
 from fuzzylang.fitting.predictive import program_of
 from fuzzylang.fitting.starts import least_squares_starts
-from fuzzylang.sampling.interface import Control, Evidence, Problem, generator
-from fuzzylang.sampling.samplers import integrate
+from fuzzylang.sampling.interface import UNRESOLVED, Control, Evidence, Problem, generator
+from fuzzylang.sampling.samplers import TOO_FAR, TOO_NARROW, integrate, is_unresolved
 from fuzzylang.sampling.weights import resample
 
 _DRAWS = 12_000  # Of coefficients that were integrated out.
@@ -56,6 +56,11 @@ def _gathered(
     peaks = [(thetas, log_likelihoods), parameters_at(problem, evidence.best[None], len(names))]
     if linear:
         peaks.append(_profile_peak(linear, np.array([evidence.best[: len(linear.sampled)]]), len(names), rng, control))
+        is_far = abs(evidence.log_evidence) > UNRESOLVED
+        if evidence.status == "ok" and (
+            is_far or is_unresolved(thetas[:, linear.coefficients], weights, linear.centres)
+        ):
+            evidence = replace(evidence, status="unreliable", reason=TOO_FAR if is_far else TOO_NARROW)
     candidates, values = (np.concatenate(parts) for parts in zip(*peaks, strict=True))
     is_possible = evidence.log_evidence > -math.inf
     return Fit(

@@ -10,12 +10,37 @@ from fuzzylang.compiler.program import Program
 from fuzzylang.compiler.runtime.priors import NORMAL_SCORES, transform
 from fuzzylang.fitting.cases import Case
 from fuzzylang.interpreter.likelihoods import rough_outputs
+from fuzzylang.interpreter.priors import normal_scores, prior_medians
+from fuzzylang.model.expressions import Ref
+from fuzzylang.model.shapes import CENTRE, CORNER, Shape, roles
 from fuzzylang.model.usage import for_prediction
 from fuzzylang.sampling.interface import Control, generator
 
 _MOST_ROWS = 1000
 _MOST_STEPS = 40
+_PLACINGS = 4
+_FLAT = ("uniform", "loguniform")
 _FAINT = 1e-7  # The first fit takes the noise to be this share of the outcome's spread, and so ignores the prior.
+
+
+def _among_the_data(case: Case, rng: np.random.Generator) -> Array:
+    """Points that put each term where the rows are, if the priors do not. Elsewhere a term gives no slope to follow."""
+    model, medians = case.model, prior_medians(case.model)
+    theta = {name: np.full(_PLACINGS, median) for name, median in medians.items()}
+    for variable in (v for v in (*model.inputs, *model.outputs) if v.name in case.observations.values):
+        shapes = [term.value for term in variable.terms if isinstance(term.value, Shape)]
+        parts = (
+            pair
+            for shape in shapes
+            for pair in zip(roles(shape.kind, len(shape.arguments)).values(), shape.arguments, strict=True)
+        )
+        names = {e.name: None for role, e in parts if role in (CENTRE, CORNER) and isinstance(e, Ref)}
+        levels = np.sort(rng.uniform(0.1, 0.9, (len(names), _PLACINGS)), axis=0)
+        for name, level in zip(sorted(names, key=medians.__getitem__), levels, strict=True):
+            theta[name] = np.quantile(case.observations.values[variable.name], level)
+    points = normal_scores(model, {p.name: np.clip(theta[p.name], *p.prior.support) for p in model.parameters})
+    is_unbounded = [p.prior.distribution not in _FLAT for p in model.parameters]
+    return np.asarray(points[(np.abs(points[:, is_unbounded]) > 3).any(axis=1)])
 
 
 def least_squares_starts(program: Program, case: Case, sampled: list[int], seed: int, control: Control) -> list[Array]:
@@ -24,7 +49,7 @@ def least_squares_starts(program: Program, case: Case, sampled: list[int], seed:
     predicting = set(for_prediction(model).parameter_names)
     free = [k for k, p in enumerate(model.parameters) if p.name in predicting and not p.prior.is_switch]
     priors = [model.parameters[k].prior for k in free if k in sampled]
-    if not priors or (model.rules and all(prior.distribution in ("uniform", "loguniform") for prior in priors)):
+    if not priors or (model.rules and all(prior.distribution in _FLAT for prior in priors)):
         return []
     from scipy import optimize  # Slow to import.
 
@@ -57,11 +82,12 @@ def least_squares_starts(program: Program, case: Case, sampled: list[int], seed:
 
     found, weights = [], np.ones(targets.size)
     with np.errstate(all="ignore"):
-        for start in (np.zeros(len(free)), rng.standard_normal(len(free))):
+        for start in (*_among_the_data(case, rng)[:, free], rng.standard_normal(len(free)), np.zeros(len(free))):
             found.append(fitted(start, _FAINT, weights))
             found.append(fitted(found[-1], math.sqrt(np.mean(misses(found[-1]) ** 2)) + _FAINT, weights))
+        found.append(found[-1])
         for _ in range(3):  # And one that outliers do not sway.
             sizes = np.abs(misses(found[-1]))
             typical = 1.5 * float(np.median(sizes)) + _FAINT
-            found[4:] = [fitted(found[-1], typical, 1 / np.hypot(1, sizes / (2 * typical)))]
+            found[-1] = fitted(found[-1], typical, 1 / np.hypot(1, sizes / (2 * typical)))
     return [point(scores)[sampled] for scores in found if np.isfinite(scores).all()]

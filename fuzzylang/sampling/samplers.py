@@ -7,9 +7,12 @@ from importlib import import_module
 
 import numpy as np
 
+from fuzzylang.arrays import Array, Values
 from fuzzylang.sampling.interface import IMPOSSIBLE, UNRESOLVED, Control, Evidence, Problem, Sampler, Samples
 
 _FEWEST_STEPS = 1e4  # Floating-point numbers across a posterior.
+TOO_FAR = "the model misses the data by so much that rounding swamps the rest; check the units and the noise"
+TOO_NARROW = "a prior is too wide for floating point to resolve its posterior; narrow that prior"
 
 
 @dataclass(frozen=True)
@@ -78,9 +81,12 @@ def _beyond_floating_point(result: Evidence, problem: Problem) -> str:
     if result.log_evidence == -math.inf:
         return "no parameters were found under which the data are possible"
     if abs(result.log_evidence) > UNRESOLVED:
-        return "the model misses the data by so much that rounding swamps the rest; check the units and the noise"
-    points = np.delete(points, list(problem.switches), axis=1)
+        return TOO_FAR
+    return TOO_NARROW if is_unresolved(np.delete(points, list(problem.switches), axis=1), weights, 1.0) else ""
+
+
+def is_unresolved(points: Array, weights: Array, magnitudes: Values) -> bool:
+    """Whether any coordinate spans too few floating-point numbers, when worked out from numbers of this size."""
     centre = weights @ points
-    if (weights @ np.abs(points - centre) < _FEWEST_STEPS * np.spacing(np.maximum(np.abs(centre), 1.0))).any():
-        return "a prior is too wide for floating point to resolve its posterior; narrow that prior"
-    return ""
+    spacing = np.spacing(np.maximum(np.abs(centre), np.abs(magnitudes)))
+    return bool((weights @ np.abs(points - centre) < _FEWEST_STEPS * spacing).any())
