@@ -84,6 +84,14 @@ def test_learning_centres_each_prior_on_its_number_and_keeps_shapes_valid(kind, 
     np.testing.assert_allclose(outputs(text, CASES, likeliest), outputs(imported(kind)[0], CASES), atol=1e-12)
 
 
+def test_learning_keeps_equal_conclusions_apart(imported):
+    zeros = [text for old in ("0 2 4", "4 6 8", "8 10 12") for text in (f"'trimf',[{old}]", "'linear',[0 0 0]")]
+    text, _ = imported("fis", "'centroid'", "'wtaver'", *zeros, learn=True)
+    assert re.findall(r"TERM (?:slow|medium|fast) += (.*)", text) == ["triangular(0, 0, 12)"] * 3
+    model = fuzzylang.parse(text)
+    assert len({term.value for term in model.outputs[0].terms}) == 3
+
+
 def test_a_negative_conclusion_is_the_complement(imported):
     text, _ = imported("fis", "1 0, 1 (1)", "1 0, -3 (1)")
     # Only that rule fires, fully, at 10 degrees in air that is infinitely dry: the range less the triangle.

@@ -43,6 +43,10 @@ def _can_move(term: Term) -> bool:
     )
 
 
+def _is_sugeno(terms: Sequence[Term]) -> bool:
+    return not any(isinstance(term.value, Shape) for term in terms)
+
+
 def _intervals(variable: Variable, terms: Sequence[Term]) -> dict[float, tuple[float, float]]:
     """How far each position may move. Those of one shape never overlap, so its corners stay in order."""
     positions = sorted({position for term in terms for position in _positions(term)})
@@ -59,7 +63,10 @@ def _intervals(variable: Variable, terms: Sequence[Term]) -> dict[float, tuple[f
         for a, b in pairwise(sorted(set(row))):
             high[a], low[b] = min(high[a], (a + b) / 2), max(low[b], (a + b) / 2)
     least, most = variable.range or (-math.inf, math.inf)
-    is_sugeno = not any(isinstance(term.value, Shape) for term in terms)
+    is_sugeno = _is_sugeno(terms)
+    if is_sugeno and variable.range and len(positions) == 1 and sum(bool(_positions(term)) for term in terms) > 1:
+        # Constants that are all the same, as in a system that has not been trained, say nothing of where they belong.
+        return {positions[0]: (min(least, positions[0]), max(most, positions[0]))}
     digits = 4 - math.floor(math.log10(width))
 
     def tidy(end: float, position: float) -> float:
@@ -103,11 +110,11 @@ def loosened(listed: Sequence[Entry], model: Model) -> list[Entry]:
 def _shared(
     variable: Variable, terms: Sequence[Term], priors: dict[float, tree.Expression], taken: list[str]
 ) -> Iterator[Entry]:
-    """Fill `priors` for each position, and declare those that stand in more than one."""
+    """Fill `priors` for each position, and declare the corners that stand in more than one place."""
     uses, span = Counter(position for term in terms for position in _positions(term)), variable.span
     for position, interval in _intervals(variable, terms).items():
         priors[position] = _triangular(position, interval, span)
-        if uses[position] > 1:
+        if uses[position] > 1 and not _is_sugeno(terms):  # Equal constants are still separate conclusions.
             # The term that is at its height here gives the best name.
             owners = [
                 (t.name, name) for t in terms for name, role, x in _arguments(t) if x == position and role in _POSITIONS
