@@ -9,7 +9,7 @@ from scipy import special
 
 from fuzzylang.arrays import Array, Values
 from fuzzylang.comparison.prior_checks import affordable_draws, firing, never_firing, uncovered
-from fuzzylang.diagnostics import Diagnostic, count, listing, number, warning
+from fuzzylang.diagnostics import Diagnostic, count, digits_for, listing, number, warning
 from fuzzylang.fitting.fit import Fit, best_theta, posterior_draws, weighted_quantiles
 from fuzzylang.fitting.predictive import predictive, program_of
 from fuzzylang.interpreter.distributions import quantile, tails
@@ -128,9 +128,8 @@ def _far_out(model: Model, theta: Mapping[str, float], least: float) -> list[tup
             # Near the edge of a half-normal or the like, there is little chance beyond but no conflict.
             is_tail = math.isinf(edge) or (edge == natural and prior.distribution in ("lognormal", "gamma", "beta"))
             if is_tail and least < (depth := -float(special.ndtri_exp(log_tail))) < math.inf:
-                found.append(
-                    (parameter, f"{parameter.name} ({number(value, 3)} is {depth:,.0f} deviations out in {prior})")
-                )
+                shown = number(value, digits_for([value], 3))
+                found.append((parameter, f"{parameter.name} ({shown} is {depth:,.0f} deviations out in {prior})"))
     return found
 
 

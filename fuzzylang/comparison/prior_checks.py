@@ -6,7 +6,17 @@ import numpy as np
 
 from fuzzylang.arrays import Array, Values
 from fuzzylang.data.observations import Observations
-from fuzzylang.diagnostics import Diagnostic, count, error, listing, number, raise_errors, rows_phrase, warning
+from fuzzylang.diagnostics import (
+    Diagnostic,
+    count,
+    error,
+    listing,
+    number,
+    numbers_apart,
+    raise_errors,
+    rows_phrase,
+    warning,
+)
 from fuzzylang.diagnostics.wording import rounded_outward
 from fuzzylang.fitting.cases import Case
 from fuzzylang.interpreter.defuzzification import Activation, defuzzify
@@ -132,7 +142,7 @@ def _out_of_reach(case: Case, theta: Mapping[str, Array]) -> Iterator[Diagnostic
             can = "can hardly" if learned and output.is_mamdani else "can never"
             message = (
                 f"{beyond:,} of {count(len(y), 'observed value')} of {output.name} lie outside "
-                f"{number(reach[0], 4)} to {number(reach[1], 4)}, which the rules {can} leave"
+                f"{' to '.join(numbers_apart(reach, 4))}, which the rules {can} leave"
             )
             yield warning(message, output.span, _wider(output, typical, y))
 
@@ -152,7 +162,7 @@ def _reach(output: Output, theta: Mapping[str, Array], level: float) -> Interval
 def _wider(output: Output, reach: Interval, y: Array) -> str:
     wanted = min(float(y.min()), reach[0]), max(float(y.max()), reach[1])
     if output.range is None or not 0 < reach[1] - reach[0] < np.inf:
-        return f"add or move terms so that they reach from {number(wanted[0])} to {number(wanted[1])}"
+        return f"add or move terms so that they reach from {' to '.join(numbers_apart(wanted, 6))}"
     scale = (wanted[1] - wanted[0]) / (reach[1] - reach[0])
     low, high = rounded_outward(*(wanted[0] + (end - reach[0]) * scale for end in output.range))
     terms = "" if output.low_to_high else ", and move the outer terms with it"

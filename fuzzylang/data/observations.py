@@ -48,7 +48,7 @@ class Observations:
         message = f"{name} {complaint} in {rows_phrase(self.rows[indices].tolist())}"
         shown = self.values[name][indices[:4]]
         if np.isfinite(shown).all():
-            message += f": {listing(number(value, 12) for value in shown)}{' ...' if len(indices) > 4 else ''}"
+            message += f": {listing(number(value, 15) for value in shown)}{' ...' if len(indices) > 4 else ''}"
         place = f"{self.source}, row {self.rows[indices[0]]}, column {self.columns.get(name, name)}"
         return [error(message, place, remedy)]
 
@@ -98,12 +98,22 @@ def select(requests: Sequence[tuple[Table, Sequence[Variable]]]) -> Selection:
             own = {name: keys.get((variable.name, name)) for name in references(variable.column)}
             columns = {name: read[key][kept] for name, key in own.items() if key and len(read[key])}
             if len(columns) == len(own):
-                values_of[variable.name] = evaluate(variable.column, columns)
+                values_of[variable.name] = _without_rounding(variable, evaluate(variable.column, columns))
                 headers[variable.name] = listing((table.headers[key[1]] for key in own.values() if key), "and")
         observations.append(Observations(table.name, np.asarray(table.rows)[kept], values_of, headers))
         errors += [fault for v in variables if v.name in values_of for fault in _faults(v, observations[-1])]
     raise_errors(errors)
     return Selection(tuple(observations), kept, tuple(dict.fromkeys(dropped)), tuple(dict.fromkeys(notes)))
+
+
+def _without_rounding(variable: Variable, values: Array) -> Array:
+    """A value that only rounding has put past an end of its range, as 0.1 + 0.2 is past 0.3, is at that end."""
+    if variable.range is None:
+        return values
+    low, high = variable.range
+    # Anything more shows in 15 digits. The second part allows for a difference that should be 0.
+    below, above = (max(1e-14 * abs(end), 1e-12 * min(high - low, 1.0)) for end in (low, high))
+    return np.where((low - below <= values) & (values <= high + above), np.clip(values, low, high), values)
 
 
 def _faults(variable: Variable, observations: Observations) -> list[Diagnostic]:
@@ -114,9 +124,9 @@ def _faults(variable: Variable, observations: Observations) -> list[Diagnostic]:
     if variable.range is None or variable.clamp or isinstance(variable, Output) or not len(values):
         return []
     low, high = variable.range
-    wider = f"[{number(min(low, values.min()), 12)}, {number(max(high, values.max()), 12)}]"
+    wider = f"[{number(min(low, values.min()), 15)}, {number(max(high, values.max()), 15)}]"
     remedy = f"correct the data, widen the range at {variable.span} to {wider}, or add CLAMP to use its nearest end"
-    complaint = f"is outside its range [{number(low)}, {number(high)}]"
+    complaint = f"is outside its range [{number(low, 15)}, {number(high, 15)}]"
     return observations.fault(variable.name, (values < low) | (values > high), complaint, remedy)
 
 

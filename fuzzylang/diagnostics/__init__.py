@@ -11,7 +11,7 @@ from fuzzylang.diagnostics.diagnostic import (
     raise_errors,
     warning,
 )
-from fuzzylang.diagnostics.wording import count, listing, number, rows_phrase, suggest
+from fuzzylang.diagnostics.wording import count, digits_for, listing, number, numbers_apart, rows_phrase, suggest
 
 __all__ = [
     "Diagnostic",
@@ -21,9 +21,11 @@ __all__ = [
     "Span",
     "collecting",
     "count",
+    "digits_for",
     "error",
     "listing",
     "number",
+    "numbers_apart",
     "raise_errors",
     "rows_phrase",
     "suggest",

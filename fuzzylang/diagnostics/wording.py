@@ -35,10 +35,34 @@ def rows_phrase(rows: Sequence[object]) -> str:
     return ("row " if len(rows) == 1 else "rows ") + listing(rows, "and")
 
 
-def number(value: float, digits: int = 6) -> str:
-    """A number as a person would write it."""
+def number(value: float, digits: int | None = None) -> str:
+    """A number as a person would write it, rounded to `digits`.
+
+    Without them, one that looks written by a person keeps all of its digits, and any other gets six or its whole part.
+    """
+    if digits is None:
+        digits = 13 if float(f"{value:.13g}") == value else digits_for([value], 6)
     rounded = float(f"{value:.{digits}g}") + 0.0
     return str(int(rounded)) if abs(rounded) < 1e12 and rounded.is_integer() else f"{rounded:.{digits}g}"
+
+
+def digits_for(values: Iterable[float], least: int, spread: float | None = None) -> int:
+    """Significant digits enough for the values' whole parts, and for two digits of their spread however far from 0."""
+    finite = [float(value) for value in values if math.isfinite(value)]
+    size = max(map(abs, finite), default=0.0)
+    if not size:
+        return least
+    spread = max(finite) - min(finite) if spread is None else spread
+    place = math.floor(math.log10(size))
+    for_spread = place - math.floor(math.log10(spread)) + 2 if 0 < spread < math.inf else 0
+    return min(max(least, place + 1 if size < 1e12 else 0, for_spread), 16)
+
+
+def numbers_apart(values: Iterable[float], least: int) -> list[str]:
+    """Values of one quantity, with `least` digits or as many more as tell them apart."""
+    listed = list(values)
+    digits = digits_for(listed, least)
+    return [number(value, digits) for value in listed]
 
 
 def closest(word: str, known: Iterable[str]) -> str | None:

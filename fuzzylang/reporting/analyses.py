@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from fuzzylang.comparison.doubts import what_would_help, without_estimate
 from fuzzylang.comparison.figures import NO_ESTIMATE, percent
 from fuzzylang.comparison.ranking import Ranking
-from fuzzylang.diagnostics import count, listing, number, rows_phrase
+from fuzzylang.diagnostics import count, digits_for, listing, number, rows_phrase
 from fuzzylang.diagnostics.layout import paragraph
 from fuzzylang.reporting.grid import grid, grids
 from fuzzylang.reporting.machine import attributes
@@ -120,11 +120,12 @@ def worth_lines(worths: Sequence["RuleWorth"]) -> list[str]:
 
 def deciding_lines(deciding: "DecidingRows") -> list[str]:
     names = [deciding.leader, deciding.runner_up]
+    digits = digits_for((row.observed for row in deciding.most_influential), 4)
     rows = [
         [
             str(row.row),
-            number(row.observed, 4),
-            *(number(row.predictions[name], 4) for name in names),
+            number(row.observed, digits),
+            *(number(row.predictions[name], digits) for name in names),
             f"{row.log_ratio:+.2f}",
         ]
         for row in deciding.most_influential
@@ -148,10 +149,8 @@ def deciding_lines(deciding: "DecidingRows") -> list[str]:
 
 
 def case_lines(explained: "CaseExplanation") -> list[str]:
-    inputs, outputs = (
-        listing(f"{name} = {number(value, 4)}" for name, value in part.items())
-        for part in (explained.inputs, explained.predictions)
-    )
+    inputs = listing(f"{name} = {number(value)}" for name, value in explained.inputs.items())
+    outputs = listing(f"{name} = {number(y, digits_for([y], 4))}" for name, y in explained.predictions.items())
     lines = paragraph(f"Given {inputs or 'no inputs'}, {explained.model} expects {outputs}.")
     if explained.swayed:
         lines += paragraph("A few extreme draws decide that mean, so do not rely on it: predict gives intervals.")

@@ -4,7 +4,7 @@ from typing import Any
 
 from fuzzylang.checking.spelling import model_facts
 from fuzzylang.data.table import Table
-from fuzzylang.diagnostics import count, listing, number
+from fuzzylang.diagnostics import count, listing, number, numbers_apart
 from fuzzylang.diagnostics.layout import display_width, paragraph, printable
 from fuzzylang.model.parts import Model
 from fuzzylang.reporting.grid import grid
@@ -39,7 +39,7 @@ def survey_records(starter: Starter) -> list[dict[str, Any]]:
         elif column.is_binary:
             held = "yes or no"
         else:
-            held = f"{number(float(column.present.min()), 5)} to {number(float(column.present.max()), 5)}"
+            held = " to ".join(numbers_apart([column.present.min(), column.present.max()], 5))
         role, missing = "target" if column is starter.target else "input", len(column.values) - len(column.present)
         records.append({"column": column.header, "role": role, "missing": missing, "values": held})
     return records

@@ -18,7 +18,7 @@ from fuzzylang.comparison.doubts import without_estimate
 from fuzzylang.comparison.figures import NO_ESTIMATE, percent
 from fuzzylang.comparison.ranking import TOO_CLOSE, Ranked, Ranking, beats_baselines, cells
 from fuzzylang.comparison.saved import Origin
-from fuzzylang.diagnostics import listing, number
+from fuzzylang.diagnostics import digits_for, listing, number
 from fuzzylang.fitting.cases import counterparts
 from fuzzylang.fitting.predictive import fitted_means
 from fuzzylang.reporting import analyses, plots, results
@@ -113,11 +113,10 @@ def _disagreements(models: Sequence[Ranked]) -> tuple[list[str], list[list[str]]
     means = np.array([fitted_means(m, m.case.observations)[(counterparts(leader, m.case) or [0])[0]] for m in models])
     inputs = {v.name: m.case.observations.values[v.name] for m in models for v in m.case.model.inputs}
     inputs = dict(list(inputs.items())[:5])
+    columns = [(values, digits_for(values, 4)) for values in inputs.values()]
+    columns += [(values, digits_for(leader.observed[0], 4)) for values in (leader.observed[0], *means)]
     rows = [
-        [
-            str(leader.observations.rows[i]),
-            *(number(values[i], 4) for values in (*inputs.values(), leader.observed[0], *means)),
-        ]
+        [str(leader.observations.rows[i]), *(number(values[i], digits) for values, digits in columns)]
         for i in np.argsort(-np.ptp(means, axis=0), kind="stable")[:_CASES]
     ]
     return ["Row", *inputs, "Observed", *(model.name for model in models)], rows

@@ -8,7 +8,7 @@ from fuzzylang.comparison.baselines import described
 from fuzzylang.comparison.doubts import what_would_help
 from fuzzylang.comparison.figures import evidence, percent
 from fuzzylang.comparison.ranking import Ranking, cells
-from fuzzylang.diagnostics import count, listing
+from fuzzylang.diagnostics import count, digits_for, listing
 from fuzzylang.diagnostics.layout import paragraph
 from fuzzylang.fitting.fit import Fit
 from fuzzylang.reporting.grid import grid
@@ -64,8 +64,8 @@ def ranking_html(ranking: Ranking) -> str:
 
 def to_scale(values: Sequence[float], scale: float) -> list[str]:
     """Numbers to the decimal place of the second digit of `scale`."""
-    if not 1e-7 < scale < 1e7 or max(map(abs, values)) >= 1e9:
-        return [f"{value:.4g}" for value in values]
+    if not 1e-7 < scale < 1e7 or max(map(abs, values)) >= 1e12:
+        return [f"{value:.{digits_for([value], 4, scale) if abs(value) > 100 * scale else 4}g}" for value in values]
     places = max(1 - math.floor(math.log10(scale)), 0)
     return [f"{round(value, places) + 0.0:.{places}f}" for value in values]
 
