@@ -15,9 +15,10 @@ import numpy as np
 
 from fuzzylang.arrays import Array
 from fuzzylang.compiler.runtime.arrays import padded
+from fuzzylang.compiler.runtime.elementary import sine
 from fuzzylang.compiler.runtime.knots import term_knots
 from fuzzylang.compiler.runtime.norms import clamp, s_max, t_min
-from fuzzylang.compiler.runtime.shapes import BELL, GAUSSIAN, SIGMOID, bell, degree, gaussian, sigmoid
+from fuzzylang.compiler.runtime.shapes import BELL, COSINE, GAUSSIAN, SIGMOID, bell, degree, gaussian, sigmoid
 from fuzzylang.native import helper, inlined, on_stack
 
 MOST_TERMS = 48  # As in `passes.centroids`.
@@ -79,6 +80,9 @@ def _degrees(shapes: Array, term: int, xs: Array, ys: Array, count: int) -> None
     elif kind == SIGMOID:
         for i in range(padded(count)):
             ys[i] = sigmoid(xs[i], a, b)
+    elif kind == COSINE:
+        for i in range(padded(count)):
+            ys[i] = sine(math.pi * s_max(0.5 - abs(xs[i] - a) / b, 0.0)) ** 2
     else:
         for i in range(count):
             ys[i] = degree(shapes, term, xs[i])

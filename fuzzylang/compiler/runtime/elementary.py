@@ -40,6 +40,7 @@ def _scaled_mills_ratio(t: Values) -> Values:
 
 _exp_series = _polynomial([1 / math.factorial(k) for k in range(12, -1, -1)])
 _atanh_series = _polynomial([2 / k for k in range(19, 0, -2)])
+_sine_series = _polynomial([(-1) ** k / math.factorial(2 * k + 1) for k in range(9, -1, -1)])
 _mills_series = _polynomial(chebyshev.cheb2poly(chebyshev.chebinterpolate(_scaled_mills_ratio, 19))[::-1])
 
 
@@ -70,6 +71,12 @@ def log1p(x: float) -> float:
     whole = 1.0 + x
     lost = (x - (whole - 1.0)) / whole  # What rounding took from x, to first order.
     return log(whole) + (lost if lost == lost else 0.0)
+
+
+@inlined
+def sine(x: float) -> float:
+    """For x between 0 and π/2."""
+    return x * _sine_series(x * x)
 
 
 @inlined
