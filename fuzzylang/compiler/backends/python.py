@@ -7,6 +7,7 @@ import inspect
 import re
 from dataclasses import dataclass, field
 from importlib import import_module
+from numbers import Real
 from typing import Any
 
 from fuzzylang.compiler.backends.numba import ModuleBuilder, literal
@@ -114,7 +115,7 @@ class _Copies:
         self.names[name, value] = own
         if name in _PORTABLE:
             self.functions.append(f"@helper\n{_PORTABLE[name]}")
-        elif isinstance(value, int | float):
+        elif isinstance(value, Real):
             self.constants.append(f"{own} = {value!r}")
         else:
             self.functions.append(self._function(value.py_func, own))

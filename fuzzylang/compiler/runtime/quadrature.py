@@ -6,6 +6,7 @@ Each term only rises or only falls from one knot to the next.
 import math
 
 from fuzzylang.arrays import Array, Values
+from fuzzylang.compiler.runtime import ZERO
 from fuzzylang.compiler.runtime.by_row import BY_ROW, IMPLICATION, STRENGTH, TERM, Settings, Space, critical_level
 from fuzzylang.compiler.runtime.knots import insert, term_knots
 from fuzzylang.compiler.runtime.norms import S_MAX, S_NILPOTENT, T_NILPOTENT, operate
@@ -22,6 +23,7 @@ from fuzzylang.compiler.runtime.shapes import (
 )
 from fuzzylang.native import cached, helper, on_stack
 
+_ALL = _ALONE = ZERO - 1  # In place of a term.
 _DEEPEST = 48
 _MOST_HALVINGS = 20_000  # Of one stretch, at the full precision.
 # What describes one row's aggregate: shapes, its fired activations (term, implication, strength),
@@ -73,7 +75,7 @@ def _summit(aggregate: Aggregate, term: int, start: float, end: float) -> float:
 @helper
 def _knots(aggregate: Aggregate, knots: Array) -> int:
     shapes, _, _, _, low, high, step = aggregate
-    knots[0], knots[1], count = low, high, 2
+    knots[0], knots[1], count = low, high, ZERO + 2
     if step > 0.0:
         for k in range(1, int(steps(low, high, step))):
             count = insert(knots, count, low + k * step)
@@ -123,7 +125,7 @@ def _edges(aggregate: Aggregate, knots: Array, knot_count: int, edges: Array) ->
             implication, strength = int(fired[j, 1]), fired[j, 2]
             for level in (critical_level(implication, strength), strength if implication == T_NILPOTENT else 0.0):
                 if 0.0 < level < 1.0:
-                    count = insert(edges, count, _crossing(aggregate, j, -1, level, knots[k], knots[k + 1]))
+                    count = insert(edges, count, _crossing(aggregate, j, _ALONE, level, knots[k], knots[k + 1]))
     for k in range(count - 2 if aggregation == S_NILPOTENT else -1, -1, -1):
         left, right = edges[k], edges[k + 1]
         for one in range(active):
@@ -143,14 +145,14 @@ def _refine(aggregate: Aggregate, start: float, end: float, tolerance: float, pe
     """Halve a stretch until Simpson's rule settles on each part, and add the parts as panels."""
     stack = on_stack(_DEEPEST, 5)
     inset = min(2e-15 * max(abs(start), abs(end), end - start), 0.25 * (end - start))  # Stay off a jump.
-    y0, y4 = _height(aggregate, -1, start + inset), _height(aggregate, -1, end - inset)
-    depth = _push(stack, 0, start, end, y0, _height(aggregate, -1, 0.5 * (start + end)), y4)
+    y0, y4 = _height(aggregate, _ALL, start + inset), _height(aggregate, _ALL, end - inset)
+    depth = _push(stack, 0, start, end, y0, _height(aggregate, _ALL, 0.5 * (start + end)), y4)
     halvings = 0
     while depth:
         depth -= 1
         x0, x4, y0, y2, y4 = stack[depth, 0], stack[depth, 1], stack[depth, 2], stack[depth, 3], stack[depth, 4]
         x2, width = 0.5 * (x0 + x4), x4 - x0
-        y1, y3 = _height(aggregate, -1, x0 + 0.25 * width), _height(aggregate, -1, x0 + 0.75 * width)
+        y1, y3 = _height(aggregate, _ALL, x0 + 0.25 * width), _height(aggregate, _ALL, x0 + 0.75 * width)
         # The third difference also counts: the fourth alone can vanish by chance at a kink.
         rough = max(abs(y0 - 4.0 * (y1 + y3) + 6.0 * y2 + y4), 1e-3 * abs(y4 - y0 - 2.0 * (y3 - y1)))
         if rough * width > tolerance and width > 8.0 * inset and depth < _DEEPEST - 2:
@@ -159,10 +161,10 @@ def _refine(aggregate: Aggregate, start: float, end: float, tolerance: float, pe
             if halvings > _MOST_HALVINGS:  # The tolerance is below the rounding of the heights, which never settles.
                 tolerance *= 1.02
             continue
-        summit = _summit(aggregate, -1, x0, x4) if peaks and 2.0 * y2 > y0 + y4 else math.nan
+        summit = _summit(aggregate, _ALL, x0, x4) if peaks and 2.0 * y2 > y0 + y4 else math.nan
         if summit == summit:
-            x2, y2 = summit, _height(aggregate, -1, summit)
-            y1, y3 = _height(aggregate, -1, 0.5 * (x0 + x2)), _height(aggregate, -1, 0.5 * (x2 + x4))
+            x2, y2 = summit, _height(aggregate, _ALL, summit)
+            y1, y3 = _height(aggregate, _ALL, 0.5 * (x0 + x2)), _height(aggregate, _ALL, 0.5 * (x2 + x4))
         put(tally, x0, x2, y0, y1, y2)
         put(tally, x2, x4, y2, y3, y4)
 
@@ -173,7 +175,7 @@ def _on_grid(aggregate: Aggregate, points: int) -> float:
     total = moment = 0.0
     for k in range(points):
         x = low + k * ((high - low) / (points - 1)) if k < points - 1 else high
-        y = _height(aggregate, -1, x)
+        y = _height(aggregate, _ALL, x)
         total, moment = total + y, moment + x * y
     return moment / total
 
@@ -183,7 +185,7 @@ def quadrature(
     shapes: Array, activations: Values, settings: Settings, space: Space, work: Array, into: int, first: int, rows: int
 ) -> None:
     (aggregation, method, grid, low, high, step), (knots, edges, _, fired) = settings, space
-    knot_count = 2 if grid else _knots((shapes, fired, 0, aggregation, low, high, step), knots)
+    knot_count = ZERO + 2 if grid else _knots((shapes, fired, ZERO, aggregation, low, high, step), knots)
     tally, straight = on_stack(1, TALLY)[0], True
     for term in range(shapes.shape[0]):
         straight &= shapes[term, 0] <= POINTS
@@ -191,7 +193,7 @@ def quadrature(
     precision = 1e-13 if step > 0.0 or straight else 3e-7 if method < BISECTOR else 1e-11
     peaks = method > BISECTOR and aggregation != S_MAX
     for row in range(first, rows):
-        active = 0
+        active = ZERO
         for k in range(activations.shape[0]):
             fired[active, 0], fired[active, 1] = activations[k, TERM], activations[k, IMPLICATION]
             fired[active, 2] = work[activations[k, STRENGTH], row]
@@ -202,7 +204,7 @@ def quadrature(
             continue
         edge_count, rough_area = _edges(aggregate, knots, knot_count, edges), 0.0
         for k in range(edge_count - 1):
-            rough_area += (edges[k + 1] - edges[k]) * _height(aggregate, -1, 0.5 * (edges[k] + edges[k + 1]))
+            rough_area += (edges[k + 1] - edges[k]) * _height(aggregate, _ALL, 0.5 * (edges[k] + edges[k + 1]))
         begin(tally, method, low, high)
         while another_pass(tally):
             for k in range(edge_count - 1):
