@@ -9,6 +9,7 @@ from fuzzylang.checking.context import Context, PastLimit, find, refuse
 from fuzzylang.checking.likelihoods import check_domain, default_likelihood, likelihood
 from fuzzylang.checking.lints import lints
 from fuzzylang.checking.loading import Program
+from fuzzylang.checking.ownership import own_terms, with_own_term
 from fuzzylang.checking.restriction import restricted
 from fuzzylang.checking.rules import rules
 from fuzzylang.checking.settings import with_settings
@@ -77,7 +78,7 @@ def _model(context: Context, program: Program, name: str) -> Model:
 
 
 def _declarations(context: Context, program: Program) -> list[tuple[tree.Variable, list[tree.Term]]]:
-    """Declare every name, and give each TERM to the variable above it."""
+    """Declare every name, and give each TERM to its variable."""
     found: list[tuple[tree.Variable, list[tree.Term]]] = []
     terms: list[tree.Term] | None = None
     names = [name for prior in program.of(tree.Prior) for name in prior.names]
@@ -95,12 +96,27 @@ def _declarations(context: Context, program: Program) -> list[tuple[tree.Variabl
                 found.append((statement, terms))
             elif isinstance(statement, tree.Broken) and closest("".join(statement.words[:1]), ["input", "output"]):
                 terms = []
+            elif isinstance(statement, tree.RuleTable):
+                raise refuse("rule tables cannot be read yet", statement.span, "write the rules out")
+            elif isinstance(statement, tree.Term) and statement.owner:
+                continue
             elif isinstance(statement, tree.Term) and terms is not None:
                 terms.append(statement)
             elif isinstance(statement, tree.Term):
                 context.unparsed_words.add(statement.name.text.casefold())
                 remedy = "put it below the INPUT or OUTPUT that it describes"
                 raise refuse("this TERM has no variable above it", statement.name.span, remedy)
+    lines = {statement.name.text: terms for statement, terms in found}
+    for own in own_terms(program.statements, program.sources[0]):
+        assert own.owner
+        with collecting(context.errors):
+            name = find(own.owner, lines)
+            if name is None:
+                remedy = suggest(own.owner.text, lines, "the variables are") or "INCLUDE the file that declares it"
+                problem = context.unknown(own.owner, f"there is no variable {own.owner.text}", remedy)
+                context.unparsed_words.add(own.name.text.casefold())
+                raise problem
+            lines[name][:] = with_own_term(lines[name], own, program.sources[0])
     return found
 
 

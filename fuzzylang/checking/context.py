@@ -41,6 +41,7 @@ class Context:
     names: dict[str, Span] = field(default_factory=dict)
     parameters: dict[str, Parameter] = field(default_factory=dict)
     sorted_groups: list[tuple[str, ...]] = field(default_factory=list)
+    categories: set[str] = field(default_factory=set)  # The inputs that have no order.
     bounds: dict[str, Interval] = field(default_factory=dict)
     # Words of statements that did not parse, and whether a whole file is missing. A name that
     # might have been declared there is not reported as unknown.

@@ -21,8 +21,9 @@ def width_prior(limits_of_variable: Interval) -> Prior:
     return Prior("loguniform", (width / 50, width))
 
 
-def term(context: Context, statement: tree.Term, variable: Variable) -> Term:
-    node, prefix = statement.value, f"{variable.name}.{statement.name.text}"
+def term(context: Context, statement: tree.Term, variable: Variable, prefix: str) -> Term:
+    """The names of its parameters start with `prefix`."""
+    node = statement.value
     is_output = isinstance(variable, Output)
     if isinstance(node, tree.Call):
         word = node.function.word

@@ -111,6 +111,11 @@ def _reference(context: Context, node: tree.Name, slot: Slot) -> Ref:
         return Ref(node.text)
     allowed = context.named(*slot.reads)
     name = find(node, allowed)
+    if name in context.categories:
+        remedy = (
+            f"write a rule for each category, as in IF {node.span.text} IS ..., or use LEVELS if they have an order"
+        )
+        raise refuse(f"{name} has CATEGORIES, which are not numbers", node.span, remedy)
     if name:
         return Ref(name)
     if not slot.reads:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from fuzzylang.checking.context import Context, refuse
-from fuzzylang.checking.term_families import listed_terms
+from fuzzylang.checking.term_families import checked_marks, listed_terms
 from fuzzylang.checking.terms import term
 from fuzzylang.checking.values import Slot, constant, interval, value
 from fuzzylang.diagnostics import collecting, error, number, suggest
@@ -16,6 +16,8 @@ from fuzzylang.model.shapes import Shape
 from fuzzylang.syntax import tree
 
 _FOR_OUTPUTS = ("DEFAULT", "AGGREGATE", "DEFUZZIFY")
+_NEED_AN_ORDER = ("LEVELS", "IN", "CLAMP", "STEP", "TERMS")
+_USE_LEVELS = "each category is a term already; if they have an order, use LEVELS"
 
 
 def variable(context: Context, statement: tree.Variable, term_lines: Sequence[tree.Term]) -> Variable:
@@ -24,7 +26,7 @@ def variable(context: Context, statement: tree.Variable, term_lines: Sequence[tr
     result = (Output if statement.is_output else Variable)(name.text, name.span, Ref(name.text))
     options = _options(context, statement)
     errors = len(context.errors)
-    for keyword in ("FROM", "LEVELS", "IN", "CLAMP", "STEP"):
+    for keyword in ("FROM", "LEVELS", "CATEGORIES", "IN", "CLAMP", "STEP"):
         if keyword in options:
             with collecting(context.errors):
                 result = _with_option(context, result, options[keyword])
@@ -32,6 +34,8 @@ def variable(context: Context, statement: tree.Variable, term_lines: Sequence[tr
         result = replace(result, range=(-1e99, 1e99))  # So that its terms do not all ask for a range.
     if result.range and not statement.is_output:
         context.bounds[result.name] = result.range
+    if result.unordered:
+        context.categories.add(result.name)
     errors = len(context.errors)
     result = _with_terms(context, result, options, term_lines)
     if isinstance(result, Output) and len(context.errors) == errors:
@@ -42,14 +46,21 @@ def variable(context: Context, statement: tree.Variable, term_lines: Sequence[tr
 
 def _options(context: Context, statement: tree.Variable) -> dict[str, tree.Option]:
     options: dict[str, tree.Option] = {}
+    has_categories = any(option.keyword == "CATEGORIES" for option in statement.options)
     for option in statement.options:
         if option.keyword in options:
             context.errors.append(error(f"{option.keyword} is given twice", option.span, "remove one"))
         elif option.keyword in _FOR_OUTPUTS and not statement.is_output:
             message = f"{option.keyword} is an option of outputs, and {statement.name.text} is an input"
             context.errors.append(error(message, option.span, "remove it, or move it to the OUTPUT"))
+        elif option.keyword in _NEED_AN_ORDER and has_categories:
+            message = f"{option.keyword} needs an order, and CATEGORIES have none"
+            context.errors.append(error(message, option.span, _USE_LEVELS))
         else:
             options[option.keyword] = option
+    if "CATEGORIES" in options and statement.is_output:
+        remedy = "for two outcomes, use LEVELS with the bernoulli likelihood"
+        context.errors.append(error("an output cannot have CATEGORIES", options["CATEGORIES"].span, remedy))
     return options
 
 
@@ -65,14 +76,15 @@ def _with_option(context: Context, result: Variable, option: tree.Option) -> Var
             remedy = "if that is a column's name, put it in double quotes"
             raise refuse("FROM must name a column", _expression(option).span, remedy)
         return replace(result, column=column)
-    if option.keyword == "LEVELS":
+    if option.keyword in ("LEVELS", "CATEGORIES"):
+        keyword, unordered = option.keyword, option.keyword == "CATEGORIES"
         if not isinstance(result.column, Ref):
-            raise refuse("LEVELS reads the words of one column", option.span, "name just that column after FROM")
+            raise refuse(f"{keyword} reads the words of one column", option.span, "name just that column after FROM")
         if len(option.names) < 2:
-            raise refuse("LEVELS needs at least two words", option.span, "list all that the column holds")
-        _refuse_repeats(option.names, "level", ignoring_case=True)
+            raise refuse(f"{keyword} needs at least two words", option.span, "list all that the column holds")
+        _refuse_repeats(option.names, "category" if unordered else "level", ignoring_case=True)
         levels = tuple(name.text for name in option.names)
-        return replace(result, levels=levels, range=(0.0, len(levels) - 1.0))
+        return replace(result, levels=levels, unordered=unordered, range=(0.0, len(levels) - 1.0))
     if isinstance(option.value, tree.Range):
         return replace(result, range=interval(context, option.value))
     if result.range is None:
@@ -100,23 +112,32 @@ def _with_terms(
     context: Context, result: Variable, options: dict[str, tree.Option], lines: Sequence[tree.Term]
 ) -> Variable:
     listed = options["TERMS"].names if "TERMS" in options else ()
-    names = [*listed, *(line.name for line in lines)]
+    if result.unordered and lines:
+        message = f"a shape needs an order, and the CATEGORIES of {result.name} have none"
+        context.errors.append(error(message, lines[0].name.span, "to group them in a rule, write IS ONE OF (a, b)"))
     terms: dict[str, Term] = {}
-    if not names and result.levels:
-        names = list(options["LEVELS"].names)
-        for k, name in enumerate(names):
+    implied = list(listed)
+    if result.levels and not listed and all(line.owner for line in lines):
+        implied = list(options["CATEGORIES" if result.unordered else "LEVELS"].names)
+        for k, name in enumerate(implied):
             crisp = float(k) if isinstance(result, Output) else Shape("singleton", (float(k),))
             terms[name.text] = Term(name.text, crisp, name.span)
+    replaced = {line.name.text for line in lines if line.owner} & {name.text for name in implied}
+    names = [*implied, *(line.name for line in lines if not (line.owner and line.name.text in replaced))]
     for name in names:
         context.count_towards_limit("terms", limits.TERMS, name.span)
     with collecting(context.errors):
         _refuse_repeats(names, f"term of {result.name}")
+        _refuse_repeats([line.name for line in lines], f"term of {result.name}")
         if listed:
             with collecting(context.errors):
+                result = replace(result, marks=checked_marks(context, options["TERMS"], result))
                 terms |= {made.name: made for made in listed_terms(context, options["TERMS"], result)}
         for line in lines:
+            # A listed term's parameters outlive it, because its neighbours may be shaped by them.
+            prefix = f"{result.name}.{line.name.text}" + (".own" if listed and line.name.text in replaced else "")
             with collecting(context.errors):
-                terms[line.name.text] = term(context, line, result)
+                terms[line.name.text] = term(context, line, result, prefix)
     complete = tuple(terms.get(name.text, Term(name.text, 0.0, name.span)) for name in names)
     return replace(result, terms=complete, low_to_high=bool(listed) and not lines)
 

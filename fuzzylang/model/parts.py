@@ -66,6 +66,8 @@ class Variable:
     clamp: bool = False
     step: float | None = None
     low_to_high: bool = False  # The terms came from TERMS, which lists them in order.
+    unordered: bool = False  # The levels came from CATEGORIES, so their numbers are only codes.
+    marks: tuple[float, ...] = ()  # Where TERMS ... AT put the listed terms.
 
     def term(self, name: str) -> Term:
         return next(term for term in self.terms if term.name == name)

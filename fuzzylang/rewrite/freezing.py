@@ -92,7 +92,8 @@ def _entries(state: _Frozen, listed: Sequence[Entry]) -> Iterator[Entry]:
         if written and not names:
             yield Entry(written, comment)
         elif names <= state.fitted or Is(variable.name, made.name) in used:
-            statement = tree.Term(made.span, tree.Name(made.span, made.name), state.node(made.value, made.span))
+            name, owner = tree.Name(made.span, made.name), written.owner if written else None
+            statement = tree.Term(made.span, name, state.node(made.value, made.span), owner)
             unfitted = names.intersection(state.values) - state.fitted
             yield (
                 remark("not fitted: the prior's median", statement)
@@ -109,8 +110,8 @@ def _entries(state: _Frozen, listed: Sequence[Entry]) -> Iterator[Entry]:
             case tree.Variable():
                 if variable := variables.get(statement.name.text):
                     yield Entry(replace(statement, options=tuple(_options(state, statement, variable))), entry.comment)
-                    names = [name.text for o in statement.options if o.keyword == "TERMS" for name in o.names]
-                    yield from (made for name in names for made in term(variable.term(name)))
+                    places = {name.span for o in statement.options if o.keyword == "TERMS" for name in o.names}
+                    yield from (made for known in variable.terms if known.span in places for made in term(known))
             case tree.Term():
                 yield from term(variable.term(statement.name.text), entry.comment, statement) if variable else ()
             case tree.Rule():

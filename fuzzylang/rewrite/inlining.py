@@ -1,14 +1,16 @@
 """A model's files as one list of entries."""
 
 import os
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from fuzzylang.checking.loading import beside
+from fuzzylang.checking.ownership import term_lines
 from fuzzylang.diagnostics import FuzzylangError, Source, Span, error
 from fuzzylang.model.parts import Model
 from fuzzylang.model.reading import Reading
 from fuzzylang.syntax import tree
-from fuzzylang.syntax.entries import BLANK, Entry, comment_alone, entries
+from fuzzylang.syntax.entries import BLANK, Entry, comment_alone, entries, statements_of
 from fuzzylang.syntax.parser import parse
 
 
@@ -27,10 +29,29 @@ def inlined(model: Model) -> list[Entry]:
                 result += [BLANK, *expand(included), BLANK]
         return result
 
-    listed, own = expand(model.sources[0]), model.sources[0]
+    own = model.sources[0]
+    listed = list(_with_terms_in_place(expand(own), own))
     settings = [entry.statement for entry in listed if isinstance(entry.statement, tree.Data | tree.ModelPrior)]
     overriding = tuple(type(statement) for statement in settings if statement.span.source == own)
     return [e for e in listed if not (isinstance(e.statement, overriding) and e.statement.span.source != own)]
+
+
+def _with_terms_in_place(listed: Sequence[Entry], main: Source) -> Iterator[Entry]:
+    """Each TERM line below its variable, and none that another replaces."""
+    lines = term_lines(statements_of(listed), main)
+    comments = {entry.statement.span: entry.comment for entry in listed if entry.statement}
+    waiting: list[tree.Term] = []
+    for entry in listed:
+        statement = entry.statement
+        if isinstance(statement, tree.Variable):
+            waiting = [line for line in lines[statement.name.text] if not line.owner]
+            yield entry
+            yield from (Entry(line, comments[line.span]) for line in lines[statement.name.text] if line.owner)
+        elif not isinstance(statement, tree.Term):
+            yield entry
+        elif not statement.owner:
+            line = waiting.pop(0)
+            yield Entry(line, comments[line.span])
 
 
 def data_statement(path: Path, reading: Reading, folder: Path, span: Span) -> tree.Data:

@@ -99,7 +99,7 @@ def term_family(family: str) -> Change:
         is_singletons = isinstance(option.value, tree.Name) and option.value.word == "singletons"
         return (
             replace(option, value=tree.Name(option.span, family))
-            if option.keyword == "TERMS" and not is_singletons
+            if option.keyword == "TERMS" and not is_singletons and not option.marks
             else option
         )
 

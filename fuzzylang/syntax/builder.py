@@ -32,6 +32,8 @@ class Builder(Transformer[Token, tree.Statement]):
         text = token[1:-1].replace('""', '"') if token.type == "STRING" else str(token)
         return tree.Name(_span(token), unicodedata.normalize("NFC", text))
 
+    setting = name
+
     def number(self, token: Token) -> tree.Number:
         digits = token.replace("−", "-")
         return tree.Number(_span(token), float(digits), digits)
@@ -107,8 +109,13 @@ class Builder(Transformer[Token, tree.Statement]):
     def range_option(self, limits: tree.Range) -> tree.Option:
         return tree.Option(limits.span, "IN", limits)
 
-    def listed_option(self, keyword: Token, listed: Any, family: tree.Name | None = None) -> tree.Option:
-        return tree.Option(_span(keyword), keyword.upper(), family, listed[0])
+    def listed_option(
+        self, keyword: Token, listed: Any, family: tree.Name | None = None, marks: Any = None
+    ) -> tree.Option:
+        return tree.Option(_span(keyword), keyword.upper(), family, listed[0], marks or ())
+
+    def marks(self, *values: tree.Expression) -> tuple[tree.Expression, ...]:
+        return values
 
     def operator(self, keyword: Token) -> str:
         return keyword.lower()
@@ -123,14 +130,17 @@ class Builder(Transformer[Token, tree.Statement]):
     def include(self, path: Token) -> tree.Include:
         return tree.Include(STATEMENT.get(), tree.Name(_span(path), path[1:-1]))
 
+    def rule_table(self, path: Token) -> tree.RuleTable:
+        return tree.RuleTable(STATEMENT.get(), tree.Name(_span(path), path[1:-1]))
+
     def prior(self, listed: Any, distribution: tree.Expression) -> tree.Prior:
         return tree.Prior(STATEMENT.get(), listed[0], listed[1], distribution)
 
     def variable(self, keyword: Token, name: tree.Name, *options: tree.Option) -> tree.Variable:
         return tree.Variable(STATEMENT.get(), keyword.type == "OUTPUT", name, options)
 
-    def term(self, name: tree.Name, value: tree.Expression) -> tree.Term:
-        return tree.Term(STATEMENT.get(), name, value)
+    def term(self, name: tree.Name, owner: tree.Name | None, value: tree.Expression) -> tree.Term:
+        return tree.Term(STATEMENT.get(), name, value, owner)
 
     def rule(self, label: tree.Name | None, maybe: Token | None, *rest: Any) -> tree.Rule:
         return tree.Rule(STATEMENT.get(), label, maybe is not None, *rest)

@@ -16,6 +16,7 @@ _FORMS = {
     "MODEL": "write it as: MODEL PRIOR 2",
     "DATA": 'write it as: DATA "file.csv"',
     "INCLUDE": 'write it as: INCLUDE "variables.fbl"',
+    "RULES": 'write it as: RULES "rules.csv"',
     "PRIOR": "write it as: PRIOR a, b ~ normal(0, 1)",
     "INPUT": "write it as: INPUT x IN [0, 10] TERMS low, high",
     "OUTPUT": "write it as: OUTPUT y IN [0, 10] TERMS low, high",

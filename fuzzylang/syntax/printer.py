@@ -39,7 +39,7 @@ def _runs(listed: Sequence[Entry]) -> Iterator[list[Entry]]:
     above: list[Entry] = []
     for entry in (*listed, BLANK):
         if entry.statement:
-            if run and type(run[-1].statement) is not type(entry.statement):
+            if run and _kind(run[-1].statement) != _kind(entry.statement):
                 yield run
                 run = []
             run, above = run + above if above else run, []
@@ -51,10 +51,22 @@ def _runs(listed: Sequence[Entry]) -> Iterator[list[Entry]]:
             run, above = [], []
 
 
+def _kind(statement: tree.Statement | None) -> tuple[type, str]:
+    return type(statement), _indent(statement)
+
+
+def _indent(statement: tree.Statement | None) -> str:
+    return _INDENT if isinstance(statement, tree.Term) and not statement.owner else ""
+
+
+def _owner(term: tree.Term) -> str:
+    return f"OF {quoted(term.owner.text)}" if term.owner else ""
+
+
 def _run_lines(run: Sequence[Entry]) -> Iterator[str]:
     statements = [entry.statement for entry in run if entry.statement]
     texts = _texts(statements)
-    indent = _INDENT if statements and isinstance(statements[0], tree.Term) else ""
+    indent = _indent(statements[0]) if statements else ""
     beside = [entry.comment for entry in run if entry.statement]
     ends = [text.rpartition("\n")[2] for text in texts]
     column = max((display_width(end) for end, comment in zip(ends, beside, strict=True) if comment), default=0)
@@ -75,8 +87,9 @@ def _texts(statements: Sequence[tree.Statement]) -> list[str]:
         aligned = _aligned(rows)
         return aligned if _fits(aligned) else [" ".join(filter(None, row)) for row in rows]
     if terms := [s for s in statements if isinstance(s, tree.Term)]:
-        heads = _aligned([[f"{_INDENT}TERM {quoted(term.name.text)}", "="] for term in terms])
-        return [_wrapped(head, pieces(term.value), 2) for head, term in zip(heads, terms, strict=True)]
+        heads = _aligned([[f"{_indent(term)}TERM {quoted(term.name.text)}", _owner(term), "="] for term in terms])
+        depth = 1 if terms[0].owner else 2
+        return [_wrapped(head, pieces(term.value), depth) for head, term in zip(heads, terms, strict=True)]
     return [_plain(statement) for statement in statements]
 
 
@@ -119,7 +132,9 @@ def _variable(statement: tree.Variable) -> list[str]:
 
 def _option(option: tree.Option) -> str:
     if option.names:
-        return f"{option.keyword} {_names(option.names)}" + (f" AS {_word(option.value)}" if option.value else "")
+        family = f" AS {_word(option.value)}" if option.value else ""
+        marks = f" AT {', '.join(map(expression, option.marks))}" if option.marks else ""
+        return f"{option.keyword} {_names(option.names)}{family}{marks}"
     if option.value is None:
         return option.keyword
     return f"{option.keyword} {(_word if option.keyword in ('AGGREGATE', 'DEFUZZIFY') else expression)(option.value)}"
@@ -164,6 +179,8 @@ def _plain(statement: tree.Statement) -> str:
             return f'DATA "{statement.path.text}"{"".join(options)}'
         case tree.Include():
             return f'INCLUDE "{statement.path.text}"'
+        case tree.RuleTable():
+            return f'RULES "{statement.path.text}"'
         case tree.Prior():
             names = _names(statement.names, " < " if statement.ordered else ", ")
             return f"PRIOR {names} ~ {_word(statement.distribution)}"

@@ -10,6 +10,7 @@ OPENERS = ("MODEL", "DATA", "INCLUDE", "PRIOR", "INPUT", "OUTPUT", "TERM", "LIKE
 OPTIONS = (
     "FROM",
     "LEVELS",
+    "CATEGORIES",
     "IN",
     "CLAMP",
     "STEP",

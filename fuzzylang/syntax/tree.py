@@ -80,6 +80,7 @@ class Option(Node):
     keyword: str
     value: Expression | Range | None = None
     names: tuple[Name, ...] = ()
+    marks: tuple[Expression, ...] = ()  # After AT.
 
 
 @dataclass(frozen=True)
@@ -95,6 +96,11 @@ class Data(Node):
 
 @dataclass(frozen=True)
 class Include(Node):
+    path: Name
+
+
+@dataclass(frozen=True)
+class RuleTable(Node):
     path: Name
 
 
@@ -116,6 +122,7 @@ class Variable(Node):
 class Term(Node):
     name: Name
     value: Expression
+    owner: Name | None = None  # After OF. Without one, the term belongs to the variable above it.
 
 
 @dataclass(frozen=True)
@@ -153,4 +160,6 @@ class Broken(Node):
     words: tuple[str, ...]
 
 
-Statement = ModelPrior | Data | Include | Prior | Variable | Term | Rule | Formula | Likelihood | Use | Broken
+Statement = (
+    ModelPrior | Data | Include | RuleTable | Prior | Variable | Term | Rule | Formula | Likelihood | Use | Broken
+)
