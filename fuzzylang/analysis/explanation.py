@@ -14,7 +14,7 @@ from fuzzylang.comparison.ranking import Ranking
 from fuzzylang.data.observations import Observations, dropped_notes, select
 from fuzzylang.data.table import Table
 from fuzzylang.diagnostics import FuzzylangError, error
-from fuzzylang.fitting.cases import Case, counterparts
+from fuzzylang.fitting.cases import Case, aligned
 from fuzzylang.fitting.fit import Fit
 from fuzzylang.fitting.predictive import checked_means, row_chunks, weighted_draws
 from fuzzylang.interpreter.inference import known_values, strengths
@@ -124,14 +124,14 @@ def deciding_rows(ranking: Ranking, settings: Settings | None) -> DecidingRows |
     first, second = ranking.models[:2]
     ours, theirs = leave_one_out([first, second], settings)
     ratios = ours.log_densities - theirs.log_densities
-    twin = (counterparts(first.case, second.case) or [0])[0]
+    their_means = aligned(first.case, second.case, theirs.means)
     numbers, observed = first.case.observations.rows, first.case.observed[0]
     rows = [
         DecidingRow(
             int(numbers[i]),
             float(ratios[i]),
             float(observed[i]),
-            {first.name: float(ours.means[0, i]), second.name: float(theirs.means[twin, i])},
+            {first.name: float(ours.means[0, i]), second.name: float(their_means[0, i])},
         )
         for i in np.argsort(-np.abs(ratios), kind="stable")
     ]

@@ -15,7 +15,7 @@ from fuzzylang.comparison.ranking import Ranked, Ranking, among_estimated
 from fuzzylang.compiler.problems import plain_problem
 from fuzzylang.diagnostics import FuzzylangError, count, error
 from fuzzylang.diagnostics.settings import setting
-from fuzzylang.fitting.cases import Case, counterparts
+from fuzzylang.fitting.cases import Case, aligned
 from fuzzylang.fitting.fit import posterior_draws
 from fuzzylang.fitting.predictive import predictive, program_of
 from fuzzylang.interpreter.priors import normal_scores
@@ -126,8 +126,8 @@ def _future(models: Sequence[Ranked], truth: Ranked, theta: Array, size: int, rn
     cases = []
     for model in models:
         seen, values = model.case.observations.subset(chosen), {}
-        for (output, _), k in zip(model.case.model.scored, counterparts(model.case, truth.case) or (), strict=True):
-            values[output.name] = np.concatenate([seen.values[output.name][:present], outcomes[k]])
+        for (output, _), new in zip(model.case.model.scored, aligned(model.case, truth.case, outcomes), strict=True):
+            values[output.name] = np.concatenate([seen.values[output.name][:present], new])
         cases.append(Case(model.case.model, replace(seen, values={**seen.values, **values})))
     return cases
 

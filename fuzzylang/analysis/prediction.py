@@ -10,7 +10,7 @@ from fuzzylang.comparison.ranking import Ranked, Ranking
 from fuzzylang.data.observations import Observations, dropped_notes, select
 from fuzzylang.data.table import Table
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, count, error, rows_phrase, warning
-from fuzzylang.fitting.cases import argument_faults, counterparts
+from fuzzylang.fitting.cases import aligned, argument_faults
 from fuzzylang.fitting.fit import posterior_draws
 from fuzzylang.fitting.predictive import is_swayed, predictive, row_chunks
 from fuzzylang.sampling.interface import generator
@@ -77,15 +77,14 @@ def _summaries(
     means, outcomes, covered = [], [], []
     for (model, draws), seen in zip(shares.items(), observations, strict=True):
         made = predictive(model.case.model, posterior_draws(model, draws), seen)
-        order = counterparts(leader, model.case)
-        means.append(made.means[order])
+        means.append(aligned(leader, model.case, made.means))
         undefined = ~np.isfinite(means[-1]).all(axis=(0, 1))
         if any(law.family.support.is_discrete for _, law in model.case.model.scored):
             undefined |= (np.abs(means[-1]) > 1e18).any(axis=(0, 1))  # NumPy cannot draw such counts.
         if undefined.any():
             message = f"{model.name} has no finite prediction in {rows_phrase(seen.rows[undefined].tolist())}"
             raise FuzzylangError(error(message, seen.source, "those inputs are outside what its formula can take"))
-        outcomes.append(made.observe(rng)[order])
+        outcomes.append(aligned(leader, model.case, made.observe(rng)))
         covered.append(made.covered)
     ends = [(1 - level) / 2, (1 + level) / 2]
     mixed = np.hstack(means)

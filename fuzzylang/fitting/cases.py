@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -10,14 +11,14 @@ import numpy as np
 from fuzzylang.arrays import Array, Values
 from fuzzylang.data.observations import Dropped, Observations, dropped_notes, select
 from fuzzylang.data.sources import read_table
-from fuzzylang.data.table import Table
+from fuzzylang.data.table import Table, fold
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, count, error, listing, raise_errors, warning
 from fuzzylang.diagnostics.settings import setting
 from fuzzylang.interpreter.expressions import evaluate
 from fuzzylang.interpreter.inference import known_values
 from fuzzylang.model.distributions import Prior
 from fuzzylang.model.expressions import Ref, references
-from fuzzylang.model.families import EXPOSURE, TRIALS
+from fuzzylang.model.families import EXPOSURE, REAL, TRIALS
 from fuzzylang.model.parts import Likelihood, Model, Output, Variable
 from fuzzylang.model.reading import Reading
 from fuzzylang.model.usage import essential, intermediates, unobserved
@@ -120,18 +121,57 @@ def require_fairness(cases: Sequence[Case]) -> None:
     raise_errors(fault for case in cases[1:] for fault in _unfairness(cases[0], case))
 
 
-def counterparts(first: Case, other: Case) -> list[int] | None:
-    """For each scored output of `first`, which of `other`'s has the same observed values."""
+@dataclass(frozen=True)
+class Counterpart:
+    """A scored output of another model that has the same observations."""
+
+    index: int
+    mirror: float | None = None  # Where its LEVELS run the other way, its values are this less ours.
+
+    def translated(self, values: Array) -> Array:
+        """This output's part of the other model's `values`, as we would number them."""
+        return np.asarray(values[self.index] if self.mirror is None else self.mirror - values[self.index])
+
+
+def counterparts(first: Case, other: Case) -> list[Counterpart] | None:
+    """For each scored output of `first`, which of `other`'s has the same observations."""
     theirs = other.observed
-    found: list[int] = []
+    found: list[Counterpart] = []
     if first.observed.shape != theirs.shape:
         return None
-    for y in first.observed:
-        twins = [k for k, values in enumerate(theirs) if k not in found and np.allclose(values, y, 1e-12, 0)]
+    for ours, y in zip(first.model.scored, first.observed, strict=True):
+        free = [k for k in range(len(theirs)) if all(k != twin.index for twin in found)]
+        candidates = [Counterpart(k) for k in free]
+        candidates += [Counterpart(k, mirror) for k in free if (mirror := _mirror(ours, other.model.scored[k]))]
+        twins = [twin for twin in candidates if np.allclose(twin.translated(theirs), y, 1e-12, 0)]
         if not twins:
             return None
         found.append(twins[0])
     return found
+
+
+def aligned(first: Case, other: Case, values: Array) -> Array:
+    """Means or outcomes of `other`, an output to a row, in the order and the numbering of `first`'s outputs."""
+    twins = counterparts(first, other)
+    assert twins is not None
+    return np.array([twin.translated(values) for twin in twins])
+
+
+def _share_words(one: Output, other: Output) -> bool:
+    """Whether both read one column of words. One with no LEVELS may read them as yes and no."""
+    columns = {tuple(map(fold, references(output.column))) for output in (one, other)}
+    return bool(one.levels or other.levels) and len(columns) == 1
+
+
+def _mirror(*pair: tuple[Output, Likelihood]) -> float | None:
+    """The sum of a word's two numbers, if its LEVELS could be turned round with no change to what can be observed."""
+    (one, our_law), (other, their_law) = pair
+    if not _share_words(one, other):
+        return None
+    if our_law.family.is_binary and their_law.family.is_binary:
+        return 1.0
+    is_symmetric = our_law.family.support == their_law.family.support == REAL
+    return max(len(one.levels), len(other.levels)) - 1.0 if is_symmetric else None
 
 
 def _for_table(model: Model, table: Table) -> Model:
@@ -184,7 +224,9 @@ def _unfairness(first: Case, other: Case) -> Iterator[Diagnostic]:
     """Why the evidences of two cases would not measure the same thing."""
     names = first.model.name, other.model.name
     twins = counterparts(first, other)
-    if twins is None:
+    if twins is None and (renumbered := list(_renumbered(first, other))):
+        yield from renumbered
+    elif twins is None:
         one, two = (
             f"{listing((o.name for o, _ in c.model.scored), 'and')} from {c.observations.source}"
             for c in (first, other)
@@ -192,8 +234,8 @@ def _unfairness(first: Case, other: Case) -> Iterator[Diagnostic]:
         message = f"{names[0]} explains {one}, and {names[1]} explains {two}: the observed values differ"
         remedy = "evidences compare only on the same outcomes; for a log scale use lognormal, not FROM log(...)"
         yield error(message, other.model.scored[0][0].span, remedy)
-    for (output, ours), k in zip(first.model.scored, twins or (), strict=False):
-        theirs = other.model.scored[k][1]
+    for (output, ours), twin in zip(first.model.scored, twins or (), strict=False):
+        theirs = other.model.scored[twin.index][1]
         kinds = ["a probability" if law.family.support.is_discrete else "a density" for law in (ours, theirs)]
         if kinds[0] != kinds[1]:
             message = (
@@ -201,6 +243,18 @@ def _unfairness(first: Case, other: Case) -> Iterator[Diagnostic]:
                 f"{names[1]} gives it {kinds[1]} ({theirs.family}), which cannot be compared"
             )
             yield error(message, theirs.span, "use families for counts in both, or families for measurements in both")
+
+
+def _renumbered(first: Case, other: Case) -> Iterator[Diagnostic]:
+    """Columns of words that two models turn into different numbers."""
+    for (ours, _), (theirs, _) in product(first.model.scored, other.model.scored):
+        if _share_words(ours, theirs) and list(map(fold, ours.levels)) != list(map(fold, theirs.levels)):
+            one, two = (f"LEVELS {listing(o.levels)}" if o.levels else "no LEVELS" for o in (ours, theirs))
+            message = (
+                f"{first.model.name} gives {ours.name} {one}, and {other.model.name} gives it {two}: "
+                "the words count as 0, 1, 2 in that order, so the two explain different numbers"
+            )
+            yield error(message, theirs.span, "list the same LEVELS in the same order in both")
 
 
 def _with_settled_priors(case: Case) -> Model:

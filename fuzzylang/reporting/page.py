@@ -19,7 +19,7 @@ from fuzzylang.comparison.figures import NO_ESTIMATE, percent
 from fuzzylang.comparison.ranking import TOO_CLOSE, Ranked, Ranking, beats_baselines, cells
 from fuzzylang.comparison.saved import Origin
 from fuzzylang.diagnostics import digits_for, listing, number
-from fuzzylang.fitting.cases import counterparts
+from fuzzylang.fitting.cases import aligned
 from fuzzylang.fitting.predictive import fitted_means
 from fuzzylang.reporting import analyses, plots, results
 from fuzzylang.syntax import tree
@@ -110,7 +110,7 @@ def _disagreements(models: Sequence[Ranked]) -> tuple[list[str], list[list[str]]
     if len(models) < 2:
         return None
     leader = models[0].case
-    means = np.array([fitted_means(m, m.case.observations)[(counterparts(leader, m.case) or [0])[0]] for m in models])
+    means = np.array([aligned(leader, m.case, fitted_means(m, m.case.observations))[0] for m in models])
     inputs = {v.name: m.case.observations.values[v.name] for m in models for v in m.case.model.inputs}
     inputs = dict(list(inputs.items())[:5])
     columns = [(values, digits_for(values, 4)) for values in inputs.values()]
