@@ -33,6 +33,7 @@ class Axes:
     noises: Sequence[str | None] = ()  # None keeps each model's own.
     sigmas: Sequence[float | None] = ()  # None learns it.
     drops: Sequence[int] = ()
+    input_range_scales: Sequence[float] = ()
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,8 @@ def _choices(axes: Axes) -> list[list[Variation]]:
     return [
         noises,
         [Variation(f"priors x{number(f, 3)}", (variations.prior_widths(f),)) for f in axes.prior_scales],
-        [Variation(f"output range x{number(f, 3)}", (variations.output_ranges(f),)) for f in axes.range_scales],
+        [Variation(f"output range x{number(f, 3)}", (variations.ranges(f, True),)) for f in axes.range_scales],
+        [Variation(f"input range x{number(f, 3)}", (variations.ranges(f, False),)) for f in axes.input_range_scales],
         [Variation(f"terms as {family}", (variations.term_family(family),)) for family in axes.families],
         [Variation(f"without {count(rows, 'row')}", drop=rows) for rows in axes.drops],
     ]
@@ -91,7 +93,11 @@ def _one_at_a_time(leader: Fit) -> list[Variation]:
     case = leader.case
     family = case.model.scored[0][1].family
     axes = Axes(
-        (1 / 3, 3), (0.8, 1.5), ("triangles", "trapezoids", "partition"), drops=(1, max(3, round(0.05 * case.rows)))
+        prior_scales=(1 / 3, 3),
+        range_scales=(0.8, 1.5),
+        input_range_scales=(0.8, 1.5),
+        families=("triangles", "trapezoids", "partition"),
+        drops=(1, max(3, round(0.05 * case.rows))),
     )
     found = [variation for choices in _choices(axes) for variation in choices]
     if family.name in variations.NOISES:
@@ -108,7 +114,7 @@ def _varied(case: Case, variation: Variation) -> Case:
     """The case itself, if the variation changes nothing that matters to it."""
     program = regather(case.model.sources)
     for change in variation.changes:
-        program.statements = change(program.statements, case.model)
+        program.statements = change(program.statements, case.model, case.observations.values)
     varied = case_of(replace(check(program, case.model.name), weight=case.model.weight), case.observations)
     return case if Kernel(varied.model).source == Kernel(case.model).source else varied
 

@@ -1,17 +1,23 @@
 """A program's statements with one setting changed. The result goes through the checker like any other."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields, replace
 from typing import Any
 
-from fuzzylang.model.distributions import DISTRIBUTIONS
+import numpy as np
+
+from fuzzylang.arrays import Array
+from fuzzylang.model.distributions import DISTRIBUTIONS, Prior
 from fuzzylang.model.families import EXPOSURE, FAMILIES, SCALE
-from fuzzylang.model.parts import Model
+from fuzzylang.model.intervals import Interval
+from fuzzylang.model.parts import Model, Output, Variable
 from fuzzylang.syntax import tree
 
 Statements = list[tree.Statement]
-# A change takes the statements and the model that they made, and leaves alone what it does not apply to.
-Change = Callable[[Sequence[tree.Statement], Model], Statements]
+Observed = Mapping[str, Array]
+# A change takes the statements, the model that they made and its data. It leaves alone what it does not apply to.
+Change = Callable[[Sequence[tree.Statement], Model, Observed], Statements]
 
 _SCALES = ("sd", "scale", "log_sd")
 # The families that can take the place of another.
@@ -60,7 +66,7 @@ def _rewritten(node: Any, factor: float) -> Any:
 
 def prior_widths(factor: float) -> Change:
     """Every distribution that the author wrote, made wider or narrower."""
-    return lambda statements, _: [
+    return lambda statements, *_: [
         _rewritten(statement, factor) if factor != 1 else statement for statement in statements
     ]
 
@@ -74,24 +80,60 @@ def _with_options(
     ]
 
 
-def output_ranges(factor: float) -> Change:
-    """Widen or narrow the range of each output whose terms follow from its range."""
+def _has(variable: tree.Variable, keyword: str) -> bool:
+    return any(option.keyword == keyword for option in variable.options)
 
-    def change(variable: tree.Variable, option: tree.Option) -> tree.Option:
-        limits = option.value
-        if not (
-            variable.is_output
-            and isinstance(limits, tree.Range)
-            and any(o.keyword == "TERMS" for o in variable.options)
-        ):
-            return option
-        low, high = (
-            _weighted_sum(((1 + factor) / 2, a), ((1 - factor) / 2, b))
-            for a, b in ((limits.low, limits.high), (limits.high, limits.low))
-        )
-        return replace(option, value=replace(limits, low=low, high=high))
 
-    return lambda statements, _: _with_options(statements, change)
+def _possible(variable: Variable) -> Interval:
+    """The values that a range may come to hold. One with no negative values is taken to allow none."""
+    assert variable.range is not None
+    law = variable.likelihood if isinstance(variable, Output) else None
+    if law and law.link != "identity":
+        return -math.inf, math.inf
+    least, most = law.family.domain if law else (-math.inf, math.inf)
+    return max(least, 0.0) if variable.range[0] >= 0 else least, most
+
+
+def _scaled(limits: Interval, factor: float, possible: Interval) -> Interval:
+    """A range scaled about its middle, or from its lower end if nothing lies below, and kept to what is possible."""
+    (low, high), (least, most) = limits, possible
+    width = min(factor * (high - low), most - least)
+    start = low if low == least and high < most else (low + high - width) / 2
+    start = max(min(start, most - width), least)
+    return start, min(start + width, most)
+
+
+def _sets_priors(statement: tree.Variable, variable: Variable, model: Model) -> bool:
+    """Whether priors follow from the variable's range, which the author's own shapes do not rest on."""
+    if variable.range is None or not model.rules or (variable.levels and not _has(statement, "TERMS")):
+        return False
+    if _has(statement, "TERMS"):
+        return True
+    if isinstance(variable, Output):
+        has_unknowns = any(parameter.prior == Prior("uniform", variable.range) for parameter in model.parameters)
+        return has_unknowns and variable.formula is None and not variable.is_mamdani
+    return not (variable.clamp or variable.step)
+
+
+def ranges(factor: float, of_outputs: bool) -> Change:
+    """Widen or narrow the ranges that priors follow from. That of an input keeps the rows that it held."""
+
+    def change(statements: Sequence[tree.Statement], model: Model, observed: Observed) -> Statements:
+        variables = {variable.name: variable for variable in (model.outputs if of_outputs else model.inputs)}
+
+        def scale(statement: tree.Variable, option: tree.Option) -> tree.Option:
+            variable, written = variables.get(statement.name.text), option.value
+            if not (variable and isinstance(written, tree.Range) and _sets_priors(statement, variable, model)):
+                return option
+            assert variable.range is not None
+            held = np.empty(0) if of_outputs else np.clip(observed[variable.name], *variable.range)
+            points = np.concatenate([_scaled(variable.range, factor, _possible(variable)), held])
+            low, high = (tree.Number(written.span, float(end)) for end in (np.nanmin(points), np.nanmax(points)))
+            return replace(option, value=replace(written, low=low, high=high))
+
+        return _with_options(statements, scale) if factor != 1 else list(statements)
+
+    return change
 
 
 def term_family(family: str) -> Change:
@@ -103,13 +145,13 @@ def term_family(family: str) -> Change:
             else option
         )
 
-    return lambda statements, _: _with_options(statements, change)
+    return lambda statements, *_: _with_options(statements, change)
 
 
 def noise(name: str | None, sigma: float | None) -> Change:
     """Use the likelihood family `name`, or the same if None. Its scale is `sigma`, or learned if None."""
 
-    def change(statements: Sequence[tree.Statement], model: Model) -> Statements:
+    def change(statements: Sequence[tree.Statement], model: Model, _: Observed) -> Statements:
         result = list(statements)
         for output, law in model.scored:
             family, span = FAMILIES[name] if name else law.family, law.span
