@@ -74,3 +74,18 @@ def test_a_winner_that_rests_on_an_inputs_range_does_not_survive():
         found = {model["name"]: model["log_evidence"] for model in outcome["models"]}
         assert found == pytest.approx({"learned": right, "fixed": np.log(likelihood(7.2))}, abs=0.1)
     assert result.conclusion.startswith("learned does not survive: it loses to fixed (input range x200)")
+
+
+@pytest.mark.parametrize(
+    ("change", "marks", "limits"),
+    [
+        (variations.moved_marks(0.25), (1, 5.25, 10), (0, 10)),
+        (variations.moved_marks(-0.25), (0, 3, 7.75), (0, 10)),
+        (variations.ranges(0.5, of_outputs=False), (0, 4, 9), (0, 9)),
+        (variations.term_family("gaussians"), (0, 4, 9), (0, 10)),
+    ],
+)
+def test_marks(change, marks, limits):
+    text = f"INPUT x IN [0, 10] TERMS LO, MED, HI AT 0, 4, 9\nOUTPUT y IN [0, 1] TERMS LO, HI\n{RULES}"
+    (x,) = varied(text, change).inputs
+    assert (x.marks, x.range) == (marks, limits)

@@ -34,6 +34,7 @@ class Axes:
     sigmas: Sequence[float | None] = ()  # None learns it.
     drops: Sequence[int] = ()
     input_range_scales: Sequence[float] = ()
+    mark_shifts: Sequence[float] = ()
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,7 @@ def _choices(axes: Axes) -> list[list[Variation]]:
         [Variation(f"priors x{number(f, 3)}", (variations.prior_widths(f),)) for f in axes.prior_scales],
         [Variation(f"output range x{number(f, 3)}", (variations.ranges(f, True),)) for f in axes.range_scales],
         [Variation(f"input range x{number(f, 3)}", (variations.ranges(f, False),)) for f in axes.input_range_scales],
+        [Variation(f"marks {share:+.0%}", (variations.moved_marks(share),)) for share in axes.mark_shifts],
         [Variation(f"terms as {family}", (variations.term_family(family),)) for family in axes.families],
         [Variation(f"without {count(rows, 'row')}", drop=rows) for rows in axes.drops],
     ]
@@ -96,6 +98,7 @@ def _one_at_a_time(leader: Fit) -> list[Variation]:
         prior_scales=(1 / 3, 3),
         range_scales=(0.8, 1.5),
         input_range_scales=(0.8, 1.5),
+        mark_shifts=(-0.25, 0.25),
         families=("triangles", "trapezoids", "partition"),
         drops=(1, max(3, round(0.05 * case.rows))),
     )

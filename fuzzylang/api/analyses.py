@@ -104,6 +104,7 @@ def sensitivity(
     sigma: _Sigma | Iterable[_Sigma] | None = None,
     drop: int | Iterable[int] | None = None,
     input_range_scale: float | Iterable[float] | None = None,
+    mark_shift: float | Iterable[float] | None = None,
     **options: Unpack[AnalysisOptions],
 ) -> TableResult:
     """Whether the winner survives other settings: the usual ones one at a time, or those given in every combination."""
@@ -116,6 +117,7 @@ def sensitivity(
         _numbers("sigma", [None if value == "learn" else value for value in as_list(sigma)], 1e-100, 1e100),
         _numbers("drop", drop, 0, MOST_ROWS),
         _numbers("input_range_scale", input_range_scale, 1e-6, 1e6),
+        _numbers("mark_shift", mark_shift, -0.9, 0.9),
     )
     ranking = obtain(fitted, options, settings.roughly(0.1)).ranking
     require_estimate(ranking.models[0], "test")

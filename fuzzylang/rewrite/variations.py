@@ -116,7 +116,7 @@ def _sets_priors(statement: tree.Variable, variable: Variable, model: Model) -> 
 
 
 def ranges(factor: float, of_outputs: bool) -> Change:
-    """Widen or narrow the ranges that priors follow from. That of an input keeps the rows that it held."""
+    """Widen or narrow the ranges that priors follow from. Each keeps its marks, and that of an input keeps its rows."""
 
     def change(statements: Sequence[tree.Statement], model: Model, observed: Observed) -> Statements:
         variables = {variable.name: variable for variable in (model.outputs if of_outputs else model.inputs)}
@@ -127,11 +127,31 @@ def ranges(factor: float, of_outputs: bool) -> Change:
                 return option
             assert variable.range is not None
             held = np.empty(0) if of_outputs else np.clip(observed[variable.name], *variable.range)
-            points = np.concatenate([_scaled(variable.range, factor, _possible(variable)), held])
+            points = np.concatenate([_scaled(variable.range, factor, _possible(variable)), variable.marks, held])
             low, high = (tree.Number(written.span, float(end)) for end in (np.nanmin(points), np.nanmax(points)))
             return replace(option, value=replace(written, low=low, high=high))
 
         return _with_options(statements, scale) if factor != 1 else list(statements)
+
+    return change
+
+
+def moved_marks(share: float) -> Change:
+    """Move each mark after AT by this share of the way to the next one up, or down if it is negative."""
+
+    def change(statements: Sequence[tree.Statement], model: Model, _: Observed) -> Statements:
+        variables = {variable.name: variable for variable in (*model.inputs, *model.outputs)}
+
+        def move(statement: tree.Variable, option: tree.Option) -> tree.Option:
+            variable = variables.get(statement.name.text)
+            if not (option.marks and variable and variable.range):
+                return option
+            gaps = np.pad(np.diff(variable.marks), (0, 1) if share > 0 else (1, 0), mode="edge")
+            moved = np.clip(variable.marks + share * gaps, *variable.range)
+            marks = (tree.Number(node.span, float(mark)) for node, mark in zip(option.marks, moved, strict=True))
+            return replace(option, marks=tuple(marks))
+
+        return _with_options(statements, move)
 
     return change
 
@@ -141,7 +161,7 @@ def term_family(family: str) -> Change:
         is_singletons = isinstance(option.value, tree.Name) and option.value.word == "singletons"
         return (
             replace(option, value=tree.Name(option.span, family))
-            if option.keyword == "TERMS" and not is_singletons and not option.marks
+            if option.keyword == "TERMS" and not is_singletons and not option.marks and not option.marks
             else option
         )
 
