@@ -4,7 +4,7 @@ Their priors are scaled to the outcome, because a careless prior can cost a regr
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -13,17 +13,23 @@ from fuzzylang.arrays import Array
 from fuzzylang.checking.checker import check
 from fuzzylang.checking.loading import gather
 from fuzzylang.checking.spelling import model_facts, spelt
-from fuzzylang.diagnostics import Source, listing, number
+from fuzzylang.diagnostics import Source, count, listing, number
+from fuzzylang.diagnostics.layout import printable
 from fuzzylang.fitting.cases import Case, case_of
 from fuzzylang.fitting.fit import Fit
 from fuzzylang.interpreter.expressions import evaluate
 from fuzzylang.interpreter.inference import known_values
 from fuzzylang.interpreter.priors import prior_medians
+from fuzzylang.model import limits
 from fuzzylang.model.expressions import Expr, references
 from fuzzylang.model.families import EXPOSURE, SCALE, SHAPE
 from fuzzylang.model.parts import Likelihood, Output, Variable
 from fuzzylang.model.usage import for_prediction
 from fuzzylang.syntax.quoting import quoted
+
+_MOST_OFFSETS = 100
+_MOST_TRIED_APART = 8  # With more LEVELS inputs than this, all take slopes or all take offsets.
+_REMARK = "# "  # A baseline's comments say what form it took, and are saved with it.
 
 
 @dataclass
@@ -43,20 +49,93 @@ class _Declarations:
     def add(self, variable: Variable, values: Array) -> str:
         name = self.fresh(variable.name)
         self.values[name] = values
+        # CATEGORIES too, so that a formula can pick out each word by its number.
         levels = f" LEVELS {', '.join(map(quoted, variable.levels))}" if variable.levels else ""
         keyword = "OUTPUT" if isinstance(variable, Output) else "INPUT"
         self.lines.append(f"{keyword} {quoted(name)} FROM {spelt(variable.column, quoted, repr)}{levels}")
         return name
 
 
-def baseline_cases(cases: Sequence[Case], leader: Case) -> list[Case]:
-    predictors: list[tuple[Variable, Array]] = []
-    for case in cases:
-        for variable in for_prediction(case.model).inputs:
-            x = case.observations.values[variable.name]
-            if np.ptp(x) > 1e-90 and not any(np.array_equal(x, other) for _, other in predictors):
-                predictors.append((variable, x))
-    return [_baseline("constant", [], leader), *([_baseline("linear", predictors, leader)] if predictors else [])]
+@dataclass(frozen=True, eq=False)
+class _Predictor:
+    variable: Variable
+    values: Array
+
+    @property
+    def codes(self) -> list[int]:
+        """The words that occur, from the commonest down."""
+        codes, counts = np.unique(self.values, return_counts=True)
+        return [int(code) for code in codes[np.argsort(-counts, kind="stable")]]
+
+    @property
+    def has_choice(self) -> bool:
+        """Whether a slope and offsets both make sense, and differ."""
+        return bool(self.variable.levels) and not self.variable.unordered and len(self.codes) > 2
+
+    def repeats(self, other: "_Predictor") -> bool:
+        """Whether both hold the same numbers, or the same words in whatever order."""
+        if not (self.variable.levels and other.variable.levels):
+            return np.array_equal(self.values, other.values)
+        return len(self.codes) == len(other.codes) == np.unique([self.values, other.values], axis=1).shape[1]
+
+
+def constant_baseline(leader: Case) -> Case:
+    return _baseline("constant", [], [], leader)
+
+
+def fitted_baselines(cases: Sequence[Case], leader: Case, fits: Callable[[Sequence[Case]], list[Fit]]) -> list[Fit]:
+    """The constant and, if any input varies, the linear model. Each LEVELS input takes the form of higher evidence."""
+    predictors = _predictors(cases)
+    if not predictors:
+        return fits([constant_baseline(leader)])
+    choices = frozenset(predictor for predictor in predictors if predictor.has_choice)
+
+    def linear(sloped: frozenset[_Predictor]) -> Case:
+        by_word = [p for p in predictors if p.variable.unordered or p in choices - sloped]
+        return _baseline("linear", predictors, by_word, leader)
+
+    # Each slope is tried among offsets, where no other input's misfit can hide its own.
+    none = frozenset[_Predictor]()
+    singles = [frozenset([p]) for p in predictors if p in choices and len(choices) <= _MOST_TRIED_APART]
+    forms = list(dict.fromkeys([choices, none, *singles]))
+    constant, *fitted = fits([constant_baseline(leader), *map(linear, forms)])
+    tried = dict(zip(forms, fitted, strict=True))
+    better = none.union(*(single for single in singles if _merit(tried[single]) > _merit(tried[none])))
+    if better not in tried:
+        (tried[better],) = fits([linear(better)])
+    return [constant, max(tried.values(), key=_merit)]
+
+
+def _merit(fit: Fit) -> tuple[bool, float]:
+    return fit.has_estimate, fit.log_evidence
+
+
+def _predictors(cases: Sequence[Case]) -> list[_Predictor]:
+    every = [
+        _Predictor(v, case.observations.values[v.name]) for case in cases for v in for_prediction(case.model).inputs
+    ]
+    kept: list[_Predictor] = []
+    # Where one model gives the words an order and another does not, the order leaves both forms open.
+    for predictor in sorted(every, key=lambda predictor: predictor.variable.unordered):
+        if np.ptp(predictor.values) > 1e-90 and not any(map(predictor.repeats, kept)):
+            kept.append(predictor)
+    return kept
+
+
+def _words_each(by_word: Sequence[_Predictor], room: int) -> int:
+    """The most offsets that an input may have, if all together are to fit in `room`."""
+    sizes = np.array([len(predictor.codes) for predictor in by_word])
+    return next((most for most in range(room, 1, -1) if np.minimum(sizes, most).sum() <= room), 1)
+
+
+def _slope(name: str, x: Array) -> dict[str, str]:
+    """The name of a coefficient, and what it multiplies."""
+    return {f"per_{name}": f"({quoted(name)} - {_near(x.mean(), x.std())}) / {number(x.std(), 2)}"}
+
+
+def _offsets(name: str, predictor: _Predictor, most: int) -> dict[str, str]:
+    words = predictor.variable.levels
+    return {f"{name} {words[k]}": f"max(0, 1 - abs({quoted(name)} - {k}))" for k in sorted(predictor.codes[:most])}
 
 
 def _near(value: float, scale: float) -> str:
@@ -64,19 +143,30 @@ def _near(value: float, scale: float) -> str:
     return number(round(value, 1 - math.floor(math.log10(scale))), 15)
 
 
-def _baseline(name: str, predictors: Sequence[tuple[Variable, Array]], leader: Case) -> Case:
+def _baseline(name: str, predictors: Sequence[_Predictor], by_word: Sequence[_Predictor], leader: Case) -> Case:
+    """The predictors in `by_word` have an offset for each word, and the others a slope."""
     declared, lines = _Declarations(), []
     outputs = [declared.add(output, leader.observations.values[output.name]) for output, _ in leader.model.scored]
-    inputs = [declared.add(variable, x) for variable, x in predictors]
+    most = _words_each(
+        by_word, min(_MOST_OFFSETS, limits.PARAMETERS - 3 * len(outputs) - len(predictors)) // len(outputs)
+    )
+    columns: list[tuple[str, str]] = []
+    for predictor in predictors:
+        column = declared.add(predictor.variable, predictor.values)
+        by_offsets = predictor in by_word
+        columns += (_offsets(column, predictor, most) if by_offsets else _slope(column, predictor.values)).items()
+        if by_offsets:
+            which = "each word" if most >= len(predictor.codes) else f"its {count(most, 'commonest word')} only"
+            lines.append(f"{_REMARK}{printable(column)} has an offset for {which}")
     for outcome, (output, likelihood) in zip(outputs, leader.model.scored, strict=True):
         prefix = f"{outcome} " if len(outputs) > 1 else ""
         centre, spread, slope_spread = _scales(leader, output, likelihood)
         terms = [quoted(declared.fresh(f"{prefix}level"))]
         lines.append(f"PRIOR {terms[0]} ~ normal({_near(centre, spread)}, {number(spread, 2)})")
-        for column in inputs:
-            slope, x = quoted(declared.fresh(f"{prefix}per_{column}")), declared.values[column]
-            lines.append(f"PRIOR {slope} ~ normal(0, {number(slope_spread, 2)})")
-            terms.append(f"{slope} * ({quoted(column)} - {_near(x.mean(), x.std())}) / {number(x.std(), 2)}")
+        for label, multiplied in columns:
+            coefficient = quoted(declared.fresh(prefix + label))
+            lines.append(f"PRIOR {coefficient} ~ normal(0, {number(slope_spread, 2)})")
+            terms.append(f"{coefficient} * {multiplied}")
         lines.append(f"{quoted(outcome)} = {' + '.join(terms)}")
         family, span = likelihood.family, float(np.ptp(declared.values[outcome])) or spread
         learned = {SCALE: f"loguniform({number(span / 1000, 2)}, {number(span, 2)})", SHAPE: "?"}
@@ -119,7 +209,7 @@ def _scales(leader: Case, output: Output, likelihood: Likelihood) -> tuple[float
 
 
 def described(baseline: Fit) -> str:
-    """A sentence that gives the baselines' priors. Pass the linear baseline if there is one."""
+    """Words that give the baselines' priors. Pass the linear baseline if there is one."""
     model = baseline.case.model
     facts = model_facts(model)
     by_prior: dict[str, list[str]] = {}
@@ -129,4 +219,6 @@ def described(baseline: Fit) -> str:
     laws = listing(
         law.family.name + ("" if law.link == "identity" else f" with a {law.link} link") for _, law in model.scored
     )
-    return f"The baselines are {laws}, on standardised inputs, with {priors}."
+    remarks = [line.removeprefix(_REMARK) for line in model.text.split("\n") if line.startswith(_REMARK)]
+    forms = f" In the linear one, {listing(remarks, 'and', most=6)}." if remarks else ""
+    return f"The baselines are {laws}, on standardised inputs, with {priors}.{forms}"

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from fuzzylang.comparison.baselines import baseline_cases
+from fuzzylang.comparison.baselines import fitted_baselines
 from fuzzylang.comparison.doubts import account, remedy
 from fuzzylang.comparison.posterior_checks import posterior_checks
 from fuzzylang.comparison.prior_checks import prior_checks
@@ -76,4 +76,4 @@ def compare(study: Study, settings: Settings, baselines: bool = True) -> Ranking
     ranking = rank(fits, study)
     if not baselines:
         return ranking
-    return rank(fits, study, settings.fits(baseline_cases(study.cases, ranking.models[0].case)))
+    return rank(fits, study, fitted_baselines(study.cases, ranking.models[0].case, settings.fits))

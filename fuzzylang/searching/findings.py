@@ -10,7 +10,7 @@ from typing import TypeVar
 import numpy as np
 
 from fuzzylang.analysis.validation import Score, on_new_rows
-from fuzzylang.comparison.baselines import baseline_cases
+from fuzzylang.comparison.baselines import constant_baseline
 from fuzzylang.comparison.comparing import Settings
 from fuzzylang.comparison.figures import odds
 from fuzzylang.comparison.ranking import TOO_CLOSE, grade
@@ -170,7 +170,7 @@ def _fitted(
 
 def _constant(search: Search, settings: Settings, test_rows: Observations | None) -> Finalist:
     case, scores = search.context.case, {}
-    (fit,) = settings.fits(baseline_cases([case], case)[:1])
+    (fit,) = settings.fits([constant_baseline(case)])
     if test_rows:
         scores = on_new_rows(fit, test_rows).score(Case(case.model, test_rows)).figures("test", case.model)
     return Finalist("constant", (), fit.log_evidence, fit.log_evidence_error, fit.status, LOG_PRIOR_OF_NO_RULES, scores)
