@@ -74,3 +74,8 @@ def is_missing(cell: Any) -> bool:
     if isinstance(cell, str):
         return cell.strip().casefold() in MISSING
     return cell is None or (isinstance(cell, float) and math.isnan(cell)) or str(cell) in ("<NA>", "NaT", "nan", "--")
+
+
+def is_empty(cell: Any) -> bool:
+    """Whether the cell holds no word at all. Python's None is not the level None, though it prints as that."""
+    return is_blank(cell) or (not isinstance(cell, str) and is_missing(cell))

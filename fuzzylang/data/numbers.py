@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from fuzzylang.arrays import Array
-from fuzzylang.data.cells import TRUTH, Numeral, is_missing, numeral
+from fuzzylang.data.cells import TRUTH, Numeral, is_empty, is_missing, numeral
 from fuzzylang.data.table import Table, fold
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, error, listing, number, rows_phrase, suggest, warning
 from fuzzylang.diagnostics.settings import setting
@@ -168,12 +168,12 @@ def _unit_notes(table: Table, column: int, numerals: Mapping[str, Numeral]) -> t
 
 def _words(table: Table, column: int, levels: Sequence[str]) -> Column:
     cells, codes = table.columns[column], {as_word(level): float(k) for k, level in enumerate(levels)}
-    words = [as_word(cell) for cell in cells]
+    words = [None if is_empty(cell) else as_word(cell) for cell in cells]
     strange = [i for i, word in enumerate(words) if word not in codes and not is_missing(cells[i])]
     if strange:
-        remedy = suggest(words[strange[0]], levels, "its LEVELS are")
+        remedy = suggest(as_word(cells[strange[0]]), levels, "its LEVELS are")
         raise _fault(table, column, strange, "is not one of the variable's LEVELS", remedy)
-    return Column(np.array([codes.get(word, np.nan) for word in words]))
+    return Column(np.array([np.nan if word is None else codes.get(word, np.nan) for word in words]))
 
 
 def as_word(cell: Any) -> str:

@@ -1,84 +1,40 @@
 """A first variables file and rule file for a spreadsheet."""
 
-import re
-import unicodedata
+import textwrap
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from fuzzylang.arrays import Array
-from fuzzylang.data.cells import is_missing, is_numeric
-from fuzzylang.data.numbers import numbers
 from fuzzylang.data.table import Table, fold
-from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Source, error, number
+from fuzzylang.diagnostics import FuzzylangError, Source, error, number
 from fuzzylang.diagnostics.layout import printable
 from fuzzylang.diagnostics.wording import rounded_outward
+from fuzzylang.rewrite.defaults import input_marks, noise_of, output_marks
+from fuzzylang.rewrite.survey import Survey, surveyed
 from fuzzylang.syntax import tree
 from fuzzylang.syntax.entries import Entry
 from fuzzylang.syntax.printer import formatted, printed
 from fuzzylang.syntax.quoting import quoted
 
 VARIABLES_FILE, RULES_FILE = "variables.fbl", "starter.fbl"
-_MOST_LEVELS = 12
-_MOST_INPUTS = 40
-# Words whose order is plain. Others keep the order in which they first appear.
-_SCALES = (
-    ("none", "very low", "low", "lo", "medium", "med", "moderate", "high", "hi", "very high"),
-    (
-        "very poor",
-        "bad",
-        "poor",
-        "negative",
-        "fair",
-        "neutral",
-        "average",
-        "avg",
-        "good",
-        "positive",
-        "very good",
-        "excellent",
-    ),
-    ("small", "medium", "large"),
-)
+_WORDS = {2: ("LO", "HI"), 3: ("LO", "MED", "HI")}
 
-
-@dataclass(frozen=True)
-class Survey:
-    """What one column holds."""
-
-    header: str
-    name: str
-    values: Array | None = None  # None if it cannot be a variable.
-    levels: tuple[str, ...] = ()
-    trouble: str = ""
-    notes: tuple[Diagnostic, ...] = ()
-
-    @property
-    def present(self) -> Array:
-        assert self.values is not None
-        return self.values[~np.isnan(self.values)]
-
-    @property
-    def is_binary(self) -> bool:
-        return set(np.unique(self.present)) == {0, 1}
+Marks = dict[str, float]  # Where each of a variable's terms stands.
 
 
 @dataclass(frozen=True)
 class Starter:
     columns: list[Survey]
     target: Survey
+    terms: dict[str, Marks]  # Of each variable, with the target last.
     files: dict[str, str]
 
 
 def starter(table: Table, target: str, data: tree.Data | None) -> Starter:
     place = table.find(target, None)
-    columns: list[Survey] = []
-    for k in range(len(table.headers)):
-        found = _survey(table, k, _name(table.headers[k], [column.name for column in columns]), must_read=k == place)
-        if k != place and found.values is not None and sum(c.values is not None for c in columns) >= _MOST_INPUTS:
-            found = replace(found, values=None, trouble=f"past the first {_MOST_INPUTS} columns")
-        columns.append(found)
+    columns = surveyed(table, place)
     output = columns[place]
     inputs = [column for column in columns if column.values is not None and column is not output]
     if output.values is None or len(output.levels) > 2:
@@ -87,117 +43,104 @@ def starter(table: Table, target: str, data: tree.Data | None) -> Starter:
         raise FuzzylangError(error(f"{output.header} cannot be the target: {reason}", table.place(place), remedy))
     if not inputs:
         raise FuzzylangError(error(f"{table.name} has no other column that could be an input", table.name, "add one"))
+    terms = {column.name: _input_terms(column) for column in inputs} | {output.name: _named(output_marks(output))}
     variables = [
         "# What the words mean. Every rule file here includes this one, so that only their rules differ.",
-        "# The ranges were taken from the data: change them to what is possible, not just what was seen.",
+        "# Each word holds most fully near its mark after AT. The marks and the ranges were taken from the",
+        "# data: change the marks to what you mean by the words, and the ranges to what is possible.",
         printed([Entry(data)]) if data else "",
         "",
-        *map(_input_line, inputs),
+        *(_input_line(column, terms[column.name]) for column in inputs),
         "",
-        *_output_lines(output),
+        *_output_lines(output, terms[output.name]),
     ]
-    files = {VARIABLES_FILE: variables, RULES_FILE: _rules(inputs, output)}
-    return Starter(columns, output, {name: formatted(Source(name, "\n".join(lines))) for name, lines in files.items()})
+    files = {VARIABLES_FILE: variables, RULES_FILE: _rules(inputs, output, terms)}
+    texts = {name: formatted(Source(name, "\n".join(lines))) for name, lines in files.items()}
+    return Starter(columns, output, terms, texts)
 
 
-def _name(header: str, taken: Sequence[str]) -> str:
-    """A short name that needs no quotes."""
-    plain = re.sub(r"\(.*?\)|\[.*?\]", " ", unicodedata.normalize("NFC", header))
-    words = "".join(c if f"a{c}".isidentifier() else " " for c in plain).split()
-    stem = "_".join(words[:4]) or "column"
-    stem = stem if quoted(stem) == stem else f"x_{stem}"
-    folded = {name.casefold() for name in taken}
-    return next(
-        n for k in range(1, len(taken) + 2) if (n := stem if k == 1 else f"{stem}_{k}").casefold() not in folded
-    )
+def _named(marks: Sequence[float]) -> Marks:
+    return dict(zip(_WORDS[len(marks)], marks, strict=True))
 
 
-def _survey(table: Table, column: int, name: str, must_read: bool) -> Survey:
-    header, cells = table.headers[column], table.columns[column]
-    if not header or table.matches(header) != [column]:
-        return Survey(header, name, trouble="its header is repeated" if header else "it has no header")
-    levels: tuple[str, ...] = ()
-    try:
-        read = numbers(table, column)
-    except FuzzylangError as problem:
-        filled = [cell for cell in cells if not is_missing(cell)]
-        words = {fold(str(cell)): " ".join(str(cell).split()) for cell in filled}
-        if sum(map(is_numeric, filled[:1000])) > len(filled[:1000]) / 2:
-            if must_read:
-                raise
-            fault = replace(problem.diagnostics[0], severity="warning")
-            return Survey(header, name, trouble="see the warning", notes=(fault,))
-        if len(words) > min(_MOST_LEVELS, len(filled) - 1):
-            return Survey(header, name, trouble=f"{len(words):,} different texts")
-        scale = next((scale for scale in _SCALES if set(words) <= set(scale)), tuple(words))
-        levels = tuple(words[word] for word in scale if word in words)
-        read = numbers(table, column, levels)
-    found = Survey(header, name, read.values, levels, notes=read.notes)
-    if len(np.unique(found.present)) < 2:
-        return Survey(header, name, trouble="it never changes" if len(found.present) else "it is empty")
-    return found
+def _input_terms(column: Survey) -> Marks:
+    if column.levels or column.is_binary:
+        return {word: float(k) for k, word in enumerate(column.levels or ("NO", "YES"))}
+    return _named(input_marks(column.present))
+
+
+def _comment(text: str) -> list[str]:
+    return [f"# {line}" for line in textwrap.wrap(printable(text), 98)]
+
+
+def _exact(value: float) -> str:
+    return number(value, 12 if float(number(value, 12)) == value else 17)
 
 
 def _declared(keyword: str, column: Survey) -> str:
     source = "" if fold(column.name) == fold(column.header) else f" FROM {quoted(column.header)}"
-    levels = f" LEVELS {', '.join(map(quoted, column.levels))}" if column.levels else ""
-    return f"{keyword} {column.name}{source}{levels}"
+    words = f" {'CATEGORIES' if column.unordered else 'LEVELS'} {', '.join(map(quoted, column.levels))}"
+    return f"{keyword} {column.name}{source}{words if column.levels else ''}"
 
 
-def _range(low: float, high: float) -> str:
-    return "IN [{}, {}]".format(
-        *(number(end, 17 if float(number(end, 12)) != end else 12) for end in rounded_outward(low, high))
-    )
+def _range_and_terms(values: Array, marks: Marks, family: str = "") -> str:
+    held = np.append(values, list(marks.values()))
+    low, high = map(_exact, rounded_outward(float(held.min()), float(held.max())))
+    return f"IN [{low}, {high}] TERMS {', '.join(marks)}{family} AT {', '.join(map(_exact, marks.values()))}"
 
 
-def _terms(column: Survey) -> list[str]:
-    return [quoted(level) for level in column.levels] or (["NO", "YES"] if column.is_binary else ["LO", "MED", "HI"])
-
-
-def _input_line(column: Survey) -> str:
+def _input_line(column: Survey, marks: Marks) -> str:
     if column.levels:
         return _declared("INPUT", column)
     if column.is_binary:
         return f"{_declared('INPUT', column)} IN [0, 1]\n    TERM NO  = singleton(0)\n    TERM YES = singleton(1)"
-    # A little room on each side, so that the extreme rows do not sit where a middle term is 0.
-    low, high = float(column.present.min()), float(column.present.max())
-    room = 0.02 * (high - low)
-    limits = _range(max(low - room, 0.0) if low >= 0 else low - room, high + room)
-    return f"{_declared('INPUT', column)} {limits} TERMS LO, MED, HI"
+    return f"{_declared('INPUT', column)} {_range_and_terms(column.present, marks)}"
 
 
-def _output_lines(column: Survey) -> list[str]:
-    if column.is_binary:
-        meaning = f'"{printable(column.levels[1])}"' if column.levels else "a yes"
-        declared = f"{_declared('OUTPUT', column)} IN [0, 1] TERMS LO, MED, HI AS singletons"
-        return [f"# The chance of {meaning}.", declared, f"LIKELIHOOD {column.name} ~ bernoulli"]
-    low, high = float(column.present.min()), float(column.present.max())
-    room = 0.8 * (high - low)
+def _output_lines(column: Survey, marks: Marks) -> list[str]:
+    noise, options = noise_of(column), _range_and_terms(column.present, marks, " AS singletons")
+    event = f'"{column.levels[1]}"' if column.levels else "a yes"
+    meaning = f"the chance of {event}" if column.is_binary else "one value"
+    usual = list(marks.values())[1] if len(marks) == 3 else sum(marks.values()) / 2
     return [
-        "# Wider than the data, because a centroid stays near the middle of its range.",
-        f"{_declared('OUTPUT', column)} {_range(low - room, high + room)} TERMS LO, MED, HI",
+        *_comment(f"Each word is {meaning}, learned near its mark. DEFAULT is for a row where no rule applies."),
+        f"{_declared('OUTPUT', column)} {options} DEFAULT {_exact(usual)}",
+        "",
+        *_comment(noise.reason),
+        f"LIKELIHOOD {column.name} ~ {noise.family}",
     ]
 
 
-def _correlation(column: Survey, output: Survey) -> float:
-    """The correlation with the target, shrunk by the share of rows that missing values would cost."""
+def _effects(column: Survey, marks: Marks, output: Survey) -> tuple[float, Array]:
+    """How much of the target the input's terms explain, beyond chance, and the target's mean rank under each.
+
+    Ranks keep a few huge values from deciding it.
+    """
     assert column.values is not None and output.values is not None
-    both = ~np.isnan(column.values + output.values)
-    x, y = column.values[both], output.values[both]
-    return float(np.corrcoef(x, y)[0, 1] * both.mean()) if both.any() and np.ptp(x) and np.ptp(y) else 0.0
+    both, places = ~np.isnan(column.values + output.values), list(marks.values())
+    ordered = np.sort(output.present)
+    ranks = sum(np.searchsorted(ordered, output.values[both], side) for side in ("left", "right")) - len(ordered)
+    degrees = np.array([np.interp(column.values[both], places, unit) for unit in np.eye(len(places))])
+    sizes = degrees.sum(axis=1)
+    means = degrees @ ranks / np.maximum(sizes, 1e-9)
+    by_chance = (len(places) - 1) * len(ordered) ** 2 / 3
+    return float(sizes @ means**2 - by_chance), means
 
 
-def _rules(inputs: Sequence[Survey], output: Survey) -> list[str]:
-    chosen = max(inputs, key=lambda column: abs(_correlation(column, output)))
-    terms, conclusions = _terms(chosen), ["LO", "MED", "HI"][:: 1 if _correlation(chosen, output) >= 0 else -1]
-    stride = 2 / (len(terms) - 1)
+def _rules(inputs: Sequence[Survey], output: Survey, terms: dict[str, Marks]) -> list[str]:
+    effects = {column.name: _effects(column, terms[column.name], output) for column in inputs}
+    chosen = max(inputs, key=lambda column: effects[column.name][0])
+    means, conclusions = effects[chosen.name][1], list(terms[output.name])
+    steps = np.rint((len(conclusions) - 1) * (means - means.min()) / (np.ptp(means) or 1)).astype(int)
     rules = [
-        f"R{k + 1}: IF {chosen.name} IS {term} THEN {output.name} IS {conclusions[round(k * stride)]}"
-        for k, term in enumerate(terms)
+        f"R{k + 1}: IF {chosen.name} IS {quoted(term)} THEN {output.name} IS {conclusions[steps[k]]}"
+        for k, term in enumerate(terms[chosen.name])
     ]
     return [
-        f"# Illustrative rules, made by fuzzylang init: {chosen.name} is the input most correlated with",
-        f"# {output.name}. Copy this file once for each opinion, and rewrite the rules.",
+        *_comment(
+            f"Illustrative rules, made by fuzzylang init: {chosen.name} is the input that says most about "
+            f"{output.name}. Copy this file once for each opinion, and rewrite the rules."
+        ),
         f'INCLUDE "{VARIABLES_FILE}"',
         "",
         *rules,

@@ -1,0 +1,74 @@
+"""First choices that a column's values suggest: where its words stand, and how a target scatters."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from fuzzylang.arrays import Array
+from fuzzylang.rewrite.survey import Survey, header_words
+
+_SHARES = (0.1, 0.5, 0.9)
+_COUNT_WORDS = {"count", "counts", "number", "num", "n"}
+
+
+@dataclass(frozen=True)
+class Noise:
+    family: str  # As it is written after the ~.
+    reason: str
+
+
+def noise_of(target: Survey) -> Noise:
+    y, name = target.present, target.name
+    if target.is_binary:
+        return Noise("bernoulli", f"{name} has two outcomes, so the rules give a chance.")
+    if _is_count(target):
+        if y.var() <= 1.5 * y.mean():
+            return Noise("poisson", f"{name} looks like a count, so the rules give its mean.")
+        return Noise("negative_binomial(?)", f"{name} looks like a count, and varies more than a Poisson count does.")
+    is_skewed = y.min() >= 0 and np.mean(((y - y.mean()) / y.std()) ** 3) > 1
+    # Whether a lognormal would fit the column as a whole better than a normal.
+    if is_skewed and y.min() > 0 and np.log(y).std() * np.exp(np.log(y).mean()) < y.std():
+        return Noise("lognormal(?)", f"{name} is above 0 with a long upper tail, so the rules give its median.")
+    if is_skewed and y.min() == 0:
+        return Noise("normal(?)", f"{name} has a long upper tail, but also zeros, which lognormal cannot give.")
+    return Noise("normal(?)", f"{name} looks like a measurement, so the rules give its mean.")
+
+
+def _is_count(target: Survey) -> bool:
+    """Whole numbers can also be a rounded measurement, an amount of money or a rating, which scatter otherwise."""
+    y = target.present
+    if y.min() < 0 or (y % 1).any():
+        return False
+    typical = np.median(y[y > 0])
+    starts_low = (y.min() == 0 and typical <= 50) or (y.min() == 1 and typical <= 10)
+    return bool(_COUNT_WORDS & set(header_words(target.header)) or (starts_low and y.var() >= 0.6 * y.mean()))
+
+
+def input_marks(x: Array) -> list[float]:
+    """Two or three rising marks, for values that are not all the same."""
+    marks = set(np.quantile(x, _SHARES, method="nearest").tolist())
+    if len(marks) == 1:  # Most rows hold one value. The words must also tell the others from it.
+        (usual,) = marks
+        marks |= {float(np.quantile(rest, 0.5, method="nearest")) for rest in (x[x < usual], x[x > usual]) if len(rest)}
+    return _readable(sorted(marks), [0.0] if x.min() >= 0 else [])
+
+
+def output_marks(target: Survey) -> list[float]:
+    """Where the rules' conclusions may lie. They are means, which need not be values that a row can have."""
+    y = target.present
+    mean = float(y.mean())
+    if target.is_binary:  # The odds of the whole column, and a quarter and four times those.
+        return _readable([factor * mean / (1 + (factor - 1) * mean) for factor in (0.25, 1, 4)], [0.0, 1.0])
+    if y.min() == 0 == np.median(y):
+        return _readable([mean / 3, mean, min(3 * mean, float(y.max()))], [0.0])
+    return input_marks(y)
+
+
+def _readable(marks: list[float], bounds: list[float]) -> list[float]:
+    """Each mark in the fewest digits that keep it well clear of the other marks and of the bounds."""
+    rounded = []
+    for mark in marks:
+        room = min(abs(mark - other) for other in (*marks, *bounds) if other != mark)
+        rounded.append(round(mark, -math.floor(math.log10(room / 3))))
+    return rounded

@@ -1,0 +1,108 @@
+"""What `init` makes of a table."""
+
+import numpy as np
+import openpyxl
+import pytest
+
+import fuzzylang
+from fuzzylang.fitting.cases import bind
+from fuzzylang.model.parts import clauses
+
+RNG = np.random.default_rng(0)
+X = RNG.uniform(0, 10, 200)
+Y = X + RNG.normal(0, 1, 200)
+
+
+def started(**columns):
+    return fuzzylang.init({"x": X, "y": Y} | columns, "y", out=None)
+
+
+def variable(result, name):
+    return next(v for v in (*result.model.inputs, *result.model.outputs) if v.name == name)
+
+
+@pytest.mark.parametrize(
+    ("values", "marks", "limits"),
+    [
+        (np.linspace(1013.7, 4987.1, 200), (1400, 3000, 4600), (1000, 5000)),
+        (np.linspace(1e9 + 0.03, 1e9 + 1.03, 200), (1e9 + 0.1, 1e9 + 0.5, 1e9 + 0.9), (1e9, 1e9 + 1.1)),
+        (np.geomspace(0.001, 1000, 200), (0.004, 1, 250), (0, 1000)),
+        (np.r_[np.zeros(120), np.full(80, 7)], (0, 7), (0, 7)),
+        (np.r_[np.zeros(195), 10, 20, 30, 40, 50], (0, 30), (0, 50)),
+        (np.r_[-3, np.ones(198), 6], (-3, 1, 6), (-3, 6)),
+    ],
+)
+def test_marks_are_readable_quantiles_and_ties_merge(values, marks, limits):
+    made = variable(started(z=values), "z")
+    assert (made.marks, made.range) == (marks, limits)
+
+
+@pytest.mark.parametrize(
+    ("y", "family", "why"),
+    [
+        (Y, "normal", "a measurement"),
+        (np.round(50 + 3 * Y), "normal", "a measurement"),
+        (np.clip(np.round(2 + Y / 5), 1, 5), "normal", "a measurement"),
+        (RNG.poisson(2, 200), "poisson", "a count"),
+        (RNG.poisson(0.03, 200) * 2, "negative_binomial", "varies more"),
+        (RNG.poisson(np.exp(X / 3)), "negative_binomial", "varies more"),
+        (np.round(1000 * np.exp(Y / 2)), "lognormal", "long upper tail"),
+        (np.round(1000 * np.exp(Y / 2)) * (X > 6), "normal", "also zeros"),
+        (Y > 9, "bernoulli", "two outcomes"),
+        (np.where(Y > 9, "broken", "sound"), "bernoulli", 'the chance of "broken"'),
+    ],
+)
+def test_the_likelihood_suits_the_target(y, family, why):
+    result = started(y=y)
+    ((output, law),) = result.model.scored
+    assert (law.family.name, output.is_mamdani) == (family, False)
+    assert why in result.files["variables.fbl"]
+    assert output.range[0] >= 0 or y is Y
+    assert bind([result.model], {"x": X, "y": y}).cases[0].rows == 200
+
+
+def test_identifiers_are_passed_over():
+    unique, steps = RNG.permutation(200) * 7 + 5000, np.arange(1, 201)
+    result = started(PolicyID=unique, claim_no=unique, n=steps, name=[f"u{k}" for k in steps], cost=unique, day=steps)
+    left_out = {c["column"]: c["values"] for c in result.columns if c["role"] == "left out"}
+    assert list(left_out) == ["PolicyID", "claim_no", "n", "name"]
+    assert all(reason.startswith("an identifier") for reason in left_out.values())
+    assert fuzzylang.init({"dose": steps, "y": Y}, "y", out=None).model.inputs[0].name == "dose"
+
+
+@pytest.mark.parametrize(
+    ("cells", "levels", "unordered", "missing"),
+    [
+        (["west", "east", "north", "-"], ("west", "east", "north"), True, 50),
+        (["High", "None", "low", None], ("None", "low", "High"), False, 50),
+        (["EU", "NA", "", np.nan], ("EU", "NA"), True, 100),
+        (["None", "yes"], ("None", "yes"), False, 0),
+        ([12, 3, 3, 7], ("3", "7", "12"), True, 0),
+    ],
+)
+def test_words(cells, levels, unordered, missing):
+    result = started(site_id=cells * (200 // len(cells)))
+    made = variable(result, "site_id")
+    assert (made.levels, made.unordered, result.columns[-1]["missing"]) == (levels, unordered, missing)
+    assert any("NA is kept" in warning for warning in result.warnings) == ("NA" in levels)
+
+
+def test_an_empty_cell_of_a_workbook_is_not_the_level_none(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [("damage", "y"), ("None", 1.5), (None, 2.5), ("major", 3.5)]:
+        book.active.append(row)
+    book.save(tmp_path / "d.xlsx")
+    model = fuzzylang.parse("INPUT damage LEVELS None, major\nOUTPUT y\ny = damage")
+    seen = bind([model], tmp_path / "d.xlsx").cases[0].observations
+    assert (list(seen.rows), list(seen.values["damage"])) == ([2, 4], [0, 1])
+
+
+def test_the_rules_follow_a_hump_and_search_can_start_from_them():
+    x = np.linspace(0, 10, 61)
+    data = {"z": np.cos(np.arange(61) ** 2), "x": x, "y": 9 - np.abs(x - 5) + 0.3 * np.sin(np.arange(61) ** 3)}
+    model = fuzzylang.init(data, "y", out=None).model
+    assert [(r.condition.variable, r.consequents[0].term) for r in model.rules] == [
+        ("x", t) for t in ("LO", "HI", "LO")
+    ]
+    found = fuzzylang.search(model, data, candidates=5, best=1, precision=0.2)
+    assert {clause.variable for rule in found.models[0].rules for clause in clauses(rule.condition)} == {"x"}
