@@ -127,7 +127,8 @@ def test_search_needs_no_folder(write, tmp_path):
 def test_a_fit_that_is_not_ok_warns_its_caller(cli):
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        fuzzylang.fit(line(), DATA, precision=1e-3, time_limit=1e-3).save("short.fit")
+        sampled = parse(line().text.replace("normal(1)", "normal(?)"))  # With fixed noise, the evidence is exact.
+        fuzzylang.fit(sampled, DATA, precision=1e-3, time_limit=1e-3).save("short.fit")
         fuzzylang.compare([fuzzylang.load_fit("short.fit")])
     assert [(w.category, w.filename) for w in caught] == [(FuzzylangWarning, __file__)] * 3
     assert "allow it longer with time_limit=" in str(caught[0].message)

@@ -6,12 +6,15 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from conftest import SLOPE, slope_rows
 from test_analyses import DATA, FLAT, LINE, log_evidence, posterior_of_mean
 
 import fuzzylang
 from fuzzylang import FuzzylangError, FuzzylangWarning
+from fuzzylang.api.fits import comparison_of
 from fuzzylang.api.options import settings_from
 from fuzzylang.comparison.comparing import Settings
+from fuzzylang.comparison.posterior_checks import posterior_checks
 from fuzzylang.fitting.predictive import is_swayed
 
 pytestmark = pytest.mark.filterwarnings("ignore::fuzzylang.FuzzylangWarning")
@@ -127,6 +130,29 @@ def test_a_rule_has_no_worth_if_the_fit_without_it_has_no_estimate(spoil):
     spoil("rule without")
     explained = fuzzylang.explain(fuzzylang.parse(text + "LIKELIHOOD y ~ normal(1)", "rule"), data=DATA)
     assert explained.to_dict()["rules"][0]["worth"] is None and "no estimate" in str(explained)
+
+
+def test_collapsed_samples_are_not_checked():
+    model = fuzzylang.parse("OUTPUT y\ny = 9\nLIKELIHOOD y ~ normal(0.1)")
+    (fit,) = comparison_of(fuzzylang.fit(model, DATA)).ranking.models
+    assert list(posterior_checks(fit))
+    assert not list(posterior_checks(replace(fit, status="unreliable", log_evidence_error=math.inf)))
+
+
+def test_a_search_has_no_probabilities_while_a_finalist_has_no_estimate(write, monkeypatch):
+    from fuzzylang.searching import tasks
+
+    sound = tasks.full_evidence
+    monkeypatch.setattr(tasks, "full_evidence", lambda *given: sound(*given) | {"error": 1e100, "status": "unfinished"})
+    write("slope.csv", slope_rows())
+    found = fuzzylang.search(write("m.fbl", SLOPE), candidates=12, best=1, precision=0.5, holdout=0.2, jobs=1)
+    content = found.to_dict()
+    assert {content["models"][0][k] for k in ("log_evidence", "log_evidence_error", "probability", "test_rmse")} == {
+        None
+    }
+    assert {content["beats_constant"], content["constant"]["probability"], *content["inputs"].values()} == {None}
+    assert content["constant"]["log_evidence"] < 0 and content["rules"] == content["changes"] == []
+    assert "no estimate for" in found.conclusion and "%" not in str(found) and "nan" not in str(found)
 
 
 def test_an_estimator_warns_whenever_it_predicts_from_such_a_fit(spoil):

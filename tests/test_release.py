@@ -112,6 +112,9 @@ def test_a_saved_fit_opens_whole(cli, folder):
                 key: pytest.approx(value) if isinstance(value, float) else value for key, value in old.items()
             }
             assert all(new["parameters"][name]["mean"] == pytest.approx(s["mean"]) for name, s in summaries.items())
+    # The release went on to favour that model at >99.9%, which could be quoted as the opposite.
+    opening = before.pop("conclusion").partition(" The data favour")[0]
+    assert now["conclusion"] == f"{opening} flat is worse than rising, by 1e18 to 1."
     assert {key: now[key] for key in before} == before
 
 

@@ -37,8 +37,8 @@ class Figure:
 
 
 def words(text):
-    """Without figures, and without "very", on which a figure's last digit can decide."""
-    return re.sub(r"[<>]?\0|-{2,}|\bvery\b", " ", FIGURE.sub("\0", text)).split()
+    """Without figures, and without "very" and "loosely placed", on which a figure's last digit can decide."""
+    return re.sub(r"[<>]?\0|-{2,}|\bvery\b|\(loosely\s+placed\)", " ", FIGURE.sub("\0", text)).split()
 
 
 def figures(text):
@@ -86,6 +86,10 @@ def allowance(shown):
         return 0.6
     if shown.unit == "%":
         return min(size, abs(100 - size)) / 2 + last_digit
+    if re.search(r"\b(about|fully) ", shown.before):  # Where a word lies, from posterior medians.
+        return max(3 * last_digit, size / 20)
+    if shown.after.startswith((" on a typical row", " at most")):  # How far a frozen model is, from a random search.
+        return size
     if last_digit >= 1:  # A count.
         return 0
     return max(3 * last_digit, size / 150)

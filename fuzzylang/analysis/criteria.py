@@ -10,7 +10,7 @@ from fuzzylang.analysis.maximum import maximum_log_likelihood
 from fuzzylang.analysis.validation import cross_validate, folds_of, on_new_rows, unknown
 from fuzzylang.comparison.comparing import Settings
 from fuzzylang.comparison.doubts import without_estimate
-from fuzzylang.comparison.ranking import Ranking
+from fuzzylang.comparison.ranking import Ranking, against_baselines
 from fuzzylang.data.table import Table
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, count, error, listing, warning
 from fuzzylang.diagnostics.settings import setting
@@ -41,6 +41,7 @@ class Criteria:
     disagreements: dict[str, str]  # The model that a criterion prefers, where that is not the evidence's.
     summary: str
     notes: tuple[Diagnostic, ...]
+    baselines_preferred: dict[str, str]  # The baseline that a criterion prefers to the evidence's model.
 
 
 def folds_for(rows: int, folds: int | None) -> int:
@@ -89,10 +90,12 @@ def criteria(ranking: Ranking, settings: Settings, folds: int | None, test: Tabl
     test_rows = tested.cases[0].rows if tested else None
     if missing := without_estimate(ranking.models):
         summary = f"The criteria cannot be set against the evidence while there is no estimate for {missing}."
-        return Criteria(figures, folds, test_rows, {}, summary, tuple(notes))
+        return Criteria(figures, folds, test_rows, {}, summary, tuple(notes), {})
     favourite = max(ranking.models, key=lambda model: model.log_evidence)
     disagreements = _disagreements(ranking.models, favourite, figures)
-    return Criteria(figures, folds, test_rows, disagreements, _summary(favourite.name, disagreements), tuple(notes))
+    preferred = _disagreements([favourite, *ranking.baselines], favourite, figures)
+    summary = _summary(ranking, favourite.name, disagreements, preferred)
+    return Criteria(figures, folds, test_rows, disagreements, summary, tuple(notes), preferred)
 
 
 def _maximum(fit: Fit, control: Control, _: Executor) -> float:
@@ -115,14 +118,18 @@ def _disagreements(models: Sequence[Fit], favourite: Fit, figures: dict[Fit, dic
     return found
 
 
-def _summary(favourite: str, disagreements: dict[str, str]) -> str:
-    if not disagreements:
-        return f"No criterion prefers another model to {favourite}, which has the highest evidence."
-    rivals = {
-        name: [_CRITERIA[key][0] for key, other in disagreements.items() if other == name]
-        for name in disagreements.values()
-    }
-    preferences = "; ".join(
-        f"{name} is preferred by {listing(preferring, 'and')}" for name, preferring in rivals.items()
-    )
+def _summary(ranking: Ranking, favourite: str, disagreements: dict[str, str], baselines: dict[str, str]) -> str:
+    rivals: dict[str, list[str]] = {}
+    for key, name in (*((key, f"the {name} baseline") for key, name in baselines.items()), *disagreements.items()):
+        rivals.setdefault(name, []).append(_CRITERIA[key][0])
+    preferences = "; ".join(f"{name} is preferred by {listing(keys, 'and')}" for name, keys in rivals.items())
+    contest = against_baselines(ranking.models, ranking.baselines)
+    if contest and contest.lead <= 0:
+        place = f"{'loses to' if contest.lead else 'only ties with'} the {contest.baseline.name} baseline"
+        if not rivals:
+            return f"By its evidence {favourite} {place}, though no other criterion prefers a rival to it."
+        return f"By its evidence {favourite} {place}. Against {favourite}, {preferences}."
+    if not rivals:
+        others = "another model or a baseline" if ranking.baselines else "another model"
+        return f"No criterion prefers {others} to {favourite}, which has the highest evidence."
     return f"{favourite} has the highest evidence, but {preferences}."

@@ -1,28 +1,24 @@
 """The public fit and ranking. Each wraps the library's own record, and shows only what is meant to last."""
 
-import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fuzzylang.api.arguments import FilePath
-from fuzzylang.api.models import parse
-from fuzzylang.checking.checker import check
-from fuzzylang.checking.loading import regather
+from fuzzylang.api.freezing import Freezer, Point
+from fuzzylang.api.results import Result
 from fuzzylang.comparison.doubts import require_estimate, warn_unless_ok
 from fuzzylang.comparison.figures import NO_ESTIMATE
 from fuzzylang.comparison.ranking import Ranked, rank
 from fuzzylang.comparison.ranking import Ranking as RankingRecord
 from fuzzylang.comparison.saved import Origin, packed
-from fuzzylang.diagnostics import FuzzylangError, count, error
 from fuzzylang.diagnostics.extras import require
 from fuzzylang.files.writing import write_new
 from fuzzylang.fitting import interchange
 from fuzzylang.fitting.fit import Fit as FitRecord
 from fuzzylang.model.parts import Model
 from fuzzylang.reporting import analyses, machine, results
-from fuzzylang.reporting.warnings import ranking_warnings
-from fuzzylang.rewrite.freezing import frozen
+from fuzzylang.reporting.warnings import ranking_warnings, relevant_warnings
 
 if TYPE_CHECKING:
     from fuzzylang.analysis.criteria import Criteria
@@ -62,7 +58,7 @@ class Fit(Fitted):
     def __init__(self, record: FitRecord, source: Comparison, stands_alone: bool = True) -> None:
         study = source.ranking.study
         super().__init__(Comparison(rank([record], study), source.origin))
-        self._record = record
+        self._record, self._freezer = record, Freezer(record)
         self._notes = (*study.notes, *record.notes) if stands_alone else record.notes
         self.name, self.status, self.reason, self.calls = record.name, record.status, record.reason, record.calls
         shown, self.has_estimate = record.as_reported(), record.has_estimate
@@ -82,24 +78,27 @@ class Fit(Fitted):
         return self._record.as_reported().inclusion
 
     @property
+    def words(self) -> list[dict[str, Any]]:
+        """What each term came to mean, and its share of the rows."""
+        return machine.words_json(self._record)
+
+    @property
     def messages(self) -> list[str]:
         """The warnings as the command prints them."""
         return [str(note) for note in self._notes]
 
-    def freeze(self) -> Model:
-        """The model with its parameters fixed at the best fit."""
-        if self._record.log_evidence == -math.inf:
-            raise FuzzylangError(error(f"there is no fit of {self.name} to freeze", None, "see its warning"))
+    def freeze(self, at: Point = "best") -> Model:
+        """The model with its parameters fixed: at the highest likelihood, or at "typical" ones, which is recommended.
+
+        Typical parameters are those whose predictions are nearest the posterior mean's.
+        """
+        fixed = self._freezer.model(at)
         warn_unless_ok([self._record])
-        case = self._record.case
-        written = check(regather(case.model.sources), self.name)  # With the parts that the fit had no need of.
-        model_file, data_file = Path(written.sources[0].name).name, Path(case.observations.source).name
-        heading = [f"{model_file}, frozen at its best fit to {count(self.rows, 'row')} of {data_file}."]
-        if self.status != "ok":
-            heading.append(f"The fit was {self.status}: {self.reason}.")
-        if not self.has_estimate:
-            heading.append("It gave no estimate, so these are only the best values that it had come across.")
-        return parse(frozen(written, self.best, heading), self.name)
+        return fixed
+
+    def frozen_distance(self, at: Point = "best") -> Result:
+        """How far the predictions of `freeze(at)` are from the posterior mean's, on the fitted rows."""
+        return self._freezer.distance(at)
 
     def to_dict(self) -> dict[str, Any]:
         """The command's JSON."""
@@ -153,13 +152,21 @@ class Ranking(Fitted):
         self.models = [RankedFit(model, comparison) for model in record.models]
         self.baselines = [RankedFit(baseline, comparison) for baseline in record.baselines]
         self.conclusion, self.dropped, self.warnings = record.conclusion, record.dropped, record.warnings
+        self.beats_baselines = record.beats_baselines
         self.criteria = machine.criteria_json(criteria) if criteria else None
 
     @property
     def messages(self) -> list[str]:
-        """The warnings about the data and about each model, as the command prints them."""
-        criteria = self._comparison.criteria
-        return [*ranking_warnings(self._comparison.ranking), *map(str, criteria.notes if criteria else ())]
+        """The warnings that could change the conclusion, and a line on the rest, as the command prints them."""
+        return [*relevant_warnings(self._comparison.ranking), *self._about_criteria()]
+
+    @property
+    def all_messages(self) -> list[str]:
+        """Every warning about the data and about each model."""
+        return [*ranking_warnings(self._comparison.ranking), *self._about_criteria()]
+
+    def _about_criteria(self) -> list[str]:
+        return [str(note) for note in self._comparison.criteria.notes] if self._comparison.criteria else []
 
     def to_dict(self) -> dict[str, Any]:
         """The command's JSON."""

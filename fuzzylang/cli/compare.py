@@ -22,6 +22,9 @@ def compare(
     folds: Annotated[str | None, Option(metavar="N|loo", help="Folds of cross-validation. By default 5.")] = None,
     test: Annotated[Path | None, Option(metavar="FILE", help="Independent rows to score the fits on.")] = None,
     report: Annotated[Path | None, Option(metavar="FILE", help="Write an HTML report.")] = None,
+    all_warnings: Annotated[
+        bool, Option("--all-warnings", help="Also show the warnings about models that are far behind.")
+    ] = False,
     save: Save = None,
     force: Force = False,
     json: Json = False,
@@ -44,7 +47,7 @@ def compare(
         console.show_json(ranking)
     else:
         console.show(str(ranking)[len(table) + 1 :])
-    console.tell(*ranking.messages)
+    console.tell(*(ranking.all_messages if all_warnings else ranking.messages))
     if report:
         console.status("drawing the report")
         fuzzylang.report(ranking, report, force=force)

@@ -45,6 +45,13 @@ def odds(gap: float) -> str:
     return f"1e{gap / math.log(10):.0f}" if gap < 1e6 else "1e400000+"
 
 
+def share_of_rows(share: float) -> str:
+    """Rounding never turns some rows into none, or most into all."""
+    if share in (0, 1):
+        return "every row" if share else "no row"
+    return f"{percent(share) if not 0.01 <= share <= 0.99 else f'{share:.0%}'} of rows"
+
+
 def percent(probability: float) -> str:
     if math.isnan(probability):
         return "-"

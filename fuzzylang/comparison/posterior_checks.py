@@ -2,38 +2,25 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from itertools import pairwise
 
 import numpy as np
 from scipy import special
 
-from fuzzylang.arrays import Array, Values
+from fuzzylang.arrays import Array
 from fuzzylang.comparison.prior_checks import affordable_draws, firing, never_firing, uncovered
+from fuzzylang.comparison.word_checks import word_checks
 from fuzzylang.diagnostics import Diagnostic, count, digits_for, listing, number, warning
-from fuzzylang.fitting.fit import Fit, best_theta, posterior_draws, weighted_quantiles
+from fuzzylang.fitting.fit import Fit, best_theta, posterior_draws, posterior_medians
 from fuzzylang.fitting.predictive import predictive, program_of
 from fuzzylang.interpreter.distributions import quantile, tails
-from fuzzylang.interpreter.expressions import evaluate
 from fuzzylang.interpreter.likelihoods import INVERSE_LINKS
-from fuzzylang.interpreter.priors import draw
 from fuzzylang.model import shapes
 from fuzzylang.model.expressions import references
-from fuzzylang.model.parts import Likelihood, Model, Output, Parameter, Term
+from fuzzylang.model.parts import Likelihood, Model, Output, Parameter
 
 _DRAWS = 200
 _FAR = 3.1  # Deviations.
 _CHOSEN_EDGES = ("uniform", "loguniform", "triangular", "pert")
-_UNIMODAL_SHAPES = (
-    "triangle",
-    "trapezoid",
-    "rectangle",
-    "gaussian",
-    "gaussian_product",
-    "bell",
-    "pi_shape",
-    "cosine",
-    "spike",
-)
 
 
 def posterior_checks(fit: Fit) -> Iterator[Diagnostic]:
@@ -44,7 +31,7 @@ def posterior_checks(fit: Fit) -> Iterator[Diagnostic]:
                 "the data are impossible under this model", case.model.scored[0][1].span, "let it learn something"
             )
         return
-    if fit.status == "unfinished":
+    if fit.status == "unfinished" or not fit.has_estimate:
         return
     values, covered = program_of(case.model).outputs(best_theta(fit)[None], case.columns)
     when = "at the best fit, " if fit.best else ""
@@ -57,7 +44,7 @@ def posterior_checks(fit: Fit) -> Iterator[Diagnostic]:
     yield from _never_firing_once_fitted(fit, theta)
     yield from _against_edges(fit)
     yield from _outside_priors(fit)
-    yield from _swapped_terms(fit, theta)
+    yield from word_checks(fit, theta)
 
 
 def _outside_range(output: Output, predicted: Array) -> Iterator[Diagnostic]:
@@ -138,8 +125,7 @@ def _outside_priors(fit: Fit) -> Iterator[Diagnostic]:
     remedy = "centre that prior nearer, or widen it"
     if any(variable.range is None for variable in model.inputs):
         remedy += "; for an intercept, measure the inputs from their middle, as in a + b * (year - 2000)"
-    medians = {name: float(weighted_quantiles(values, fit.weights, 0.5)) for name, values in fit.samples.items()}
-    if far := _far_out(model, medians, _FAR):
+    if far := _far_out(model, posterior_medians(fit), _FAR):
         message = f"the data lie far outside the prior for {listing((text for _, text in far), 'and')}"
         yield warning(message, far[0][0].span, f"that costs the model evidence: {remedy}")
         return
@@ -150,28 +136,3 @@ def _outside_priors(fit: Fit) -> Iterator[Diagnostic]:
     if highest - (fit.log_evidence + fit.information) > 5 + len(model.parameters):
         names = listing((text for _, text in far), "and")
         yield warning(f"the data would fit far better outside the prior for {names}", far[0][0].span, remedy)
-
-
-def _position(term: Term, theta: Mapping[str, Array]) -> Values | None:
-    if not isinstance(term.value, shapes.Shape):
-        return evaluate(term.value, theta) if theta.keys() >= set(references(term.value)) else None
-    if term.value.kind not in _UNIMODAL_SHAPES:
-        return None
-    parts = zip(shapes.SHAPES[term.value.kind].values(), term.value.arguments, strict=True)
-    places = [evaluate(argument, theta) for role, argument in parts if role in (shapes.CORNER, shapes.CENTRE)]
-    return sum(places) / len(places)
-
-
-def _swapped_terms(fit: Fit, posterior: Mapping[str, Array]) -> Iterator[Diagnostic]:
-    model = fit.case.model
-    prior = draw(model, 1000, np.random.default_rng(0))
-    for variable in (*model.inputs, *model.predicted):
-        placed = [term for term in variable.terms if _position(term, prior) is not None]
-        for first, second in pairwise(placed):
-            before, after = (np.mean(np.greater(_position(second, t), _position(first, t))) for t in (prior, posterior))  # type: ignore[arg-type]
-            # Terms are written from low to high, unless their priors clearly say otherwise.
-            if (after < 0.1 and before > 0.4) or (after > 0.9 and before <= 0.4):
-                low, high = (second, first) if after < 0.5 else (first, second)
-                message = f"the fit puts {variable.name}'s {low.name} below its {high.name}, against their order"
-                remedy = "the rules now mean their opposite: keep the terms in order with TERMS or PRIOR a < b"
-                yield warning(message, second.span, remedy)

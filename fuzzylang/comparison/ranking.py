@@ -7,7 +7,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from fuzzylang.comparison.doubts import what_would_help, without_estimate
-from fuzzylang.comparison.figures import NO_ESTIMATE, evidence, factor, odds, percent
+from fuzzylang.comparison.figures import odds, percent
 from fuzzylang.diagnostics import listing
 from fuzzylang.fitting.cases import Study
 from fuzzylang.fitting.fit import Fit
@@ -45,6 +45,14 @@ class Ranking:
         return self.models[0].seed
 
     @property
+    def beats_baselines(self) -> bool | None:
+        """Whether some model leads every baseline by more than a close call. None if that is not known."""
+        contest = against_baselines(self.models, self.baselines)
+        if contest and contest.lead <= 0:
+            return False
+        return True if contest and not without_estimate(self.baselines) else None
+
+    @property
     def dropped(self) -> list[dict[str, object]]:
         return [{"rows": list(entry.rows), "reason": entry.reason} for entry in self.study.dropped]
 
@@ -52,12 +60,6 @@ class Ranking:
     def warnings(self) -> list[str]:
         """About the data. Each model has its own as well."""
         return [diagnostic.summary for diagnostic in self.study.notes]
-
-
-def cells(model: Ranked) -> list[str]:
-    if not model.has_estimate:
-        return [model.name, NO_ESTIMATE, "-", "-", model.verdict]
-    return [model.name, evidence(model), factor(model.log_bayes_factor), percent(model.probability), model.verdict]
 
 
 def grade(gap: float, *errors: float) -> str:
@@ -93,7 +95,7 @@ def rank(fits: Sequence[Fit], study: Study, baselines: Sequence[Fit] = ()) -> Ra
     grades = [words[k] for k in order]
     models = [_ranked(fits[k], leader, priors[k], probabilities[k], words[k]) for k in order]
     references = [_ranked(baseline, leader, math.nan, math.nan, "baseline") for baseline in baselines]
-    conclusion = _against_baselines(models, references) + _conclusion(models, grades, gaps[order].tolist())
+    conclusion = _conclusion(models, references, grades, gaps[order].tolist())
     return Ranking(models=models, baselines=references, conclusion=conclusion, study=study)
 
 
@@ -103,60 +105,93 @@ def among_estimated(ranking: Ranking) -> Ranking:
     return ranking if len(kept) == len(ranking.models) else rank(kept, ranking.study)
 
 
-def _lead_over_baselines(models: Sequence[Ranked], baselines: Sequence[Ranked]) -> tuple[Ranked, Ranked, float] | None:
-    """The best model, the best baseline, and the model's lead, which is 0 if it is too close to call."""
-    sound = [baseline for baseline in baselines if baseline.status == "ok"]
-    if not sound or any(model.status != "ok" for model in models):
+@dataclass(frozen=True)
+class Contest:
+    """The model with the highest evidence, against the baseline with the highest."""
+
+    model: Ranked
+    baseline: Ranked
+    lead: float  # The model's, in nats. 0 if it is too close to call.
+
+
+def against_baselines(models: Sequence[Ranked], baselines: Sequence[Ranked]) -> Contest | None:
+    """None while a model has no estimate, or no baseline has one."""
+    estimated = [baseline for baseline in baselines if baseline.has_posterior]
+    if not estimated or without_estimate(models):
         return None
-    best, reference = (max(fits, key=lambda fit: fit.log_evidence) for fits in (models, sound))
-    gap = best.log_evidence - reference.log_evidence
-    return (
-        best,
-        reference,
-        0.0 if grade(abs(gap), best.log_evidence_error, reference.log_evidence_error) == TOO_CLOSE else gap,
-    )
+    best, reference = (max(fits, key=lambda fit: fit.log_evidence) for fits in (models, estimated))
+    return Contest(best, reference, _lead(best, reference))
 
 
-def beats_baselines(models: Sequence[Ranked], baselines: Sequence[Ranked]) -> bool:
-    lead = _lead_over_baselines(models, baselines)
-    return lead is None or lead[2] > 0
+def _lead(model: Ranked, baseline: Ranked) -> float:
+    gap = model.log_evidence - baseline.log_evidence
+    return 0.0 if grade(abs(gap), model.log_evidence_error, baseline.log_evidence_error) == TOO_CLOSE else gap
 
 
-def _against_baselines(models: Sequence[Ranked], baselines: Sequence[Ranked]) -> str:
-    """A sentence if no model beats them, or else nothing."""
-    lead = _lead_over_baselines(models, baselines)
-    if lead is None or lead[2] > 0:
-        return ""
-    best, reference, gap = lead
-    if gap == 0:
-        return f"No model clearly beats the {reference.name} baseline. "
-    return f"No model beats the {reference.name} baseline, which leads {best.name} by {odds(-gap)} to 1. "
-
-
-def _conclusion(models: Sequence[Ranked], grades: Sequence[str], gaps: Sequence[float]) -> str:
-    leader = models[0]
-    unsure = [f"{model.name} is {model.status}" for model in models if model.status != "ok"]
+def _conclusion(
+    models: Sequence[Ranked], baselines: Sequence[Ranked], grades: Sequence[str], gaps: Sequence[float]
+) -> str:
+    """Each sentence must hold if it is quoted alone."""
+    leader, contest = models[0], against_baselines(models, baselines)
+    unsure = listing((f"{model.name} is {model.status}" for model in models if model.status != "ok"), "and", most=4)
     if missing := without_estimate(models):
         return (
-            f"No firm conclusion can be drawn while {listing(unsure, 'and', most=4)}. There is no estimate for "
+            f"No firm conclusion can be drawn while {unsure}. There is no estimate for "
             f"{missing}, and so no model has a probability: {what_would_help()}."
         )
     if leader.log_evidence == -math.inf:
         return "No model was found that makes these data possible."
+    if contest and contest.lead <= 0:
+        if unsure:
+            so_far = f"no model beats the {contest.baseline.name} baseline so far"
+            return f"No firm conclusion can be drawn while {unsure}, but {so_far}."
+        return _baseline_unbeaten(contest, models, grades, gaps)
     if unsure:
         lead = f", though {leader.name} leads so far" if len(models) > 1 else ""
-        return f"No firm conclusion can be drawn while {listing(unsure, 'and', most=4)}{lead}."
+        return f"No firm conclusion can be drawn while {unsure}{lead}."
+    if missing := without_estimate(baselines):
+        caveat = f"the {missing} baseline, which has no estimate, may yet beat every model"
+    elif contest and _lead(leader, contest.baseline) <= 0:
+        caveat = f"by its evidence alone {leader.name} does not beat the {contest.baseline.name} baseline"
+    elif contest and len(models) == 1:
+        caveat = f"it leads the {contest.baseline.name} baseline by {odds(contest.lead)} to 1"
+    else:
+        caveat = ""
+    return _among_models(models, grades, gaps) + (f"; but {caveat}." if caveat else ".")
+
+
+def _baseline_unbeaten(contest: Contest, models: Sequence[Ranked], grades: Sequence[str], gaps: Sequence[float]) -> str:
+    baseline = f"the {contest.baseline.name} baseline"
+    if contest.baseline.status != "ok":
+        baseline += f" (itself {contest.baseline.status})"
+    if contest.lead == 0:
+        opening = f"No model clearly beats {baseline}: {contest.model.name} only ties with it."
+    else:
+        opening = f"No model beats {baseline}, which leads {contest.model.name} by {odds(-contest.lead)} to 1."
     if len(models) == 1:
-        return f"{leader.name} is the only model, so there is nothing to rank it against."
-    unequal = any(model.prior_probability != leader.prior_probability for model in models)
-    judge = "the data and the model priors" if unequal else "the data"
+        return opening
+    if tied := [model.name for model, word in zip(models, grades, strict=True) if word == TOO_CLOSE]:
+        return f"{opening} Among the models, it is too close to call between {listing(tied, 'and', most=6)}."
+    priors = ", with the model priors" if _has_unequal_priors(models) else ""
+    return f"{opening} {models[1].name} is worse than {models[0].name}, by {odds(gaps[1])} to 1{priors}."
+
+
+def _has_unequal_priors(models: Sequence[Ranked]) -> bool:
+    return len({model.prior_probability for model in models}) > 1
+
+
+def _among_models(models: Sequence[Ranked], grades: Sequence[str], gaps: Sequence[float]) -> str:
+    leader = models[0]
+    if len(models) == 1:
+        return f"{leader.name} is the only model, so there is no rival to rank it against"
+    judge = "the data and the model priors" if _has_unequal_priors(models) else "the data"
     tied = [k for k, word in enumerate(grades) if word == TOO_CLOSE]
     if tied:
         names = listing((f"{models[k].name} ({percent(models[k].probability)})" for k in tied), "and", most=6)
         blurred = any(gaps[k] >= SCALE[-1][0] for k in tied)
         cause = "the errors are too large to separate them" if blurred else f"{judge} barely separate them"
-        return f"It is too close to call between {names}: {cause}."
+        return f"It is too close to call between {names}: {cause}"
     return (
         f"{judge.capitalize()} favour {leader.name}, with probability {percent(leader.probability)}: "
-        f"the case against the runner-up, {models[1].name}, is {grades[1]}, at odds of {odds(gaps[1])} to 1."
+        f"the case against the runner-up, {models[1].name}, is {grades[1]}, at odds of {odds(gaps[1])} to 1"
     )

@@ -116,5 +116,10 @@ def posterior_draws(fit: Fit, size: int) -> Array:
     return np.array([values[chosen] for values in fit.samples.values()]).reshape(len(fit.samples), size).T.copy()
 
 
+def posterior_medians(fit: Fit) -> dict[str, float]:
+    """Parameters that are in order in every sample are in order here too."""
+    return {name: float(weighted_quantiles(values, fit.weights, 0.5)) for name, values in fit.samples.items()}
+
+
 def best_theta(fit: Fit) -> Array:
     return np.array(list(fit.best.values()), dtype=float)

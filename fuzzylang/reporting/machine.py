@@ -27,15 +27,21 @@ def attributes(item: object, *keys: str) -> dict[str, Any]:
 
 
 def fit_json(fit: "Fit") -> dict[str, Any]:
-    return attributes(fit.as_reported(), "rows", "seed", *EVIDENCE_KEYS, *_POSTERIOR_KEYS)
+    return attributes(fit.as_reported(), "rows", "seed", *EVIDENCE_KEYS, *_POSTERIOR_KEYS) | {"words": words_json(fit)}
+
+
+def words_json(fit: "Fit") -> list[dict[str, Any]]:
+    from fuzzylang.comparison.meanings import meanings  # It needs SciPy, which is slow to import.
+
+    return [attributes(word, "variable", "term", "meaning", "share") for word in meanings(fit)]
 
 
 def ranking_json(ranking: "Ranking", criteria: "Criteria | None") -> dict[str, Any]:
     def entry(fit: "Fit", *keys: str) -> dict[str, Any]:
         figures = attributes(fit.as_reported(), *EVIDENCE_KEYS, *keys, *_POSTERIOR_KEYS)
-        return figures | (criteria.figures[fit] if criteria else {})
+        return figures | {"words": words_json(fit)} | (criteria.figures[fit] if criteria else {})
 
-    content = attributes(ranking, "rows", "seed", "conclusion", "dropped", "warnings") | {
+    content = attributes(ranking, "rows", "seed", "conclusion", "beats_baselines", "dropped", "warnings") | {
         "models": [entry(model, *RANK_KEYS) for model in ranking.models],
         "baselines": [entry(b, "log_bayes_factor") | model_facts(b.case.model) for b in ranking.baselines],
     }
@@ -43,7 +49,7 @@ def ranking_json(ranking: "Ranking", criteria: "Criteria | None") -> dict[str, A
 
 
 def criteria_json(criteria: "Criteria") -> dict[str, Any]:
-    return attributes(criteria, "folds", "test_rows", "disagreements", "summary")
+    return attributes(criteria, "folds", "test_rows", "disagreements", "baselines_preferred", "summary")
 
 
 def sheet_json(sheet: "Sheet") -> dict[str, Any]:

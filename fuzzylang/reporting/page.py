@@ -16,12 +16,13 @@ from fuzzylang.checking.spelling import model_facts
 from fuzzylang.comparison.baselines import described
 from fuzzylang.comparison.doubts import without_estimate
 from fuzzylang.comparison.figures import NO_ESTIMATE, percent
-from fuzzylang.comparison.ranking import TOO_CLOSE, Ranked, Ranking, beats_baselines, cells
+from fuzzylang.comparison.ranking import TOO_CLOSE, Ranked, Ranking
+from fuzzylang.comparison.relevance import contenders
 from fuzzylang.comparison.saved import Origin
 from fuzzylang.diagnostics import digits_for, listing, number
 from fuzzylang.fitting.cases import aligned
 from fuzzylang.fitting.predictive import fitted_means
-from fuzzylang.reporting import analyses, plots, results
+from fuzzylang.reporting import analyses, plots, results, standings, words
 from fuzzylang.syntax import tree
 
 _COMPARED = 4  # Models in the table of disagreements.
@@ -36,6 +37,7 @@ def page(ranking: Ranking, origin: Origin, criteria: Criteria | None = None) -> 
     leader = ranking.models[0]
     possible = [model for model in ranking.models if model.has_posterior]
     sources = dict.fromkeys(source for model in ranking.models for source in model.case.model.sources)
+    in_play = contenders(ranking)
     return template.render(
         ranking=ranking,
         subject=results.subject(leader),
@@ -43,16 +45,18 @@ def page(ranking: Ranking, origin: Origin, criteria: Criteria | None = None) -> 
         probability=NO_ESTIMATE if without_estimate(ranking.models) else percent(leader.probability),
         leader=leader,
         typical=_typical_error(leader) if leader.has_posterior else None,
-        warnings=[("The data", note) for note in ranking.study.notes] + [(leader.name, note) for note in leader.notes],
-        other_warnings=sum(len(model.notes) for model in ranking.models[1:]),
-        table=[cells(model) for model in ranking.models]
-        + [[f"{b.name} baseline", *cells(b)[1:]] for b in ranking.baselines],
+        warnings=[("The data", note) for note in ranking.study.notes]
+        + [(model.name, note) for model in in_play for note in model.notes],
+        other_warnings=sum(len(model.notes) for model in ranking.models if model not in in_play),
+        table=(standings.HEADERS, standings.table(ranking)),
+        without_probabilities=standings.WITHOUT_PROBABILITIES if ranking.beats_baselines is False else "",
+        words_key=words.KEY,
         # Matplotlib escapes the text that it puts in an SVG.
         ranking_plot=Markup(plots.svg(plots.ranking_plot(ranking), "ranking")),
         baselines=described(ranking.baselines[-1]) if ranking.baselines else "",
         criteria=criteria
         and (*analyses.criteria_table(ranking, criteria), analyses.criteria_key(ranking, criteria), criteria.summary),
-        sections=[_section(model, k) for k, model in enumerate(ranking.models)],
+        sections=[_section(ranking, model, k) for k, model in enumerate(ranking.models)],
         disagreements=_disagreements(possible[:_COMPARED]),
         assumptions=[
             (f"{fit.name} baseline" if fit in ranking.baselines else fit.name, model_facts(fit.case.model))
@@ -67,8 +71,10 @@ def _recommendation(ranking: Ranking) -> str:
     leader = ranking.models[0]
     if leader.log_evidence == -math.inf or any(model.status != "ok" for model in ranking.models):
         return "No recommendation yet"
-    if not beats_baselines(ranking.models, ranking.baselines):
+    if ranking.beats_baselines is False:
         return "No model clearly beats a simple baseline"
+    if without_estimate(ranking.baselines):
+        return "No recommendation yet"
     if leader.verdict == TOO_CLOSE:
         return "Too close to call: " + listing((m.name for m in ranking.models if m.verdict == TOO_CLOSE), "or", most=4)
     return f"Use {leader.name}" if len(ranking.models) > 1 else f"{leader.name} has no rival here"
@@ -83,22 +89,24 @@ def _typical_error(leader: Ranked) -> tuple[str, str]:
         usual = min(y.mean(), 1 - y.mean())
         return (
             f"{np.mean((mean > 0.5) != y):.0%}",
-            f"of cases are called wrongly, {rough}against {usual:.0%} for the commoner answer",
+            f"of cases are called wrongly by {leader.name}, {rough}against {usual:.0%} for the commoner answer",
         )
     miss = number(math.sqrt(np.mean((y - mean) ** 2)), 2)
     return (
         f"± {miss}",
-        f"typical error in {name} on an unseen case, {rough}against ± {number(y.std(), 2)} for guessing the average",
+        f"typical error of {leader.name} in {name} on an unseen case, {rough}"
+        f"against ± {number(y.std(), 2)} for guessing the average",
     )
 
 
-def _section(model: Ranked, place: int) -> dict[str, Any]:
+def _section(ranking: Ranking, model: Ranked, place: int) -> dict[str, Any]:
     statements = regather(model.case.model.sources).statements
     written = [s.span.text for s in statements if isinstance(s, tree.Rule | tree.Formula | tree.Use | tree.Likelihood)]
     figures = {kind: make(model) for kind, make in plots.OF_A_FIT.items()} if model.has_posterior else {}
     return {
         "model": model,
-        "cells": cells(model),
+        "cells": standings.cells(ranking, model),
+        "words": words.by_variable(model),
         "written": "\n".join(written),
         "plots": {kind: Markup(plots.svg(figure, f"{kind}{place}")) for kind, figure in figures.items() if figure},
         "parameters": results.parameter_rows(model) if figures else [],

@@ -14,7 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from fuzzylang.arrays import Array
-from fuzzylang.comparison.figures import evidence, percent
+from fuzzylang.comparison.figures import evidence
 from fuzzylang.comparison.ranking import Ranking
 from fuzzylang.data.observations import Observations
 from fuzzylang.diagnostics.layout import printable
@@ -27,6 +27,7 @@ from fuzzylang.model.expressions import references
 from fuzzylang.model.parts import Model, Term, Variable
 from fuzzylang.model.shapes import CENTRE, CORNER, END, WIDTH, Shape, roles
 from fuzzylang.model.usage import for_prediction
+from fuzzylang.reporting import standings
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -117,9 +118,7 @@ def ranking_plot(ranking: Ranking) -> Figure:
     axes.set_yticks(
         -np.arange(len(fits)), [_label(fit.name) + (" baseline" if fit in ranking.baselines else "") for fit in fits]
     )
-    figures = [
-        evidence(fit) + ("" if math.isnan(fit.probability) else f" ({percent(fit.probability)})") for fit in fits
-    ]
+    figures = [f"{evidence(fit)} ({standings.probability(ranking, fit)})".removesuffix(" (-)") for fit in fits]
     right = axes.secondary_yaxis("right")
     right.set_yticks(-np.arange(len(fits)), figures)
     axes.set_xscale("symlog", linthresh=10)

@@ -7,10 +7,11 @@ from html import escape
 from fuzzylang.comparison.baselines import described
 from fuzzylang.comparison.doubts import what_would_help
 from fuzzylang.comparison.figures import evidence, percent
-from fuzzylang.comparison.ranking import Ranking, cells
+from fuzzylang.comparison.ranking import Ranking
 from fuzzylang.diagnostics import count, digits_for, listing
 from fuzzylang.diagnostics.layout import paragraph
 from fuzzylang.fitting.fit import Fit
+from fuzzylang.reporting import standings, words
 from fuzzylang.reporting.grid import grid
 
 _KEY = "ln Z is the log of the evidence. Verdicts use the scale of Kass and Raftery (1995)."
@@ -34,16 +35,22 @@ def subject(fit: Fit) -> str:
 
 def ranking_lines(ranking: Ranking) -> list[str]:
     models = ranking.models
-    rows = [[*cells(model)[:4], _calls(model.calls), model.verdict] for model in models]
-    rows += [[f"({b.name})", *cells(b)[1:3], "", _calls(b.calls), b.verdict] for b in ranking.baselines]
+    rows = []
+    for fit in (*models, *ranking.baselines):
+        name, log_evidence, factor, probability, verdict = standings.cells(ranking, fit)
+        if fit in ranking.baselines:
+            name, probability = f"({name})", ""
+        rows.append([name, log_evidence, factor, probability, _calls(fit.calls), verdict])
     key = _KEY
     if len({model.prior_probability for model in models}) > 1:
         priors = listing((f"{m.name} {percent(m.prior_probability)}" for m in models), most=len(models))
         key += f" They and the probabilities include the model priors: {priors}."
+    if ranking.beats_baselines is False:
+        key += f" {standings.WITHOUT_PROBABILITIES}"
     return [
         *paragraph(f"{count(len(models), 'model')} of {subject(models[0])}"),
         "",
-        *grid(["Model", "ln Z", "Bayes\nfactor", "Prob.", "Calls", "Verdict\nagainst it"], rows, "<>>>><"),
+        *grid(["Model", "ln Z", "Bayes\nfactor", "Prob.", "Calls", "Verdict"], rows, "<>>>><"),
         "",
         *paragraph(f"{key} {described(ranking.baselines[-1])}" if ranking.baselines else key),
         "",
@@ -53,8 +60,7 @@ def ranking_lines(ranking: Ranking) -> list[str]:
 
 def ranking_html(ranking: Ranking) -> str:
     """The table and the conclusion, for a notebook."""
-    rows = [["Model", "ln Z", "Bayes factor", "Probability", "Verdict against it"], *map(cells, ranking.models)]
-    rows += [[f"{baseline.name} baseline", *cells(baseline)[1:]] for baseline in ranking.baselines]
+    rows = [standings.HEADERS, *standings.table(ranking)]
     tags = ["th"] + ["td"] * (len(rows) - 1)
     body = ("".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in row) for tag, row in zip(tags, rows, strict=True))
     table = f"<table><tr>{'</tr><tr>'.join(body)}</tr></table><p>{escape(ranking.conclusion)}</p>"
@@ -91,7 +97,7 @@ def fit_lines(fit: Fit) -> list[str]:
         lines[-1] = f"ln Z: no estimate{status}, after {count(fit.calls, 'likelihood call')}"
         return [*lines, "", *paragraph(f"There is no estimate of the parameters either: {what_would_help()}.")]
     if not fit.best or not fit.has_posterior:
-        return lines
+        return lines + words.lines(fit)
     lines.append(f"Information gained from the data: {fit.information:.1f} nats")
     rows = parameter_rows(fit)
     if rows:
@@ -99,4 +105,4 @@ def fit_lines(fit: Fit) -> list[str]:
     if fit.inclusion:
         chances = [[label, percent(chance)] for label, chance in fit.inclusion.items()]
         lines += ["", *grid(["MAYBE rule", "Probability that it belongs"], chances, "<>")]
-    return lines
+    return lines + words.lines(fit)

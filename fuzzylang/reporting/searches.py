@@ -1,11 +1,12 @@
 """What a search found, as text and as JSON."""
 
+import math
 from collections.abc import Sequence
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
-from fuzzylang.comparison.figures import evidence, percent
+from fuzzylang.comparison.figures import NO_ESTIMATE, evidence, percent
 from fuzzylang.diagnostics import count, listing, number
 from fuzzylang.diagnostics.layout import paragraph
 from fuzzylang.diagnostics.wording import command
@@ -45,6 +46,14 @@ def _figures(entries: Sequence[tuple[str, str]]) -> list[str]:
     return [line for figure, text in entries for line in paragraph(text, f"  {figure:>{width}}  ", " " * (width + 6))]
 
 
+def _score(value: float) -> str:
+    return "-" if math.isnan(value) else number(value, 4)
+
+
+def _gain(value: float) -> str:
+    return NO_ESTIMATE if math.isnan(value) else f"{value:+.1f}"
+
+
 def search_lines(plan: SearchPlan, found: Findings, paths: Sequence[Path]) -> list[str]:
     case, space, best = plan.context.case, plan.context.space, found.models[0]
     subject = f"{case.model.outputs[0].name} on {count(case.rows, 'row')} of {case.observations.source}"
@@ -58,7 +67,7 @@ def search_lines(plan: SearchPlan, found: Findings, paths: Sequence[Path]) -> li
     lines = [*paragraph(f"{count(found.candidates, 'candidate')} for {subject}"), ""]
     lines += grid(["Model", "Rules", "ln Z", "ln prior", "Prob."], rows, "<>>>>")
     if best.held_out:
-        scores = [[name, *(number(x, 4) for x in m.held_out.values())] for name, m in zip(names, models, strict=True)]
+        scores = [[name, *map(_score, m.held_out.values())] for name, m in zip(names, models, strict=True)]
         lines += ["", *grids(["Model", *(_HELD_OUT[key] for key in best.held_out)], scores)]
     lines += ["", *paragraph(_KEY)]
     if found.gains:
@@ -67,12 +76,13 @@ def search_lines(plan: SearchPlan, found: Findings, paths: Sequence[Path]) -> li
             "",
             *paragraph(f"From {origin} to {best.name}, and what each change adds to ln Z after those above it:"),
         ]
-        lines += [line for text, gain in found.gains for line in paragraph(f"{text}: {gain:+.1f}", "  ", "      ")]
+        lines += [line for text, gain in found.gains for line in paragraph(f"{text}: {_gain(gain)}", "  ", "      ")]
     if found.rules:
         lines += ["", f"How probable each rule is{', with each side of an OR on its own' if space.splits else ''}:"]
         lines += _figures([(percent(chance), text) for text, chance in found.rules.items()])
-    lines += ["", "How probable it is that each input matters:"]
-    lines += _figures([(percent(chance), name) for name, chance in found.inputs.items()])
+    if found.beats_constant is not None:
+        lines += ["", "How probable it is that each input matters:"]
+        lines += _figures([(percent(chance), name) for name, chance in found.inputs.items()])
     lines += ["", *paragraph(found.conclusion)]
     if paths:
         lines += ["", f"Wrote {count(len(paths), 'model')}. Next: {command('compare', paths[0].parent)}"]

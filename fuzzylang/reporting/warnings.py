@@ -1,16 +1,36 @@
 """Warnings about several models at once, without repeating what they share."""
 
+import math
 from collections.abc import Iterable
 
+from fuzzylang.comparison.figures import odds
 from fuzzylang.comparison.ranking import Ranking
-from fuzzylang.diagnostics import Diagnostic, listing
+from fuzzylang.comparison.relevance import contenders
+from fuzzylang.diagnostics import Diagnostic, count, listing
 from fuzzylang.diagnostics.layout import paragraph
+from fuzzylang.diagnostics.settings import by_front_end
 
 
 def ranking_warnings(ranking: Ranking) -> list[str]:
     """Those about the data, and then all those about each model."""
     notes = ((fit.name, note) for fit in ranking.models for note in fit.notes)
     return [*map(str, ranking.study.notes), *_grouped(notes)]
+
+
+def relevant_warnings(ranking: Ranking) -> list[str]:
+    """Those that could change the conclusion, and then a line that sums up the rest."""
+    leader, in_play = ranking.models[0], contenders(ranking)
+    shown = [*map(str, ranking.study.notes), *_grouped((fit.name, note) for fit in in_play for note in fit.notes)]
+    behind = [fit for fit in ranking.models if fit.notes and fit not in in_play]
+    if not behind:
+        return shown
+    gap = -max(fit.log_bayes_factor + math.log(fit.prior_probability / leader.prior_probability) for fit in behind)
+    names = listing((fit.name for fit in behind), "and") if len(behind) <= 2 else count(len(behind), "model")
+    rest = (
+        f"Not shown: {count(sum(len(fit.notes) for fit in behind), 'warning')} about {names}, behind by {odds(gap)} "
+        f"to 1{' or more' if len(behind) > 1 else ''}. See {by_front_end('--all-warnings', 'all_messages')}."
+    )
+    return [*shown, "\n".join(paragraph(rest))]
 
 
 def status_warnings(ranking: Ranking) -> list[str]:

@@ -12,12 +12,14 @@ import numpy as np
 from fuzzylang.analysis.validation import Score, on_new_rows
 from fuzzylang.comparison.baselines import constant_baseline
 from fuzzylang.comparison.comparing import Settings
+from fuzzylang.comparison.doubts import what_would_help
 from fuzzylang.comparison.figures import odds
 from fuzzylang.comparison.ranking import TOO_CLOSE, grade
 from fuzzylang.data.observations import Observations
 from fuzzylang.diagnostics import FuzzylangError, count, error, listing
 from fuzzylang.diagnostics.settings import setting
 from fuzzylang.fitting.cases import Case
+from fuzzylang.fitting.fit import is_estimate
 from fuzzylang.sampling.interface import IMPOSSIBLE
 from fuzzylang.sampling.weights import normalised
 from fuzzylang.searching import tasks
@@ -54,6 +56,18 @@ class Finalist:
     probability: float = math.nan
 
     @property
+    def has_estimate(self) -> bool:
+        """If not, `log_evidence` is a rough figure, fit only to put the finalists in some order."""
+        return is_estimate(self.status, self.log_evidence, self.log_evidence_error)
+
+    def as_reported(self) -> "Finalist":
+        """With NaN for each figure of which there is no estimate."""
+        if self.has_estimate:
+            return self
+        unknown = dict.fromkeys(self.held_out, math.nan)
+        return replace(self, log_evidence=math.nan, log_evidence_error=math.inf, held_out=unknown)
+
+    @property
     def score(self) -> float:
         return self.log_evidence + self.log_prior
 
@@ -67,7 +81,7 @@ class Findings:
     gains: list[tuple[str, float]]  # Each change towards the best, with the evidence that it adds to those before.
     rules: dict[str, float]
     inputs: dict[str, float]
-    beats_constant: bool
+    beats_constant: bool | None  # None, and every probability NaN, while some finalist has no estimate.
     conclusion: str
 
 
@@ -90,13 +104,21 @@ def findings(search: Search, settings: Settings, best: int, test_rows: Observati
     constant = _constant(search, settings, test_rows)
     scores = {c: fitted[c].score if c in fitted else search.archive[c].score for c in distinct.values()}
     *shares, last = normalised(np.array([*scores.values(), constant.score]))[0].tolist()
+    unestimated = sum(not finalist.has_estimate for finalist in (*fitted.values(), constant))
+    if unestimated:  # It could take any share, which leaves every share unknown.
+        shares, last = [math.nan] * len(shares), math.nan
     probabilities = dict(zip(scores, shares, strict=True))
     finalists = _chosen([fitted[candidate] for candidate in scores if candidate in fitted], best)
     models = [replace(fitted[c], name=f"best{k}", probability=probabilities[c]) for k, c in enumerate(finalists, 1)]
     original = (
         replace(fitted[start[0]], name=name, probability=probabilities.get(start[0], math.nan)) if start else None
     )
+    models, original = [model.as_reported() for model in models], original and original.as_reported()
+    constant = replace(constant, probability=last).as_reported()
     rules, inputs = Counter[Sketch](), Counter(dict.fromkeys((literal.variable for literal in space.literals), 0.0))
+    if unestimated:
+        unknown = dict.fromkeys(inputs, math.nan)
+        return Findings(len(search.archive), models, original, constant, [], {}, unknown, None, _undecided(unestimated))
     for candidate, probability in probabilities.items():
         if probability <= 1e-6:
             continue
@@ -108,7 +130,7 @@ def findings(search: Search, settings: Settings, best: int, test_rows: Observati
         len(search.archive),
         models,
         original,
-        replace(constant, probability=last),
+        constant,
         _gains(search, models[0], original or constant, constant, settings) if beats else [],
         {
             rule_text(space, sketch): probability
@@ -118,6 +140,13 @@ def findings(search: Search, settings: Settings, best: int, test_rows: Observati
         dict(_likeliest_first(inputs)),
         beats,
         _conclusion(search, models, original, constant, beats),
+    )
+
+
+def _undecided(unestimated: int) -> str:
+    return (
+        f"No firm conclusion can be drawn while there is no estimate for {count(unestimated, 'finalist')}, "
+        f"and so nothing has a probability: {what_would_help()}."
     )
 
 
@@ -184,7 +213,7 @@ def _gains(
     steps = [applied(space, order[: k + 1]) for k in range(len(order))]
     known = {start.candidate: start, best.candidate: best} | ({} if space.kept else {(): constant})
     known |= _fitted(search, [step for step in steps if step not in known], settings.roughly(0.1))
-    evidences = [start.log_evidence, *(known[step].log_evidence for step in steps)]
+    evidences = [start.log_evidence, *(known[step].as_reported().log_evidence for step in steps)]
     return [(described(space, change), evidences[k + 1] - evidences[k]) for k, change in enumerate(order)]
 
 

@@ -10,6 +10,8 @@ from importlib import import_module
 from numbers import Real
 from typing import Any
 
+from fuzzylang.arrays import Array
+from fuzzylang.compiler.backends.draws import Draws
 from fuzzylang.compiler.backends.numba import ModuleBuilder, literal
 from fuzzylang.compiler.lower import lower
 from fuzzylang.compiler.passes.centroids import without_tables
@@ -96,6 +98,34 @@ def predict(x, theta=(), *, with_coverage=False):
     return (out, covered > 0.0) if with_coverage else out
 '''
 
+_INVERSE_LINKS = {
+    "identity": "np.asarray",
+    "log": "np.exp",
+    "logit": "lambda y: np.exp(-np.logaddexp(0.0, -y))",
+    "probit": "np.vectorize(lambda y: 0.5 * math.erfc(-y * math.sqrt(0.5)), otypes=[float])",
+}
+
+_INTERVAL = '''DRAWS = {thetas}  # From the posterior, by PARAMETERS.
+MEANINGS = {meanings!a}  # Of the figures that `interval` gives.
+_FACTORS = {factors}
+_INVERSE_LINKS = [{links}]
+
+
+def interval(x, level=0.9, *, with_coverage=False):
+    """The mean over DRAWS, and the low and high ends of the central interval that holds `level` of them.
+
+    Each has the shape that `predict` gives. `with_coverage` adds one that is False where most draws fire no rule.
+    """
+    if not 0.0 < level < 1.0:
+        raise ValueError(f"level must lie between 0 and 1, such as 0.9, but it is {{level}}")
+    values, covered = map(np.array, zip(*(predict(x, theta, with_coverage=True) for theta in DRAWS)))
+    by_output = values[:, :, None] if len(OUTPUTS) == 1 else values
+    for k, inverse_link in enumerate(_INVERSE_LINKS):
+        by_output[:, :, k] = _FACTORS[:, k, None] * inverse_link(by_output[:, :, k])
+    figures = values.mean(axis=0), *np.quantile(values, [(1 - level) / 2, (1 + level) / 2], axis=0)
+    return (*figures, covered.mean(axis=0) >= 0.5) if with_coverage else figures
+'''
+
 
 @dataclass
 class _Copies:
@@ -133,7 +163,19 @@ class _Copies:
         return "@helper\n" + re.sub(r"(?<![\w.])\w+", lambda word: renamed.get(word[0], word[0]), text)
 
 
-def generate(model: Model) -> str:
+def _interval(draws: Draws) -> str:
+    def table(values: Array) -> str:
+        return "".join(["np.array([\n", *(f"    {row},\n" for row in values.tolist()), "])"])
+
+    return _INTERVAL.format(
+        thetas=table(draws.thetas),
+        factors=table(draws.factors) if (draws.factors != 1).any() else f"np.ones({draws.factors.shape})",
+        links=", ".join(_INVERSE_LINKS[link] for link in draws.links),
+        meanings=draws.meanings,
+    )
+
+
+def generate(model: Model, draws: Draws | None = None) -> str:
     model = for_prediction(model)
     builder = ModuleBuilder(without_tables(lower(model)))
     functions = ["\n".join(["@helper", *lines]) for lines in (builder.violation(), builder.evaluate())]
@@ -147,8 +189,9 @@ def generate(model: Model) -> str:
     top = _TOP.format(
         parameters=model.parameter_names,
         inputs=tuple(variable.name for variable in model.inputs),
-        outputs=tuple(output.name for output in model.outputs),
+        outputs=tuple(output.name for output in model.predicted),
         limits=", ".join(f"({literal(low)}, {literal(high)})" for low, high in value_limits(model)),
     )
     parts = [top, "\n".join(copies.constants), *copies.functions, "\n".join(builder.constants), *functions, _BOTTOM]
+    parts += [_interval(draws)] if draws else []
     return "\n\n\n".join(part.strip() for part in parts if part) + "\n"

@@ -1,0 +1,71 @@
+"""Which models' warnings could change a ranking's conclusion."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from fuzzylang.arrays import Array
+from fuzzylang.comparison.ranking import SCALE, Ranked, Ranking
+from fuzzylang.fitting.fit import best_theta
+from fuzzylang.fitting.predictive import Predictive, predictive
+from fuzzylang.interpreter.likelihoods import INVERSE_LINKS, log_density
+from fuzzylang.model.parts import Likelihood
+
+_VERY_STRONG = SCALE[0][0]
+
+
+def contenders(ranking: Ranking) -> list[Ranked]:
+    """The leader, and each model with warnings that is in doubt or that mending might bring within reach of it."""
+    leader, *others = ranking.models
+    return [leader, *(model for model in others if model.notes and _could_catch_up(model, leader))]
+
+
+def _could_catch_up(model: Ranked, leader: Ranked) -> bool:
+    if any(fit.status != "ok" or not fit.has_posterior for fit in (model, leader)):
+        return True
+    to_reach = leader.log_evidence + math.log(leader.prior_probability / model.prior_probability) - _VERY_STRONG
+    return model.log_evidence >= to_reach or not _mended_log_likelihood(model, leader) < to_reach
+
+
+def _at_best(fit: Ranked) -> Predictive:
+    return predictive(fit.case.model, best_theta(fit)[None], fit.case.observations)
+
+
+def _mended_log_likelihood(model: Ranked, leader: Ranked) -> float:
+    """A generous guess at the evidence that the model could have once its warnings were heeded.
+
+    It pays nothing for its priors, has its predictions stretched and its noise set to suit the data, and does as
+    well as the leader on the rows where none of its rules fires.
+    """
+    made = _at_best(model)
+    fired = made.covered[0] > 0
+    total = float(_at_best(leader).log_densities[0, ~fired].sum()) if not fired.all() else 0.0
+    if not fired.any():
+        return total
+    values = {name: np.broadcast_to(value, made.covered.shape)[0, fired] for name, value in made.values.items()}
+    for (_, law), y, output in zip(model.case.model.scored, model.case.observed, made.outputs, strict=True):
+        y, output = y[fired], output[0, fired]
+        scores = [log_density(way, y, guess, values).sum() for way, guess in _ways_to_mend(law, y, output)]
+        total += float(np.fmax.reduce(scores))
+    return total
+
+
+def _ways_to_mend(law: Likelihood, y: Array, output: Array) -> list[tuple[Likelihood, Array]]:
+    """Pairs of a likelihood and the outputs: as they are, and as a wider range or a learned noise would have them."""
+    mean = INVERSE_LINKS[law.link](output)
+    plain, means = replace(law, link="identity"), [mean]
+    if not np.isfinite(mean).all():
+        return [(plain, mean)]
+    if np.ptp(mean):
+        slope = max(float(np.cov(mean, y, bias=True)[0, 1] / mean.var()), 0.0)
+        means.append(y.mean() + slope * (mean - mean.mean()))
+    else:
+        means.append(np.full(len(y), y.mean()))
+    low, high = law.family.domain
+    means[1] = np.clip(means[1], low + 1e-9, high - 1e-9)
+    ways = [(plain, guess) for guess in means]
+    if estimate := law.family.noise:
+        noises = (max(estimate(y, guess), 1e-100) for guess in means)
+        ways += [(replace(plain, arguments=(*law.arguments[:-1], s)), m) for s, m in zip(noises, means, strict=True)]
+    return ways

@@ -1,0 +1,61 @@
+"""A fit as C or Python that carries draws from its posterior."""
+
+import math
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from fuzzylang.arrays import Array, Values
+from fuzzylang.compiler.backends import python as python_source
+from fuzzylang.compiler.backends.c import source as c_source
+from fuzzylang.compiler.backends.draws import Draws
+from fuzzylang.diagnostics import FuzzylangError, error
+from fuzzylang.fitting.fit import Fit, posterior_draws
+from fuzzylang.interpreter.expressions import evaluate
+from fuzzylang.model.expressions import references
+from fuzzylang.model.parts import Output
+from fuzzylang.model.usage import for_prediction
+
+
+def with_draws(fit: Fit, target: Path, size: int) -> list[str]:
+    """The text of a .py file, or of a .c file and its header."""
+    model = fit.case.model
+    names = for_prediction(model).parameter_names
+    if not names:
+        message = f"no prediction of {fit.name} depends on a parameter, so draws would add nothing"
+        raise FuzzylangError(error(message, None, "convert its .fbl file instead"))
+    theta = dict(zip(fit.samples, posterior_draws(fit, size).T, strict=True))
+    factors, meanings = zip(*(_expected(output, theta) for output in model.predicted), strict=True)
+    draws = Draws(
+        thetas=np.array([theta[name] for name in names]).T,
+        factors=np.array([np.broadcast_to(factor, size) for factor in factors], dtype=float).T,
+        links=tuple(output.likelihood.link if output.likelihood else "identity" for output in model.predicted),
+        meanings=meanings,
+    )
+    if target.suffix.lower() == ".c":
+        return list(c_source.generate(model, target.stem, draws))
+    return [python_source.generate(model, draws)]
+
+
+def _expected(output: Output, theta: Mapping[str, Array]) -> tuple[Values, str]:
+    """What turns the output, after its link, into an expected observation; and what that is, in words."""
+    law = output.likelihood
+    if law is None:
+        return 1.0, output.name
+    meaning = f"the {'chance of' if law.family.is_binary else 'expected'} {output.name}"
+    if law.family.is_binary and output.levels:
+        meaning += f" being {output.levels[1]}"
+    arguments: list[Values] = []
+    for argument, given in zip(law.family.arguments, law.arguments, strict=True):
+        if theta.keys() >= set(references(given)):
+            arguments.append(evaluate(given, theta))
+        else:  # It varies by row, and the exported code has no column for it.
+            arguments.append(1.0 if argument.is_size else math.nan)
+            meaning += f", where {argument.name} is 1" if argument.is_size else ""
+    with np.errstate(all="ignore"):
+        factor = law.family.mean(1.0, *arguments)
+    if not np.isfinite(factor).all():
+        message = f"the mean of {output.name} depends on a noise that varies by row or is vast, which no export carries"
+        raise FuzzylangError(error(message, law.span, "use predict, or freeze the fit and convert that"))
+    return factor, meaning
