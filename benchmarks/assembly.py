@@ -6,13 +6,12 @@ import fuzzylang
 from fuzzylang.compiler.code import Code
 from fuzzylang.compiler.lower import lower
 from fuzzylang.compiler.program import settled
+from fuzzylang.compiler.runtime.level_cuts import cut_trapezoids
 
 
 def packed_instructions(path):
     evaluate = Code(lower(settled(fuzzylang.load(path)))).evaluate
-    from fuzzylang.compiler.runtime.level_cuts import cut_trapezoids
-
-    rules, cuts = (function.inspect_asm(function.signatures[0]) for function in (evaluate, cut_trapezoids))
+    rules, cuts = (function.inspect_asm(function.signatures[0]) for function in (evaluate, cut_trapezoids.dispatcher))
     ir = evaluate.inspect_llvm(evaluate.signatures[0])
     return {
         "memberships": len(re.findall(r"cmp\w+pd", rules)) >= 6,

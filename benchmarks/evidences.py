@@ -1,4 +1,4 @@
-"""The cost of an evidence beside dynesty's, and the time that whole commands take."""
+"""The cost of an evidence beside other samplers', and the time that whole commands take."""
 
 import os
 import subprocess
@@ -8,47 +8,60 @@ import time
 from pathlib import Path
 
 import numpy as np
-from common import MODELS, REFERENCES, best_time, table
+import sizes
+from common import MODELS, best_time, table
 
 import fuzzylang
+from fuzzylang.fitting.cases import bind
 
 
-def beside_dynesty(seeds=3):
+def _peers(model, data):
+    """dynesty and nautilus on our own kernel. Each takes a seed and a time limit, and gives ln Z and its error."""
     import dynesty
+    import nautilus
 
-    model = fuzzylang.load(MODELS / "h_true.fbl")
-    bare = fuzzylang.compile(model).bare
-    data = np.loadtxt(MODELS / "downtime.csv", delimiter=",", skiprows=1).T
-    columns, observed = data[:2].copy(), data[3:].copy()
+    (case,) = bind([model], data).cases
+    bare, size, rows = fuzzylang.compile(case.model).bare, len(case.model.parameters), (case.columns, case.observed)
 
     def prior_transform(u):
-        theta = np.empty(9)
-        bare.prior_transform(u, theta)
+        theta = np.empty(size)
+        bare.prior_transform(np.ascontiguousarray(u), theta)
         return theta
 
-    def ours(seed):
-        fit = fuzzylang.fit(model, seed=seed, jobs=1)
-        return fit.log_evidence, fit.log_evidence_error
+    def log_likelihood(theta):
+        return max(bare.log_likelihood(np.ascontiguousarray(theta), *rows), -1e100)
 
-    def theirs(seed):
-        options = {"sample": "rwalk", "logl_args": (columns, observed), "rstate": np.random.default_rng(seed)}
-        sampler = dynesty.NestedSampler(bare.log_likelihood, prior_transform, 9, **options)
-        sampler.run_nested(print_progress=False)
+    def with_dynesty(seed, seconds):
+        options = {"sample": "rwalk", "rstate": np.random.default_rng(seed)}
+        sampler, end = dynesty.NestedSampler(log_likelihood, prior_transform, size, **options), time.time() + seconds
+        if any(time.time() > end for _ in sampler.sample(dlogz=0.5)):
+            return None
+        sampler.add_final_live(print_progress=False)
         return sampler.results.logz[-1], sampler.results.logzerr[-1]
 
-    ours(seeds)
-    row, found = (
-        table(f"H_true's evidence, mean of {seeds} seeds", "Sampler", "CPU, s", "Reported error", "Actual miss"),
-        [],
-    )
-    for name, run in (("fuzzylang", ours), ("dynesty, rwalk, on the same kernel", theirs)):
-        start = time.process_time()
-        values, errors = np.transpose([run(seed) for seed in range(seeds)])
-        found.append(
-            [(time.process_time() - start) / seeds, errors.mean(), np.abs(values - REFERENCES["h_true"]).mean()]
-        )
-        row(name, f"{found[-1][0]:.2f}", *(f"{value:.3f}" for value in found[-1][1:]))
-    row("Ratio", *(f"1 : {b / a:.1f}" for a, b in zip(*found, strict=True)))
+    def with_nautilus(seed, seconds):
+        sampler = nautilus.Sampler(prior_transform, log_likelihood, size, n_live=1000, seed=seed, pass_dict=False)
+        return (sampler.log_z, sampler.n_eff**-0.5) if sampler.run(n_eff=2500, timeout=seconds) else None
+
+    return {"dynesty, rwalk": with_dynesty, "nautilus": with_nautilus}
+
+
+def beside_other_samplers(seconds=100):
+    headers = "Model", "Sampler", "CPU, s", "Ratio to ours", "ln Z", "Reported error"
+    row = table(f"On one core, for at most {seconds} s", *headers)
+    text, rows = sizes.CASES["4 linear rules, learned Gaussians"]
+    models = {
+        "H_true": (fuzzylang.load(MODELS / "h_true.fbl"), None),
+        "4 linear rules": (fuzzylang.parse(text), sizes.surface(rows)),
+    }
+    for name, (model, data) in models.items():
+        fit, _, ours = sizes.timed(model, data, jobs=1)
+        row(name, "fuzzylang", f"{ours:.1f}", 1, f"{fit.log_evidence:.2f}", f"{fit.log_evidence_error:.3f}")
+        for peer, run in _peers(model, data).items():
+            start = time.process_time()
+            result, spent = run(0, seconds), time.process_time() - start
+            figures = (f"{result[0]:.2f}", f"{result[1]:.3f}") if result else ("unfinished", "")
+            row(name, peer, f"{spent:.1f}", f"{'' if result else 'over '}{spent / ours:.0f}", *figures)
 
 
 def commands():
@@ -62,10 +75,8 @@ def commands():
         start = time.perf_counter()
         run("compare", MODELS)
         row("`compare models/*.fbl`, empty cache", f"{time.perf_counter() - start:.1f}")
-        row("`compare models/*.fbl`, warm cache", f"{best_time(lambda: run('compare', MODELS), 1):.1f}")
+        row("`compare models/*.fbl`, warm cache", f"{best_time(lambda: run('compare', MODELS), 3):.1f}")
         row("`--help`", f"{best_time(lambda: run('--help')):.2f}")
-
-        from fuzzylang.fitting.cases import bind
 
         path, model = Path(folder) / "rows.csv", fuzzylang.load(MODELS / "h3.fbl")
         header = "loc_risk,maintenance,dummy_covar,downtime"

@@ -9,13 +9,17 @@ import evidences
 import kernels
 import memory
 import services
+import sizes
 
 PARTS = {
     "scaling": kernels.scaling,
     "peers": kernels.beside_peers,
     "kinds": kernels.by_kind,
     "embedding": embedding.beside_fuzzylite,
-    "dynesty": evidences.beside_dynesty,
+    "samplers": evidences.beside_other_samplers,
+    "sizes": sizes.real_sizes,
+    "precision": sizes.by_precision,
+    "ring": sizes.ring,
     "commands": evidences.commands,
     "memory": memory.analyses,
     "cluster": services.cluster,

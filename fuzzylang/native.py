@@ -10,11 +10,12 @@ import hashlib
 import os
 import pickle
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache, wraps
 from pathlib import Path
 from platform import python_version
+from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import llvmlite.binding
@@ -22,6 +23,7 @@ import numba
 import platformdirs
 from numba import types
 from numba.core import caching, cgutils, compiler, compiler_lock, serialize
+from numba.core.dispatcher import Dispatcher
 from numba.core.typing import templates
 from numba.extending import intrinsic, lower_builtin
 
@@ -69,7 +71,7 @@ class _Cache(caching.NullCache):  # type: ignore[misc]
     """One file for a function, which has one signature, with a checksum in front."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        self.name = f"{function.__module__}.{function.__name__}.bin"
+        self.name = f"{_symbol(function)}.bin"
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         with suppress(Exception):  # Whatever is wrong with the file, compiling again mends it.
@@ -86,7 +88,12 @@ class _Cache(caching.NullCache):  # type: ignore[misc]
 
 
 def _internal(function: F, **options: bool) -> F:
-    return cast(F, numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS, **options)(function))
+    dispatcher = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS, **options)(function)
+    # To Numba each written number has a type of its own, and it would compile the function again for each.
+    dispatcher.get_call_template = lambda given, named: Dispatcher.get_call_template(
+        dispatcher, tuple(map(types.unliteral, given)), named
+    )
+    return cast(F, dispatcher)
 
 
 def helper(function: F) -> F:
@@ -109,49 +116,74 @@ def spliced(function: F) -> F:
     return cast(F, numba.njit(inline="always", **_OPTIONS)(function))
 
 
-def cached(signature: Any, lazy: bool = False, allocates: bool = False) -> Callable[[F], F]:
-    """A function whose machine code is kept on disk. A lazy one waits for `ready`.
+def cached(signature: Any, first_class: bool = False, allocates: bool = False) -> Callable[[F], F]:
+    """A function that is compiled when it is first needed, and whose machine code is kept on disk.
 
+    A first-class one can be passed to compiled code or called from a user's, once it is `ready`.
     Unless it allocates, it counts no references: for a single row, that would cost more than the work.
     """
 
     def decorate(function: F) -> F:
-        dispatcher = numba.njit(no_cfunc_wrapper=not lazy, _nrt=allocates, **_OPTIONS)(function)
-        dispatcher._cache, dispatcher.only_signature = _Cache(function), signature
-        return cast(F, dispatcher if lazy else _linked(ready(dispatcher)))
+        dispatcher = numba.njit(no_cfunc_wrapper=not first_class, _nrt=allocates, **_OPTIONS)(function)
+        dispatcher._cache, dispatcher.only_signature, dispatcher.is_ready = _Cache(function), signature, False
+        return cast(F, dispatcher if first_class else _stand_in(dispatcher, function))
 
     return decorate
 
 
-def _linked(dispatcher: Any) -> Any:
-    """A stand-in that compiled code calls by a symbol. Numba would compile the function again into each caller."""
-    signature, function = dispatcher.only_signature, dispatcher.py_func
-    symbol = f"{function.__module__}.{function.__name__}"
-    llvmlite.binding.add_symbol(symbol, address_of(dispatcher))
+def _symbol(function: Any) -> str:
+    return f"{function.__module__}.{function.__name__}"
+
+
+def _stand_in(dispatcher: Any, function: Any) -> Any:
+    """Compiled code calls it by a symbol. Numba would compile the function again into each caller."""
+    signature = dispatcher.only_signature
 
     @wraps(function)
     def stand_in(*arguments: Any) -> Any:
-        return dispatcher(*arguments)
+        return ready(dispatcher)(*arguments)
 
     def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         kind = context.call_conv.get_function_type(signature.return_type, signature.args)
-        declared = cgutils.get_or_insert_function(builder.module, kind, symbol)
+        declared = cgutils.get_or_insert_function(builder.module, kind, _symbol(function))
         return _call(context, builder, declared, signature, arguments)
 
-    templates.infer_global(stand_in, types.Function(templates.make_concrete_template(symbol, stand_in, [signature])))
+    template = templates.make_concrete_template(_symbol(function), stand_in, [signature])
+    templates.infer_global(stand_in, types.Function(template))
     lower_builtin(stand_in, *signature.args)(emit)
-    vars(stand_in)["py_func"] = function
+    vars(stand_in).update(py_func=function, dispatcher=dispatcher)
     return stand_in
 
 
+def prepare(values: Iterable[Any], seen: set[Any] | None = None) -> None:
+    """Make ready the cached functions among the values, and those that any helper among them calls."""
+    seen = set() if seen is None else seen
+    for value in values:
+        dispatcher = vars(value).get("dispatcher", value) if isinstance(value, FunctionType) else value
+        if isinstance(dispatcher, Dispatcher) and dispatcher not in seen:
+            seen.add(dispatcher)
+            if hasattr(dispatcher, "only_signature"):
+                ready(dispatcher)
+            else:
+                prepare(_globals_read(dispatcher), seen)
+
+
+def _globals_read(dispatcher: Any) -> list[Any]:
+    function = dispatcher.py_func
+    return [function.__globals__.get(name) for name in function.__code__.co_names if name != function.__name__]
+
+
 def ready(function: F) -> F:
-    """The cached function, compiled or loaded."""
+    """The first-class function, compiled or loaded."""
+    dispatcher: Any = function
+    if dispatcher.is_ready:
+        return function
     if numba.config.DISABLE_JIT:
         message = "NUMBA_DISABLE_JIT is set, and fuzzylang's kernels run only as machine code"
         raise FuzzylangError(error(message, None, "unset it, or set it to 0"))
-    dispatcher: Any = function
     with compiler_lock.global_compiler_lock:
-        if not dispatcher.signatures:
+        if not dispatcher.is_ready:
+            prepare(_globals_read(dispatcher))
             usual = sys.getrecursionlimit()
             sys.setrecursionlimit(max(usual, 20_000))  # Numba recurses once for every block of a long function.
             try:
@@ -159,6 +191,8 @@ def ready(function: F) -> F:
             finally:
                 sys.setrecursionlimit(usual)
             dispatcher.disable_compile()
+            llvmlite.binding.add_symbol(_symbol(dispatcher), _address(dispatcher))
+            dispatcher.is_ready = True
     return function
 
 
@@ -168,7 +202,7 @@ def is_cached(name: str) -> bool:
 
 
 def is_compiled(function: Any) -> bool:
-    return bool(getattr(function, "signatures", ())) or is_cached(f"{function.__module__}.{function.__name__}")
+    return function.is_ready or is_cached(_symbol(function))
 
 
 def _on_stack(typing: Any, rows: Any, columns: Any) -> Any:
@@ -248,10 +282,14 @@ def _part(typing: Any, vector: Any, k: Any) -> Any:
 part: Callable[[Any, int], Any] = intrinsic(_part)
 
 
-def address_of(function: Any) -> int:
-    """Where a cached function's machine code is."""
-    (result,) = ready(function).overloads.values()
+def _address(dispatcher: Any) -> int:
+    (result,) = dispatcher.overloads.values()
     return int(result.library.get_pointer_to_function(result.fndesc.llvm_func_name))
+
+
+def address_of(function: Any) -> int:
+    """Where a first-class function's machine code is."""
+    return _address(ready(function))
 
 
 def _call(context: Any, builder: Any, pointer: Any, signature: Any, arguments: Any) -> Any:

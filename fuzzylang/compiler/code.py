@@ -46,7 +46,7 @@ class Code:
         parts = [
             [_HEADER, *imports, "", *builder.constants],
             ["@helper", *violation] if self.graph.violations else [],
-            [f"@cached({signature}, lazy=True, allocates={builder.allocates})", *evaluate],
+            [f"@cached({signature}, first_class=True, allocates={builder.allocates})", *evaluate],
             [self._entry_points],
         ]
         return "\n\n\n".join(filter(None, ("\n".join(lines).strip() for lines in parts))) + "\n"

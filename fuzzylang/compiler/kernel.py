@@ -21,7 +21,6 @@ from fuzzylang.interpreter.priors import holds, valid_mass
 from fuzzylang.model.expressions import references
 from fuzzylang.model.parts import Model, Variable
 from fuzzylang.model.usage import required_orderings, value_limits
-from fuzzylang.native import ready
 from fuzzylang.sampling.interface import IMPOSSIBLE
 
 _ENTRY_POINTS = '''
@@ -33,12 +32,12 @@ LIMITS = {limits}
 PRIORS = {priors}
 
 
-@cached(NOTHING(VECTOR, VECTOR), lazy=True)
+@cached(NOTHING(VECTOR, VECTOR), first_class=True)
 def prior_transform(u, theta):
     transform(PRIORS, u, UNIT_CUBE, theta)
 
 
-@cached(NOTHING(VECTOR, MATRIX, MATRIX), lazy=True)
+@cached(NOTHING(VECTOR, MATRIX, MATRIX), first_class=True)
 def predict(theta, columns, out):
     if evaluate(theta, columns, on_stack(0, 0), out, on_stack(0, 0)) < 0.0:
         out[:] = math.nan
@@ -50,12 +49,12 @@ def renormalised(total):
     return total - {log_valid_mass} if total > -1e200 else -math.inf
 
 
-@cached(REAL(VECTOR, MATRIX, MATRIX), lazy=True)
+@cached(REAL(VECTOR, MATRIX, MATRIX), first_class=True)
 def log_likelihood(theta, columns, observed):
     return renormalised(evaluate(theta, columns, observed, on_stack(0, 0), on_stack(0, 0)))
 
 
-@cached(REAL(ANY_VECTOR, ANY_MATRIX, ANY_VECTOR), lazy=True)
+@cached(REAL(ANY_VECTOR, ANY_MATRIX, ANY_VECTOR), first_class=True)
 def checked_log_likelihood(theta, x, y):
     """NaN if anything is wrong with the arguments, or if there are too many rows to copy on the stack."""
     size, vector = LIMITS.shape[0] * y.shape[0], on_stack(1, {parameters})[0]
@@ -120,23 +119,18 @@ class Kernel:
         self._observed = [output for output, _ in model.scored]
         self._input_limits, self._outcome_limits = np.split(limits, [len(self.inputs)])
         self._has_one_outcome = len(self._observed) == 1
-        self._first_stray = ready(first_stray)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Machine code does not pickle, so the model is compiled again, or found in the cache."""
         return Kernel, (self._model,)
 
-    def _entry_point(self, name: str) -> Callable[..., Any]:
-        self._code.function("evaluate")  # Or it would be compiled for whatever types the caller passes.
-        return self._code.function(name)
-
     @cached_property
     def _checked(self) -> Callable[..., float]:
-        return self._entry_point("checked_log_likelihood")
+        return self._code.function("checked_log_likelihood")
 
     @cached_property
     def bare(self) -> BareFunctions:
-        return BareFunctions(*map(self._entry_point, ("predict", "log_likelihood", "prior_transform")))
+        return BareFunctions(*map(self._code.function, ("predict", "log_likelihood", "prior_transform")))
 
     def predict(self, theta: Any, x: Any) -> Any:
         """A value for each row, or rows by outputs if there are several."""
@@ -178,7 +172,7 @@ class Kernel:
 
     def _columns(self, given: Any, what: str, variables: Sequence[Variable], limits: Array) -> tuple[Array, bool]:
         columns, is_row = column_array(given, what, variables)
-        k = self._first_stray(columns, limits)
+        k = first_stray(columns, limits)
         if k >= 0:
             (low, high), name = limits[k], variables[k].name
             rows = np.flatnonzero(~((columns[k] >= low) & (columns[k] <= high))).tolist()

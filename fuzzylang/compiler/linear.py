@@ -14,6 +14,7 @@ from fuzzylang.compiler.passes.affine import affine_parameters, basis, offset
 from fuzzylang.compiler.priors import prior_table
 from fuzzylang.compiler.problems import header, switches
 from fuzzylang.compiler.program import HoistedCode, Program, fixed_values, merged
+from fuzzylang.compiler.runtime import linear
 from fuzzylang.compiler.runtime.priors import COORDINATE
 from fuzzylang.compiler.runtime.settings import pack
 from fuzzylang.interpreter.distributions import window
@@ -132,8 +133,6 @@ def linear_problem(program: Program, columns: Array, observed: Array) -> LinearP
     is_exact, width = is_normal and not len(sites), len(places) + 1
     if not _is_worthwhile(model, outcomes, places, is_exact) or width * observed.size > _MOST_CELLS:
         return None
-    from fuzzylang.compiler.runtime import linear  # Importing it compiles it.
-
     columns, observed = merged(columns, observed)
     counts, theta = Column(len(outcomes), observed=True), np.ones(size + 2)
     parts = [

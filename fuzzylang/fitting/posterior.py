@@ -15,16 +15,17 @@ from fuzzylang.fitting.predictive import program_of
 from fuzzylang.fitting.starts import least_squares_starts
 from fuzzylang.sampling.interface import UNRESOLVED, Control, Evidence, Problem, generator
 from fuzzylang.sampling.samplers import TOO_FAR, TOO_NARROW, integrate, is_unresolved
+from fuzzylang.sampling.scouts import most_likely
 from fuzzylang.sampling.weights import resample
 
 _DRAWS = 12_000  # Of coefficients that were integrated out.
 
 
 def fitted(job: Job, control: Control, threads: Executor) -> Fit:
-    control.stage = "preparing"
     case, program = job.case, program_of(job.case.model)
     linear = None if job.sampler.samples_every_parameter else linear_problem(program, case.columns, case.observed)
     problem = linear.problem if linear else plain_problem(program, case.columns, case.observed)
+    control.stage = "preparing"
     job.sampler.prepare()
     with control.stopping_after(job.time_limit):
         evidence = _evidence(job, problem, linear, control, threads)
@@ -82,6 +83,4 @@ def _gathered(
 def _profile_peak(
     linear: LinearProblem, starts: Array, size: int, rng: np.random.Generator, control: Control
 ) -> tuple[Array, Array]:
-    from fuzzylang.sampling.scouts import most_likely  # Importing it compiles it.
-
     return parameters_at(linear.profile, most_likely(linear.profile, starts, rng, control)[0][None], size)

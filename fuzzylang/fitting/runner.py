@@ -42,7 +42,12 @@ class Runner:
         # Compiling holds the GIL too, so processes pay for their start-up when there are many models.
         many = len({job.case.model for job in jobs}) >= _WORTH_PROCESSES
         apart = workers > 1 and (many or any(job.sampler.holds_the_gil for job in jobs))
-        return self.run([(job.case.model.name, partial(_fit, job)) for job in jobs], apart)
+        with ExitStack() as cleanup:
+            if not (apart or self.executor) and (self.workers or _cores()) > 1:
+                from fuzzylang.sampling.machine_code import compiling_elsewhere  # It needs Numba.
+
+                cleanup.enter_context(compiling_elsewhere())
+            return self.run([(job.case.model.name, partial(_fit, job)) for job in jobs], apart)
 
     def run(self, tasks: Sequence[tuple[str, Task[T]]], in_processes: bool = False) -> list[T]:
         """The results of named tasks, in their order."""

@@ -128,9 +128,14 @@ def _refitted(context: SamplerContext, estimate: Estimate) -> Proposal:
     return replace(proposal, mixture=mixture, moves=0, refits_left=proposal.refits_left - 1)
 
 
-def refine(context: SamplerContext, estimate: Estimate, precision: float) -> Estimate:
-    """Work until the estimate is sound and precise, or no more can be done, or the run is stopped."""
+def refine(context: SamplerContext, estimate: Estimate, precision: float, patience: float = math.inf) -> Estimate:
+    """Work until the estimate is sound and precise, or no more can be done, or the run is stopped.
+
+    An estimate with hardly any effective draws when the run's calls reach `patience` is given up.
+    """
     while not (estimate.is_sound and estimate.error <= 0.9 * precision) and not context.control.stopped:
+        if context.calls > patience and estimate.effective < _LEAST_EFFECTIVE / 10:
+            break
         following = _next_estimate(context, estimate, precision)
         if not following or (context.control.stopped and following.effective < estimate.effective):
             break

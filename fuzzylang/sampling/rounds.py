@@ -22,6 +22,9 @@ from fuzzylang.sampling.weights import normalised
 
 _USUAL_PRECISION = 0.02
 _LEAST_EFFORT, _MOST_EFFORT = 0.15, 40.0
+_LARGE = 12  # Dimensions.
+_CHEAP = 1.2e6  # Calls.
+_PATIENCE = 3.0  # Weighing may take the calls so far to this multiple to get a foothold.
 _ROUGH = 0.07  # An answer this precise is enough to tell whether another round is needed.
 _NOTABLE = 3.0  # A mode within this many nats of the best should not have been missed.
 _LOPSIDED = "a few draws carry most of the weight, so the error cannot be measured"
@@ -55,36 +58,40 @@ def sample(problem: Problem, precision: float, seed: int, control: Control, thre
     return replace(result, status="unreliable" if outcome.doubt else "ok", reason=outcome.doubt)
 
 
-def _rounds(context: SamplerContext, problem: Problem, effort: float, precision: float) -> _Outcome:
+def _rounds(context: SamplerContext, problem: Problem, enough: float, precision: float) -> _Outcome:
+    """A large problem first gets a quick round: in case time runs out, and to see how much it needs."""
     control, runs, discoveries = context.control, list[Evidence](), list[Discovery]()
     outcome: _Outcome | None = None
+    effort, spent = _LEAST_EFFORT if problem.dimensions >= _LARGE and enough > 2 * _LEAST_EFFORT else enough, 0.0
     while True:
         control.stage = "exploring further" if outcome else "exploring"
         fresh, earlier = nested_runs(context, problem, effort), outcome.estimate if outcome else None
-        runs += fresh
+        runs, spent = runs + fresh, spent + effort
         if control.stopped or max(run.log_evidence for run in runs) == -math.inf:
             return outcome or _Outcome(fresh, None)
         reference = earlier.log_evidence if earlier else _pooled(fresh, problem).log_evidence
         starts = climbing_starts(context, problem, fresh, effort)
         proposal, found = scouted(context, fit_proposal(context, problem, runs), discoveries, starts, reference)
         discoveries += found
-        control.stage = "weighing"
+        control.stage, patience = "weighing", math.inf if spent > _MOST_EFFORT else _PATIENCE * context.calls
         estimate = importance_sample(context, proposal)
         if not estimate or abs(estimate.log_evidence) > UNRESOLVED:
             return outcome or _Outcome(fresh, None, _LOPSIDED)
-        surprised, is_last = any(mode.log_mass > reference - _NOTABLE for mode in found), 2 * effort > _MOST_EFFORT
-        for wanted in (max(precision, _ROUGH), precision):
-            estimate = refine(context, estimate, wanted)
-            doubt = _doubt(estimate, earlier, fresh, surprised) if estimate.is_sound else _LOPSIDED
-            if doubt and not is_last:
-                break
+        surprised = any(mode.log_mass > reference - _NOTABLE for mode in found)
+        estimate = refine(context, estimate, max(precision, _ROUGH), patience)
+        doubt = _doubt(estimate, earlier, fresh, surprised)
+        if effort < enough and not doubt:  # An easy posterior, so a costly search need only be twice as thorough.
+            enough, doubt = min(enough, effort * max(2.0, _CHEAP / context.calls)), "the search was brief"
+        if not doubt or spent > _MOST_EFFORT:
+            estimate = refine(context, estimate, precision)
+            doubt = _doubt(estimate, earlier, fresh, surprised)
         if not doubt and estimate.error > precision:
             return _Outcome(fresh, estimate, f"{estimate.draws:,} draws were not enough for that precision")
-        if estimate.is_sound or not (earlier and earlier.is_sound and control.stopped):
+        if not (outcome and earlier and earlier.is_sound and control.stopped and not estimate.is_sound):
             outcome = _Outcome(fresh, estimate, doubt)
-        if outcome and (not doubt or is_last or control.stopped):
+        if not doubt or spent > _MOST_EFFORT or control.stopped:
             return outcome
-        effort *= 2 if len(runs) > len(fresh) else 1  # Each round doubles the work so far.
+        effort = max(enough, spent)  # Each round doubles the work so far.
 
 
 def _with_auxiliaries(context: SamplerContext, problem: Problem, effort: float, precision: float) -> _Outcome:
@@ -128,6 +135,8 @@ def _pooled(runs: Sequence[Evidence], problem: Problem) -> Evidence:
 
 def _doubt(estimate: Estimate, earlier: Estimate | None, runs: Sequence[Evidence], surprised: bool) -> str:
     """Why the estimate cannot be trusted yet, if there is a reason."""
+    if not estimate.is_sound:
+        return _LOPSIDED
     gaps = np.array([run.log_evidence - estimate.log_evidence for run in runs])
     spread = max(float(np.median([run.error for run in runs])), 0.02)
     close = gaps[gaps > -4 * spread]

@@ -1,4 +1,4 @@
-"""The samplers' settings. Their code is imported, and so compiled, only when one is used."""
+"""The samplers' settings. Their code needs Numba, and is imported only when one is used."""
 
 import math
 from concurrent.futures import Executor
@@ -26,7 +26,7 @@ class Compiled:
             raise ValueError("the precision must lie between 0.001 and 10")
 
     def prepare(self) -> None:
-        import_module("fuzzylang.sampling.rounds")
+        import_module("fuzzylang.sampling.machine_code").prepare()
 
     def run(self, problem: Problem, seed: int, control: Control, threads: Executor) -> Evidence:
         from fuzzylang.sampling.rounds import sample
@@ -54,7 +54,7 @@ class Nestle:
             )
 
     def prepare(self) -> None:
-        import_module("fuzzylang.sampling.ellipsoids")
+        import_module("fuzzylang.native").prepare(vars(import_module("fuzzylang.sampling.scouts")).values())
 
     def run(self, problem: Problem, seed: int, control: Control, threads: Executor) -> Evidence:
         from fuzzylang.sampling.ellipsoids import sample

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from fuzzylang.compiler.ir import ZERO, Constant, Defuzzify, Graph, Node, apply, norm, walk
+from fuzzylang.compiler.runtime import level_cuts
 from fuzzylang.compiler.runtime.shapes import shape_table
 from fuzzylang.model.shapes import SHAPES, STRAIGHT, TRAPEZOIDAL
 
@@ -96,8 +97,6 @@ def _written_out(node: Defuzzify) -> Node | None:
     shapes = [(kind, [a.value for a in arguments if isinstance(a, Constant)]) for kind, arguments in node.shapes]
     if not node.shortcut or tuple((kind, len(numbers)) for kind, numbers in shapes) != node.terms:
         return None
-    from fuzzylang.compiler.runtime import level_cuts  # Importing it compiles it.
-
     pieces = np.empty((level_cuts.MOST_PIECES, level_cuts.PIECE))
     count = level_cuts.cut(np.array(shape_table(shapes, float)), *node.range, int(node.aggregation == "max"), pieces)
     if count <= 0:
@@ -113,13 +112,11 @@ def _written_out(node: Defuzzify) -> Node | None:
 
 def _slices(node: Defuzzify, piece: Sequence[float]) -> Iterator[tuple[Node, Node]]:
     """The area and the moment that a piece of the level cuts adds, as far as the strengths fill it."""
-    from fuzzylang.compiler.runtime.level_cuts import level_integrals
-
     first, last, others, start, end, w0, w1, m0, m1, m2 = piece
     members = int(others) | 1 << int(first) | 1 << int(last)
     inside = [pair for pair in zip(node.activations, node.strengths, strict=True) if members >> pair[0].term & 1]
     is_gaussian = node.terms[0][0] == "gaussian"
-    starts, ends = level_integrals(start, int(is_gaussian)), level_integrals(end, int(is_gaussian))
+    starts, ends = (level_cuts.level_integrals(level, int(is_gaussian)) for level in (start, end))
     depths = [b - a for a, b in zip(starts, ends, strict=True)]
     for group in [inside] if node.aggregation == "max" else [[pair] for pair in inside]:
         levels = [strength for _, strength in group]

@@ -51,7 +51,7 @@ def gather(theta: Array, x: Array, y: Array, limits: Array, vector: Array, data:
     return _first_stray(data, limits) < 0
 
 
-@cached(INTEGER(CONSTANT_MATRIX, CONSTANT_MATRIX), lazy=True)
+@cached(INTEGER(CONSTANT_MATRIX, CONSTANT_MATRIX))
 def first_stray(columns: Array, limits: Array) -> int:
     """The first column with a value that is not between its two limits, or -1."""
     return _first_stray(columns, limits)

@@ -14,7 +14,6 @@ import math
 import numpy as np
 
 from fuzzylang.arrays import Array
-from fuzzylang.compiler.runtime import ZERO
 from fuzzylang.compiler.runtime.arrays import padded
 from fuzzylang.compiler.runtime.elementary import sine
 from fuzzylang.compiler.runtime.knots import term_knots
@@ -165,7 +164,7 @@ def _divide(panels: Array, panel: int, parts: int, count: int) -> None:
 @helper
 def _refine(shapes: Array, panels: Array, count: int, totals: Array, precision: float, floor: float) -> bool:
     """Divide the panels round by round, so that many are sampled at a time. False if they run out of room."""
-    first, terms = ZERO, shapes.shape[0]
+    first, terms = 0, shapes.shape[0]
     while first < count:
         _sample(shapes, panels, first, count, totals)
         sampled = count
@@ -223,7 +222,7 @@ def fit(
 ) -> int:
     """Fill `cells` and each term's `totals` to a precision and a floor. Return the cells' number, or -1 if too many."""
     (low, high), (precision, floor) = limits, accuracy
-    knots[0], knots[1], count = low, high, ZERO + 2
+    knots[0], knots[1], count = low, high, 0 + 2
     for term in range(shapes.shape[0]):
         count = term_knots(shapes, term, knots, count)
         totals[term, TOP] = totals[term, TOP_AT] = totals[term, _SETTLED] = 0.0

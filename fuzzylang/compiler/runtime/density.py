@@ -27,7 +27,7 @@ def floored(value: float) -> float:
     return value if abs(value) < 1e305 else IMPOSSIBLE
 
 
-@cached(LOG_DENSITY, lazy=True)
+@cached(LOG_DENSITY, first_class=True)
 def log_density(point: Array, data: Data) -> float:
     rows, settings = data
     header, theta = part(settings, HEADER)[0], part(settings, THETA)[0]

@@ -122,7 +122,7 @@ def _squares(factor: Array, vector: Array, size: int, target: float) -> float:
     return float(total)
 
 
-@cached(LOG_DENSITY, lazy=True)
+@cached(LOG_DENSITY, first_class=True)
 def log_density(point: Array, data: Data) -> float:
     """With weakened priors it gives the likelihood itself, which is then near its highest over the coefficients."""
     rows, settings = data

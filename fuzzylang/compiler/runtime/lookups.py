@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from fuzzylang.arrays import Array, Values
-from fuzzylang.compiler.runtime import BLOCK, ZERO
+from fuzzylang.compiler.runtime import BLOCK
 from fuzzylang.compiler.runtime.by_row import STRENGTH, TERM
 from fuzzylang.compiler.runtime.cells import OWN, Y0, Y1, Y2, falling_root, integrals, integrals_from_foot
 from fuzzylang.compiler.runtime.norms import S_MAX, T_MIN, s_max, t_min
@@ -109,13 +109,13 @@ def _passing(cells: Array, slab: Array, strengths: Array, leader: int, other: in
 @inlined
 def _highest_scaled(cells: Array, slab: Array, strengths: Array) -> tuple[float, float]:
     """Follow the highest term until one that ends higher passes it."""
-    terms, leader, best = slab.shape[0] - 1, ZERO, 0.0
+    terms, leader, best = slab.shape[0] - 1, 0, 0.0
     for term in range(terms):
         if strengths[term] * slab[term, START + HEIGHT] > best:
             leader, best = term, strengths[term] * slab[term, START + HEIGHT]
     area, moment = -strengths[leader] * slab[leader, START + AREA], -strengths[leader] * slab[leader, START + MOMENT]
     while True:
-        weight, by, cell, t = strengths[leader], -1, ZERO, 0.0
+        weight, by, cell, t = strengths[leader], -1, 0, 0.0
         for term in range(terms):
             if strengths[term] * slab[term, END + HEIGHT] > weight * slab[leader, END + HEIGHT]:
                 passing = _passing(cells, slab, strengths, leader, term)
@@ -192,7 +192,7 @@ def _add_block(cells: Array, slab: Array, term: int, levels: Array, weight: floa
         meetings += (least < levels[i]) & (levels[i] < most)
     if not meetings:
         return
-    aside, count = on_stack(4, BLOCK), ZERO
+    aside, count = on_stack(4, BLOCK), 0
     for i in range(rows):
         aside[_ROW, np.uint64(count)], aside[_LEVEL, np.uint64(count)] = reinterpret(i), levels[i]
         count += (least < levels[i]) & (levels[i] < most)

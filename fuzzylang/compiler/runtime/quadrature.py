@@ -6,7 +6,6 @@ Each term only rises or only falls from one knot to the next.
 import math
 
 from fuzzylang.arrays import Array, Values
-from fuzzylang.compiler.runtime import ZERO
 from fuzzylang.compiler.runtime.by_row import BY_ROW, IMPLICATION, STRENGTH, TERM, Settings, Space, critical_level
 from fuzzylang.compiler.runtime.knots import insert, term_knots
 from fuzzylang.compiler.runtime.norms import S_MAX, S_NILPOTENT, T_NILPOTENT, operate
@@ -23,7 +22,7 @@ from fuzzylang.compiler.runtime.shapes import (
 )
 from fuzzylang.native import cached, helper, on_stack
 
-_ALL = _ALONE = ZERO - 1  # In place of a term.
+_ALL = _ALONE = 0 - 1  # In place of a term.
 _DEEPEST = 48
 _MOST_HALVINGS = 20_000  # Of one stretch, at the full precision.
 # What describes one row's aggregate: shapes, its fired activations (term, implication, strength),
@@ -75,7 +74,7 @@ def _summit(aggregate: Aggregate, term: int, start: float, end: float) -> float:
 @helper
 def _knots(aggregate: Aggregate, knots: Array) -> int:
     shapes, _, _, _, low, high, step = aggregate
-    knots[0], knots[1], count = low, high, ZERO + 2
+    knots[0], knots[1], count = low, high, 0 + 2
     if step > 0.0:
         for k in range(1, int(steps(low, high, step))):
             count = insert(knots, count, low + k * step)
@@ -185,7 +184,7 @@ def quadrature(
     shapes: Array, activations: Values, settings: Settings, space: Space, work: Array, into: int, first: int, rows: int
 ) -> None:
     (aggregation, method, grid, low, high, step), (knots, edges, _, fired) = settings, space
-    knot_count = ZERO + 2 if grid else _knots((shapes, fired, ZERO, aggregation, low, high, step), knots)
+    knot_count = 0 + 2 if grid else _knots((shapes, fired, 0, aggregation, low, high, step), knots)
     tally, straight = on_stack(1, TALLY)[0], True
     for term in range(shapes.shape[0]):
         straight &= shapes[term, 0] <= POINTS
@@ -193,7 +192,7 @@ def quadrature(
     precision = 1e-13 if step > 0.0 or straight else 3e-7 if method < BISECTOR else 1e-11
     peaks = method > BISECTOR and aggregation != S_MAX
     for row in range(first, rows):
-        active = ZERO
+        active = 0
         for k in range(activations.shape[0]):
             fired[active, 0], fired[active, 1] = activations[k, TERM], activations[k, IMPLICATION]
             fired[active, 2] = work[activations[k, STRENGTH], row]

@@ -8,7 +8,6 @@ terms only rises or only falls.
 import numpy as np
 
 from fuzzylang.arrays import Array
-from fuzzylang.compiler.runtime import ZERO
 from fuzzylang.compiler.runtime.cells import (
     FOOT_AREA,
     FOOT_MOMENT,
@@ -63,7 +62,7 @@ def _accumulate(cells: Array, term: int, first: int, end: int) -> None:
 @helper
 def _cut_runs(cells: Array, term: int, clipped: bool, cuts: Array, count: int) -> int:
     """Cut where a term jumps and, if it may be clipped, where it turns. Sum its integrals between those cuts."""
-    first, trend = ZERO, 0.0
+    first, trend = 0, 0.0
     for cell in range(cells.shape[0]):
         rise = cells[cell, term, Y2] - cells[cell, term, Y0]
         moves = clipped and abs(rise) > _ROUNDING * cells[cell, term, Y0]
@@ -142,7 +141,7 @@ def _rank(slab: Array) -> None:
 def cut_slabs(cells: Array, clipped: bool, under_max: bool, slabs: Array) -> int:
     """Fill `slabs` and return their number, or -1 if there are too many."""
     terms, cuts = cells.shape[1] - 1, on_stack(1, MOST_SLABS)[0]
-    cuts[0], cuts[1], count = 0.0, cells.shape[0], ZERO + 2
+    cuts[0], cuts[1], count = 0.0, cells.shape[0], 0 + 2
     for term in range(terms):
         count = _cut_runs(cells, term, clipped, cuts, count)
         for other in range(term if under_max else 0):

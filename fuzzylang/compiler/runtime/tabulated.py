@@ -11,7 +11,7 @@ import numpy as np
 from numba import types
 
 from fuzzylang.arrays import Array, Values
-from fuzzylang.compiler.runtime import BLOCK, ZERO
+from fuzzylang.compiler.runtime import BLOCK
 from fuzzylang.compiler.runtime import cells as fitting
 from fuzzylang.compiler.runtime.by_row import BY_ROW, IMPLICATION, STRENGTH, TERM, Settings, Space
 from fuzzylang.compiler.runtime.cells import MOST_TERMS, OWN, RECORD
@@ -183,12 +183,12 @@ def tabulated(
     by_block = method == CENTROID and clipping == activations.shape[0]
     if by_block:
         if tables[0, _TOTALS, OWN, _COUNT] == 0.0:
-            _make(shapes, settings, by_block, knots, tables, ZERO)
+            _make(shapes, settings, by_block, knots, tables, 0)
         _look_up_block(tables[0], activations, settings, work, into, rows)
     for row in range(rows):
         if by_block and work[into, row] < math.inf:
             continue
-        active = ZERO
+        active = 0
         for k in range(activations.shape[0]):
             strength = s_max(work[activations[k, STRENGTH], row], 0.0)
             fired[active, 0], fired[active, 1] = activations[k, TERM], activations[k, IMPLICATION]
