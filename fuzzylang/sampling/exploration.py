@@ -78,7 +78,6 @@ def scouted(
     """
     problem, space, control = main.problem, main.space, context.control
     modes, found = [_mode(context, space, discovery.walk) for discovery in known], list[Discovery]()
-    reference = max([reference, *(discovery.log_mass for discovery in known)])
     worthwhile = reference - _NEGLIGIBLE - problem.dimensions
     parties = context.map(
         lambda party, rng: scouts.search(problem, party, worthwhile, rng, control),
