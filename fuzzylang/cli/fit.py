@@ -4,7 +4,6 @@ from typing import Annotated, Literal
 from typer import BadParameter, Option
 
 import fuzzylang
-from fuzzylang.api.results import Result
 from fuzzylang.cli.console import console
 from fuzzylang.cli.options import Data, Force, Json, OneModel, Reader, Sampling, Save
 from fuzzylang.files.writing import prepare_to_write, write_new
@@ -28,6 +27,8 @@ def fit(
 
     Example: fuzzylang fit models/h_true.fbl --save h_true.fit
     """
+    from fuzzylang.api.results import Result  # It needs NumPy, which --help does without.
+
     if freeze and freeze.suffix.lower() != ".fbl":
         raise BadParameter("name a .fbl file; convert makes other formats of that", param_hint="--freeze")
     if freeze_at and not freeze:
