@@ -1,5 +1,6 @@
 """Random models whose every corner is a parameter, so that one compiled kernel serves many shapes."""
 
+import itertools
 import random
 from dataclasses import dataclass, field
 
@@ -25,6 +26,7 @@ class Recipe:
     input_options: str = ""
     output_options: str = ""
     chained: bool = False
+    phrases: bool = False  # Comparisons and the like, empty cells in b, and OTHERWISE.
     likelihood: str = "normal(?)"
     tolerance: float = 1e-9  # Of the range, which is 10.
     # Round values make corners coincide and put rows on them. They would also sit on an operator's jump.
@@ -38,7 +40,7 @@ class RandomModel:
     slots: list = field(default_factory=list)  # For each shape, its parameters' roles by name.
 
     def __post_init__(self):
-        self.rng = random.Random(self.seed)
+        self.rng, self.turns = random.Random(self.seed), itertools.count()
         recipe, lines = self.recipe, []
         for name in ("a", "b"):
             lines.append(f"INPUT {name} IN [0, 10] {recipe.input_options}")
@@ -50,6 +52,7 @@ class RandomModel:
                 value = self.shape(kinds) if kinds else self.sugeno_term()
                 lines.append(f"TERM t{k} = {value}")
             lines += [self.rule(name, k % recipe.terms, reads) for k in range(recipe.rules)]
+            lines += self.last_rules(name) if recipe.phrases else []
             lines.append(f"LIKELIHOOD {name} ~ {recipe.likelihood}")
         self.text = "\n".join(lines + [f"PRIOR {', '.join(slot)} ~ uniform(-3, 13)" for slot in self.slots])
 
@@ -67,6 +70,8 @@ class RandomModel:
 
     def sugeno_term(self):
         p, q = self.parameters([shapes.CENTRE] * 2)
+        if self.recipe.phrases:  # No arithmetic may read b.
+            return f"{p} * a + {q}"
         forms = [f"{p} + {q}", f"{p} * a - b / (20 + {q})", f"-{p}^2 + max(a, b, {q}) * sqrt(abs(b - a))"]
         return self.rng.choice([*forms, f"log(1 + a) * {p} - (exp(-b) - min({q}, 2^-a))"])
 
@@ -75,9 +80,28 @@ class RandomModel:
             hedge = self.rng.choice(
                 ["", "", "", "NOT", "VERY", "EXTREMELY", "NOT VERY", "SOMEWHAT" * (not self.recipe.ties)]
             )
-            return f"{self.rng.choice(reads)} IS {hedge} t{self.rng.randrange(3)}"
+            name = self.rng.choice(reads)
+            if self.recipe.phrases and name in "ab" and self.rng.random() < 0.6:
+                return self.phrase(name, hedge)
+            return f"{name} IS {hedge} t{self.rng.randrange(3)}"
         parts = [self.condition(reads, depth - 1) for _ in range(self.rng.choice([2, 2, 3]))]
         return f"{self.rng.choice(['', '', 'NOT '])}({self.rng.choice([' AND ', ' OR ']).join(parts)})"
+
+    def phrase(self, name, hedge):
+        kind = [*shapes.PHRASES, "one of"][next(self.turns) % 8]
+        if kind in ("missing", "one of"):
+            return f"b IS {hedge} MISSING" if kind == "missing" else f"{name} IS {hedge} ONE OF (t0, t2)"
+        values = self.parameters(shapes.PHRASES[kind].values())
+        if kind.isalpha():
+            return f"{name} IS {hedge} {kind} {(' AND ' if kind == 'between' else ' WITHIN ').join(values)}"
+        return f"{name} {kind} {values[0]}"
+
+    def last_rules(self, output):
+        conclusions = ["t1"] * 2 if self.recipe.output_shapes else ["?", "2.5"]
+        return [
+            f"IF b IS MISSING THEN {output} IS {conclusions[0]} WITH 0.5",
+            f"OTHERWISE {output} IS {conclusions[1]} WITH ?",
+        ]
 
     def rule(self, output, term, reads):
         recipe, pick = self.recipe, self.rng.choice
@@ -114,4 +138,6 @@ class RandomModel:
         x = rng.uniform(0, 10, (rows, 2))
         if self.recipe.ties:
             x = np.where(rng.random((rows, 2)) < 0.4, np.round(x / 2) * 2, x)
+        if self.recipe.phrases:
+            x[rng.random(rows) < 0.3, 1] = np.nan
         return x * 1.4 - 2 if "CLAMP" in self.recipe.input_options else x

@@ -29,7 +29,7 @@ RECIPES = {
     "triangles": Recipe(("triangle",), ("triangle",)),
     "level cuts": Recipe(terms=5, rules=6, ands=CONTINUOUS_T, ors=CONTINUOUS_S),
     "many overlapping terms": Recipe(output_shapes=("trapezoid", "ramp"), terms=14, rules=14),
-    "input step and clamp": Recipe(input_options="STEP 0.75 CLAMP", output_options="DEFAULT ?"),
+    "input step and clamp": Recipe(input_options="STEP 0.75 CLAMP", output_options="DEFAULT ?", phrases=True),
     "output step": Recipe(output_shapes=tuple(SHAPES), output_options="STEP 0.75"),
     "sweep": Recipe(output_shapes=STRAIGHT, terms=6, rules=7, thens=STRAIGHT_THENS),
     "sum": Recipe(output_shapes=STRAIGHT, thens=STRAIGHT_THENS, output_options="AGGREGATE sum", chained=True),
@@ -47,13 +47,14 @@ RECIPES = {
     "mom": Recipe(output_shapes=STRAIGHT, thens=("min", "product"), output_options="DEFUZZIFY mom"),
     "som": Recipe(output_options="DEFUZZIFY som AGGREGATE sum", ties=False),
     "lom": Recipe(output_options="DEFUZZIFY lom"),
-    "chained": Recipe(chained=True),
+    "chained": Recipe(chained=True, phrases=True),
     "rules as a table": Recipe(rules=40, ands=CONTINUOUS_T, ors=CONTINUOUS_S, chained=True),
     "table, every operator": Recipe(tuple(SHAPES), (), 3, 40, T_NORMS, S_NORMS, input_options="STEP 0.3", ties=False),
     "table, sum": Recipe(tuple(SHAPES), rules=30, output_options="AGGREGATE sum", ties=False),
     "sugeno": Recipe(SMOOTH, (), ands=CONTINUOUS_T, chained=True, ties=False),
+    "sugeno with phrases": Recipe(output_shapes=(), rules=4, ors=CONTINUOUS_S, phrases=True),
     "sugeno under max": Recipe(SMOOTH[::-1], (), output_options="AGGREGATE max CLAMP", ties=False),
-    "sugeno as a table": Recipe(output_shapes=(), terms=24, rules=24),
+    "sugeno as a table": Recipe(output_shapes=(), terms=24, rules=24, phrases=True),
     "gaussians": Recipe(("gaussian",), ("gaussian",), terms=4, ties=False),
     "smooth": curved(terms=6, rules=6),
     "smooth, the other half": curved(output_shapes=SMOOTH[6:] + SMOOTH[:6], terms=6, rules=6),
@@ -68,7 +69,7 @@ RECIPES = {
     ),
 }
 # One for each part of the runtime, since each takes seconds to compile. A longer search takes all.
-IN_PYTHON = ("gaussians", "table, sum", "smooth bisector", "sugeno")
+IN_PYTHON = ("gaussians", "table, sum", "smooth bisector", "sugeno", "sugeno with phrases")
 FROZEN_IN_NUMBA = ("triangles", "level cuts", "sum by levels", "gaussians")
 
 

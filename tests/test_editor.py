@@ -20,6 +20,7 @@ INPUT grade LEVELS poor, good
 OUTPUT loss IN [0, 100] TERMS LO, MED, HI
 """
 RULES = 'INCLUDE "shared é.fbl"\r\nif "air 🌡" is cool and grade is good then loss is MED\r\n'
+AFTER_IS = ["NOT", "VERY", "SOMEWHAT", "EXTREMELY", "ABOUT", "BETWEEN", "ONE OF", "MISSING"]
 
 
 class Editor:
@@ -110,11 +111,19 @@ def test_an_unsaved_mistake_in_an_included_file(editor, rules):
     ("typed", "offered"),
     [
         ("IF ", ['"air 🌡"', "grade", "loss"]),
-        ('R1: IF "air 🌡" IS NOT "ve', ["cool", '"very hot"', "NOT", "VERY", "SOMEWHAT", "EXTREMELY"]),
-        ("IF (GRADE is ", ["poor", "good", "NOT", "VERY", "SOMEWHAT", "EXTREMELY"]),
+        ('R1: IF "air 🌡" IS NOT "ve', ["cool", '"very hot"', *AFTER_IS]),
+        ("IF (GRADE is ", ["poor", "good", *AFTER_IS]),
         ("IF grade IS poor THEN  # why\n    ", ["loss"]),
         ("IF grade IS poor THEN loss IS M", ["LO", "MED", "HI"]),
         ("IF grade ", ["IS"]),
+        ("IF grade IS ONE OF (poor, ", ["poor", "good"]),
+        ("IF grade IS ABOUT good ", ["WITHIN", "AND", "OR", "THEN"]),
+        ("IF grade IS BETWEEN poor AND good ", ["AND", "OR", "THEN"]),
+        ("IF grade IS BETWEEN poor AND good AND ", ['"air 🌡"', "grade", "loss"]),
+        ("IF grade >= good AND grade ", ["IS"]),
+        ("last: OTHERWISE ", ["loss"]),
+        ("ELSE loss IS ", ["LO", "MED", "HI"]),
+        ("TERM mild OF ", ['"air 🌡"', "grade", "loss"]),
         ("# IF grade IS ", []),
     ],
 )
@@ -168,3 +177,12 @@ def test_the_highlighter_has_the_grammars_keywords():
     listed = (re.search(r"\\b\(([a-z|]+)\)", rule["match"]) for rule in highlighter["patterns"])
     assert {word for found in listed if found for word in found[1].split("|")} == keywords
     assert (len(keywords) > 30, highlighter["scopeName"]) == (True, manifest["scopeName"])
+
+
+def test_phrases_own_terms_and_tables_in_the_editor(editor, rules):
+    (rules.parent / "table.csv").write_text("grade,loss\npoor,HI\ngod,LO\n")
+    text = RULES + "TERM best OF grade = ramp(0, 1)\nIF grade IS ONE OF (poor, best) THEN loss IS LO\n"
+    (fault,) = editor.edit(rules, text + 'RULES "table.csv"')
+    assert fault["message"].startswith("table.csv, cell A3: grade has no term god")
+    assert fault["range"]["start"]["line"] == 4
+    assert "TERM best = ramp(0, 1)" in str(editor.at("hover", rules, "poor, be"))

@@ -72,7 +72,7 @@ class CaseExplanation:
 
 def rule_text(rule: Rule) -> str:
     """As written, on one line and without its label."""
-    return _LABEL.sub("", " ".join(rule.span.text.split()))
+    return _LABEL.sub("", " ".join(rule.text.split()))
 
 
 def _firing(fit: Fit, seen: Observations) -> dict[str, Array]:

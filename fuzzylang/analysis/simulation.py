@@ -23,6 +23,7 @@ from fuzzylang.model.parts import Model, Ordering, Variable
 from fuzzylang.model.usage import essential, for_prediction, shape_orderings
 
 DEFAULT_ROWS = 100
+_SHARE_MISSING = 0.1  # Of the cells drawn for an input that the model calls MISSING.
 
 
 def needs_table(model: Model) -> bool:
@@ -137,6 +138,9 @@ def _drawn_inputs(model: Model, used: Model, rows: int, rng: np.random.Generator
                 drawn[header] = np.floor(rng.uniform(np.ceil(low), np.floor(high) + 1, rows))
             else:
                 drawn[header] = rng.uniform(low, high, rows)
+            readers = [v for v in used.inputs if v.column == variable.column]
+            if readers and all(reader.optional for reader in readers):
+                drawn[header][rng.random(rows) < _SHARE_MISSING] = np.nan
             columns[header] = cells(variable, drawn[header])
         values[variable.name] = drawn[header]
     return Sheet(columns, ()), Observations("the simulated rows", np.arange(2, rows + 2), values)
@@ -145,7 +149,9 @@ def _drawn_inputs(model: Model, used: Model, rows: int, rng: np.random.Generator
 def _given_inputs(used: Model, table: Table, rows: int | None, rng: np.random.Generator) -> tuple[Sheet, Observations]:
     """The table's own rows, or as many as asked for, drawn from them with replacement."""
     sources = {
-        name: Variable(name, v.span, Ref(name), levels=v.levels) for v in used.inputs for name in references(v.column)
+        name: Variable(name, v.span, Ref(name), levels=v.levels, optional=v.optional)
+        for v in used.inputs
+        for name in references(v.column)
     }
     selection = select([(table, used.inputs), (table, list(sources.values()))])
     notes: list[Diagnostic] = [*selection.notes, *dropped_notes(selection, table.name, "are left out")]

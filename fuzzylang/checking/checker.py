@@ -5,16 +5,18 @@ from contextlib import suppress
 from dataclasses import replace
 from graphlib import CycleError
 
+from fuzzylang.checking.clauses import Vocabulary
 from fuzzylang.checking.context import Context, PastLimit, find, refuse
 from fuzzylang.checking.likelihoods import check_domain, default_likelihood, likelihood
 from fuzzylang.checking.lints import lints
 from fuzzylang.checking.loading import Program
+from fuzzylang.checking.missing import missing_faults
 from fuzzylang.checking.ownership import own_terms, with_own_term
 from fuzzylang.checking.restriction import restricted
 from fuzzylang.checking.rules import rules
 from fuzzylang.checking.settings import with_settings
 from fuzzylang.checking.values import Slot, declare_priors, value
-from fuzzylang.checking.variables import variable
+from fuzzylang.checking.variables import variable, with_last_resort
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Span, collecting, error, suggest, warning
 from fuzzylang.diagnostics.wording import closest
 from fuzzylang.model import limits
@@ -50,8 +52,15 @@ def _model(context: Context, program: Program, name: str) -> Model:
     # Inputs come first, because an output's terms may read them.
     declarations.sort(key=lambda declaration: declaration[0].is_output)
     variables = {statement.name.text: variable(context, statement, terms) for statement, terms in declarations}
-    checked_rules = rules(context, program.statements, variables)
+    vocabulary = Vocabulary(context, variables)
+    checked_rules = rules(context, program.statements, vocabulary)
+    variables = vocabulary.completed()
     outputs = {name: made for name, made in variables.items() if isinstance(made, Output)}
+    for statement, _ in declarations:
+        output = outputs.get(statement.name.text)
+        if output and output.range is None and all(option.keyword != "DEFAULT" for option in statement.options):
+            with collecting(context.errors):
+                outputs[output.name] = with_last_resort(output, checked_rules)
     _add_formulas(context, program, outputs, checked_rules)
     _add_likelihoods(context, program, outputs)
     explained = {consequent.variable for rule in checked_rules for consequent in rule.consequents}
@@ -71,6 +80,7 @@ def _model(context: Context, program: Program, name: str) -> Model:
         return model
     idle = [output for output in outputs.values() if output.name not in explained]
     _check_outputs(context, model, idle)
+    context.errors += missing_faults(model)
     model = restricted(model)
     remedy = "it is left out of the predictions and the evidence; add a rule for it if that is wrong"
     notes = [warning(f"nothing explains the output {output.name}", output.span, remedy) for output in idle]
@@ -96,8 +106,6 @@ def _declarations(context: Context, program: Program) -> list[tuple[tree.Variabl
                 found.append((statement, terms))
             elif isinstance(statement, tree.Broken) and closest("".join(statement.words[:1]), ["input", "output"]):
                 terms = []
-            elif isinstance(statement, tree.RuleTable):
-                raise refuse("rule tables cannot be read yet", statement.span, "write the rules out")
             elif isinstance(statement, tree.Term) and statement.owner:
                 continue
             elif isinstance(statement, tree.Term) and terms is not None:

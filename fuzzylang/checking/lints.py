@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator
 
 from fuzzylang.diagnostics import Diagnostic, listing, warning
 from fuzzylang.model.expressions import references
-from fuzzylang.model.parts import Condition, Hedge, Is, Model, Rule
+from fuzzylang.model.parts import Condition, Hedge, Is, Model, Otherwise, Rule
 from fuzzylang.model.usage import essential, term_expressions, used_terms
 
 
@@ -38,9 +38,9 @@ def _unused_priors(model: Model) -> Iterator[Diagnostic]:
             yield warning(f"nothing uses the prior {parameter.name}", parameter.span, remedy)
 
 
-def _condition_key(condition: Condition) -> Hashable:
+def _condition_key(condition: Condition | Otherwise) -> Hashable:
     """A key that is equal for conditions that differ only in the order of their parts."""
-    if isinstance(condition, Is):
+    if isinstance(condition, Is | Otherwise):
         return condition
     if isinstance(condition, Hedge):
         return condition.kind, _condition_key(condition.operand)

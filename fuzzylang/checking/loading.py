@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
-from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Source, Span, error
+from fuzzylang.checking.tables import read_rule_table, table_rules
+from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Source, Span, collecting, error
 from fuzzylang.diagnostics.settings import by_front_end, setting
 from fuzzylang.diagnostics.wording import command
 from fuzzylang.files.reading import decode, read_bytes
@@ -21,7 +22,7 @@ Reader = Callable[[Path, Span | None], Source]
 
 @dataclass
 class Program:
-    """All the statements of a model, with each INCLUDE replaced by what it names."""
+    """All the statements of a model, with each INCLUDE and RULES replaced by what it names."""
 
     statements: list[tree.Statement] = field(default_factory=list)
     sources: list[Source] = field(default_factory=list)
@@ -36,6 +37,7 @@ class Program:
 def read_source(path: Path, named_at: Span | None = None, foreign: bool = False) -> Source:
     if path.suffix.lower() in (".csv", ".tsv", ".xlsx", ".xls"):
         remedy = f"a model is a .fbl file; name data with {setting('data')} or a DATA line"
+        remedy += ", and a rule table with RULES" if named_at else ""
         raise FuzzylangError(error(f"{path} is a data file, not a model", named_at, remedy))
     if path.suffix.lower() in (".fis", ".fcl", ".fll") and not foreign:
         target = path.with_suffix(".fbl")
@@ -51,10 +53,33 @@ def beside(name: tree.Name) -> Path:
     return Path(name.span.source.name).parent / name.text.replace("\\", "/")
 
 
-def gather(source: Source, read: Reader = read_source, memo: Memo | None = None) -> Program:
+def gather(
+    source: Source, read: Reader = read_source, memo: Memo | None = None, read_table: Reader = read_rule_table
+) -> Program:
     program = Program(memo=memo)
     _add(program, source, [], read)
+    # Tables come last, because their cells are read in the light of every declaration.
+    written, program.statements = program.statements, []
+    for statement in written:
+        if not isinstance(statement, tree.RuleTable):
+            program.statements.append(statement)
+        elif not program.incomplete:
+            with collecting(program.errors):
+                table = _add_table(program, statement.path, read_table)
+                program.statements += table_rules(table, statement.path.span, written, source, program.errors)
     return program
+
+
+def _add_table(program: Program, name: tree.Name, read: Reader) -> Source:
+    if "\0" in name.text:
+        raise FuzzylangError(error("this is not a file's name", name.span, "retype it"))
+    path = beside(name)
+    if any(os.path.realpath(path) == os.path.realpath(known.name) for known in program.sources if known.is_table):
+        raise FuzzylangError(
+            error(f"the rules of {path.name} are already in this model", name.span, "remove this line")
+        )
+    _add_source(program, read(path, name.span))
+    return program.sources[-1]
 
 
 def regather(sources: Sequence[Source]) -> Program:
@@ -64,14 +89,18 @@ def regather(sources: Sequence[Source]) -> Program:
     def read(path: Path, named_at: Span | None) -> Source:
         return next(included, None) or Source(str(path), "")
 
-    return gather(sources[0], read)
+    return gather(sources[0], read, read_table=read)
 
 
-def _add(program: Program, source: Source, parents: list[Source], read: Reader) -> None:
+def _add_source(program: Program, source: Source) -> None:
     program.sources.append(source)
     if sum(len(known.text) for known in program.sources) > limits.MODEL_BYTES:
         message = f"this model is larger than the limit of {limits.MODEL_BYTES // 2**20} MB"
         raise FuzzylangError(error(message, source.name, "check that this is the right file"))
+
+
+def _add(program: Program, source: Source, parents: list[Source], read: Reader) -> None:
+    _add_source(program, source)
     statements, errors = parse(source, program.memo)
     program.errors += errors
     for statement in statements:

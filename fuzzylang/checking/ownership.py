@@ -36,3 +36,11 @@ def term_lines(statements: Sequence[tree.Statement], main: Source) -> dict[str, 
         if own.owner and (name := find(own.owner, lines)):
             lines[name] = with_own_term(lines[name], own, main)
     return lines
+
+
+def term_names(variable: tree.Variable, lines: Sequence[tree.Term]) -> list[str]:
+    """The names of a variable's terms, given its TERM lines."""
+    listed = {option.keyword: option.names for option in variable.options}
+    words = listed.get("LEVELS") or listed.get("CATEGORIES", ())
+    implied = listed.get("TERMS") or (words if all(line.owner for line in lines) else ())
+    return list(dict.fromkeys(name.text for name in (*implied, *(line.name for line in lines))))

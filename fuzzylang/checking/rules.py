@@ -1,21 +1,28 @@
 """Rules, and the operators that USE chooses for them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 
-from fuzzylang.checking.context import Context, find, refuse
+from fuzzylang.checking.clauses import Vocabulary
+from fuzzylang.checking.context import Context, refuse
 from fuzzylang.checking.values import Slot, require_within, value
-from fuzzylang.diagnostics import Span, collecting, listing, suggest
+from fuzzylang.diagnostics import FuzzylangError, Span, collecting, error, listing, suggest
 from fuzzylang.model import limits
 from fuzzylang.model.distributions import Prior
 from fuzzylang.model.expressions import Expr
-from fuzzylang.model.parts import DEFAULT_NORMS, S_NORMS, T_NORMS, Condition, Hedge, Is, Join, Output, Rule, Variable
+from fuzzylang.model.parts import DEFAULT_NORMS, S_NORMS, T_NORMS, Condition, Hedge, Is, Join, Otherwise, Rule
 from fuzzylang.syntax import tree
+from fuzzylang.syntax.printer import as_written
+from fuzzylang.syntax.quoting import numbered
 
-Variables = Mapping[str, Variable]
 _STAND_IN = Is("", "")
 
 
-def rules(context: Context, statements: Sequence[tree.Statement], variables: Variables) -> list[Rule]:
+def rules(context: Context, statements: Sequence[tree.Statement], vocabulary: Vocabulary) -> list[Rule]:
+    for clause in (c for s in statements if isinstance(s, tree.Rule) for c in _clauses(s.condition)):
+        with suppress(FuzzylangError):  # It is reported with its rule.
+            vocabulary.note_missing(clause)
     operators = dict(DEFAULT_NORMS)
     labels: dict[str, Span] = {}
     result = []
@@ -26,8 +33,31 @@ def rules(context: Context, statements: Sequence[tree.Statement], variables: Var
             elif isinstance(statement, tree.Rule):
                 context.count_towards_limit("rules", limits.RULES, statement.span)
                 label = statement.label or tree.Name(statement.span, f"rule {context.totals['rules']}")
-                result.append(_rule(context, statement, label, labels, variables, operators))
-    return result
+                result.append(_rule(context, statement, label, labels, vocabulary, operators))
+    return list(_with_one_output_for_otherwise(context, result))
+
+
+def _clauses(node: tree.Condition | tree.Otherwise) -> Iterator[tree.Clause]:
+    if isinstance(node, tree.Logic):
+        yield from (clause for operand in node.operands for clause in _clauses(operand))
+    elif not isinstance(node, tree.Otherwise):
+        yield node
+
+
+def _with_one_output_for_otherwise(context: Context, made: Sequence[Rule]) -> Iterator[Rule]:
+    """An OTHERWISE has another strength for each of its outputs, so it becomes a rule for each."""
+    first: dict[str, Rule] = {}
+    labels = {rule.label for rule in made}
+    for rule in made:
+        if not rule.is_otherwise:
+            yield rule
+            continue
+        for k, output in enumerate(dict.fromkeys(consequent.variable for consequent in rule.consequents)):
+            if first.setdefault(output, rule) is not rule:
+                message = f"{output} already has an OTHERWISE, on {first[output].span.seen_from(rule.span)}"
+                context.errors.append(error(message, rule.span, "remove one"))
+            label = numbered(f"{rule.label} ({output})", labels) if k else rule.label
+            yield replace(rule, label=label, consequents=tuple(c for c in rule.consequents if c.variable == output))
 
 
 def _operator(statement: tree.Use) -> str:
@@ -48,21 +78,25 @@ def _rule(
     statement: tree.Rule,
     label: tree.Name,
     labels: dict[str, Span],
-    variables: Variables,
+    vocabulary: Vocabulary,
     operators: Mapping[str, str],
 ) -> Rule:
-    condition = _condition(context, statement.condition, variables, operators)
+    if label.text in labels:
+        first = labels[label.text].seen_from(label.span)
+        message = f"there is already a rule {label.text}, on {first}"
+        context.errors.append(error(message, label.span, "give this one another label"))
+        label = replace(label, text=numbered(label.text, labels))
+    labels[label.text] = label.span
+    condition: Condition | Otherwise = Otherwise()
+    if not isinstance(statement.condition, tree.Otherwise):
+        condition = _condition(vocabulary, statement.condition, label.text, operators)
     consequents: list[Is] = []
     for node in statement.consequents:
         with collecting(context.errors):
-            consequent = _clause(context, node, variables, concluding=True)
+            consequent = vocabulary.conclusion(node, label.text)
             if consequent in consequents:
                 raise refuse("this rule already says so", node.span, "remove the repeat")
             consequents.append(consequent)
-    if label.text in labels:
-        first = labels[label.text].seen_from(label.span)
-        raise refuse(f"there is already a rule {label.text}, on {first}", label.span, "give this one another label")
-    labels[label.text] = label.span
     factors: list[Expr] = []
     if statement.weight:
         slot = Slot("a weight", f"{label.text}.weight", "weight", Prior("uniform", (0.0, 1.0)))
@@ -70,40 +104,19 @@ def _rule(
         require_within(context, factors[0], statement.weight, "a rule's weight", (0.0, 1.0))
     if statement.maybe:
         factors.append(context.add_parameter(label.text, Prior("bernoulli", (0.5,)), label.span, "switch"))
-    return Rule(label.text, condition, tuple(consequents), statement.span, tuple(factors), operators["then"])
+    text = as_written(statement)
+    return Rule(label.text, condition, tuple(consequents), statement.span, tuple(factors), operators["then"], text)
 
 
-def _condition(context: Context, node: tree.Condition, variables: Variables, operators: Mapping[str, str]) -> Condition:
+def _condition(vocabulary: Vocabulary, node: tree.Condition, label: str, operators: Mapping[str, str]) -> Condition:
     if isinstance(node, tree.Logic):
-        operands = tuple(_condition(context, operand, variables, operators) for operand in node.operands)
+        operands = tuple(_condition(vocabulary, operand, label, operators) for operand in node.operands)
         if node.operator == "not":
             return Hedge("not", operands[0])
         return Join(node.operator, operators[node.operator], operands)
-    context.count_towards_limit("clauses in its rules", limits.CLAUSES, node.span)
+    for _ in node.values if isinstance(node, tree.Phrase) and node.kind == "one of" else [node]:
+        vocabulary.context.count_towards_limit("clauses in its rules", limits.CLAUSES, node.span)
     result: Condition = _STAND_IN
-    with collecting(context.errors):
-        result = _clause(context, node, variables, concluding=False)
-        if len(node.hedges) > 10:
-            raise refuse("this clause has more than 10 hedges", node.span, "narrow the term instead")
-        for hedge in reversed(node.hedges):
-            result = Hedge(hedge, result)
+    with collecting(vocabulary.context.errors):
+        result = vocabulary.condition(node, label, operators["or"])
     return result
-
-
-def _clause(context: Context, node: tree.Comparison, variables: Variables, concluding: bool) -> Is:
-    name = find(node.variable, variables)
-    outputs = [name for name, variable in variables.items() if isinstance(variable, Output)] if concluding else []
-    if name is None:
-        kind, known = ("output", outputs) if concluding else ("variable", list(variables))
-        remedy = suggest(node.variable.text, known, f"the {kind}s are")
-        remedy = remedy or f"declare it with {'OUTPUT' if concluding else 'INPUT'} {node.variable.span.text}"
-        raise context.unknown(node.variable, f"there is no {kind} {node.variable.text}", remedy)
-    if concluding and name not in outputs:
-        remedy = f"name an output after THEN: {listing(outputs, 'or')}" if outputs else "declare it as an OUTPUT"
-        raise refuse(f"{name} is an input, so a rule cannot conclude on it", node.variable.span, remedy)
-    terms = [term.name for term in variables[name].terms]
-    term = find(node.term, terms)
-    if term is None:
-        remedy = suggest(node.term.text, terms, "its terms are") or "give it some, as in TERMS LO, MED, HI"
-        raise context.unknown(node.term, f"{name} has no term {node.term.text}", remedy)
-    return Is(name, term)

@@ -43,5 +43,7 @@ def model_facts(model: Model) -> dict[str, Any]:
         "priors": {parameter.name: str(parameter.prior) for parameter in model.parameters},
         "restrictions": ordered + [f"{spelt(o.lesser)} <= {spelt(o.greater)}" for o in model.orderings],
         "likelihoods": likelihoods,
-        "defaults": {output.name: spelt(output.default) for output in model.predicted if output.formula is None},
+        "defaults": {
+            o.name: spelt(o.default) for o in model.predicted if o.formula is None and not model.always_fires(o)
+        },
     }

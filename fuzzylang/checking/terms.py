@@ -1,10 +1,10 @@
-"""A TERM line: its shape, and what each `?` in it stands for."""
+"""A TERM line, or a phrase in its place: its shape, and what each `?` in it stands for."""
 
 from itertools import groupby, pairwise
 
-from fuzzylang.checking.context import Context, refuse
+from fuzzylang.checking.context import Context, find, refuse
 from fuzzylang.checking.values import Slot, check_arity, value
-from fuzzylang.diagnostics import listing, number, suggest
+from fuzzylang.diagnostics import Span, listing, number, suggest
 from fuzzylang.model import limits, shapes
 from fuzzylang.model.distributions import DISTRIBUTIONS, Prior
 from fuzzylang.model.expressions import FUNCTIONS, Expr
@@ -31,18 +31,60 @@ def term(context: Context, statement: tree.Term, variable: Variable, prefix: str
             check_arity(node, SHAPES[word])
             node = node.arguments[0]
         elif word in SHAPES:
-            return Term(statement.name.text, _shape(context, node, variable, prefix), statement.name.span)
+            shape = _shape(context, word, _flattened(node), node.span, variable, prefix)
+            return Term(statement.name.text, shape, statement.name.span)
         elif not is_output or word not in (*FUNCTIONS, *DISTRIBUTIONS):
             remedy = suggest(_OTHER_NAMES.get(word, word), SHAPES, "the shapes are", most=20)
             raise refuse(f"there is no shape {node.function.text}", node.function.span, remedy)
     if not is_output:
         remedy = "write one such as triangle(0, 5, 10), or singleton(5) for one exact value"
         raise refuse("an input's term needs a shape", node.span, remedy)
+    return Term(statement.name.text, conclusion_value(context, node, variable, prefix), statement.name.span)
+
+
+def conclusion_value(context: Context, node: tree.Expression, variable: Variable, prefix: str) -> Expr:
+    """The value of a Sugeno output's term."""
     if isinstance(node, tree.Unknown):
         _range_for(node, variable)
     unknown = Prior("uniform", variable.range) if variable.range else None
     slot = Slot("a term", f"{prefix}.value", shapes.CENTRE, unknown, ("parameter", "input"))
-    return Term(statement.name.text, value(context, node, slot), statement.name.span)
+    return value(context, node, slot)
+
+
+def phrase_shape(context: Context, node: tree.Phrase, variable: Variable, prefix: str) -> Shape:
+    """The term that a comparison, BETWEEN or ABOUT stands for."""
+    _require_known_levels(context, node, variable)
+    nodes = [_with_level(given, variable) for given in node.values]
+    if node.kind == "about" and len(nodes) == 1:
+        if variable.range is None:
+            remedy = f"say how near with WITHIN, or give {variable.name} a range, as in IN [0, 10]"
+            raise refuse(f"ABOUT needs the range of {variable.name}", node.span, remedy)
+        nodes.append(tree.Unknown(node.span))
+    elif node.kind == "about":
+        nodes[1] = node.values[1]  # A distance, and so never a level.
+    return _shape(context, node.kind, nodes, node.span, variable, prefix)
+
+
+def _with_level(node: tree.Expression, variable: Variable) -> tree.Expression:
+    """The node, or the number of the level that it names."""
+    if isinstance(node, tree.Name) and (level := find(node, variable.levels)):
+        return tree.Number(node.span, float(variable.levels.index(level)))
+    return node
+
+
+def _require_known_levels(context: Context, node: tree.Phrase, variable: Variable) -> None:
+    places = {level: k for k, level in enumerate(variable.levels)}
+    for given in node.values[: 1 if node.kind == "about" else 2]:
+        if isinstance(given, tree.Name) and not find(given, places) and not find(given, context.declared):
+            if places:
+                remedy = suggest(given.text, places, "its levels are")
+                raise context.unknown(given, f"{variable.name} has no level {given.text}", remedy)
+            if find(given, [known.name for known in variable.terms]):
+                remedy = f"write a number here, or {node.variable.span.text} IS {given.span.text}"
+                raise refuse(f"{given.text} is a term, and has no one value", given.span, remedy)
+        if isinstance(given, tree.Number) and places.get(given.digits, given.value) != given.value:
+            message = f"{given.digits} could be the level of that name, or a place among the levels, counted from 0"
+            raise refuse(message, given.span, f'for the level, write "{given.digits}"')
 
 
 def _range_for(node: tree.Node, variable: Variable) -> Interval:
@@ -65,17 +107,20 @@ def _flattened(node: tree.Call) -> list[tree.Expression]:
     return [part for pair in pairs for part in (pair.first, pair.second)]
 
 
-def _shape(context: Context, call: tree.Call, variable: Variable, prefix: str) -> Shape:
-    kind, nodes = call.function.word, _flattened(call)
+def _shape(
+    context: Context, kind: str, nodes: list[tree.Expression], span: Span, variable: Variable, prefix: str
+) -> Shape:
     names, roles = zip(*shapes.roles(kind, len(nodes)).items(), strict=True)
     first_new = len(context.parameters)
     given: dict[int, Expr] = {}
     for k, node in enumerate(nodes):
         if not isinstance(node, tree.Unknown):
-            given[k] = value(context, node, Slot("a shape", f"{prefix}.{names[k]}", roles[k]))
+            given[k] = value(
+                context, node, Slot("a shape" if kind in SHAPES else "a condition", f"{prefix}.{names[k]}", roles[k])
+            )
     positions = [k for k, role in enumerate(roles) if role in (shapes.CORNER, shapes.END)]
     numbers = {k: given_value for k in positions if isinstance(given_value := given.get(k), float)}
-    _check_numbers(context, call, nodes, given)
+    _check_numbers(context, kind, nodes, span, given)
 
     for k, node in enumerate(nodes):
         if k in given:
@@ -112,18 +157,22 @@ def _free_interval(k: int, numbers: dict[int, float], role: str, node: tree.Node
     raise refuse(message, node.span, "write a number or a prior here")
 
 
-def _check_numbers(context: Context, call: tree.Call, nodes: list[tree.Expression], given: dict[int, Expr]) -> None:
-    kind = call.function.word
+def _check_numbers(
+    context: Context, kind: str, nodes: list[tree.Expression], span: Span, given: dict[int, Expr]
+) -> None:
     names, roles = zip(*shapes.roles(kind, len(nodes)).items(), strict=True)
     reach = {k: bounds(expression, context.bounds) for k, expression in given.items()}
     floor = None  # The corner so far that is surely furthest right.
     for k, (low, high) in reach.items():
         if roles[k] in (shapes.WIDTH, shapes.POSITIVE) and high <= 0:
-            raise refuse(f"the {names[k]} of a {kind} must be above 0", nodes[k].span, "write a positive number")
+            what = "the distance after WITHIN" if kind == "about" else f"the {names[k]} of a {kind}"
+            raise refuse(f"{what} must be above 0", nodes[k].span, "write a positive number")
         if roles[k] == shapes.DEGREE and (high < 0 or low > 1):
             raise refuse("a degree must lie between 0 and 1", nodes[k].span, "each pair is (x, degree)")
         if roles[k] == shapes.CORNER:
             if floor is not None and high < reach[floor][0]:
+                if kind == "between":
+                    raise refuse("nothing lies between these ends", span, "put the lower end first")
                 order = listing(name for name, role in zip(names, roles, strict=True) if role == shapes.CORNER)
                 message = f"this corner lies to the left of {nodes[floor].span.text}, which comes before it"
                 raise refuse(message, nodes[k].span, f"corners go from left to right: {order}")
@@ -131,4 +180,4 @@ def _check_numbers(context: Context, call: tree.Call, nodes: list[tree.Expressio
     for a, b in pairwise(k for k in given if roles[k] == shapes.END):
         if given[a] == given[b]:
             remedy = "move one of them, or use a rectangle for a sudden step"
-            raise refuse(f"this {kind} has no direction: its two ends are the same", call.span, remedy)
+            raise refuse(f"this {kind} has no direction: its two ends are the same", span, remedy)

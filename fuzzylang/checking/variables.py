@@ -11,7 +11,7 @@ from fuzzylang.diagnostics import collecting, error, number, suggest
 from fuzzylang.model import limits
 from fuzzylang.model.distributions import Prior
 from fuzzylang.model.expressions import Ref
-from fuzzylang.model.parts import DEFUZZIFIERS, S_NORMS, Output, Term, Variable
+from fuzzylang.model.parts import DEFUZZIFIERS, S_NORMS, Output, Rule, Term, Variable
 from fuzzylang.model.shapes import Shape
 from fuzzylang.syntax import tree
 
@@ -166,10 +166,19 @@ def _with_inference(context: Context, output: Output, options: dict[str, tree.Op
         unknown = Prior("uniform", output.range) if output.range else None
         slot = Slot("the DEFAULT", f"{output.name}.default", "default", unknown)
         return replace(output, default=value(context, _expression(options["DEFAULT"]), slot))
-    if output.range is None and output.terms:
+    return replace(output, default=sum(output.range) / 2 if output.range else 0.0)
+
+
+def with_last_resort(output: Output, rules: Sequence[Rule]) -> Output:
+    """For an output with neither a range nor a DEFAULT. Only an OTHERWISE can then give every row a value."""
+    for rule in rules:
+        if rule.is_otherwise and not rule.factors and rule.consequents[0].variable == output.name:
+            value = output.term(rule.consequents[0].term).value
+            return output if isinstance(value, Shape) else replace(output, default=value)
+    if output.terms and not output.is_mamdani:
         message = f"{output.name} has no value for a row where no rule fires"
         raise refuse(message, output.span, "give it a range, as in IN [0, 10], or a DEFAULT")
-    return replace(output, default=sum(output.range) / 2 if output.range else 0.0)
+    return output
 
 
 def _with_defuzzifier(context: Context, output: Output, node: tree.Expression) -> Output:

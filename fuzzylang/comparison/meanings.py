@@ -37,7 +37,7 @@ class Word:
 
 def words_of(variable: Variable) -> list[Term]:
     """The terms to which the author gave names."""
-    return list(variable.terms)
+    return [term for term in variable.terms if not term.anonymous]
 
 
 def arguments_in(shape: Shape, *wanted: str) -> list[Expr]:
@@ -75,7 +75,7 @@ def meanings(fit: Fit) -> list[Word]:
     for variable in model.inputs:
         found += [_shape(variable, term, values, draws) for term in words_of(variable)]
     for output in model.predicted:
-        found += _conclusions(fit, output, values, draws) if output.terms else ()
+        found += _conclusions(fit, output, values, draws) if words_of(output) else ()
     return found
 
 

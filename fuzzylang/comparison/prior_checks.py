@@ -124,9 +124,8 @@ def uncovered(output: Output, rows: list[int], when: str = "") -> Iterator[Diagn
 def _out_of_reach(case: Case, theta: Mapping[str, Array]) -> Iterator[Diagnostic]:
     model = case.model
     known = {p.name: p.prior.support for p in model.parameters}
-    known |= {
-        name: (float(x.min()), float(x.max())) for name, x in known_values(model, {}, case.observations.values).items()
-    }
+    seen = known_values(model, {}, case.observations.values)
+    known |= {name: (float(np.nanmin(x)), float(np.nanmax(x))) for name, x in seen.items() if not np.isnan(x).all()}
     for output, likelihood in model.scored:
         if likelihood.family.support.is_discrete or likelihood.link != "identity" or output.formula is not None:
             continue

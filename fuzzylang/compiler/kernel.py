@@ -98,6 +98,7 @@ class Kernel:
 
     `theta` is a vector in the order of `parameters`, a dict of them, or draws by parameters, which adds a first axis
     to the result. `x` and `y` are rows by columns, or one row. Named columns are matched by name.
+    NaN is an empty cell, which only an input that the model calls MISSING may have.
     """
 
     def __init__(self, model: Model) -> None:
@@ -172,10 +173,14 @@ class Kernel:
 
     def _columns(self, given: Any, what: str, variables: Sequence[Variable], limits: Array) -> tuple[Array, bool]:
         columns, is_row = column_array(given, what, variables)
-        k = first_stray(columns, limits)
+        checked = columns
+        for k in (k for k, variable in enumerate(variables) if variable.optional):
+            checked = checked.copy() if checked is columns else checked
+            checked[k, np.isnan(columns[k])] = limits[k, 0]
+        k = first_stray(checked, limits)
         if k >= 0:
             (low, high), name = limits[k], variables[k].name
-            rows = np.flatnonzero(~((columns[k] >= low) & (columns[k] <= high))).tolist()
+            rows = np.flatnonzero(~((checked[k] >= low) & (checked[k] <= high))).tolist()
             allowed = f"between {number(low)} and {number(high)}" if high < 1e300 else "a possible value"
             raise ValueError(f"{name} is not {allowed} in {rows_phrase(rows)} of {what}: {columns[k, rows[0]]}")
         return columns, is_row

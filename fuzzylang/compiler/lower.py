@@ -9,11 +9,13 @@ from fuzzylang.compiler import ir
 from fuzzylang.compiler.densities import log_density
 from fuzzylang.compiler.ir import ONE, ZERO, Graph, Node, apply, norm
 from fuzzylang.model.expressions import Apply, Expr, Ref
-from fuzzylang.model.parts import Condition, Hedge, Is, Likelihood, Model, Output, Rule, Variable
-from fuzzylang.model.shapes import Shape
+from fuzzylang.model.parts import Condition, Hedge, Is, Likelihood, Model, Otherwise, Output, Rule, Variable
+from fuzzylang.model.shapes import CRISP, MISSING, Shape, plain
 from fuzzylang.model.usage import evaluation_order, required_orderings
 
 _OPERATORS = {"^": "power", "min": "least", "max": "most", "abs": "fabs"}
+# Whether each tests for x strictly above its threshold or strictly below, and its degree where that is so.
+_RELATIONS = {">": (True, 1), "<=": (True, 0), "<": (False, 1), ">=": (False, 0)}
 
 
 @dataclass(frozen=True)
@@ -55,10 +57,16 @@ class Lowering:
         self._degrees: dict[Is, Node] = {}
         self._covered: dict[str, Node] = {}
         for k, variable in enumerate(model.inputs):
-            x = self._values[variable.name] = _clamped(variable, ir.Column(k))
+            x, present = (
+                _clamped(variable, ir.Column(k)),
+                apply("is_number", ir.Column(k)) if variable.optional else ONE,
+            )
+            if variable.optional:  # Any number will do in an empty cell, since all that comes of it is multiplied by 0.
+                x = apply("if_positive", present, x, sum(variable.range or ()) / 2)
+            self._values[variable.name] = x
             for term in variable.terms:
                 assert isinstance(term.value, Shape)
-                degree = self._degree(variable, term.value, x)
+                degree = _negated(present) if term.value == MISSING else present * self._degree(variable, term.value, x)
                 self._degrees[Is(variable.name, term.name)] = replace(degree, label=f"{variable.name} IS {term.name}")
 
     def outcomes(self) -> list[Outcome]:
@@ -97,8 +105,12 @@ class Lowering:
         return norm(f"{kind}_{condition.norm}", *map(self.truth, condition.operands))
 
     def strength(self, rule: Rule) -> Node:
-        strength = math.prod(map(self.value, rule.factors), start=self.truth(rule.condition))
-        return strength if strength.label else replace(strength, label=rule.span.text)
+        if isinstance(rule.condition, Otherwise):
+            degree = _negated(norm("s_max", *([self.strength(rival) for rival in self._model.rivals(rule)] or [ZERO])))
+        else:
+            degree = self.truth(rule.condition)
+        strength = math.prod(map(self.value, rule.factors), start=degree)
+        return strength if strength.label else replace(strength, label=rule.text)
 
     def conclude(self, output: Output, conclusions: Sequence[Conclusion]) -> None:
         by_term: dict[str, list[Node]] = {term.name: [] for term in output.terms}
@@ -117,10 +129,15 @@ class Lowering:
         self._values[output.name] = _clamped(output, value)
 
     def _degree(self, variable: Variable, shape: Shape, x: Node) -> Node:
-        def at(place: Node) -> Node:
-            return ir.Membership(shape.kind, operands=(place, *map(self.value, shape.arguments)))
+        if shape.kind in _RELATIONS:
+            threshold, (is_above, then) = self.value(shape.arguments[0]), _RELATIONS[shape.kind]
+            return apply("if_positive", x - threshold if is_above else threshold - x, then, 1 - then)
+        ordinary = plain(shape)
 
-        if not (variable.step and variable.range):
+        def at(place: Node) -> Node:
+            return ir.Membership(ordinary.kind, operands=(place, *map(self.value, ordinary.arguments)))
+
+        if shape.kind in CRISP or not (variable.step and variable.range):
             return at(x)
         (low, high), step = variable.range, variable.step
         last = math.ceil((high - low) / step - 1e-9) - 1
@@ -164,6 +181,10 @@ class Lowering:
             label=output.name,
         )
         return value, apply("is_number", value)
+
+
+def _negated(degree: Node) -> Node:
+    return ir.Norm("hedge_not", operands=(degree,))
 
 
 def _clamped(variable: Variable, value: Node) -> Node:

@@ -31,7 +31,10 @@ def settled(model: Model) -> Model:
 
 def merged(columns: Array, observed: Array) -> tuple[Array, Array]:
     """Each distinct row once. The observed columns gain one that says how often it came."""
-    rows, counts = np.unique(np.vstack([columns, observed]), axis=1, return_counts=True)
+    rows = np.vstack([columns, observed])
+    # NaN is unequal to itself, so an empty cell is compared as infinity, which no cell holds.
+    rows, counts = np.unique(np.where(np.isnan(rows), np.inf, rows), axis=1, return_counts=True)
+    rows[rows == np.inf] = np.nan
     return rows[: len(columns)], np.vstack([rows[len(columns) :], counts])
 
 

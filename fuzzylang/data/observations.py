@@ -36,6 +36,10 @@ class Observations:
         """The values as a matrix of variables by rows."""
         return np.array([self.values[v.name] for v in variables], dtype=float).reshape(len(variables), len(self.rows))
 
+    def known(self, name: str) -> Array:
+        """A variable's values, less those that are missing."""
+        return np.asarray(self.values[name][~np.isnan(self.values[name])])
+
     def subset(self, kept: Values) -> "Observations":
         values = {name: column[kept] for name, column in self.values.items()}
         return Observations(self.source, self.rows[kept], values, self.columns)
@@ -68,17 +72,21 @@ class Selection:
 
 
 def select(requests: Sequence[tuple[Table, Sequence[Variable]]]) -> Selection:
-    """Read each set of variables, leaving out for all the rows where any lacks a value. Tables are equally long."""
+    """Read each set of variables, leaving out for all the rows where any lacks a value that it needs.
+
+    An optional input is NaN where its cell is empty. The tables are equally long.
+    """
     errors: list[Diagnostic] = []
     notes = [note for table, _ in requests for note in table.notes]
     read: dict[tuple[Table, int, tuple[str, ...]], Array] = {}
-    located = []
+    located, needed = [], set()
     for table, variables in requests:
         keys = {}
         for variable in variables:
             for name in references(variable.column):
                 with collecting(errors):
                     key = keys[variable.name, name] = table, table.find(name, variable.span), variable.levels
+                    needed.update([] if variable.optional else [key])
                     if key not in read:
                         read[key] = np.empty(0)  # So that a faulty column is read, and reported, once.
                         column = numbers(*key)
@@ -86,22 +94,27 @@ def select(requests: Sequence[tuple[Table, Sequence[Variable]]]) -> Selection:
         located.append(keys)
     kept = np.ones(len(requests[0][0].rows), bool)
     dropped = []
-    for (table, column_number, _), values in read.items():
-        if len(values) and np.isnan(values).any():
+    for (table, column_number, levels), values in read.items():
+        if (table, column_number, levels) in needed and np.isnan(values).any():
             kept &= ~np.isnan(values)
             rows = tuple(np.asarray(table.rows)[np.isnan(values)].tolist())
             dropped.append(Dropped(rows, f"no value for {table.headers[column_number]}"))
     observations = []
     for (table, variables), keys in zip(requests, located, strict=True):
-        values_of, headers = {}, {}
+        values_of, headers, empty = {}, {}, {}
         for variable in variables:
             own = {name: keys.get((variable.name, name)) for name in references(variable.column)}
             columns = {name: read[key][kept] for name, key in own.items() if key and len(read[key])}
             if len(columns) == len(own):
-                values_of[variable.name] = _without_rounding(variable, evaluate(variable.column, columns))
+                empty[variable.name] = np.isnan(list(columns.values())).any(axis=0)
+                values = _without_rounding(variable, evaluate(variable.column, columns))
+                values_of[variable.name] = np.where(empty[variable.name], np.nan, values)
                 headers[variable.name] = listing((table.headers[key[1]] for key in own.values() if key), "and")
         observations.append(Observations(table.name, np.asarray(table.rows)[kept], values_of, headers))
-        errors += [fault for v in variables if v.name in values_of for fault in _faults(v, observations[-1])]
+        for variable in (variable for variable in variables if variable.name in values_of):
+            errors += _faults(
+                variable, observations[-1].subset(~empty[variable.name]) if variable.optional else observations[-1]
+            )
     raise_errors(errors)
     return Selection(tuple(observations), kept, tuple(dict.fromkeys(dropped)), tuple(dict.fromkeys(notes)))
 

@@ -9,6 +9,7 @@ from typing import Literal
 from fuzzylang.diagnostics.layout import excerpt, paragraph, printable
 
 MOST_SHOWN = 50
+TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,11 @@ class Source:
     name: str
     text: str = field(repr=False)
     sha256: str = field(default="", compare=False)  # Of the file's bytes.
+
+    @property
+    def is_table(self) -> bool:
+        """A rule table's text has a line for each row of the sheet, and a tab before each cell but the first."""
+        return self.name.lower().endswith(TABLE_SUFFIXES)
 
 
 @dataclass(frozen=True)
@@ -36,14 +42,29 @@ class Span:
     def column(self) -> int:
         return self.start - self.source.text.rfind("\n", 0, self.start)
 
+    @property
+    def where(self) -> str:
+        """Its line or, in a table, its cell or its row."""
+        if not self.source.is_table:
+            return f"line {self.line}"
+        if "\t" in self.text:
+            return f"row {self.line}"
+        letters, place = "", self.source.text.count("\t", self.start - self.column + 1, self.start) + 1
+        while place:
+            place, letter = divmod(place - 1, 26)
+            letters = chr(ord("A") + letter) + letters
+        return f"cell {letters}{self.line}"
+
     def to(self, last: "Span") -> "Span":
         return Span(self.source, self.start, last.end)
 
     def seen_from(self, other: "Span") -> str:
         """This place, for a message about `other`."""
-        return f"line {self.line}" + ("" if self.source == other.source else f" of {self.source.name}")
+        return self.where + ("" if self.source == other.source else f" of {self.source.name}")
 
     def __str__(self) -> str:
+        if self.source.is_table:
+            return f"{self.source.name}, {self.where}"
         return f"{self.source.name}:{self.line}:{self.column}"
 
 

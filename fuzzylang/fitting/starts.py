@@ -28,6 +28,8 @@ def _among_the_data(case: Case, rng: np.random.Generator) -> Array:
     model, medians = case.model, prior_medians(case.model)
     theta = {name: np.full(_PLACINGS, median) for name, median in medians.items()}
     for variable in (v for v in (*model.inputs, *model.outputs) if v.name in case.observations.values):
+        if not len(seen := case.observations.known(variable.name)):
+            continue
         shapes = [term.value for term in variable.terms if isinstance(term.value, Shape)]
         parts = (
             pair
@@ -37,7 +39,7 @@ def _among_the_data(case: Case, rng: np.random.Generator) -> Array:
         names = {e.name: None for role, e in parts if role in (CENTRE, CORNER) and isinstance(e, Ref)}
         levels = np.sort(rng.uniform(0.1, 0.9, (len(names), _PLACINGS)), axis=0)
         for name, level in zip(sorted(names, key=medians.__getitem__), levels, strict=True):
-            theta[name] = np.quantile(case.observations.values[variable.name], level)
+            theta[name] = np.quantile(seen, level)
     points = normal_scores(model, {p.name: np.clip(theta[p.name], *p.prior.support) for p in model.parameters})
     is_unbounded = [p.prior.distribution not in _FLAT for p in model.parameters]
     return np.asarray(points[(np.abs(points[:, is_unbounded]) > 3).any(axis=1)])

@@ -7,14 +7,27 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
-from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Span, error, listing, warning
+from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Span, error, listing, raise_errors, warning
 from fuzzylang.diagnostics.settings import by_front_end
 from fuzzylang.diagnostics.wording import command
 from fuzzylang.formats.geometry import FixedShape
 from fuzzylang.formats.vocabulary import Shapes
 from fuzzylang.model.expressions import Apply, Expr, Ref, references
-from fuzzylang.model.parts import S_NORMS, T_NORMS, Condition, Hedge, Is, Join, Model, Output, Rule, Term, Variable
-from fuzzylang.model.shapes import Shape
+from fuzzylang.model.parts import (
+    S_NORMS,
+    T_NORMS,
+    Condition,
+    Hedge,
+    Is,
+    Join,
+    Model,
+    Otherwise,
+    Output,
+    Rule,
+    Term,
+    Variable,
+)
+from fuzzylang.model.shapes import CRISP, Shape, plain
 from fuzzylang.model.usage import for_prediction, intermediates, term_expressions
 from fuzzylang.syntax.quoting import numbered
 
@@ -41,14 +54,15 @@ class Export:
         variables = (*self.model.inputs, *self.model.outputs)
         scopes: list[list[tuple[str | Is, str, Span]]] = [[(v.name, v.name, v.span) for v in variables]]
         scopes += [[(Is(v.name, term.name), term.name, term.span) for term in v.terms] for v in variables]
-        changed = {}
+        changed: dict[str, Span] = {}
+        anonymous = {Is(v.name, term.name) for v in variables for term in v.terms if term.anonymous}
         for scope in scopes:
             taken = {name for _, name, _ in scope}
             for key, name, span in scope:
                 new = allowed(name)
                 if new != name:
                     new = numbered(new, taken)
-                    changed[f"{name} becomes {new}"] = span
+                    changed |= {} if key in anonymous else {f"{name} becomes {new}": span}
                 taken.add(new)
                 self.names[key] = new
         if changed:
@@ -75,7 +89,8 @@ def left_out(model: Model) -> list[Diagnostic]:
         "DATA": model.data,
         "MODEL PRIOR": model.weight != 1,
         "the columns named by FROM": any(variable.column != Ref(variable.name) for variable in variables),
-        "the words of LEVELS, which count 0, 1, 2": any(variable.levels for variable in variables),
+        "the words of LEVELS, which count 0, 1, 2": any(v.levels and not v.unordered for v in variables),
+        "the words of CATEGORIES, which count 0, 1, 2": any(variable.unordered for variable in variables),
         "the LIKELIHOOD": any(law.stated for _, law in model.scored),
     }
     found, notes = [part for part, present in parts.items() if present], []
@@ -101,11 +116,13 @@ def prepared(model: Model, extension: str) -> Export:
         freezing = command("fit", model.sources[0].name, "--freeze", "fixed.fbl")
         remedy = f"fix them first: {by_front_end(freezing, 'fuzzylang.fit(model).freeze()')}"
         raise FuzzylangError(error(message, needed.parameters[0].span, remedy))
+    raise_errors(_unsayable(model, extension))
     known = {variable.name for variable in needed.inputs}
 
     def fixed(variable: V) -> V:
         terms = (term for term in variable.terms if known.issuperset(references(*term_expressions([term]))))
-        return replace(variable, terms=tuple(terms))
+        ordinary = (replace(t, value=plain(t.value)) if isinstance(t.value, Shape) else t for t in terms)
+        return replace(variable, terms=tuple(ordinary))
 
     inputs = tuple(variable for variable in map(fixed, model.inputs) if variable.terms or variable.name in known)
     export = Export(
@@ -119,6 +136,24 @@ def prepared(model: Model, extension: str) -> Export:
         elif output.name in intermediates(model) and output.aggregation == "sum" and export.repeats_a_term(output):
             export.refuse(f"rules that read the summed terms of {output.name}", output.span, "use AGGREGATE max")
     return export
+
+
+def _unsayable(model: Model, extension: str) -> Iterator[Diagnostic]:
+    for term in (term for variable in model.inputs for term in variable.terms):
+        kind = term.value.kind if isinstance(term.value, Shape) else ""
+        if kind in CRISP:
+            what = kind.upper() if kind.isalpha() else f"the comparison {kind}"
+            remedy = "remove it" if kind == "missing" else "write a term in its place"
+            yield error(f"a {extension} file cannot hold {what}", term.span, f"{remedy}, or convert to .c or .py")
+    for rule in (rule for rule in model.rules if rule.is_otherwise):
+        remedy = "give this rule a condition, or convert to .c or .py"
+        yield error(f"a {extension} file cannot hold OTHERWISE", rule.span, remedy)
+
+
+def condition_of(rule: Rule) -> Condition:
+    """With NOT only before terms. The model has been `prepared`."""
+    assert not isinstance(rule.condition, Otherwise)
+    return negation_normal_form(rule.condition)
 
 
 def fixed_shape(term: Term) -> FixedShape | None:
@@ -181,7 +216,7 @@ def _joins(condition: Condition) -> Iterator[Join]:
 
 def norms_of(export: Export, rule: Rule) -> dict[str, str]:
     """The operators that the rule uses, by role: and, or, then."""
-    joins = list(_joins(negation_normal_form(rule.condition)))
+    joins = list(_joins(condition_of(rule)))
     norms = {join.connective: join.norm for join in joins}
     if any(norms[join.connective] != join.norm for join in joins):
         export.refuse("NOT around a bracket under these operators", rule.span, "put each NOT after IS")

@@ -8,9 +8,9 @@ from functools import reduce
 from fuzzylang.formats.exporting import (
     Export,
     coefficients,
+    condition_of,
     fixed_shape,
     identifier,
-    negation_normal_form,
     norms_of,
     split_hedges,
     their_shape,
@@ -68,7 +68,7 @@ def rule_in_words(export: Export, rule: Rule, case: Callable[[str], str], betwee
 
     weight = f" {case('with')} {plain(weight_of(rule))}" if weight_of(rule) != 1 else ""
     conclusions = between.join(map(words, rule.consequents))
-    return f"{case('if')} {words(negation_normal_form(rule.condition))} {case('then')} {conclusions}{weight}"
+    return f"{case('if')} {words(condition_of(rule))} {case('then')} {conclusions}{weight}"
 
 
 def fuzzylite_term(export: Export, term: Term) -> str:

@@ -42,7 +42,7 @@ def _note_chaining(system: System) -> None:
     """Warn where a rule that reads an output could differ: fuzzylite runs rules in order, and lets a sum pass 1."""
     concluding: dict[tuple[str, str], list[int]] = {}
     for k, rule in enumerate(system.rules):
-        for consequent in rule.statement.consequents:
+        for consequent in rule.conclusions:
             concluding.setdefault((consequent.variable.word, consequent.term.word), []).append(k)
     for k, rule in enumerate(system.rules):
         for clause in _comparisons(rule.statement.condition):
@@ -56,10 +56,10 @@ def _note_chaining(system: System) -> None:
                 return
 
 
-def _comparisons(condition: tree.Condition) -> Iterator[tree.Comparison]:
+def _comparisons(condition: tree.Condition | tree.Otherwise) -> Iterator[tree.Comparison]:
     if isinstance(condition, tree.Comparison):
         yield condition
-    else:
+    elif isinstance(condition, tree.Logic):
         yield from (found for operand in condition.operands for found in _comparisons(operand))
 
 
@@ -115,8 +115,8 @@ def _output_options(system: System, output: Variable, grid: int | None) -> Itera
         yield tree.Option(span, "DEFUZZIFY", tree.Name(span, output.method))
 
 
-def _connectives(condition: tree.Condition) -> set[str]:
-    if isinstance(condition, tree.Comparison):
+def _connectives(condition: tree.Condition | tree.Otherwise) -> set[str]:
+    if not isinstance(condition, tree.Logic):
         return set()
     return {condition.operator}.union(*map(_connectives, condition.operands)) - {"not"}
 

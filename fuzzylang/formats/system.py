@@ -50,6 +50,11 @@ class Rule:
     statement: tree.Rule
     norms: Mapping[str, str]  # By role: and, or, then. One that the file leaves out is absent.
 
+    @property
+    def conclusions(self) -> list[tree.Comparison]:
+        """In these formats, each names a term."""
+        return [clause for clause in self.statement.consequents if isinstance(clause, tree.Comparison)]
+
 
 @dataclass
 class System:

@@ -10,8 +10,8 @@ from fuzzylang.interpreter.defuzzification import Activation, defuzzify
 from fuzzylang.interpreter.expressions import evaluate
 from fuzzylang.interpreter.norms import HEDGES, S_NORMS, T_NORMS
 from fuzzylang.interpreter.shapes import membership
-from fuzzylang.model.parts import Condition, Hedge, Is, Model, Output
-from fuzzylang.model.shapes import Shape
+from fuzzylang.model.parts import Condition, Hedge, Is, Model, Otherwise, Output
+from fuzzylang.model.shapes import MISSING, Shape
 from fuzzylang.model.usage import evaluation_order
 
 
@@ -27,7 +27,10 @@ def strengths(model: Model, values: Mapping[str, Values]) -> dict[str, Values]:
     for variable in model.inputs:
         for term in variable.terms:
             assert isinstance(term.value, Shape)
-            degrees[Is(variable.name, term.name)] = membership(variable, term.value, values)(values[variable.name])
+            degree = membership(variable, term.value, values)(values[variable.name])
+            if variable.optional and term.value != MISSING:
+                degree = np.where(np.isnan(values[variable.name]), 0.0, degree)
+            degrees[Is(variable.name, term.name)] = degree
 
     def truth(condition: Condition) -> Values:
         if isinstance(condition, Is):
@@ -39,9 +42,12 @@ def strengths(model: Model, values: Mapping[str, Values]) -> dict[str, Values]:
 
     result: dict[str, Values] = {}
     for output in evaluation_order(model):
-        for rule, _ in model.rules_for(output):
-            factors = (evaluate(factor, values) for factor in rule.factors)
-            result[rule.label] = reduce(np.multiply, factors, truth(rule.condition))
+        for rule, _ in sorted(model.rules_for(output), key=lambda pair: pair[0].is_otherwise):
+            if isinstance(rule.condition, Otherwise):
+                degree = 1 - reduce(np.maximum, (result[rival.label] for rival in model.rivals(rule)), np.float64(0))
+            else:
+                degree = truth(rule.condition)
+            result[rule.label] = reduce(np.multiply, (evaluate(factor, values) for factor in rule.factors), degree)
         for name, total in _accumulated(model, output, result).items():
             degrees[Is(output.name, name)] = np.minimum(total, 1.0)
     return result

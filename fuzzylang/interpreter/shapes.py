@@ -9,7 +9,7 @@ import numpy as np
 from fuzzylang.arrays import Array, Values
 from fuzzylang.interpreter.expressions import evaluate
 from fuzzylang.model.parts import Variable
-from fuzzylang.model.shapes import Shape
+from fuzzylang.model.shapes import CRISP, Shape, plain
 
 
 def _points(x: Values, *numbers: Values) -> Values:
@@ -62,6 +62,16 @@ DEGREES: dict[str, Callable[..., Values]] = {
 }
 
 
+_TESTS: dict[str, Callable[..., Values]] = {
+    "<": np.less,
+    "<=": np.less_equal,
+    ">": np.greater,
+    ">=": np.greater_equal,
+    "between": lambda x, low, high: (low <= x) & (x <= high),
+    "missing": np.isnan,
+}
+
+
 def step_grid(variable: Variable) -> Array:
     """Where STEP samples the terms. The last step is shorter if the range is no multiple of it."""
     assert variable.range and variable.step
@@ -70,7 +80,10 @@ def step_grid(variable: Variable) -> Array:
 
 
 def membership(variable: Variable, shape: Shape, theta: Mapping[str, Values]) -> Callable[[Values], Values]:
+    shape = shape if shape.kind in CRISP else plain(shape)
     arguments = [evaluate(argument, theta) for argument in shape.arguments]
+    if shape.kind in CRISP:
+        return lambda x: np.where(_TESTS[shape.kind](x, *arguments), 1.0, 0.0)
 
     def exact(x: Values) -> Values:
         with np.errstate(all="ignore"):

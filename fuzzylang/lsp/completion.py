@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import regex
 
 from fuzzylang.diagnostics import Source, Span
-from fuzzylang.lsp.document import Declaration, Document
+from fuzzylang.lsp.document import Declaration, Document, is_level
 from fuzzylang.model.distributions import DISTRIBUTIONS
 from fuzzylang.model.expressions import FUNCTIONS
 from fuzzylang.model.families import FAMILIES
@@ -17,6 +17,7 @@ from fuzzylang.syntax.statements import OPENERS, OPTIONS, QUOTED, split
 
 _PIECE = regex.compile(QUOTED.pattern + r'|#[^\n]*|"[^"\n]*|\p{XID_Continue}+|\S')
 _HEDGES = ("NOT", "VERY", "SOMEWHAT", "EXTREMELY")
+_PHRASES = ("ABOUT", "BETWEEN", "ONE OF", "MISSING")
 
 
 @dataclass(frozen=True)
@@ -60,22 +61,19 @@ def _choices(document: Document, pieces: list[str]) -> list[Choice]:
     words, names = [piece.upper() for piece in pieces], [d for d in document.declarations if not d.owner]
     variables = [d for d in names if isinstance(d.statement, tree.Variable)]
     outputs = [d for d in variables if isinstance(d.statement, tree.Variable) and d.statement.is_output]
-    if "IF" in words and "WITH" not in words:
-        concluding = "THEN" in words
-        last = max(k for k, word in enumerate(words) if word not in _HEDGES)
-        if words[last] == "IS":
-            name = tree.Name(Span(document.source, 0, 0), pieces[last - 1].strip('"“”„').replace('""', '"'))
-            owner = document.declared(name)
-            terms = _named(d for d in document.declarations if owner and d.owner is owner)
-            return terms + _words("keyword", () if concluding else _HEDGES)
-        if words[-1] in ("IF", "AND", "OR", "NOT", "THEN", "("):
-            return _named(outputs if concluding else variables)
-        after_clause = ("AND", "WITH") if concluding else ("AND", "OR", "THEN")
-        return _words("keyword", after_clause if words[-1] == ")" or words[-2] in ("IS", *_HEDGES) else ["IS"])
+    opening = words[2:] if words[1:2] == [":"] else words
+    is_otherwise = bool({"OTHERWISE", "ELSE"} & set(opening[: 2 if opening[:1] == ["MAYBE"] else 1]))
+    if ("IF" in words or (is_otherwise and words[1:2] != ["="])) and "WITH" not in words:
+        concluding = is_otherwise or "THEN" in words
+        return _in_rule(document, pieces, outputs if concluding else variables, concluding)
     if not words or words[-1] in (":", "MAYBE"):
-        return _words("keyword", ("IF", "MAYBE") if words else OPENERS)
+        return _words("keyword", ("IF", "MAYBE", "OTHERWISE") if words else OPENERS)
     if words[0] in ("INPUT", "OUTPUT"):
-        return _words("keyword", OPTIONS if len(words) > 1 and words[-1] not in ("TERMS", "LEVELS", ",") else ())
+        if len(words) == 1 or words[-1] in ("TERMS", "LEVELS", "CATEGORIES", "AT", ","):
+            return []
+        return _words("keyword", (*OPTIONS, *(["AT"] if "TERMS" in words[2:] and "AT" not in words[2:] else [])))
+    if words[0] == "TERM" and words[2:] == ["OF"]:
+        return _named(variables)
     if words == ["LIKELIHOOD"]:
         return _named(outputs)
     if words[-1] == "~":
@@ -83,3 +81,30 @@ def _choices(document: Document, pieces: list[str]) -> list[Choice]:
     if words[0] == "TERM" and words[-1] == "=":
         return _words("function", SHAPES)
     return _named(names) + _words("function", (*FUNCTIONS, *DISTRIBUTIONS)) if {"=", "~", "WITH"} & set(words) else []
+
+
+def _in_rule(document: Document, pieces: list[str], variables: list[Declaration], concluding: bool) -> list[Choice]:
+    words = [piece.upper() for piece in pieces]
+    verb = max((k for k, word in enumerate(words) if k and word in ("IS", "<", ">", "≤", "≥")), default=0)
+    said = [word for word in words[verb + 1 :] if word not in (*_HEDGES, "=")] if verb else []
+    name = tree.Name(Span(document.source, 0, 0), pieces[verb - 1].strip('"“”„').replace('""', '"'))
+    owner = document.declared(name) if verb else None
+    terms = _named(d for d in document.declarations if owner and d.owner is owner)
+    if verb and words[verb] == "IS" and not said:
+        return terms + _words("keyword", () if concluding else (*_HEDGES, *_PHRASES))
+    if said[:3] == ["ONE", "OF", "("] and ")" not in said:
+        return terms if said[-1] in ("(", ",") else []
+    is_term = said[:1] and any(choice.text.upper() == said[0] for choice in terms)
+    second_end = said[:1] == ["BETWEEN"] and said[-1] == "AND" and said.count("AND") == 1 and len(said) > 2
+    if (verb and not said) or second_end or (not is_term and said[-1:] in (["ABOUT"], ["BETWEEN"], ["WITHIN"])):
+        levels = [d for d in document.declarations if owner and d.owner is owner and is_level(d)]
+        priors = [d for d in document.declarations if isinstance(d.statement, tree.Prior)]
+        return _named([*levels, *priors]) + _words("function", DISTRIBUTIONS)
+    if words[-1] in ("IF", "AND", "OR", "NOT", "THEN", "(") or (not verb and words[-1] in ("OTHERWISE", "ELSE")):
+        return _named(variables)
+    if words[-1] != ")" and words[-2] in ("IF", "AND", "OR", "NOT", "THEN", "(", "OTHERWISE", "ELSE"):
+        is_end = said[:1] == ["BETWEEN"] and not is_term and said.count("AND") == 1 and said[-2] == "AND"
+        if len(said) != 1 and not is_end:
+            return _words("keyword", ["IS"])
+    within = ["WITHIN"] if said[:1] == ["ABOUT"] and not is_term and not {"WITHIN", "AND", "OR"} & set(said) else []
+    return _words("keyword", ("AND", "WITH") if concluding else (*within, "AND", "OR", "THEN"))

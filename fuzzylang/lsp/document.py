@@ -9,6 +9,7 @@ from pathlib import Path
 from fuzzylang.checking.checker import check
 from fuzzylang.checking.context import find
 from fuzzylang.checking.loading import Program, Reader, beside, gather
+from fuzzylang.checking.ownership import own_terms
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Source, Span
 from fuzzylang.model.parts import Model
 from fuzzylang.syntax import tree
@@ -36,14 +37,14 @@ class Document:
             return Program([], [self.source], list(problem.diagnostics[:1]), incomplete=True)
 
     @cached_property
-    def includes(self) -> list[tree.Include]:
+    def includes(self) -> list[tree.Include | tree.RuleTable]:
         with suppress(FuzzylangError):
-            return [statement for statement in parse(self.source, self.memo)[0] if isinstance(statement, tree.Include)]
+            return [s for s in parse(self.source, self.memo)[0] if isinstance(s, tree.Include | tree.RuleTable)]
         return []
 
     @cached_property
     def diagnostics(self) -> Sequence[tuple[Span, Diagnostic]]:
-        """The errors and warnings, each with a place in this file. One from an included file is shown on an INCLUDE."""
+        """The errors and warnings, each with a place in this file. Another file's is shown where that is named."""
         try:
             found = check(self.program, Path(self.source.name).stem).warnings
         except FuzzylangError as problem:
@@ -57,7 +58,7 @@ class Document:
         if place.source == self.source:
             return place, diagnostic
         direct = [include for include in self.includes if str(beside(include.path)) == place.source.name]
-        message = f"{Path(place.source.name).name}, line {place.line}: {diagnostic.message}"
+        message = f"{Path(place.source.name).name}, {place.where}: {diagnostic.message}"
         return (direct or self.includes)[0].span, replace(diagnostic, message=message)
 
     @cached_property
@@ -70,13 +71,18 @@ class Document:
             elif isinstance(statement, tree.Variable):
                 found.append(owner := Declaration(statement.name, statement))
                 listed = {option.keyword: option.names for option in statement.options}
-                found += [
-                    Declaration(name, statement, owner) for name in listed.get("TERMS") or listed.get("LEVELS", ())
-                ]
-            elif isinstance(statement, tree.Term) and owner:
+                names = listed.get("TERMS") or listed.get("LEVELS") or listed.get("CATEGORIES", ())
+                found += [Declaration(name, statement, owner) for name in names]
+            elif isinstance(statement, tree.Term) and owner and not statement.owner:
                 # LEVELS are terms only until some are written.
-                found = [d for d in found if d.owner is not owner or not _is_level(d)]
+                found = [d for d in found if d.owner is not owner or not is_level(d)]
                 found.append(Declaration(statement.name, statement, owner))
+        variables = {d.name.text: d for d in reversed(found) if isinstance(d.statement, tree.Variable) and not d.owner}
+        for own in own_terms(self.program.statements, self.source):
+            with suppress(FuzzylangError):
+                if own.owner and (owner := variables.get(find(own.owner, variables) or "")):
+                    found = [d for d in found if d.owner is not owner or d.name.text != own.name.text]
+                    found.append(Declaration(own.name, own, owner))
         return found
 
     @cached_property
@@ -108,7 +114,7 @@ class Document:
             name = node if isinstance(node, tree.Name) else node.variable
             found = self.declared(name)
             if found and isinstance(node, tree.Comparison) and holds(node.term):
-                name, found = node.term, self.declared(node.term, found)
+                name, found = node.term, self.declared(node.term, found) or self.declared(node.term)
             if found and holds(name):
                 return name.span, found
         return None
@@ -117,7 +123,7 @@ class Document:
         return next((beside(i.path) for i in self.includes if i.span.start <= offset <= i.span.end), None)
 
 
-def _is_level(term: Declaration) -> bool:
+def is_level(term: Declaration) -> bool:
     options = term.statement.options if isinstance(term.statement, tree.Variable) else ()
     return any(option.keyword == "LEVELS" and term.name in option.names for option in options)
 
@@ -125,6 +131,10 @@ def _is_level(term: Declaration) -> bool:
 def _uses(node: object) -> Iterator[tree.Name | tree.Comparison]:
     if isinstance(node, tree.Name | tree.Comparison):
         yield node
+    elif isinstance(node, tree.Phrase):  # A name in it is a term or a level of its variable, or else a prior.
+        yield node.variable
+        for part in node.values:
+            yield from [tree.Comparison(node.span, node.variable, part)] if isinstance(part, tree.Name) else _uses(part)
     elif isinstance(node, tuple):
         yield from (found for part in node for found in _uses(part))
     elif isinstance(node, tree.Node) and not (isinstance(node, tree.Option) and node.keyword == "FROM"):

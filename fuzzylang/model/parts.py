@@ -39,6 +39,7 @@ class Term:
     name: str
     value: Shape | Expr  # An expression in a Sugeno output.
     span: Span
+    anonymous: bool = False  # A rule made it, as in x > 4 or THEN y IS 0.2. Its name is the rule's wording.
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,7 @@ class Variable:
     low_to_high: bool = False  # The terms came from TERMS, which lists them in order.
     unordered: bool = False  # The levels came from CATEGORIES, so their numbers are only codes.
     marks: tuple[float, ...] = ()  # Where TERMS ... AT put the listed terms.
+    optional: bool = False  # The model says MISSING of it, so an empty cell is kept, as NaN.
 
     def term(self, name: str) -> Term:
         return next(term for term in self.terms if term.name == name)
@@ -111,12 +113,17 @@ class Join:
 Condition = Is | Hedge | Join
 
 
-def clauses(condition: Condition) -> Iterator[Is]:
+@dataclass(frozen=True)
+class Otherwise:
+    """1 minus the greatest strength of the other rules for its rule's one output."""
+
+
+def clauses(condition: Condition | Otherwise) -> Iterator[Is]:
     if isinstance(condition, Is):
         yield condition
     elif isinstance(condition, Hedge):
         yield from clauses(condition.operand)
-    else:
+    elif isinstance(condition, Join):
         for operand in condition.operands:
             yield from clauses(operand)
 
@@ -124,11 +131,16 @@ def clauses(condition: Condition) -> Iterator[Is]:
 @dataclass(frozen=True)
 class Rule:
     label: str
-    condition: Condition
+    condition: Condition | Otherwise
     consequents: tuple[Is, ...]
     span: Span
     factors: tuple[Expr, ...] = ()  # The weight and the MAYBE switch, which multiply the strength.
     implication: str = "min"
+    text: str = field(default="", compare=False)  # In its author's words.
+
+    @property
+    def is_otherwise(self) -> bool:
+        return isinstance(self.condition, Otherwise)
 
 
 @dataclass(frozen=True, repr=False)
@@ -169,6 +181,14 @@ class Model:
     def rules_for(self, output: Output) -> list[tuple[Rule, str]]:
         """Each rule that concludes on `output`, with the term that it names."""
         return [(rule, c.term) for rule in self.rules for c in rule.consequents if c.variable == output.name]
+
+    def rivals(self, otherwise: Rule) -> list[Rule]:
+        """The other rules for the output of an OTHERWISE."""
+        output = otherwise.consequents[0].variable
+        return [r for r in self.rules if not r.is_otherwise and any(c.variable == output for c in r.consequents)]
+
+    def always_fires(self, output: Output) -> bool:
+        return any(rule.is_otherwise and not rule.factors for rule, _ in self.rules_for(output))
 
     def __repr__(self) -> str:
         return f"<fuzzylang.Model {self.name}>"

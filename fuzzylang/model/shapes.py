@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-from fuzzylang.model.expressions import Expr
+from fuzzylang.model.expressions import Apply, Expr
 
 # An argument's role settles what `?` means in its place, and which values it may take.
 # Corners must rise from left to right; the two ends of a slope may come in either order.
@@ -36,6 +36,15 @@ SHAPES: dict[str, dict[str, str]] = {
     "concave": {"half_at": END, "one_at": END},
 }
 
+# The terms that a condition makes for itself, as in x > 4. No TERM line can have them.
+PHRASES: dict[str, dict[str, str]] = {
+    **{relation: {"threshold": CENTRE} for relation in ("<", "<=", ">", ">=")},
+    "between": dict.fromkeys(("low", "high"), CORNER),
+    "about": {"centre": CENTRE, "width": WIDTH},
+    "missing": {},
+}
+CRISP = tuple(kind for kind in PHRASES if kind != "about")  # STEP leaves these exact.
+
 # Shapes whose sides are straight and whose cut at any level is one interval.
 TRAPEZOIDAL = ("triangle", "trapezoid", "rectangle", "singleton", "ramp")
 STRAIGHT = (*TRAPEZOIDAL, "points")
@@ -47,10 +56,23 @@ class Shape:
     arguments: tuple[Expr, ...]
 
 
+MISSING = Shape("missing", ())
+
+
+def plain(shape: Shape) -> Shape:
+    """ABOUT and BETWEEN as the ordinary shapes that they stand for."""
+    if shape.kind != "about":
+        return Shape("rectangle", shape.arguments) if shape.kind == "between" else shape
+    centre, width = shape.arguments
+    if isinstance(centre, float) and isinstance(width, float):
+        return Shape("triangle", (centre - width, centre, centre + width))
+    return Shape("triangle", (Apply("+", (centre, Apply("neg", (width,)))), centre, Apply("+", (centre, width))))
+
+
 def roles(kind: str, arguments: int) -> dict[str, str]:
     """Each argument's name and role."""
     if kind != "points":
-        return SHAPES[kind]
+        return SHAPES[kind] if kind in SHAPES else PHRASES[kind]
     pairs = (((f"x{k}", CORNER), (f"degree{k}", DEGREE)) for k in range(1, arguments // 2 + 1))
     return dict(item for pair in pairs for item in pair)
 

@@ -149,7 +149,9 @@ def deciding_lines(deciding: "DecidingRows") -> list[str]:
 
 
 def case_lines(explained: "CaseExplanation") -> list[str]:
-    inputs = listing(f"{name} = {number(value)}" for name, value in explained.inputs.items())
+    inputs = listing(
+        f"{name} = {'missing' if math.isnan(value) else number(value)}" for name, value in explained.inputs.items()
+    )
     outputs = listing(f"{name} = {number(y, digits_for([y], 4))}" for name, y in explained.predictions.items())
     lines = paragraph(f"Given {inputs or 'no inputs'}, {explained.model} expects {outputs}.")
     if explained.swayed:

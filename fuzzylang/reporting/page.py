@@ -24,6 +24,7 @@ from fuzzylang.fitting.cases import aligned
 from fuzzylang.fitting.predictive import fitted_means
 from fuzzylang.reporting import analyses, plots, results, standings, words
 from fuzzylang.syntax import tree
+from fuzzylang.syntax.printer import as_written
 
 _COMPARED = 4  # Models in the table of disagreements.
 _CASES = 8
@@ -101,7 +102,9 @@ def _typical_error(leader: Ranked) -> tuple[str, str]:
 
 def _section(ranking: Ranking, model: Ranked, place: int) -> dict[str, Any]:
     statements = regather(model.case.model.sources).statements
-    written = [s.span.text for s in statements if isinstance(s, tree.Rule | tree.Formula | tree.Use | tree.Likelihood)]
+    written = [
+        as_written(s) for s in statements if isinstance(s, tree.Rule | tree.Formula | tree.Use | tree.Likelihood)
+    ]
     figures = {kind: make(model) for kind, make in plots.OF_A_FIT.items()} if model.has_posterior else {}
     return {
         "model": model,
@@ -124,7 +127,10 @@ def _disagreements(models: Sequence[Ranked]) -> tuple[list[str], list[list[str]]
     columns = [(values, digits_for(values, 4)) for values in inputs.values()]
     columns += [(values, digits_for(leader.observed[0], 4)) for values in (leader.observed[0], *means)]
     rows = [
-        [str(leader.observations.rows[i]), *(number(values[i], digits) for values, digits in columns)]
+        [
+            str(leader.observations.rows[i]),
+            *("" if np.isnan(values[i]) else number(values[i], digits) for values, digits in columns),
+        ]
         for i in np.argsort(-np.ptp(means, axis=0), kind="stable")[:_CASES]
     ]
     return ["Row", *inputs, "Observed", *(model.name for model in models)], rows

@@ -25,7 +25,7 @@ from fuzzylang.interpreter.priors import draw
 from fuzzylang.interpreter.shapes import membership
 from fuzzylang.model.expressions import references
 from fuzzylang.model.parts import Model, Term, Variable
-from fuzzylang.model.shapes import CENTRE, CORNER, END, WIDTH, Shape, roles
+from fuzzylang.model.shapes import CENTRE, CORNER, END, MISSING, WIDTH, Shape, roles
 from fuzzylang.model.usage import for_prediction
 from fuzzylang.reporting import standings
 
@@ -154,7 +154,8 @@ def observed_plot(fit: Fit) -> Figure:
 
 def _extent(variable: Variable, seen: Mapping[str, Array], theta: Mapping[str, Array]) -> tuple[float, float]:
     """The variable's range, or else that of its observed values, or else that of its terms."""
-    values = seen[variable.name] if variable.name in seen else _term_places(variable, theta)
+    values = seen.get(variable.name, np.empty(0))
+    values = values[~np.isnan(values)] if np.isfinite(values).any() else _term_places(variable, theta)
     low, high = variable.range or (float(values.min()), float(values.max()))
     return (low, high) if low < high else (low - 1, high + 1)
 
@@ -231,18 +232,19 @@ def _terms_figure(model: Model, stages: dict[str, dict[str, Array]], seen: Mappi
 
 def _drawable(variable: Variable, theta: Mapping[str, Array]) -> list[Term]:
     """Its shapes, and those of its conclusions that depend on no input."""
-    return [t for t in variable.terms[:30] if isinstance(t.value, Shape) or theta.keys() >= set(references(t.value))]
+    terms = [term for term in variable.terms[:30] if term.value != MISSING]
+    return [t for t in terms if isinstance(t.value, Shape) or theta.keys() >= set(references(t.value))]
 
 
 def _at(fit: Fit, varied: dict[str, Array]) -> Observations:
     """Rows with these inputs, and the others at their medians."""
     seen, size = fit.case.observations, len(next(iter(varied.values())))
-    medians = {name: np.full(size, np.sort(values)[len(values) // 2]) for name, values in seen.values.items()}
+    medians = {name: np.full(size, np.sort(x)[len(seen.known(name)) // 2]) for name, x in seen.values.items()}
     return replace(seen, rows=np.arange(size), values=medians | varied)
 
 
 def _sweep(fit: Fit, variable: Variable, points: int) -> Array:
-    seen = fit.case.observations.values[variable.name]
+    seen = fit.case.observations.known(variable.name)
     return np.unique(seen) if variable.levels else np.linspace(seen.min(), seen.max(), points)
 
 
@@ -250,7 +252,7 @@ def _sweep(fit: Fit, variable: Variable, points: int) -> Array:
 def response_plot(fit: Fit) -> Figure | None:
     """A curve for one input; for more, a surface over the two that move the prediction most."""
     case = fit.case
-    inputs = [v for v in for_prediction(case.model).inputs if np.ptp(case.observations.values[v.name])]
+    inputs = [v for v in for_prediction(case.model).inputs if len(np.unique(case.observations.known(v.name))) > 1]
     if not inputs:
         return None
     inputs.sort(key=lambda v: -np.ptp(fitted_means(fit, _at(fit, {v.name: _sweep(fit, v, 9)}), 30)[0]))

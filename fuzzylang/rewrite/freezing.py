@@ -9,8 +9,8 @@ from fuzzylang.checking.values import LARGEST
 from fuzzylang.diagnostics import Span, number
 from fuzzylang.interpreter.priors import prior_medians
 from fuzzylang.model.expressions import FUNCTIONS, Apply, Expr, Ref, references
-from fuzzylang.model.parts import Is, Likelihood, Model, Output, Rule, Term, Variable
-from fuzzylang.model.shapes import Shape
+from fuzzylang.model.parts import Is, Likelihood, Model, Output, Rule, Term, Variable, clauses
+from fuzzylang.model.shapes import MISSING, Shape
 from fuzzylang.model.usage import essential, term_expressions, used_terms
 from fuzzylang.rewrite.inlining import inlined
 from fuzzylang.syntax import tree
@@ -25,6 +25,7 @@ class _Frozen:
     model: Model  # Without the rules that are switched off.
     values: Mapping[str, float]
     fitted: frozenset[str]
+    phrases: Mapping[Span, Term]  # The terms that rules made for themselves, by their clauses.
 
     def node(self, value: Expr | Shape, span: Span) -> tree.Expression:
         if isinstance(value, Shape):
@@ -65,15 +66,27 @@ def frozen(model: Model, best: Mapping[str, float], heading: Sequence[str]) -> s
     values = {name: _writable(float(value)) for name, value in {**prior_medians(model), **best}.items()}
     switches = {parameter.name for parameter in model.parameters if parameter.role == "switch"}
     off = {name for name in switches if values[name] == 0}
-    ruled = {c.variable for rule in model.rules if rule.label not in off for c in rule.consequents}
-    # An output's last rules stay, at no weight, so that it keeps its DEFAULT.
-    kept = [r for r in model.rules if r.label not in off or any(c.variable not in ruled for c in r.consequents)]
-    state = _Frozen(replace(model, rules=tuple(kept)), values, frozenset(best))
+    terms = (term for variable in (*model.inputs, *model.outputs) for term in variable.terms)
+    phrases = {term.span: term for term in terms if term.anonymous and term.value != MISSING}
+    state = _Frozen(replace(model, rules=_kept_rules(model, off)), values, frozenset(best), phrases)
     result = [*map(remark, heading), BLANK, *_entries(state, inlined(model)), BLANK]
     for output, law in model.scored:
         if not law.stated and state.fitted.issuperset(references(*law.arguments)):
             result.append(Entry(_likelihood(state, output, law)))
     return printed(result)
+
+
+def _kept_rules(model: Model, off: set[str]) -> tuple[Rule, ...]:
+    """The rules that are on. Some others stay, at no weight: an output's last, so that it keeps its DEFAULT, and
+    those that say MISSING, so that empty cells are still taken.
+    """
+    missing = {Is(v.name, term.name) for v in model.inputs for term in v.terms if term.value == MISSING}
+    on = [rule for rule in model.rules if off.isdisjoint(references(*rule.factors))]
+    ruled, kept = {c.variable for rule in on for c in rule.consequents}, {rule.span for rule in on}
+    for rule in model.rules:
+        if any(c.variable not in ruled for c in rule.consequents) or missing.intersection(clauses(rule.condition)):
+            kept.add(rule.span)
+    return tuple(rule for rule in model.rules if rule.span in kept)
 
 
 def _entries(state: _Frozen, listed: Sequence[Entry]) -> Iterator[Entry]:
@@ -82,7 +95,7 @@ def _entries(state: _Frozen, listed: Sequence[Entry]) -> Iterator[Entry]:
         v.name: v for v in (*state.model.inputs, *state.model.outputs) if isinstance(v, Output) or v.name in needed
     }
     outputs = {output.name: output for output in state.model.outputs}
-    rules = {rule.span: rule for rule in state.model.rules}
+    rules = {rule.span: rule for rule in reversed(state.model.rules)}
     used = used_terms(state.model)
     variable: Variable | None = None
 
@@ -137,12 +150,34 @@ def _rule(state: _Frozen, statement: tree.Rule, rule: Rule | None, comment: str)
     certain = replace(statement, maybe=False)
     if rule is None:
         yield remark(f"Switched off by the fit: {' '.join(printed([Entry(certain, comment)]).split())}")
-    elif statement.maybe and state.values[rule.label] == 0:
+        return
+    certain = replace(certain, consequents=tuple(_clause(state, clause) for clause in statement.consequents))
+    if not isinstance(statement.condition, tree.Otherwise):
+        certain = replace(certain, condition=_condition(state, statement.condition))
+    if statement.maybe and state.values[rule.label] == 0:
         yield Entry(replace(certain, weight=tree.Number(rule.span, 0.0)), comment)
     elif statement.weight and state.is_learned(rule.factors[0]):
         yield Entry(replace(certain, weight=state.node(rule.factors[0], rule.span)), comment)
     else:
         yield Entry(certain, comment)
+
+
+def _condition(state: _Frozen, node: tree.Condition) -> tree.Condition:
+    if isinstance(node, tree.Logic):
+        return replace(node, operands=tuple(_condition(state, operand) for operand in node.operands))
+    return _clause(state, node)
+
+
+def _clause(state: _Frozen, node: tree.Clause) -> tree.Clause:
+    parts = list(term_expressions([state.phrases[node.span]])) if node.span in state.phrases else []
+    if not state.is_learned(*parts):
+        return node
+    written = node if isinstance(node, tree.Phrase) else tree.Phrase(node.span, node.variable, "value", ())
+    values = (
+        written.values[k] if k < len(written.values) and not state.is_learned(part) else state.node(part, node.span)
+        for k, part in enumerate(parts)
+    )
+    return replace(written, values=tuple(values))
 
 
 def _about_output(state: _Frozen, statement: tree.Formula | tree.Likelihood, output: Output) -> tree.Statement:

@@ -4,28 +4,33 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from fuzzylang.checking.loading import beside
+from fuzzylang.checking.loading import beside, regather
 from fuzzylang.checking.ownership import term_lines
 from fuzzylang.diagnostics import FuzzylangError, Source, Span, error
 from fuzzylang.model.parts import Model
 from fuzzylang.model.reading import Reading
 from fuzzylang.syntax import tree
-from fuzzylang.syntax.entries import BLANK, Entry, comment_alone, entries, statements_of
+from fuzzylang.syntax.entries import BLANK, Entry, comment_alone, entries, remark, statements_of
 from fuzzylang.syntax.parser import parse
 
 
 def inlined(model: Model) -> list[Entry]:
-    """The model's entries with each INCLUDE expanded, and without any DATA or MODEL PRIOR that is overridden."""
+    """The model's entries with each INCLUDE and RULES expanded, and without the lines that others override."""
     waiting = {os.path.realpath(source.name): source for source in model.sources[1:]}
+    rules = regather(model.sources).of(tree.Rule) if any(source.is_table for source in model.sources) else []
 
     def expand(source: Source) -> list[Entry]:
         result = []
         for entry in entries(source, parse(source)[0]):
-            if not isinstance(entry.statement, tree.Include):
+            if not isinstance(entry.statement, tree.Include | tree.RuleTable):
                 result.append(entry)
                 continue
             result += comment_alone(entry)
-            if included := waiting.pop(os.path.realpath(beside(entry.statement.path)), None):
+            included = waiting.pop(os.path.realpath(beside(entry.statement.path)), None)
+            if included and included.is_table:
+                result.append(remark(f"From {Path(included.name).name}."))
+                result += [Entry(rule) for rule in rules if rule.span.source == included]
+            elif included:
                 result += [BLANK, *expand(included), BLANK]
         return result
 

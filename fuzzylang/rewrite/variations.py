@@ -59,7 +59,7 @@ def _rewritten(node: Any, factor: float) -> Any:
         return replace(node, family=replace(node.family, arguments=_rewritten(node.family.arguments, factor)))
     if isinstance(node, tree.Call) and node.function.word in DISTRIBUTIONS:
         return _widened(node, factor)
-    if isinstance(node, tree.Node) and not isinstance(node, tree.Name | tree.Comparison | tree.Logic):
+    if isinstance(node, tree.Node) and not isinstance(node, tree.Name | tree.Comparison):
         return replace(node, **{field.name: _rewritten(getattr(node, field.name), factor) for field in fields(node)})
     return node
 

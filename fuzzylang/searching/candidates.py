@@ -11,7 +11,7 @@ import numpy as np
 
 from fuzzylang.checking.values import LARGEST
 from fuzzylang.diagnostics import Span
-from fuzzylang.model.parts import Condition, Is, Join, Rule, clauses
+from fuzzylang.model.parts import Condition, Is, Join, Otherwise, Rule, clauses
 from fuzzylang.syntax import tree
 
 LOG_PRIOR_OF_NO_RULES = math.log(0.5)
@@ -144,7 +144,7 @@ def equivalence_key(space: Space, candidate: Candidate) -> Hashable:
     return frozenset((term, part) for term, part in ways if not any(t == term and p < part for t, p in ways))
 
 
-def _normal_form(condition: Condition) -> list[frozenset[object]]:
+def _normal_form(condition: Condition | Otherwise) -> list[frozenset[object]]:
     """The disjunctive normal form, as far as min and max allow and the result stays small."""
     if not isinstance(condition, Join) or condition.norm not in ("min", "max"):
         return [frozenset([condition])]

@@ -6,14 +6,16 @@ from typing import Any
 
 from fuzzylang.checking.checker import check
 from fuzzylang.checking.loading import Program, regather
+from fuzzylang.checking.ownership import term_lines, term_names
 from fuzzylang.data.table import Table
 from fuzzylang.diagnostics import FuzzylangError, error, listing, suggest, warning
 from fuzzylang.diagnostics.settings import setting
 from fuzzylang.fitting.cases import Case, Study, bind, tables_for
 from fuzzylang.model import limits
 from fuzzylang.model.expressions import references
-from fuzzylang.model.parts import Is, Join, Model, Rule, clauses
+from fuzzylang.model.parts import Is, Join, Model, Otherwise, Rule, clauses
 from fuzzylang.model.reading import Reading
+from fuzzylang.model.shapes import MISSING
 from fuzzylang.searching.candidates import Sketch, Space
 from fuzzylang.searching.changes import comparison
 from fuzzylang.searching.options import DEFAULT_CLAUSES, DEFAULT_RULES, SearchOptions
@@ -34,12 +36,15 @@ def search_context(
     model: Model, data: Any, reading: Reading, options: SearchOptions, seed: int
 ) -> tuple[SearchContext, Study, Table]:
     program = regather(model.sources)
+    _require_variable_rules(model, options)
     output = _only_output(program, model)
     table = tables_for([model], data, reading)[0]
     read = {clause.variable for rule in model.rules for clause in clauses(rule.condition)}
     absent = [v for v in model.inputs if v.name not in read and not all(map(table.matches, references(v.column)))]
     inputs = [variable for variable in model.inputs if variable.terms and variable not in absent]
-    literals = tuple(Is(variable.name, term.name) for variable in inputs for term in variable.terms)
+    literals = tuple(
+        Is(variable.name, term.name) for variable in inputs for term in variable.terms if not term.anonymous
+    )
     if not literals:
         remedy = "declare one that has a column in the data, as in INPUT x IN [0, 10] TERMS LO, MED, HI"
         raise FuzzylangError(error(f"{model.name} has no input with terms", model.sources[0].name, remedy))
@@ -63,6 +68,23 @@ def _rule_with_every_term(program: Program, output: tree.Variable, literals: Seq
     return tree.Rule(span, tree.Name(span, "\0"), False, condition, conclusions, None)
 
 
+def _require_variable_rules(model: Model, options: SearchOptions) -> None:
+    """Refuse the rules whose meaning would change with the others."""
+    terms = {Is(v.name, term.name): term for v in (*model.inputs, *model.outputs) for term in v.terms}
+    labels = [rule.label for rule in model.rules]
+    kept = {_label(label, labels, model) for label in options.keep}
+    for rule in model.rules:
+        if rule.is_otherwise:
+            remedy = "give its value to the output as a DEFAULT"
+            raise FuzzylangError(error("search cannot take an OTHERWISE", rule.span, remedy))
+        for term in (terms[conclusion] for conclusion in rule.consequents if terms[conclusion].anonymous):
+            remedy = "give the output terms, as in TERMS LO, MED, HI AS singletons, and conclude those"
+            raise FuzzylangError(error("search cannot take a conclusion that has no name", term.span, remedy))
+        if rule.label not in kept and any(terms[clause].value == MISSING for clause in clauses(rule.condition)):
+            message = "search cannot drop a rule that says MISSING, because the rows would change with it"
+            raise FuzzylangError(error(message, rule.span, f"name {rule.label} in {setting('keep')}"))
+
+
 def _only_output(program: Program, model: Model) -> tree.Variable:
     outputs = [statement for statement in program.of(tree.Variable) if statement.is_output]
     if len(outputs) != 1:
@@ -82,13 +104,7 @@ def _only_output(program: Program, model: Model) -> tree.Variable:
 
 
 def _term_names(program: Program, output: tree.Variable) -> list[str]:
-    listed = {option.keyword: [name.text for name in option.names] for option in output.options}
-    names, owner = listed.get("TERMS", []), None
-    for statement in program.statements:
-        owner = statement if isinstance(statement, tree.Variable) else owner
-        if isinstance(statement, tree.Term) and owner is output:
-            names.append(statement.name.text)
-    return names or listed.get("LEVELS", [])
+    return term_names(output, term_lines(program.statements, program.sources[0])[output.name.text])
 
 
 def _after_last_rule(program: Program) -> int:
@@ -126,8 +142,12 @@ def _space(
     whole: list[Rule] = []
     sketches = []
     for rule in written:
+        assert not isinstance(rule.condition, Otherwise)
         join = rule.condition if isinstance(rule.condition, Join) else Join("and", norms[0], (rule.condition,))
-        is_or, plain = join.connective == "or", [part for part in join.operands if isinstance(part, Is)]
+        is_or, plain = (
+            join.connective == "or",
+            [part for part in join.operands if isinstance(part, Is) and part in literals],
+        )
         distinct = len(set(plain) if is_or else {part.variable for part in plain})
         if distinct == len(join.operands) <= max_clauses and join.norm == norms[is_or] and not rule.factors:
             features = tuple(sorted(map(literals.index, plain)))

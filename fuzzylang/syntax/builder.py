@@ -7,17 +7,29 @@ from typing import Any
 
 from lark import Token, Transformer, v_args
 
-from fuzzylang.diagnostics import FuzzylangError, Span, error
+from fuzzylang.diagnostics import FuzzylangError, Source, Span, error
 from fuzzylang.syntax import tree
 
 # The parser is built once and shared, so the statement in hand cannot be one of its attributes.
 STATEMENT: ContextVar[Span] = ContextVar("statement")
+# Stands in a clause until its variable is known. A rule table names that in another cell.
+_NO_VARIABLE = tree.Name(Span(Source("", ""), 0, 0), "")
 
 
 def _span(token: Token) -> Span:
     statement = STATEMENT.get()
     start = statement.start + (token.start_pos or 0)
     return Span(statement.source, start, start + len(token))
+
+
+def _whole(value: tree.Expression) -> Span:
+    return value.span.to(value.truncation.span) if isinstance(value, tree.Call) and value.truncation else value.span
+
+
+def conclusion(span: Span, output: tree.Name, value: tree.Expression) -> tree.Clause:
+    if isinstance(value, tree.Name):
+        return tree.Comparison(span, output, value)
+    return tree.Phrase(span, output, "value", (value,))
 
 
 def _combine(operator: str, operands: list[tree.Expression]) -> tree.Expression:
@@ -79,11 +91,34 @@ class Builder(Transformer[Token, tree.Statement]):
             raise FuzzylangError(error("there is nothing here for IN to limit", limits.span, remedy))
         return replace(value, truncation=limits)
 
-    def comparison(self, variable: tree.Name, *rest: Any) -> tree.Comparison:
-        hedges = tuple(hedge.lower() for hedge in rest[:-1])
-        return tree.Comparison(variable.span.to(rest[-1].span), variable, rest[-1], hedges)
+    keyword_as_name = name
 
-    consequent = comparison
+    def relation(self, sign: Token) -> tree.Name:
+        return tree.Name(_span(sign), {"≤": "<=", "≥": ">="}.get(sign, str(sign)))
+
+    def threshold(self, relation: tree.Name, value: tree.Expression) -> tree.Phrase:
+        return tree.Phrase(relation.span.to(_whole(value)), _NO_VARIABLE, relation.text, (value,))
+
+    def worded(self, keyword: Token, *values: tree.Expression) -> tree.Phrase:
+        return tree.Phrase(_span(keyword).to(_whole(values[-1])), _NO_VARIABLE, keyword.lower(), values)
+
+    def one_of(self, keyword: Token, _: Token, listed: Any, closing: Token) -> tree.Phrase:
+        return tree.Phrase(_span(keyword).to(_span(closing)), _NO_VARIABLE, "one of", listed[0])
+
+    def description(self, *parts: Any) -> tree.Clause:
+        hedges, last = tuple(hedge.lower() for hedge in parts[:-1]), parts[-1]
+        if isinstance(last, tree.Phrase):
+            return replace(last, hedges=hedges)
+        return tree.Comparison(last.span, _NO_VARIABLE, last, hedges)
+
+    def about_variable(self, variable: tree.Name, clause: tree.Clause) -> tree.Clause:
+        return replace(clause, span=variable.span.to(clause.span), variable=variable)
+
+    def consequent(self, output: tree.Name, value: tree.Expression) -> tree.Clause:
+        return conclusion(output.span.to(_whole(value)), output, value)
+
+    def otherwise(self, keyword: Token) -> tree.Otherwise:
+        return tree.Otherwise(_span(keyword), keyword.upper())
 
     def negation(self, keyword: Token, operand: tree.Condition) -> tree.Logic:
         return tree.Logic(_span(keyword).to(operand.span), "not", (operand,))
@@ -94,7 +129,7 @@ class Builder(Transformer[Token, tree.Statement]):
     def condition(self, *operands: tree.Condition) -> tree.Logic:
         return tree.Logic(operands[0].span.to(operands[-1].span), "or", operands)
 
-    def consequents(self, *items: tree.Comparison) -> tuple[tree.Comparison, ...]:
+    def consequents(self, *items: tree.Clause) -> tuple[tree.Clause, ...]:
         return items
 
     def independent(self, *names: tree.Name) -> tuple[tuple[tree.Name, ...], bool]:

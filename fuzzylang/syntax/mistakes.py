@@ -25,9 +25,11 @@ _FORMS = {
     "USE": "write it as: USE product FOR AND",
     "IF": _RULE,
     "MAYBE": _RULE,
+    **dict.fromkeys(("OTHERWISE", "ELSE"), "write it as: OTHERWISE y IS low"),
 }
 _SYMBOLS = {"TILDE": "~", "EQUAL": "=", "COMMA": "a comma", "CLOSE": ")", "CLOSE_SQUARE": "]", "LSQB": "["}
 _KEYWORDS = {f"_{word}": word for word in ("PRIOR", "IF", "IS", "AND", "OR", "THEN", "WITH", "FOR", "LINK")}
+_RELATIONS = ("<", ">", "<=", ">=", "≤", "≥")
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,19 @@ def explain(statement: Span, problem: UnexpectedInput) -> Diagnostic:
     return next(filter(None, (explainer(failure) for explainer in _EXPLAINERS)), None) or _in_general(failure)
 
 
+def explain_cell(cell: Span, problem: UnexpectedInput) -> Diagnostic:
+    """For a cell of a rule table."""
+    remedy = (
+        "an input's cell holds a term, or a test such as > 4, BETWEEN 2 AND 5, ABOUT 3 or ONE OF (a, b), "
+        "or nothing for any value; an output's holds a term, a number or ?"
+    )
+    if cell.text.count("(") != cell.text.count(")"):
+        remedy = "its brackets do not pair up; in a CSV file, a cell that holds a comma needs double quotes"
+    elif regex.search("[0-9],[0-9]", cell.text):
+        remedy = "write decimals with a point, and no thousands marks"
+    return error(f"this cell cannot be read: {cell.text}", cell, remedy)
+
+
 def _opening(s: _Failure) -> Diagnostic | None:
     if not s.before and s.found.upper() not in OPENERS:
         remedy = "a comment starts with #" if s.found in "/%;" else f"start with {listing(OPENERS, 'or')}"
@@ -99,14 +114,32 @@ def _quotes(s: _Failure) -> Diagnostic | None:
     return None
 
 
+def _phrase(s: _Failure) -> Diagnostic | None:
+    if s.opener in ("OTHERWISE", "ELSE") and s.previous in ("IF", "THEN"):
+        return error(f"{s.opener} takes no {s.previous}", s.place, _FORMS[s.opener])
+    if "BETWEEN" in s.expected and s.found in _RELATIONS:
+        return error("a comparison takes no IS", s.place, f"write it as: x {s.found} 4")
+    if "BETWEEN" in s.expected and regex.match(r"[-−?]|\.?[0-9]", s.found):
+        remedy = "write IS ABOUT 4, IS BETWEEN 4 AND 4, or > 4; a term whose name is a number needs double quotes"
+        return error("a condition cannot name a bare number", s.place, remedy)
+    if s.found in _RELATIONS and "_THEN" in s.expected:
+        return error("a comparison has only two sides", s.place, "write x > 1 AND x < 4, or x IS BETWEEN 1 AND 4")
+    if "NOT" in s.expected and regex.match(r"[-−]|\.?[0-9]", s.found):
+        return error("a condition starts with its variable", s.place, "write x > 4, not 4 < x")
+    if s.expected == {"OPEN"}:
+        return error("the terms after ONE OF go in brackets", s.place, "write it as: x IS ONE OF (a, b)")
+    if "_AND" in s.expected and "BETWEEN" in s.before and "_THEN" not in s.expected and "THEN" not in s.before:
+        return error("BETWEEN needs its two ends joined by AND", s.place, "write it as: x IS BETWEEN 1 AND 4")
+    return None
+
+
 def _rule(s: _Failure) -> Diagnostic | None:
     word = s.found.upper()
     if "_IS" in s.expected and s.found in ("==", "=", "!="):
         keyword = "IS NOT" if s.found == "!=" else "IS"
         return error(f"a rule compares with {keyword}, not {s.found}", s.place, f"write {keyword} here")
-    if "_IS" in s.expected and s.found in ("<", ">", "<=", ">="):
-        remedy = "give the variable a term for these values, then write: variable IS term"
-        return error("a rule compares a variable with a term, not with a number", s.place, remedy)
+    if "_IS" in s.expected and s.found in _RELATIONS:
+        return error(f"a conclusion cannot use {s.found}", s.place, "write IS, and then a term or a number")
     if "_IS" in s.expected:
         remedy = "write: variable IS term. Each side of AND or OR names its variable; a name with spaces needs quotes"
         return error("IS is missing here", s.place, remedy)
@@ -116,7 +149,7 @@ def _rule(s: _Failure) -> Diagnostic | None:
     if "_THEN" in s.expected and s.opener != "USE":
         if s.found == ")":
             return None
-        guess = closest(word, ("THEN", "AND", "OR"))
+        guess = closest(word, ("THEN", "AND", "OR", *(["WITHIN"] if "_WITHIN" in s.expected else [])))
         if guess:
             return error(f"{s.found} is not a word of a rule", s.place, f"did you mean {guess}?")
         if "THEN" in _PIECE.findall(mask(s.place.to(s.statement).text).upper()):
@@ -125,8 +158,10 @@ def _rule(s: _Failure) -> Diagnostic | None:
         return error("this rule has no THEN", s.place, "put THEN between the condition and its conclusion")
     if "_WITH" in s.expected and s.previous in ("NOT", "VERY", "EXTREMELY", "SOMEWHAT"):
         return error(f"a conclusion cannot use {s.previous}", s.place, "name one of the output's terms after IS")
-    if "_WITH" in s.expected and word in ("OR", "ELSE"):
-        return error(f"a conclusion cannot use {word}", s.place, "write a second rule")
+    if "_WITH" in s.expected and word == "OR":
+        return error("a conclusion cannot use OR", s.place, "write a second rule")
+    if "_WITH" in s.expected and word in ("OTHERWISE", "ELSE"):
+        return error(f"{word} is a rule of its own", s.place, "start a new line with it")
     return None
 
 
@@ -161,7 +196,7 @@ def _declaration(s: _Failure) -> Diagnostic | None:
         return None
     if s.found == "[":
         return error("a range needs IN before it", s.place, "write it as: IN [0, 10]")
-    guess = closest(s.found, (*OPTIONS, *(["AS"] if "_AS" in s.expected else [])))
+    guess = closest(s.found, (*OPTIONS, *(word for word in ("AS", "AT") if f"_{word}" in s.expected)))
     if guess and guess != s.found.upper():
         return error(f"{s.found} is not an option of a variable", s.place, f"did you mean {guess}?")
     if "COMMA" in s.expected and s.found.isidentifier():
@@ -188,4 +223,11 @@ def _in_general(s: _Failure) -> Diagnostic:
     return error(f"expected {listing(wanted, 'or') or 'something else'}, but {found}", s.place, remedy)
 
 
-_EXPLAINERS: tuple[Callable[[_Failure], Diagnostic | None], ...] = (_quotes, _opening, _rule, _brackets, _declaration)
+_EXPLAINERS: tuple[Callable[[_Failure], Diagnostic | None], ...] = (
+    _quotes,
+    _opening,
+    _phrase,
+    _rule,
+    _brackets,
+    _declaration,
+)

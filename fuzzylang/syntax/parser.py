@@ -1,5 +1,6 @@
 """Parsing a file, statement by statement."""
 
+from dataclasses import replace
 from functools import cache
 from typing import Any, cast
 
@@ -9,8 +10,8 @@ from lark import Lark, UnexpectedInput
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Source, Span, error
 from fuzzylang.files.grammars import grammar
 from fuzzylang.syntax import tree
-from fuzzylang.syntax.builder import STATEMENT, Builder
-from fuzzylang.syntax.mistakes import explain
+from fuzzylang.syntax.builder import STATEMENT, Builder, conclusion
+from fuzzylang.syntax.mistakes import explain, explain_cell
 from fuzzylang.syntax.statements import QUOTED, split
 
 NESTING = 50
@@ -22,7 +23,8 @@ _WORD = regex.compile(QUOTED.pattern + r"|[_\p{XID_Start}]\p{XID_Continue}*")
 
 @cache
 def _lark() -> Lark:
-    return Lark(grammar("fbl.lark"), parser="lalr", start=["start", "expression"], regex=True, transformer=Builder())
+    starts = ["start", "expression", "cell", "value"]
+    return Lark(grammar("fbl.lark"), parser="lalr", start=starts, regex=True, transformer=Builder())
 
 
 def parse(source: Source, memo: Memo | None = None) -> tuple[list[tree.Statement], list[Diagnostic]]:
@@ -66,13 +68,20 @@ def parse_expression(span: Span, text: str) -> tree.Expression:
     return cast(tree.Expression, _parsed(span, "expression", text))
 
 
+def parse_cell(span: Span, variable: tree.Name, is_output: bool) -> tree.Clause:
+    """What a cell of a rule table says of its column's variable."""
+    if is_output:
+        return conclusion(span, variable, cast(tree.Expression, _parsed(span, "value", span.text)))
+    return replace(cast(tree.Clause, _parsed(span, "cell", span.text)), span=span, variable=variable)
+
+
 def _parsed(span: Span, start: str, text: str) -> tree.Node:
     STATEMENT.set(span)
     # Lark counts the lines before a slice, so it gets only the statement, and positions are shifted back.
     try:
         statement = cast(tree.Node, _lark().parse(text, start))
     except UnexpectedInput as problem:
-        raise FuzzylangError(explain(span, problem)) from None
+        raise FuzzylangError((explain_cell if span.source.is_table else explain)(span, problem)) from None
     if _too_deep(statement):
         message = f"this statement is nested more than {NESTING} levels deep"
         raise FuzzylangError(error(message, span, "split it into simpler ones"))

@@ -66,10 +66,27 @@ def condition(node: tree.Condition) -> str:
     return " ".join(condition_cells(node))
 
 
+def wording(node: tree.Phrase) -> str:
+    """What the phrase says, without its variable and its hedges."""
+    values = [expression(value) for value in node.values]
+    match node.kind:
+        case "value":
+            return values[0]
+        case "between":
+            return f"BETWEEN {' AND '.join(values)}"
+        case "about":
+            return f"ABOUT {' WITHIN '.join(values)}"
+        case "one of":
+            return f"ONE OF ({', '.join(values)})"
+    return f"{node.kind} {values[0]}"
+
+
 def condition_cells(node: tree.Condition) -> list[str]:
     """The parts of a condition, with the AND or OR between them."""
-    if isinstance(node, tree.Comparison):
-        return [" ".join([quoted(node.variable.text), "IS", *map(str.upper, node.hedges), quoted(node.term.text)])]
+    if not isinstance(node, tree.Logic):
+        said = wording(node) if isinstance(node, tree.Phrase) else quoted(node.term.text)
+        verb = [] if isinstance(node, tree.Phrase) and node.kind[0] in "<>" else ["IS"]
+        return [" ".join([quoted(node.variable.text), *verb, *map(str.upper, node.hedges), said])]
     if node.operator == "not":
         return [f"NOT ({condition(node.operands[0])})"]
     # AND inside OR needs no brackets, but few readers are sure of that.

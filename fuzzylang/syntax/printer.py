@@ -33,6 +33,11 @@ def printed(listed: Sequence[Entry]) -> str:
     return "".join(f"{line}\n" for line in (lines if not lines or lines[-1] else lines[:-1]))
 
 
+def as_written(statement: tree.Statement) -> str:
+    """The author's own text. A row of a rule table is spelt out as a rule."""
+    return _texts([statement])[0] if statement.span.source.is_table else statement.span.text
+
+
 def _runs(listed: Sequence[Entry]) -> Iterator[list[Entry]]:
     """Statements of one kind with the comments above each, up to a blank line."""
     run: list[Entry] = []
@@ -150,17 +155,23 @@ def _word(node: tree.Expression | tree.Range) -> str:
 
 
 def _rules(rules: Sequence[tree.Rule]) -> list[str]:
-    heads = _aligned([[f"{quoted(r.label.text)}:" if r.label else "", "MAYBE" if r.maybe else "", "IF"] for r in rules])
-    conditions = [condition_cells(rule.condition) for rule in rules]
+    openings = [[f"{quoted(r.label.text)}:" if r.label else "", "MAYBE" if r.maybe else "", "IF"] for r in rules]
+    heads = _aligned(openings)
     thens = [[f"{'AND' if k else 'THEN'} {condition(c)}" for k, c in enumerate(rule.consequents)] for rule in rules]
     weights = [f"WITH {expression(rule.weight)}" if rule.weight else "" for rule in rules]
+    conditions: dict[int, list[str]] = {}
     texts = []
-    for head, cells, then, weight in zip(heads, conditions, thens, weights, strict=True):
+    for k, (rule, head) in enumerate(zip(rules, heads, strict=True)):
+        rest = [*thens[k], *filter(None, [weights[k]])]
+        if isinstance(rule.condition, tree.Otherwise):
+            rest[0] = rest[0].removeprefix("THEN ")
+            texts.append(_wrapped(head.removesuffix("IF") + rule.condition.word, rest))
+            continue
+        cells = conditions[k] = condition_cells(rule.condition)
         parts = [cells[0], *(f"{word} {cell}" for word, cell in zip(cells[1::2], cells[2::2], strict=True))]
-        rest = [*then, *filter(None, [weight])]
         line = " ".join([head, *parts, *rest])
         texts.append(line if _fits([line]) else f"{_wrapped(head, parts)}\n{_wrapped(_INDENT[1:], rest)}")
-    short = [k for k, text in enumerate(texts) if "\n" not in text]
+    short = [k for k in conditions if "\n" not in texts[k]]
     # Columns for every clause if there is room, or else just for THEN.
     for middles in (_aligned([conditions[k] for k in short]), [" ".join(conditions[k]) for k in short]):
         lines = _aligned([[heads[k], m, " ".join(thens[k]), weights[k]] for k, m in zip(short, middles, strict=True)])

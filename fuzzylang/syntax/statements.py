@@ -6,7 +6,9 @@ import regex
 
 from fuzzylang.diagnostics import Source, Span
 
-OPENERS = ("MODEL", "DATA", "INCLUDE", "PRIOR", "INPUT", "OUTPUT", "TERM", "LIKELIHOOD", "USE", "IF", "MAYBE")
+# These open a statement even where the line above is unfinished. There, the other openers are names.
+_SURE_OPENERS = ("MODEL", "DATA", "INCLUDE", "PRIOR", "INPUT", "OUTPUT", "TERM", "LIKELIHOOD", "USE", "IF", "MAYBE")
+OPENERS = (*_SURE_OPENERS, "OTHERWISE", "RULES")
 OPTIONS = (
     "FROM",
     "LEVELS",
@@ -22,11 +24,11 @@ OPTIONS = (
 QUOTED = regex.compile(r'"(?:[^"\n]|"")*"|["“”„][^"“”\n]*["“”]')  # As STRING in the grammar.
 
 _QUOTED_OR_COMMENT = regex.compile(QUOTED.pattern + r"|#[^\n]*|[\u200b\ufeff]")
-_GOES_ON = regex.compile(r"(?ir)(?:[-−–+*×/^,=~<]|(?<!\p{XID_Continue})(?:and|or|then))$")
+_GOES_ON = regex.compile(r"(?ir)(?:[-−–+*×/^,=~<>≤≥]|(?<!\p{XID_Continue})(?:and|or|then))$")
 _COMPLETE_USE = regex.compile(r"(?i)use\s+\S+\s+for\s+\w+$")
-_CARRIES_ON = regex.compile(r"(?i)[-−–+*×/^=~<]|(?:and|or|then|with)(?!\p{XID_Continue}|\s*[=:])")
+_CARRIES_ON = regex.compile(r"(?i)[-−–+*×/^=~<>≤≥]|(?:and|or|then|with)(?!\p{XID_Continue}|\s*[=:])")
 _STARTS_AFRESH = regex.compile(
-    rf"""(?ix) (?:{"|".join(OPENERS)}) \s+ (?!(?:is|in|terms|as|with|link)\b) [\w"]
+    rf"""(?ix) (?:{"|".join(_SURE_OPENERS)}) \s+ (?!(?:is|in|terms|as|with|link)\b) [\w"]
              | if \s* \( | [\w"]+ \s* (?: : | =(?!=) )"""
 )
 

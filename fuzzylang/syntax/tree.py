@@ -67,12 +67,30 @@ class Comparison(Node):
 
 
 @dataclass(frozen=True)
+class Phrase(Node):
+    """A clause that says something of a variable without naming one term."""
+
+    variable: Name
+    kind: str  # < <= > >=, between, about, one of, or in a conclusion: value
+    values: tuple[Expression, ...]
+    hedges: tuple[str, ...] = ()
+
+
+Clause = Comparison | Phrase
+
+
+@dataclass(frozen=True)
+class Otherwise(Node):
+    word: str  # OTHERWISE or ELSE
+
+
+@dataclass(frozen=True)
 class Logic(Node):
     operator: str  # and, or, not
     operands: tuple["Condition", ...]
 
 
-Condition = Comparison | Logic
+Condition = Comparison | Phrase | Logic
 
 
 @dataclass(frozen=True)
@@ -129,8 +147,8 @@ class Term(Node):
 class Rule(Node):
     label: Name | None
     maybe: bool
-    condition: Condition
-    consequents: tuple[Comparison, ...]
+    condition: Condition | Otherwise
+    consequents: tuple[Clause, ...]
     weight: Expression | None
 
 

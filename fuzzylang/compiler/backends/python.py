@@ -36,6 +36,7 @@ PARAMETERS = {parameters!a}
 INPUTS = {inputs!a}
 OUTPUTS = {outputs!a}
 LIMITS = [{limits}]  # Of each input.
+OPTIONAL = {optional!a}  # The inputs that may be missing, as NaN.
 CACHE = False  # True keeps the machine code beside this file, so that the next import is quick.
 
 Array = Values = Aggregate = Settings = Space = Any
@@ -88,7 +89,7 @@ def predict(x, theta=(), *, with_coverage=False):
     if theta.shape != (len(PARAMETERS),) or not np.isfinite(theta).all():
         raise ValueError(f"theta must hold a finite number for each of {PARAMETERS}")
     for name, column, (low, high) in zip(INPUTS, x.T, LIMITS):
-        strays = np.flatnonzero(~((low <= column) & (column <= high)))
+        strays = np.flatnonzero(~((low <= column) & (column <= high) | np.isnan(column) & (name in OPTIONAL)))
         if len(strays):
             raise ValueError(f"{name} cannot be {column[strays[0]]}, as it is in row {strays[0]} of x")
     out, covered = np.empty((2, len(OUTPUTS), len(x)))
@@ -189,6 +190,7 @@ def generate(model: Model, draws: Draws | None = None) -> str:
     top = _TOP.format(
         parameters=model.parameter_names,
         inputs=tuple(variable.name for variable in model.inputs),
+        optional=tuple(variable.name for variable in model.inputs if variable.optional),
         outputs=tuple(output.name for output in model.predicted),
         limits=", ".join(f"({literal(low)}, {literal(high)})" for low, high in value_limits(model)),
     )

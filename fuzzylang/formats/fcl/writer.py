@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from fuzzylang.diagnostics import warning
 from fuzzylang.formats import fuzzylite_text
-from fuzzylang.formats.exporting import Export, fixed_shape, identifier, negation_normal_form, their_shape
+from fuzzylang.formats.exporting import Export, condition_of, fixed_shape, identifier, their_shape
 from fuzzylang.formats.fuzzylite_text import Block, plain
 from fuzzylang.formats.geometry import outline
 from fuzzylang.formats.vocabulary import FCL_METHODS, FCL_ROLES, FCL_S_NORMS, JFUZZYLOGIC_SHAPES, their_name
@@ -76,7 +76,7 @@ def _needs(export: Export, blocks: Sequence[Block]) -> Iterator[tuple[int, str]]
         yield (JFUZZYLOGIC if output.defuzzifier == "mom" else STANDARD), "mean of maxima"
     for _, norms, rules in blocks:
         yield from ((FUZZYLITE, norm) for role, norm in norms.items() if norm not in _STANDARD_NORMS[role].split())
-        yield from ((FUZZYLITE, "hedges") for rule in rules if _has_hedges(negation_normal_form(rule.condition)))
+        yield from ((FUZZYLITE, "hedges") for rule in rules if _has_hedges(condition_of(rule)))
 
 
 def _variable(export: Export, variable: Variable, dialect: int) -> Iterator[str]:

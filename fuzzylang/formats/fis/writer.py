@@ -9,8 +9,8 @@ from fuzzylang.formats import fuzzylite_text, vocabulary
 from fuzzylang.formats.exporting import (
     Export,
     coefficients,
+    condition_of,
     fixed_shape,
-    negation_normal_form,
     norms_of,
     split_hedges,
     their_shape,
@@ -122,7 +122,7 @@ def _for_matlab(shape: FixedShape, low: float, high: float) -> FixedShape:
 
 def _rule(export: Export, rule: Rule, additions: dict[str, None]) -> Iterator[str]:
     """A line for the rule, and another for each further term of an output that it concludes."""
-    model, condition = export.model, negation_normal_form(rule.condition)
+    model, condition = export.model, condition_of(rule)
     places = dict.fromkeys((variable.name for variable in model.inputs), "0")
     variables = {variable.name: variable for variable in (*model.inputs, *model.outputs)}
 

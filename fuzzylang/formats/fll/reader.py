@@ -51,7 +51,7 @@ def read(source: Source) -> System:
         with system.collecting_errors():
             _rule_block(system, block)
     raise_errors(system.errors)
-    concluded = Counter((c.variable.text, c.term.text) for rule in system.rules for c in rule.statement.consequents)
+    concluded = Counter((c.variable.text, c.term.text) for rule in system.rules for c in rule.conclusions)
     for variable, block in zip(variables, declared, strict=True):
         stated = block.settings.get("aggregation")
         repeats = (concluded[variable.name.text, term.name.text] for term in variable.terms)

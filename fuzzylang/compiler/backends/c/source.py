@@ -64,10 +64,11 @@ def _header(model: Model, prefix: str, signature: str, draws: Draws | None) -> I
 
 
 def _described(variable: Variable) -> str:
+    name = variable.name + (" (NAN if it is missing)" if variable.optional else "")
     if variable.levels:
-        return f"{variable.name}, where {', '.join(f'{k} is {level}' for k, level in enumerate(variable.levels))}"
+        return f"{name}, where {', '.join(f'{k} is {level}' for k, level in enumerate(variable.levels))}"
     limits = ", from {} to {}".format(*map(number, variable.range)) if variable.range else ""
-    return variable.name + limits + (", clamped" if variable.clamp else "")
+    return name + limits + (", clamped" if variable.clamp else "")
 
 
 def _leaf(node: ir.Node) -> str:
@@ -111,6 +112,7 @@ def _checks(model: Model, prefix: str) -> Iterator[str]:
         test = f"isfinite(x[{k}])"
         if variable.range and not variable.clamp:
             test = f"({variable.range[0]!r} <= x[{k}] && x[{k}] <= {variable.range[1]!r})"
+        test = f"(isnan(x[{k}]) || {test})" if variable.optional else test
         yield f"if (!{test}) status = {prefix}_BAD_INPUT;"
     if not model.inputs:
         yield "(void)x;"

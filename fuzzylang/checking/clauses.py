@@ -1,0 +1,151 @@
+"""What a rule says of one variable. A phrase such as x > 4, or a plain conclusion, becomes a term with no name."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from fuzzylang.checking.context import Context, find, refuse
+from fuzzylang.checking.terms import conclusion_value, phrase_shape
+from fuzzylang.diagnostics import listing, suggest
+from fuzzylang.model import limits
+from fuzzylang.model.expressions import Expr, references
+from fuzzylang.model.parts import Condition, Hedge, Is, Join, Output, Term, Variable
+from fuzzylang.model.shapes import MISSING, Shape
+from fuzzylang.model.usage import term_expressions
+from fuzzylang.syntax import tree
+from fuzzylang.syntax.phrases import wording
+from fuzzylang.syntax.quoting import numbered
+
+
+@dataclass
+class Vocabulary:
+    """The variables as they were declared, and the terms that rules have added to them."""
+
+    context: Context
+    variables: Mapping[str, Variable]
+    optional: set[str] = field(default_factory=set)  # The inputs of which some rule says MISSING.
+    _added: dict[str, dict[str, Term]] = field(default_factory=dict)
+    _fixed: dict[tuple[str, Shape | Expr], Is] = field(default_factory=dict)
+    _prefixes: set[str] = field(default_factory=set)
+
+    def completed(self) -> dict[str, Variable]:
+        return {
+            name: replace(v, terms=(*v.terms, *self._added.get(name, {}).values()), optional=name in self.optional)
+            for name, v in self.variables.items()
+        }
+
+    def note_missing(self, node: tree.Clause) -> None:
+        """To be called for every clause first, because MISSING changes what the others mean."""
+        names = node.values if isinstance(node, tree.Phrase) else (node.term,)
+        if isinstance(node, tree.Comparison) or node.kind == "one of":
+            for word in (name for name in names if isinstance(name, tree.Name) and name.word == "missing"):
+                owner = find(node.variable, self.variables)
+                if owner and not isinstance(self.variables[owner], Output) and not _term(self.variables[owner], word):
+                    self.optional.add(owner)
+
+    def condition(self, node: tree.Clause, label: str, or_norm: str) -> Condition:
+        variable = self._variable(node.variable, concluding=False)
+        result: Condition
+        if isinstance(node, tree.Comparison):
+            result = self._named(variable, node.term)
+        elif node.kind == "one of":
+            choices = tuple(self._named(variable, name) for name in node.values if isinstance(name, tree.Name))
+            result = Join("or", or_norm, choices) if len(choices) > 1 else choices[0]
+        else:
+            _require_order(variable, node)
+            shape = phrase_shape(self.context, node, variable, self._prefix(label, variable))
+            result = self._unnamed(variable, Term(wording(node), shape, node.span), label)
+        if len(node.hedges) > 10:
+            raise refuse("this clause has more than 10 hedges", node.span, "narrow the term instead")
+        is_missing = result == self._fixed.get((variable.name, MISSING))
+        for hedge in reversed(node.hedges):
+            result = Hedge(hedge, result)
+        if variable.name in self.optional and "not" in node.hedges and not is_missing:
+            # Where the cell is empty every term's degree is 0, and x IS NOT a must be 0 too.
+            result = Join("and", "min", (result, Hedge("not", self._missing(variable, node))))
+        return result
+
+    def conclusion(self, node: tree.Clause, label: str) -> Is:
+        output = self._variable(node.variable, concluding=True)
+        assert isinstance(output, Output)
+        if isinstance(node, tree.Comparison):
+            if (
+                _term(output, node.term)
+                or output.is_mamdani
+                or not find(node.term, self.context.named("parameter", "input"))
+            ):
+                return self._named(output, node.term)
+            node = tree.Phrase(node.span, node.variable, "value", (node.term,))
+        place = node.values[0].span
+        if output.is_mamdani:
+            remedy = f"name one of them: {listing((term.name for term in output.terms), 'or')}"
+            raise refuse(f"the terms of {output.name} are shapes, so a rule cannot give it a value", place, remedy)
+        if output.step or output.grid or output.defuzzifier != "centroid":
+            message = f"{'STEP' if output.step else 'DEFUZZIFY'} needs terms that are shapes, and this is a plain value"
+            raise refuse(message, place, f"remove it from {output.name}, which is then the weighted average")
+        value = conclusion_value(self.context, node.values[0], output, self._prefix(label, output))
+        return self._unnamed(output, Term(wording(node), value, node.span), label)
+
+    def _variable(self, written: tree.Name, concluding: bool) -> Variable:
+        name = find(written, self.variables)
+        outputs = [name for name, v in self.variables.items() if isinstance(v, Output)] if concluding else []
+        if name is None:
+            kind, known = ("output", outputs) if concluding else ("variable", list(self.variables))
+            remedy = suggest(written.text, known, f"the {kind}s are")
+            remedy = remedy or f"declare it with {'OUTPUT' if concluding else 'INPUT'} {written.span.text}"
+            raise self.context.unknown(written, f"there is no {kind} {written.text}", remedy)
+        if concluding and name not in outputs:
+            remedy = f"name an output after THEN: {listing(outputs, 'or')}" if outputs else "declare it as an OUTPUT"
+            raise refuse(f"{name} is an input, so a rule cannot conclude on it", written.span, remedy)
+        return self.variables[name]
+
+    def _named(self, variable: Variable, written: tree.Name) -> Is:
+        if term := _term(variable, written):
+            return Is(variable.name, term)
+        if written.word == "missing" and variable.name in self.optional:
+            return self._missing(variable, written)
+        if written.word == "missing":
+            message = f"only an input can be MISSING, and {variable.name} is an output"
+            raise refuse(message, written.span, "a row that has no outcome is left out")
+        terms = [term.name for term in variable.terms]
+        remedy = suggest(written.text, terms, "its terms are") or "give it some, as in TERMS LO, MED, HI"
+        if written.word in ("otherwise", "else") and written.span.source.is_table:
+            remedy = f"{written.text} goes in the first cell of its row"
+        raise self.context.unknown(written, f"{variable.name} has no term {written.text}", remedy)
+
+    def _missing(self, variable: Variable, node: tree.Node) -> Is:
+        return self._unnamed(variable, Term("MISSING", MISSING, node.span), "")
+
+    def _prefix(self, label: str, variable: Variable) -> str:
+        """The start of the names of a clause's parameters."""
+        prefix = numbered(f"{label}.{variable.name}", self._prefixes)
+        self._prefixes.add(prefix)
+        return prefix
+
+    def _unnamed(self, variable: Variable, term: Term, label: str) -> Is:
+        is_fixed = not any(references(*term_expressions([term])))
+        # Only under sum does it make no difference whether two rules conclude one term or two equal ones.
+        is_shared = is_fixed and not (isinstance(variable, Output) and variable.aggregation != "sum")
+        if is_shared and (variable.name, term.value) in self._fixed:
+            return self._fixed[variable.name, term.value]
+        self.context.count_towards_limit("terms", limits.TERMS, term.span)
+        added = self._added.setdefault(variable.name, {})
+        taken = {*added, *(known.name for known in variable.terms)}
+        name = numbered(term.name if is_shared else f"{term.name} ({label})", taken)
+        added[name] = replace(term, name=name, anonymous=True)
+        if is_shared:
+            self._fixed[variable.name, term.value] = Is(variable.name, name)
+        return Is(variable.name, name)
+
+
+def _term(variable: Variable, written: tree.Name) -> str | None:
+    return find(written, [term.name for term in variable.terms])
+
+
+def _require_order(variable: Variable, node: tree.Phrase) -> None:
+    word = node.kind.upper()
+    if isinstance(variable, Output):
+        remedy = "a condition on an output names one of its terms"
+        raise refuse(f"{word} needs an input, and {variable.name} is an output", node.span, remedy)
+    if variable.unordered:
+        remedy = "name the ones you mean, as in IS ONE OF (a, b), or use LEVELS if they have an order"
+        raise refuse(f"{word} needs an order, and the CATEGORIES of {variable.name} have none", node.span, remedy)
