@@ -4,7 +4,7 @@ Their priors are scaled to the outcome, because a careless prior can cost a regr
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -46,13 +46,19 @@ class _Declarations:
         self.taken.add(name.casefold())
         return name
 
-    def add(self, variable: Variable, values: Array) -> str:
+    def prior(self, label: str, centre: str, spread: float) -> str:
+        """Declare a coefficient, and give its name as it is written."""
+        name = quoted(self.fresh(label))
+        self.lines.append(f"PRIOR {name} ~ normal({centre}, {number(spread, 2)})")
+        return name
+
+    def add(self, variable: Variable, values: Array, options: str = "") -> str:
         name = self.fresh(variable.name)
         self.values[name] = values
         # CATEGORIES too, so that a formula can pick out each word by its number.
         levels = f" LEVELS {', '.join(map(quoted, variable.levels))}" if variable.levels else ""
         keyword = "OUTPUT" if isinstance(variable, Output) else "INPUT"
-        self.lines.append(f"{keyword} {quoted(name)} FROM {spelt(variable.column, quoted, repr)}{levels}")
+        self.lines.append(f"{keyword} {quoted(name)} FROM {spelt(variable.column, quoted, repr)}{levels}{options}")
         return name
 
 
@@ -62,9 +68,17 @@ class _Predictor:
     values: Array
 
     @property
+    def present(self) -> Array:
+        return self.values[~np.isnan(self.values)]
+
+    @property
+    def varies(self) -> bool:
+        return len(self.present) > 0 and bool(np.ptp(self.present) > 1e-90)
+
+    @property
     def codes(self) -> list[int]:
         """The words that occur, from the commonest down."""
-        codes, counts = np.unique(self.values, return_counts=True)
+        codes, counts = np.unique(self.present, return_counts=True)
         return [int(code) for code in codes[np.argsort(-counts, kind="stable")]]
 
     @property
@@ -75,8 +89,9 @@ class _Predictor:
     def repeats(self, other: "_Predictor") -> bool:
         """Whether both hold the same numbers, or the same words in whatever order."""
         if not (self.variable.levels and other.variable.levels):
-            return np.array_equal(self.values, other.values)
-        return len(self.codes) == len(other.codes) == np.unique([self.values, other.values], axis=1).shape[1]
+            return np.array_equal(self.values, other.values, equal_nan=True)
+        ours, theirs = np.nan_to_num([self.values, other.values], nan=-1)
+        return len(set(ours)) == len(set(theirs)) == len(set(zip(ours, theirs, strict=True)))
 
 
 def constant_baseline(leader: Case) -> Case:
@@ -117,7 +132,8 @@ def _predictors(cases: Sequence[Case]) -> list[_Predictor]:
     kept: list[_Predictor] = []
     # Where one model gives the words an order and another does not, the order leaves both forms open.
     for predictor in sorted(every, key=lambda predictor: predictor.variable.unordered):
-        if np.ptp(predictor.values) > 1e-90 and not any(map(predictor.repeats, kept)):
+        tells_rows_apart = predictor.varies or 0 < len(predictor.present) < len(predictor.values)
+        if tells_rows_apart and not any(map(predictor.repeats, kept)):
             kept.append(predictor)
     return kept
 
@@ -146,28 +162,31 @@ def _near(value: float, scale: float) -> str:
 def _baseline(name: str, predictors: Sequence[_Predictor], by_word: Sequence[_Predictor], leader: Case) -> Case:
     """The predictors in `by_word` have an offset for each word, and the others a slope."""
     declared, lines = _Declarations(), []
-    outputs = [declared.add(output, leader.observations.values[output.name]) for output, _ in leader.model.scored]
-    most = _words_each(
-        by_word, min(_MOST_OFFSETS, limits.PARAMETERS - 3 * len(outputs) - len(predictors)) // len(outputs)
-    )
-    columns: list[tuple[str, str]] = []
+    unused_default = " DEFAULT 0" if any(predictor.variable.optional for predictor in predictors) else ""
+    outputs = [declared.add(y, leader.observations.values[y.name], unused_default) for y, _ in leader.model.scored]
+    room = min(_MOST_OFFSETS // len(outputs), limits.PARAMETERS // len(outputs) - 3 - 2 * len(predictors))
+    most, columns, optional = _words_each(by_word, room), dict[str, dict[str, str]](), []
     for predictor in predictors:
         column = declared.add(predictor.variable, predictor.values)
-        by_offsets = predictor in by_word
-        columns += (_offsets(column, predictor, most) if by_offsets else _slope(column, predictor.values)).items()
-        if by_offsets:
+        if predictor in by_word:
+            columns[column] = _offsets(column, predictor, most)
             which = "each word" if most >= len(predictor.codes) else f"its {count(most, 'commonest word')} only"
             lines.append(f"{_REMARK}{printable(column)} has an offset for {which}")
+        else:
+            columns[column] = _slope(column, predictor.present) if predictor.varies else {}
+        if predictor.variable.optional:
+            optional.append(column)
+            lines.append(f"{_REMARK}{printable(column)} has an offset where it is missing")
     for outcome, (output, likelihood) in zip(outputs, leader.model.scored, strict=True):
         prefix = f"{outcome} " if len(outputs) > 1 else ""
         centre, spread, slope_spread = _scales(leader, output, likelihood)
-        terms = [quoted(declared.fresh(f"{prefix}level"))]
-        lines.append(f"PRIOR {terms[0]} ~ normal({_near(centre, spread)}, {number(spread, 2)})")
-        for label, multiplied in columns:
-            coefficient = quoted(declared.fresh(prefix + label))
-            lines.append(f"PRIOR {coefficient} ~ normal(0, {number(slope_spread, 2)})")
-            terms.append(f"{coefficient} * {multiplied}")
-        lines.append(f"{quoted(outcome)} = {' + '.join(terms)}")
+        level = declared.prior(f"{prefix}level", _near(centre, spread), spread)
+        effects = {
+            column: [f"{declared.prior(prefix + label, '0', slope_spread)} * {x}" for label, x in parts.items()]
+            for column, parts in columns.items()
+        }
+        gaps = {column: declared.prior(f"{prefix}{column} missing", "0", slope_spread) for column in optional}
+        lines += _sum(quoted(outcome), level, effects, gaps)
         family, span = likelihood.family, float(np.ptp(declared.values[outcome])) or spread
         learned = {SCALE: f"loguniform({number(span / 1000, 2)}, {number(span, 2)})", SHAPE: "?"}
         arguments = [
@@ -177,6 +196,24 @@ def _baseline(name: str, predictors: Sequence[_Predictor], by_word: Sequence[_Pr
         lines.append(f"LIKELIHOOD {quoted(outcome)} ~ {family.name}({', '.join(arguments)}) LINK {family.link}")
     model = check(gather(Source(f"<{name} baseline>", "\n".join(declared.lines + lines) + "\n")), name)
     return case_of(model, replace(leader.observations, values=declared.values, columns={}))
+
+
+def _sum(outcome: str, level: str, effects: Mapping[str, list[str]], gaps: Mapping[str, str]) -> list[str]:
+    """Lines that make the outcome the level plus each input's effects, or plus its offset in `gaps` if it is missing.
+
+    No formula may read an input that can be missing, so each of those has two rules, of which one fires.
+    The output is the average of as many conclusions as there are such inputs, so each is that many times its part.
+    """
+    rest = [level, *(effect for column in effects if column not in gaps for effect in effects[column])]
+    if not gaps:
+        return [f"{outcome} = {' + '.join(rest)}"]
+    lines = []
+    for k, (column, offset) in enumerate(gaps.items()):
+        for term, test, own in ((f"with_{k}", "NOT MISSING", effects[column]), (f"without_{k}", "MISSING", [offset])):
+            part = " + ".join([*(rest if k == 0 else ()), *own]) or "0"
+            lines.append(f"TERM {term} OF {outcome} = {len(gaps)} * ({part})")
+            lines.append(f"IF {quoted(column)} IS {test} THEN {outcome} IS {term}")
+    return lines
 
 
 def _size(declared: _Declarations, leader: Case, argument: Expr) -> str:
