@@ -106,3 +106,43 @@ def test_the_rules_follow_a_hump_and_search_can_start_from_them():
     ]
     found = fuzzylang.search(model, data, candidates=5, best=1, precision=0.2)
     assert {clause.variable for rule in found.models[0].rules for clause in clauses(rule.condition)} == {"x"}
+
+
+def test_a_gap_in_the_chosen_input_costs_no_row():
+    data = {"x": np.where(np.arange(200) < 9, np.nan, X), "y": Y}
+    assert bind([fuzzylang.init(data, "y", out=None).model], data).cases[0].rows == 200
+
+
+def test_the_rule_table_is_empty_and_is_read_once_filled_in(tmp_path):
+    data = {"x": X, "site": ["north", "far east"] * 100, "odd": ["=1+1", 'a,"b'] * 100, "y": Y}
+    result = fuzzylang.init(data, "y", out=tmp_path, table=True)
+    assert len(result.model.rules) == len(fuzzylang.load(tmp_path / "starter.fbl").rules) == 3
+    book = openpyxl.load_workbook(tmp_path / "rules.xlsx")
+    assert list(book.active.values) == [("x", "site", "odd", "y")]
+    menus = [menu.formula1 for menu in book.active.data_validations.dataValidation]
+    assert menus == ['"LO,MED,HI"', '"north,far east"', '"LO,MED,HI"']
+    book.active.append(["> 4", "far east", None, "HI"])
+    book.save(tmp_path / "rules.xlsx")
+    added = fuzzylang.load(tmp_path / "starter.fbl").rules[3]
+    assert [clause.variable for clause in clauses(added.condition)] == ["x", "site"]
+
+
+def test_the_rule_table_never_replaces_the_data(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [("x", "y"), *zip(X, Y, strict=True)]:
+        book.active.append(row)
+    book.save(tmp_path / "rules.xlsx")
+    with pytest.raises(fuzzylang.FuzzylangError, match="would replace the data"):
+        fuzzylang.init(tmp_path / "rules.xlsx", "y", out=tmp_path, table=True, force=True)
+
+
+def test_the_data_line_names_the_file_and_its_sheet_apart(cli, tmp_path, monkeypatch):
+    book = openpyxl.Workbook()
+    book.active.append(["notes"])
+    sheet = book.create_sheet("Costs")
+    for row in [("x", "y"), *zip(X, Y, strict=True)]:
+        sheet.append(row)
+    book.save(tmp_path / "d.xlsx")
+    monkeypatch.chdir(tmp_path)
+    cli("init", "d.xlsx", "--target", "y", "--sheet", "costs", "--table")
+    assert "200 rows" in cli("check", "starter.fbl").stdout

@@ -1,5 +1,6 @@
 """Starter models for a table."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -7,43 +8,62 @@ from fuzzylang.api.arguments import FilePath, data_and_reading
 from fuzzylang.api.results import TableResult
 from fuzzylang.checking.checker import check
 from fuzzylang.checking.loading import regather
+from fuzzylang.checking.tables import rule_table
 from fuzzylang.data.sources import read_table
-from fuzzylang.diagnostics import Source, Span, listing
+from fuzzylang.data.table import Table
+from fuzzylang.diagnostics import FuzzylangError, Source, Span, error, listing
 from fuzzylang.diagnostics.layout import paragraph
+from fuzzylang.diagnostics.settings import setting
 from fuzzylang.diagnostics.wording import command
 from fuzzylang.files.writing import prepare_to_write, write_atomically
 from fuzzylang.model.parts import Model
 from fuzzylang.reporting.descriptions import survey_lines, survey_records
 from fuzzylang.rewrite.inlining import data_statement
-from fuzzylang.rewrite.starter import RULES_FILE, VARIABLES_FILE, starter
+from fuzzylang.rewrite.rule_sheet import empty_rule_table
+from fuzzylang.rewrite.starter import RULES_FILE, TABLE_FILE, VARIABLES_FILE, starter
 
 
 class InitResult(TableResult):
     model: Model
 
 
-def init(data: Any, target: str, *, out: FilePath | None = ".", force: bool = False) -> InitResult:
+def init(data: Any, target: str, *, out: FilePath | None = ".", force: bool = False, table: bool = False) -> InitResult:
     """Write a variables file and a rule file that predict the column `target`. With `out=None`, write nothing.
 
-    The result's `model` is the starter model, and its `files` holds each file's text.
+    `table` adds an empty rule table for Excel. The result's `model` is the starter model, and its `files` holds
+    the text of each .fbl file.
     """
     given, reading = data_and_reading(data)
-    table, folder = read_table(given, reading), Path(out or "")
-    if table is given:
-        reading = table.reading
-    named = data_statement(Path(table.name), reading, folder, Span(Source("", ""), 0, 0)) if table.is_file else None
-    made = starter(table, target, named)
-    files, lines = {str(folder / name): text for name, text in made.files.items()}, survey_lines(table, made)
-    if out is not None:
-        prepare_to_write(list(map(Path, files)), force, folders_exist=False)
-        for path, text in files.items():
-            write_atomically(Path(path), text.encode(errors="surrogateescape"), make_folder=True)
-        lines += ["", *paragraph(f"Wrote {listing(files, 'and')}.")]
-        lines += [f"Next: {command('compare', folder)}"] if named else []
-    notes = [*table.notes, *(note for column in made.columns for note in column.notes)]
-    columns = survey_records(made)
-    content = {"files": files, "columns": columns, "warnings": [note.summary for note in notes]}
-    result = InitResult(lines, content, columns, notes)
+    rows, folder, nowhere = read_table(given, reading), Path(out or ""), Span(Source("", ""), 0, 0)
+    if rows is given:
+        reading = rows.reading
+    named = data_statement(_path_of(rows), reading, folder, nowhere) if rows.is_file else None
+    made = starter(rows, target, named, table)
+    files, lines = {str(folder / name): text for name, text in made.files.items()}, survey_lines(rows, made)
+    contents = {Path(path): text.encode(errors="surrogateescape") for path, text in files.items()}
     sources = [Source(str(folder / name), made.files[name]) for name in (RULES_FILE, VARIABLES_FILE)]
-    result.model = check(regather(sources), Path(RULES_FILE).stem)
+    if table:
+        sheet = folder / TABLE_FILE
+        if rows.is_file and os.path.realpath(sheet) == os.path.realpath(_path_of(rows)):
+            remedy = f"choose another folder with {setting('out')}"
+            raise FuzzylangError(error(f"the rule table would replace the data, {sheet}", None, remedy))
+        contents[sheet] = empty_rule_table(made.terms)
+        sources.append(rule_table(sheet, contents[sheet], nowhere))
+    model = check(regather(sources), Path(RULES_FILE).stem)
+    if out is not None:
+        prepare_to_write(list(contents), force, folders_exist=False)
+        for path, content in contents.items():
+            write_atomically(path, content, make_folder=True)
+        lines += ["", *paragraph(f"Wrote {listing(contents, 'and')}.")]
+        lines += [f"Next: {command('compare', folder)}"] if named else []
+    notes = [*rows.notes, *(note for column in made.columns for note in column.notes)]
+    columns = survey_records(made)
+    facts = {"files": files, "columns": columns, "warnings": [note.summary for note in notes]}
+    result = InitResult(lines, facts, columns, notes)
+    result.model = model
     return result
+
+
+def _path_of(rows: Table) -> Path:
+    """A table from a chosen sheet has that in its name."""
+    return Path(rows.name.rpartition(" (sheet ")[0] if rows.reading.sheet else rows.name)

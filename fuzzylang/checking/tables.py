@@ -33,7 +33,10 @@ def read_rule_table(path: Path, named_at: Span | None) -> Source:
     if path.suffix.lower() not in TABLE_SUFFIXES:
         remedy = "use INCLUDE for a .fbl file" if path.suffix.lower() == ".fbl" else "save it as CSV or XLSX"
         raise refuse(f"a rule table is a {listing(TABLE_SUFFIXES, 'or')} file", named_at, remedy)
-    content = read_bytes(path, limits.MODEL_BYTES, named_at)
+    return rule_table(path, read_bytes(path, limits.MODEL_BYTES, named_at), named_at)
+
+
+def rule_table(path: Path, content: bytes, named_at: Span) -> Source:
     text = "".join(_BETWEEN_CELLS.join(row) + "\n" for row in read_grid(str(path), content, named_at))
     return Source(str(path), unicodedata.normalize("NFC", text), hashlib.sha256(content).hexdigest())
 

@@ -12,11 +12,12 @@ def init(
     data: Annotated[Path, Argument(metavar="DATA", help="A CSV, TSV or XLSX file.", show_default=False)],
     target: Annotated[str, Option(metavar="COLUMN", help="The column to predict.", show_default=False)],
     read: Reader,
-    out: Annotated[Path, Option(metavar="FOLDER", help="Where to write the two files.")] = Path(),
+    out: Annotated[Path, Option(metavar="FOLDER", help="Where to write the files.")] = Path(),
+    table: Annotated[bool, Option("--table", help="Also write an empty rule table for Excel.")] = False,
     force: Force = False,
 ) -> None:
     """Write starter model files for a spreadsheet.
 
     Example: fuzzylang init claims.xlsx --target cost
     """
-    console.present(fuzzylang.init(read(data), target, out=out, force=force))
+    console.present(fuzzylang.init(read(data), target, out=out, force=force, table=table))

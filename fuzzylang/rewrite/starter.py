@@ -18,7 +18,7 @@ from fuzzylang.syntax.entries import Entry
 from fuzzylang.syntax.printer import formatted, printed
 from fuzzylang.syntax.quoting import quoted
 
-VARIABLES_FILE, RULES_FILE = "variables.fbl", "starter.fbl"
+VARIABLES_FILE, RULES_FILE, TABLE_FILE = "variables.fbl", "starter.fbl", "rules.xlsx"
 _WORDS = {2: ("LO", "HI"), 3: ("LO", "MED", "HI")}
 
 Marks = dict[str, float]  # Where each of a variable's terms stands.
@@ -32,7 +32,7 @@ class Starter:
     files: dict[str, str]
 
 
-def starter(table: Table, target: str, data: tree.Data | None) -> Starter:
+def starter(table: Table, target: str, data: tree.Data | None, with_table: bool = False) -> Starter:
     place = table.find(target, None)
     columns = surveyed(table, place)
     output = columns[place]
@@ -55,6 +55,12 @@ def starter(table: Table, target: str, data: tree.Data | None) -> Starter:
         *_output_lines(output, terms[output.name]),
     ]
     files = {VARIABLES_FILE: variables, RULES_FILE: _rules(inputs, output, terms)}
+    if with_table:
+        note = (
+            "More rules, a row for each. A cell holds a word or a test such as > 4, and an empty one means any "
+            "value. Once the table holds your own rules, remove those above."
+        )
+        files[RULES_FILE] += ["", *_comment(note), f'RULES "{TABLE_FILE}"']
     texts = {name: formatted(Source(name, "\n".join(lines))) for name, lines in files.items()}
     return Starter(columns, output, terms, texts)
 
@@ -132,9 +138,11 @@ def _rules(inputs: Sequence[Survey], output: Survey, terms: dict[str, Marks]) ->
     chosen = max(inputs, key=lambda column: effects[column.name][0])
     means, conclusions = effects[chosen.name][1], list(terms[output.name])
     steps = np.rint((len(conclusions) - 1) * (means - means.min()) / (np.ptp(means) or 1)).astype(int)
+    cases = [(quoted(term), conclusions[step]) for term, step in zip(terms[chosen.name], steps, strict=True)]
+    if np.isnan(np.asarray(chosen.values)[~np.isnan(np.asarray(output.values))]).any():  # So that those rows count.
+        cases.append(("MISSING", conclusions[(len(conclusions) - 1) // 2]))
     rules = [
-        f"R{k + 1}: IF {chosen.name} IS {quoted(term)} THEN {output.name} IS {conclusions[steps[k]]}"
-        for k, term in enumerate(terms[chosen.name])
+        f"R{k}: IF {chosen.name} IS {term} THEN {output.name} IS {then}" for k, (term, then) in enumerate(cases, 1)
     ]
     return [
         *_comment(
