@@ -30,6 +30,7 @@ def test_nothing_reads_as_a_win_when_a_baseline_leads(tmp_path):
 def test_a_criterion_that_prefers_a_baseline_says_so():
     ranking = fuzzylang.compare([formula("near", "10 * x + 0.2")], DATA, criteria=True)
     assert ranking.beats_baselines and "leads the linear baseline" in ranking.conclusion
+    assert "99.9%" not in str(ranking)  # It has no rival to share the probability with.
     assert "but the linear baseline is preferred by the best fit alone" in ranking.criteria["summary"]
 
 

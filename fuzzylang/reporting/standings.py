@@ -8,7 +8,8 @@ WITHOUT_PROBABILITIES = "No probabilities are shown, since no model beats every 
 
 
 def probability(ranking: Ranking, model: Ranked) -> str:
-    return "-" if ranking.beats_baselines is False else percent(model.probability)
+    """None is shown where a near certainty would only mean a lack of good rivals."""
+    return "-" if ranking.beats_baselines is False or len(ranking.models) == 1 else percent(model.probability)
 
 
 def verdict(ranking: Ranking, model: Ranked) -> str:
