@@ -98,3 +98,11 @@ def test_a_slope_that_passes_its_neighbour():
         y = np.select([X < 30, X < 70], [0, middle], 2) + noise
         found = fuzzylang.fit(parse(text), {"x": X, "y": y}, precision=0.2).warnings
         assert any("x's higher below its high" in warning for warning in found) == is_swapped
+
+
+def test_unnamed_terms_are_left_out_and_an_empty_cell_is_no_words():
+    text = """INPUT x\nTERM high = ramp(40, 60)\nOUTPUT y DEFAULT 0\nLIKELIHOOD y ~ normal(1)
+        IF x IS high THEN y IS 0.1\nIF x > -5 THEN y IS 0\nIF x IS MISSING THEN y IS 0.2"""
+    fit = fuzzylang.fit(parse(text), DATA | {"x": np.where(X < 90, X, np.nan)})
+    assert [tuple(word.values()) for word in fit.words] == [("x", "high", "from about 40, fully at 60 and above", 0.4)]
+    assert not any("covers" in warning for warning in fit.warnings)

@@ -214,7 +214,7 @@ def _terms_figure(model: Model, stages: dict[str, dict[str, Array]], seen: Mappi
             lines = [_term(axes, variable, term, x, theta, _COLOURS[j % len(_COLOURS)]) for j, term in enumerate(terms)]
             axes.set(ylim=(0, 1.05), yticks=[])
             axes.set_title(f"{_label(variable.name, 22)}, {stage}", loc="left", y=1.0)
-        names = [_label(term.name, 8) for term in terms[:4]]
+        names = [_label(term.name, 14 if term.anonymous else 8) for term in terms[:4]]
         axes.legend(
             lines[:4],
             names,
