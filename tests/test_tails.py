@@ -96,3 +96,10 @@ def test_the_renormalisation_is_not_information():
     text += "OUTPUT y IN [0, 2]\nTERM v = 1\nIF x IS t THEN y IS v\nLIKELIHOOD y ~ normal(1)"
     fit = fuzzylang.fit(fuzzylang.parse(text), {"x": [5, 7], "y": [1, 1]})
     assert fit.information == pytest.approx(0, abs=0.03)
+
+
+def test_rounding_onto_a_priors_end_is_no_mode():
+    """Only a peak of exactly 10 would let the rule fire at x = 10, and that has no prior probability."""
+    text = "INPUT x IN [0, 10]\nTERM t = triangle(0, ?, 10)\nOUTPUT y DEFAULT 0\nIF x IS t THEN y IS 9\n"
+    fit = fuzzylang.fit(fuzzylang.parse(text + "LIKELIHOOD y ~ normal(1)"), {"x": [10.0] * 9, "y": [9.0] * 9})
+    assert fit.log_evidence == pytest.approx(9 * stats.norm.logpdf(9), abs=0.02)

@@ -14,6 +14,7 @@ PLACE, COORDINATE, KIND, A, B, C, LOW, HIGH = range(8)
 CUT_BELOW, KEPT, CUT_ABOVE = range(8, 11)  # Logarithms of the chances that a truncation leaves.
 # Of REMAINING uniform draws above the member before, a sorted parameter is the one RANKS_UP from the bottom.
 RANKS_UP, REMAINING, HAS_FLOOR = range(11, 14)
+MARGIN = 14  # The least distance from the member before. LOW and HIGH keep such a distance from the prior's ends.
 NORMAL_SCORES, UNIT_CUBE = range(2)
 
 
@@ -32,7 +33,9 @@ def transform(priors: Array, point: Array, coordinates: int, theta: Array) -> No
         is_lower = x < (0.0 if is_score else 0.5)
         tail = 0.5 * math.erfc(abs(x) * math.sqrt(0.5)) if is_score else x if is_lower else 1.0 - x
         if kind == UNIFORM and is_plain:
-            theta[place] = a + tail * (b - a) if is_lower else b - tail * (b - a)
+            value = a + tail * (b - a) if is_lower else b - tail * (b - a)
+            low, high = (prior[LOW], prior[HIGH]) if is_score else (a, b)
+            theta[place] = low if value < low else high if value > high else value
             continue
         near, far = log_ndtr(-abs(x), 0) if is_score and tail < 1e-300 else math.log(tail), math.log1p(-tail)
         below, above = (near, far) if is_lower else (far, near)
@@ -47,6 +50,6 @@ def transform(priors: Array, point: Array, coordinates: int, theta: Array) -> No
                 log_add(prior[CUT_ABOVE], prior[KEPT] + above),
             )
         value = quantile(kind, below, above, a, b, prior[C])
-        # Rounding must not leave the range, or break the order.
-        low = theta[int(priors[k - 1, PLACE])] if prior[HAS_FLOOR] else prior[LOW]
-        theta[place] = low if value < low else prior[HIGH] if value > prior[HIGH] else value
+        low = theta[int(priors[k - 1, PLACE])] + prior[MARGIN] if prior[HAS_FLOOR] else prior[LOW]
+        value = low if value < low else value
+        theta[place] = prior[HIGH] if value > prior[HIGH] else value
