@@ -17,6 +17,7 @@ from fuzzylang.interpreter.likelihoods import INVERSE_LINKS
 from fuzzylang.model import shapes
 from fuzzylang.model.expressions import references
 from fuzzylang.model.parts import Likelihood, Model, Output, Parameter
+from fuzzylang.model.usage import term_expressions
 
 _DRAWS = 200
 _FAR = 3.1  # Deviations.
@@ -101,6 +102,9 @@ def _against_edges(fit: Fit) -> Iterator[Diagnostic]:
     if against:
         message = f"the fit presses against the edge of the prior for {listing((text for _, text in against), 'and')}"
         remedy = "widen that prior or its variable's range; if it cannot be wider, the term or rule fits badly"
+        marked = (term for v in (*model.inputs, *model.outputs) for term in v.terms[: len(v.marks)])
+        if against[0][0].name in references(*term_expressions(marked)):
+            remedy = "move that word's mark after AT toward the edge; if it cannot move, the word or rule fits badly"
         yield warning(message, against[0][0].span, remedy)
 
 

@@ -160,6 +160,9 @@ def _reach(output: Output, theta: Mapping[str, Array], level: float) -> Interval
 
 def _wider(output: Output, reach: Interval, y: Array) -> str:
     wanted = min(float(y.min()), reach[0]), max(float(y.max()), reach[1])
+    if output.marks:  # They hold the terms in place, however wide the range is.
+        ends = " to ".join(numbers_apart(wanted, 6))
+        return f"conclude its outer terms in some rule, or move the marks after AT to reach from {ends}"
     if output.range is None or not 0 < reach[1] - reach[0] < np.inf:
         return f"add or move terms so that they reach from {' to '.join(numbers_apart(wanted, 6))}"
     scale = (wanted[1] - wanted[0]) / (reach[1] - reach[0])
