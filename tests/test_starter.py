@@ -3,6 +3,7 @@
 import numpy as np
 import openpyxl
 import pytest
+from conftest import ROOT
 
 import fuzzylang
 from fuzzylang.fitting.cases import bind
@@ -108,9 +109,18 @@ def test_the_rules_follow_a_hump_and_search_can_start_from_them():
     assert {clause.variable for rule in found.models[0].rules for clause in clauses(rule.condition)} == {"x"}
 
 
-def test_a_gap_in_the_chosen_input_costs_no_row():
-    data = {"x": np.where(np.arange(200) < 9, np.nan, X), "y": Y}
-    assert bind([fuzzylang.init(data, "y", out=None).model], data).cases[0].rows == 200
+def test_a_gap_in_the_chosen_input_comes_with_the_rule_that_fills_it(tmp_path):
+    data, path = {"x": np.where(np.arange(200) < 9, np.nan, X), "y": Y}, tmp_path / "starter.fbl"
+    assert bind([fuzzylang.init(data, "y", out=tmp_path).model], data).cases[0].rows == 191
+    assert "To use the 9 rows with no x" in path.read_text()
+    path.write_text(path.read_text().replace("# IF", "IF"))
+    assert bind([fuzzylang.load(path)], data).cases[0].rows == 200
+
+
+def test_advice_on_marked_terms_is_to_move_the_marks():
+    text = "INPUT x\nOUTPUT y IN [0, 99] TERMS LO, HI AS singletons AT 1, 2\nIF x > 5 THEN y IS HI\nOTHERWISE y IS LO"
+    advice = "\n".join(fuzzylang.fit(fuzzylang.parse(text), {"x": X, "y": X}).warnings)
+    assert "move the marks after AT" in advice and "move that word's mark" in advice and "widen" not in advice
 
 
 def test_the_rule_table_is_empty_and_is_read_once_filled_in(tmp_path):
@@ -146,3 +156,11 @@ def test_the_data_line_names_the_file_and_its_sheet_apart(cli, tmp_path, monkeyp
     monkeypatch.chdir(tmp_path)
     cli("init", "d.xlsx", "--target", "y", "--sheet", "costs", "--table")
     assert "200 rows" in cli("check", "starter.fbl").stdout
+
+
+def test_the_tutorial_shows_the_variables_that_init_writes():
+    made = fuzzylang.init(ROOT / "models" / "stackloss" / "stackloss.csv", "stack_loss", out=None).files[
+        "variables.fbl"
+    ]
+    lines = [line for line in made.split("\n") if not line.startswith(("#", "DATA"))]
+    assert "\n".join(lines).strip() in (ROOT / "docs" / "tutorial.md").read_text(encoding="utf-8")

@@ -8,7 +8,7 @@ import numpy as np
 
 from fuzzylang.arrays import Array
 from fuzzylang.data.table import Table, fold
-from fuzzylang.diagnostics import FuzzylangError, Source, error, number
+from fuzzylang.diagnostics import FuzzylangError, Source, count, error, number
 from fuzzylang.diagnostics.layout import printable
 from fuzzylang.diagnostics.wording import rounded_outward
 from fuzzylang.rewrite.defaults import input_marks, noise_of, output_marks
@@ -138,12 +138,14 @@ def _rules(inputs: Sequence[Survey], output: Survey, terms: dict[str, Marks]) ->
     chosen = max(inputs, key=lambda column: effects[column.name][0])
     means, conclusions = effects[chosen.name][1], list(terms[output.name])
     steps = np.rint((len(conclusions) - 1) * (means - means.min()) / (np.ptp(means) or 1)).astype(int)
-    cases = [(quoted(term), conclusions[step]) for term, step in zip(terms[chosen.name], steps, strict=True)]
-    if np.isnan(np.asarray(chosen.values)[~np.isnan(np.asarray(output.values))]).any():  # So that those rows count.
-        cases.append(("MISSING", conclusions[(len(conclusions) - 1) // 2]))
     rules = [
-        f"R{k}: IF {chosen.name} IS {term} THEN {output.name} IS {then}" for k, (term, then) in enumerate(cases, 1)
+        f"R{k + 1}: IF {chosen.name} IS {quoted(term)} THEN {output.name} IS {conclusions[steps[k]]}"
+        for k, term in enumerate(terms[chosen.name])
     ]
+    # Only a hint, because search cannot drop a rule that decides which rows count.
+    if gaps := int((np.isnan(np.asarray(chosen.values)) & ~np.isnan(np.asarray(output.values))).sum()):
+        rules += ["", *_comment(f"To use the {count(gaps, 'row')} with no {chosen.name}, remove the # below.")]
+        rules.append(f"# IF {chosen.name} IS MISSING THEN {output.name} IS {conclusions[(len(conclusions) - 1) // 2]}")
     return [
         *_comment(
             f"Illustrative rules, made by fuzzylang init: {chosen.name} is the input that says most about "
