@@ -57,6 +57,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         with suppress(FuzzylangError, TypeError):  # A faulty model is for `fit` to report.
             model = self._loaded()
             tags.input_tags.string = tags.input_tags.categorical = any(variable.levels for variable in model.inputs)
+            tags.input_tags.allow_nan = any(variable.optional for variable in model.inputs)
             tags.target_tags.multi_output = len(model.scored) > 1
             tags.target_tags.single_output = len(model.scored) <= 1
         return tags

@@ -14,9 +14,12 @@ from fuzzylang.compiler.program import merged
 from fuzzylang.diagnostics import Source
 from fuzzylang.fitting.cases import bind
 from fuzzylang.interpreter import inference
+from fuzzylang.model.reading import Reading
 from fuzzylang.model.usage import essential
 from fuzzylang.rewrite.freezing import frozen
 from fuzzylang.rewrite.inlining import inlined
+from fuzzylang.searching.context import search_context
+from fuzzylang.searching.options import SearchOptions
 from fuzzylang.syntax.printer import formatted, printed
 
 NAN = math.nan
@@ -193,10 +196,13 @@ def test_empty_cells_from_the_data_to_every_result(tmp_path):
     assert found == pytest.approx([5 / 7, 1 / 6, 1 / 2], abs=0.03)
     fuzzylang.report(ranking, tmp_path / "gaps.html")
     assert "IF x IS MISSING" in (tmp_path / "gaps.html").read_text(encoding="utf-8")
-    assert 5 < fuzzylang.simulate(GAPS_PLAIN, rows=200).to_dict()["columns"]["x"].count(None) < 40
 
 
-GAPS_PLAIN = fuzzylang.parse(GAPS.replace(" FROM 2 * half", ""))
+def test_simulation_and_the_estimators_know_of_empty_cells():
+    model = fuzzylang.parse(GAPS.replace(" FROM 2 * half", ""))
+    assert 5 < fuzzylang.simulate(model, rows=200).to_dict()["columns"]["x"].count(None) < 40
+    classifier = fuzzylang.FuzzyClassifier(model).fit(2 * np.c_[GAPPY["half"]], GAPPY["y"])
+    assert classifier.predict_proba([[NAN], [1]])[:, 1] == pytest.approx([5 / 7, 1 / 6], abs=0.04)
 
 
 def test_only_the_rows_that_all_can_use_are_scored():
@@ -332,3 +338,12 @@ def test_other_formats_hold_a_phrase_or_refuse_it_by_name(extension, write, tmp_
 def test_search_refuses_by_name_what_it_cannot_keep_whole(rule, message):
     model = fuzzylang.parse(SHARED.replace("OUTPUT y IN [0, 1]\n", "") + rule)
     assert message in refusal(fuzzylang.search, model, {"x": [1, 2], "z": [0, 1]})
+
+
+def test_search_keeps_phrases_whole_and_builds_new_rules_from_named_terms():
+    rules = "a: IF x > ? THEN z IS a\nb: IF x IS MISSING THEN z IS b\nc: IF x IS ONE OF (lo, hi) THEN z IS b"
+    model = fuzzylang.parse(SHARED.replace("OUTPUT y IN [0, 1]\n", "") + rules)
+    data = {"x": [1, NAN], "side": ["west", "north"], "z": [0, 1]}
+    context, _, _ = search_context(model, data, Reading(), SearchOptions(keep=("b",)), 0)
+    assert [rule.label for rule in context.space.whole_rules] == ["a", "b"] and context.case.rows == 2
+    assert [literal.term for literal in context.space.literals] == ["lo", "hi", "north", "south east", "west"]

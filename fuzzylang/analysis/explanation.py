@@ -144,7 +144,7 @@ def explain_case(fit: Fit, row: int | None, given: Table | None) -> CaseExplanat
     model, seen = fit.case.model, fit.case.observations
     if given:
         selection = select([(given, model.inputs)])
-        dropped_notes(selection, given.name, "")  # Refuses a case with a missing value.
+        dropped_notes(selection, given.name, "")  # Refuses a case that lacks a value that the model needs.
         seen = selection.observations[0]
     elif row in seen.rows:
         seen = seen.subset(seen.rows == row)

@@ -161,7 +161,7 @@ def term_family(family: str) -> Change:
         is_singletons = isinstance(option.value, tree.Name) and option.value.word == "singletons"
         return (
             replace(option, value=tree.Name(option.span, family))
-            if option.keyword == "TERMS" and not is_singletons and not option.marks and not option.marks
+            if option.keyword == "TERMS" and not is_singletons and not option.marks
             else option
         )
 
