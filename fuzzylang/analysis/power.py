@@ -122,7 +122,7 @@ def _future(models: Sequence[Ranked], truth: Ranked, theta: Array, size: int, rn
     present = truth.rows
     chosen = np.concatenate([np.arange(present), rng.integers(present, size=size - present)])
     new_rows = truth.case.observations.subset(chosen[present:])
-    outcomes = predictive(truth.case.model, theta[None], new_rows).observe(rng)[:, 0]
+    outcomes = predictive(truth.case, theta[None], new_rows).observe(rng)[:, 0]
     cases = []
     for model in models:
         seen, values = model.case.observations.subset(chosen), {}

@@ -76,7 +76,7 @@ def _summaries(
     leader = next(iter(shares)).case
     means, outcomes, covered = [], [], []
     for (model, draws), seen in zip(shares.items(), observations, strict=True):
-        made = predictive(model.case.model, posterior_draws(model, draws), seen)
+        made = predictive(model.case, posterior_draws(model, draws), seen)
         means.append(aligned(leader, model.case, made.means))
         undefined = ~np.isfinite(means[-1]).all(axis=(0, 1))
         if any(law.family.support.is_discrete for _, law in model.case.model.scored):

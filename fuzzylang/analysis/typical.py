@@ -33,7 +33,7 @@ def _some_rows(fit: Fit, most: int) -> Observations:
 
 def _predictions(fit: Fit, thetas: Array, seen: Observations) -> Array:
     """Scored outputs by draws by rows, after any link: a mean, a median, a chance or a rate."""
-    pairs = zip(fit.case.model.scored, predictive(fit.case.model, thetas, seen).outputs, strict=True)
+    pairs = zip(fit.case.model.scored, predictive(fit.case, thetas, seen).outputs, strict=True)
     with np.errstate(over="ignore"):
         return np.array([INVERSE_LINKS[law.link](output) for (_, law), output in pairs])
 

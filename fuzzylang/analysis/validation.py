@@ -67,7 +67,7 @@ def _draws(fit: Fit, rows: int) -> tuple[Array, Array]:
 
 
 def _stretches(fit: Fit, thetas: Array, seen: Observations) -> Iterator[Predictive]:
-    return (predictive(fit.case.model, thetas, seen.subset(rows)) for rows in row_chunks(len(seen.rows), len(thetas)))
+    return (predictive(fit.case, thetas, seen.subset(rows)) for rows in row_chunks(len(seen.rows), len(thetas)))
 
 
 def averaged(log_weights: Array, log_densities: Array, means: Array) -> tuple[Array, Array]:
@@ -145,7 +145,7 @@ def _reweighted(fit: Fit, folds: Sequence[Values]) -> tuple[HeldOut, list[Values
     if together:  # Small folds share a stretch of rows.
         for start in range(0, len(folds), together):
             batch = folds[start : start + together]
-            made = predictive(fit.case.model, thetas, seen.subset(np.concatenate(batch)))
+            made = predictive(fit.case, thetas, seen.subset(np.concatenate(batch)))
             log_densities, means, end = made.log_densities, made.means, 0
             swayed += int(is_swayed(means, np.exp(log_weights)).sum())
             for fold in batch:

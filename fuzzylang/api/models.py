@@ -15,6 +15,7 @@ from fuzzylang.model.reading import Reading
 
 if TYPE_CHECKING:
     from fuzzylang.compiler.kernel import Kernel
+from fuzzylang.model.usage import without_columns
 
 
 def load(path: FilePath) -> Model:
@@ -50,4 +51,4 @@ def compile(model: Model, data: Any = None) -> Kernel:
     from fuzzylang.fitting.cases import bind
 
     model = with_rules(model)
-    return Kernel(model if data is None else bind([model], *data_and_reading(data)).cases[0].model)
+    return Kernel(without_columns(model) if data is None else bind([model], *data_and_reading(data)).cases[0].model)

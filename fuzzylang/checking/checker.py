@@ -1,16 +1,17 @@
 """The order in which a program is checked, and the checks that span several statements."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from graphlib import CycleError
 
 from fuzzylang.checking.clauses import Vocabulary
 from fuzzylang.checking.context import Context, PastLimit, find, refuse
-from fuzzylang.checking.likelihoods import check_domain, default_likelihood, likelihood
+from fuzzylang.checking.likelihoods import check_domain, check_governed, default_likelihood, likelihood
 from fuzzylang.checking.lints import lints
 from fuzzylang.checking.loading import Program
 from fuzzylang.checking.missing import missing_faults
+from fuzzylang.checking.modifiers import censoring_conditions, modified
 from fuzzylang.checking.ownership import own_terms, with_own_term
 from fuzzylang.checking.restriction import restricted
 from fuzzylang.checking.rules import rules
@@ -22,7 +23,7 @@ from fuzzylang.diagnostics.wording import closest
 from fuzzylang.model import limits
 from fuzzylang.model.expressions import references
 from fuzzylang.model.intervals import output_bounds
-from fuzzylang.model.parts import Model, Output, Rule, Variable, clauses
+from fuzzylang.model.parts import Condition, Model, Output, Rule, Variable, clauses
 from fuzzylang.model.usage import evaluation_order
 from fuzzylang.syntax import tree
 
@@ -54,7 +55,9 @@ def _model(context: Context, program: Program, name: str) -> Model:
     variables = {statement.name.text: variable(context, statement, terms) for statement, terms in declarations}
     vocabulary = Vocabulary(context, variables)
     checked_rules = rules(context, program.statements, vocabulary)
+    conditions = censoring_conditions(vocabulary, list(program.of(tree.Likelihood)))
     variables = vocabulary.completed()
+    inputs = {name: made for name, made in variables.items() if not isinstance(made, Output)}
     outputs = {name: made for name, made in variables.items() if isinstance(made, Output)}
     for statement, _ in declarations:
         output = outputs.get(statement.name.text)
@@ -62,12 +65,12 @@ def _model(context: Context, program: Program, name: str) -> Model:
             with collecting(context.errors):
                 outputs[output.name] = with_last_resort(output, checked_rules)
     _add_formulas(context, program, outputs, checked_rules)
-    _add_likelihoods(context, program, outputs)
+    _add_likelihoods(context, program, outputs, inputs, conditions)
     explained = {consequent.variable for rule in checked_rules for consequent in rule.consequents}
     explained.update(name for name, output in outputs.items() if output.formula is not None)
     model = Model(
         name=name,
-        inputs=tuple(made for made in variables.values() if not isinstance(made, Output)),
+        inputs=tuple(inputs.values()),
         outputs=tuple(output for output in outputs.values() if output.name in explained),
         rules=tuple(checked_rules),
         parameters=tuple(context.parameters.values()),
@@ -149,13 +152,22 @@ def _add_formulas(context: Context, program: Program, outputs: dict[str, Output]
                 rule = ruled[output.name].span.seen_from(statement.span)
                 message = f"{output.name} has both a formula and a rule, on {rule}"
                 raise refuse(message, statement.output.span, "put them in two files and compare those")
+            if output.unordered:
+                message = f"{output.name} has CATEGORIES, which a formula cannot give"
+                raise refuse(message, statement.output.span, "write rules that conclude them")
             if output.formula is not None:
                 raise refuse(f"{output.name} already has a formula", statement.output.span, "remove one")
             slot = Slot("a formula", f"{output.name}.coefficient", reads=("parameter", "input", "output"))
             outputs[output.name] = replace(output, formula=value(context, statement.value, slot))
 
 
-def _add_likelihoods(context: Context, program: Program, outputs: dict[str, Output]) -> None:
+def _add_likelihoods(
+    context: Context,
+    program: Program,
+    outputs: dict[str, Output],
+    inputs: dict[str, Variable],
+    conditions: Mapping[tree.Modifier, Condition],
+) -> None:
     stated: dict[str, Span] = {}
     for statement in program.of(tree.Likelihood):
         with collecting(context.errors):
@@ -164,7 +176,8 @@ def _add_likelihoods(context: Context, program: Program, outputs: dict[str, Outp
                 message = f"{output.name} already has a likelihood, on {stated[output.name].seen_from(statement.span)}"
                 raise refuse(message, statement.output.span, "remove one")
             stated[output.name] = statement.span
-            outputs[output.name] = replace(output, likelihood=likelihood(context, statement, output))
+            law = modified(context, statement, output, likelihood(context, statement, output), inputs, conditions)
+            outputs[output.name] = replace(output, likelihood=law)
     for name, output in outputs.items():
         if name not in stated:
             with collecting(context.errors):
@@ -182,6 +195,10 @@ def _check_outputs(context: Context, model: Model, idle: Sequence[Variable]) -> 
         for name in empty.intersection(references(output.formula)):
             message = f"the formula of {output.name} reads the output {name}, which nothing explains"
             context.errors.append(error(message, output.span, f"write rules for {name}, or make it an INPUT"))
+    for _, law in model.scored:
+        for name in empty.intersection(references(*law.expressions)):
+            message = f"this likelihood reads the output {name}, which nothing explains"
+            context.errors.append(error(message, law.span, f"write rules for {name}, or make it an INPUT"))
     try:
         order = evaluation_order(model)
     except CycleError as problem:
@@ -197,3 +214,6 @@ def _check_outputs(context: Context, model: Model, idle: Sequence[Variable]) -> 
         if output.likelihood:
             with collecting(context.errors):
                 check_domain(output, output.likelihood, context.bounds[output.name])
+    for _, law in model.scored:
+        with collecting(context.errors):
+            check_governed(law, context.bounds, [output.name for output in model.outputs])

@@ -71,14 +71,16 @@ class Vocabulary:
             if (
                 _term(output, node.term)
                 or output.is_mamdani
+                or output.unordered
                 or not find(node.term, self.context.named("parameter", "input"))
             ):
                 return self._named(output, node.term)
             node = tree.Phrase(node.span, node.variable, "value", (node.term,))
         place = node.values[0].span
-        if output.is_mamdani:
+        if output.is_mamdani or output.unordered:
             remedy = f"name one of them: {listing((term.name for term in output.terms), 'or')}"
-            raise refuse(f"the terms of {output.name} are shapes, so a rule cannot give it a value", place, remedy)
+            kind = "CATEGORIES" if output.unordered else "shapes"
+            raise refuse(f"the terms of {output.name} are {kind}, so a rule cannot give it a value", place, remedy)
         if output.step or output.grid or output.defuzzifier != "centroid":
             message = f"{'STEP' if output.step else 'DEFUZZIFY'} needs terms that are shapes, and this is a plain value"
             raise refuse(message, place, f"remove it from {output.name}, which is then the weighted average")

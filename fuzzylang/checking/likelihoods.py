@@ -1,13 +1,14 @@
 """LIKELIHOOD: the family, its arguments, and whether the output stays inside its domain."""
 
+from collections.abc import Collection, Mapping
 from math import inf
 
 from fuzzylang.checking.context import Context, refuse
+from fuzzylang.checking.modifiers import scale_prior
 from fuzzylang.checking.values import Slot, check_arity, require_within, value
-from fuzzylang.diagnostics import number, suggest
+from fuzzylang.diagnostics import Span, number, suggest
 from fuzzylang.diagnostics.wording import with_article
 from fuzzylang.model import families
-from fuzzylang.model.distributions import Prior
 from fuzzylang.model.expressions import Apply, Expr, references
 from fuzzylang.model.families import FAMILIES, LINKS
 from fuzzylang.model.intervals import Interval, bounds
@@ -16,15 +17,11 @@ from fuzzylang.syntax import tree
 
 
 def default_likelihood(context: Context, output: Output) -> Likelihood:
-    sigma = context.add_parameter(f"{output.name}.sigma", _scale_prior(output), output.span, families.SCALE)
-    return Likelihood(families.NORMAL, (sigma,), "identity", output.span, stated=False)
-
-
-def _scale_prior(output: Output) -> Prior:
-    if output.range is None:
-        return Prior("loguniform", (0.001, 1.0), relative_to=output.name)
-    width = output.range[1] - output.range[0]
-    return Prior("loguniform", (width / 1000, width))
+    family = families.CATEGORICAL if output.unordered else families.NORMAL
+    (argument,) = family.arguments
+    prior = argument.prior or scale_prior(output)
+    learned = context.add_parameter(f"{output.name}.{argument.name}", prior, output.span, argument.role)
+    return Likelihood(family, (learned,), "identity", output.span, False, len(output.levels) if output.unordered else 0)
 
 
 def likelihood(context: Context, statement: tree.Likelihood, output: Output) -> Likelihood:
@@ -40,6 +37,7 @@ def likelihood(context: Context, statement: tree.Likelihood, output: Output) -> 
     if family is families.NORMAL and len(node.arguments) == 2:
         remedy = f"{output.name} itself is the mean, so write normal({node.arguments[1].span.text})"
         raise refuse("a normal likelihood takes only sigma", node.span, remedy)
+    _require_suitable(family, output, node.span, statement.link)
     # An exposure comes last, and is 1 if it is left out.
     check_arity(node, (argument.name for argument in family.arguments), int(family.has(families.EXPOSURE)))
     arguments = [_argument(context, *pair, output) for pair in zip(node.arguments, family.arguments, strict=False)]
@@ -48,21 +46,50 @@ def likelihood(context: Context, statement: tree.Likelihood, output: Output) -> 
         remedy = suggest(statement.link.text, LINKS, "the links are")
         raise refuse(f"there is no link called {statement.link.text}", statement.link.span, remedy)
     link = statement.link.word if statement.link else "identity"
-    return Likelihood(family, tuple(arguments), link, node.span)
+    return Likelihood(
+        family, tuple(arguments), link, node.span, classes=len(output.levels) if family.has_classes else 0
+    )
+
+
+def _require_suitable(family: families.Family, output: Output, span: Span, link: tree.Name | None) -> None:
+    if output.unordered and family is not families.CATEGORICAL:
+        message = f"{output.name} has CATEGORIES, which {with_article(family.name)} cannot describe"
+        raise refuse(message, span, "write categorical(?), or list them as LEVELS if they have an order")
+    if family is families.CATEGORICAL and not output.unordered:
+        raise refuse(f"categorical needs the CATEGORIES of {output.name}", span, "add them, as in CATEGORIES a, b, c")
+    if family is families.ORDINAL and not output.levels:
+        raise refuse(f"ordinal needs the LEVELS of {output.name}", span, "add them, as in LEVELS poor, fair, good")
+    if family.has_classes and link and link.word != "identity":
+        raise refuse(f"{family.name} takes no link", link.span, "remove it")
 
 
 def _argument(context: Context, node: tree.Expression, argument: families.Argument, output: Output) -> Expr:
     name, role = argument.name, argument.role
-    unknown = _scale_prior(output) if role == families.SCALE else argument.prior
-    slot = Slot(f"the {name}", f"{output.name}.{name}", role, unknown, ("parameter", "input"))
+    unknown = scale_prior(output) if role == families.SCALE else argument.prior
+    reads = ("parameter", "input") if role == families.TRIALS else ("parameter", "input", "output")
+    slot = Slot(f"the {name}", f"{output.name}.{name}", role, unknown, reads)
     given = value(context, node, slot)
     names = set(references(given))
     learned = names & context.parameters.keys()
     if role == families.TRIALS and (learned or (isinstance(given, float) and not given.is_integer())):
         raise refuse("the trials must be a whole number or an input", node.span, "write binomial(10) or binomial(n)")
-    if learned or not names:  # A value that comes from inputs alone is checked against the data.
+    # A value that comes from inputs alone is checked against the data, and one from outputs once their reach is known.
+    if (learned or not names) and names.isdisjoint(context.named("output")):
         require_within(context, given, node, name, (0.0, inf))
     return given
+
+
+def check_governed(law: Likelihood, reach: Mapping[str, Interval], outputs: Collection[str]) -> None:
+    """That arguments which outputs govern stay possible."""
+    given = [(f"the {a.name}", e, inf) for a, e in zip(law.family.arguments, law.arguments, strict=True)]
+    for what, expression, most in (*given, ("the chance of a zero", law.zeros, 1.0)):
+        names = [name for name in references(expression) if name in outputs]
+        if expression is not None and names:
+            low, high = bounds(expression, reach)
+            if low < 0 or high > most:
+                message = f"{names[0]} could take {what} {'below 0' if low < 0 else 'above 1'}"
+                within = "above 0" if most == inf else "in [0, 1]"
+                raise refuse(message, law.span, f"keep the range and terms of {names[0]} {within}, or give it CLAMP")
 
 
 def check_domain(output: Output, stated: Likelihood, reach: Interval) -> None:

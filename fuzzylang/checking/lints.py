@@ -7,12 +7,27 @@ from fuzzylang.diagnostics import Diagnostic, listing, warning
 from fuzzylang.model.expressions import references
 from fuzzylang.model.parts import Condition, Hedge, Is, Model, Otherwise, Rule
 from fuzzylang.model.usage import essential, term_expressions, used_terms
+from fuzzylang.syntax.quoting import quoted
 
 
 def lints(model: Model) -> Iterator[Diagnostic]:
     yield from _unused_terms(model)
     yield from _unused_priors(model)
     yield from _overlapping_rules(model)
+    yield from _doubtful_likelihoods(model)
+
+
+def _doubtful_likelihoods(model: Model) -> Iterator[Diagnostic]:
+    for output, law in model.scored:
+        if len(output.levels) > 2 and not output.unordered and not law.stated:
+            message = f"the LEVELS of {output.name} are scored as the measurements 0, 1, 2 and so on, with normal noise"
+            remedy = (
+                f"for grades, add LIKELIHOOD {quoted(output.name)} ~ ordinal(?); with no order, list them as CATEGORIES"
+            )
+            yield warning(message, output.span, remedy)
+        if law.right_censored and law.family.support.is_discrete:
+            message = f"a censored {output.name} is taken to be more than the value recorded, and not equal to it"
+            yield warning(message, law.span, "for a count such as 5 or more, record 4")
 
 
 def _unused_terms(model: Model) -> Iterator[Diagnostic]:

@@ -17,7 +17,7 @@ def missing_faults(model: Model) -> Iterator[Diagnostic]:
             remedy = f"without MISSING, the rows that lack {name} are left out"
             if name in references(output.formula):
                 yield error(f"the formula of {output.name} reads {name}, which may be MISSING", output.span, remedy)
-            if law and name in references(*law.arguments):
+            if law and name in references(*law.expressions):
                 yield error(f"this likelihood reads {name}, which may be MISSING", law.span, remedy)
             for rule, term in model.rules_for(output):
                 if name in references(*term_expressions([output.term(term)])) and not _is_silent(model, rule, variable):

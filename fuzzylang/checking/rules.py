@@ -20,7 +20,11 @@ _STAND_IN = Is("", "")
 
 
 def rules(context: Context, statements: Sequence[tree.Statement], vocabulary: Vocabulary) -> list[Rule]:
-    for clause in (c for s in statements if isinstance(s, tree.Rule) for c in _clauses(s.condition)):
+    conditions = [s.condition for s in statements if isinstance(s, tree.Rule)]
+    conditions += [
+        m.condition for s in statements if isinstance(s, tree.Likelihood) for m in s.modifiers if m.condition
+    ]
+    for clause in (clause for condition in conditions for clause in written_clauses(condition)):
         with suppress(FuzzylangError):  # It is reported with its rule.
             vocabulary.note_missing(clause)
     operators = dict(DEFAULT_NORMS)
@@ -37,9 +41,9 @@ def rules(context: Context, statements: Sequence[tree.Statement], vocabulary: Vo
     return list(_with_one_output_for_otherwise(context, result))
 
 
-def _clauses(node: tree.Condition | tree.Otherwise) -> Iterator[tree.Clause]:
+def written_clauses(node: tree.Condition | tree.Otherwise) -> Iterator[tree.Clause]:
     if isinstance(node, tree.Logic):
-        yield from (clause for operand in node.operands for clause in _clauses(operand))
+        yield from (clause for operand in node.operands for clause in written_clauses(operand))
     elif not isinstance(node, tree.Otherwise):
         yield node
 
@@ -89,7 +93,7 @@ def _rule(
     labels[label.text] = label.span
     condition: Condition | Otherwise = Otherwise()
     if not isinstance(statement.condition, tree.Otherwise):
-        condition = _condition(vocabulary, statement.condition, label.text, operators)
+        condition = checked_condition(vocabulary, statement.condition, label.text, operators)
     consequents: list[Is] = []
     for node in statement.consequents:
         with collecting(context.errors):
@@ -108,9 +112,11 @@ def _rule(
     return Rule(label.text, condition, tuple(consequents), statement.span, tuple(factors), operators["then"], text)
 
 
-def _condition(vocabulary: Vocabulary, node: tree.Condition, label: str, operators: Mapping[str, str]) -> Condition:
+def checked_condition(
+    vocabulary: Vocabulary, node: tree.Condition, label: str, operators: Mapping[str, str]
+) -> Condition:
     if isinstance(node, tree.Logic):
-        operands = tuple(_condition(vocabulary, operand, label, operators) for operand in node.operands)
+        operands = tuple(checked_condition(vocabulary, operand, label, operators) for operand in node.operands)
         if node.operator == "not":
             return Hedge("not", operands[0])
         return Join(node.operator, operators[node.operator], operands)

@@ -5,7 +5,8 @@ from typing import Any
 
 from fuzzylang.diagnostics import number
 from fuzzylang.model.expressions import FUNCTIONS, Apply, Expr, Ref
-from fuzzylang.model.parts import Model, Term
+from fuzzylang.model.families import EXPOSURE
+from fuzzylang.model.parts import Condition, Hedge, Is, Likelihood, Model, Term
 from fuzzylang.model.shapes import Shape
 
 
@@ -32,12 +33,30 @@ def spelt_term(term: Term) -> str:
     return f"{term.value.kind}({', '.join(parts)})"
 
 
+def _spelt_condition(condition: Condition) -> str:
+    if isinstance(condition, Is):
+        return f"{condition.variable} {'' if condition.term[0] in '<>' else 'IS '}{condition.term}"
+    if isinstance(condition, Hedge):
+        return f"{condition.kind.upper()} ({_spelt_condition(condition.operand)})"
+    return "(" + f" {condition.connective.upper()} ".join(map(_spelt_condition, condition.operands)) + ")"
+
+
+def spelt_likelihood(law: Likelihood) -> str:
+    # A negative binomial's exposure is left out where it is 1.
+    arguments = law.arguments[:1] if law.argument(EXPOSURE) == 1.0 else law.arguments
+    parts = [law.family.name + (f"({', '.join(map(spelt, arguments))})" if arguments else "")]
+    parts += [] if law.link == "identity" else [f"LINK {law.link}"]
+    parts += [] if law.zeros is None else [f"ZEROS {spelt(law.zeros)}"]
+    for side, condition in (("RIGHT", law.right_censored), ("LEFT", law.left_censored)):
+        parts += [f"{side} CENSORED WHEN {_spelt_condition(condition)}"] if condition else []
+    if law.group and law.spread is not None:
+        parts.append(f"GROUPED BY {law.group.removesuffix(' (group)')} SPREAD {spelt(law.spread)}")
+    return " ".join(parts)
+
+
 def model_facts(model: Model) -> dict[str, Any]:
     """The priors, restrictions, likelihoods and defaults of an essential model, as text."""
-    likelihoods = {}
-    for output, law in model.scored:
-        text = law.family.name + (f"({', '.join(map(spelt, law.arguments))})" if law.arguments else "")
-        likelihoods[output.name] = text + ("" if law.link == "identity" else f" LINK {law.link}")
+    likelihoods = {output.name: spelt_likelihood(law) for output, law in model.scored}
     ordered = [" < ".join(group) for group in model.sorted_groups]
     return {
         "priors": {parameter.name: str(parameter.prior) for parameter in model.parameters},

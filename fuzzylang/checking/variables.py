@@ -53,14 +53,16 @@ def _options(context: Context, statement: tree.Variable) -> dict[str, tree.Optio
         elif option.keyword in _FOR_OUTPUTS and not statement.is_output:
             message = f"{option.keyword} is an option of outputs, and {statement.name.text} is an input"
             context.errors.append(error(message, option.span, "remove it, or move it to the OUTPUT"))
+        elif option.keyword in _FOR_OUTPUTS and has_categories:
+            message = f"{option.keyword} does not apply to CATEGORIES, whose chances follow the rules' summed strengths"
+            context.errors.append(
+                error(message, option.span, "remove it; OTHERWISE can name a category to fall back on")
+            )
         elif option.keyword in _NEED_AN_ORDER and has_categories:
             message = f"{option.keyword} needs an order, and CATEGORIES have none"
             context.errors.append(error(message, option.span, _USE_LEVELS))
         else:
             options[option.keyword] = option
-    if "CATEGORIES" in options and statement.is_output:
-        remedy = "for two outcomes, use LEVELS with the bernoulli likelihood"
-        context.errors.append(error("an output cannot have CATEGORIES", options["CATEGORIES"].span, remedy))
     return options
 
 
@@ -166,7 +168,7 @@ def _with_inference(context: Context, output: Output, options: dict[str, tree.Op
         unknown = Prior("uniform", output.range) if output.range else None
         slot = Slot("the DEFAULT", f"{output.name}.default", "default", unknown)
         return replace(output, default=value(context, _expression(options["DEFAULT"]), slot))
-    return replace(output, default=sum(output.range) / 2 if output.range else 0.0)
+    return replace(output, default=sum(output.range) / 2 if output.range and not output.unordered else 0.0)
 
 
 def with_last_resort(output: Output, rules: Sequence[Rule]) -> Output:

@@ -36,11 +36,12 @@ def posterior_checks(fit: Fit) -> Iterator[Diagnostic]:
         return
     values, covered = program_of(case.model).outputs(best_theta(fit)[None], case.columns)
     when = "at the best fit, " if fit.best else ""
-    for output, predicted, fired in zip(case.model.predicted, values[:, 0], covered[:, 0], strict=True):
+    for output, predicted, fired in zip(case.model.predicted, values[:, 0], covered[:, 0], strict=False):
         yield from uncovered(output, case.observations.rows[fired == 0].tolist(), when)
         yield from _outside_range(output, predicted)
-        if output.likelihood:
-            yield from _fixed_noise(output, output.likelihood, predicted, case.observations.values[output.name])
+        if output.likelihood and not output.likelihood.group and (rows := case.is_measured(output)).any():
+            y = case.observations.values[output.name]
+            yield from _fixed_noise(output, output.likelihood, predicted[rows], y[rows])
     theta = dict(zip(fit.samples, posterior_draws(fit, _DRAWS).T, strict=True))
     yield from _never_firing_once_fitted(fit, theta)
     yield from _against_edges(fit)
@@ -136,7 +137,7 @@ def _outside_priors(fit: Fit) -> Iterator[Diagnostic]:
     # The prior may also hold the fit back altogether, and leave the noise to explain the data.
     if not (far := _far_out(model, fit.best, 2 * _FAR)):
         return
-    highest = predictive(model, best_theta(fit)[None], fit.case.observations).log_densities.sum()
+    highest = predictive(fit.case, best_theta(fit)[None], fit.case.observations).log_densities.sum()
     if highest - (fit.log_evidence + fit.information) > 5 + len(model.parameters):
         names = listing((text for _, text in far), "and")
         yield warning(f"the data would fit far better outside the prior for {names}", far[0][0].span, remedy)

@@ -44,7 +44,7 @@ def prior_checks(case: Case) -> list[Diagnostic]:
 def outcome_checks(case: Case, theta: Mapping[str, Array] | None = None) -> Iterator[Diagnostic]:
     """The warnings that hold whatever the rules are."""
     for output, likelihood in case.model.scored:
-        if not likelihood.stated and set(np.unique(case.observations.values[output.name])) == {0, 1}:
+        if not (likelihood.stated or output.unordered) and set(case.observations.known(output.name)) == {0, 1}:
             message = f"{output.name} is only ever 0 or 1, but is taken for a measurement with normal noise"
             yield warning(message, output.span, f"add: LIKELIHOOD {output.span.text} ~ bernoulli")
     yield from _out_of_reach(case, theta or draw(case.model, _DRAWS, np.random.default_rng(0)))
@@ -70,7 +70,8 @@ def affordable_draws(case: Case, most: int) -> int:
 
 def _undefined(case: Case, theta: Mapping[str, Array]) -> Iterator[Diagnostic]:
     seen, draws = case.observations, affordable_draws(case, _DRAWS)
-    values = known_values(case.model, {name: column[:draws, None] for name, column in theta.items()}, seen.values)
+    inputs = {variable.name: seen.values[variable.name] for variable in case.model.inputs}
+    values = known_values(case.model, {name: column[:draws, None] for name, column in theta.items()}, inputs)
     for output in case.model.predicted:
         if output.formula is None or not values.keys() >= set(references(output.formula)):
             continue
@@ -112,6 +113,10 @@ def never_firing(rules: Sequence[Rule], when: str = "") -> Iterator[Diagnostic]:
 
 def uncovered(output: Output, rows: list[int], when: str = "") -> Iterator[Diagnostic]:
     if rows:
+        if output.unordered:
+            message = f"{when}no rule fires on {count(len(rows), 'row')}, so every {output.name} is as likely there"
+            yield warning(f"{message}: {rows_phrase(rows)}", output.span, "add a rule for those cases, or an OTHERWISE")
+            return
         value = number(output.default) if isinstance(output.default, float) else "its DEFAULT"
         message = (
             f"{when}no rule fires on {count(len(rows), 'row')}, so {output.name} is {value} there: {rows_phrase(rows)}"
@@ -127,9 +132,14 @@ def _out_of_reach(case: Case, theta: Mapping[str, Array]) -> Iterator[Diagnostic
     seen = known_values(model, {}, case.observations.values)
     known |= {name: (float(np.nanmin(x)), float(np.nanmax(x))) for name, x in seen.items() if not np.isnan(x).all()}
     for output, likelihood in model.scored:
-        if likelihood.family.support.is_discrete or likelihood.link != "identity" or output.formula is not None:
+        if (
+            likelihood.family.support.is_discrete
+            or likelihood.link != "identity"
+            or output.formula is not None
+            or likelihood.group
+        ):
             continue
-        y = case.observations.values[output.name]
+        y = case.observations.values[output.name][case.is_measured(output)]
         reach = typical = output_bounds(output, known)
         learned = any(references(*term_expressions(output.terms)))
         if output.is_mamdani:

@@ -24,12 +24,16 @@ def contenders(ranking: Ranking) -> list[Ranked]:
 def _could_catch_up(model: Ranked, leader: Ranked) -> bool:
     if any(fit.status != "ok" or not fit.has_posterior for fit in (model, leader)):
         return True
+    if np.isnan(model.case.observed).any() or any(
+        law.classes or not law.is_plain for _, law in model.case.model.scored
+    ):
+        return True  # There is no quick guess at how well these could do.
     to_reach = leader.log_evidence + math.log(leader.prior_probability / model.prior_probability) - _VERY_STRONG
     return model.log_evidence >= to_reach or not _mended_log_likelihood(model, leader) < to_reach
 
 
 def _at_best(fit: Ranked) -> Predictive:
-    return predictive(fit.case.model, best_theta(fit)[None], fit.case.observations)
+    return predictive(fit.case, best_theta(fit)[None], fit.case.observations)
 
 
 def _mended_log_likelihood(model: Ranked, leader: Ranked) -> float:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fuzzylang.arrays import Array
-from fuzzylang.data.numbers import numbers
+from fuzzylang.data.numbers import labels, numbers
 from fuzzylang.data.sources import read_table
 from fuzzylang.data.table import Table
 from fuzzylang.diagnostics import count, listing
@@ -90,15 +90,17 @@ def _named_columns(table: Table, variables: Sequence[Variable], sources: Sequenc
     if missing := [variable.name for variable, source in zip(variables, sources, strict=True) if source is None]:
         raise ValueError(f"{what} has no column for {listing(missing, 'or')}: its columns are {listing(table.headers)}")
     columns = [
-        evaluate(source, {name: _column(table, name, variable.levels) for name in references(source)})
+        evaluate(source, {name: _column(table, name, variable) for name in references(source)})
         for variable, source in zip(variables, sources, strict=True)
         if source is not None
     ]
     return np.array(columns, dtype=float)
 
 
-def _column(table: Table, name: str, levels: Sequence[str]) -> Array:
+def _column(table: Table, name: str, variable: Variable) -> Array:
     """Levels may be given as their words or, where no word is itself a number, as 0, 1, 2."""
-    place = table.find(name, None)
+    place, levels = table.find(name, None), variable.levels
+    if variable.is_grouping:
+        return labels(table, place).values
     has_words = any(isinstance(cell, str) for cell in table.columns[place]) if levels else False
     return numbers(table, place, levels if has_words or any(level[:1].isdigit() for level in levels) else ()).values

@@ -4,6 +4,7 @@ import hashlib
 import sys
 import threading
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from types import ModuleType
 from typing import Any
@@ -12,7 +13,10 @@ import numpy as np
 
 from fuzzylang.arrays import Array
 from fuzzylang.compiler.backends.numba import ModuleBuilder
-from fuzzylang.compiler.ir import Graph
+from fuzzylang.compiler.backends.numba_groups import joining_source
+from fuzzylang.compiler.ir import Graph, Grouped
+from fuzzylang.compiler.passes.grouping import separated
+from fuzzylang.compiler.passes.sharing import shared
 from fuzzylang.native import address_of, cache_folder, is_compiled, ready, store
 
 NOTHING = np.empty((0, 0))  # In place of an array that `evaluate` is not to fill or score.
@@ -38,6 +42,8 @@ class Code:
 
     @cached_property
     def source(self) -> str:
+        if any(isinstance(node, Grouped) for node in self.graph.log_densities):
+            return "\n\n".join([_HEADER, self._joined(), self._entry_points]) + "\n"
         builder = ModuleBuilder(self.graph)
         violation, evaluate = builder.violation(), builder.evaluate()
         used = sorted(builder.imports.items())
@@ -50,6 +56,14 @@ class Code:
             [self._entry_points],
         ]
         return "\n\n\n".join(filter(None, ("\n".join(lines).strip() for lines in parts))) + "\n"
+
+    def _joined(self) -> str:
+        densities, parts = shared(self.graph).log_densities, []
+        for node in (node for node in densities if isinstance(node, Grouped)):
+            first, second = separated(node)
+            parts.append((Code(first)._module.__name__, Code(second)._module.__name__, len(first.outputs), node.shape))
+        rest = tuple(node for node in self.graph.log_densities if not isinstance(node, Grouped))
+        return joining_source(Code(replace(self.graph, log_densities=rest))._module.__name__, parts)
 
     @cached_property
     def _module(self) -> ModuleType:

@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from fuzzylang.compiler.ir import ONE, Node, apply, share
+from fuzzylang.compiler.ir import ONE, ZERO, Node, apply, share
 from fuzzylang.model.parts import Likelihood
 
 
@@ -23,6 +23,14 @@ class Mean:
 
 def log(x: Node) -> Node:
     return apply("log", x)
+
+
+def exp(x: Node) -> Node:
+    return apply("exp", x)
+
+
+def if_positive(test: Node, then: Node | float, otherwise: Node | float) -> Node:
+    return apply("if_positive", test, then, otherwise)
 
 
 def log1p(x: Node) -> Node:
@@ -72,9 +80,33 @@ def _poisson(y: Node, mu: Mean, exposure: Node) -> Node:
     return share(y, mu.log) - share(exposure, mu.value) + (share(y, log(exposure)) - log_factorial(y))
 
 
-def _negative_binomial(y: Node, mu: Mean, phi: Node) -> Node:
-    around_mean = share(y, mu.log) - (phi + y) * log1p(mu.value * (ONE / phi))
-    return around_mean + apply("log_rising", phi, y) - log_factorial(y)
+def _negative_binomial(y: Node, mu: Mean, phi: Node, exposure: Node) -> Node:
+    around_mean = share(y, mu.log) - (phi + y) * log1p(share(exposure, mu.value) * (ONE / phi))
+    return around_mean + apply("log_rising", phi, y) + (share(y, log(exposure)) - log_factorial(y))
+
+
+def _weibull(y: Node, mu: Mean, shape: Node) -> Node:
+    log_hazard = shape * (log(y) - mu.log)
+    return log_hazard - exp(log_hazard) + log(shape) - log(y)
+
+
+def _beta(y: Node, mu: Mean, phi: Node) -> Node:
+    a, b = mu.value * phi, exp(mu.log_complement) * phi
+    constant = apply("log_gamma", phi) - apply("log_gamma", a) - apply("log_gamma", b)
+    return (a - 1) * log(y) + (b - 1) * log1p(-y) + constant
+
+
+def _ordinal(y: Node, mu: Mean, spread: Node, grades: Node) -> Node:
+    """The chance between two cuts is that below the upper, times that above the lower, times 1 - exp(-gap)."""
+    has_lower, has_upper, scale = if_positive(y, 1, 0), if_positive(grades - 1 - y, 1, 0), ONE / spread
+    below = share(has_upper, apply("log_expit", (y + 0.5 - mu.value) * scale))
+    above = share(has_lower, apply("log_expit", (mu.value - (y - 0.5)) * scale))
+    return below + above + share(has_lower * has_upper, log1p(-exp(-scale)))
+
+
+def _categorical(y: Node, mu: Mean, floor: Node, classes: Node, *strengths: Node) -> Node:
+    own = sum((share(if_positive(apply("fabs", y - k), 0, 1), s) for k, s in enumerate(strengths)), start=ZERO)
+    return log((own + floor) / (sum(strengths, start=ZERO) + classes * floor))
 
 
 DENSITIES: dict[str, Callable[..., Node]] = {
@@ -84,6 +116,10 @@ DENSITIES: dict[str, Callable[..., Node]] = {
     "lognormal": lambda y, mu, sigma: _normal(log(y) - mu.log, sigma) - log(y),
     "gamma": _gamma,
     "exponential": lambda y, mu: -(y / mu.value) - mu.log,
+    "weibull": _weibull,
+    "beta": _beta,
+    "ordinal": _ordinal,
+    "categorical": _categorical,
     "bernoulli": _bernoulli,
     "binomial": _binomial,
     "poisson": _poisson,
@@ -91,7 +127,64 @@ DENSITIES: dict[str, Callable[..., Node]] = {
 }
 
 
+def _by_hazard(side: Node, cumulative: Node) -> Node:
+    return if_positive(side, -cumulative, apply("log_one_less_exp", side, cumulative))
+
+
+def _by_half(beyond: Node, log_outer: Node) -> Node:
+    """Of a symmetric family: `log_outer` is the tail that lies away from the centre."""
+    return if_positive(beyond, log_outer, log1p(-exp(log_outer)))
+
+
+def _student_t_tail(side: Node, y: Node, mu: Mean, nu: Node, sigma: Node) -> Node:
+    z = side * (y - mu.value) / sigma
+    both = apply("log_beta_tail", -(side * side), nu * 0.5, 0.5, nu / (nu + z * z), z * z / (nu + z * z))
+    return _by_half(z, both - math.log(2))
+
+
+def _laplace_tail(side: Node, y: Node, mu: Mean, scale: Node) -> Node:
+    z = side * (y - mu.value) / scale
+    return _by_half(z, -apply("fabs", z) - math.log(2))
+
+
+def _beta_tail(side: Node, y: Node, mu: Mean, phi: Node) -> Node:
+    return apply("log_beta_tail", side, mu.value * phi, exp(mu.log_complement) * phi, y, ONE - y)
+
+
+def _binomial_tail(side: Node, y: Node, mu: Mean, trials: Node) -> Node:
+    inside = apply("log_beta_tail", -side, y + 1, trials - y, mu.value, exp(mu.log_complement))
+    return if_positive(trials - y, inside, if_positive(side, -math.inf, 0))
+
+
+def _negative_binomial_tail(side: Node, y: Node, mu: Mean, phi: Node, exposure: Node) -> Node:
+    mean = mu.value * exposure
+    return apply("log_beta_tail", side, phi, y + 1, phi / (phi + mean), mean / (phi + mean))
+
+
+def _ordinal_tail(side: Node, y: Node, mu: Mean, spread: Node, grades: Node) -> Node:
+    inside = apply("log_expit", side * (mu.value - (y + 0.5)) / spread)
+    return if_positive(grades - 1 - y, inside, if_positive(side, -math.inf, 0))
+
+
+# The log of the chance of more than y where `side` is 1, and of y or less where it is -1.
+TAILS: dict[str, Callable[..., Node]] = {
+    "normal": lambda side, y, mu, sigma: apply("log_ndtr", side * (mu.value - y) / sigma),
+    "student_t": _student_t_tail,
+    "laplace": _laplace_tail,
+    "lognormal": lambda side, y, mu, sigma: apply("log_ndtr", side * (mu.log - apply("most", log(y), -1e100)) / sigma),
+    "gamma": lambda side, y, mu, shape: apply("log_gamma_tail", side, shape, shape * y / mu.value),
+    "exponential": lambda side, y, mu: _by_hazard(side, y / mu.value),
+    "weibull": lambda side, y, mu, shape: _by_hazard(side, exp(shape * (log(y) - mu.log))),
+    "beta": _beta_tail,
+    "binomial": _binomial_tail,
+    "poisson": lambda side, y, mu, exposure: apply("log_gamma_tail", -side, y + 1, mu.value * exposure),
+    "negative_binomial": _negative_binomial_tail,
+    "ordinal": _ordinal_tail,
+}
+
+
 def log_density(likelihood: Likelihood, y: Node, output: Node, arguments: Sequence[Node]) -> Node:
+    """Of the family alone."""
     return DENSITIES[likelihood.family.name](y, inverse_link(output, likelihood.link), *arguments)
 
 
@@ -117,11 +210,14 @@ SCORING: dict[str, Callable[..., tuple[Node, Node]]] = {
     "laplace": lambda y, mu, scale: (apply("clamp", (y - mu.value) * (ONE / scale) * 3, -1, 1), ONE / scale),
     "lognormal": lambda y, mu, sigma: ((log(y) - mu.log) * (ONE / sigma), ONE / (sigma * mu.value)),
     "gamma": lambda y, mu, shape: ((y / mu.value - 1) * _root(shape), _root(shape) / mu.value),
+    "weibull": lambda y, mu, shape: (apply("least", exp(shape * (log(y) - mu.log)) - 1, 5), shape / mu.value),
     "exponential": lambda y, mu: (y / mu.value - 1, ONE / mu.value),
     "bernoulli": lambda y, mu: _by_variance(y, mu.value, apply("exp", mu.log + mu.log_complement)),
     "binomial": lambda y, mu, trials: _by_variance(y, mu.value, apply("exp", mu.log + mu.log_complement), trials),
     "poisson": lambda y, mu, exposure: _by_variance(y, mu.value, mu.value, exposure),
-    "negative_binomial": lambda y, mu, phi: _by_variance(y, mu.value, mu.value * (mu.value * (ONE / phi) + 1)),
+    "negative_binomial": lambda y, mu, phi, exposure: _by_variance(
+        y, mu.value, mu.value * (mu.value * exposure * (ONE / phi) + 1), exposure
+    ),
 }
 # With these families and links, the outcome becomes one that is normal around the output.
 NORMAL_OUTCOMES: dict[tuple[str, str], Callable[[Node], Node]] = {

@@ -151,6 +151,21 @@ class Item(Node):
     index: int
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class Offset(Node):
+    """The offset of a row's group."""
+
+    def own_dependence(self) -> Depends:
+        return Depends.BOTH
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Grouped(Node):
+    """A log density with its `Offset` integrated out, group by group. The operands are it, the group and the spread."""
+
+    shape: str  # Of the density in the offset: "quadratic", "smooth" with one peak, or "rough".
+
+
 ZERO, ONE = Constant(0.0), Constant(1.0)
 
 

@@ -119,7 +119,8 @@ class Kernel:
         self.source = self._code.source
         self._observed = [output for output, _ in model.scored]
         self._input_limits, self._outcome_limits = np.split(limits, [len(self.inputs)])
-        self._has_one_outcome = len(self._observed) == 1
+        self._groups = [k for k, variable in enumerate(model.inputs) if variable.is_grouping]
+        self._is_simple = len(self._observed) == 1 and not self._groups
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Machine code does not pickle, so the model is compiled again, or found in the cache."""
@@ -146,7 +147,7 @@ class Kernel:
     def log_likelihood(self, theta: Any, x: Any, y: Any) -> Any:
         """-inf where theta makes an invalid shape. Elsewhere it includes the prior's renormalisation."""
         try:  # On a few rows, checking in Python would take far longer than the likelihood itself.
-            if type(theta) is type(x) is type(y) is np.ndarray and self._has_one_outcome:
+            if type(theta) is type(x) is type(y) is np.ndarray and self._is_simple:
                 result = self._checked(theta, x, y)
                 if result == result:
                     return result
@@ -156,6 +157,9 @@ class Kernel:
         observed, _ = self._columns(y, "y", self._observed, self._outcome_limits)
         if observed.shape[1] != columns.shape[1]:
             raise ValueError(f"x has {count(columns.shape[1], 'row')}, but y has {observed.shape[1]:,}")
+        for k in self._groups:
+            order = np.argsort(columns[k], kind="stable")
+            columns, observed = np.ascontiguousarray(columns[:, order]), np.ascontiguousarray(observed[:, order])
         thetas = parameter_array(theta, "theta", self.parameters)
         totals = (self._code.evaluate(vector, columns, observed, NOTHING, NOTHING) for vector in np.atleast_2d(thetas))
         results = [total - self._log_valid_mass if total > IMPOSSIBLE else -np.inf for total in totals]

@@ -9,7 +9,8 @@ import numpy as np
 from fuzzylang.arrays import Array
 from fuzzylang.compiler.densities import NORMAL_OUTCOMES, SCORING, inverse_link, log_density
 from fuzzylang.compiler.ir import ONE, Column, Constant, Depends, Graph, Node, Parameter, apply, share
-from fuzzylang.compiler.lower import Outcome, lowered
+from fuzzylang.compiler.lower import lowered
+from fuzzylang.compiler.outcomes import Outcome
 from fuzzylang.compiler.passes.affine import affine_parameters, basis, offset
 from fuzzylang.compiler.priors import prior_table
 from fuzzylang.compiler.problems import header, switches
@@ -55,16 +56,12 @@ def _coefficients(model: Model, outcomes: Sequence[Outcome], violations: Sequenc
     return [found[name] for name in (*whole, *(name for name in found if name not in grouped))]
 
 
-def _is_normal(outcome: Outcome) -> bool:
-    return (outcome.likelihood.family.name, outcome.likelihood.link) in NORMAL_OUTCOMES
-
-
 def _is_worthwhile(model: Model, outcomes: Sequence[Outcome], places: Sequence[int], is_exact: bool) -> bool:
     """A call costs more than one of the plain kernel, and most of all with Fisher scoring."""
     coefficients, rest = len(places), len(model.parameters) - len(places)
-    if not coefficients or any(outcome.likelihood.family.name not in SCORING for outcome in outcomes):
+    if not coefficients or not all(o.likelihood.is_plain and o.likelihood.family.name in SCORING for o in outcomes):
         return False
-    if all(map(_is_normal, outcomes)):
+    if all(outcome.is_normal for outcome in outcomes):
         return is_exact or coefficients >= min(0.7 * rest, 10)
     # Outliers can give the coefficients several modes, which sampling them finds and one normal cannot.
     has_one_mode = all(outcome.likelihood.family.is_log_concave for outcome in outcomes)
@@ -102,7 +99,7 @@ def _tables(model: Model, places: Sequence[int]) -> tuple[Array, Array, float]:
 def _least_squares(outcome: Outcome, places: Sequence[int], counts: Column, start: Node, is_first: Node) -> Graph:
     """For one outcome, what `runtime.linear` wants of a basis kernel. `start` is where Fisher scoring begins."""
     law, y, base = outcome.likelihood, outcome.observed, offset(outcome.output, places)
-    if _is_normal(outcome):
+    if outcome.is_normal:
         output, target = base, NORMAL_OUTCOMES[law.family.name, law.link](y)
         root = apply("sqrt", counts) * (ONE / outcome.arguments[0])
         weighted, top = root * (target - base), log_density(law, y, target, outcome.arguments)
@@ -113,6 +110,7 @@ def _least_squares(outcome: Outcome, places: Sequence[int], counts: Column, star
         residual, root = SCORING[law.family.name](y, mean, *outcome.arguments)
         root = apply("sqrt", counts) * share(mean.slope, root)
         weighted = apply("sqrt", counts) * residual + root * (present - base)
+    root, weighted, top = (share(outcome.present, node) for node in (root, weighted, top))
     return Graph((*basis(outcome.output, places), base, output), (root, weighted), (top,))
 
 
@@ -120,7 +118,7 @@ def _fixed_basis(graph: Graph, outcomes: Sequence[Outcome]) -> bool:
     """Whether the parameters only scale the least-squares problem, by one noise."""
     is_fixed = all(Depends.THETA not in node.depends for node in graph.outputs) and not graph.violations
     (first, *others) = outcomes
-    return is_fixed and not others and _is_normal(first) and isinstance(first.arguments[0], Parameter | Constant)
+    return is_fixed and not others and first.is_normal and isinstance(first.arguments[0], Parameter | Constant)
 
 
 def linear_problem(program: Program, columns: Array, observed: Array) -> LinearProblem | None:
@@ -129,7 +127,7 @@ def linear_problem(program: Program, columns: Array, observed: Array) -> LinearP
     outcomes, violations, size = lowering.outcomes(), lowering.graph().violations, len(model.parameters)
     places = _coefficients(model, outcomes, violations)
     coefficients, sites, log_prior_constant = _tables(model, places)
-    is_normal = all(map(_is_normal, outcomes))
+    is_normal = all(outcome.is_normal for outcome in outcomes)
     is_exact, width = is_normal and not len(sites), len(places) + 1
     if not _is_worthwhile(model, outcomes, places, is_exact) or width * observed.size > _MOST_CELLS:
         return None

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from functools import reduce
 
 from fuzzylang.compiler import ir
-from fuzzylang.compiler.densities import log_density
 from fuzzylang.compiler.ir import ONE, ZERO, Graph, Node, apply, norm
+from fuzzylang.compiler.outcomes import Outcome, log_likelihood
 from fuzzylang.model.expressions import Apply, Expr, Ref
 from fuzzylang.model.parts import Condition, Hedge, Is, Likelihood, Model, Otherwise, Output, Rule, Variable
 from fuzzylang.model.shapes import CRISP, MISSING, Shape, plain
@@ -23,16 +23,6 @@ class Conclusion:
     term: str
     implication: str
     strength: Node
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """A scored output."""
-
-    likelihood: Likelihood
-    observed: Node
-    output: Node
-    arguments: tuple[Node, ...]
 
 
 def lower(model: Model) -> Graph:
@@ -56,6 +46,7 @@ class Lowering:
         self._values: dict[str, Node] = {name: ir.Parameter(k) for k, name in enumerate(model.parameter_names)}
         self._degrees: dict[Is, Node] = {}
         self._covered: dict[str, Node] = {}
+        self._class_strengths: dict[str, list[Node]] = {}
         for k, variable in enumerate(model.inputs):
             x, present = (
                 _clamped(variable, ir.Column(k)),
@@ -70,14 +61,25 @@ class Lowering:
                 self._degrees[Is(variable.name, term.name)] = replace(degree, label=f"{variable.name} IS {term.name}")
 
     def outcomes(self) -> list[Outcome]:
-        return [
-            Outcome(law, ir.Column(k, observed=True), self._values[output.name], tuple(map(self.value, law.arguments)))
-            for k, (output, law) in enumerate(self._model.scored)
-        ]
+        return [self._outcome(k, output, law) for k, (output, law) in enumerate(self._model.scored)]
+
+    def _outcome(self, k: int, output: Output, law: Likelihood) -> Outcome:
+        y, classes = ir.Column(k, observed=True), [ir.Constant(float(law.classes))] if law.classes else []
+        arguments = *map(self.value, law.arguments), *classes, *self._class_strengths.get(output.name, ())
+        right, left = (self.truth(c) if c else ZERO for c in (law.right_censored, law.left_censored))
+        zeros = None if law.zeros is None else self.value(law.zeros)
+        grouping = (self._values[law.group], self.value(law.spread)) if law.group and law.spread is not None else None
+        present = apply("is_number", y) if output.optional else ONE
+        return Outcome(law, y, self._values[output.name], arguments, present, right - left, zeros, grouping)
+
+    @property
+    def class_strengths(self) -> tuple[Node, ...]:
+        """Of each category of each output that has them."""
+        return tuple(node for o in self._model.predicted for node in self._class_strengths.get(o.name, ()))
 
     def graph(self) -> Graph:
         model = self._model
-        densities = (log_density(o.likelihood, o.observed, o.output, o.arguments) for o in self.outcomes())
+        densities = map(log_likelihood, self.outcomes())
         return Graph(
             tuple(self._values[output.name] for output in model.predicted),
             tuple(self._covered[output.name] for output in model.predicted),
@@ -122,6 +124,10 @@ class Lowering:
             return
         if output.formula is not None:
             value, self._covered[output.name] = self.value(output.formula), ONE
+        elif output.unordered:
+            strengths = self._class_strengths[output.name] = [totals.get(level, ZERO) for level in output.levels]
+            value, greatest = _strongest(strengths)
+            self._covered[output.name] = apply("if_positive", greatest, 1, 0)
         else:
             inferred, weight = self._mamdani(output, conclusions) if output.is_mamdani else self._sugeno(output, totals)
             value = apply("if_positive", weight, inferred, self.value(output.default))
@@ -181,6 +187,15 @@ class Lowering:
             label=output.name,
         )
         return value, apply("is_number", value)
+
+
+def _strongest(strengths: Sequence[Node]) -> tuple[Node, Node]:
+    """The place of the first of the greatest, and its strength."""
+    place: Node = ZERO
+    greatest = strengths[0]
+    for k, strength in enumerate(strengths[1:], 1):
+        place, greatest = apply("if_positive", strength - greatest, k, place), norm("s_max", greatest, strength)
+    return place, greatest
 
 
 def _negated(degree: Node) -> Node:

@@ -9,8 +9,8 @@ import numpy as np
 from fuzzylang.arrays import Array, Values
 from fuzzylang.compiler import uncompiled
 from fuzzylang.compiler.code import NOTHING, Code
-from fuzzylang.compiler.ir import Column, Constant, Defuzzify, Graph, Node, walk
-from fuzzylang.compiler.lower import lower
+from fuzzylang.compiler.ir import Column, Constant, Defuzzify, Graph, Grouped, Node, walk
+from fuzzylang.compiler.lower import lowered
 from fuzzylang.compiler.passes.hoisting import hoisted
 from fuzzylang.diagnostics import error, raise_errors
 from fuzzylang.interpreter.priors import valid_mass
@@ -63,6 +63,8 @@ class HoistedCode:
     def __init__(self, graph: Graph, counts: Column) -> None:
         self._hoisted = hoisted(graph, counts)
         self._counts = counts.index
+        groups = (node.operands[1] for node in graph.log_densities if isinstance(node, Grouped))
+        self._group = next((group.index for group in groups if isinstance(group, Column)), None)
         self.code = Code(self._hoisted.graph)
         self.inputs = len(self._hoisted.inputs)
 
@@ -71,6 +73,9 @@ class HoistedCode:
 
     def rows(self, columns: Array, observed: Array, tally: bool = True) -> Array:
         """All that the code reads. Without `tally`, any of its rows can be scored alone."""
+        if self._group is not None:
+            order = np.argsort(columns[self._group], kind="stable")
+            columns, observed = columns[:, order], observed[:, order]
         parts = [fixed_values((*self._hoisted.inputs, *self._hoisted.observations), columns, observed)]
         for k in self._hoisted.tallied:
             values, counts = observed[k], observed[self._counts]
@@ -85,7 +90,9 @@ class Program(HoistedCode):
     def __init__(self, model: Model) -> None:
         self.model = settled(model)
         self.valid_mass = valid_mass(self.model)
-        self._graph = lower(self.model)
+        lowering = lowered(self.model)
+        graph = lowering.graph()
+        self._graph = replace(graph, outputs=(*graph.outputs, *lowering.class_strengths))
         super().__init__(self._graph, Column(len(self.model.scored), observed=True))
 
     @cached_property
@@ -95,13 +102,16 @@ class Program(HoistedCode):
         return len(nodes) if all(map(uncompiled.can_evaluate, nodes)) else np.inf
 
     def outputs(self, thetas: Array, columns: Array) -> tuple[Array, Array]:
-        """The outputs, and 1 where some rule fired or else 0: both outputs by draws by rows. The draws are valid."""
+        """The outputs, and 1 where some rule fired or else 0: both outputs by draws by rows. The draws are valid.
+
+        The strengths of the categories, of each output that has them, follow the outputs.
+        """
         graph = self._graph
         if self._array_operations * len(thetas) * (columns.shape[1] + 1000) < _WORTH_COMPILING and (
             len(thetas) == 1 or not self.model.rules
         ):
-            out, covered = np.split(uncompiled.evaluate((*graph.outputs, *graph.covered), thetas, columns, NOTHING), 2)
-            return out, covered
+            results = uncompiled.evaluate((*graph.outputs, *graph.covered), thetas, columns, NOTHING)
+            return results[: len(graph.outputs)], results[len(graph.outputs) :]
         return self.predictor(columns)(thetas)
 
     def predictor(self, columns: Array) -> Callable[[Array], tuple[Array, Array]]:
@@ -109,7 +119,8 @@ class Program(HoistedCode):
         prepared, evaluate = self.columns(columns), self.code.evaluate
 
         def outputs(thetas: Array) -> tuple[Array, Array]:
-            results = np.full((2, len(thetas), len(self.model.predicted), columns.shape[1]), np.nan)
+            sizes = len(self._graph.outputs), len(self._graph.covered)
+            results = [np.full((len(thetas), size, columns.shape[1]), np.nan) for size in sizes]
             for theta, out, covered in zip(np.ascontiguousarray(thetas), *results, strict=True):
                 evaluate(theta, prepared, NOTHING, out, covered)
             return results[0].swapaxes(0, 1), results[1].swapaxes(0, 1)
@@ -120,3 +131,15 @@ class Program(HoistedCode):
         """The log-likelihood of these rows as a function of theta, without the prior's renormalisation."""
         inputs, outcomes = np.split(self.rows(*merged(columns, observed)), [self.inputs])
         return lambda theta: self.code.evaluate(theta, inputs, outcomes, NOTHING, NOTHING)
+
+    def offsets(self, thetas: Array, columns: Array, observed: Array) -> tuple[Array, Array]:
+        """The groups' codes, rising, and their offsets' means and deviations: outputs by 2 by draws by groups."""
+        columns, observed = merged(columns, observed)
+        codes, firsts = np.unique(np.sort(columns[self._group]), return_index=True)
+        inputs, outcomes = np.split(self.rows(columns, observed), [self.inputs])
+        moments = np.empty((2 * sum(bool(law.group) for _, law in self.model.scored), columns.shape[1]))
+        result = np.empty((len(moments), len(thetas), len(codes)))
+        for k, theta in enumerate(np.ascontiguousarray(thetas)):
+            self.code.function("grouped")(theta, inputs, outcomes, moments)
+            result[:, k] = moments[:, firsts]
+        return codes, result.reshape(-1, 2, *result.shape[1:])

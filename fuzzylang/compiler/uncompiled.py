@@ -23,6 +23,7 @@ _OPERATIONS: dict[str, Callable[..., Values]] = {
     **{name: getattr(np, name) for name in ("power", "log", "log1p", "exp", "sqrt", "fabs", "floor")},
     **{name: getattr(special, name) for name in ("expit", "log_expit", "ndtr", "log_ndtr")},
     "log_gamma": special.gammaln,
+    "log_add": np.logaddexp,
     "share": lambda weight, value: np.where(weight != 0, weight * value, 0.0),
     "if_positive": lambda test, then, otherwise: np.where(test > 0, then, otherwise),
     "is_number": lambda x: np.where(np.isnan(x), 0.0, 1.0),

@@ -1,5 +1,6 @@
 """A column of cells as numbers, with NaN where one is missing. Nothing ambiguous is guessed."""
 
+import hashlib
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -179,3 +180,15 @@ def _words(table: Table, column: int, levels: Sequence[str]) -> Column:
 def as_word(cell: Any) -> str:
     """The form in which a cell is compared with LEVELS."""
     return fold(number(cell, 15) if isinstance(cell, float) else str(cell))
+
+
+def labels(table: Table, column: int) -> Column:
+    """A code for each cell's label, which is the same in any table. A number is one label however it is written."""
+
+    def code(word: str) -> float:
+        word = repr(float(word)) if len(word) < 16 and re.fullmatch(r"-?(0|[1-9][0-9]*)(\.[0-9]*)?", word) else word
+        return float(int.from_bytes(hashlib.blake2b(word.encode(errors="replace"), digest_size=6).digest()))
+
+    words = [None if is_empty(cell) else as_word(cell) for cell in table.columns[column]]
+    codes = {word: np.nan if word is None else code(word) for word in set(words)}
+    return Column(np.array([codes[word] for word in words], dtype=float))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from fuzzylang.arrays import Array, Values
-from fuzzylang.data.numbers import numbers
+from fuzzylang.data.numbers import labels, numbers
 from fuzzylang.data.table import Table
 from fuzzylang.diagnostics import (
     Diagnostic,
@@ -74,22 +74,23 @@ class Selection:
 def select(requests: Sequence[tuple[Table, Sequence[Variable]]]) -> Selection:
     """Read each set of variables, leaving out for all the rows where any lacks a value that it needs.
 
-    An optional input is NaN where its cell is empty. The tables are equally long.
+    An optional variable is NaN where its cell is empty. The tables are equally long.
     """
     errors: list[Diagnostic] = []
     notes = [note for table, _ in requests for note in table.notes]
-    read: dict[tuple[Table, int, tuple[str, ...]], Array] = {}
+    read: dict[tuple[Table, int, tuple[str, ...] | None], Array] = {}
     located, needed = [], set()
     for table, variables in requests:
         keys = {}
         for variable in variables:
             for name in references(variable.column):
                 with collecting(errors):
-                    key = keys[variable.name, name] = table, table.find(name, variable.span), variable.levels
+                    words = None if variable.is_grouping else variable.levels
+                    key = keys[variable.name, name] = table, table.find(name, variable.span), words
                     needed.update([] if variable.optional else [key])
                     if key not in read:
                         read[key] = np.empty(0)  # So that a faulty column is read, and reported, once.
-                        column = numbers(*key)
+                        column = labels(table, key[1]) if words is None else numbers(table, key[1], words)
                         read[key], notes = column.values, [*notes, *column.notes]
         located.append(keys)
     kept = np.ones(len(requests[0][0].rows), bool)
@@ -99,6 +100,14 @@ def select(requests: Sequence[tuple[Table, Sequence[Variable]]]) -> Selection:
             kept &= ~np.isnan(values)
             rows = tuple(np.asarray(table.rows)[np.isnan(values)].tolist())
             dropped.append(Dropped(rows, f"no value for {table.headers[column_number]}"))
+    for (table, variables), keys in zip(requests, located, strict=True):
+        outcomes = [[keys.get((v.name, n)) for n in references(v.column)] for v in variables if isinstance(v, Output)]
+        if len(outcomes) > 1 and not errors:
+            has_none = np.all([np.isnan([read[key] for key in own if key]).any(axis=0) for own in outcomes], axis=0)
+            kept &= ~has_none
+            dropped += (
+                [Dropped(tuple(np.asarray(table.rows)[has_none].tolist()), "no outcome")] if has_none.any() else []
+            )
     observations = []
     for (table, variables), keys in zip(requests, located, strict=True):
         values_of, headers, empty = {}, {}, {}

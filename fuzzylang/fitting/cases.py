@@ -12,16 +12,17 @@ from fuzzylang.arrays import Array, Values
 from fuzzylang.data.observations import Dropped, Observations, dropped_notes, select
 from fuzzylang.data.sources import read_table
 from fuzzylang.data.table import Table, fold
-from fuzzylang.diagnostics import Diagnostic, FuzzylangError, count, error, listing, raise_errors, warning
+from fuzzylang.diagnostics import Diagnostic, FuzzylangError, count, error, listing, raise_errors, rows_phrase, warning
 from fuzzylang.diagnostics.settings import setting
 from fuzzylang.interpreter.expressions import evaluate
-from fuzzylang.interpreter.inference import known_values
+from fuzzylang.interpreter.inference import holds, known_values
+from fuzzylang.interpreter.likelihoods import censoring
 from fuzzylang.model.distributions import Prior
 from fuzzylang.model.expressions import Ref, references
 from fuzzylang.model.families import EXPOSURE, REAL, TRIALS
 from fuzzylang.model.parts import Likelihood, Model, Output, Variable
 from fuzzylang.model.reading import Reading
-from fuzzylang.model.usage import essential, intermediates, unobserved
+from fuzzylang.model.usage import essential, governing, intermediates, unobserved
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +46,13 @@ class Case:
     @property
     def observed(self) -> Array:
         return self.observations.stacked([output for output, _ in self.model.scored])
+
+    def is_measured(self, output: Output) -> Values:
+        """Whether each row has a value from the output's family itself: not empty, censored or one of its ZEROS."""
+        assert output.likelihood
+        y, law = self.observations.values[output.name], output.likelihood
+        is_exact = censoring(self.model, law, self.observations.values) == 0
+        return ~np.isnan(y) & is_exact & ((y != 0) | (law.zeros is None))
 
 
 @dataclass(frozen=True)
@@ -127,9 +135,12 @@ class Counterpart:
 
     index: int
     mirror: float | None = None  # Where its LEVELS run the other way, its values are this less ours.
+    codes: tuple[int, ...] = ()  # Where its classes come in another order, our number for each.
 
     def translated(self, values: Array) -> Array:
         """This output's part of the other model's `values`, as we would number them."""
+        if self.codes:
+            return np.asarray(np.interp(values[self.index], range(len(self.codes)), self.codes))
         return np.asarray(values[self.index] if self.mirror is None else self.mirror - values[self.index])
 
 
@@ -143,7 +154,8 @@ def counterparts(first: Case, other: Case) -> list[Counterpart] | None:
         free = [k for k in range(len(theirs)) if all(k != twin.index for twin in found)]
         candidates = [Counterpart(k) for k in free]
         candidates += [Counterpart(k, mirror) for k in free if (mirror := _mirror(ours, other.model.scored[k]))]
-        twins = [twin for twin in candidates if np.allclose(twin.translated(theirs), y, 1e-12, 0)]
+        candidates += [Counterpart(k, codes=codes) for k in free if (codes := _codes(ours, other.model.scored[k]))]
+        twins = [twin for twin in candidates if np.allclose(twin.translated(theirs), y, 1e-12, 0, equal_nan=True)]
         if not twins:
             return None
         found.append(twins[0])
@@ -174,17 +186,27 @@ def _mirror(*pair: tuple[Output, Likelihood]) -> float | None:
     return max(len(one.levels), len(other.levels)) - 1.0 if is_symmetric else None
 
 
+def _codes(*pair: tuple[Output, Likelihood]) -> tuple[int, ...]:
+    """Our number for each of their words, if both give each word a chance."""
+    ours, theirs = (list(map(fold, output.levels)) for output, _ in pair)
+    by_word = all(law.family.has_classes or law.family.is_binary for _, law in pair)
+    if not (by_word and _share_words(pair[0][0], pair[1][0])):
+        return ()
+    return tuple(ours.index(word) if word in ours else -1 for word in theirs)
+
+
 def _for_table(model: Model, table: Table) -> Model:
     """An output that only feeds another need not have been observed."""
-    chained = intermediates(model)
+    read = intermediates(model)
     hidden = [
         output
         for output, likelihood in model.scored
-        if output.name in chained and not likelihood.stated and output.column == Ref(output.name)
+        if output.name in read and not likelihood.stated and output.column == Ref(output.name)
         if not table.matches(output.name)
     ]
     remedy = "if it was observed, name its column with FROM"
-    notes = [warning(f"{o.name} has no column, so it only passes on its rules", o.span, remedy) for o in hidden]
+    chained = [output for output in hidden if output.name not in governing(model)]
+    notes = [warning(f"{o.name} has no column, so it only passes on its rules", o.span, remedy) for o in chained]
     return essential(replace(unobserved(model, {o.name for o in hidden}), warnings=(*model.warnings, *notes)))
 
 
@@ -192,15 +214,25 @@ def outcome_faults(case: Case) -> Iterator[Diagnostic]:
     for output, likelihood in case.model.scored:
         family, seen = likelihood.family, case.observations
         remedy = f"the {family.name} likelihood at {likelihood.span} cannot give that; correct the data or the family"
-        yield from seen.fault(
-            output.name, family.support.excludes(seen.values[output.name]), family.support.complaint, remedy
-        )
+        y, support = seen.values[output.name], likelihood.support
+        is_faulty = support.excludes(y) & ~np.isnan(y)
+        if is_faulty.any() and not y[is_faulty].any():
+            remedy = f"if 0 is a true value, add ZEROS ? to the likelihood at {likelihood.span}; if not, empty the cell"
+        yield from seen.fault(output.name, is_faulty, support.complaint, remedy)
+        if np.isnan(y).all():
+            yield error(
+                f"{output.name} has no value in any row", seen.source, "fill in its column, or remove the output"
+            )
+        both = (holds(case.model, c, seen.values) for c in (likelihood.right_censored, likelihood.left_censored))
+        remedy = f"make the two conditions at {likelihood.span} exclude each other"
+        yield from seen.fault(output.name, np.logical_and(*both), "is censored on both sides", remedy)
         yield from argument_faults(case.model, output, likelihood, case.observations)
 
 
 def argument_faults(model: Model, output: Output, likelihood: Likelihood, seen: Observations) -> Iterator[Diagnostic]:
     """Trials, exposures and scales that come from inputs, and that the rows make impossible."""
-    values, y = known_values(model, {}, seen.values), seen.values.get(output.name)
+    inputs = {variable.name: seen.values[variable.name] for variable in model.inputs if variable.name in seen.values}
+    values, y = known_values(model, {}, inputs), seen.values.get(output.name)
     for argument, expression in zip(likelihood.family.arguments, likelihood.arguments, strict=True):
         names = list(references(expression))
         if not values.keys() >= set(names):
@@ -243,6 +275,16 @@ def _unfairness(first: Case, other: Case) -> Iterator[Diagnostic]:
                 f"{names[1]} gives it {kinds[1]} ({theirs.family}), which cannot be compared"
             )
             yield error(message, theirs.span, "use families for counts in both, or families for measurements in both")
+        elif not ours.family.support.is_discrete and (ours.zeros is None) != (theirs.zeros is None):
+            with_zeros, without = names if theirs.zeros is None else names[::-1]
+            message = f"{with_zeros} gives a zero {output.name} a probability, and {without} gives it a density"
+            yield error(message, theirs.span, "those cannot be compared: write ZEROS in both, or in neither")
+        sides = (censoring(c.model, law, c.observations.values) for c, law in ((first, ours), (other, theirs)))
+        differs = np.not_equal(*sides) & ~np.isnan(first.observations.values[output.name])
+        if differs.any():
+            rows = rows_phrase(first.observations.rows[differs].tolist())
+            message = f"{names[0]} and {names[1]} disagree on whether {output.name} is censored in {rows}"
+            yield error(message, theirs.span, "give both the same CENSORED WHEN, for example in a shared INCLUDE")
 
 
 def _renumbered(first: Case, other: Case) -> Iterator[Diagnostic]:
@@ -262,7 +304,7 @@ def _with_settled_priors(case: Case) -> Model:
     for parameter in case.model.parameters:
         prior = parameter.prior
         if prior.relative_to:
-            span = float(np.ptp(case.observations.values[prior.relative_to]))
+            span = float(np.ptp(case.observations.known(prior.relative_to)))
             if span == 0:
                 message = f"every observed {prior.relative_to} is the same, so nothing sets the scale of its noise"
                 raise FuzzylangError(error(message, parameter.span, "give it a range, or write a prior for the noise"))

@@ -9,7 +9,9 @@ import numpy as np
 from fuzzylang.arrays import Array, Values
 from fuzzylang.compiler.program import Program
 from fuzzylang.data.observations import Observations
+from fuzzylang.fitting.cases import Case
 from fuzzylang.fitting.fit import Fit
+from fuzzylang.fitting.groups import group_offsets
 from fuzzylang.interpreter import likelihoods
 from fuzzylang.interpreter.inference import known_values
 from fuzzylang.model.parts import Model
@@ -27,7 +29,10 @@ def program_of(model: Model) -> Program:
 
 @dataclass(frozen=True)
 class Predictive:
-    """Arrays are draws by rows, and lists follow the model's scored outputs."""
+    """Arrays are draws by rows, and lists follow the model's scored outputs.
+
+    An output with CATEGORIES has a third axis, of their strengths.
+    """
 
     model: Model
     seen: Observations
@@ -43,25 +48,46 @@ class Predictive:
 
     @property
     def log_densities(self) -> Array:
-        """Of each row's observations."""
-        pairs = zip(self.model.scored, self.outputs, strict=True)
-        parts = [
-            likelihoods.log_density(law, self.seen.values[o.name], output, self.values) for (o, law), output in pairs
-        ]
-        total = np.sum(parts, axis=0)
+        """Of each row's observations. Those of a grouped output are given the group's offset."""
+        seen, total = self.seen.values, np.zeros(1)
+        for (output, law), predicted in zip(self.model.scored, self.outputs, strict=True):
+            side = likelihoods.censoring(self.model, law, seen)
+            total = total + likelihoods.log_density(law, seen[output.name], predicted, self.values, side)
         return np.where(np.isnan(total), -np.inf, total)
+
+    def chances(self, k: int) -> Array:
+        """Of each grade or category of the k-th scored output, or of no and yes: draws by rows by classes."""
+        return np.asarray(likelihoods.chances(self.model.scored[k][1], self.outputs[k], self.values))
+
+    def zero_chance(self, k: int) -> Array:
+        return np.asarray(likelihoods.zero_chance(self.model.scored[k][1], self.outputs[k], self.values))
+
+    def chance_beyond(self, k: int, y: Values) -> Array:
+        return np.asarray(likelihoods.tails(self.model.scored[k][1], y, self.outputs[k], self.values)[1])
 
     def observe(self, rng: np.random.Generator) -> Array:
         pairs = zip(self.model.scored, self.outputs, strict=True)
         return np.array([likelihoods.observe(law, output, self.values, rng) for (_, law), output in pairs])
 
 
-def predictive(model: Model, thetas: Array, seen: Observations) -> Predictive:
+def predictive(case: Case, thetas: Array, seen: Observations, typical_group: bool = False) -> Predictive:
+    """What the case's model says of `seen`.
+
+    A group that the case's own rows know has draws of its offset given those, and any other has draws from the spread.
+    With `typical_group`, every offset is 0.
+    """
+    model, names = case.model, [output.name for output in case.model.predicted]
     outputs, covered = program_of(model).outputs(thetas, seen.stacked(model.inputs))
-    by_name = dict(zip((output.name for output in model.predicted), outputs, strict=True))
+    by_name, strengths = dict(zip(names, outputs, strict=False)), outputs[len(names) :]
     theta = {name: thetas[:, k, None] for k, name in enumerate(model.parameter_names)}
-    scored = [by_name[output.name] for output, _ in model.scored]
-    return Predictive(model, seen, known_values(model, theta, seen.values), scored, covered.min(axis=0))
+    values = known_values(model, theta, seen.values) | by_name
+    for output in (output for output in model.predicted if output.unordered):
+        own, strengths = np.split(strengths, [len(output.levels)])
+        by_name[output.name] = np.moveaxis(own, 0, -1)
+    if not typical_group:
+        for name, offsets in group_offsets(program_of(model), case, thetas, seen).items():
+            by_name[name] = by_name[name] + offsets
+    return Predictive(model, seen, values, [by_name[output.name] for output, _ in model.scored], covered.min(axis=0))
 
 
 def rows_at_once(draws: int) -> int:
@@ -103,7 +129,7 @@ def is_swayed(means: Array, weights: Array | None = None) -> Values:
 def checked_means(fit: Fit, seen: Observations, draws: int = 400) -> tuple[Array, Values]:
     """The posterior mean prediction, as outputs by rows, and for each row whether a few draws decide it."""
     thetas, weights = weighted_draws(fit, draws)
-    parts = (predictive(fit.case.model, thetas, seen.subset(rows)).means for rows in row_chunks(len(seen.rows), draws))
+    parts = (predictive(fit.case, thetas, seen.subset(rows)).means for rows in row_chunks(len(seen.rows), draws))
     means, swayed = zip(*((weights @ part, is_swayed(part, weights)) for part in parts), strict=True)
     return np.hstack(means), np.concatenate(swayed)
 

@@ -49,6 +49,8 @@ def least_squares_starts(program: Program, case: Case, sampled: list[int], seed:
     """Normal scores of the sampled parameters. There are none where rules with bounded priors make the prediction."""
     model = program.model
     predicting = set(for_prediction(model).parameter_names)
+    if any(output.unordered for output in model.outputs):
+        return []
     free = [k for k, p in enumerate(model.parameters) if p.name in predicting and not p.prior.is_switch]
     priors = [model.parameters[k].prior for k in free if k in sampled]
     if not priors or (model.rules and all(prior.distribution in _FLAT for prior in priors)):
@@ -59,6 +61,7 @@ def least_squares_starts(program: Program, case: Case, sampled: list[int], seed:
     case = case.subset(np.sort(rng.permutation(case.rows)[:_MOST_ROWS]))
     targets = rough_outputs(model, case.columns, case.observed, 0.05)
     spread = targets.std(axis=1, keepdims=True) + 1e-9 * np.abs(targets).mean(axis=1, keepdims=True) + 1e-100
+    is_used = np.array([case.is_measured(output) for output, _ in model.scored])
     predict, table = program.predictor(case.columns), prior_table(model)
     scored = [model.predicted.index(output) for output, _ in model.scored]
     # Every switch is on, so that all the other parameters count.
@@ -72,7 +75,7 @@ def least_squares_starts(program: Program, case: Case, sampled: list[int], seed:
     def misses(scores: Array) -> Array:
         theta = np.empty((1, len(base)))
         transform(table, point(scores), NORMAL_SCORES, theta[0])
-        relative = (predict(theta)[0][scored, 0] - targets) / spread
+        relative = np.where(is_used, (predict(theta)[0][scored, 0] - targets) / spread, 0.0)
         return np.asarray(np.clip(np.nan_to_num(relative.ravel(), nan=1e30), -1e30, 1e30))
 
     def residuals(scores: Array, noise: float, weights: Array) -> Array:

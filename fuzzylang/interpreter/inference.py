@@ -10,7 +10,7 @@ from fuzzylang.interpreter.defuzzification import Activation, defuzzify
 from fuzzylang.interpreter.expressions import evaluate
 from fuzzylang.interpreter.norms import HEDGES, S_NORMS, T_NORMS
 from fuzzylang.interpreter.shapes import membership
-from fuzzylang.model.parts import Condition, Hedge, Is, Model, Otherwise, Output
+from fuzzylang.model.parts import Condition, Hedge, Is, Model, Otherwise, Output, Term, Variable, clauses
 from fuzzylang.model.shapes import MISSING, Shape
 from fuzzylang.model.usage import evaluation_order
 
@@ -21,32 +21,41 @@ def known_values(model: Model, theta: Mapping[str, Values], inputs: Mapping[str,
     return {**theta, **inputs, **clamped}
 
 
+def _degree(variable: Variable, term: Term, values: Mapping[str, Values]) -> Values:
+    assert isinstance(term.value, Shape)
+    degree = membership(variable, term.value, values)(values[variable.name])
+    is_zeroed = variable.optional and term.value != MISSING
+    return np.where(np.isnan(values[variable.name]), 0.0, degree) if is_zeroed else degree
+
+
+def _truth(condition: Condition, degrees: Mapping[Is, Values]) -> Values:
+    if isinstance(condition, Is):
+        return degrees[condition]
+    if isinstance(condition, Hedge):
+        return HEDGES[condition.kind](_truth(condition.operand, degrees))
+    norm = (T_NORMS if condition.connective == "and" else S_NORMS)[condition.norm]
+    return reduce(norm, (_truth(operand, degrees) for operand in condition.operands))
+
+
+def holds(model: Model, condition: Condition | None, inputs: Mapping[str, Values]) -> Values:
+    """For a crisp condition on the inputs alone. None never holds."""
+    if condition is None:
+        return np.False_
+    variables, values = {variable.name: variable for variable in model.inputs}, known_values(model, {}, inputs)
+    owners = ((clause, variables[clause.variable]) for clause in clauses(condition))
+    return _truth(condition, {c: _degree(variable, variable.term(c.term), values) for c, variable in owners}) > 0.5
+
+
 def strengths(model: Model, values: Mapping[str, Values]) -> dict[str, Values]:
     """How strongly each rule fires, by its label."""
-    degrees: dict[Is, Values] = {}
-    for variable in model.inputs:
-        for term in variable.terms:
-            assert isinstance(term.value, Shape)
-            degree = membership(variable, term.value, values)(values[variable.name])
-            if variable.optional and term.value != MISSING:
-                degree = np.where(np.isnan(values[variable.name]), 0.0, degree)
-            degrees[Is(variable.name, term.name)] = degree
-
-    def truth(condition: Condition) -> Values:
-        if isinstance(condition, Is):
-            return degrees[condition]
-        if isinstance(condition, Hedge):
-            return HEDGES[condition.kind](truth(condition.operand))
-        norm = (T_NORMS if condition.connective == "and" else S_NORMS)[condition.norm]
-        return reduce(norm, map(truth, condition.operands))
-
+    degrees = {Is(v.name, term.name): _degree(v, term, values) for v in model.inputs for term in v.terms}
     result: dict[str, Values] = {}
     for output in evaluation_order(model):
         for rule, _ in sorted(model.rules_for(output), key=lambda pair: pair[0].is_otherwise):
             if isinstance(rule.condition, Otherwise):
                 degree = 1 - reduce(np.maximum, (result[rival.label] for rival in model.rivals(rule)), np.float64(0))
             else:
-                degree = truth(rule.condition)
+                degree = _truth(rule.condition, degrees)
             result[rule.label] = reduce(np.multiply, (evaluate(factor, values) for factor in rule.factors), degree)
         for name, total in _accumulated(model, output, result).items():
             degrees[Is(output.name, name)] = np.minimum(total, 1.0)
@@ -60,6 +69,12 @@ def _accumulated(model: Model, output: Output, fired: Mapping[str, Values]) -> d
     return totals
 
 
+def class_strengths(model: Model, output: Output, fired: Mapping[str, Values]) -> Array:
+    """The summed strength of each category's rules, along a last axis."""
+    totals = _accumulated(model, output, fired)
+    return np.stack(np.broadcast_arrays(*(totals.get(level, 0.0) for level in output.levels)), axis=-1)
+
+
 def predict(model: Model, theta: Mapping[str, float], inputs: Mapping[str, Array], rows: int) -> dict[str, Array]:
     values = known_values(model, theta, inputs)
     fired = {label: np.broadcast_to(strength, rows) for label, strength in strengths(model, values).items()}
@@ -68,6 +83,8 @@ def predict(model: Model, theta: Mapping[str, float], inputs: Mapping[str, Array
             continue
         if output.formula is not None:
             result = evaluate(output.formula, values)
+        elif output.unordered:
+            result = class_strengths(model, output, fired).argmax(axis=-1).astype(float)
         elif output.is_mamdani:
             result = np.array([_mamdani(model, output, theta, fired, row) for row in range(rows)])
             result = np.where(np.isnan(result), evaluate(output.default, values), result)

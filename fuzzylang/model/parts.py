@@ -1,12 +1,12 @@
 """The parts of a checked model. Every name in them is resolved and every `?` is a parameter."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from fuzzylang.diagnostics import Diagnostic, Source, Span
 from fuzzylang.model.distributions import Prior
 from fuzzylang.model.expressions import Expr
-from fuzzylang.model.families import Family
+from fuzzylang.model.families import Family, Support
 from fuzzylang.model.reading import DataFile
 from fuzzylang.model.shapes import Shape
 
@@ -49,6 +49,35 @@ class Likelihood:
     link: str
     span: Span
     stated: bool = True
+    classes: int = 0  # How many grades or categories there are, in a family that has them.
+    zeros: Expr | None = None  # The chance of a zero, beside the family's own.
+    right_censored: "Condition | None" = None
+    left_censored: "Condition | None" = None
+    group: str | None = None  # The input that holds each row's group.
+    spread: Expr | None = None  # Of the groups' offsets.
+
+    @property
+    def expressions(self) -> tuple[Expr, ...]:
+        return (*self.arguments, *(e for e in (self.zeros, self.spread) if e is not None))
+
+    @property
+    def conditions(self) -> tuple["Condition", ...]:
+        return tuple(filter(None, (self.right_censored, self.left_censored)))
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is the family alone, with no zeros, censoring or groups."""
+        return self.zeros is None and not self.conditions and not self.group
+
+    @property
+    def support(self) -> Support:
+        support = self.family.support
+        if self.classes:
+            return replace(support, limits=(0.0, self.classes - 1.0))
+        if self.zeros is not None and support.limits[0] > 0:
+            complaint = "is below 0" if support.limits[1] > 1 else "is neither 0 nor between 0 and 1"
+            return Support((0.0, support.limits[1]), complaint)
+        return support
 
     def argument(self, role: str) -> Expr | None:
         """What was given for the family's argument of this role, if it has one."""
@@ -69,7 +98,9 @@ class Variable:
     low_to_high: bool = False  # The terms came from TERMS, which lists them in order.
     unordered: bool = False  # The levels came from CATEGORIES, so their numbers are only codes.
     marks: tuple[float, ...] = ()  # Where TERMS ... AT put the listed terms.
-    optional: bool = False  # The model says MISSING of it, so an empty cell is kept, as NaN.
+    # An empty cell is kept, as NaN: the model says MISSING of this input, or has other outputs than this to score.
+    optional: bool = False
+    is_grouping: bool = False  # Its column holds labels of any kind, and its values are codes for them.
 
     def term(self, name: str) -> Term:
         return next(term for term in self.terms if term.name == name)

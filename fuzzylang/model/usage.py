@@ -37,7 +37,8 @@ def evaluation_order(model: Model) -> list[Output]:
 
 
 def used_terms(model: Model) -> set[Is]:
-    return {clause for rule in model.rules for clause in (*clauses(rule.condition), *rule.consequents)}
+    censoring = (clause for _, law in model.scored for condition in law.conditions for clause in clauses(condition))
+    return {clause for rule in model.rules for clause in (*clauses(rule.condition), *rule.consequents)}.union(censoring)
 
 
 def connected(groups: Iterable[Collection[str]]) -> list[set[str]]:
@@ -63,7 +64,8 @@ def essential(model: Model) -> Model:
     def trimmed(variable: V) -> V:
         return replace(variable, terms=tuple(t for t in variable.terms if Is(variable.name, t.name) in used))
 
-    inputs, outputs = [trimmed(v) for v in model.inputs], [trimmed(v) for v in model.outputs]
+    inputs = [trimmed(v) for v in model.inputs]
+    outputs = [replace(trimmed(v), optional=len(model.scored) > 1 and bool(v.likelihood)) for v in model.outputs]
     expressions: list[Expr | None] = [factor for rule in model.rules for factor in rule.factors]
     for variable in inputs:
         expressions += term_expressions(variable.terms)
@@ -71,8 +73,8 @@ def essential(model: Model) -> Model:
         if output.predicted:
             expressions += [output.formula] if output.formula is not None else [output.default]
             expressions += term_expressions(output.terms)
-        expressions += output.likelihood.arguments if output.likelihood else ()
-    needed = set(references(*expressions))
+        expressions += output.likelihood.expressions if output.likelihood else ()
+    needed = set(references(*expressions)).union(law.group for _, law in model.scored if law.group)
     # An idle parameter that is ordered against a live one still shapes the live one's prior.
     needed = needed.union(*(names for names in coupled_parameters(model) if names & needed))
     return replace(
@@ -91,16 +93,27 @@ def for_prediction(model: Model) -> Model:
     return essential(replace(model, outputs=outputs, orderings=()))
 
 
+def governing(model: Model) -> set[str]:
+    """The outputs that another's likelihood reads."""
+    read = {name for output, law in model.scored for name in references(*law.expressions) if name != output.name}
+    return read.intersection(output.name for output in model.outputs)
+
+
 def intermediates(model: Model) -> set[str]:
-    """The outputs that other outputs read."""
+    """The outputs that other outputs, or their likelihoods, read."""
     read = {clause.variable for rule in model.rules for clause in clauses(rule.condition)}
     read.update(references(*(output.formula for output in model.outputs)))
-    return read.intersection(output.name for output in model.outputs)
+    return read.intersection(output.name for output in model.outputs) | governing(model)
+
+
+def without_columns(model: Model) -> Model:
+    """The model where there is no data to say otherwise: an output that governs a likelihood is not itself scored."""
+    return unobserved(model, {o.name for o, law in model.scored if not law.stated} & governing(model))
 
 
 def unobserved(model: Model, names: Collection[str]) -> Model:
     """The model with these intermediate outputs left out of the likelihood."""
-    in_formulas = set(references(*(output.formula for output in model.outputs)))
+    in_formulas = set(references(*(output.formula for output in model.outputs))) | governing(model)
     outputs = tuple(
         replace(output, likelihood=None, predicted=output.name in in_formulas) if output.name in names else output
         for output in model.outputs
@@ -116,4 +129,4 @@ def required_orderings(model: Model) -> list[Ordering]:
 def value_limits(model: Model) -> list[tuple[float, float]]:
     """The least and the most that each input, and then each observed output, can be."""
     inputs = [variable.range if variable.range and not variable.clamp else REAL.limits for variable in model.inputs]
-    return inputs + [likelihood.family.support.limits for _, likelihood in model.scored]
+    return inputs + [likelihood.support.limits for _, likelihood in model.scored]

@@ -262,7 +262,7 @@ def response_plot(fit: Fit) -> Figure | None:
     seen: Sequence[Array] = [dots.observations.values[variable.name] for variable in inputs]
     if len(inputs) == 1:
         x = _sweep(fit, inputs[0], 100)
-        means = predictive(case.model, posterior_draws(fit, 400), _at(fit, {inputs[0].name: x})).means[0]
+        means = predictive(case, posterior_draws(fit, 400), _at(fit, {inputs[0].name: x})).means[0]
         axes.fill_between(x, *np.quantile(means, [0.05, 0.95], axis=0), color=_COLOURS[0], alpha=0.2, linewidth=0)
         axes.plot(x, means.mean(axis=0), color=_COLOURS[0])
         axes.plot(seen[0], dots.observed[0], ".", color="black", markersize=4)

@@ -181,14 +181,24 @@ def _clause(state: _Frozen, node: tree.Clause) -> tree.Clause:
 
 
 def _about_output(state: _Frozen, statement: tree.Formula | tree.Likelihood, output: Output) -> tree.Statement:
-    if isinstance(statement, tree.Likelihood) and output.likelihood and state.is_learned(*output.likelihood.arguments):
-        return _likelihood(state, output, output.likelihood)
+    if (
+        isinstance(statement, tree.Likelihood)
+        and output.likelihood
+        and state.is_learned(*output.likelihood.expressions)
+    ):
+        return _likelihood(state, output, output.likelihood, statement.modifiers)
     if isinstance(statement, tree.Formula) and output.formula is not None and state.is_learned(output.formula):
         return replace(statement, value=state.node(output.formula, statement.span))
     return statement
 
 
-def _likelihood(state: _Frozen, output: Output, law: Likelihood) -> tree.Likelihood:
+def _likelihood(
+    state: _Frozen, output: Output, law: Likelihood, written: tuple[tree.Modifier, ...] = ()
+) -> tree.Likelihood:
     family = call_node(law.family.name, [state.node(argument, law.span) for argument in law.arguments], law.span)
     link = None if law.link == "identity" else tree.Name(law.span, law.link)
-    return tree.Likelihood(law.span, tree.Name(law.span, output.name), family, link)
+    learned = {"ZEROS": law.zeros, "GROUPED BY": law.spread}
+    modifiers = tuple(
+        m if (e := learned.get(m.keyword)) is None else replace(m, value=state.node(e, m.span)) for m in written
+    )
+    return tree.Likelihood(law.span, tree.Name(law.span, output.name), family, link, modifiers)

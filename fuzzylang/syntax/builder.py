@@ -183,8 +183,22 @@ class Builder(Transformer[Token, tree.Statement]):
     def formula(self, output: tree.Name, value: tree.Expression) -> tree.Formula:
         return tree.Formula(STATEMENT.get(), output, value)
 
-    def likelihood(self, output: tree.Name, family: tree.Expression, link: tree.Name | None) -> tree.Likelihood:
-        return tree.Likelihood(STATEMENT.get(), output, family, link)
+    def likelihood(self, output: tree.Name, family: tree.Expression, *modifiers: tree.Modifier) -> tree.Likelihood:
+        link = next((modifier for modifier in modifiers if modifier.keyword == "LINK"), None)
+        others = tuple(modifier for modifier in modifiers if modifier is not link)
+        return tree.Likelihood(STATEMENT.get(), output, family, link.name if link else None, others)
+
+    def link(self, keyword: Token, name: tree.Name) -> tree.Modifier:
+        return tree.Modifier(_span(keyword), "LINK", name)
+
+    def zeros(self, keyword: Token, chance: tree.Expression) -> tree.Modifier:
+        return tree.Modifier(_span(keyword), "ZEROS", value=chance)
+
+    def censored(self, keyword: Token, condition: tree.Condition) -> tree.Modifier:
+        return tree.Modifier(_span(keyword), " ".join(keyword.upper().split()), condition=condition)
+
+    def grouped(self, keyword: Token, column: tree.Name, spread: tree.Expression | None) -> tree.Modifier:
+        return tree.Modifier(_span(keyword), "GROUPED BY", column, spread)
 
     def use(self, operator: tree.Name, role: str) -> tree.Use:
         return tree.Use(STATEMENT.get(), operator, role)

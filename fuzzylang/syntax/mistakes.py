@@ -28,7 +28,8 @@ _FORMS = {
     **dict.fromkeys(("OTHERWISE", "ELSE"), "write it as: OTHERWISE y IS low"),
 }
 _SYMBOLS = {"TILDE": "~", "EQUAL": "=", "COMMA": "a comma", "CLOSE": ")", "CLOSE_SQUARE": "]", "LSQB": "["}
-_KEYWORDS = {f"_{word}": word for word in ("PRIOR", "IF", "IS", "AND", "OR", "THEN", "WITH", "FOR", "LINK")}
+_KEYWORDS = {f"_{word}": word for word in ("PRIOR", "IF", "IS", "AND", "OR", "THEN", "WITH", "FOR", "WHEN")}
+_KEYWORDS |= {"LINK": "LINK", "ZEROS": "ZEROS", "CENSORED": "RIGHT CENSORED WHEN", "GROUPED_BY": "GROUPED BY"}
 _RELATIONS = ("<", ">", "<=", ">=", "≤", "≥")
 
 

@@ -154,6 +154,13 @@ def _word(node: tree.Expression | tree.Range) -> str:
     return quoted(node.word) if isinstance(node, tree.Name) else expression(node)
 
 
+def _modifier(modifier: tree.Modifier) -> str:
+    parts = [modifier.keyword, *([quoted(modifier.name.text)] if modifier.name else [])]
+    parts += ["WHEN", condition(modifier.condition)] if modifier.condition else []
+    parts += [*(["SPREAD"] if modifier.name else []), expression(modifier.value)] if modifier.value else []
+    return " ".join(parts)
+
+
 def _rules(rules: Sequence[tree.Rule]) -> list[str]:
     openings = [[f"{quoted(r.label.text)}:" if r.label else "", "MAYBE" if r.maybe else "", "IF"] for r in rules]
     heads = _aligned(openings)
@@ -199,7 +206,8 @@ def _plain(statement: tree.Statement) -> str:
             return _wrapped(f"{quoted(statement.output.text)} =", pieces(statement.value))
         case tree.Likelihood():
             link = f" LINK {_word(statement.link)}" if statement.link else ""
-            return f"LIKELIHOOD {quoted(statement.output.text)} ~ {_word(statement.family)}{link}"
+            head = f"LIKELIHOOD {quoted(statement.output.text)} ~ {_word(statement.family)}{link}"
+            return _wrapped(head, list(map(_modifier, statement.modifiers))) if statement.modifiers else head
         case tree.Use():
             return f"USE {_word(statement.operator)} FOR {statement.role.upper()}"
     return statement.span.text

@@ -26,7 +26,11 @@ QUOTED = regex.compile(r'"(?:[^"\n]|"")*"|["“”„][^"“”\n]*["“”]')  
 _QUOTED_OR_COMMENT = regex.compile(QUOTED.pattern + r"|#[^\n]*|[\u200b\ufeff]")
 _GOES_ON = regex.compile(r"(?ir)(?:[-−–+*×/^,=~<>≤≥]|(?<!\p{XID_Continue})(?:and|or|then))$")
 _COMPLETE_USE = regex.compile(r"(?i)use\s+\S+\s+for\s+\w+$")
-_CARRIES_ON = regex.compile(r"(?i)[-−–+*×/^=~<>≤≥]|(?:and|or|then|with)(?!\p{XID_Continue}|\s*[=:])")
+_CARRIES_ON = regex.compile(
+    r"""(?ix) [-−–+*×/^=~<>≤≥]
+            | (?: and | or | then | with | link | zeros | (?:right|left) \s+ censored | grouped \s+ by )
+              (?! \p{XID_Continue} | \s*[=:] )"""
+)
 _STARTS_AFRESH = regex.compile(
     rf"""(?ix) (?:{"|".join(_SURE_OPENERS)}) \s+ (?!(?:is|in|terms|as|with|link)\b) [\w"]
              | if \s* \( | [\w"]+ \s* (?: : | =(?!=) )"""

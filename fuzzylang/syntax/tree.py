@@ -159,10 +159,21 @@ class Formula(Node):
 
 
 @dataclass(frozen=True)
+class Modifier(Node):
+    """What may follow a family. Its span is that of its keyword."""
+
+    keyword: str  # LINK, ZEROS, RIGHT CENSORED, LEFT CENSORED or GROUPED BY
+    name: Name | None = None
+    value: Expression | None = None
+    condition: Condition | None = None
+
+
+@dataclass(frozen=True)
 class Likelihood(Node):
     output: Name
     family: Expression
     link: Name | None
+    modifiers: tuple[Modifier, ...] = ()  # Apart from the link.
 
 
 @dataclass(frozen=True)

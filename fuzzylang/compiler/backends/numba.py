@@ -14,6 +14,7 @@ from fuzzylang.compiler.runtime import BLOCK
 from fuzzylang.compiler.runtime.norms import NORMS
 from fuzzylang.compiler.runtime.operations import INSTRUCTIONS
 from fuzzylang.compiler.runtime.shapes import shape_table
+from fuzzylang.compiler.runtime.tails import TAIL_OPERATIONS
 
 _STACK_NUMBERS = 32_768  # A larger scratch array goes on the heap: a thread's stack may be small.
 _SCALAR = ("exp", "log", "log1p")  # Outside the loops, the C library's are quicker to compile.
@@ -115,6 +116,7 @@ class ModuleBuilder:
         if node.operator in _SCALAR and not node.varies_by_row:
             return f"math.{node.operator}({operands[0]})"
         module = "norms" if isinstance(node, ir.Norm) else "shapes" if isinstance(node, ir.Membership) else "operations"
+        module = "tails" if node.operator in TAIL_OPERATIONS else module
         return f"{self.use(module, node.operator)}({', '.join(operands)})"
 
     def _once(self, printer: Printer, nodes: Sequence[Node], named: Iterable[Node]) -> list[str]:

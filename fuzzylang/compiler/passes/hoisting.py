@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from fuzzylang.compiler.ir import Column, Defuzzify, Depends, Graph, Node, Operation, share, walk
+from fuzzylang.compiler.ir import Column, Defuzzify, Depends, Graph, Grouped, Node, Operation, share, walk
 from fuzzylang.compiler.passes.sharing import shared
 from fuzzylang.compiler.uncompiled import can_evaluate
 
@@ -24,7 +24,7 @@ class Hoisted:
 def hoisted(graph: Graph, counts: Column) -> Hoisted:
     """`counts` stands in the graph for how many rows each row stands for."""
     parts = [_without_tallies(density) for density in graph.log_densities]
-    graph = replace(graph, log_densities=tuple(share(counts, rest) for rest, _ in parts))
+    graph = replace(graph, log_densities=tuple(_counted(counts, rest) for rest, _ in parts))
     graph = shared(replace(graph, tallies=tuple(term for _, terms in parts for term in terms)))
     fixed, reads_outcomes = set[Node](), set[Node]()
     nodes = list(walk(replace(graph, tallies=()).roots))
@@ -50,6 +50,12 @@ def hoisted(graph: Graph, counts: Column) -> Hoisted:
         tallied.append(outcome.index)
     graph = replace(replace(graph, tallies=()).rewritten(known=new), tallies=tuple(tallies))
     return Hoisted(graph, inputs, observations, tuple(tallied))
+
+
+def _counted(counts: Column, density: Node) -> Node:
+    if isinstance(density, Grouped):
+        return replace(density, operands=(share(counts, density.operands[0]), *density.operands[1:]))
+    return share(counts, density)
 
 
 def _without_tallies(density: Node) -> tuple[Node, list[Node]]:

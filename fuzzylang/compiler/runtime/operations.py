@@ -103,6 +103,11 @@ def log_expit(x: float) -> float:
     return least(x, 0.0) - log1p(exp(-abs(x)))
 
 
+@inlined
+def log_add(a: float, b: float) -> float:
+    return most(a, b) + log1p(exp(-abs(a - b)))
+
+
 @helper
 def ndtr(x: float) -> float:
     return 0.5 * math.erfc(-x * math.sqrt(0.5))
