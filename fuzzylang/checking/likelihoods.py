@@ -31,7 +31,7 @@ def likelihood(context: Context, statement: tree.Likelihood, output: Output) -> 
     if not isinstance(node, tree.Call) or node.function.word not in FAMILIES:
         written = node.function.span if isinstance(node, tree.Call) else node.span
         guess = {"gaussian": "normal"}.get(written.text.lower(), written.text)
-        remedy = suggest(guess, FAMILIES, "the families are")
+        remedy = suggest(guess, FAMILIES, "the families are", most=20)
         raise refuse(f"there is no likelihood called {written.text}", written, remedy)
     family = FAMILIES[node.function.word]
     if family is families.NORMAL and len(node.arguments) == 2:
