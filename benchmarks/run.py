@@ -6,6 +6,7 @@ from common import machine  # isort: skip  (It must set BLAS to one thread befor
 
 import embedding
 import evidences
+import growth
 import kernels
 import memory
 import services
@@ -20,6 +21,7 @@ PARTS = {
     "sizes": sizes.real_sizes,
     "precision": sizes.by_precision,
     "ring": sizes.ring,
+    "growth": growth.by_rows,
     "commands": evidences.commands,
     "memory": memory.analyses,
     "cluster": services.cluster,

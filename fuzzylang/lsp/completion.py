@@ -9,7 +9,7 @@ from fuzzylang.diagnostics import Source, Span
 from fuzzylang.lsp.document import Declaration, Document, is_level
 from fuzzylang.model.distributions import DISTRIBUTIONS
 from fuzzylang.model.expressions import FUNCTIONS
-from fuzzylang.model.families import FAMILIES
+from fuzzylang.model.families import FAMILIES, LINKS
 from fuzzylang.model.shapes import SHAPES
 from fuzzylang.syntax import tree
 from fuzzylang.syntax.quoting import quoted
@@ -17,6 +17,7 @@ from fuzzylang.syntax.statements import OPENERS, OPTIONS, QUOTED, split
 
 _PIECE = regex.compile(QUOTED.pattern + r'|#[^\n]*|"[^"\n]*|\p{XID_Continue}+|\S')
 _HEDGES = ("NOT", "VERY", "SOMEWHAT", "EXTREMELY")
+_MODIFIERS = ("LINK", "ZEROS", "RIGHT CENSORED WHEN", "LEFT CENSORED WHEN", "GROUPED BY")
 _PHRASES = ("ABOUT", "BETWEEN", "ONE OF", "MISSING")
 
 
@@ -78,6 +79,12 @@ def _choices(document: Document, pieces: list[str]) -> list[Choice]:
         return _named(outputs)
     if words[-1] == "~":
         return _words("function", FAMILIES if words[0] == "LIKELIHOOD" else DISTRIBUTIONS)
+    if words[0] == "LIKELIHOOD" and "WHEN" in words[3:] and words[-1] in ("WHEN", "IS", "AND", "OR", "NOT"):
+        return _in_rule(document, ["IF", *pieces[words.index("WHEN", 3) + 1 :]], variables, False)
+    if words[0] == "LIKELIHOOD" and words[-1] == "LINK":
+        return _words("function", LINKS)
+    if words[0] == "LIKELIHOOD" and words.count("(") == words.count(")") and words[-1] not in ("ZEROS", "BY", "SPREAD"):
+        return _words("keyword", _MODIFIERS) if len(words) > 3 else []
     if words[0] == "TERM" and words[-1] == "=":
         return _words("function", SHAPES)
     return _named(names) + _words("function", (*FUNCTIONS, *DISTRIBUTIONS)) if {"=", "~", "WITH"} & set(words) else []
