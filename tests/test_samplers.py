@@ -77,7 +77,7 @@ def test_annealing_recovers_from_a_mixture_that_fits_badly():
     far_too_wide = Mixture(np.ones(1), np.full((1, 10), 0.2), 0.5 * np.eye(10)[None])
     with ThreadPoolExecutor(2) as threads:
         context = SamplerContext(0, Control(), threads)
-        proposal = importance.Proposal(problem, plain_space(problem), far_too_wide, refits_left=0)
+        proposal = importance.Proposal(problem, plain_space(problem), far_too_wide, refits_left=0, patches_left=0)
         estimate = importance.refine(context, importance.importance_sample(context, proposal), 0.05)
     assert estimate.proposal.moves > 0
     assert abs(estimate.log_evidence) < 3.5 * estimate.error <= 3.5 * 0.05

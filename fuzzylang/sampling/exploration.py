@@ -20,7 +20,7 @@ REPLICATES = 8
 _CLIMBS = 192
 _MOST_WALKS = 12
 _WALKS_AT_ONCE = 2
-_COMPONENTS = 15
+_COMPONENTS = 14
 _NEGLIGIBLE = 8.0  # A mode this many nats below the best cannot matter.
 
 
@@ -42,21 +42,26 @@ def nested_runs(context: SamplerContext, problem: Problem, effort: float) -> lis
     return [replace(run, samples=thinned(run.samples, 1000, context.rng())) for run in runs]
 
 
-def fit_proposal(context: SamplerContext, problem: Problem, runs: Sequence[Evidence]) -> Proposal:
+def fit_proposal(
+    context: SamplerContext, problem: Problem, runs: Sequence[Evidence], earlier: Proposal | None
+) -> Proposal:
     """To the runs that found anything worth having, with an equal say for each.
 
-    Its space is a straightened one, if the mixture fits clearly better there.
+    Its space is a straightened one, if the mixture fits clearly better there. An earlier proposal that worked is
+    kept as a part, with its space, since a new fit can overlook a small mode that the old one covered.
     """
     top = max(run.log_evidence for run in runs)
     good = [run.samples for run in runs if run.log_evidence >= top - _NEGLIGIBLE - 3 * run.error]
     points, weights = np.concatenate([s.points for s in good]), np.concatenate([s.weights for s in good])
     samples = thinned(Samples(points, np.zeros(len(points)), weights), 8000, context.rng())
     plain, fits = plain_space(problem), []
-    for space in filter(None, (plain, straightened(plain, samples))):
+    for space in [earlier.space] if earlier else filter(None, (plain, straightened(plain, samples))):
         z = space.coordinates(samples.points)
         mixture = fit_mixture(z, samples.weights, space, _COMPONENTS, context.rng())
         score = samples.weights @ mixture.log_density(z) - (0.0 if space is plain else 0.3)
-        fits.append((score, Proposal(problem, space, mixture)))
+        whole = fit_mixture(z, samples.weights, space, 1, context.rng())  # It reaches between and around the others.
+        parts = [(0.88, mixture), (0.12, replace(whole, factors=1.3 * whole.factors))]
+        fits.append((score, Proposal(problem, space, blend(*parts, *([(0.6, earlier.mixture)] if earlier else [])))))
     return max(fits, key=lambda scored: scored[0])[1]
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fuzzylang.arrays import Array
-from fuzzylang.sampling import annealing
+from fuzzylang.sampling import annealing, scouts
 from fuzzylang.sampling.context import SamplerContext
 from fuzzylang.sampling.interface import Evidence, Problem, Samples
 from fuzzylang.sampling.mixture import Mixture, blend, fit_mixture, with_defensive_component
@@ -23,6 +23,8 @@ _MOST_MOVES = 2_000  # For each dimension.
 _KEPT = 20_000
 _LEAST_EFFECTIVE = 200
 _HEAVY_TAIL = 0.7
+_OUTLYING = 0.1  # A draw whose squared weight is this share of the total marks a place that is thinly covered.
+_PATCH_WALKS, _PATCH_LENGTH = 4, 240
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class Proposal:
     mixture: Mixture
     moves: int = 0  # Of annealing, for each draw.
     refits_left: int = 3
+    patches_left: int = 5
 
     @property
     def first_draws(self) -> int:
@@ -57,6 +60,7 @@ class Estimate:
     log_evidence: float
     effective: float
     tail: float
+    heaviest: float  # The greatest weight, as a share of the total.
 
     @property
     def error(self) -> float:
@@ -113,7 +117,8 @@ def importance_sample(
     effective = effective_size(weights) if log_total > -math.inf else 1.0
     # A tail's shape means nothing where even its largest weight is a speck of the total.
     tail = pareto_tail(weights) if weights.max() > 1e-3 else 0.0
-    return Estimate(proposal, batches, len(weights), log_total - math.log(len(weights)), effective, tail)
+    log_evidence = log_total - math.log(len(weights))
+    return Estimate(proposal, batches, len(weights), log_evidence, effective, tail, float(weights.max()))
 
 
 def _refitted(context: SamplerContext, estimate: Estimate) -> Proposal:
@@ -128,12 +133,39 @@ def _refitted(context: SamplerContext, estimate: Estimate) -> Proposal:
     return replace(proposal, mixture=mixture, moves=0, refits_left=proposal.refits_left - 1)
 
 
+def _patched(context: SamplerContext, estimate: Estimate) -> Proposal:
+    """With components for the places that the heaviest draws came from, which short walks map.
+
+    A refit would pass over them, since each has only a draw or two.
+    """
+    samples, proposal = estimate.samples, estimate.proposal
+    problem, space, patches = proposal.problem, proposal.space, []
+    starts = samples.points[np.argsort(-samples.weights)[:_PATCH_WALKS]]
+    for walk, calls in context.map(
+        lambda p, rng: scouts.walk(problem, p, rng, context.control, _PATCH_LENGTH, 0.0), starts
+    ):
+        context.calls += calls
+        z = space.coordinates(walk.points)
+        excess = walk.log_likelihoods + space.log_prior(z) - proposal.mixture.log_density(z) - estimate.log_evidence
+        patches.append((0.05, fit_mixture(z, np.exp(np.clip(excess, -5.0, 3.0)), space, 3, context.rng())))
+    return replace(proposal, mixture=blend((0.8, proposal.mixture), *patches), patches_left=proposal.patches_left - 1)
+
+
+def _wants_patch(estimate: Estimate) -> bool:
+    has_outlier = estimate.heaviest**2 * estimate.effective > _OUTLYING or estimate.tail > _HEAVY_TAIL
+    return (
+        has_outlier and estimate.effective > 50 and estimate.proposal.patches_left > 0 and not estimate.proposal.moves
+    )
+
+
 def refine(context: SamplerContext, estimate: Estimate, precision: float, patience: float = math.inf) -> Estimate:
     """Work until the estimate is sound and precise, or no more can be done, or the run is stopped.
 
     An estimate with hardly any effective draws when the run's calls reach `patience` is given up.
     """
-    while not (estimate.is_sound and estimate.error <= 0.9 * precision) and not context.control.stopped:
+    while not context.control.stopped:
+        if estimate.is_sound and estimate.error <= 0.9 * precision and not _wants_patch(estimate):
+            break
         if context.calls > patience and estimate.effective < _LEAST_EFFECTIVE / 10:
             break
         following = _next_estimate(context, estimate, precision)
@@ -145,6 +177,8 @@ def refine(context: SamplerContext, estimate: Estimate, precision: float, patien
 
 def _next_estimate(context: SamplerContext, estimate: Estimate, precision: float) -> Estimate | None:
     proposal, dimensions = estimate.proposal, estimate.proposal.problem.dimensions
+    if _wants_patch(estimate):
+        return importance_sample(context, _patched(context, estimate), min(estimate.draws, 4 * _PLAIN_DRAWS))
     shortfall = max((estimate.error / (0.8 * precision)) ** 2, 1.5 * _LEAST_EFFECTIVE / estimate.effective)
     wanted = estimate.draws * max(shortfall, 2.0 if estimate.tail > _HEAVY_TAIL else 1.0)
     if proposal.refits_left and estimate.effective > 50 and wanted > max(4 * estimate.draws, 150_000):

@@ -71,10 +71,12 @@ def _rounds(context: SamplerContext, problem: Problem, enough: float, precision:
             return outcome or _Outcome(fresh, None)
         reference = earlier.log_evidence if earlier else _pooled(fresh, problem).log_evidence
         starts = climbing_starts(context, problem, fresh, effort)
-        proposal, found = scouted(context, fit_proposal(context, problem, runs), discoveries, starts, reference)
+        kept = earlier.proposal if earlier and earlier.is_sound and not earlier.proposal.moves else None
+        proposal, found = scouted(context, fit_proposal(context, problem, runs, kept), discoveries, starts, reference)
         discoveries += found
         control.stage, patience = "weighing", math.inf if spent > _MOST_EFFORT else _PATIENCE * context.calls
-        estimate = importance_sample(context, proposal)
+        # Only many draws show up a corner that the proposal covers thinly.
+        estimate = importance_sample(context, proposal, max(context.calls // 12, proposal.first_draws))
         if not estimate or abs(estimate.log_evidence) > UNRESOLVED:
             return outcome or _Outcome(fresh, None, _LOPSIDED)
         surprised = any(mode.log_mass > reference - _NOTABLE for mode in found)

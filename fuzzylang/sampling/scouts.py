@@ -141,13 +141,18 @@ def most_likely(problem: Problem, starts: Array, rng: np.random.Generator, contr
 
 
 def walk(
-    problem: Problem, start: Array, rng: np.random.Generator, control: Control, length: int = _WALK_LENGTH
+    problem: Problem,
+    start: Array,
+    rng: np.random.Generator,
+    control: Control,
+    length: int = _WALK_LENGTH,
+    burn_in: float = 1 / 3,
 ) -> tuple[Samples, int]:
     """Draws from the mode around `start`, and the number of calls."""
     chain, values, state = np.empty((length, len(start))), np.empty(length), np.tile(start, (2, 1))
     chain[:_FIRST_POPULATION] = 0.06 * rng.random((_FIRST_POPULATION, len(start)))  # Only its differences are used.
     calls = _walk(problem.log_density, problem.own_data(), chain, values, state, rng, control.signal)
-    kept = min(length * 2 // 3, length - _FIRST_POPULATION)
+    kept = min(round(length * (1 - burn_in)), length - _FIRST_POPULATION)
     return Samples(chain[-kept:], values[-kept:], np.full(kept, 1 / kept)), calls
 
 
