@@ -18,6 +18,9 @@ ModelOrPath = Model | FilePath
 
 
 def data_and_reading(data: Any) -> tuple[Any, Reading]:
+    if isinstance(data, list | tuple) and data:  # Tables to stack. The command line gives all the same options.
+        parts = [data_and_reading(part) for part in data]
+        return [part for part, _ in parts], parts[0][1]
     if isinstance(data, CsvResult):
         return data.to_columns(), Reading()
     return (data.path, data.reading) if isinstance(data, DataWithOptions) else (data, Reading())

@@ -56,6 +56,7 @@ def compare(
 ) -> Ranking:
     """Rank models, or fits of them, by their evidence on the same rows.
 
+    Given fits and `data`, it fits their models to that data, and says what changed. A list of data is stacked.
     `priors` gives prior weights by model name. `criteria` adds AIC, BIC, the Occam factor and cross-validation in
     so many `folds`, and `test` adds scores on independent rows. Either of those implies `criteria`.
     """
@@ -67,7 +68,7 @@ def compare(
     if folds != "loo":
         require_within("folds", folds, 2, MOST_ROWS)
     table = None if test is None else read_table(*data_and_reading(test))
-    comparison = obtain(models, {"data": data, "priors": priors}, settings, baselines)
+    comparison = obtain(models, {"data": data, "priors": priors}, settings, baselines, refit=True)
     if criteria or folds or table:
         from fuzzylang.analysis.criteria import criteria as other_criteria  # SciPy's optimisers are slow to import.
 

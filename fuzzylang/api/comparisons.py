@@ -10,8 +10,11 @@ from typing import Any
 from fuzzylang.api.arguments import ModelOrPath, as_list, as_models, as_numbers, as_path, data_and_reading
 from fuzzylang.api.fits import Comparison, Fitted, comparison_of
 from fuzzylang.api.options import AnalysisOptions
+from fuzzylang.checking.checker import check
+from fuzzylang.checking.loading import regather
 from fuzzylang.checking.paths import require_rules
 from fuzzylang.comparison import comparing
+from fuzzylang.comparison.changes import changes
 from fuzzylang.comparison.comparing import Settings
 from fuzzylang.comparison.doubts import warn_unless_ok
 from fuzzylang.comparison.ranking import rank
@@ -31,22 +34,40 @@ def this_run() -> Origin:
     return Origin(made_by, versions | {"Python": platform.python_version()})
 
 
-def obtain(given: Contenders, options: AnalysisOptions, settings: Settings, baselines: bool = False) -> Comparison:
-    """To be called by a public function, whose caller is warned of any fit that is not ok."""
+def obtain(
+    given: Contenders, options: AnalysisOptions, settings: Settings, baselines: bool = False, refit: bool = False
+) -> Comparison:
+    """To be called by a public function, whose caller is warned of any fit that is not ok.
+
+    With `refit`, fits that come with data have their models fitted to it.
+    """
     items = as_list(given)
     (data, reading), priors = data_and_reading(options.get("data")), as_numbers("priors", options.get("priors"))
     fitted = [item for item in items if _is_fitted(item)]
     if not fitted:
         study = bind(comparing.with_weights(_models(items), priors), data, reading)
         result = Comparison(comparing.compare(study, settings, baselines), this_run())
+    elif refit and data is not None and len(fitted) == len(items):
+        before = _reranked(fitted, priors, baselines=True).ranking
+        now = comparing.compare(
+            bind([_as_written(fit.case.model) for fit in before.models], data, reading), settings, baselines
+        )
+        result = Comparison(now, this_run(), changes=changes(before, now))
     elif data is not None or len(fitted) < len(items):
         raise SettingError(
-            f"a fit holds its own models and data, so it takes neither other models nor {setting('data')}"
+            "a fit holds its own models, so it takes no others"
+            if len(fitted) < len(items)
+            else f"a fit holds its own data; to fit its models to other rows, give {setting('data')} to compare"
         )
     else:
         result = _reranked(fitted, priors, baselines)
     warn_unless_ok(result.ranking.models, stacklevel=4)
     return result
+
+
+def _as_written(model: Model) -> Model:
+    """A fitted model without what its data settled, such as the scale of its noise."""
+    return replace(check(regather(model.sources), model.name), weight=model.weight)
 
 
 def _is_fitted(item: object) -> bool:
@@ -73,4 +94,5 @@ def _reranked(items: Sequence[Any], priors: dict[str, float], baselines: bool) -
     origin, now = parts[items[0]].origin, this_run().command
     if not origin.command.endswith(now):
         origin = replace(origin, command=f"{origin.command}\n{now}")
-    return Comparison(rank(fits, ranking.study, ranking.baselines if baselines else ()), origin)
+    changed = parts[items[0]].changes if len(parts) == 1 and not priors else None
+    return Comparison(rank(fits, ranking.study, ranking.baselines if baselines else ()), origin, changes=changed)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from fuzzylang.api.arguments import FilePath
 from fuzzylang.api.freezing import Freezer, Point
 from fuzzylang.api.results import Result
+from fuzzylang.comparison.changes import Changes
 from fuzzylang.comparison.doubts import require_estimate, warn_unless_ok
 from fuzzylang.comparison.figures import NO_ESTIMATE
 from fuzzylang.comparison.ranking import Ranked, rank
@@ -18,6 +19,7 @@ from fuzzylang.fitting import interchange
 from fuzzylang.fitting.fit import Fit as FitRecord
 from fuzzylang.model.parts import Model
 from fuzzylang.reporting import analyses, machine, results
+from fuzzylang.reporting.changes import change_lines, changes_json
 from fuzzylang.reporting.warnings import ranking_warnings, relevant_warnings
 
 if TYPE_CHECKING:
@@ -31,6 +33,7 @@ class Comparison:
     ranking: RankingRecord
     origin: Origin
     criteria: "Criteria | None" = None
+    changes: Changes | None = None  # Since the fit whose models these are.
 
 
 class Fitted:
@@ -153,6 +156,7 @@ class Ranking(Fitted):
         self.baselines = [RankedFit(baseline, comparison) for baseline in record.baselines]
         self.conclusion, self.dropped, self.warnings = record.conclusion, record.dropped, record.warnings
         self.beats_baselines = record.beats_baselines
+        self.changes = changes_json(comparison.changes) if comparison.changes else None
         self.criteria = machine.criteria_json(criteria) if criteria else None
 
     @property
@@ -170,7 +174,8 @@ class Ranking(Fitted):
 
     def to_dict(self) -> dict[str, Any]:
         """The command's JSON."""
-        return machine.json_object(machine.ranking_json(self._comparison.ranking, self._comparison.criteria))
+        content = machine.ranking_json(self._comparison.ranking, self._comparison.criteria)
+        return machine.json_object(content | {"changes": self.changes} if self.changes else content)
 
     def to_dataframe(self) -> Any:
         """A row for each model, and then for each baseline."""
@@ -181,7 +186,8 @@ class Ranking(Fitted):
     def __str__(self) -> str:
         record, criteria = self._comparison.ranking, self._comparison.criteria
         further = ["", *analyses.criteria_lines(record, criteria)] if criteria else []
-        return "\n".join([*results.ranking_lines(record), *further])
+        changed = ["", *change_lines(self._comparison.changes)] if self._comparison.changes else []
+        return "\n".join([*results.ranking_lines(record), *changed, *further])
 
     def __repr__(self) -> str:
         return f"<fuzzylang.Ranking: {self.conclusion}>"

@@ -59,7 +59,10 @@ class Freezer:
     def model(self, at: Point) -> Model:
         fit, parameters = self._fit, self._parameters(at)
         written = check(regather(fit.case.model.sources), fit.name)  # With the parts that the fit had no need of.
-        model_file, data_file = Path(written.sources[0].name).name, Path(fit.case.observations.source).name
+        model_file, data_file = (
+            Path(written.sources[0].name).name,
+            " + ".join(Path(name).name for name in fit.case.observations.source.split(" + ")),
+        )
         heading = [f"{model_file}, frozen at its {at} fit to {count(fit.rows, 'row')} of {data_file}."]
         if fit.status != "ok":
             heading.append(f"The fit was {fit.status}: {fit.reason}.")

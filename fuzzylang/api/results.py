@@ -67,7 +67,7 @@ class CsvResult(Result):
     ) -> None:
         super().__init__((), content, messages)
         self._given = list(zip(table.headers, table.columns, strict=True)) if table else []
-        self._is_text = bool(table and table.is_file)
+        self._is_text = bool(table and all(part.is_file for part in table.parts or [table]))
         self._index = getattr(data, "index", None) if hasattr(data, "columns") else None
 
     def to_dataframe(self) -> Any:

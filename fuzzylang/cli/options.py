@@ -30,7 +30,10 @@ Priors = Annotated[
     list[str] | None, Option("--prior", metavar="MODEL=WEIGHT", help="A model's prior weight. By default 1.")
 ]
 OneModel = Annotated[Path, Argument(metavar="MODEL", help="A model file.", show_default=False)]
-Data = Annotated[Path | None, Option("--data", metavar="FILE", help="CSV, TSV or XLSX, in place of the model's DATA.")]
+Data = Annotated[
+    list[Path] | None,
+    Option("--data", metavar="FILE", help="CSV, TSV or XLSX, in place of the model's DATA. Repeat it to stack files."),
+]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Seed = Annotated[int, Option(min=0, metavar="N", help="The same seed gives the same result.")]
 Set = Annotated[list[str] | None, Option("--set", metavar="NAME=VALUE", help="Fix a parameter. Repeat it for each.")]
@@ -51,12 +54,14 @@ class CsvOutput(NamedTuple):
 
 @dataclass(frozen=True)
 class Reader:
-    """Joins a data file, or None for each model's own, with the options for reading it."""
+    """Joins data files, or None for each model's own, with the options for reading it."""
 
     options: dict[str, Any]
 
-    def __call__(self, path: Path | None) -> DataWithOptions:
-        return DataWithOptions(path, Reading(**self.options))
+    def __call__(self, given: Path | list[Path] | None) -> DataWithOptions | list[DataWithOptions]:
+        paths: list[Path | None] = [*(given or [None])] if isinstance(given, list) else [given]
+        each = [DataWithOptions(path, Reading(**self.options)) for path in paths]
+        return each if len(each) > 1 else each[0]
 
 
 def _output(

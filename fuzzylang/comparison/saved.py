@@ -19,6 +19,8 @@ from fuzzylang.checking.loading import regather
 from fuzzylang.checking.paths import distinctly_named
 from fuzzylang.comparison.ranking import Ranking, rank
 from fuzzylang.data.observations import Dropped, Observations
+from fuzzylang.data.stacking import named_rows
+from fuzzylang.data.table import ROWS_APART, StackedRow
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Source, error, warning
 from fuzzylang.diagnostics.settings import by_front_end, respelt
 from fuzzylang.files.reading import read_bytes
@@ -66,7 +68,8 @@ def packed(ranking: Ranking, origin: Origin, is_fit: bool) -> bytes:
                 "weight": model.weight,
                 "sources": [vars(source) for source in model.sources],
                 "data": seen.source,
-                "rows": array(seen.rows),
+                "rows": array(seen.rows.astype(int)),
+                "stacked": {row // ROWS_APART: row.file for row in seen.rows if isinstance(row, StackedRow)},
                 "values": {name: array(values) for name, values in seen.values.items()},
                 **{key: repr(float(getattr(fit, key))) for key in _FIGURES},  # As text, since they may be infinite.
                 **{key: getattr(fit, key) for key in _PLAIN},
@@ -150,9 +153,10 @@ def _fit(archive: zipfile.ZipFile, entry: dict[str, Any]) -> Fit:
         return np.load(io.BytesIO(archive.read(name)), allow_pickle=False).astype(kind)
 
     model = check(regather([Source(**source) for source in entry["sources"]]), str(entry["name"]))
-    seen = Observations(
-        str(entry["data"]), array(entry["rows"], int), {name: array(at) for name, at in entry["values"].items()}
-    )
+    rows = array(entry["rows"], int)
+    if files := {int(k): str(name) for k, name in entry.get("stacked", {}).items()}:
+        rows = named_rows(rows.tolist(), [files.get(k, "") for k in range(max(files) + 1)])
+    seen = Observations(str(entry["data"]), rows, {name: array(at) for name, at in entry["values"].items()})
     case = case_of(replace(model, weight=float(entry["weight"])), seen)
     names, weights = case.model.parameter_names, array(entry["weights"])
     samples = {name: array(entry["samples"][name]) for name in names}

@@ -13,8 +13,9 @@ import numpy as np
 
 from fuzzylang.arrays import Array
 from fuzzylang.data.cells import TRUTH, Numeral, is_empty, is_missing, numeral
+from fuzzylang.data.dates import as_years, dates, holds_dates
 from fuzzylang.data.table import Table, fold
-from fuzzylang.diagnostics import Diagnostic, FuzzylangError, error, listing, number, rows_phrase, suggest, warning
+from fuzzylang.diagnostics import Diagnostic, FuzzylangError, error, listing, number, suggest, warning
 from fuzzylang.diagnostics.settings import setting
 
 LARGEST = 1e100
@@ -27,22 +28,35 @@ _SAMPLE = 2000  # Rows of the other columns that are looked at for a decimal mar
 class Column:
     values: Array
     notes: tuple[Diagnostic, ...] = ()
+    kind: str = "numbers"  # Or dates, or percentages.
 
 
 def numbers(table: Table, column: int, levels: Sequence[str] = ()) -> Column:
-    cells = table.columns[column]
-    result = _words(table, column, levels) if levels else _plain(table, cells) or _spelled(table, column)
+    if table.parts:
+        return _of_parts(table, column, levels)
+    result = _words(table, column, levels) if levels else _plain(table, table.columns[column])
+    result = result or (_of_dates if holds_dates(table, column) else _spelled)(table, column)
     extreme = np.flatnonzero(np.abs(result.values) > LARGEST)
     if len(extreme):
-        raise _fault(table, column, extreme.tolist(), "is too large a number", "if it is missing, leave the cell empty")
+        raise table.fault(column, extreme.tolist(), "is too large a number", "if it is missing, leave the cell empty")
     return result
 
 
-def _fault(table: Table, column: int, indices: Sequence[int], complaint: str, remedy: str) -> FuzzylangError:
-    text = str(table.columns[column][indices[0]]).strip()
-    others = f" (likewise in {rows_phrase([table.rows[i] for i in indices[1:]])})" if len(indices) > 1 else ""
-    shown = text if len(text) <= 40 else f"{text[:40]}..."
-    return FuzzylangError(error(f'"{shown}" {complaint}{others}', table.place(column, indices[0]), remedy))
+def _of_parts(table: Table, column: int, levels: Sequence[str]) -> Column:
+    """Each file is read in its own way, since one may have decimal commas and another points."""
+    read = [(part.name, numbers(part, k, levels)) for part, k in table.in_parts(column)]
+    by_kind = {own.kind: name for name, own in read if not np.isnan(own.values).all()}
+    if len(by_kind) > 1:
+        kinds = listing((f"{kind} in {name}" for kind, name in by_kind.items()), "and")
+        raise FuzzylangError(error(f"{table.headers[column]} holds {kinds}", table.place(column), "write them one way"))
+    notes = next((own.notes for _, own in read if own.notes), ())
+    return Column(np.concatenate([own.values for _, own in read]), notes, next(iter(by_kind), "numbers"))
+
+
+def _of_dates(table: Table, column: int) -> Column:
+    message = "dates are read as years: 1 January 2024 is 2024, and 2 July 2024 is 2024.5"
+    note = warning(message, table.place(column), "give their range and terms in years")
+    return Column(as_years(dates(table, column)), (note,), "dates")
 
 
 def _plain(table: Table, cells: Sequence[Any]) -> Column | None:
@@ -81,7 +95,8 @@ def _spelled(table: Table, column: int) -> Column:
             faulty.append(index)
     if faulty:
         raise _not_a_number(table, column, faulty, mark)
-    return Column(values, _unit_notes(table, column, found))
+    notes = _unit_notes(table, column, found)
+    return Column(values, notes, "percentages" if notes else "numbers")
 
 
 def _not_a_number(table: Table, column: int, faulty: Sequence[int], mark: str) -> FuzzylangError:
@@ -90,19 +105,19 @@ def _not_a_number(table: Table, column: int, faulty: Sequence[int], mark: str) -
     if numeral(first):
         complaint = f"is not a number where the decimal mark is a {mark}"
         remedy = f"spell all its numbers one way, or set {setting('decimal', 'point')} or comma"
-        return _fault(table, column, faulty, complaint, remedy)
+        return table.fault(column, faulty, complaint, remedy)
     if first.startswith(("#", "Err:")):
         remedy = "mend its formula in the spreadsheet, or empty the cell to leave the row out"
-        return _fault(table, column, faulty, "is a spreadsheet's error, not a number", remedy)
+        return table.fault(column, faulty, "is a spreadsheet's error, not a number", remedy)
     if first.startswith("="):
         remedy = "open the file in a spreadsheet program and save it, so that it holds the results"
-        return _fault(table, column, faulty, "is a formula with no stored result", remedy)
+        return table.fault(column, faulty, "is a formula with no stored result", remedy)
     words = list(dict.fromkeys(str(cells[i]).strip() for i in faulty))
     remedy = "correct it, or empty the cell to leave the row out"
     if len(faulty) > len(cells) / 2 and len(words) <= 12:
         names = listing(word if word.isidentifier() else f'"{word}"' for word in words)
         remedy = f"for a column of words, list them from low to high on the variable's line: LEVELS {names}"
-    return _fault(table, column, faulty, "is not a number", remedy)
+    return table.fault(column, faulty, "is not a number", remedy)
 
 
 def _decimal_mark(table: Table, column: int, numerals: Mapping[str, Numeral]) -> str:
@@ -129,7 +144,7 @@ def _decimal_mark(table: Table, column: int, numerals: Mapping[str, Numeral]) ->
     readings = number(first.with_point, 15), number(first.with_comma, 15)
     cause = ", because other numbers here have decimal commas" if "comma" in marks else ""
     remedy = f"add {setting('decimal', 'point')} for {readings[0]}, or {setting('decimal', 'comma')} for {readings[1]}"
-    raise _fault(table, column, [index], f"could be {readings[0]} or {readings[1]}{cause}", remedy)
+    raise table.fault(column, [index], f"could be {readings[0]} or {readings[1]}{cause}", remedy)
 
 
 def _mixes_marks(numerals: Mapping[str, Numeral], ambiguous: Mapping[str, Numeral]) -> bool:
@@ -158,9 +173,7 @@ def _unit_notes(table: Table, column: int, numerals: Mapping[str, Numeral]) -> t
             for i, cell in enumerate(cells)
             if isinstance(cell, str) and cell in numerals and numerals[cell].unit == unit
         ]
-        raise _fault(
-            table, column, indices, "has a unit that other cells of its column lack", "use one unit throughout"
-        )
+        raise table.fault(column, indices, "has a unit that other cells of its column lack", "use one unit throughout")
     if "%" in units:
         message = "percentages are read as written: 12% is 12, not 0.12"
         return (warning(message, table.place(column), "for a fraction, divide by 100 after FROM"),)
@@ -173,7 +186,7 @@ def _words(table: Table, column: int, levels: Sequence[str]) -> Column:
     strange = [i for i, word in enumerate(words) if word not in codes and not is_missing(cells[i])]
     if strange:
         remedy = suggest(as_word(cells[strange[0]]), levels, "its LEVELS are")
-        raise _fault(table, column, strange, "is not one of the variable's LEVELS", remedy)
+        raise table.fault(column, strange, "is not one of the variable's LEVELS", remedy)
     return Column(np.array([np.nan if word is None else codes.get(word, np.nan) for word in words]))
 
 

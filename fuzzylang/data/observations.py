@@ -7,7 +7,7 @@ import numpy as np
 
 from fuzzylang.arrays import Array, Values
 from fuzzylang.data.numbers import labels, numbers
-from fuzzylang.data.table import Table
+from fuzzylang.data.table import Table, row_place
 from fuzzylang.diagnostics import (
     Diagnostic,
     FuzzylangError,
@@ -53,7 +53,7 @@ class Observations:
         shown = self.values[name][indices[:4]]
         if np.isfinite(shown).all():
             message += f": {listing(number(value, 15) for value in shown)}{' ...' if len(indices) > 4 else ''}"
-        place = f"{self.source}, row {self.rows[indices[0]]}, column {self.columns.get(name, name)}"
+        place = f"{row_place(self.source, self.rows[indices[0]])}, column {self.columns.get(name, name)}"
         return [error(message, place, remedy)]
 
 

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from fuzzylang.data.delimited import read_delimited
+from fuzzylang.data.stacking import stacked
 from fuzzylang.data.table import MOST_BYTES, MOST_ROWS, Table, too_large
 from fuzzylang.diagnostics import FuzzylangError, Span, count, error
 from fuzzylang.diagnostics.settings import setting
@@ -21,12 +22,14 @@ _IN_MEMORY = "the data"
 
 
 def read_table(data: Any, reading: Reading | None = None, named_at: Span | None = None) -> Table:
-    """The table in `data`: a path, a mapping of names to arrays, a DataFrame or a table already read."""
+    """The table in `data`: a path, a mapping of names to arrays, a DataFrame, a table, or a list of those."""
     reading = reading or Reading()
     if isinstance(data, Table):
         return data
     if isinstance(data, str | os.PathLike):
         return _from_file(Path(data), reading, named_at)
+    if is_stack(data):
+        return stacked([read_table(part, reading, named_at) for part in data])
     if isinstance(data, Mapping):
         return _from_columns(list(data.items()), reading)
     if hasattr(data, "columns") and hasattr(data, "items"):  # pandas, which may repeat a name.
@@ -35,6 +38,12 @@ def read_table(data: Any, reading: Reading | None = None, named_at: Span | None 
         names = data.columns if hasattr(data, "columns") else data.dtype.names
         return _from_columns([(name, data[name]) for name in names], reading)
     raise TypeError(f"the data must be a path, a dict of arrays or a DataFrame, not {type(data).__name__}")
+
+
+def is_stack(data: Any) -> bool:
+    """Whether it is a list of tables, and not of rows or cells."""
+    kinds = str, os.PathLike, Mapping, Table
+    return isinstance(data, list | tuple) and all(isinstance(part, kinds) or hasattr(part, "columns") for part in data)
 
 
 def _from_file(path: Path, reading: Reading, named_at: Span | None) -> Table:

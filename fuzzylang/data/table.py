@@ -4,9 +4,9 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
-from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Span, error, listing, suggest
+from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Span, error, listing, rows_phrase, suggest
 from fuzzylang.diagnostics.wording import closest
 from fuzzylang.model.reading import Reading
 
@@ -14,6 +14,26 @@ MOST_BYTES = 200 * 2**20
 MOST_ROWS = 1_000_000
 MOST_COLUMNS = 2_000
 MOST_CELLS = 30_000_000
+ROWS_APART = 10_000_000  # What each file of a stack adds to its rows' numbers, over the file before it.
+
+
+class StackedRow(int):
+    """A row's number in a stack of files. It prints as its number in its own file, with that file's name."""
+
+    file: str
+
+    @classmethod
+    def of(cls, number: int, file: str) -> Self:
+        row = cls(number)
+        row.file = file
+        return row
+
+    def __str__(self) -> str:
+        return f"{self % ROWS_APART} of {self.file}"
+
+
+def row_place(source: str, row: int) -> str:
+    return f"{row.file}, row {row % ROWS_APART}" if isinstance(row, StackedRow) else f"{source}, row {row}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,14 +45,33 @@ class Table:
     reading: Reading = field(default_factory=Reading)
     notes: tuple[Diagnostic, ...] = ()  # What was passed over or repaired in reading it.
     sha256: str = ""
+    parts: tuple["Table", ...] = ()  # The tables of which this is a stack.
 
     @property
     def is_file(self) -> bool:
         return bool(self.sha256)
 
     def place(self, column: int, index: int | None = None) -> str:
-        row = "" if index is None else f", row {self.rows[index]}"
-        return f"{self.name}{row}, column {self.headers[column]}"
+        return (
+            f"{self.name if index is None else row_place(self.name, self.rows[index])}, column {self.headers[column]}"
+        )
+
+    def fault(self, column: int, indices: Sequence[int], complaint: str, remedy: str) -> FuzzylangError:
+        text = str(self.columns[column][indices[0]]).strip()
+        others = f" (likewise in {rows_phrase([self.rows[i] for i in indices[1:]])})" if len(indices) > 1 else ""
+        shown = text if len(text) <= 40 else f"{text[:40]}..."
+        return FuzzylangError(error(f'"{shown}" {complaint}{others}', self.place(column, indices[0]), remedy))
+
+    def in_parts(self, column: int) -> list[tuple["Table", int]]:
+        """Where each table of a stack has the column. All must have it."""
+        header = self.headers[column]
+        for lacking in (part for part in self.parts if not part.matches(header)):
+            other = next(part for part in self.parts if part.matches(header))
+            remedy = "stacked files are matched by column name; " + suggest(header, lacking.headers, "its columns are")
+            raise FuzzylangError(
+                error(f"{other.name} has a column {header}, but {lacking.name} has none", lacking.name, remedy)
+            )
+        return [(part, part.find(header, None)) for part in self.parts]
 
     def matches(self, name: str) -> list[int]:
         exact = [k for k, header in enumerate(self.headers) if header == name]
@@ -50,6 +89,7 @@ class Table:
             if wanted_at:
                 remedy += f'. To read a column of another name, write FROM "{closest(name, headers) or "that name"}"'
             raise FuzzylangError(error(f"{self.name} has no column {name}", wanted_at or self.name, remedy))
+        self.in_parts(found[0])
         return found[0]
 
 

@@ -10,7 +10,8 @@ import numpy as np
 
 from fuzzylang.arrays import Array, Values
 from fuzzylang.data.observations import Dropped, Observations, dropped_notes, select
-from fuzzylang.data.sources import read_table
+from fuzzylang.data.sources import is_stack, read_table
+from fuzzylang.data.stacking import stacked
 from fuzzylang.data.table import Table, fold
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, count, error, listing, raise_errors, rows_phrase, warning
 from fuzzylang.diagnostics.settings import setting
@@ -65,6 +66,8 @@ class Study:
 
 def tables_for(models: Sequence[Model], data: Any, reading: Reading) -> list[Table]:
     """The table given, or else the one that each model's DATA names."""
+    if is_stack(data):
+        return [stacked([tables_for(models, part, reading)[0] for part in data])] * len(models)
     if data is not None:
         same = (
             m.data for m in models if m.data and isinstance(data, str | os.PathLike) and _same_file(m.data.path, data)
@@ -106,7 +109,7 @@ def bind(models: Sequence[Model], data: Any = None, reading: Reading | None = No
     cases = [Case(model, observations) for model, observations in zip(trimmed, selection.observations, strict=True)]
     raise_errors(fault for case in cases for fault in outcome_faults(case))
     require_fairness(cases)
-    files = tuple(dict.fromkeys((table.name, table.sha256) for table in tables))
+    files = tuple(dict.fromkeys((part.name, part.sha256) for table in tables for part in table.parts or [table]))
     return Study(tuple(case_of(case.model, case.observations) for case in cases), selection.dropped, notes, files)
 
 

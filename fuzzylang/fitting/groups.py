@@ -26,7 +26,7 @@ def group_offsets(program: Program, case: Case, thetas: Array, seen: Observation
     if not grouped:
         return {}
     given = seen.values[grouped[0][1]]
-    codes, places = np.unique(np.where(np.isnan(given), 2.0**48 + seen.rows, given), return_inverse=True)
+    codes, places = np.unique(np.where(np.isnan(given), 2.0**48 + seen.rows.astype(int), given), return_inverse=True)
     # A stream for each group, so that its rows share their draws however they are divided up.
     noise = np.stack(
         [generator(0, int(abs(code))).standard_normal((len(grouped), len(thetas))) for code in codes], axis=-1

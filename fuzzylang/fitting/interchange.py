@@ -48,7 +48,7 @@ def to_arviz(fit: Fit, draws: int) -> Any:
     parameters = _avoiding(_ARVIZ_DIMENSIONS, list(fit.samples))
     outcomes = _avoiding(_ARVIZ_DIMENSIONS, [output.name for output, _ in case.model.scored])
     row = next(name for name in ("row", "data row", "row of the data") if name not in (*parameters, *outcomes))
-    samples, rows = {"chain": [0], "draw": np.arange(draws)}, {row: case.observations.rows}
+    samples, rows = {"chain": [0], "draw": np.arange(draws)}, {row: case.observations.rows.astype(int)}
     log_likelihood = predictive(case, thetas, case.observations).log_densities[None]
     # Each group is built alone, since ArviZ's converter gives a name the same dimensions in all of them.
     groups = {
