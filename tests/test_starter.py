@@ -48,7 +48,12 @@ def test_marks_are_readable_quantiles_and_ties_merge(values, marks, limits):
         (RNG.poisson(0.03, 200) * 2, "negative_binomial", "varies more"),
         (RNG.poisson(np.exp(X / 3)), "negative_binomial", "varies more"),
         (np.round(1000 * np.exp(Y / 2)), "lognormal", "long upper tail"),
-        (np.round(1000 * np.exp(Y / 2)) * (X > 6), "normal", "also zeros"),
+        (np.round(1000 * np.exp(Y / 2)) * (X > 6), "gamma", "ZEROS ?"),
+        (1 / (1 + np.exp(2 - Y)), "beta", "a share"),
+        (X / 10 * (Y > 2), "beta", "ZEROS ?"),
+        (np.array(["high", "low", "medium"])[(X // 3.4 + 1).astype(int) % 3], "ordinal", "LEVELS low, medium, high"),
+        (np.array(["1 dull", "2 so-so", "3 keen"])[(X // 3.4).astype(int)], "ordinal", '"2 so-so", "3 keen"'),
+        (np.array(["oak", "red pine", "ash"])[(X // 3.4).astype(int)], "categorical", "holds classes"),
         (Y > 9, "bernoulli", "two outcomes"),
         (np.where(Y > 9, "broken", "sound"), "bernoulli", 'the chance of "broken"'),
     ],
@@ -164,3 +169,27 @@ def test_the_tutorial_shows_the_variables_that_init_writes():
     ]
     lines = [line for line in made.split("\n") if not line.startswith(("#", "DATA"))]
     assert "\n".join(lines).strip() in (ROOT / "docs" / "tutorial.md").read_text(encoding="utf-8")
+
+
+def comments(result):
+    return " ".join(result.files["variables.fbl"].replace("#", "").split())
+
+
+def test_rules_conclude_classes_and_grades_in_the_order_given():
+    data = {"noise": RNG.random(200), "x": X, "y": np.array(["oak", "elm", "ash"])[(X // 3.4).astype(int)]}
+    for levels in ((), ["oak", "elm", "ash"]):
+        model = fuzzylang.init(data, "y", out=None, levels=levels).model
+        assert [rule.consequents[0].term for rule in model.rules] == ["oak", "elm", "ash"]
+    assert (model.outputs[0].levels, model.outputs[0].unordered) == (("oak", "elm", "ash"), False)
+    with pytest.raises(fuzzylang.FuzzylangError, match='"ash" is not one of'):
+        fuzzylang.init(data, "y", out=None, levels=["oak", "elm"])
+
+
+def test_censoring_and_groups_are_mentioned():
+    assert "CENSORED" not in comments(started()) and "GROUPED" not in comments(started(subject=np.arange(200) // 5))
+    lives = fuzzylang.init({"x": X, "failed": Y < 5, "hours": np.minimum(Y, 5) + 9}, "hours", out=None)
+    assert "RIGHT CENSORED WHEN failed IS NO" in comments(lives)
+    assert {clause.variable for rule in lives.model.rules for clause in clauses(rule.condition)} == {"x"}
+    assert "RIGHT CENSORED WHEN recorded >= 8" in comments(started(y=np.minimum(Y, 8)))
+    subject = np.arange(200) // 5
+    assert "GROUPED BY subject" in comments(started(subject=subject, y=Y + RNG.normal(0, 6, 40)[subject]))

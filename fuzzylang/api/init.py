@@ -1,6 +1,7 @@
 """Starter models for a table."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +11,10 @@ from fuzzylang.checking.checker import check
 from fuzzylang.checking.loading import regather
 from fuzzylang.checking.tables import rule_table
 from fuzzylang.data.sources import read_table
-from fuzzylang.data.table import Table
+from fuzzylang.data.table import Table, fold
 from fuzzylang.diagnostics import FuzzylangError, Source, Span, error, listing
 from fuzzylang.diagnostics.layout import paragraph
-from fuzzylang.diagnostics.settings import setting
+from fuzzylang.diagnostics.settings import SettingError, setting
 from fuzzylang.diagnostics.wording import command
 from fuzzylang.files.writing import prepare_to_write, write_atomically
 from fuzzylang.model.parts import Model
@@ -27,9 +28,18 @@ class InitResult(TableResult):
     model: Model
 
 
-def init(data: Any, target: str, *, out: FilePath | None = ".", force: bool = False, table: bool = False) -> InitResult:
+def init(
+    data: Any,
+    target: str,
+    *,
+    out: FilePath | None = ".",
+    force: bool = False,
+    table: bool = False,
+    levels: Sequence[str] = (),
+) -> InitResult:
     """Write a variables file and a rule file that predict the column `target`. With `out=None`, write nothing.
 
+    `levels` lists the target's grades from low to high.
     `table` adds an empty rule table for Excel. The result's `model` is the starter model, and its `files` holds
     the text of each .fbl file.
     """
@@ -38,7 +48,7 @@ def init(data: Any, target: str, *, out: FilePath | None = ".", force: bool = Fa
     if rows is given:
         reading = rows.reading
     named = data_statement(_path_of(rows), reading, folder, nowhere) if rows.is_file else None
-    made = starter(rows, target, named, table)
+    made = starter(rows, target, named, table, _grades(levels))
     files, lines = {str(folder / name): text for name, text in made.files.items()}, survey_lines(rows, made)
     contents = {Path(path): text.encode(errors="surrogateescape") for path, text in files.items()}
     sources = [Source(str(folder / name), made.files[name]) for name in (RULES_FILE, VARIABLES_FILE)]
@@ -62,6 +72,13 @@ def init(data: Any, target: str, *, out: FilePath | None = ".", force: bool = Fa
     result = InitResult(lines, facts, columns, notes)
     result.model = model
     return result
+
+
+def _grades(levels: Sequence[str]) -> list[str]:
+    words = [str(word).strip() for word in (levels.split(",") if isinstance(levels, str) else levels)]
+    if len(words) == 1 or not all(words) or len(set(map(fold, words))) < len(words):
+        raise SettingError(f"{setting('levels')} takes two or more different words, from low to high")
+    return words
 
 
 def _path_of(rows: Table) -> Path:

@@ -14,10 +14,11 @@ def init(
     read: Reader,
     out: Annotated[Path, Option(metavar="FOLDER", help="Where to write the files.")] = Path(),
     table: Annotated[bool, Option("--table", help="Also write an empty rule table for Excel.")] = False,
+    levels: Annotated[str | None, Option(metavar="A,B,C", help="The target's grades, from low to high.")] = None,
     force: Force = False,
 ) -> None:
     """Write starter model files for a spreadsheet.
 
     Example: fuzzylang init claims.xlsx --target cost
     """
-    console.present(fuzzylang.init(read(data), target, out=out, force=force, table=table))
+    console.present(fuzzylang.init(read(data), target, out=out, force=force, table=table, levels=levels or ()))

@@ -59,9 +59,9 @@ class Reader:
     options: dict[str, Any]
 
     def __call__(self, given: Path | list[Path] | None) -> DataWithOptions | list[DataWithOptions]:
-        paths: list[Path | None] = [*(given or [None])] if isinstance(given, list) else [given]
+        paths = given if isinstance(given, list) else [given]
         each = [DataWithOptions(path, Reading(**self.options)) for path in paths]
-        return each if len(each) > 1 else each[0]
+        return each if len(each) > 1 else each[0] if each else self(None)
 
 
 def _output(

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from fuzzylang.comparison.baselines import fitted_baselines
 from fuzzylang.comparison.doubts import account, remedy
+from fuzzylang.comparison.group_checks import group_checks
 from fuzzylang.comparison.posterior_checks import posterior_checks
 from fuzzylang.comparison.prior_checks import prior_checks
 from fuzzylang.comparison.ranking import Ranking, rank
@@ -73,6 +74,9 @@ def _with_warnings(fit: Fit, known: Sequence[Diagnostic], settings: Settings) ->
 
 def compare(study: Study, settings: Settings, baselines: bool = True) -> Ranking:
     fits = fit_all(study.cases, settings)
+    for k, table in enumerate(study.tables):
+        fits[k] = replace(fits[k], notes=(*fits[k].notes, *group_checks(fits[k], table, study.kept)))
+    study = replace(study, tables=(), kept=True)  # A ranking need not hold on to every cell.
     ranking = rank(fits, study)
     if not baselines:
         return ranking

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any
 
@@ -62,6 +62,8 @@ class Study:
     dropped: tuple[Dropped, ...] = ()
     notes: tuple[Diagnostic, ...] = ()
     files: tuple[tuple[str, str], ...] = ()  # The name and SHA-256 of each data file.
+    tables: tuple[Table, ...] = ()  # That of each case, while it is at hand.
+    kept: Values = field(default=True, compare=False)  # Which of the tables' rows the cases have.
 
 
 def tables_for(models: Sequence[Model], data: Any, reading: Reading) -> list[Table]:
@@ -110,7 +112,8 @@ def bind(models: Sequence[Model], data: Any = None, reading: Reading | None = No
     raise_errors(fault for case in cases for fault in outcome_faults(case))
     require_fairness(cases)
     files = tuple(dict.fromkeys((part.name, part.sha256) for table in tables for part in table.parts or [table]))
-    return Study(tuple(case_of(case.model, case.observations) for case in cases), selection.dropped, notes, files)
+    settled = tuple(case_of(case.model, case.observations) for case in cases)
+    return Study(settled, selection.dropped, notes, files, tuple(tables), selection.kept)
 
 
 def case_of(model: Model, observations: Observations) -> Case:

@@ -1,7 +1,7 @@
 """First choices that a column's values suggest: where its words stand, and how a target scatters."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,23 +16,49 @@ _COUNT_WORDS = {"count", "counts", "number", "num", "n"}
 class Noise:
     family: str  # As it is written after the ~.
     reason: str
+    has_zeros: bool = False
 
 
 def noise_of(target: Survey) -> Noise:
     y, name = target.present, target.name
+    if target.unordered:
+        reason = (
+            f"{name} holds classes. If they have an order, list them from low to high as LEVELS, and use ordinal(?)."
+        )
+        return Noise("categorical(?)", reason)
+    if target.has_classes:
+        return Noise("ordinal(?)", f"{name} holds grades, listed from low to high, and the rules conclude them.")
     if target.is_binary:
         return Noise("bernoulli", f"{name} has two outcomes, so the rules give a chance.")
     if _is_count(target):
         if y.var() <= 1.5 * y.mean():
             return Noise("poisson", f"{name} looks like a count, so the rules give its mean.")
         return Noise("negative_binomial(?)", f"{name} looks like a count, and varies more than a Poisson count does.")
+    can_have_zeros = y.min() == 0 and len(np.unique(y)) > 2
+    if y.max() < 1 and (y.min() > 0 or can_have_zeros):
+        return _with_zeros(target, "beta(?)", f"{name} looks like a share, between 0 and 1, so the rules give its mean")
     is_skewed = y.min() >= 0 and np.mean(((y - y.mean()) / y.std()) ** 3) > 1
     # Whether a lognormal would fit the column as a whole better than a normal.
     if is_skewed and y.min() > 0 and np.log(y).std() * np.exp(np.log(y).mean()) < y.std():
         return Noise("lognormal(?)", f"{name} is above 0 with a long upper tail, so the rules give its median.")
-    if is_skewed and y.min() == 0:
-        return Noise("normal(?)", f"{name} has a long upper tail, but also zeros, which lognormal cannot give.")
+    if is_skewed and can_have_zeros:
+        return _with_zeros(target, "gamma(?)", f"{name} has a long upper tail, but also zeros. The rules give its mean")
     return Noise("normal(?)", f"{name} looks like a measurement, so the rules give its mean.")
+
+
+def _with_zeros(target: Survey, family: str, reason: str) -> Noise:
+    if target.present.all():
+        return Noise(family, f"{reason}.")
+    reason += " where it is not 0. For rules to give the chance of a zero too, name another output after ZEROS."
+    return Noise(f"{family} ZEROS ?", reason, has_zeros=True)
+
+
+def governed_part(target: Survey) -> Survey:
+    """The target without the zeros that have a chance of their own, of which the rules say nothing."""
+    assert target.values is not None
+    if not noise_of(target).has_zeros:
+        return target
+    return replace(target, values=np.where(target.values == 0, np.nan, target.values))
 
 
 def _is_count(target: Survey) -> bool:
@@ -47,21 +73,27 @@ def _is_count(target: Survey) -> bool:
 
 def input_marks(x: Array) -> list[float]:
     """Two or three rising marks, for values that are not all the same."""
+    return _readable(_usual_values(x), [0.0] if x.min() >= 0 else [])
+
+
+def _usual_values(x: Array) -> list[float]:
     marks = set(np.quantile(x, _SHARES, method="nearest").tolist())
     if len(marks) == 1:  # Most rows hold one value. The words must also tell the others from it.
         (usual,) = marks
         marks |= {float(np.quantile(rest, 0.5, method="nearest")) for rest in (x[x < usual], x[x > usual]) if len(rest)}
-    return _readable(sorted(marks), [0.0] if x.min() >= 0 else [])
+    return sorted(marks)
 
 
 def output_marks(target: Survey) -> list[float]:
     """Where the rules' conclusions may lie. They are means, which need not be values that a row can have."""
-    y = target.present
+    y = governed_part(target).present
     mean = float(y.mean())
     if target.is_binary:  # The odds of the whole column, and a quarter and four times those.
         return _readable([factor * mean / (1 + (factor - 1) * mean) for factor in (0.25, 1, 4)], [0.0, 1.0])
     if y.min() == 0 == np.median(y):
         return _readable([mean / 3, mean, min(3 * mean, float(y.max()))], [0.0])
+    if y.min() > 0 and y.max() < 1:
+        return _readable(_usual_values(y), [0.0, 1.0])
     return input_marks(y)
 
 

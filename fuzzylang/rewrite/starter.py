@@ -11,7 +11,8 @@ from fuzzylang.data.table import Table, fold
 from fuzzylang.diagnostics import FuzzylangError, Source, count, error, number
 from fuzzylang.diagnostics.layout import printable
 from fuzzylang.diagnostics.wording import rounded_outward
-from fuzzylang.rewrite.defaults import input_marks, noise_of, output_marks
+from fuzzylang.rewrite.defaults import governed_part, input_marks, noise_of, output_marks
+from fuzzylang.rewrite.hints import censoring_flag, censoring_hint, grouping_hint
 from fuzzylang.rewrite.survey import Survey, surveyed
 from fuzzylang.syntax import tree
 from fuzzylang.syntax.entries import Entry
@@ -32,18 +33,23 @@ class Starter:
     files: dict[str, str]
 
 
-def starter(table: Table, target: str, data: tree.Data | None, with_table: bool = False) -> Starter:
+def starter(
+    table: Table, target: str, data: tree.Data | None, with_table: bool = False, levels: Sequence[str] = ()
+) -> Starter:
     place = table.find(target, None)
-    columns = surveyed(table, place)
+    columns = surveyed(table, place, levels)
     output = columns[place]
     inputs = [column for column in columns if column.values is not None and column is not output]
-    if output.values is None or len(output.levels) > 2:
-        reason = output.trouble or f"{len(output.levels)} different words"
-        remedy = "the target must be a number, or a choice between two words"
-        raise FuzzylangError(error(f"{output.header} cannot be the target: {reason}", table.place(place), remedy))
+    if output.values is None:
+        remedy = "the target must be a number, or a choice among a few words"
+        raise FuzzylangError(
+            error(f"{output.header} cannot be the target: {output.trouble}", table.place(place), remedy)
+        )
     if not inputs:
         raise FuzzylangError(error(f"{table.name} has no other column that could be an input", table.name, "add one"))
-    terms = {column.name: _input_terms(column) for column in inputs} | {output.name: _named(output_marks(output))}
+    terms = {column.name: _input_terms(column) for column in inputs} | {output.name: _output_terms(output)}
+    flag = censoring_flag(inputs, output)
+    hints = [censoring_hint(flag, output), grouping_hint(table, columns, output)]
     variables = [
         "# What the words mean. Every rule file here includes this one, so that only their rules differ.",
         "# Each word holds most fully near its mark after AT. The marks and the ranges were taken from the",
@@ -53,8 +59,10 @@ def starter(table: Table, target: str, data: tree.Data | None, with_table: bool 
         *(_input_line(column, terms[column.name]) for column in inputs),
         "",
         *_output_lines(output, terms[output.name]),
+        *(line for hint in hints if hint for line in ("", *_comment(hint))),
     ]
-    files = {VARIABLES_FILE: variables, RULES_FILE: _rules(inputs, output, terms)}
+    causes = [column for column in inputs if column is not flag] or inputs
+    files = {VARIABLES_FILE: variables, RULES_FILE: _rules(causes, output, terms)}
     if with_table:
         note = (
             "More rules, a row for each. A cell holds a word or a test such as > 4, and an empty one means any "
@@ -73,6 +81,10 @@ def _input_terms(column: Survey) -> Marks:
     if column.levels or column.is_binary:
         return {word: float(k) for k, word in enumerate(column.levels or ("NO", "YES"))}
     return _named(input_marks(column.present))
+
+
+def _output_terms(column: Survey) -> Marks:
+    return _input_terms(column) if column.has_classes else _named(output_marks(column))
 
 
 def _comment(text: str) -> list[str]:
@@ -104,16 +116,18 @@ def _input_line(column: Survey, marks: Marks) -> str:
 
 
 def _output_lines(column: Survey, marks: Marks) -> list[str]:
-    noise, options = noise_of(column), _range_and_terms(column.present, marks, " AS singletons")
+    noise = noise_of(column)
+    likelihood = ["", *_comment(noise.reason), f"LIKELIHOOD {column.name} ~ {noise.family}"]
+    if column.has_classes:
+        return [_declared("OUTPUT", column), *likelihood]
+    options = _range_and_terms(column.present, marks, " AS singletons")
     event = f'"{column.levels[1]}"' if column.levels else "a yes"
     meaning = f"the chance of {event}" if column.is_binary else "one value"
     usual = list(marks.values())[1] if len(marks) == 3 else sum(marks.values()) / 2
     return [
         *_comment(f"Each word is {meaning}, learned near its mark. DEFAULT is for a row where no rule applies."),
         f"{_declared('OUTPUT', column)} {options} DEFAULT {_exact(usual)}",
-        "",
-        *_comment(noise.reason),
-        f"LIKELIHOOD {column.name} ~ {noise.family}",
+        *likelihood,
     ]
 
 
@@ -133,13 +147,28 @@ def _effects(column: Survey, marks: Marks, output: Survey) -> tuple[float, Array
     return float(sizes @ means**2 - by_chance), means
 
 
+def _class_effects(column: Survey, marks: Marks, output: Survey) -> tuple[float, Array]:
+    """Chi-squared between the input's terms and the target's words, beyond chance, and each term's commonest word."""
+    assert column.values is not None and output.values is not None
+    both, places = ~np.isnan(column.values + output.values), list(marks.values())
+    degrees = np.array([np.interp(column.values[both], places, unit) for unit in np.eye(len(places))])
+    counts = degrees @ np.eye(len(output.levels))[output.values[both].astype(int)]
+    expected = np.maximum(np.outer(counts.sum(axis=1), counts.sum(axis=0)) / max(both.sum(), 1), 1e-9)
+    by_chance = (len(places) - 1) * (len(output.levels) - 1)
+    return float(np.sum((counts - expected) ** 2 / expected) - by_chance), counts.argmax(axis=1)
+
+
 def _rules(inputs: Sequence[Survey], output: Survey, terms: dict[str, Marks]) -> list[str]:
-    effects = {column.name: _effects(column, terms[column.name], output) for column in inputs}
+    measure, part = _class_effects if output.unordered else _effects, governed_part(output)
+    effects = {column.name: measure(column, terms[column.name], part) for column in inputs}
     chosen = max(inputs, key=lambda column: effects[column.name][0])
-    means, conclusions = effects[chosen.name][1], list(terms[output.name])
-    steps = np.rint((len(conclusions) - 1) * (means - means.min()) / (np.ptp(means) or 1)).astype(int)
+    steps, conclusions = effects[chosen.name][1], list(map(quoted, terms[output.name]))
+    if output.has_classes and not output.unordered:  # From mean ranks back to grades.
+        steps = np.quantile(output.present, np.clip((1 + steps / len(output.present)) / 2, 0, 1), method="nearest")
+    elif not output.unordered:
+        steps = np.rint((len(conclusions) - 1) * (steps - steps.min()) / (np.ptp(steps) or 1))
     rules = [
-        f"R{k + 1}: IF {chosen.name} IS {quoted(term)} THEN {output.name} IS {conclusions[steps[k]]}"
+        f"R{k + 1}: IF {chosen.name} IS {quoted(term)} THEN {output.name} IS {conclusions[int(steps[k])]}"
         for k, term in enumerate(terms[chosen.name])
     ]
     # Only a hint, because search cannot drop a rule that decides which rows count.

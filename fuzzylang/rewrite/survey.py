@@ -10,6 +10,7 @@ import numpy as np
 
 from fuzzylang.arrays import Array
 from fuzzylang.data.cells import is_missing, is_numeric
+from fuzzylang.data.dates import holds_dates
 from fuzzylang.data.numbers import as_word, numbers
 from fuzzylang.data.table import Table, fold
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, listing, warning
@@ -20,7 +21,7 @@ _MOST_WORDS = 12
 _MOST_COMMON_WORDS, _ROWS_A_WORD = 30, 5
 _SHORTEST_COUNTER = 10
 _SCALES = (
-    "none, nil, very low, low, lo, medium, med, mid, middle, moderate, high, hi, very high",
+    "none, nil, least, very low, low, lo, medium, med, mid, middle, moderate, high, hi, very high, most",
     "very poor, bad, poor, negative, fair, neutral, average, avg, good, positive, very good, excellent",
     "none, nil, small, medium, large",
     "none, nil, slight, mild, minor, moderate, major, severe, critical",
@@ -57,11 +58,21 @@ class Survey:
     def is_binary(self) -> bool:
         return set(np.unique(self.present)) == {0, 1}
 
+    @property
+    def has_classes(self) -> bool:
+        """Whether, as a target, it holds grades or categories."""
+        return len(self.levels) > 2
 
-def surveyed(table: Table, target: int) -> list[Survey]:
+
+def surveyed(table: Table, target: int, levels: Sequence[str] = ()) -> list[Survey]:
+    """`levels` are the target's words from low to high, if the user has given them."""
     columns: list[Survey] = []
     for k, header in enumerate(table.headers):
-        found = _survey(table, k, _name(header, [column.name for column in columns]), k == target)
+        name = _name(header, [column.name for column in columns])
+        if k == target and levels:
+            found = _varying(Survey(header, name, numbers(table, k, levels).values, tuple(levels)))
+        else:
+            found = _survey(table, k, name, k == target)
         if k != target and found.values is not None and sum(c.values is not None for c in columns) >= _MOST_INPUTS:
             found = Survey(header, found.name, trouble=f"past the first {_MOST_INPUTS} columns")
         columns.append(found)
@@ -97,7 +108,7 @@ def _survey(table: Table, column: int, name: str, is_target: bool) -> Survey:
     if not header or table.matches(header) != [column]:
         return replace(blank, trouble="its header is repeated" if header else "it has no header")
     sample = [cell for cell in cells if not is_missing(cell)][:1000]
-    is_figures = sum(map(is_numeric, sample)) > len(sample) / 2
+    is_figures = sum(map(is_numeric, sample)) > len(sample) / 2 or holds_dates(table, column)
     says_nothing = not is_figures and any(isinstance(cell, str) and fold(cell) in _NOTHING for cell in cells)
     try:
         read = None if says_nothing else numbers(table, column)
@@ -109,11 +120,24 @@ def _survey(table: Table, column: int, name: str, is_target: bool) -> Survey:
             return replace(blank, trouble="see the warning", notes=(fault,))
         read = None
     found = replace(blank, values=read.values, notes=read.notes) if read else _of_words(table, column, blank, is_target)
-    if found.values is None:
+    found = _varying(found)
+    if found.values is None or is_target or found.levels or not _names_things(found):
         return found
-    if len(np.unique(found.present)) < 2:
-        return replace(blank, trouble="it never changes" if len(found.present) else "it is empty")
-    return found if is_target or found.levels or not _names_things(found) else _of_codes(table, column, found)
+    return _of_codes(table, column, found)
+
+
+def _varying(column: Survey) -> Survey:
+    if column.values is None or len(np.unique(column.present)) > 1:
+        return column
+    return Survey(column.header, column.name, trouble="it never changes" if len(column.present) else "it is empty")
+
+
+def _scale(words: Sequence[str]) -> Sequence[str]:
+    """Words from low to high that include these, if their order is plain: a known scale, or 1 poor, 2 fair."""
+    numbered = {int(match[1]): word for word in words if (match := re.match(r"([0-9]{1,2})[ .:)=-]+[^\W\d]", word))}
+    if numbered and len(numbered) == len(words) and max(numbered) - min(numbered) < len(words):
+        return [numbered[k] for k in sorted(numbered)]
+    return next((scale for scale in (text.split(", ") for text in _SCALES) if set(words) <= set(scale)), ())
 
 
 def _is_few(words: int, rows: int) -> bool:
@@ -132,14 +156,15 @@ def _of_words(table: Table, column: int, blank: Survey, is_target: bool) -> Surv
     words = [word for word, _ in counts.most_common()] if is_target else list(counts)
     if is_target and len(set(words) - _AMBIGUOUS) >= 2:
         words = [word for word in words if word not in _AMBIGUOUS]
-    scale = next((scale for scale in (text.split(", ") for text in _SCALES) if set(words) <= set(scale)), None)
+    scale = _scale(words)
     levels = tuple(spellings[word] for word in scale or words if word in words)
     notes = []
     if doubtful := [spellings[word] for word in words if word in _AMBIGUOUS]:
         message = f"{listing(doubtful, 'or')} is kept as one of the words of {blank.header}"
         notes.append(warning(message, table.place(column), "if it means a missing value, take it out of their list"))
     values = numbers(table, column, levels).values
-    return replace(blank, values=values, levels=levels, unordered=not scale and not is_target, notes=tuple(notes))
+    unordered = not scale and (not is_target or len(levels) > 2)
+    return replace(blank, values=values, levels=levels, unordered=unordered, notes=tuple(notes))
 
 
 def _names_things(column: Survey) -> bool:
