@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from fuzzylang.analysis.forecasts import mean_chances
 from fuzzylang.api.comparisons import this_run
 from fuzzylang.api.fits import Comparison, Fit
 from fuzzylang.api.models import load, parse
@@ -19,11 +20,12 @@ from fuzzylang.comparison.comparing import compare
 from fuzzylang.comparison.doubts import account, remedy
 from fuzzylang.data.cells import TRUTH, is_missing
 from fuzzylang.data.numbers import as_word
-from fuzzylang.data.observations import select
+from fuzzylang.data.observations import Observations
 from fuzzylang.data.sources import read_table
 from fuzzylang.diagnostics import FuzzylangError, FuzzylangWarning, count, listing, rows_phrase
 from fuzzylang.diagnostics.extras import require
 from fuzzylang.fitting.cases import bind
+from fuzzylang.fitting.new_rows import select_inputs
 from fuzzylang.fitting.predictive import checked_means
 from fuzzylang.model.expressions import Ref, references
 from fuzzylang.model.parts import Model, Output
@@ -56,7 +58,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         with suppress(FuzzylangError, TypeError):  # A faulty model is for `fit` to report.
             model = self._loaded()
-            tags.input_tags.string = tags.input_tags.categorical = any(variable.levels for variable in model.inputs)
+            tags.input_tags.string = tags.input_tags.categorical = _reads_words(model)
             tags.input_tags.allow_nan = any(variable.optional for variable in model.inputs)
             tags.target_tags.multi_output = len(model.scored) > 1
             tags.target_tags.single_output = len(model.scored) <= 1
@@ -71,13 +73,17 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         return unobserved(require_rules(model), hidden)
 
     def _fit(self, model: Model, X: Any, y: Array) -> None:
-        """`y` is rows by scored outputs."""
+        """`y` is rows by scored outputs. It holds numbers, or the words of grades and categories."""
         X = self._validated(X, model)
         if len(X) != len(y):
             raise ValueError(f"X has {count(len(X), 'row')}, but y has {len(y):,}")
         names = _column_names(model, X)
         # The outputs are read under names that no column of X can have.
-        outputs = tuple(replace(output, column=Ref(f"y: {output.name}"), levels=()) for output in model.outputs)
+        worded = {output.name for output, law in model.scored if law.family.has_classes}
+        outputs = tuple(
+            replace(o, column=Ref(f"y: {o.name}"), levels=o.levels if o.name in worded or o.unordered else ())
+            for o in model.outputs
+        )
         observed = {f"y: {output.name}": column for (output, _), column in zip(model.scored, y.T, strict=True)}
         study = bind([replace(model, outputs=outputs)], _by_name(X, names) | observed)
         _require_complete([row for entry in study.dropped for row in entry.rows])
@@ -97,22 +103,30 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         """A DataFrame as it is, and anything else as an array. Only the columns that are read must be complete."""
         if _is_named(X):
             return X
-        has_words = any(variable.levels for variable in model.inputs)
-        return check_array(X, dtype=None if has_words else "numeric", ensure_all_finite=False, estimator=self)
+        return check_array(X, dtype=None if _reads_words(model) else "numeric", ensure_all_finite=False, estimator=self)
 
-    def _means(self, X: Any) -> Array:
-        """Outputs by rows, averaged over the posterior."""
+    def _rows(self, X: Any) -> Observations:
         check_is_fitted(self, "fit_")
         X = self._validated(X, self._model)
         if not _is_named(X) and X.shape[1] != self.n_features_in_:
             expected = f"{self.n_features_in_} features as input: {listing(self._names)}"
             raise ValueError(f"X has {X.shape[1]} features, but {type(self).__name__} is expecting {expected}")
-        selection = select([(read_table(_by_name(X, self._names)), self._model.inputs)])
+        selection = select_inputs([self._model], read_table(_by_name(X, self._names)))
         _require_complete([row for entry in selection.dropped for row in entry.rows])
         if self._record.status != "ok":
             message = f"these predictions are in doubt, since {account(self._record)}; {remedy(self._record)}"
-            warnings.warn(message, ConvergenceWarning, stacklevel=3)
-        means, swayed = checked_means(self._record, selection.observations[0])
+            warnings.warn(message, ConvergenceWarning, stacklevel=4)
+        return selection.observations[0]
+
+    def _chances(self, X: Any) -> Array:
+        """Rows by the output's classes, averaged over the posterior."""
+        seen = self._rows(X)
+        return np.asarray(np.clip(mean_chances(self._record, seen, 0), 0.0, 1.0))
+
+    def _means(self, X: Any) -> Array:
+        """Outputs by rows, averaged over the posterior."""
+        seen = self._rows(X)
+        means, swayed = checked_means(self._record, seen)
         if swayed.any():
             where = rows_phrase(np.flatnonzero(swayed).tolist())
             message = f"a few extreme draws decide the mean in {where}: fuzzylang.predict gives intervals to go by"
@@ -122,6 +136,10 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     def _require_target(self, y: Any) -> None:
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None")
+
+
+def _reads_words(model: Model) -> bool:
+    return any(variable.levels or variable.is_grouping for variable in model.inputs)
 
 
 def _is_named(X: Any) -> bool:
@@ -159,9 +177,13 @@ class FuzzyRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
         self._require_target(y)
         model = self._loaded()
         names = [output.name for output, _ in model.scored]
+        for output in (output for output, law in model.scored if law.family.has_classes):
+            remedy = "use FuzzyClassifier" if len(names) == 1 else "use fuzzylang.fit and fuzzylang.predict"
+            raise ValueError(f"{output.name} is a grade or a category, which has no mean to predict: {remedy}")
         if _is_named(y) and sorted(y.columns) == sorted(names):
             y = y[names]
-        y = check_array(y, dtype=float, ensure_2d=False, input_name="y")
+        finite = "allow-nan" if len(names) > 1 else True  # Among several outputs, an empty cell costs only itself.
+        y = check_array(y, dtype=float, ensure_2d=False, ensure_all_finite=finite, input_name="y")
         if y.size != len(y) * len(names):
             raise ValueError(f"y must have {count(len(names), 'column')} ({listing(names)}), not the shape {y.shape}")
         self._fit(model, X, y if len(names) > 1 else column_or_1d(y, warn=True)[:, None])
@@ -173,46 +195,79 @@ class FuzzyRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
 
 
 class FuzzyClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
-    """For two classes. The model's one output needs a bernoulli likelihood."""
+    """The model's one output needs a bernoulli, ordinal or categorical likelihood."""
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
+        with suppress(FuzzylangError, TypeError):
+            tags.classifier_tags.multi_class = any(law.classes > 2 for _, law in self._loaded().scored)
         return tags
 
     def fit(self, X: Any, y: Any) -> Self:
         self._require_target(y)
         model = self._loaded()
         (output, law), *others = model.scored
-        if others or not law.family.is_binary:
-            line = f"LIKELIHOOD {output.name} ~ bernoulli"
-            raise ValueError(f"a classifier needs one output with a yes/no likelihood: {line}")
+        if others or not (law.family.is_binary or law.family.has_classes):
+            choices = f"LIKELIHOOD {output.name} ~ bernoulli, LEVELS with ordinal(?), or CATEGORIES"
+            raise ValueError(f"a classifier needs one output that has classes: {choices}")
         y = column_or_1d(y, warn=True)
-        classes = _two_classes(y)
-        positive = _positive_class(classes.tolist(), output)
-        self._fit(model, X, (y == classes[positive]).astype(float)[:, None])
-        self.classes_, self._positive = classes, positive
+        if law.family.is_binary:
+            classes = _two_classes(y)
+            codes = np.array([0, 1] if _positive_class(classes.tolist(), output) else [1, 0])
+            values = codes.astype(float)
+        else:
+            classes, codes = _many_classes(y, output)
+            values = np.array(output.levels, dtype=object)[codes]
+        self._fit(model, X, values[np.searchsorted(classes, y)][:, None])
+        self.classes_, self._codes = classes, codes
         return self
 
     def predict_proba(self, X: Any) -> Array:
-        chance = np.clip(self._means(X)[0], 0.0, 1.0)
-        return np.column_stack([1 - chance, chance] if self._positive else [chance, 1 - chance])
+        return self._chances(X)[:, self._codes]
 
     def predict(self, X: Any) -> Any:
         chances = self.predict_proba(X)
         return self.classes_[chances.argmax(axis=1)]
 
 
-def _two_classes(y: Any) -> Any:
+def _classes_in(y: Any) -> Any:
     # In a list of words, NumPy turns a NaN into the word "nan". Other words, such as "none", can be classes.
     gaps = [k for k, label in enumerate(y) if (label in ("", "nan") if isinstance(label, str) else is_missing(label))]
     if gaps:
         raise ValueError(f"y has no class in {rows_phrase(gaps)}: leave out the rows where it is NaN or empty")
-    classes = np.unique(check_array(y, dtype=None, ensure_2d=False, input_name="y"))
+    return np.unique(check_array(y, dtype=None, ensure_2d=False, input_name="y"))
+
+
+def _many_classes(y: Any, output: Output) -> tuple[Any, Any]:
+    """All the output's classes, sorted and spelt as in y, and the place of each among the output's words."""
+    found, levels = _classes_in(y), [as_word(level) for level in output.levels]
+    spelt = {as_word(label): label for label in found.tolist()}
+    is_numeric = found.dtype.kind in "iuf"
+    if len(spelt) == len(found) and spelt.keys() <= set(levels):
+        labels = [spelt.get(word, level) for word, level in zip(levels, output.levels, strict=True)]
+        with suppress(ValueError):  # Among numbers, a class that y lacks must be a number too.
+            classes = np.array(labels, dtype=found.dtype if is_numeric or len(found) == len(levels) else None)
+            return np.sort(classes), np.argsort(classes)
+    elif is_numeric and np.isin(found, range(len(levels))).all():
+        meanings = listing((f"{code} as {level}" for code, level in enumerate(output.levels)), "and")
+        warnings.warn(f"y is read with {meanings}: to be sure, give it as words", FuzzylangWarning, stacklevel=3)
+        return np.arange(len(levels), dtype=found.dtype), np.arange(len(levels))
+    raise ValueError(
+        f"y holds {listing(map(str, found), 'and', most=8)}, but the classes of {output.name} are "
+        f"{listing(output.levels, 'and')}: give y as those words"
+    )
+
+
+def _two_classes(y: Any) -> Any:
+    classes = _classes_in(y)
     if len(classes) != 2:
         found = "1 class" if len(classes) == 1 else f"{len(classes)} classes"
         kind = " It looks continuous: try FuzzyRegressor." if y.dtype.kind == "f" and (y % 1).any() else ""
-        raise ValueError(f"Only binary classification is supported, and y holds {found}.{kind}")
+        kind = kind or (" For more, give the output CATEGORIES, or LEVELS and ordinal(?)." if len(classes) > 2 else "")
+        raise ValueError(
+            f"Only binary classification is supported. The likelihood is bernoulli, and y holds {found}.{kind}"
+        )
     return classes
 
 

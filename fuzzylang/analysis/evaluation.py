@@ -11,14 +11,27 @@ from fuzzylang.comparison.prior_checks import uncovered
 from fuzzylang.compiler.code import Code
 from fuzzylang.compiler.kernel import checked_outputs
 from fuzzylang.compiler.lower import lower
+from fuzzylang.data.cells import is_empty
 from fuzzylang.data.observations import Observations, dropped_notes, select
 from fuzzylang.data.table import Table
-from fuzzylang.diagnostics import Diagnostic, FuzzylangError, error, listing, number, raise_errors, rows_phrase, suggest
+from fuzzylang.diagnostics import (
+    Diagnostic,
+    FuzzylangError,
+    error,
+    listing,
+    number,
+    raise_errors,
+    rows_phrase,
+    suggest,
+    warning,
+)
 from fuzzylang.diagnostics.settings import assignment, setting
 from fuzzylang.interpreter.expressions import evaluate
 from fuzzylang.model.expressions import references
-from fuzzylang.model.parts import Model, Variable
+from fuzzylang.model.families import ORDINAL
+from fuzzylang.model.parts import Model, Output, Variable
 from fuzzylang.model.usage import for_prediction
+from fuzzylang.syntax.quoting import numbered
 
 
 @dataclass(frozen=True)
@@ -36,6 +49,23 @@ def cells(variable: Variable, values: Array, as_words: bool = True) -> list[floa
             for v in values.tolist()
         ]
     return [None if value != value else value for value in values.tolist()]
+
+
+def output_cells(output: Output, values: Array) -> list[float | str | None]:
+    """An output with no noise. A category is a word, and so is a grade: the one that the value is nearest to."""
+    if _is_graded(output):
+        return cells(output, np.clip(np.ceil(values - 0.5), 0, len(output.levels) - 1))
+    return cells(output, values, as_words=output.unordered)
+
+
+def _is_graded(output: Output) -> bool:
+    return output.likelihood is not None and output.likelihood.family is ORDINAL
+
+
+def group_cells(table: Table, group: Variable) -> list[float | str | None]:
+    """The labels as the table has them."""
+    column = table.columns[table.find(next(references(group.column)), group.span)]
+    return [None if is_empty(cell) else str(cell) for cell in column]
 
 
 def named_parameters(model: Model, given: Mapping[str, float]) -> dict[str, float]:
@@ -63,7 +93,7 @@ def named_parameters(model: Model, given: Mapping[str, float]) -> dict[str, floa
 def outputs_at(
     model: Model, theta: Mapping[str, float], seen: Observations
 ) -> tuple[dict[str, Array], list[Diagnostic]]:
-    """Each output on each row, and warnings about the rows where no rule fires."""
+    """Each output on each row, and warnings about the rows where no rule fires. There a category is NaN."""
     model = for_prediction(model)
     vector = np.array([theta[name] for name in model.parameter_names])
     values, covered = checked_outputs(model, Code(lower(model)), vector, seen.stacked(model.inputs))
@@ -74,7 +104,13 @@ def outputs_at(
             message = f"{output.name} has no value in {rows} of {seen.source}"
             remedy = "its arithmetic overflows, divides by 0, or takes the log or root of too small a number"
             raise FuzzylangError(error(message, output.span, remedy))
-        notes += uncovered(output, seen.rows[fired == 0].tolist())
+        silent = seen.rows[fired == 0].tolist()
+        if output.unordered and silent:
+            column[fired == 0] = np.nan
+            message = f"no rule for {output.name} fires in {rows_phrase(silent)}, so no category leads there"
+            notes.append(warning(message, output.span, "add a rule for such cases, or an OTHERWISE"))
+        else:
+            notes += uncovered(output, silent)
     return {output.name: column for output, column in zip(model.predicted, values, strict=True)}, notes
 
 
@@ -91,9 +127,12 @@ def evaluate_rows(model: Model, table: Table, given: Mapping[str, float]) -> She
     selection = select([(table, fixed.inputs)])
     notes = [*selection.notes, *dropped_notes(selection, table.name, "have no output")]
     outputs, silences = outputs_at(model, theta, selection.observations[0])
-    columns = {}
+    columns: dict[str, list[float | str | None]] = {}
     for variable in model.inputs:
         with suppress(FuzzylangError):  # An input that nothing uses is shown only if it can be read.
+            if variable.is_grouping:
+                columns.setdefault(next(references(variable.column)), group_cells(table, variable))
+                continue
             own = (
                 select([(table, [variable])])
                 if variable.name not in (v.name for v in fixed.inputs) or selection.dropped
@@ -101,7 +140,10 @@ def evaluate_rows(model: Model, table: Table, given: Mapping[str, float]) -> She
             )
             columns[variable.name] = cells(variable, _spread(own.observations[0].values[variable.name], own.kept))
     for output in model.outputs:
-        columns[output.name] = cells(output, _spread(outputs[output.name], selection.kept), as_words=False)
+        columns[output.name] = output_cells(output, _spread(outputs[output.name], selection.kept))
+    for output in filter(_is_graded, model.outputs):
+        name = numbered(f"{output.name}_score", set(columns))
+        columns[name] = cells(output, _spread(outputs[output.name], selection.kept), as_words=False)
     return Sheet(columns, (*notes, *silences))
 
 

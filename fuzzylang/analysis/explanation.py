@@ -7,18 +7,21 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from fuzzylang.analysis.forecasts import mean_chances
 from fuzzylang.analysis.validation import leave_one_out
 from fuzzylang.arrays import Array
 from fuzzylang.comparison.comparing import Settings
 from fuzzylang.comparison.ranking import Ranking
-from fuzzylang.data.observations import Observations, dropped_notes, select
+from fuzzylang.data.observations import Observations, dropped_notes
 from fuzzylang.data.table import Table
 from fuzzylang.diagnostics import FuzzylangError, error
 from fuzzylang.fitting.cases import Case, aligned
 from fuzzylang.fitting.fit import Fit
+from fuzzylang.fitting.new_rows import in_new_group, select_inputs, uncensored
 from fuzzylang.fitting.predictive import checked_means, row_chunks, weighted_draws
 from fuzzylang.interpreter.inference import known_values, strengths
-from fuzzylang.model.parts import Rule
+from fuzzylang.interpreter.likelihoods import censoring
+from fuzzylang.model.parts import Rule, Variable
 from fuzzylang.model.usage import essential
 
 _DRAWS = 200
@@ -43,7 +46,9 @@ class DecidingRow:
     row: int
     log_ratio: float  # Of the leader's density for this row to the runner-up's, each fitted without it.
     observed: float
-    predictions: dict[str, float]
+    predictions: dict[str, float]  # Means. For a grade or a category, the chances of the one observed.
+    word: str | None = None  # That grade or category.
+    censored: int = 0  # 1 if the true value lies above the observed one, and -1 if at or below.
 
 
 @dataclass(frozen=True)
@@ -64,10 +69,13 @@ class DecidingRows:
 class CaseExplanation:
     model: str
     inputs: dict[str, float]
-    predictions: dict[str, float]
+    predictions: dict[str, float | str]  # The mean, or the likeliest grade or category.
     strengths: dict[str, float]  # By rule, averaged over the posterior.
     texts: dict[str, str]
     swayed: bool  # Whether a few extreme draws decide a prediction.
+    words: dict[str, str]  # Of the inputs that have them.
+    chances: dict[str, dict[str, float]]  # Of each grade or category, by output.
+    group: str | None  # "known" or "new", if the model has groups.
 
 
 def rule_text(rule: Rule) -> str:
@@ -124,14 +132,20 @@ def deciding_rows(ranking: Ranking, settings: Settings | None) -> DecidingRows |
     first, second = ranking.models[:2]
     ours, theirs = leave_one_out([first, second], settings)
     ratios = ours.log_densities - theirs.log_densities
-    their_means = aligned(first.case, second.case, theirs.means)
+    (output, law), *others = first.case.model.scored
+    shown = np.array([ours.means[0], aligned(first.case, second.case, theirs.means)[0]])
+    if law.family.has_classes:
+        shown = np.exp([ours.log_densities, theirs.log_densities]) * (np.nan if others else 1.0)
+    sides = np.broadcast_to(censoring(first.case.model, law, first.case.observations.values), first.rows)
     numbers, observed = first.case.observations.rows, first.case.observed[0]
     rows = [
         DecidingRow(
             int(numbers[i]),
             float(ratios[i]),
             float(observed[i]),
-            {first.name: float(ours.means[0, i]), second.name: float(their_means[0, i])},
+            {first.name: float(shown[0, i]), second.name: float(shown[1, i])},
+            _word(output, observed[i]) if law.family.has_classes else None,
+            int(sides[i]),
         )
         for i in np.argsort(-np.abs(ratios), kind="stable")
     ]
@@ -139,11 +153,15 @@ def deciding_rows(ranking: Ranking, settings: Settings | None) -> DecidingRows |
     return DecidingRows(first.name, second.name, -second.log_bayes_factor, rows, unsure, swayed)
 
 
+def _word(variable: Variable, value: float) -> str | None:
+    return variable.levels[int(value)] if value in range(len(variable.levels)) else None
+
+
 def explain_case(fit: Fit, row: int | None, given: Table | None) -> CaseExplanation:
     """Of a row of the fitted data, or of the one row of a table."""
     model, seen = fit.case.model, fit.case.observations
     if given:
-        selection = select([(given, model.inputs)])
+        selection = select_inputs([model], given)
         dropped_notes(selection, given.name, "")  # Refuses a case that lacks a value that the model needs.
         seen = selection.observations[0]
     elif row in seen.rows:
@@ -152,11 +170,22 @@ def explain_case(fit: Fit, row: int | None, given: Table | None) -> CaseExplanat
         remedy = f"the rows in use are numbered from {seen.rows[0]} to {seen.rows[-1]}, as in the file"
         raise FuzzylangError(error(f"row {row} of {seen.source} is not among those fitted", None, remedy))
     firing, (means, swayed) = _firing(fit, seen), checked_means(fit, seen, 2000)
+    inputs = {v: float(seen.values[v.name][0]) for v in uncensored(model).inputs if not v.is_grouping}
+    predictions, chances = dict(zip((output.name for output, _ in model.scored), means[:, 0].tolist(), strict=True)), {}
+    for k, (output, law) in enumerate(model.scored):
+        if law.family.has_classes:
+            each = mean_chances(fit, seen, k, 2000)[0]
+            chances[output.name] = dict(zip(output.levels, each.tolist(), strict=True))
+            predictions[output.name] = output.levels[each.argmax()]
+    group = "new" if in_new_group(fit.case, seen)[0] else "known"
     return CaseExplanation(
         fit.name,
-        {variable.name: float(seen.values[variable.name][0]) for variable in model.inputs},
-        dict(zip((output.name for output, _ in model.scored), means[:, 0].tolist(), strict=True)),
+        {variable.name: value for variable, value in inputs.items()},
+        predictions,
         {rule.label: float(firing[rule.label][1]) for rule in model.rules},
         {rule.label: rule_text(rule) for rule in model.rules},
         bool(swayed[0]),
+        {variable.name: word for variable, value in inputs.items() if (word := _word(variable, value))},
+        chances,
+        group if any(law.group for _, law in model.scored) else None,
     )

@@ -15,7 +15,7 @@ from fuzzylang.comparison.ranking import Ranked, Ranking, among_estimated
 from fuzzylang.compiler.problems import plain_problem
 from fuzzylang.diagnostics import FuzzylangError, count, error
 from fuzzylang.diagnostics.settings import setting
-from fuzzylang.fitting.cases import Case, aligned
+from fuzzylang.fitting.cases import Case, aligned, counterparts
 from fuzzylang.fitting.fit import posterior_draws
 from fuzzylang.fitting.predictive import predictive, program_of
 from fuzzylang.interpreter.priors import normal_scores
@@ -59,6 +59,7 @@ def power(ranking: Ranking, sizes: Sequence[int], simulations: int, settings: Se
         raise FuzzylangError(
             error("there is nothing to settle", None, "give at least two models that can explain the data")
         )
+    _require_simulable(models)
     if sizes[0] <= present or sizes[-1] > _MOST_ROWS:
         message = f"each size must be above the present {count(present, 'row')} and at most {_MOST_ROWS:,}"
         remedy = f"{setting('rows')} gives a total, with the present rows counted in it"
@@ -113,16 +114,39 @@ def power(ranking: Ranking, sizes: Sequence[int], simulations: int, settings: Se
     return Power(prospects, overall, simulations, len(refits), conclusion)
 
 
+def _require_simulable(models: Sequence[Ranked]) -> None:
+    for model in models:
+        for output, law in model.case.model.scored:
+            if law.conditions:
+                message = f"power cannot simulate CENSORED values of {output.name}"
+                remedy = "no model says when watching stops: make such rows with simulate, cut them, and compare"
+                raise FuzzylangError(error(message, law.span, remedy))
+            if law.group:
+                message = f"power cannot simulate the GROUPED BY of {model.name}"
+                remedy = "more rows could mean more groups or larger ones: make such rows with simulate, and compare"
+                raise FuzzylangError(error(message, law.span, remedy))
+        twins = counterparts(models[0].case, model.case) or ()
+        for (_, ours), twin in zip(models[0].case.model.scored, twins, strict=False):
+            output, theirs = model.case.model.scored[twin.index]
+            if -1 in twin.codes or (ours.classes and theirs.classes and ours.classes != theirs.classes):
+                message = f"power needs the same words for {output.name} in {models[0].name} and {model.name}"
+                raise FuzzylangError(error(message, output.span, "list the same words in both, in any order"))
+
+
 def _best_rival(scores: Array) -> Array:
     return np.stack([np.delete(scores, m, axis=1).max(axis=1) for m in range(scores.shape[1])], axis=1)
 
 
 def _future(models: Sequence[Ranked], truth: Ranked, theta: Array, size: int, rng: np.random.Generator) -> list[Case]:
-    """Each model's case with more rows: inputs drawn from the present ones, and outcomes from the truth."""
+    """Each model's case with more rows: inputs drawn from the present ones, and outcomes from the truth.
+
+    A cell is empty where it is in the row that gave the inputs.
+    """
     present = truth.rows
     chosen = np.concatenate([np.arange(present), rng.integers(present, size=size - present)])
     new_rows = truth.case.observations.subset(chosen[present:])
     outcomes = predictive(truth.case, theta[None], new_rows).observe(rng)[:, 0]
+    outcomes[np.isnan(truth.case.observed[:, chosen[present:]])] = np.nan
     cases = []
     for model in models:
         seen, values = model.case.observations.subset(chosen), {}

@@ -1,103 +1,176 @@
-"""Predictions for new rows, averaged over parameters and over models."""
+"""Predictions for new rows and for their totals, averaged over parameters and over models."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from fuzzylang.arrays import Values
-from fuzzylang.comparison.ranking import Ranked, Ranking
-from fuzzylang.data.observations import Observations, dropped_notes, select
+from fuzzylang.analysis.forecasts import Forecast, forecasts, has_tails, has_words
+from fuzzylang.arrays import Array, Values
+from fuzzylang.comparison.ranking import Ranking
+from fuzzylang.data.cells import is_empty
+from fuzzylang.data.numbers import labels
 from fuzzylang.data.table import Table
-from fuzzylang.diagnostics import Diagnostic, FuzzylangError, count, error, rows_phrase, warning
-from fuzzylang.fitting.cases import aligned, argument_faults
-from fuzzylang.fitting.fit import posterior_draws
-from fuzzylang.fitting.predictive import is_swayed, predictive, row_chunks
+from fuzzylang.diagnostics import Diagnostic, FuzzylangError, count, error, raise_errors, rows_phrase, warning
+from fuzzylang.diagnostics.settings import SettingError, setting
+from fuzzylang.fitting.cases import argument_faults
+from fuzzylang.fitting.fit import Fit
+from fuzzylang.fitting.new_rows import NewRows, in_new_group, new_rows
+from fuzzylang.fitting.predictive import is_swayed, row_chunks
 from fuzzylang.sampling.interface import generator
 
 DRAWS = 4000
-UNCOVERED, INCOMPLETE, SWAYED = "no rule fires", "an input is missing", "a few draws decide the mean"
+UNCOVERED, SWAYED, NEW_GROUP = "no rule fires", "a few draws decide the mean", "a new group"
+_MOST_TOTALS = 1000  # Each holds all its draws.
 
 
 @dataclass(frozen=True)
 class Prediction:
     weights: dict[str, float]  # Of the models in the mixture.
-    columns: dict[str, list[object]]  # The new ones, with a cell for every row of the table.
+    columns: dict[str, list[object]]  # The new ones, with a cell for every row of the table or for every total.
     notes: tuple[Diagnostic, ...]
 
 
-def predict(ranking: Ranking, table: Table, level: float, seed: int) -> Prediction:
-    shares = {model: round(model.probability * DRAWS) for model in ranking.models if model.probability * DRAWS > 0.5}
-    if not shares:
-        raise FuzzylangError(
-            error("no model makes the data possible, so none can predict", None, "run compare to see why")
+class _Mixture:
+    """The models with their numbers of draws, on the rows that all of them can predict."""
+
+    def __init__(self, ranking: Ranking, table: Table, seed: int) -> None:
+        models = [model for model in ranking.models if model.probability * DRAWS > 0.5]
+        if not models:
+            message = "no model makes the data possible, so none can predict"
+            raise FuzzylangError(error(message, None, "run compare to see why"))
+        self.weights = {model.name: model.probability for model in models}
+        self.shares: dict[Fit, int] = {model: round(model.probability * DRAWS) for model in models}
+        self.leader, self._rng = models[0].case, generator(seed, 2)
+        self.new: NewRows = new_rows([model.case.model for model in models], table)
+        pairs = [(model.case, seen) for model, seen in zip(models, self.new.observations, strict=True)]
+        raise_errors(
+            fault for c, seen in pairs for scored in c.model.scored for fault in argument_faults(c.model, *scored, seen)
         )
-    selection = select([(table, model.case.model.inputs) for model in shares])
-    notes = [*selection.notes, *dropped_notes(selection, table.name, "have no prediction")]
-    faults = [
-        fault
-        for model, seen in zip(shares, selection.observations, strict=True)
-        for output, likelihood in model.case.model.scored
-        for fault in argument_faults(model.case.model, output, likelihood, seen)
-    ]
-    if faults:
-        raise FuzzylangError(*faults)
-    rng, rows = generator(seed, 2), int(selection.kept.sum())
-    parts = [
-        _summaries(shares, [seen.subset(chunk) for seen in selection.observations], level, rng)
-        for chunk in row_chunks(rows, DRAWS)
-    ]
-    figures = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-    uncovered, swayed = figures.pop(UNCOVERED), figures.pop(SWAYED)
-    if uncovered.any():
-        where = rows_phrase(selection.observations[0].rows[uncovered].tolist())
-        message = f"no rule fires on {count(int(uncovered.sum()), 'new row')}, which get the default value: {where}"
-        notes.append(warning(message, table.name, "do not rely on them; add a rule for such cases"))
-    if swayed.any():
-        where = rows_phrase(selection.observations[0].rows[swayed].tolist())
-        message = f"a few extreme draws decide the mean in {where}, so it will vary with the seed"
-        remedy = "go by the intervals; more data, or narrower priors on the noise and the slopes, would steady it"
-        notes.append(warning(message, table.name, remedy))
-    remarks = np.select([uncovered & swayed, uncovered, swayed], [f"{UNCOVERED}; {SWAYED}", UNCOVERED, SWAYED], "")
+        is_new = np.any([in_new_group(*pair) for pair in pairs], axis=0)
+        # By note, which rows need it. They are filled in as the rows are drawn.
+        self.flags = {UNCOVERED: np.zeros_like(is_new), SWAYED: np.zeros_like(is_new), NEW_GROUP: is_new}
+
+    def stretches(self, beyond: Sequence[float] = ()) -> Iterator[tuple[slice, list[Forecast]]]:
+        width = max(law.classes for _, law in self.leader.model.scored) or 1
+        for rows in row_chunks(int(self.new.kept.sum()), DRAWS * width):
+            made, covered = forecasts(self.shares, [s.subset(rows) for s in self.new.observations], beyond, self._rng)
+            self.flags[UNCOVERED][rows] = covered < 0.5
+            if means := [q.means for each in made if not each.law.classes for q in each.quantities.values()]:
+                self.flags[SWAYED][rows] = is_swayed(np.array(means))
+            yield rows, made
+
+    def notes(self) -> Iterator[Diagnostic]:
+        yield from self.new.notes
+        seen = self.new.observations[0]
+        found = {note: seen.rows[flags].tolist() for note, flags in self.flags.items()}
+        if rows := found[UNCOVERED]:
+            message = (
+                f"no rule fires on {count(len(rows), 'new row')}, which get the default value: {rows_phrase(rows)}"
+            )
+            yield warning(message, seen.source, "do not rely on them; add a rule for such cases")
+        if rows := found[SWAYED]:
+            message = f"a few extreme draws decide the mean in {rows_phrase(rows)}, so it will vary with the seed"
+            remedy = "go by the intervals; more data, or narrower priors on the noise and the slopes, would steady it"
+            yield warning(message, seen.source, remedy)
+        if rows := found[NEW_GROUP]:
+            message = f"the fit does not know the group of {rows_phrase(rows)}, so the intervals allow for any group"
+            remedy = "a row that names no group counts as a group of its own; name a fitted group to use its offset"
+            yield warning(message, seen.source, remedy)
+
+
+def predict(ranking: Ranking, table: Table, level: float, seed: int, beyond: Sequence[float] = ()) -> Prediction:
+    mixture = _Mixture(ranking, table, seed)
+    if beyond and not any(has_tails(law) for _, law in mixture.leader.model.scored):
+        raise SettingError(f"{setting('beyond')} is for measurements and counts; each class has its chance without it")
+    parts = [[c for each in made for c in _columns(each, _ends(level))] for _, made in mixture.stretches(beyond)]
     columns: dict[str, list[object]] = {}
-    for name, values in (*figures.items(), ("note", remarks)):
-        cells = np.full(len(table.rows), INCOMPLETE if name == "note" else None, dtype=object)
-        cells[selection.kept] = values.tolist()
-        while table.matches(name):
+
+    def add(name: str, cells: Values, values: Sequence[object]) -> None:
+        cells[mixture.new.kept] = values
+        while table.matches(name) or name in columns:
             name = f"predicted_{name}"
         columns[name] = cells.tolist()
-    return Prediction({model.name: model.probability for model in shares}, columns, tuple(notes))
+
+    for pieces in zip(*parts, strict=True):
+        add(pieces[0][0], np.full(len(table.rows), None), np.concatenate([values for _, values in pieces]).tolist())
+    flags = zip(*mixture.flags.values(), strict=True)
+    remarks = ["; ".join(note for note, flag in zip(mixture.flags, row, strict=True) if flag) for row in flags]
+    add("note", mixture.new.reasons.copy(), remarks)
+    return Prediction(mixture.weights, columns, tuple(mixture.notes()))
 
 
-def _summaries(
-    shares: dict[Ranked, int], observations: Sequence[Observations], level: float, rng: np.random.Generator
-) -> dict[str, Values]:
-    """The columns for some rows, and under UNCOVERED and SWAYED whether each row needs that note."""
-    leader = next(iter(shares)).case
-    means, outcomes, covered = [], [], []
-    for (model, draws), seen in zip(shares.items(), observations, strict=True):
-        made = predictive(model.case, posterior_draws(model, draws), seen)
-        means.append(aligned(leader, model.case, made.means))
-        undefined = ~np.isfinite(means[-1]).all(axis=(0, 1))
-        if any(law.family.support.is_discrete for _, law in model.case.model.scored):
-            undefined |= (np.abs(means[-1]) > 1e18).any(axis=(0, 1))  # NumPy cannot draw such counts.
-        if undefined.any():
-            message = f"{model.name} has no finite prediction in {rows_phrase(seen.rows[undefined].tolist())}"
-            raise FuzzylangError(error(message, seen.source, "those inputs are outside what its formula can take"))
-        outcomes.append(aligned(leader, model.case, made.observe(rng)))
-        covered.append(made.covered)
-    ends = [(1 - level) / 2, (1 + level) / 2]
-    mixed = np.hstack(means)
-    columns = {UNCOVERED: np.concatenate(covered).mean(axis=0) < 0.5, SWAYED: is_swayed(mixed)}
-    for (output, law), mean, outcome in zip(leader.model.scored, mixed, np.hstack(outcomes), strict=True):
-        stem = f"{output.name}_{'probability' if law.family.is_binary else 'mean'}"
-        if law.family.is_binary and output.levels:
-            columns[f"{output.name}_{output.levels[0]}_probability"] = 1 - mean.mean(axis=0)
-            stem = f"{output.name}_{output.levels[1]}_probability"
-        columns[stem] = mean.mean(axis=0)
-        columns[f"{stem}_low"], columns[f"{stem}_high"] = np.quantile(mean, ends, axis=0)
-        if not law.family.is_binary:
-            columns[f"{output.name}_low"], columns[f"{output.name}_high"] = np.quantile(
-                outcome, ends, axis=0, method="inverted_cdf"
-            )
-    return columns
+def _ends(level: float) -> list[float]:
+    return [(1 - level) / 2, (1 + level) / 2]
+
+
+def _interval(stem: str, draws: Array, ends: list[float], is_observed: bool = False) -> Iterator[tuple[str, Values]]:
+    low, high = np.quantile(draws, ends, axis=0, method="inverted_cdf" if is_observed else "linear")
+    yield from ((f"{stem}_low", low), (f"{stem}_high", high))
+
+
+def _stem(output: str, word: str) -> str:
+    return f"{output}_{word}" if word else output
+
+
+def _columns(forecast: Forecast, ends: list[float]) -> Iterator[tuple[str, Values]]:
+    name, law, quantities = forecast.output.name, forecast.law, forecast.quantities
+    if law.family.has_classes:
+        chances = [quantity.means.mean(axis=0) for quantity in quantities.values()]
+        yield f"{name}_likeliest", np.array(list(quantities), dtype=object)[np.argmax(chances, axis=0)]
+    if law.family.is_binary:  # The first word is the no, whose interval would only repeat that of the yes.
+        quantities = {word: quantities[word] for word in (*forecast.output.levels[:2], *quantities)}
+    for k, (word, quantity) in enumerate(quantities.items()):
+        stem = f"{_stem(name, word)}_{'probability' if has_words(law) else 'mean'}"
+        yield stem, quantity.means.mean(axis=0)
+        if not (law.family.is_binary and word and k == 0):
+            yield from _interval(stem, quantity.means, ends)
+        if not has_words(law):
+            yield from _interval(name, quantity.outcomes, ends, is_observed=True)
+    for event, draws in forecast.events.items():
+        yield f"{name}_{event}_probability", draws.mean(axis=0)
+        yield from _interval(f"{name}_{event}_probability", draws, ends)
+
+
+def totals(ranking: Ranking, table: Table, level: float, seed: int, by: str | None) -> Prediction:
+    """Over all the rows, or for each value of a column. Rows share each draw, so their errors do not cancel."""
+    names, places = _divisions(table, by)
+    mixture, sums = _Mixture(ranking, table, seed), dict[str, Array]()
+    kept = mixture.new.kept
+    for rows, made in mixture.stretches():
+        members = 1.0 * (places[kept][rows, None] == np.arange(len(names)))
+        for each in made:
+            for word, quantity in each.quantities.items():
+                stem = f"{_stem(each.output.name, word)}_total"
+                sums[stem] = sums.get(stem, 0.0) + np.array([quantity.means, quantity.outcomes]) @ members
+    counted, left_out = (np.bincount(places[rows], minlength=len(names)) for rows in (kept, ~kept))
+    columns: dict[str, list[object]] = {"rows": counted.tolist(), "rows_left_out": left_out.tolist()}
+    for stem, (means, outcomes) in sums.items():
+        figures = [(f"{stem}_mean", means.mean(axis=0)), *_interval(f"{stem}_mean", means, _ends(level))]
+        figures += _interval(stem, outcomes, _ends(level), is_observed=True)
+        columns |= {
+            name: [float(x) if n else None for x, n in zip(values, counted, strict=True)] for name, values in figures
+        }
+    if by is not None:
+        columns = {f"by_{by}" if by in columns else by: names, **columns}
+    notes = list(mixture.notes())
+    for output, _ in mixture.leader.model.scored:
+        if np.isnan(mixture.leader.observations.values[output.name]).any():
+            message = f"{output.name} was empty in some fitted rows, but its total counts a value for every row"
+            notes.append(warning(message, output.span, "if an empty cell means none, write 0 there and add ZEROS"))
+    return Prediction(mixture.weights, columns, tuple(notes))
+
+
+def _divisions(table: Table, by: str | None) -> tuple[list[object], Values]:
+    """The values of the column as they first come, and each row's place among them."""
+    if by is None:
+        return [None], np.zeros(len(table.rows), int)
+    column = table.find(by, None)
+    codes = np.nan_to_num(labels(table, column).values, nan=-1.0)
+    _, firsts, places = np.unique(codes, return_index=True, return_inverse=True)
+    if len(firsts) > _MOST_TOTALS:
+        message = f"{by} has {len(firsts):,} different values, and the limit for totals is {_MOST_TOTALS:,}"
+        raise FuzzylangError(error(message, table.place(column), "add a column that puts them in bands"))
+    cells = (table.columns[column][first] for first in np.sort(firsts))
+    names = [None if is_empty(cell) else cell.item() if isinstance(cell, np.generic) else cell for cell in cells]
+    return names, np.argsort(np.argsort(firsts))[places]

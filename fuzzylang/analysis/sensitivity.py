@@ -105,9 +105,10 @@ def _one_at_a_time(leader: Fit) -> list[Variation]:
     found = [variation for choices in _choices(axes) for variation in choices]
     if family.name in variations.NOISES:
         found += _crossed(Axes(noises=[other.name for other in family.alternatives]))
-    if family.has(SCALE):
-        miss = math.sqrt(np.mean((case.observed - fitted_means(leader, case.observations)) ** 2))
-        miss = max(miss, 0.05 * float(case.observed.std()), 1e-50)
+    measured = np.array([case.is_measured(output) & law.family.has(SCALE) for output, law in case.model.scored])
+    if family.has(SCALE) and measured.any():
+        miss = math.sqrt(np.mean((case.observed - fitted_means(leader, case.observations))[measured] ** 2))
+        miss = max(miss, 0.05 * float(case.observed[measured].std()), 1e-50)
         fixed = [float(number(miss * factor, 2)) for factor in (0.5, 2)]
         found += _crossed(Axes(sigmas=fixed))
     return sorted(found, key=lambda variation: variation.drop)

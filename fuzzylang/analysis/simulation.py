@@ -1,26 +1,29 @@
 """Data from a model, at given parameters or at a draw from its prior."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
-from itertools import pairwise
+from itertools import islice, pairwise, product
 
 import numpy as np
 
-from fuzzylang.analysis.evaluation import Sheet, cells, named_parameters, outputs_at
-from fuzzylang.arrays import Array
+from fuzzylang.analysis.evaluation import Sheet, cells, group_cells, named_parameters, output_cells, outputs_at
+from fuzzylang.arrays import Array, Values
 from fuzzylang.data.observations import Observations, dropped_notes, select
 from fuzzylang.data.table import Table
-from fuzzylang.diagnostics import Diagnostic, FuzzylangError, error, raise_errors
+from fuzzylang.diagnostics import Diagnostic, FuzzylangError, error, listing, raise_errors, warning
 from fuzzylang.diagnostics.settings import assignment, setting
 from fuzzylang.diagnostics.wording import with_article
 from fuzzylang.fitting.cases import argument_faults
-from fuzzylang.interpreter.inference import known_values
+from fuzzylang.fitting.new_rows import uncensored
+from fuzzylang.interpreter import inference
+from fuzzylang.interpreter.expressions import evaluate
 from fuzzylang.interpreter.likelihoods import observe
 from fuzzylang.interpreter.priors import draw, holds
 from fuzzylang.model.expressions import Ref, references
 from fuzzylang.model.families import TRIALS
-from fuzzylang.model.parts import Model, Ordering, Variable
-from fuzzylang.model.usage import essential, for_prediction, shape_orderings
+from fuzzylang.model.parts import Likelihood, Model, Ordering, Output, Variable
+from fuzzylang.model.usage import essential, for_prediction, shape_orderings, without_columns
 
 DEFAULT_ROWS = 100
 _SHARE_MISSING = 0.1  # Of the cells drawn for an input that the model calls MISSING.
@@ -28,7 +31,7 @@ _SHARE_MISSING = 0.1  # Of the cells drawn for an input that the model calls MIS
 
 def needs_table(model: Model) -> bool:
     """Whether some input cannot simply be drawn from its range."""
-    return any(not _is_drawable(variable) for variable in essential(model).inputs)
+    return any(not _is_drawable(variable) for variable in uncensored(model).inputs)
 
 
 def _is_drawable(variable: Variable) -> bool:
@@ -40,27 +43,32 @@ def simulate(
 ) -> tuple[Sheet, dict[str, float]]:
     """Columns that the model can read back, and the parameters behind them."""
     rng = np.random.default_rng(seed)
-    used = essential(model) if noise else for_prediction(model)
+    given, model = named_parameters(model, given), without_columns(model)
+    written = [output for output, _ in model.scored]
+    used = uncensored(model) if noise else for_prediction(model)
     raise_errors(
         error(
             f"{output.name} is worked out from columns, so it cannot be written back as one",
             output.span,
             "simulate it without FROM",
         )
-        for output in model.outputs
+        for output in written
         if not isinstance(output.column, Ref)
     )
     sheet, seen = (
         _given_inputs(used, table, rows, rng) if table else _drawn_inputs(model, used, rows or DEFAULT_ROWS, rng)
     )
-    theta = _parameters(
-        replace(used, orderings=essential(model).orderings if noise else ()), named_parameters(model, given), rng
-    )
+    theta = _parameters(replace(used, orderings=essential(model).orderings if noise else ()), given, rng)
     outputs, notes = outputs_at(model, theta, seen)
     if noise:
         outputs = observations_at(used, theta, outputs, seen, rng)
-    for output in model.outputs:
-        sheet.columns[next(references(output.column))] = cells(output, outputs[output.name], as_words=noise)
+        marks = _marked_as_exact(essential(model), used, seen)
+        sheet.columns.update(marks.columns)
+        notes += marks.notes
+    for output in written:
+        sheet.columns[next(references(output.column))] = (cells if noise else output_cells)(
+            output, outputs[output.name]
+        )
     return Sheet(sheet.columns, (*sheet.notes, *notes)), theta
 
 
@@ -68,13 +76,11 @@ def observations_at(
     model: Model, theta: Mapping[str, float], outputs: Mapping[str, Array], seen: Observations, rng: np.random.Generator
 ) -> dict[str, Array]:
     """The outputs, scattered by their likelihoods."""
-    result = {}
+    result, values = {}, inference.known_values(model, theta, seen.values) | dict(outputs)
     for output, likelihood in model.scored:
         raise_errors(argument_faults(model, output, likelihood, seen))
         try:
-            result[output.name] = observe(
-                likelihood, outputs[output.name], known_values(model, theta, seen.values), rng
-            )
+            result[output.name] = observe(likelihood, _centre(model, output, likelihood, values, rng), values, rng)
             finite = np.isfinite(result[output.name]).all()
         except ValueError:
             finite = False
@@ -84,6 +90,45 @@ def observations_at(
             remedy = f"choose others with {setting('set')}, or narrow their priors"
             raise FuzzylangError(error(message, likelihood.span, remedy))
     return result
+
+
+def _centre(
+    model: Model, output: Output, law: Likelihood, values: Mapping[str, Values], rng: np.random.Generator
+) -> Values:
+    """What the likelihood scatters around: the strengths of the categories, or the output and its group's offset."""
+    centre = values[output.name]
+    if output.unordered:
+        strengths = inference.class_strengths(model, output, inference.strengths(model, values))
+        return np.broadcast_to(strengths, (len(centre), law.classes))
+    if law.group and law.spread is not None:
+        groups, places = np.unique(values[law.group], return_inverse=True)
+        return centre + rng.normal(0, evaluate(law.spread, values), len(groups))[places]
+    return centre
+
+
+def _marked_as_exact(model: Model, used: Model, seen: Observations) -> Sheet:
+    """Columns that say of every row that it is not censored. A model does not say when watching stops."""
+    censored = [(output, law) for output, law in model.scored if law.conditions]
+    if not censored:
+        return Sheet({}, ())
+    taken = set(references(*(variable.column for variable in (*used.inputs, *model.outputs))))
+    flags = [v for v in model.inputs if v.name not in {other.name for other in used.inputs}]
+    headers = [v.column.name for v in flags if isinstance(v.column, Ref) and v.column.name not in taken]
+    choices = [range(len(v.levels)) or [x for x in (0, 1, *(v.range or ())) if _allows(v, x)] for v in flags]
+    names, span = listing((output.name for output, _ in censored), "and"), censored[0][1].span
+    for choice in islice(product(*choices), 1000 if len(set(headers)) == len(flags) else 0):
+        chosen = {v.name: np.full(len(seen.rows), float(x)) for v, x in zip(flags, choice, strict=True)}
+        values = {**seen.values, **chosen}
+        if not any(np.any(inference.holds(model, c, values)) for _, law in censored for c in law.conditions):
+            message = f"no simulated value of {names} is censored, since the model does not say when watching stops"
+            note = warning(message, span, "to mimic a trial that ends, cut the values at its end and mark those rows")
+            return Sheet({h: cells(v, chosen[v.name]) for h, v in zip(headers, flags, strict=True)}, (note,))
+    message = f"simulate draws the true values of {names}, and has no column in which to mark them as not CENSORED"
+    raise FuzzylangError(error(message, span, "censor by a column of its own, as in WHEN failed IS no, or remove that"))
+
+
+def _allows(variable: Variable, value: float) -> bool:
+    return variable.range is None or variable.range[0] <= value <= variable.range[1]
 
 
 def _parameters(model: Model, given: Mapping[str, float], rng: np.random.Generator) -> dict[str, float]:
@@ -123,7 +168,7 @@ def _drawn_inputs(model: Model, used: Model, rows: int, rng: np.random.Generator
             f"take the inputs from a file with {setting('data')}" + ("" if v.range else ", or give it a range"),
         )
         for v in used.inputs
-        if not _is_drawable(v)
+        if not (_is_drawable(v) or v.is_grouping)
     )
     trials = {name for _, law in model.scored for name in references(law.argument(TRIALS))}
     drawn: dict[str, Array] = {}
@@ -143,6 +188,12 @@ def _drawn_inputs(model: Model, used: Model, rows: int, rng: np.random.Generator
                 drawn[header][rng.random(rows) < _SHARE_MISSING] = np.nan
             columns[header] = cells(variable, drawn[header])
         values[variable.name] = drawn[header]
+    for group in (variable for variable in used.inputs if variable.is_grouping):
+        header = next(references(group.column))
+        if header not in drawn:  # There are about as many groups as each has rows.
+            drawn[header] = (rng.permutation(rows) % math.ceil(math.sqrt(rows)) + 1).astype(float)
+            columns[header] = [f"group {code:.0f}" for code in drawn[header]]
+        values[group.name] = drawn[header]
     return Sheet(columns, ()), Observations("the simulated rows", np.arange(2, rows + 2), values)
 
 
@@ -151,10 +202,15 @@ def _given_inputs(used: Model, table: Table, rows: int | None, rng: np.random.Ge
     sources = {
         name: Variable(name, v.span, Ref(name), levels=v.levels, optional=v.optional)
         for v in used.inputs
+        if not v.is_grouping
         for name in references(v.column)
     }
     selection = select([(table, used.inputs), (table, list(sources.values()))])
     notes: list[Diagnostic] = [*selection.notes, *dropped_notes(selection, table.name, "are left out")]
     chosen = slice(None) if rows is None else rng.integers(int(selection.kept.sum()), size=rows)
     seen, raw = (observations.subset(chosen) for observations in selection.observations)
-    return Sheet({name: cells(source, raw.values[name]) for name, source in sources.items()}, tuple(notes)), seen
+    columns = {name: cells(source, raw.values[name]) for name, source in sources.items()}
+    for group in (variable for variable in used.inputs if variable.is_grouping):
+        labels = np.array(group_cells(table, group), dtype=object)[selection.kept][chosen]
+        columns.setdefault(next(references(group.column)), labels.tolist())
+    return Sheet(columns, tuple(notes)), seen

@@ -10,7 +10,7 @@ from fuzzylang.data.observations import Observations
 from fuzzylang.fitting.fit import Fit, best_theta, posterior_draws, posterior_medians
 from fuzzylang.fitting.predictive import predictive, row_chunks
 from fuzzylang.interpreter.likelihoods import INVERSE_LINKS
-from fuzzylang.model.usage import coupled_parameters, for_prediction
+from fuzzylang.model.usage import coupled_parameters, for_prediction, governing
 from fuzzylang.sampling.interface import generator
 
 _DRAWS = 1000
@@ -31,17 +31,25 @@ def _some_rows(fit: Fit, most: int) -> Observations:
     return fit.case.observations.subset(slice(None, None, math.ceil(fit.rows / most)))
 
 
-def _predictions(fit: Fit, thetas: Array, seen: Observations) -> Array:
-    """Scored outputs by draws by rows, after any link: a mean, a median, a chance or a rate."""
-    pairs = zip(fit.case.model.scored, predictive(fit.case, thetas, seen).outputs, strict=True)
-    with np.errstate(over="ignore"):
-        return np.array([INVERSE_LINKS[law.link](output) for (_, law), output in pairs])
+def _predictions(fit: Fit, thetas: Array, seen: Observations) -> dict[str, Array]:
+    """By output, draws by rows, after any link: a mean, a median, a chance or a rate, in a group with no offset.
+
+    Categories give their chances side by side. An output that governs a likelihood counts too.
+    """
+    model, made = fit.case.model, predictive(fit.case, thetas, seen, typical_group=True)
+    result, governors = {}, governing(model)
+    for k, (output, law) in enumerate(model.scored):
+        with np.errstate(over="ignore"):
+            value = made.chances(k) if output.unordered else INVERSE_LINKS[law.link](made.outputs[k])
+        result[output.name] = value.reshape(len(thetas), -1)
+    return result | {o.name: made.values[o.name] for o in model.outputs if o.name in governors - result.keys()}
 
 
-def _posterior_mean(fit: Fit, seen: Observations) -> Array:
+def _posterior_mean(fit: Fit, seen: Observations) -> dict[str, Array]:
     draws = posterior_draws(fit, _DRAWS)
     parts = (_predictions(fit, draws, seen.subset(rows)) for rows in row_chunks(len(seen.rows), _DRAWS))
-    return np.hstack([part.mean(axis=1) for part in parts])
+    means = [{name: values.mean(axis=0) for name, values in part.items()} for part in parts]
+    return {name: np.concatenate([part[name] for part in means]) for name in means[0]}
 
 
 def typical_parameters(fit: Fit) -> dict[str, float]:
@@ -60,13 +68,14 @@ def typical_parameters(fit: Fit) -> dict[str, float]:
     moving |= np.isin(model.parameter_names, [name for group in model.sorted_groups for name in group])
     moving |= np.isin(model.parameter_names, [name for group in coupled_parameters(model) for name in group])
     draws = np.where(moving, posterior_draws(fit, _DRAWS), middle)
-    target = _posterior_mean(fit, seen)[:, None]
-    scale = target.var(axis=2, keepdims=True)  # So that outputs in different units count alike.
-    scale[~(scale > 0)] = 1.0
+    targets = _posterior_mean(fit, seen)
+    # So that outputs in different units count alike.
+    scales = {name: target.var() if target.var() > 0 else 1.0 for name, target in targets.items()}
 
     def nearest(thetas: Array) -> Array:
         with np.errstate(all="ignore"):
-            misses = ((_predictions(fit, thetas, seen) - target) ** 2 / scale).mean(axis=(0, 2))
+            made = _predictions(fit, thetas, seen)
+            misses = np.mean([((made[n] - targets[n]) ** 2 / scales[n]).mean(axis=1) for n in targets], axis=0)
         return np.asarray(thetas[np.argmin(np.nan_to_num(misses, nan=np.inf))])
 
     theta, rng = nearest(np.vstack([middle, np.where(moving, best_theta(fit), middle), draws])), generator(fit.seed, 9)
@@ -77,12 +86,12 @@ def typical_parameters(fit: Fit) -> dict[str, float]:
 
 
 def distances(fit: Fit, parameters: dict[str, float]) -> dict[str, Distance]:
-    """By scored output."""
+    """By output that is scored, or that governs a likelihood."""
     seen, theta = _some_rows(fit, 10 * _MOST_ROWS), np.array([[parameters[name] for name in fit.samples]], dtype=float)
     full = _posterior_mean(fit, seen)
     with np.errstate(all="ignore"):
-        misses = np.abs(_predictions(fit, theta, seen)[:, 0] - full)
+        misses = {name: np.abs(values[0] - full[name]) for name, values in _predictions(fit, theta, seen).items()}
         return {
-            output.name: Distance(float(np.sqrt(np.mean(miss**2))), float(miss.max()), float(mean.std()))
-            for (output, _), miss, mean in zip(fit.case.model.scored, misses, full, strict=True)
+            name: Distance(float(np.sqrt(np.mean(miss**2))), float(miss.max()), float(full[name].std()))
+            for name, miss in misses.items()
         }

@@ -37,22 +37,41 @@ def _forewarned(ranking: Ranking, leaving_out: bool = True) -> list[str]:
     return messages
 
 
-def predict(fitted: Contenders, new: Any, *, level: float = 0.9, **options: Unpack[AnalysisOptions]) -> CsvResult:
-    """Predictions for the rows of `new`, with intervals that cover `level`, averaged over the models."""
+def predict(
+    fitted: Contenders,
+    new: Any,
+    *,
+    level: float = 0.9,
+    beyond: float | Iterable[float] | None = None,
+    total: bool = False,
+    by: str | None = None,
+    **options: Unpack[AnalysisOptions],
+) -> CsvResult:
+    """Predictions for the rows of `new`, with intervals that cover `level`, averaged over the models.
+
+    `beyond` adds the chance of passing each value. `total` gives the rows' total instead, and `by` one for each value
+    of a column.
+    """
     settings = settings_from(options, AnalysisOptions)
     require_within("level", level, 0.01, 0.995)
+    limits, is_total = [float(value) for value in _numbers("beyond", beyond, -1e100, 1e100)], total or by is not None
+    if limits and is_total:
+        raise SettingError(f"{setting('beyond')} is about single rows, so it cannot go with totals")
     table = read_table(*data_and_reading(new))
     ranking = obtain(fitted, options, settings).ranking
     require_estimate(ranking.models[0], "predict with")
     cautions = _forewarned(ranking)
-    made = prediction.predict(among_estimated(ranking), table, level, settings.seed)
+    if is_total:
+        made = prediction.totals(among_estimated(ranking), table, level, settings.seed, by)
+    else:
+        made = prediction.predict(among_estimated(ranking), table, level, settings.seed, limits)
     content = {"level": level, "weights": made.weights, "rows": list(table.rows), "columns": made.columns}
     content["warnings"] = [
         *(note.summary for note in (*made.notes, *left_out(ranking.models))),
         *(f"{name}: {note.summary}" for name, note in doubts(ranking)),
     ]
     messages = [analyses.mixture_text(made, level), *made.notes, *cautions]
-    return CsvResult(content, messages, table, new)
+    return CsvResult(content, messages) if is_total else CsvResult(content, messages, table, new)
 
 
 def explain(

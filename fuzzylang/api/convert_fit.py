@@ -10,7 +10,7 @@ from fuzzylang.comparison.saved import is_saved, read_saved
 from fuzzylang.diagnostics import FuzzylangError, count, error, listing
 from fuzzylang.diagnostics.settings import by_front_end
 from fuzzylang.files.writing import prepare_to_write, write_new
-from fuzzylang.fitting.exporting import with_draws
+from fuzzylang.fitting.exporting import caveats, with_draws
 from fuzzylang.formats.conversion import files_of
 from fuzzylang.model.usage import for_prediction
 
@@ -41,7 +41,8 @@ def convert_fit(source: Fitted | Path, target: Path, draws: int | None, force: b
     warn_unless_ok([fit], stacklevel=4)
     for path, text in zip(paths, with_draws(fit, target, draws or DRAWS), strict=True):
         write_new(path, text, force)
-    model, notes = for_prediction(fit.case.model), fit.notes[:1] if fit.status != "ok" else ()
+    model = for_prediction(fit.case.model)
+    notes = [*(fit.notes[:1] if fit.status != "ok" else ()), *caveats(fit.case.model)]
     parts = [count(len(model.inputs), "input"), count(len(model.predicted), "output"), count(draws or DRAWS, "draw")]
     content = {"files": list(map(str, paths)), "draws": draws or DRAWS, "warnings": [note.summary for note in notes]}
     return Result([f"Wrote {listing(paths, 'and')}: {listing(parts, 'and')}."], content, notes)

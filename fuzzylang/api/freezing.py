@@ -49,9 +49,13 @@ class Freezer:
         return self._measured[at]
 
     def _sentences(self, at: Point) -> list[str]:
-        kinds = {output.name: law.family.output for output, law in self._fit.case.model.scored}
+        kinds = {
+            o.name: "chance of each category" if o.unordered else law.family.output
+            for o, law in self._fit.case.model.scored
+        }
         return [
-            f"Its {kinds[name]} of {name} differs from the full fit's by {number(far.rms, 2)} on a typical row (RMS) "
+            f"Its {kinds.get(name, 'value')} of {name} differs from the full fit's "
+            f"by {number(far.rms, 2)} on a typical row (RMS) "
             f"and by {number(far.largest, 2)} at most, where predictions have a deviation of {number(far.spread, 2)}."
             for name, far in self._distances(at).items()
         ] or ["It gave no estimate, so these are only the best values that it had come across."]

@@ -15,6 +15,11 @@ def predict(
     sampling: Sampling,
     read: Reader,
     level: Annotated[float, Option(metavar="SHARE", help="What the intervals should cover.")] = 0.9,
+    beyond: Annotated[
+        list[float] | None, Option(metavar="VALUE", help="Add the chance of passing this value. May be repeated.")
+    ] = None,
+    total: Annotated[bool, Option("--total", help="Print the total over the rows instead.")] = False,
+    by: Annotated[str | None, Option(metavar="COLUMN", help="Print a total for each value of this column.")] = None,
     data: Data = None,
     prior: Priors = None,
 ) -> None:
@@ -24,5 +29,15 @@ def predict(
 
     Example: fuzzylang predict ranking.fit --new cases.csv
     """
-    result = fuzzylang.predict(models, read(new), level=level, data=read(data), priors=weights(prior), **sampling)
+    result = fuzzylang.predict(
+        models,
+        read(new),
+        level=level,
+        beyond=beyond,
+        total=total,
+        by=by,
+        data=read(data),
+        priors=weights(prior),
+        **sampling,
+    )
     console.present_csv(result, *output)

@@ -1,7 +1,7 @@
 """A fit as C or Python that carries draws from its posterior."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -10,17 +10,22 @@ from fuzzylang.arrays import Array, Values
 from fuzzylang.compiler.backends import python as python_source
 from fuzzylang.compiler.backends.c import source as c_source
 from fuzzylang.compiler.backends.draws import Draws
-from fuzzylang.diagnostics import FuzzylangError, error
+from fuzzylang.diagnostics import Diagnostic, FuzzylangError, error, warning
 from fuzzylang.fitting.fit import Fit, posterior_draws
 from fuzzylang.interpreter.expressions import evaluate
 from fuzzylang.model.expressions import references
-from fuzzylang.model.parts import Output
+from fuzzylang.model.parts import Model, Output
 from fuzzylang.model.usage import for_prediction
 
 
 def with_draws(fit: Fit, target: Path, size: int) -> list[str]:
     """The text of a .py file, or of a .c file and its header."""
     model = fit.case.model
+    for output, law in ((output, law) for output, law in model.scored if law.family.has_classes):
+        message = f"an export with draws gives means, and the {law.family.name} output {output.name} has none"
+        raise FuzzylangError(
+            error(message, law.span, "use predict for its chances, or freeze the fit and convert that")
+        )
     names = for_prediction(model).parameter_names
     if not names:
         message = f"no prediction of {fit.name} depends on a parameter, so draws would add nothing"
@@ -36,6 +41,17 @@ def with_draws(fit: Fit, target: Path, size: int) -> list[str]:
     if target.suffix.lower() == ".c":
         return list(c_source.generate(model, target.stem, draws))
     return [python_source.generate(model, draws)]
+
+
+def caveats(model: Model) -> Iterator[Diagnostic]:
+    """Where the export's mean is not the one that predict gives."""
+    for output, law in model.scored:
+        if not set(references(law.zeros)) <= set(model.parameter_names):
+            message = f"the export gives the mean of {output.name} apart from its ZEROS, whose chance varies by row"
+            yield warning(message, law.span, "for the overall mean, multiply by 1 minus that chance, or use predict")
+        if law.group:
+            message = f"the export gives {output.name} for a group with no offset"
+            yield warning(message, law.span, "use predict for a known group, or for the spread between groups")
 
 
 def _expected(output: Output, theta: Mapping[str, Array]) -> tuple[Values, str]:
@@ -58,4 +74,8 @@ def _expected(output: Output, theta: Mapping[str, Array]) -> tuple[Values, str]:
     if not np.isfinite(factor).all():
         message = f"the mean of {output.name} depends on a noise that varies by row or is vast, which no export carries"
         raise FuzzylangError(error(message, law.span, "use predict, or freeze the fit and convert that"))
-    return factor, meaning
+    if law.zeros is not None and theta.keys() >= set(references(law.zeros)):
+        factor = factor * (1 - evaluate(law.zeros, theta))
+    elif law.zeros is not None:
+        meaning += ", apart from its ZEROS"
+    return factor, meaning + (", in a group with no offset" if law.group else "")

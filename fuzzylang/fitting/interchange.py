@@ -43,6 +43,7 @@ def to_dataframe(fit: Fit, draws: int) -> Any:
 
 def to_arviz(fit: Fit, draws: int) -> Any:
     from fuzzylang.fitting.predictive import predictive  # It needs Numba.
+    from fuzzylang.interpreter.likelihoods import censoring
 
     arviz, xarray, thetas, case = require("arviz", "arviz"), require("xarray", "arviz"), _draws(fit, draws), fit.case
     parameters = _avoiding(_ARVIZ_DIMENSIONS, list(fit.samples))
@@ -59,6 +60,14 @@ def to_arviz(fit: Fit, draws: int) -> Any:
         "log_likelihood": xarray.Dataset({", ".join(outcomes): ([*samples, row], log_likelihood)}, samples | rows),
         "observed_data": xarray.Dataset({n: (row, y) for n, y in zip(outcomes, case.observed, strict=True)}, rows),
     }
+    sides = {}
+    for name, (output, law) in zip(outcomes, case.model.scored, strict=True):
+        if output.levels:
+            groups["observed_data"][name].attrs["words"] = list(output.levels)
+        if law.conditions:
+            sides[f"{name}_censored"] = row, censoring(case.model, law, case.observations.values)
+    if sides:
+        groups["constant_data"] = xarray.Dataset(sides, rows)
     data = arviz.InferenceData(**groups) if arviz.__version__.startswith("0.") else xarray.DataTree.from_dict(groups)
     data.attrs.update(log_evidence=fit.log_evidence, log_evidence_error=fit.log_evidence_error, status=fit.status)
     return data

@@ -101,6 +101,8 @@ def row_chunks(rows: int, draws: int) -> Iterator[slice]:
 
 def weighted_draws(fit: Fit, most: int) -> tuple[Array, Array]:
     """At most so many distinct draws by parameters, and their weights."""
+    if not fit.samples and any(law.group for _, law in fit.case.model.scored):  # The offsets still vary.
+        return np.empty((most, 0)), np.full(most, 1 / most)
     chosen, weights = np.arange(len(fit.weights)), fit.weights
     if len(chosen) > most:
         chosen, times = np.unique(resample(weights, most, generator(fit.seed, 0, most)), return_counts=True)

@@ -20,6 +20,7 @@ from fuzzylang.model.parts import (
     Hedge,
     Is,
     Join,
+    Likelihood,
     Model,
     Otherwise,
     Output,
@@ -28,7 +29,7 @@ from fuzzylang.model.parts import (
     Variable,
 )
 from fuzzylang.model.shapes import CRISP, Shape, plain
-from fuzzylang.model.usage import for_prediction, intermediates, term_expressions
+from fuzzylang.model.usage import for_prediction, intermediates, term_expressions, used_terms
 from fuzzylang.syntax.quoting import numbered
 
 V = TypeVar("V", bound=Variable)
@@ -104,7 +105,23 @@ def left_out(model: Model) -> list[Diagnostic]:
     for output, law in ((output, law) for output, law in model.scored if law.link != "identity"):
         message = f"the export gives {output.name} on the scale of its {law.link} link"
         notes.append(warning(message, law.span, f"apply the inverse of the {law.link} to it"))
-    return notes
+    return notes + [note for output, law in model.scored for note in _about_outcome(output, law)]
+
+
+def _about_outcome(output: Output, law: Likelihood) -> Iterator[Diagnostic]:
+    """Where the exported value could be taken for what will be observed."""
+    name = output.name
+    if output.unordered:
+        message = f"the export gives the number of the strongest category of {name}, and the first among equals"
+        yield warning(message, output.span, "for the chance of each, use predict")
+    elif law.family.has_classes:
+        message = f"the export gives {name} as a score, on which its LEVELS count 0, 1, 2"
+        yield warning(message, law.span, "round it for a grade; for the chance of each, use predict")
+    if law.zeros is not None:
+        message = f"the export gives {name} apart from its ZEROS"
+        yield warning(message, law.span, "for an overall mean, multiply by 1 minus their chance")
+    if law.group:
+        yield warning(f"the export gives {name} for a group with no offset", law.span, "for a known group, use predict")
 
 
 def prepared(model: Model, extension: str) -> Export:
@@ -116,11 +133,12 @@ def prepared(model: Model, extension: str) -> Export:
         freezing = command("fit", model.sources[0].name, "--freeze", "fixed.fbl")
         remedy = f"fix them first: {by_front_end(freezing, 'fuzzylang.fit(model).freeze()')}"
         raise FuzzylangError(error(message, needed.parameters[0].span, remedy))
-    raise_errors(_unsayable(model, extension))
-    known = {variable.name for variable in needed.inputs}
+    raise_errors(_unsayable(needed, extension))
+    known, used = {variable.name for variable in needed.inputs}, used_terms(needed)
 
     def fixed(variable: V) -> V:
         terms = (term for term in variable.terms if known.issuperset(references(*term_expressions([term]))))
+        terms = (term for term in terms if not term.anonymous or Is(variable.name, term.name) in used)
         ordinary = (replace(t, value=plain(t.value)) if isinstance(t.value, Shape) else t for t in terms)
         return replace(variable, terms=tuple(ordinary))
 
@@ -133,12 +151,15 @@ def prepared(model: Model, extension: str) -> Export:
     for output in model.outputs:
         if output.formula is not None:
             export.refuse(f"the formula of {output.name}", output.span, "it takes rules only; .c and .py take formulas")
-        elif output.name in intermediates(model) and output.aggregation == "sum" and export.repeats_a_term(output):
+        elif output.name in intermediates(needed) and output.aggregation == "sum" and export.repeats_a_term(output):
             export.refuse(f"rules that read the summed terms of {output.name}", output.span, "use AGGREGATE max")
     return export
 
 
 def _unsayable(model: Model, extension: str) -> Iterator[Diagnostic]:
+    for output in (output for output in model.outputs if output.unordered):
+        message = f"a {extension} file cannot hold the CATEGORIES of {output.name}, since it would average them"
+        yield error(message, output.span, "convert to .c or .py")
     for term in (term for variable in model.inputs for term in variable.terms):
         kind = term.value.kind if isinstance(term.value, Shape) else ""
         if kind in CRISP:

@@ -15,7 +15,7 @@ from fuzzylang.reporting.machine import attributes
 
 if TYPE_CHECKING:
     from fuzzylang.analysis.criteria import Criteria
-    from fuzzylang.analysis.explanation import CaseExplanation, DecidingRows, RuleWorth
+    from fuzzylang.analysis.explanation import CaseExplanation, DecidingRow, DecidingRows, RuleWorth
     from fuzzylang.analysis.power import Power
     from fuzzylang.analysis.prediction import Prediction
     from fuzzylang.analysis.sensitivity import Sensitivity
@@ -118,14 +118,25 @@ def worth_lines(worths: Sequence["RuleWorth"]) -> list[str]:
     return [*lines, *paragraph(key + doubt)] if worths else ["These models have no rules."]
 
 
+def _observed(row: "DecidingRow", digits: int) -> str:
+    if math.isnan(row.observed):
+        return "empty"
+    return {1: "> ", 0: "", -1: "<= "}[row.censored] + (row.word or number(row.observed, digits))
+
+
+def _predicted(row: "DecidingRow", name: str, digits: int) -> str:
+    value = row.predictions[name]
+    return "-" if math.isnan(value) else percent(value) if row.word else number(value, digits)
+
+
 def deciding_lines(deciding: "DecidingRows") -> list[str]:
     names = [deciding.leader, deciding.runner_up]
-    digits = digits_for((row.observed for row in deciding.most_influential), 4)
+    digits = digits_for((row.observed for row in deciding.most_influential if not math.isnan(row.observed)), 4)
     rows = [
         [
             str(row.row),
-            number(row.observed, digits),
-            *(number(row.predictions[name], digits) for name in names),
+            _observed(row, digits),
+            *(_predicted(row, name, digits) for name in names),
             f"{row.log_ratio:+.2f}",
         ]
         for row in deciding.most_influential
@@ -135,6 +146,8 @@ def deciding_lines(deciding: "DecidingRows") -> list[str]:
         f"{deciding.leader} leads by {deciding.log_bayes_factor:.2f} in ln Z, and Lead is what it would lose of "
         "that without the row. Each prediction is made without its row."
     )
+    if any(row.word for row in deciding.most_influential):
+        key += " It is the chance that the model gave to what was observed."
     doubt = f" The figures of {count(deciding.unsure, 'row')} could not be confirmed." if deciding.unsure else ""
     if deciding.swayed:
         doubt += " A few extreme draws decide some of the predictions, so do not rely on those."
@@ -150,10 +163,18 @@ def deciding_lines(deciding: "DecidingRows") -> list[str]:
 
 def case_lines(explained: "CaseExplanation") -> list[str]:
     inputs = listing(
-        f"{name} = {'missing' if math.isnan(value) else number(value)}" for name, value in explained.inputs.items()
+        f"{name} = {'missing' if math.isnan(value) else explained.words.get(name) or number(value)}"
+        for name, value in explained.inputs.items()
     )
-    outputs = listing(f"{name} = {number(y, digits_for([y], 4))}" for name, y in explained.predictions.items())
-    lines = paragraph(f"Given {inputs or 'no inputs'}, {explained.model} expects {outputs}.")
+    outputs = listing(
+        f"{name} = {y if isinstance(y, str) else number(y, digits_for([y], 4))}"
+        for name, y in explained.predictions.items()
+    )
+    group = {None: "", "known": ", with the offset of its group", "new": ", in a new group"}[explained.group]
+    lines = paragraph(f"Given {inputs or 'no inputs'}, {explained.model} expects {outputs}{group}.")
+    for name, chances in explained.chances.items():
+        each = listing((f"{word} {percent(chance)}" for word, chance in chances.items()), "and")
+        lines += paragraph(f"The chances of {name} are {each}.")
     if explained.swayed:
         lines += paragraph("A few extreme draws decide that mean, so do not rely on it: predict gives intervals.")
     order = sorted(explained.strengths, key=lambda label: -explained.strengths[label])

@@ -89,8 +89,14 @@ def _kept_rules(model: Model, off: set[str]) -> tuple[Rule, ...]:
     return tuple(rule for rule in model.rules if rule.span in kept)
 
 
+def needed_inputs(model: Model) -> set[str]:
+    """The inputs whose lines must stay. GROUPED BY may name its column through one."""
+    groups = [variable.column for variable in model.inputs if variable.is_grouping]
+    return {v.name for v in essential(model).inputs} | {v.name for v in model.inputs if v.column in groups}
+
+
 def _entries(state: _Frozen, listed: Sequence[Entry]) -> Iterator[Entry]:
-    needed = {variable.name for variable in essential(state.model).inputs}
+    needed = needed_inputs(state.model)
     variables = {
         v.name: v for v in (*state.model.inputs, *state.model.outputs) if isinstance(v, Output) or v.name in needed
     }

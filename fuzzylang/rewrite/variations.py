@@ -9,9 +9,10 @@ import numpy as np
 
 from fuzzylang.arrays import Array
 from fuzzylang.model.distributions import DISTRIBUTIONS, Prior
-from fuzzylang.model.families import EXPOSURE, FAMILIES, SCALE
+from fuzzylang.model.expressions import Ref, references
+from fuzzylang.model.families import FAMILIES, SCALE, Family
 from fuzzylang.model.intervals import Interval
-from fuzzylang.model.parts import Model, Output, Variable
+from fuzzylang.model.parts import Likelihood, Model, Output, Variable
 from fuzzylang.syntax import tree
 
 Statements = list[tree.Statement]
@@ -56,7 +57,8 @@ def _rewritten(node: Any, factor: float) -> Any:
     if isinstance(node, tuple):
         return tuple(_rewritten(item, factor) for item in node)
     if isinstance(node, tree.Likelihood) and isinstance(node.family, tree.Call):  # A family is not a prior.
-        return replace(node, family=replace(node.family, arguments=_rewritten(node.family.arguments, factor)))
+        family = replace(node.family, arguments=_rewritten(node.family.arguments, factor))
+        return replace(node, family=family, modifiers=_rewritten(node.modifiers, factor))
     if isinstance(node, tree.Call) and node.function.word in DISTRIBUTIONS:
         return _widened(node, factor)
     if isinstance(node, tree.Node) and not isinstance(node, tree.Name | tree.Comparison):
@@ -84,9 +86,11 @@ def _has(variable: tree.Variable, keyword: str) -> bool:
     return any(option.keyword == keyword for option in variable.options)
 
 
-def _possible(variable: Variable) -> Interval:
+def _possible(variable: Variable, model: Model) -> Interval:
     """The values that a range may come to hold. One with no negative values is taken to allow none."""
     assert variable.range is not None
+    if any(law.zeros == Ref(variable.name) for _, law in model.scored):
+        return 0.0, 1.0
     law = variable.likelihood if isinstance(variable, Output) else None
     if law and law.link != "identity":
         return -math.inf, math.inf
@@ -127,7 +131,7 @@ def ranges(factor: float, of_outputs: bool) -> Change:
                 return option
             assert variable.range is not None
             held = np.empty(0) if of_outputs else np.clip(observed[variable.name], *variable.range)
-            points = np.concatenate([_scaled(variable.range, factor, _possible(variable)), variable.marks, held])
+            points = np.concatenate([_scaled(variable.range, factor, _possible(variable, model)), variable.marks, held])
             low, high = (tree.Number(written.span, float(end)) for end in (np.nanmin(points), np.nanmax(points)))
             return replace(option, value=replace(written, low=low, high=high))
 
@@ -169,24 +173,45 @@ def term_family(family: str) -> Change:
 
 
 def noise(name: str | None, sigma: float | None) -> Change:
-    """Use the likelihood family `name`, or the same if None. Its scale is `sigma`, or learned if None."""
+    """Use the likelihood family `name`, or the same if None. Its scale is `sigma`, or learned if None.
+
+    The link, the exposure, zeros, censoring and groups stay.
+    """
 
     def change(statements: Sequence[tree.Statement], model: Model, _: Observed) -> Statements:
-        result = list(statements)
+        result, outputs = list(statements), {output.name for output in model.outputs}
         for output, law in model.scored:
             family, span = FAMILIES[name] if name else law.family, law.span
-            fits = family.name in NOISES and family in law.family.alternatives
-            if not fits or law.argument(EXPOSURE) not in (None, 1.0) or (sigma and not family.has(SCALE)):
+            if family.name not in NOISES or family not in law.family.alternatives or (sigma and not family.has(SCALE)):
                 continue
             old = next((s for s in result if isinstance(s, tree.Likelihood) and s.family.span == span), None)
-            arguments: list[tree.Expression] = [tree.Unknown(span) for a in family.arguments if not a.is_size]
-            if old and isinstance(old.family, tree.Call) and family is law.family:
-                arguments[:-1] = old.family.arguments[:-1]
-            if sigma:
-                arguments[-1] = tree.Number(span, sigma)
-            call = tree.Call(span, tree.Name(span, family.name), tuple(arguments))
+            written = old.family.arguments if old and isinstance(old.family, tree.Call) else ()
+            arguments = _arguments(law, written, family, sigma, outputs)
+            if arguments is None:
+                continue
+            call, link = tree.Call(span, tree.Name(span, family.name), arguments), tree.Name(span, law.link)
             result = [s for s in result if s is not old]
-            result.append(tree.Likelihood(span, tree.Name(span, output.name), call, tree.Name(span, law.link)))
+            result.append(tree.Likelihood(span, tree.Name(span, output.name), call, link, old.modifiers if old else ()))
         return result
 
     return change
+
+
+def _arguments(
+    law: Likelihood, written: Sequence[tree.Expression], family: Family, sigma: float | None, outputs: set[str]
+) -> tuple[tree.Expression, ...] | None:
+    """Those of the new family. An argument that rules govern stays governed, and if it cannot, there are none."""
+    old = list(zip(law.family.arguments, law.arguments, written, strict=False))
+    arguments: list[tree.Expression] = [tree.Unknown(law.span) for a in family.arguments if not a.is_size]
+    if family is law.family and written:
+        arguments[:-1] = written[: max(len(arguments) - 1, 0)]
+    if sigma:
+        arguments[-1] = tree.Number(law.span, sigma)
+    for argument, value, node in old:
+        if argument.is_size:
+            arguments.append(node)
+        elif not outputs.isdisjoint(references(value)):
+            if sigma or family is law.family or argument.role != SCALE:
+                return None
+            arguments[-1] = node
+    return tuple(arguments)

@@ -41,7 +41,9 @@ def search_context(
     table = tables_for([model], data, reading)[0]
     read = {clause.variable for rule in model.rules for clause in clauses(rule.condition)}
     absent = [v for v in model.inputs if v.name not in read and not all(map(table.matches, references(v.column)))]
-    inputs = [variable for variable in model.inputs if variable.terms and variable not in absent]
+    # A mark of censoring is part of the outcome, and a rule that read it would be peeking.
+    marks = {c.variable for _, law in model.scored for condition in law.conditions for c in clauses(condition)} - read
+    inputs = [v for v in model.inputs if v.terms and v not in absent and v.name not in marks]
     literals = tuple(
         Is(variable.name, term.name) for variable in inputs for term in variable.terms if not term.anonymous
     )

@@ -20,6 +20,7 @@ from fuzzylang.diagnostics import FuzzylangError, count, error, listing
 from fuzzylang.diagnostics.settings import setting
 from fuzzylang.fitting.cases import Case
 from fuzzylang.fitting.fit import is_estimate
+from fuzzylang.model.parts import Model
 from fuzzylang.sampling.interface import IMPOSSIBLE
 from fuzzylang.sampling.weights import normalised
 from fuzzylang.searching import tasks
@@ -171,7 +172,13 @@ def _scores(search: Search, record: Record) -> dict[str, float]:
     if "log_score" not in record:
         return {}
     score = Score(_restored(record["log_score"]), record["squared_error"])
-    return score.figures("test", search.context.case.model)
+    return _figures(score, search.context.case.model)
+
+
+def _figures(score: Score, model: Model) -> dict[str, float]:
+    """The distance from a mean says nothing of a class or of a censored value, so those have only a log score."""
+    ((_, law),), figures = model.scored, score.figures("test", model)
+    return {"test_log_score": figures["test_log_score"]} if law.classes or law.conditions else figures
 
 
 def _restored(log_value: float) -> float:
@@ -201,7 +208,10 @@ def _constant(search: Search, settings: Settings, test_rows: Observations | None
     case, scores = search.context.case, {}
     (fit,) = settings.fits([constant_baseline(case)])
     if test_rows:
-        scores = on_new_rows(fit, test_rows).score(Case(case.model, test_rows)).figures("test", case.model)
+        # The constant of a category reads the outcome's column as a stand-in for an input.
+        outcome = test_rows.values[case.model.outputs[0].name]
+        seen = replace(test_rows, values={v.name: outcome for v in fit.case.model.inputs} | dict(test_rows.values))
+        scores = _figures(on_new_rows(fit, seen).score(Case(case.model, test_rows)), case.model)
     return Finalist("constant", (), fit.log_evidence, fit.log_evidence_error, fit.status, LOG_PRIOR_OF_NO_RULES, scores)
 
 

@@ -1,6 +1,6 @@
 """The one kernel of a search, and candidates laid out as its data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -9,8 +9,8 @@ from fuzzylang.arrays import Array, Values
 from fuzzylang.compiler.program import merged
 from fuzzylang.compiler.rules_as_data import RulesAsData
 from fuzzylang.model.expressions import references
-from fuzzylang.model.parts import Is, Model, clauses
-from fuzzylang.model.usage import coupled_parameters, term_expressions
+from fuzzylang.model.parts import Is, Join, Model, clauses
+from fuzzylang.model.usage import coupled_parameters, essential, term_expressions
 from fuzzylang.sampling.interface import Problem
 from fuzzylang.searching.annealing import FEATURES, SIZE
 from fuzzylang.searching.candidates import Candidate, Sketch, Space
@@ -34,7 +34,7 @@ def _kernel(model: Model, space: Space, norms: tuple[str, str]) -> SearchKernel:
         return set(references(*term_expressions(variables[clause.variable].term(clause.term) for clause in named)))
 
     # Where corners could cross, the kernel tests them all, so they are always sampled.
-    always = set(references(output.default, *law.arguments)).union(*coupled_parameters(model))
+    always = set(references(output.default, *law.expressions)).union(*coupled_parameters(model))
     whole = [of_terms(*clauses(rule.condition)).union(references(*rule.factors)) for rule in space.whole_rules]
     rows = [*map(of_terms, space.literals), *whole, *map(of_terms, space.conclusions), always]
     for names in rows:  # A sorted parameter is drawn given those below it.
@@ -57,6 +57,16 @@ def live_parameters(context: SearchContext, candidate: Candidate) -> Values:
     kernel, sketches = kernel_of(context), (*context.space.kept, *candidate)
     rows = [-1, *(f for sketch in sketches for f in sketch.features), *(len(kernel.owners) + s.term for s in sketches)]
     return np.flatnonzero(kernel.needs[rows].any(axis=0))
+
+
+def model_of(context: SearchContext, candidate: Candidate) -> Model:
+    """The candidate as an ordinary model, which needs a kernel of its own."""
+    space, rules = context.space, []
+    for k, sketch in enumerate((*space.kept, *candidate)):
+        condition = Join("or" if sketch.is_or else "and", context.norms[sketch.is_or], tuple(space.clauses(sketch)))
+        new = replace(context.case.model.rules[-1], condition=condition, consequents=(space.conclusions[sketch.term],))
+        rules.append(replace(space.whole_rule(sketch) or new, label=f"rule {k + 1}"))
+    return essential(replace(context.case.model, rules=tuple(rules)))
 
 
 def slots_for(context: SearchContext, candidate: Candidate, room: int = 0) -> Array:

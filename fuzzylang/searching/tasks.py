@@ -19,7 +19,7 @@ from fuzzylang.arrays import Array
 from fuzzylang.compiler.problems import parameters_at
 from fuzzylang.data.observations import Observations
 from fuzzylang.fitting.cases import Case
-from fuzzylang.fitting.predictive import Predictive
+from fuzzylang.fitting.predictive import Predictive, predictive
 from fuzzylang.interpreter.inference import known_values
 from fuzzylang.sampling.interface import IMPOSSIBLE, Control, Problem, Sampler, Samples, generator
 from fuzzylang.sampling.samplers import integrate
@@ -27,7 +27,7 @@ from fuzzylang.sampling.weights import effective_size, normalised, thinned
 from fuzzylang.searching import annealing
 from fuzzylang.searching.candidates import Candidate, is_allowed, log_prior, shortest
 from fuzzylang.searching.context import SearchContext
-from fuzzylang.searching.kernel import kernel_of, live_parameters, problem_for, sketches_in, slots_for
+from fuzzylang.searching.kernel import kernel_of, live_parameters, model_of, problem_for, sketches_in, slots_for
 
 Record = dict[str, Any]
 LOG_LIKELIHOOD = "height"  # Its key in journals of format 1.
@@ -162,15 +162,25 @@ def full_evidence(
     return record | (_scores(context, candidate, problem, evidence.samples, test_rows) if test_rows else {})
 
 
+def _predictive(context: SearchContext, candidate: Candidate, thetas: Array, seen: Observations) -> Predictive:
+    model = context.case.model
+    ((output, law),) = model.scored
+    if output.unordered or law.group:  # The search's kernel gives neither strengths nor offsets.
+        own = model_of(context, candidate)
+        places = [model.parameter_names.index(name) for name in own.parameter_names]
+        return predictive(Case(own, context.case.observations), np.ascontiguousarray(thetas[:, places]), seen)
+    outputs = kernel_of(context).code.predict(thetas, seen.stacked(model.inputs), slots_for(context, candidate))
+    values = known_values(model, dict(zip(model.parameter_names, thetas.T[:, :, None], strict=True)), seen.values)
+    return Predictive(model, seen, values, [outputs], np.ones(0))
+
+
 def _scores(
     context: SearchContext, candidate: Candidate, problem: Problem, samples: Samples, test_rows: Observations
 ) -> Record:
     model = context.case.model
     draws = thinned(samples, int(np.clip(2e7 // len(test_rows.rows), 20, 1000)), generator(context.seed, 7))
     thetas, _ = parameters_at(problem, draws.points, len(model.parameters))
-    outputs = kernel_of(context).code.predict(thetas, test_rows.stacked(model.inputs), slots_for(context, candidate))
-    values = known_values(model, dict(zip(model.parameter_names, thetas.T[:, :, None], strict=True)), test_rows.values)
-    made = Predictive(model, test_rows, values, [outputs], np.ones(0))
+    made = _predictive(context, candidate, thetas, test_rows)
     score = HeldOut(*averaged(np.log(draws.weights), made.log_densities, made.means)).score(Case(model, test_rows))
     # A journal holds only finite numbers.
     squared_error = float(np.nan_to_num(score.squared_error, nan=1e300))

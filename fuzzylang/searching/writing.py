@@ -17,6 +17,7 @@ from fuzzylang.model.expressions import references
 from fuzzylang.model.parts import Model
 from fuzzylang.model.reading import Reading
 from fuzzylang.model.usage import essential, term_expressions
+from fuzzylang.rewrite.freezing import needed_inputs
 from fuzzylang.rewrite.inlining import data_statement, inlined
 from fuzzylang.searching.candidates import Space
 from fuzzylang.searching.changes import changes, fresh_labels, statement_of
@@ -71,7 +72,7 @@ def _with_rules(listed: Sequence[Entry], space: Space, found: Finalist) -> Itera
 def _without_idle_parts(listed: Sequence[Entry], model: Model) -> Iterator[Entry]:
     """The entries, less the inputs that no rule reads and the priors that served only those."""
     needed = essential(model)
-    names = {variable.name for variable in (*needed.inputs, *needed.outputs)}
+    names = needed_inputs(model) | {output.name for output in needed.outputs}
     terms = (term for v in (*model.inputs, *model.outputs) if v.name in names for term in v.terms)
     names.update(needed.parameter_names, references(*term_expressions(terms)))
     is_idle = False

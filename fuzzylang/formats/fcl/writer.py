@@ -10,7 +10,7 @@ from fuzzylang.formats.geometry import outline
 from fuzzylang.formats.vocabulary import FCL_METHODS, FCL_ROLES, FCL_S_NORMS, JFUZZYLOGIC_SHAPES, their_name
 from fuzzylang.model.parts import Condition, Hedge, Is, Join, Output, Term, Variable
 from fuzzylang.model.shapes import STRAIGHT, Shape
-from fuzzylang.model.usage import intermediates
+from fuzzylang.model.usage import for_prediction, intermediates
 
 STANDARD, JFUZZYLOGIC, FUZZYLITE = range(3)
 _STANDARD_NORMS = {"and": "min product lukasiewicz", "or": "max probor lukasiewicz", "then": "min product"}
@@ -63,7 +63,7 @@ def _has_hedges(condition: Condition) -> bool:
 def _needs(export: Export, blocks: Sequence[Block]) -> Iterator[tuple[int, str]]:
     """The dialect that each part needs, and the part's name."""
     model = export.model
-    yield (FUZZYLITE if intermediates(model) else STANDARD), "rules that read outputs"
+    yield (FUZZYLITE if intermediates(for_prediction(model)) else STANDARD), "rules that read outputs"
     for term in (term for variable in (*model.inputs, *model.outputs) for term in variable.terms):
         if isinstance(term.value, Shape) and term.value.kind not in STRAIGHT:
             yield (JFUZZYLOGIC if term.value.kind in _JFUZZYLOGIC_KINDS else FUZZYLITE), term.value.kind

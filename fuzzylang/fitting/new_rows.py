@@ -1,0 +1,107 @@
+"""Rows to predict. They need no outcomes, no columns that only mark censoring, and no groups."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fuzzylang.arrays import Values
+from fuzzylang.data.cells import is_missing
+from fuzzylang.data.numbers import as_word
+from fuzzylang.data.observations import Observations, Selection, dropped_notes, select
+from fuzzylang.data.table import Table
+from fuzzylang.diagnostics import Diagnostic, number, rows_phrase, warning
+from fuzzylang.fitting.cases import Case
+from fuzzylang.model.expressions import Ref, references
+from fuzzylang.model.parts import Model, Variable
+from fuzzylang.model.usage import essential
+
+INCOMPLETE = "an input is missing"
+
+
+@dataclass(frozen=True)
+class NewRows:
+    observations: list[Observations]  # For each model, of the rows that all can predict.
+    kept: Values  # Which rows of the table those are.
+    reasons: Values  # For each row of the table, why it has no prediction, or "".
+    notes: list[Diagnostic]
+
+
+def uncensored(model: Model) -> Model:
+    """The essential model of the true values."""
+    outputs = tuple(
+        replace(o, likelihood=o.likelihood and replace(o.likelihood, right_censored=None, left_censored=None))
+        for o in model.outputs
+    )
+    return essential(replace(model, outputs=outputs))
+
+
+def _inputs(model: Model, table: Table) -> list[Variable]:
+    return [
+        replace(variable, optional=True) if variable.is_grouping else variable
+        for variable in uncensored(model).inputs
+        if not variable.is_grouping or all(map(table.matches, references(variable.column)))
+    ]
+
+
+def _filled(model: Model, seen: Observations) -> Observations:
+    return replace(seen, values={v.name: np.full(len(seen.rows), np.nan) for v in model.inputs} | dict(seen.values))
+
+
+def select_inputs(models: Sequence[Model], table: Table) -> Selection:
+    """An input that a prediction can do without is NaN. A value that a model cannot take is an error."""
+    selection = select([(table, _inputs(model, table)) for model in models])
+    return replace(selection, observations=tuple(map(_filled, models, selection.observations)))
+
+
+def new_rows(models: Sequence[Model], table: Table) -> NewRows:
+    """Like `select_inputs`, but a value that a model cannot take costs only its row, if others are left."""
+    wanted = [_inputs(model, table) for model in models]
+    readable, strays = _without_strange_words(table, [variable for inputs in wanted for variable in inputs])
+    # With CLAMP, a value is read as it stands, in range or not.
+    selection = select([(readable, [replace(v, clamp=True) for v in inputs]) for inputs in wanted])
+    for inputs, seen in zip(wanted, selection.observations, strict=True):
+        for reason, outside in _outside_ranges(inputs, seen):
+            strays[reason] = np.isin(table.rows, seen.rows[outside])
+    reasons, notes = np.where(selection.kept, "", INCOMPLETE).astype(object), list(selection.notes)
+    for reason, rows in strays.items():
+        reasons[rows] = reason
+        message = f"{reason}, so there is no prediction in {rows_phrase(np.asarray(table.rows)[rows].tolist())}"
+        notes.append(warning(message, table.name, "correct the data, or extend the model to such cases and refit it"))
+    kept = reasons == ""
+    if not kept.any():
+        select_inputs(models, table)  # It raises the error that says why.
+    gaps = set(np.asarray(table.rows)[reasons == INCOMPLETE].tolist())
+    dropped = (replace(entry, rows=tuple(row for row in entry.rows if row in gaps)) for entry in selection.dropped)
+    incomplete = replace(selection, kept=reasons != INCOMPLETE, dropped=tuple(d for d in dropped if d.rows))
+    notes += dropped_notes(incomplete, table.name, "have no prediction")
+    pairs = zip(models, selection.observations, strict=True)
+    return NewRows([_filled(model, seen.subset(kept[selection.kept])) for model, seen in pairs], kept, reasons, notes)
+
+
+def _without_strange_words(table: Table, variables: Sequence[Variable]) -> tuple[Table, dict[str, Values]]:
+    """The table with those cells emptied, and their rows by what is wrong."""
+    columns, strays = list(table.columns), dict[str, Values]()
+    for variable in variables:
+        if variable.levels and isinstance(variable.column, Ref) and table.matches(variable.column.name):
+            k, words = table.find(variable.column.name, variable.span), set(map(as_word, variable.levels))
+            strange = np.array([not is_missing(cell) and as_word(cell) not in words for cell in columns[k]])
+            if strange.any():
+                columns[k] = ["" if is_strange else cell for cell, is_strange in zip(columns[k], strange, strict=True)]
+                reason = f"{variable.name} is not one of its {'CATEGORIES' if variable.unordered else 'LEVELS'}"
+                strays[reason] = strange | strays.get(reason, False)
+    return replace(table, columns=tuple(columns)) if strays else table, strays
+
+
+def _outside_ranges(inputs: Sequence[Variable], seen: Observations) -> Iterator[tuple[str, Values]]:
+    for variable in inputs:
+        if variable.range and not variable.clamp:
+            (low, high), values = variable.range, seen.values[variable.name]
+            if (outside := (values < low) | (values > high)).any():
+                yield f"{variable.name} is outside its range [{number(low, 15)}, {number(high, 15)}]", outside
+
+
+def in_new_group(case: Case, seen: Observations) -> Values:
+    """For each row, whether the model has groups and the fitted rows hold none of this row's."""
+    group = next((variable.name for variable in case.model.inputs if variable.is_grouping), None)
+    return ~np.isin(seen.values[group], case.observations.values[group]) if group else np.zeros(len(seen.rows), bool)
