@@ -36,7 +36,7 @@ def group_checks(fit: Fit, table: Table, kept: Values) -> Iterator[Diagnostic]:
         if found := strongest_grouping(table, others, scores):
             message = (
                 f"about {found.share:.0%} of the misfit in {output.name} lies between the {found.groups:,} groups of "
-                f"{found.header}, so the rows are not independent and the evidence is overstated"
+                f"{found.header}, so the rows are not independent and a ranking may be too sure"
             )
             remedy = f"add GROUPED BY {quoted(found.header)} to the likelihood, or rules that tell those groups apart"
             yield warning(message, law.span, remedy)
