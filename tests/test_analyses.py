@@ -9,7 +9,8 @@ from scipy import stats
 
 import fuzzylang
 from fuzzylang import parse
-from fuzzylang.analysis.validation import cross_validate, folds_of
+from fuzzylang.analysis.folds import folds_of
+from fuzzylang.analysis.validation import cross_validate
 from fuzzylang.api.fits import comparison_of
 from fuzzylang.checking.spelling import model_facts
 from fuzzylang.fitting import predictive

@@ -83,7 +83,7 @@ def test_the_report_in_a_browser(saved, cli, tmp_path):
     command = [browser, *flags, "--dump-dom", (tmp_path / "r.html").as_uri()]
     dom = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120, check=True).stdout
     assert "<script" not in dom
-    assert dom.count("<svg") == dom.count("</svg>") == 9
+    assert dom.count("<svg") == dom.count("</svg>") == 10
     assert "<h2>1. up&lt;b&gt;$</h2>" in dom
     assert re.search(r"<text[^>]*>[^<]*&lt;/script&gt; \$x\^\$</text>", dom)
 

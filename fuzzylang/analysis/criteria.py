@@ -6,19 +6,20 @@ from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
 
+from fuzzylang.analysis.experience import Experience, experience
+from fuzzylang.analysis.folds import Folding
 from fuzzylang.analysis.maximum import maximum_log_likelihood
-from fuzzylang.analysis.validation import cross_validate, folds_of, on_new_rows, unknown
+from fuzzylang.analysis.validation import cross_validate, on_new_rows, unknown
 from fuzzylang.comparison.comparing import Settings
 from fuzzylang.comparison.doubts import without_estimate
 from fuzzylang.comparison.ranking import Ranking, against_baselines
 from fuzzylang.data.table import Table
-from fuzzylang.diagnostics import Diagnostic, FuzzylangError, count, error, listing, warning
+from fuzzylang.diagnostics import Diagnostic, count, listing, warning
 from fuzzylang.diagnostics.settings import setting
 from fuzzylang.fitting.cases import on_other_rows
 from fuzzylang.fitting.fit import Fit
 from fuzzylang.sampling.interface import Control
 
-DEFAULT_FOLDS = 5
 # Each criterion's name in words, and whether more of it is better.
 _CRITERIA = {
     "max_log_likelihood": ("the best fit alone", 1),
@@ -42,37 +43,34 @@ class Criteria:
     summary: str
     notes: tuple[Diagnostic, ...]
     baselines_preferred: dict[str, str]  # The baseline that a criterion prefers to the evidence's model.
+    fold_scheme: str
+    fold_column: str | None
+    held_out_rows: int
+    validation: dict[Fit, list[Experience]]  # For each fit: on the folds, and then on any test rows.
 
 
-def folds_for(rows: int, folds: int | None) -> int:
-    chosen = min(DEFAULT_FOLDS, rows) if folds is None else folds
-    if not 2 <= chosen <= rows:
-        message = f"{count(rows, 'row')} cannot be cut into {count(chosen, 'fold')}"
-        raise FuzzylangError(error(message, None, "cross-validation takes from 2 folds to one for each row"))
-    return chosen
-
-
-def criteria(ranking: Ranking, settings: Settings, folds: int | None, test: Table | None) -> Criteria:
+def criteria(ranking: Ranking, settings: Settings, folding: Folding, test: Table | None) -> Criteria:
     everything: list[Fit] = [*ranking.models, *ranking.baselines]
     fits = [fit for fit in everything if fit.has_estimate]
-    folds = folds_for(ranking.rows, folds)
     tested = on_other_rows([fit.case for fit in everything], test) if test else None
     maxima = dict(zip(fits, settings.runner.run([(fit.name, partial(_maximum, fit)) for fit in fits]), strict=True))
-    validated = dict(
-        zip(fits, cross_validate(fits, folds_of(ranking.rows, folds, settings.seed), settings), strict=True)
-    )
+    held, is_forward = folding.rows, folding.scheme == "forward"
+    validated = dict(zip(fits, cross_validate(fits, folding.folds, settings, is_forward), strict=True))
+    validation: dict[Fit, list[Experience]] = {}
     figures: dict[Fit, dict[str, float]] = {}
     notes = list(tested.notes if tested else ())
     for k, fit in enumerate(everything):
         size, top = len(fit.samples), maxima.get(fit, math.nan)
-        held_out = validated.get(fit) or unknown(fit.case)
+        held_out, held_case = (validated.get(fit) or unknown(fit.case)).subset(held), fit.case.subset(held)
+        is_shown = fit.has_posterior
+        validation[fit] = experience(held_case, held_out, "folds") if is_shown else []
         figures[fit] = {
             "parameter_count": size,
             "max_log_likelihood": top,
             "aic": 2 * size - 2 * top,
             "bic": size * math.log(fit.rows) - 2 * top,
             "log_occam_factor": fit.log_evidence - top,
-            **held_out.score(fit.case).figures("cv", fit.case.model),
+            **held_out.score(held_case).figures("cv", fit.case.model),
             "cv_refits": held_out.refits,
         }
         swayed = held_out.swayed
@@ -81,6 +79,7 @@ def criteria(ranking: Ranking, settings: Settings, folds: int | None, test: Tabl
             on_test = on_new_rows(fit, case.observations) if fit.has_estimate else unknown(case)
             figures[fit] |= on_test.score(case).figures("test", case.model)
             swayed += on_test.swayed
+            validation[fit] += experience(case, on_test, "test") if is_shown else []
         if held_out.unsure:
             message = f"the cross-validation of {fit.name} rests on {count(held_out.unsure, 'fit')} not marked ok"
             notes.append(warning(message, None, f"treat those figures as rough, or raise {setting('time_limit')}"))
@@ -88,14 +87,27 @@ def criteria(ranking: Ranking, settings: Settings, folds: int | None, test: Tabl
             message = f"a few extreme draws decide the mean that {fit.name} predicts for {count(swayed, 'row')}"
             notes.append(warning(message, None, "judge it by its log score, and not by its errors"))
     test_rows = tested.cases[0].rows if tested else None
+    disagreements, preferred = dict[str, str](), dict[str, str]()
     if missing := without_estimate(ranking.models):
         summary = f"The criteria cannot be set against the evidence while there is no estimate for {missing}."
-        return Criteria(figures, folds, test_rows, {}, summary, tuple(notes), {})
-    favourite = max(ranking.models, key=lambda model: model.log_evidence)
-    disagreements = _disagreements(ranking.models, favourite, figures)
-    preferred = _disagreements([favourite, *ranking.baselines], favourite, figures)
-    summary = _summary(ranking, favourite.name, disagreements, preferred)
-    return Criteria(figures, folds, test_rows, disagreements, summary, tuple(notes), preferred)
+    else:
+        favourite = max(ranking.models, key=lambda model: model.log_evidence)
+        disagreements = _disagreements(ranking.models, favourite, figures)
+        preferred = _disagreements([favourite, *ranking.baselines], favourite, figures)
+        summary = _summary(ranking, favourite.name, disagreements, preferred)
+    return Criteria(
+        figures=figures,
+        folds=len(folding.folds),
+        test_rows=test_rows,
+        disagreements=disagreements,
+        summary=summary,
+        notes=tuple(notes),
+        baselines_preferred=preferred,
+        fold_scheme=folding.scheme,
+        fold_column=folding.column,
+        held_out_rows=len(held),
+        validation=validation,
+    )
 
 
 def _maximum(fit: Fit, control: Control, _: Executor) -> float:

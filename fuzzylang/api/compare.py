@@ -1,19 +1,23 @@
 """Fitting one model, ranking several, and reading either from a file."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
-from fuzzylang.api.arguments import FilePath, ModelOrPath, data_and_reading, require_within, with_rules
+from fuzzylang.analysis.folds import at_random, by_group, forward
+from fuzzylang.api.arguments import FilePath, ModelOrPath, as_list, data_and_reading, require_within, with_rules
 from fuzzylang.api.comparisons import Contenders, obtain
-from fuzzylang.api.fits import Comparison, Fit, Ranking
+from fuzzylang.api.fits import Comparison, Fit, Fitted, Ranking, comparison_of
 from fuzzylang.api.options import SamplingOptions, settings_from
 from fuzzylang.comparison.doubts import warn_unless_ok
 from fuzzylang.comparison.saved import read_saved
+from fuzzylang.data.columns import Key
 from fuzzylang.data.sources import read_table
 from fuzzylang.data.table import MOST_ROWS
+from fuzzylang.diagnostics.settings import SettingError, setting
+from fuzzylang.fitting.cases import key_of, rows_in
 from fuzzylang.sampling.samplers import Nestle
 
 
@@ -46,7 +50,10 @@ def compare(
     baselines: bool = True,
     criteria: bool = False,
     folds: int | Literal["loo"] | None = None,
+    fold_by: str | None = None,
+    forward_by: str | None = None,
     test: Any = None,
+    sequence_by: str | None = None,
     seed: int = 0,
     precision: float | None = None,
     sampler: str | Nestle = "compiled",
@@ -58,7 +65,10 @@ def compare(
 
     Given fits and `data`, it fits their models to that data, and says what changed. A list of data is stacked.
     `priors` gives prior weights by model name. `criteria` adds AIC, BIC, the Occam factor and cross-validation in
-    so many `folds`, and `test` adds scores on independent rows. Either of those implies `criteria`.
+    so many `folds`, and `test` adds scores on independent rows. The folds keep each group of the column `fold_by`
+    whole, or go forward in the order of `forward_by`. Any of those implies `criteria`. `sequence_by` follows the
+    evidence as rows arrive in the order of a column. Fits hold only the columns that their models read, so a named
+    column comes from `data`, or else from their DATA.
     """
     settings = settings_from(
         SamplingOptions(
@@ -67,14 +77,40 @@ def compare(
     )
     if folds != "loo":
         require_within("folds", folds, 2, MOST_ROWS)
+    if fold_by is not None and forward_by is not None:
+        raise SettingError(f"give either {setting('fold_by')} or {setting('forward_by')}, not both")
     table = None if test is None else read_table(*data_and_reading(test))
-    comparison = obtain(models, {"data": data, "priors": priors}, settings, baselines, refit=True)
-    if criteria or folds or table:
+    items, columns = as_list(models), (fold_by, forward_by, sequence_by)
+    to_fit = None if any(name is not None for name in columns) and _are_fitted_to(items, data) else data
+    comparison = obtain(items, {"data": to_fit, "priors": priors}, settings, baselines, refit=True)
+    ranking = comparison.ranking
+
+    def key(name: str | None, is_order: bool) -> Key | None:
+        cases = [model.case for model in ranking.models]
+        return None if name is None else key_of(cases, *data_and_reading(data), str(name), is_order)
+
+    groups, times, arrivals = key(fold_by, False), key(forward_by, True), key(sequence_by, True)
+    if criteria or folds or table or groups or times:
         from fuzzylang.analysis.criteria import criteria as other_criteria  # SciPy's optimisers are slow to import.
 
-        number = comparison.ranking.rows if folds == "loo" else folds
-        comparison = replace(comparison, criteria=other_criteria(comparison.ranking, settings, number, table))
+        if groups:
+            folding = by_group(groups, folds, settings.seed)
+        else:
+            folding = forward(times, folds) if times else at_random(ranking.rows, folds, settings.seed)
+        comparison = replace(comparison, criteria=other_criteria(ranking, settings, folding, table))
+    if arrivals:
+        from fuzzylang.analysis.sequence import evidence_sequence
+
+        comparison = replace(comparison, sequence=evidence_sequence(ranking, arrivals, settings))
     return Ranking(comparison)
+
+
+def _are_fitted_to(items: Sequence[object], data: Any) -> bool:
+    """Whether all are fits in hand of these very rows, which then only supply a further column."""
+    fits = [item for item in items if isinstance(item, Fitted)]
+    cases = [model.case for item in fits for model in comparison_of(item).ranking.models]
+    source, reading = data_and_reading(data)
+    return source is not None and 0 < len(fits) == len(items) and rows_in(cases, source, reading) is not None
 
 
 def load_fit(path: FilePath) -> Fit | Ranking:

@@ -1,6 +1,6 @@
 """The public fit and ranking. Each wraps the library's own record, and shows only what is meant to last."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +14,7 @@ from fuzzylang.comparison.ranking import Ranked, rank
 from fuzzylang.comparison.ranking import Ranking as RankingRecord
 from fuzzylang.comparison.saved import Origin, packed
 from fuzzylang.diagnostics.extras import require
+from fuzzylang.diagnostics.layout import paragraph
 from fuzzylang.files.writing import write_new
 from fuzzylang.fitting import interchange
 from fuzzylang.fitting.fit import Fit as FitRecord
@@ -24,6 +25,8 @@ from fuzzylang.reporting.warnings import ranking_warnings, relevant_warnings
 
 if TYPE_CHECKING:
     from fuzzylang.analysis.criteria import Criteria
+    from fuzzylang.analysis.experience import Experience
+    from fuzzylang.analysis.sequence import EvidenceSequence
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,7 @@ class Comparison:
     origin: Origin
     criteria: "Criteria | None" = None
     changes: Changes | None = None  # Since the fit whose models these are.
+    sequence: "EvidenceSequence | None" = None
 
 
 class Fitted:
@@ -61,6 +65,7 @@ class Fit(Fitted):
     def __init__(self, record: FitRecord, source: Comparison, stands_alone: bool = True) -> None:
         study = source.ranking.study
         super().__init__(Comparison(rank([record], study), source.origin))
+        self._criteria = source.criteria
         self._record, self._freezer = record, Freezer(record)
         self._notes = (*study.notes, *record.notes) if stands_alone else record.notes
         self.name, self.status, self.reason, self.calls = record.name, record.status, record.reason, record.calls
@@ -86,6 +91,11 @@ class Fit(Fitted):
         return machine.words_json(self._record)
 
     @property
+    def validation(self) -> list[dict[str, Any]]:
+        """Actual against expected for each output: held out if its ranking has criteria, else on the fitted rows."""
+        return machine.validation_json(self._record, self._criteria)
+
+    @property
     def messages(self) -> list[str]:
         """The warnings as the command prints them."""
         return [str(note) for note in self._notes]
@@ -105,7 +115,8 @@ class Fit(Fitted):
 
     def to_dict(self) -> dict[str, Any]:
         """The command's JSON."""
-        return machine.json_object(machine.fit_json(self._record) | {"warnings": self.warnings})
+        own = {"warnings": self.warnings, "validation": self.validation}
+        return machine.json_object(machine.fit_json(self._record) | own)
 
     def to_dataframe(self, draws: int = 4000) -> Any:
         """Equally weighted draws from the posterior, with a column for each parameter."""
@@ -135,6 +146,11 @@ class Fit(Fitted):
         )
 
 
+def experiences_of(fit: Fit) -> list["Experience"]:
+    """What lies behind `fit.validation`, less any test rows."""
+    return [each for each in machine.experiences(fit._record, fit._criteria) if each.basis != "test"]
+
+
 class RankedFit(Fit):
     """A model or a baseline in a ranking. `criteria` holds its other scores, if they were asked for."""
 
@@ -158,6 +174,7 @@ class Ranking(Fitted):
         self.beats_baselines = record.beats_baselines
         self.changes = changes_json(comparison.changes) if comparison.changes else None
         self.criteria = machine.criteria_json(criteria) if criteria else None
+        self.sequence = asdict(comparison.sequence) if comparison.sequence else None
 
     @property
     def messages(self) -> list[str]:
@@ -175,7 +192,8 @@ class Ranking(Fitted):
     def to_dict(self) -> dict[str, Any]:
         """The command's JSON."""
         content = machine.ranking_json(self._comparison.ranking, self._comparison.criteria)
-        return machine.json_object(content | {"changes": self.changes} if self.changes else content)
+        asked = {"changes": self.changes, "sequence": self.sequence}
+        return machine.json_object(content | {key: value for key, value in asked.items() if value})
 
     def to_dataframe(self) -> Any:
         """A row for each model, and then for each baseline."""
@@ -186,6 +204,7 @@ class Ranking(Fitted):
     def __str__(self) -> str:
         record, criteria = self._comparison.ranking, self._comparison.criteria
         further = ["", *analyses.criteria_lines(record, criteria)] if criteria else []
+        further += ["", *paragraph(self.sequence["summary"])] if self.sequence else []
         changed = ["", *change_lines(self._comparison.changes)] if self._comparison.changes else []
         return "\n".join([*results.ranking_lines(record), *changed, *further])
 

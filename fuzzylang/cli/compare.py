@@ -20,8 +20,19 @@ def compare(
         bool, Option("--criteria", help="Add AIC, BIC, the Occam factor and cross-validation.")
     ] = False,
     folds: Annotated[str | None, Option(metavar="N|loo", help="Folds of cross-validation. By default 5.")] = None,
+    fold_by: Annotated[str | None, Option(metavar="COLUMN", help="Keep each of its groups in one fold.")] = None,
+    forward_by: Annotated[
+        str | None, Option(metavar="COLUMN", help="Predict each period of it from the earlier ones.")
+    ] = None,
+    sequence_by: Annotated[
+        str | None, Option(metavar="COLUMN", help="Follow the evidence as rows arrive in its order.")
+    ] = None,
     test: Annotated[Path | None, Option(metavar="FILE", help="Independent rows to score the fits on.")] = None,
     report: Annotated[Path | None, Option(metavar="FILE", help="Write an HTML report.")] = None,
+    worth: Annotated[bool, Option(help="In the report, refit the leaders without each rule.")] = True,
+    sensitivity: Annotated[
+        bool, Option("--sensitivity", help="In the report, refit under other settings. It is slow.")
+    ] = False,
     all_warnings: Annotated[
         bool, Option("--all-warnings", help="Also show the warnings about models that are far behind.")
     ] = False,
@@ -33,16 +44,31 @@ def compare(
 
     Example: fuzzylang compare models/*.fbl --report ranking.html
     """
+    if fold_by is not None and forward_by is not None:
+        raise BadParameter("give either this or --forward-by, not both", param_hint="--fold-by")
+    if sensitivity and not report:
+        raise BadParameter("add --report FILE, or run fuzzylang sensitivity", param_hint="--sensitivity")
     prepare_to_write([report, save], force)
     number, tested = _folds(folds), test and fuzzylang.read_data(test, **read.options)
+    has_column = any(name is not None for name in (fold_by, forward_by, sequence_by))
     ranking = fuzzylang.compare(models, read(data), priors=weights(prior), baselines=baselines, **sampling)
     if save:
         ranking.save(save, force=force)
     table = str(ranking)
     if not json:
         console.show(table)
-    if criteria or folds or test:  # They can take long, so the ranking is saved and shown first.
-        ranking = fuzzylang.compare(ranking, criteria=True, folds=number, test=tested, **sampling)
+    if criteria or folds or test or has_column:  # They can take long, so the ranking is saved and shown first.
+        ranking = fuzzylang.compare(
+            ranking,
+            read(data) if has_column else None,
+            criteria=criteria,
+            folds=number,
+            fold_by=fold_by,
+            forward_by=forward_by,
+            test=tested,
+            sequence_by=sequence_by,
+            **sampling,
+        )
     if json:
         console.show_json(ranking)
     else:
@@ -50,7 +76,7 @@ def compare(
     console.tell(*(ranking.all_messages if all_warnings else ranking.messages))
     if report:
         console.status("drawing the report")
-        fuzzylang.report(ranking, report, force=force)
+        fuzzylang.report(ranking, report, force=force, worth=worth, sensitivity=sensitivity, **sampling)
         console.tell(f"Wrote {report}.")
 
 

@@ -109,7 +109,11 @@ def _conclusions(fit: Fit, output: Output, values: Mapping[str, Values], draws: 
             yield _shape(output, term, values, draws, None if is_observed else shares[term.name])
             continue
         value = value.arguments[0] if isinstance(value, Shape) else value
-        yield Word(output.name, term.name, _plain(output, value, values, draws), shares[term.name], by_degree=False)
+        is_class = law is not None and law.family.has_classes and term.name in output.levels
+        meaning = (
+            f"that {'category' if output.unordered else 'grade'}" if is_class else _plain(output, value, values, draws)
+        )
+        yield Word(output.name, term.name, meaning, shares[term.name], by_degree=False)
 
 
 def _plain(output: Output, value: Expr, values: Mapping[str, Values], draws: Mapping[str, Array]) -> str:

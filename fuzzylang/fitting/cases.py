@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from fuzzylang.arrays import Array, Values
+from fuzzylang.data.columns import Key, key_column
 from fuzzylang.data.observations import Dropped, Observations, dropped_notes, select
 from fuzzylang.data.sources import is_stack, read_table
 from fuzzylang.data.stacking import stacked
@@ -129,6 +130,27 @@ def on_other_rows(cases: Sequence[Case], table: Table) -> Study:
     moved = tuple(Case(case.model, seen) for case, seen in zip(cases, selection.observations, strict=True))
     raise_errors(fault for case in moved for fault in outcome_faults(case))
     return Study(moved, selection.dropped, notes)
+
+
+def rows_in(cases: Sequence[Case], data: Any, reading: Reading) -> tuple[list[Table], Values] | None:
+    """Each case's table and which of its rows the case has, or None if the data hold other rows."""
+    tables = tables_for([case.model for case in cases], data, reading)
+    selection = select([(table, needed_variables(case.model)) for case, table in zip(cases, tables, strict=True)])
+    is_same = all(
+        np.array_equal(values, case.observations.values[name], equal_nan=True)
+        for case, seen in zip(cases, selection.observations, strict=True)
+        for name, values in seen.values.items()
+    )
+    return (tables, selection.kept) if is_same else None
+
+
+def key_of(cases: Sequence[Case], data: Any, reading: Reading, column: str, is_order: bool) -> Key:
+    """A further column for the cases' rows, from the data that they were bound to."""
+    if not (found := rows_in(cases, data, reading)):
+        message = f"{column} cannot be read, as the data no longer hold the rows that were fitted"
+        raise FuzzylangError(error(message, None, f"name the data with {setting('data')}"))
+    tables, kept = found
+    return key_column(next((table for table in tables if table.matches(column)), tables[0]), column, kept, is_order)
 
 
 def require_fairness(cases: Sequence[Case]) -> None:

@@ -58,14 +58,26 @@ def criteria_table(ranking: Ranking, criteria: "Criteria") -> tuple[list[str], l
     return ["Model", *(_HEADERS[key] for key in keys)], rows
 
 
-def criteria_key(ranking: Ranking, criteria: "Criteria") -> str:
+def folds_text(ranking: Ranking, criteria: "Criteria") -> str:
+    if criteria.fold_scheme == "forward":
+        periods = f"{count(criteria.folds, 'period')} of {criteria.fold_column}"
+        return f"validation on the last {count(criteria.held_out_rows, 'row')}: {periods}, each fitted to all before it"
     folds = "leave-one-out" if criteria.folds == ranking.rows else f"{criteria.folds}-fold"
+    return f"{folds} cross-validation" + (
+        f" that keeps each {criteria.fold_column} whole" if criteria.fold_column else ""
+    )
+
+
+def criteria_key(ranking: Ranking, criteria: "Criteria") -> str:
     test = f", and the test has {count(criteria.test_rows, 'row')}" if criteria.test_rows else ""
+    censored = any(each.kind == "censored" for found in criteria.validation.values() for each in found)
     unknown = any(math.isnan(value) for figures in criteria.figures.values() for value in figures.values())
     return (
-        f"k counts parameters, and ln Z is the best ln L plus the Occam factor. CV is {folds} cross-validation{test}. "
+        "k counts parameters, and ln Z is the best ln L plus the Occam factor. "
+        f"CV is {folds_text(ranking, criteria)}{test}. "
         "Higher is better for a log score, and lower for AIC, BIC and errors."
         f"{' A dash means no estimate.' if unknown else ''}"
+        f"{' An output with censored values has a log score but no error.' if censored else ''}"
     )
 
 
@@ -97,17 +109,24 @@ def _worth(rule: "RuleWorth") -> str:
     return NO_ESTIMATE if math.isnan(rule.worth) else f"{rule.worth:+.1f}" + ("" if rule.status == "ok" else "?")
 
 
+def worth_rows(worths: Sequence["RuleWorth"]) -> list[list[str]]:
+    return [[w.rule, _worth(w), f"{w.fires:.0%}", f"{w.mean_strength:.2f}"] for w in worths]
+
+
 def worth_lines(worths: Sequence["RuleWorth"]) -> list[str]:
     lines = []
     for model, group in groupby(worths, lambda worth: worth.model):
         rules = list(group)
-        rows = [[w.rule, _worth(w), f"{w.fires:.0%}", f"{w.mean_strength:.2f}"] for w in rules]
         lines += [
             *paragraph(f"The rules of {model}"),
             "",
-            *_rule_lines(["Rule", "Worth", "Fires", "Strength"], rows, [w.text for w in rules]),
+            *_rule_lines(["Rule", "Worth", "Fires", "Strength"], worth_rows(rules), [w.text for w in rules]),
             "",
         ]
+    return [*lines, *paragraph(worth_key(worths))] if worths else ["These models have no rules."]
+
+
+def worth_key(worths: Sequence["RuleWorth"]) -> str:
     key = (
         "Worth is the ln Z lost without the rule, so one below 0 does harm. "
         "Fires is the share of rows, and Strength the mean over all rows."
@@ -115,7 +134,7 @@ def worth_lines(worths: Sequence["RuleWorth"]) -> list[str]:
     doubt = " A ? marks an evidence that is not to be trusted." if any(w.status != "ok" for w in worths) else ""
     if any(math.isnan(w.worth) and w.status != "ok" for w in worths):
         doubt += f" Where the fit without a rule gave no estimate, {what_would_help()}."
-    return [*lines, *paragraph(key + doubt)] if worths else ["These models have no rules."]
+    return key + doubt
 
 
 def _observed(row: "DecidingRow", digits: int) -> str:
@@ -186,7 +205,8 @@ def case_lines(explained: "CaseExplanation") -> list[str]:
     )
 
 
-def sensitivity_lines(result: "Sensitivity") -> list[str]:
+def sensitivity_table(result: "Sensitivity") -> tuple[list[str], list[list[str]], str]:
+    """The headers, the rows and their key."""
     names = [model.name for model in result.outcomes[0].ranking.models]
     rows = []
     for outcome in result.outcomes:
@@ -202,7 +222,12 @@ def sensitivity_lines(result: "Sensitivity") -> list[str]:
             f"Rows are left out in the order in which they favour {names[0]} over {names[1]}: {rows_phrase(dropped)}."
         )
     notes += [f"Not run with {label}, because {reason}." for label, reason in result.skipped.items()]
-    return [*grids(["Setting", *names], rows), "", *paragraph(" ".join(notes)), "", *paragraph(result.conclusion)]
+    return ["Setting", *names], rows, " ".join(notes)
+
+
+def sensitivity_lines(result: "Sensitivity") -> list[str]:
+    headers, rows, key = sensitivity_table(result)
+    return [*grids(headers, rows), "", *paragraph(key), "", *paragraph(result.conclusion)]
 
 
 def sensitivity_json(result: "Sensitivity") -> dict[str, Any]:

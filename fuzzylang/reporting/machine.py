@@ -4,6 +4,7 @@ import csv
 import io
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from fuzzylang.checking.spelling import model_facts
@@ -13,6 +14,7 @@ from fuzzylang.diagnostics import Diagnostic, Span
 if TYPE_CHECKING:
     from fuzzylang.analysis.criteria import Criteria
     from fuzzylang.analysis.evaluation import Sheet
+    from fuzzylang.analysis.experience import Experience
     from fuzzylang.comparison.ranking import Ranking
     from fuzzylang.fitting.fit import Fit
 
@@ -30,6 +32,17 @@ def fit_json(fit: "Fit") -> dict[str, Any]:
     return attributes(fit.as_reported(), "rows", "seed", *EVIDENCE_KEYS, *_POSTERIOR_KEYS) | {"words": words_json(fit)}
 
 
+def experiences(fit: "Fit", criteria: "Criteria | None") -> list["Experience"]:
+    """Held out if there are criteria, and else on the fitted rows."""
+    from fuzzylang.analysis.experience import own_experience  # It needs SciPy, which is slow to import.
+
+    return criteria.validation[fit] if criteria else own_experience(fit)
+
+
+def validation_json(fit: "Fit", criteria: "Criteria | None") -> list[dict[str, Any]]:
+    return [asdict(each) for each in experiences(fit, criteria)]
+
+
 def words_json(fit: "Fit") -> list[dict[str, Any]]:
     from fuzzylang.comparison.meanings import meanings  # It needs SciPy, which is slow to import.
 
@@ -42,14 +55,15 @@ def ranking_json(ranking: "Ranking", criteria: "Criteria | None") -> dict[str, A
         return figures | {"words": words_json(fit)} | (criteria.figures[fit] if criteria else {})
 
     content = attributes(ranking, "rows", "seed", "conclusion", "beats_baselines", "dropped", "warnings") | {
-        "models": [entry(model, *RANK_KEYS) for model in ranking.models],
+        "models": [entry(m, *RANK_KEYS) | {"validation": validation_json(m, criteria)} for m in ranking.models],
         "baselines": [entry(b, "log_bayes_factor") | model_facts(b.case.model) for b in ranking.baselines],
     }
     return content | {"criteria": criteria_json(criteria)} if criteria else content
 
 
 def criteria_json(criteria: "Criteria") -> dict[str, Any]:
-    return attributes(criteria, "folds", "test_rows", "disagreements", "baselines_preferred", "summary")
+    folding = attributes(criteria, "folds", "fold_scheme", "fold_column", "held_out_rows")
+    return folding | attributes(criteria, "test_rows", "disagreements", "baselines_preferred", "summary")
 
 
 def sheet_json(sheet: "Sheet") -> dict[str, Any]:
