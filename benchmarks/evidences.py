@@ -46,7 +46,7 @@ def _peers(model, data):
     return {"dynesty, rwalk": with_dynesty, "nautilus": with_nautilus}
 
 
-def beside_other_samplers(seconds=100):
+def beside_other_samplers(seconds=45):
     headers = "Model", "Sampler", "CPU, s", "Ratio to ours", "ln Z", "Reported error"
     row = table(f"On one core, for at most {seconds} s", *headers)
     text, rows = sizes.CASES["4 linear rules, learned Gaussians"]

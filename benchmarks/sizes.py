@@ -108,7 +108,7 @@ def by_precision():
         row(name, f"{usual:,}", f"{rough:,}", f"{rough / usual:.2f}")
 
 
-def ring(limits=(15, 60, 240)):
+def ring(limits=(10, 30, 90)):
     row = table(
         f"The 64-dimensional ring, whose ln Z is {RING.log_evidence}", "Time limit, s", "Status", "ln Z", "Error"
     )

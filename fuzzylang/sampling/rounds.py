@@ -76,7 +76,7 @@ def _rounds(context: SamplerContext, problem: Problem, enough: float, precision:
         discoveries += found
         control.stage, patience = "weighing", math.inf if spent > _MOST_EFFORT else _PATIENCE * context.calls
         # Only many draws show up a corner that the proposal covers thinly.
-        estimate = importance_sample(context, proposal, max(context.calls // 12, proposal.first_draws))
+        estimate = importance_sample(context, proposal, min(max(context.calls // 12, proposal.first_draws), 64_000))
         if not estimate or abs(estimate.log_evidence) > UNRESOLVED:
             return outcome or _Outcome(fresh, None, _LOPSIDED)
         surprised = any(mode.log_mass > reference - _NOTABLE for mode in found)
