@@ -150,7 +150,7 @@ def _predicted(row: "DecidingRow", name: str, digits: int) -> str:
 
 def deciding_lines(deciding: "DecidingRows") -> list[str]:
     names = [deciding.leader, deciding.runner_up]
-    digits = digits_for((row.observed for row in deciding.most_influential if not math.isnan(row.observed)), 4)
+    digits = digits_for((row.observed for row in deciding.most_influential), 4)
     rows = [
         [
             str(row.row),
