@@ -28,6 +28,7 @@ _MOST_POINTS = 120
 _CUTS = 12  # Points at which a model may be fitted afresh.
 _ANCHORS = (0, 3, 7)  # Those of them at which it always is.
 _PARTICLES = 500
+_MOST_CARRIED = 5000  # Rows. Each move of the particles costs about a fit, so beyond this the cuts are fitted.
 _COLLAPSED = 0.02  # The least share of the particles that must count.
 _LARGEST_MISS = 0.7  # In ln Z, between the particles and the next full fit.
 _CLOSE = 1.0
@@ -89,7 +90,10 @@ def _evidences(
         (m, start, end)
         for m, case in enumerate(cases)
         for start, end in pairwise(anchors)
-        if end > start + 1 and full[m, start].has_posterior and not is_grouped(case.model)
+        if end > start + 1
+        and points[end] <= _MOST_CARRIED
+        and full[m, start].has_posterior
+        and not is_grouped(case.model)
     ]
     tasks = [
         (
