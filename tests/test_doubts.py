@@ -87,7 +87,7 @@ def test_no_model_has_a_probability_while_one_has_no_estimate(spoil, tmp_path):
     fuzzylang.report(ranking, tmp_path / "page.html")
     page = (tmp_path / "page.html").read_text(encoding="utf-8")
     assert "no estimate of its ln Z" in page and "no estimate</text>" in page and "99.9%" not in page
-    assert page.count("<th>Best fit</th>") == page.count("<h3>Actual against expected") == 1
+    assert page.count("<th>Best fit</th>") == page.count("<h3>Actual against expected, held out") == 1
 
 
 def test_analyses_leave_out_a_trailing_model_and_say_so_first(spoil, tmp_path, cli):

@@ -39,6 +39,7 @@ from fuzzylang.syntax.printer import as_written
 
 _COMPARED = 4  # Models in the table of disagreements.
 _CASES = 8
+_MOST_LEFT_OUT = 5000  # With more rows, leaving each out is slow and changes next to nothing.
 _FAR_BEHIND = 5.0
 _DRAWN = 8  # Models with plots, which take most of the page's size.
 
@@ -135,15 +136,16 @@ def _headline(leader: Ranked, criteria: Criteria | None) -> tuple[str, str] | No
     case, (output, law) = leader.case, leader.case.model.scored[0]
     each = next((each for each in machine.experiences(leader, criteria) if each.output == output.name), None)
     where = "held-out rows" if criteria else "the fitted rows"
+    is_direct = criteria or is_grouped(case.model) or case.rows > _MOST_LEFT_OUT
     if each and each.kind == "censored":
         overall, what = each.measures[0].overall, each.measures[0].name.removesuffix(" per row")
         expected = f"{overall.expected * each.rows:,.1f}"
         return f"{overall.actual * each.rows:,.0f}", f"{what} in {where}, where {leader.name} expects {expected}"
-    if each and each.accuracy is not None and (criteria or is_grouped(case.model) or law.family.has_classes):
+    if each and each.accuracy is not None and (is_direct or law.family.has_classes):
         usual = 1 - max(map(sum, each.confusion)) / each.rows
         against = f"against {usual:.0%} for the commonest answer"
         return f"{1 - each.accuracy:.0%}", f"of {where} are called wrongly by {leader.name}, {against}"
-    if each and each.rmse is not None and (criteria or is_grouped(case.model)):
+    if each and each.rmse is not None and is_direct:
         against = f"against ± {number(each.deviation or 0, 2)} for guessing the average"
         return f"± {number(each.rmse, 2)}", f"typical error of {leader.name} in {output.name} on {where}, {against}"
     return _left_out_in_turn(leader) if each else None
