@@ -16,6 +16,6 @@ def packed_instructions(path):
     return {
         "memberships": len(re.findall(r"cmp\w+pd", rules)) >= 6,
         "level cuts": bool(re.search(r"minpd", cuts)),
-        "division": bool(re.search(r"divpd", rules)),
+        "division": bool(re.search(r"divpd", cuts)),
         "sum of squares": "vector.reduce.fadd" in ir,
     }

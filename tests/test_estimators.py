@@ -44,7 +44,7 @@ def test_the_regressor_is_at_home_in_scikit_learn():
 def test_a_fit_that_is_cut_short_warns_once():
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        FuzzyRegressor(LINE, precision=1e-3, time_limit=1e-3).fit(X[:, None], Y)
+        FuzzyRegressor(LINE.replace("normal(0.5)", "normal(?)"), precision=1e-3, time_limit=1e-3).fit(X[:, None], Y)
     assert [(w.category, w.filename) for w in caught] == [(ConvergenceWarning, __file__)]
 
 

@@ -137,10 +137,10 @@ def deciding_rows(ranking: Ranking, settings: Settings | None) -> DecidingRows |
     if law.family.has_classes:
         shown = np.exp([ours.log_densities, theirs.log_densities]) * (np.nan if others else 1.0)
     sides = np.broadcast_to(censoring(first.case.model, law, first.case.observations.values), first.rows)
-    numbers, observed = first.case.observations.rows, first.case.observed[0]
+    numbers, observed = first.case.observations.rows.tolist(), first.case.observed[0]
     rows = [
         DecidingRow(
-            int(numbers[i]),
+            numbers[i],
             float(ratios[i]),
             float(observed[i]),
             {first.name: float(shown[0, i]), second.name: float(shown[1, i])},

@@ -24,6 +24,7 @@ from fuzzylang.interpreter.expressions import evaluate
 from fuzzylang.interpreter.inference import known_values, strengths
 from fuzzylang.interpreter.priors import draw
 from fuzzylang.model.expressions import references
+from fuzzylang.model.families import REAL
 from fuzzylang.model.intervals import Interval, output_bounds
 from fuzzylang.model.parts import Model, Output, Rule, clauses
 from fuzzylang.model.shapes import Shape
@@ -145,6 +146,9 @@ def _out_of_reach(case: Case, theta: Mapping[str, Array]) -> Iterator[Diagnostic
         if output.is_mamdani:
             # Learned terms can shrink into an end of the range, but are then too small to outweigh the others.
             reach, typical = _reach(output, theta, 0.25), _reach(output, theta, 0.5)
+        # A skewed family scatters far beyond its mean, so only a centre that is out of reach is a sign.
+        if likelihood.family.support != REAL and len(y) and y.mean() >= reach[0] and np.median(y) <= reach[1]:
+            continue
         beyond = int(((y < reach[0]) | (y > reach[1])).sum())
         outside = output.range is not None and bool(((y < output.range[0]) | (y > output.range[1])).any())
         if beyond > 0.05 * len(y) or (beyond and (outside or not learned)):

@@ -46,7 +46,10 @@ def _all_or_none(fit: Fit) -> Iterator[Diagnostic]:
         variable = variables[word.variable]
         # A level means what it always did. An output's outer words have to lie beyond the data, to pull a centroid.
         is_unused = word.share == 0 and not isinstance(variable, Output)
-        if word.by_degree and word.term not in variable.levels and (is_unused or word.share >= _NEARLY_ALL):
+        # Its inner words then hold the middle of its range, where all the data may rightly lie.
+        is_inner = isinstance(variable, Output) and word.term in [term.name for term in variable.terms[1:-1]]
+        is_everywhere = word.share >= _NEARLY_ALL and not is_inner
+        if word.by_degree and word.term not in variable.levels and (is_unused or is_everywhere):
             text = f"{word.variable}'s {word.term} covers {share_of_rows(word.share)}"
             found.append((variable.term(word.term), text))
     if found:
