@@ -18,7 +18,7 @@ from fuzzylang.diagnostics import FuzzylangWarning, count
 from fuzzylang.diagnostics.settings import SettingError, setting
 from fuzzylang.model import limits
 from fuzzylang.model.parts import Model
-from fuzzylang.native import is_cached
+from fuzzylang.native import is_cached, prepare
 from fuzzylang.searching.options import SearchOptions
 
 if TYPE_CHECKING:
@@ -67,10 +67,12 @@ def search(
     model = as_model(model)
     if not is_cached("fuzzylang.searching.annealing.anneal"):
         monitor.compiling()
-    from fuzzylang.reporting import searches  # Importing these compiles the search.
+    from fuzzylang.reporting import searches
+    from fuzzylang.searching import annealing
     from fuzzylang.searching.plan import plan_search, result_texts, run_search
     from fuzzylang.searching.writing import write_results
 
+    prepare(list(vars(annealing).values()))  # Before the search's clock starts.
     with TemporaryDirectory() if out is None else nullcontext(out) as folder:
         plan = plan_search(model, *data_and_reading(data), Path(folder), asked, settings.seed)
         monitor.tell(*plan.notes)
