@@ -78,6 +78,8 @@ def search(
         monitor.tell(*plan.notes)
         if done := plan.journal.candidates:
             monitor.note(f"Resuming from {plan.journal.path}, which holds {count(done, 'finished candidate')}.")
+        if lines := plan.journal.damaged:
+            monitor.note(f"Passing over {count(lines, 'damaged line')} of {plan.journal.path}.")
         found = run_search(plan, settings, _announcer(monitor, searches.progress_line))
     texts = result_texts(plan, found, Path(out or ""))
     paths = [] if out is None else write_results(texts, plan.journal, force)

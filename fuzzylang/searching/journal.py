@@ -1,11 +1,15 @@
 """Each finished piece of a search, as one line of JSON. A search resumes by running again over these lines.
 
-The first line is {"kind": "fuzzylang search", "format": 1, "about": HASH}; every other is [KEY, RESULT].
+The first line is {"kind": "fuzzylang search", "format": 2, "about": HASH}; every other is [KEY, RESULT, CHECKSUM].
+A result is any JSON value but null, so a new kind of task needs nothing here. A line that fails its checksum is
+passed over, and its task is run again. The lines of format 1 have no checksum: see `Journal.vet`.
 """
 
+import hashlib
 import json
 import os
 import threading
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +18,7 @@ from fuzzylang.diagnostics.settings import setting
 from fuzzylang.files.reading import read_bytes
 from fuzzylang.files.writing import write_atomically
 
-VERSION = 1
+VERSION = 2
 NAME = "search.jsonl"
 _KIND = "fuzzylang search"
 
@@ -22,35 +26,35 @@ _KIND = "fuzzylang search"
 class Journal:
     def __init__(self, folder: Path, about: str, force: bool) -> None:
         """`about` is a hash of everything on which the results depend. `force` discards another search's."""
-        self.path, self._lock = folder / NAME, threading.Lock()
+        self.path, self._about, self._lock = folder / NAME, about, threading.Lock()
         self.records: dict[str, Any] = {}
-        heading = {"kind": _KIND, "format": VERSION, "about": about}
-        first, *lines = read_bytes(self.path, 2**30).split(b"\n") if os.path.lexists(self.path) else [None]
-        found = _parsed(first)
-        if first is not None and (found == heading or force):
-            pairs = (pair for pair in map(_parsed, lines) if isinstance(pair, list) and len(pair) == 2)
-            # Of another search, only which files it wrote still matters.
-            self.records = {str(k): v for k, v in pairs if found == heading or str(k).startswith("wrote ")}
-        elif first is not None:
-            newer = isinstance(found, dict) and found.get("kind") == _KIND and found.get("format") != VERSION
-            what = "in another format" if newer else "of another model, data, seed or limits"
+        self.damaged = 0  # How many lines were passed over.
+        self._unchecked: set[str] = set()
+        exists = os.path.lexists(self.path)
+        first, *lines = read_bytes(self.path, 2**30).split(b"\n") if exists else [b""]
+        heading, entries = _parsed(first), [_parsed(line) for line in lines if line.strip()]
+        if any(heading == self._heading(version) for version in range(1, VERSION + 1)):
+            for entry in entries:
+                self._take(entry, heading["format"])
+        elif exists and not force:
             remedy = f"choose another {setting('out')}, or add {setting('force', True)} to start afresh"
-            raise FuzzylangError(error(f"{folder} holds a search {what}", str(self.path), remedy))
-        if found != heading:
-            write_atomically(self.path, json.dumps(heading).encode(), make_folder=True)
-            for key, value in list(self.records.items()):
-                self.add(key, value)
+            raise FuzzylangError(error(f"{folder} holds {_described(heading)}", str(self.path), remedy))
+        else:
+            write_atomically(self.path, json.dumps(self._heading(VERSION)).encode(), make_folder=True)
+            for key, value, *_ in filter(_is_entry, entries):
+                if key.startswith("wrote "):  # Of another search, only which files it wrote still matters.
+                    self.add(key, str(value))
 
     @property
     def candidates(self) -> int:
         """How many have been screened."""
-        found = (
-            entry for record in self.records.values() if isinstance(record, dict) for entry in record.get("found", ())
-        )
-        return sum("evidence" in entry for entry in found)
+        lists = (record.get("found") for record in self.records.values() if isinstance(record, dict))
+        found = (entry for entries in lists if isinstance(entries, list) for entry in entries)
+        return sum(isinstance(entry, dict) and "evidence" in entry for entry in found)
 
     def add(self, key: str, value: Any) -> None:
-        line = json.dumps([key, value], separators=(",", ":"), allow_nan=False)
+        value = json.loads(json.dumps(value, allow_nan=False))  # As a resumed search would see it.
+        line = json.dumps([key, value, self._checksum(key, value)], separators=(",", ":"))
         with self._lock:
             try:
                 with self.path.open("ab") as file:
@@ -58,11 +62,49 @@ class Journal:
             except OSError as problem:
                 remedy = "make room, and run the same command to resume"
                 raise FuzzylangError(error(f"cannot write {self.path}: {problem.strerror}", None, remedy)) from None
-            self.records[key] = json.loads(line)[1]  # As a resumed search would see it.
+            self.records[key] = value
+            self._unchecked.discard(key)
+
+    def vet(self, key: str, is_sound: Callable[[Any], bool]) -> None:
+        """Forget a result that has no checksum and is not sound. Only its user knows what shape it must have."""
+        if key in self._unchecked and not is_sound(self.records[key]):
+            del self.records[key]
+        self._unchecked.discard(key)
+
+    def _heading(self, version: int) -> dict[str, Any]:
+        return {"kind": _KIND, "format": version, "about": self._about}
+
+    def _checksum(self, key: str, value: Any) -> str:
+        """It covers `about` as well, because the tasks of different searches can have the same key."""
+        return hashlib.sha256(json.dumps([self._about, key, value]).encode()).hexdigest()[:12]
+
+    def _take(self, entry: Any, version: int) -> None:
+        if _is_entry(entry) and entry[2:] == [self._checksum(*entry[:2])]:
+            self.records[entry[0]] = entry[1]
+            self._unchecked.discard(entry[0])
+        elif _is_entry(entry) and version == 1 and len(entry) == 2:
+            self.records[entry[0]] = entry[1]
+            self._unchecked.add(entry[0])
+        else:
+            self.damaged += 1
 
 
-def _parsed(line: bytes | None) -> Any:
+def _is_entry(entry: Any) -> bool:
+    return isinstance(entry, list) and len(entry) >= 2 and isinstance(entry[0], str)
+
+
+def _described(heading: Any) -> str:
+    if not isinstance(heading, dict) or heading.get("kind") != _KIND:
+        return f"a {NAME} that is damaged, or is not a search's journal"
+    if heading.get("format") not in range(1, VERSION + 1):
+        return "a search in another format"
+    return "a search of another model, data, seed or limits"
+
+
+def _parsed(line: bytes) -> Any:
     try:
-        return json.loads(line or b"")
+        value = json.loads(line)
+        json.dumps([[[[value]]]], allow_nan=False)  # Refuses NaN, and nesting too deep to take a checksum of.
+        return value
     except (ValueError, RecursionError):
         return None

@@ -11,7 +11,7 @@ from typing import Any
 
 from fuzzylang.fitting.runner import Runner, Task
 from fuzzylang.sampling.interface import IMPOSSIBLE, generator
-from fuzzylang.searching import tasks
+from fuzzylang.searching import tasks, unchecked
 from fuzzylang.searching.candidates import Candidate, Sketch, is_allowed, log_prior, neighbour, shortest, simpler
 from fuzzylang.searching.context import SearchContext
 from fuzzylang.searching.journal import Journal
@@ -53,6 +53,8 @@ class Search:
     def results(self, work: Sequence[tuple[object, Task[Record | None]]], deadline: float = math.inf) -> list[Any]:
         """Each task's result: from the journal, under a hash of its name, or else by running it. None if cut short."""
         keys = [hashlib.sha256(repr(name).encode()).hexdigest()[:20] for name, _ in work]
+        for key, (name, _) in zip(keys, work, strict=True):
+            self.journal.vet(key, partial(unchecked.is_sound, self.context, name))
         waiting = {key: task for key, (_, task) in zip(keys, work, strict=True) if key not in self.journal.records}
 
         def keep(k: int, result: Record | None) -> None:
