@@ -147,7 +147,7 @@ def test_the_rule_table_never_replaces_the_data(tmp_path):
     for row in [("x", "y"), *zip(X, Y, strict=True)]:
         book.active.append(row)
     book.save(tmp_path / "rules.xlsx")
-    with pytest.raises(fuzzylang.FuzzylangError, match="would replace the data"):
+    with pytest.raises(fuzzylang.FuzzylangError, match="one of the inputs"):
         fuzzylang.init(tmp_path / "rules.xlsx", "y", out=tmp_path, table=True, force=True)
 
 

@@ -20,6 +20,7 @@ from fuzzylang.data.sources import read_table
 from fuzzylang.data.table import MOST_ROWS, Table
 from fuzzylang.diagnostics import listing
 from fuzzylang.diagnostics.settings import SettingError, setting
+from fuzzylang.files.ledger import one_run
 from fuzzylang.model.reading import Reading
 from fuzzylang.reporting import analyses
 from fuzzylang.reporting.warnings import doubts, status_warnings
@@ -37,6 +38,7 @@ def _forewarned(ranking: Ranking, leaving_out: bool = True) -> list[str]:
     return messages
 
 
+@one_run()
 def predict(
     fitted: Contenders,
     new: Any,

@@ -8,8 +8,10 @@ from typing import Any
 
 from fuzzylang.api.results import CsvResult
 from fuzzylang.checking import paths
+from fuzzylang.data.table import Table
 from fuzzylang.diagnostics import Diagnostic
 from fuzzylang.diagnostics.settings import SettingError, setting
+from fuzzylang.files.ledger import note_input
 from fuzzylang.model.parts import Model
 from fuzzylang.model.reading import DataWithOptions, Reading
 
@@ -21,9 +23,17 @@ def data_and_reading(data: Any) -> tuple[Any, Reading]:
     if isinstance(data, list | tuple) and data:  # Tables to stack. The command line gives all the same options.
         parts = [data_and_reading(part) for part in data]
         return [part for part, _ in parts], parts[0][1]
+    if isinstance(data, Table):
+        note_input(*(file_behind(part.name) for part in data.parts or [data] if part.is_file))
     if isinstance(data, CsvResult):
+        note_input(*data._inputs)
         return data.to_columns(), Reading()
     return (data.path, data.reading) if isinstance(data, DataWithOptions) else (data, Reading())
+
+
+def file_behind(table: str) -> Path:
+    """From a table's name, which may end with that of its sheet."""
+    return Path(table if os.path.exists(table) else table.rpartition(" (sheet ")[0] or table)
 
 
 def as_list(given: Any) -> list[Any]:
@@ -40,7 +50,10 @@ def as_path(given: object) -> Path:
 
 
 def as_model(given: ModelOrPath) -> Model:
-    return given if isinstance(given, Model) else paths.load(as_path(given))
+    if not isinstance(given, Model):
+        return paths.load(as_path(given))
+    note_input(*(Path(source.name) for source in given.sources))
+    return given
 
 
 def with_rules(given: ModelOrPath) -> Model:
@@ -53,7 +66,7 @@ def as_models(given: Iterable[object]) -> tuple[list[Model], list[Diagnostic]]:
     if not items:
         raise SettingError("give at least one model")
     loaded, errors = paths.load_each(as_path(item) for item in items if not isinstance(item, Model))
-    return paths.distinctly_named([*(item for item in items if isinstance(item, Model)), *loaded]), errors
+    return paths.distinctly_named([*(as_model(item) for item in items if isinstance(item, Model)), *loaded]), errors
 
 
 def require_within(name: str, value: object, low: float, high: float) -> None:

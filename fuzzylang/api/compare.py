@@ -8,19 +8,20 @@ from typing import Any, Literal
 
 from fuzzylang.analysis.folds import at_random, by_group, forward
 from fuzzylang.api.arguments import FilePath, ModelOrPath, as_list, data_and_reading, require_within, with_rules
-from fuzzylang.api.comparisons import Contenders, obtain
+from fuzzylang.api.comparisons import Contenders, obtain, opened
 from fuzzylang.api.fits import Comparison, Fit, Fitted, Ranking, comparison_of
 from fuzzylang.api.options import SamplingOptions, settings_from
 from fuzzylang.comparison.doubts import warn_unless_ok
-from fuzzylang.comparison.saved import read_saved
 from fuzzylang.data.columns import Key
 from fuzzylang.data.sources import read_table
 from fuzzylang.data.table import MOST_ROWS
 from fuzzylang.diagnostics.settings import SettingError, setting
+from fuzzylang.files.ledger import one_run
 from fuzzylang.fitting.cases import key_of, rows_in
 from fuzzylang.sampling.samplers import Nestle
 
 
+@one_run()
 def fit(
     model: ModelOrPath,
     data: Any = None,
@@ -42,6 +43,7 @@ def fit(
     return Fit(comparison.ranking.models[0], comparison)
 
 
+@one_run()
 def compare(
     models: Contenders,
     data: Any = None,
@@ -113,9 +115,10 @@ def _are_fitted_to(items: Sequence[object], data: Any) -> bool:
     return source is not None and 0 < len(fits) == len(items) and rows_in(cases, source, reading) is not None
 
 
+@one_run()
 def load_fit(path: FilePath) -> Fit | Ranking:
     """The fit or the ranking that was saved in a file."""
-    ranking, origin, is_fit = read_saved(Path(path))
+    ranking, origin, is_fit = opened(Path(path))
     warn_unless_ok(ranking.models)
     comparison = Comparison(ranking, origin)
     return Fit(ranking.models[0], comparison) if is_fit else Ranking(comparison)

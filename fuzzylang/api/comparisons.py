@@ -5,9 +5,10 @@ import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
-from fuzzylang.api.arguments import ModelOrPath, as_list, as_models, as_numbers, as_path, data_and_reading
+from fuzzylang.api.arguments import ModelOrPath, as_list, as_models, as_numbers, as_path, data_and_reading, file_behind
 from fuzzylang.api.fits import Comparison, Fitted, comparison_of
 from fuzzylang.api.options import AnalysisOptions
 from fuzzylang.checking.checker import check
@@ -17,11 +18,12 @@ from fuzzylang.comparison import comparing
 from fuzzylang.comparison.changes import changes
 from fuzzylang.comparison.comparing import Settings
 from fuzzylang.comparison.doubts import warn_unless_ok
-from fuzzylang.comparison.ranking import rank
+from fuzzylang.comparison.ranking import Ranking, rank
 from fuzzylang.comparison.saved import Origin, is_saved, joined, read_saved
 from fuzzylang.diagnostics import raise_errors
 from fuzzylang.diagnostics.settings import SettingError, by_front_end, setting
 from fuzzylang.diagnostics.wording import command
+from fuzzylang.files.ledger import note_input
 from fuzzylang.fitting.cases import bind
 from fuzzylang.model.parts import Model
 
@@ -37,7 +39,7 @@ def this_run() -> Origin:
 def obtain(
     given: Contenders, options: AnalysisOptions, settings: Settings, baselines: bool = False, refit: bool = False
 ) -> Comparison:
-    """To be called by a public function, whose caller is warned of any fit that is not ok.
+    """The caller is warned of any fit that is not ok.
 
     With `refit`, fits that come with data have their models fitted to it.
     """
@@ -61,8 +63,16 @@ def obtain(
         )
     else:
         result = _reranked(fitted, priors, baselines)
-    warn_unless_ok(result.ranking.models, stacklevel=4)
+    warn_unless_ok(result.ranking.models)
     return result
+
+
+def opened(path: Path) -> tuple[Ranking, Origin, bool]:
+    """A saved fit. The files that it was made from count as inputs, since a further column may be read from them."""
+    ranking, origin, is_fit = read_saved(path)
+    note_input(*(file_behind(name) for name, _ in ranking.study.files))
+    note_input(*(Path(source.name) for fit in ranking.models for source in fit.case.model.sources))
+    return ranking, origin, is_fit
 
 
 def _as_written(model: Model) -> Model:
@@ -83,7 +93,7 @@ def _models(items: Sequence[object]) -> list[Model]:
 
 def _reranked(items: Sequence[Any], priors: dict[str, float], baselines: bool) -> Comparison:
     parts = {
-        item: comparison_of(item) if isinstance(item, Fitted) else Comparison(*read_saved(as_path(item))[:2])
+        item: comparison_of(item) if isinstance(item, Fitted) else Comparison(*opened(as_path(item))[:2])
         for item in dict.fromkeys(items)
     }
     ranking = joined(

@@ -4,11 +4,12 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fuzzylang.api.arguments import FilePath, ModelOrPath, as_path
+from fuzzylang.api.arguments import FilePath, ModelOrPath, as_model, as_path
 from fuzzylang.api.results import Result
 from fuzzylang.diagnostics import count, listing
 from fuzzylang.diagnostics.settings import SettingError, by_front_end, setting
-from fuzzylang.files.writing import prepare_to_write, write_new
+from fuzzylang.files.ledger import one_run
+from fuzzylang.files.writing import prepare_to_write, write_all
 from fuzzylang.formats import conversion
 from fuzzylang.model.parts import Model
 
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from fuzzylang.api.fits import Fitted
 
 
+@one_run()
 def convert(
     source: "ModelOrPath | Fitted",
     target: FilePath,
@@ -42,15 +44,14 @@ def convert(
     if draws is not None:
         making = by_front_end("fit --save FILE", "fuzzylang.fit")
         raise SettingError(f"{setting('draws')} needs a fit to draw from: make one with {making}, and convert that")
-    source = given if isinstance(given, Model) else as_path(given)
+    source = as_model(given) if isinstance(given, Model) else as_path(given)
     if learn and target.suffix.lower() != ".fbl":
         raise SettingError(f"{setting('learn', True)} writes priors, which only a .fbl file can hold")
     if matlab_grid and (isinstance(source, Model) or source.suffix.lower() == ".fbl"):
         raise SettingError(f"in a .fbl file, write DEFUZZIFY centroid(101) in place of {setting('matlab_grid', True)}")
     prepare_to_write(conversion.files_of(target) if target.name else [], force)
     made = conversion.convert(source, target, learn, matlab_grid)
-    for path, text in made.files.items():
-        write_new(path, text, force)
+    write_all(made.files, force)
     model = made.model
     parts = [count(len(model.inputs), "input"), count(len(model.outputs), "output"), count(len(model.rules), "rule")]
     content = {"files": [str(path) for path in made.files], "warnings": [note.summary for note in made.notes]}

@@ -9,7 +9,7 @@ from fuzzylang.comparison.doubts import require_estimate, warn_unless_ok
 from fuzzylang.comparison.saved import is_saved, read_saved
 from fuzzylang.diagnostics import FuzzylangError, count, error, listing
 from fuzzylang.diagnostics.settings import by_front_end
-from fuzzylang.files.writing import prepare_to_write, write_new
+from fuzzylang.files.writing import prepare_to_write, write_all
 from fuzzylang.fitting.exporting import caveats, with_draws
 from fuzzylang.formats.conversion import files_of
 from fuzzylang.model.usage import for_prediction
@@ -38,9 +38,8 @@ def convert_fit(source: Fitted | Path, target: Path, draws: int | None, force: b
     require_estimate(fit, "draw from")
     if not fit.has_posterior:
         raise FuzzylangError(error(f"the data are impossible under {fit.name}", None, "see the warning of its fit"))
-    warn_unless_ok([fit], stacklevel=4)
-    for path, text in zip(paths, with_draws(fit, target, draws or DRAWS), strict=True):
-        write_new(path, text, force)
+    warn_unless_ok([fit])
+    write_all(dict(zip(paths, with_draws(fit, target, draws or DRAWS), strict=True)), force)
     model = for_prediction(fit.case.model)
     notes = [*(fit.notes[:1] if fit.status != "ok" else ()), *caveats(fit.case.model)]
     parts = [count(len(model.inputs), "input"), count(len(model.predicted), "output"), count(draws or DRAWS, "draw")]

@@ -10,10 +10,12 @@ from fuzzylang.api.results import CsvResult
 from fuzzylang.data.table import MOST_ROWS
 from fuzzylang.diagnostics import number
 from fuzzylang.diagnostics.layout import paragraph
+from fuzzylang.files.ledger import one_run
 from fuzzylang.fitting.cases import tables_for
 from fuzzylang.reporting.machine import sheet_json
 
 
+@one_run()
 def evaluate(model: ModelOrPath, data: Any = None, *, set: Mapping[str, float] | None = None) -> CsvResult:
     """The inputs and outputs for each row of the data. `set` gives a value to each parameter that is not fixed."""
     values, model = as_numbers("set", set), with_rules(model)
@@ -21,6 +23,7 @@ def evaluate(model: ModelOrPath, data: Any = None, *, set: Mapping[str, float] |
     return CsvResult(sheet_json(sheet), sheet.notes, data=data)
 
 
+@one_run()
 def simulate(
     model: ModelOrPath,
     data: Any = None,

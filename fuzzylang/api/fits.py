@@ -15,6 +15,7 @@ from fuzzylang.comparison.ranking import Ranking as RankingRecord
 from fuzzylang.comparison.saved import Origin, packed
 from fuzzylang.diagnostics.extras import require
 from fuzzylang.diagnostics.layout import paragraph
+from fuzzylang.files.ledger import inputs_so_far, note_input, one_run
 from fuzzylang.files.writing import write_new
 from fuzzylang.fitting import interchange
 from fuzzylang.fitting.fit import Fit as FitRecord
@@ -46,16 +47,19 @@ class Fitted:
     format = machine.FORMAT
 
     def __init__(self, comparison: Comparison) -> None:
-        self._comparison = comparison
+        self._comparison, self._inputs = comparison, inputs_so_far()
         self.rows, self.seed = comparison.ranking.rows, comparison.ranking.seed
 
     def save(self, path: FilePath, *, force: bool = False) -> None:
         """Write the models, the data and the samples to one file, for `load_fit` and for the commands."""
-        write_new(Path(path), packed(self._comparison.ranking, self._comparison.origin, isinstance(self, Fit)), force)
+        content = packed(self._comparison.ranking, self._comparison.origin, isinstance(self, Fit))
+        with one_run(self._inputs):
+            write_new(Path(path), content, force)
 
 
 def comparison_of(result: Fitted) -> Comparison:
     """The library's way into a fit or a ranking."""
+    note_input(*result._inputs)
     return result._comparison
 
 
@@ -129,11 +133,12 @@ class Fit(Fitted):
     def write_nested(self, root: FilePath, *, overwrite: bool = False) -> None:
         """Write the nested runs in PolyChord's format, for `anesthetic.read_chains(root)`."""
         warn_unless_ok([self._record])
-        interchange.write_nested(self._record, root, overwrite)
+        with one_run(self._inputs):
+            interchange.write_nested(self._record, root, overwrite)
 
     def _to_draw_from(self) -> FitRecord:
         require_estimate(self._record, "draw from")
-        warn_unless_ok([self._record], stacklevel=4)
+        warn_unless_ok([self._record])
         return self._record
 
     def __str__(self) -> str:

@@ -42,9 +42,10 @@ def fmt(models: ModelOrPath | Iterable[ModelOrPath], *, check: bool = False) -> 
 
 
 def _rewrite(file: Path, text: str) -> None:
-    """Write UTF-8 with the line ends that the file had. A link stays a link."""
-    real = Path(os.path.realpath(file))
-    if not os.access(real, os.W_OK):
+    """Write UTF-8 with the line ends that the file had."""
+    if not os.access(file, os.W_OK):
         raise FuzzylangError(error(f"{file} is read-only", None, "make it writable, or leave it out"))
-    line_end = "\r\n" if b"\r" in real.read_bytes() else "\n"
-    write_atomically(real, text.replace("\n", line_end).encode())
+    if not file.is_file():
+        raise FuzzylangError(error(f"{file} is not an ordinary file", None, "fmt rewrites files in place: name one"))
+    line_end = "\r\n" if b"\r" in file.read_bytes() else "\n"
+    write_atomically(file, text.replace("\n", line_end).encode())

@@ -1,22 +1,22 @@
 """Starter models for a table."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from fuzzylang.api.arguments import FilePath, data_and_reading
+from fuzzylang.api.arguments import FilePath, data_and_reading, file_behind
 from fuzzylang.api.results import TableResult
 from fuzzylang.checking.checker import check
 from fuzzylang.checking.loading import regather
 from fuzzylang.checking.tables import rule_table
 from fuzzylang.data.sources import read_table
-from fuzzylang.data.table import Table, fold
-from fuzzylang.diagnostics import FuzzylangError, Source, Span, error, listing
+from fuzzylang.data.table import fold
+from fuzzylang.diagnostics import Source, Span, listing
 from fuzzylang.diagnostics.layout import paragraph
 from fuzzylang.diagnostics.settings import SettingError, setting
 from fuzzylang.diagnostics.wording import command
-from fuzzylang.files.writing import prepare_to_write, write_atomically
+from fuzzylang.files.ledger import one_run
+from fuzzylang.files.writing import write_all
 from fuzzylang.model.parts import Model
 from fuzzylang.reporting.descriptions import survey_lines, survey_records
 from fuzzylang.rewrite.inlining import data_statement
@@ -28,6 +28,7 @@ class InitResult(TableResult):
     model: Model
 
 
+@one_run()
 def init(
     data: Any,
     target: str,
@@ -47,23 +48,18 @@ def init(
     rows, folder, nowhere = read_table(given, reading), Path(out or ""), Span(Source("", ""), 0, 0)
     if rows is given:
         reading = rows.reading
-    named = data_statement(_path_of(rows), reading, folder, nowhere) if rows.is_file else None
+    named = data_statement(file_behind(rows.name), reading, folder, nowhere) if rows.is_file else None
     made = starter(rows, target, named, table, _grades(levels))
     files, lines = {str(folder / name): text for name, text in made.files.items()}, survey_lines(rows, made)
     contents = {Path(path): text.encode(errors="surrogateescape") for path, text in files.items()}
     sources = [Source(str(folder / name), made.files[name]) for name in (RULES_FILE, VARIABLES_FILE)]
     if table:
         sheet = folder / TABLE_FILE
-        if rows.is_file and os.path.realpath(sheet) == os.path.realpath(_path_of(rows)):
-            remedy = f"choose another folder with {setting('out')}"
-            raise FuzzylangError(error(f"the rule table would replace the data, {sheet}", None, remedy))
         contents[sheet] = empty_rule_table(made.terms)
         sources.append(rule_table(sheet, contents[sheet], nowhere))
     model = check(regather(sources), Path(RULES_FILE).stem)
     if out is not None:
-        prepare_to_write(list(contents), force, folders_exist=False)
-        for path, content in contents.items():
-            write_atomically(path, content, make_folder=True)
+        write_all(contents, force, make_folder=True)
         lines += ["", *paragraph(f"Wrote {listing(contents, 'and')}.")]
         lines += [f"Next: {command('compare', folder)}"] if named else []
     notes = [*rows.notes, *(note for column in made.columns for note in column.notes)]
@@ -79,8 +75,3 @@ def _grades(levels: Sequence[str]) -> list[str]:
     if len(words) == 1 or not all(words) or len(set(map(fold, words))) < len(words):
         raise SettingError(f"{setting('levels')} takes two or more different words, from low to high")
     return words
-
-
-def _path_of(rows: Table) -> Path:
-    """A table from a chosen sheet has that in its name."""
-    return Path(rows.name.rpartition(" (sheet ")[0] if rows.reading.sheet else rows.name)

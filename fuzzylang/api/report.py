@@ -12,6 +12,7 @@ from fuzzylang.api.arguments import FilePath
 from fuzzylang.api.fits import Fit, Fitted, Ranking, comparison_of, experiences_of
 from fuzzylang.api.options import SamplingOptions, settings_from
 from fuzzylang.comparison.doubts import require_estimate, warn_unless_ok
+from fuzzylang.files.ledger import one_run
 from fuzzylang.files.writing import prepare_to_write, write_new
 from fuzzylang.model.parts import Model
 from fuzzylang.reporting import plots
@@ -50,6 +51,7 @@ def plot(result: Ranking | Fit | Model, kind: str | None = None) -> Figure:
     return figure
 
 
+@one_run()
 def report(
     result: Ranking | Fit,
     path: FilePath,
@@ -65,8 +67,8 @@ def report(
     """
     if not isinstance(result, Fitted):
         raise TypeError(f"report takes a ranking or a fit, not {type(result).__name__}")
-    prepare_to_write([Path(path)], force)
     comparison = comparison_of(result)
+    prepare_to_write([Path(path)], force)
     ranking, settings = comparison.ranking, settings_from({"seed": result.seed, **options})
     findings = Findings(
         comparison.criteria,

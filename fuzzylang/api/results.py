@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, count, listing, raise_errors
 from fuzzylang.diagnostics.extras import require
+from fuzzylang.files.ledger import inputs_so_far, one_run
 from fuzzylang.files.writing import write_new
 from fuzzylang.reporting import machine
 
@@ -44,6 +45,17 @@ class Result:
         return self._content[name]
 
 
+class Unwritten(FuzzylangError):
+    """The work is done, and is in `result`, but its files could not be written."""
+
+    def __init__(self, result: Result, *diagnostics: Diagnostic) -> None:
+        super().__init__(*diagnostics)
+        self.result = result
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Unwritten, (self.result, *self.diagnostics)
+
+
 class TableResult(Result):
     def __init__(
         self,
@@ -66,6 +78,7 @@ class CsvResult(Result):
         self, content: Mapping[str, Any], messages: Iterable[object], table: "Table | None" = None, data: Any = None
     ) -> None:
         super().__init__((), content, messages)
+        self._inputs = inputs_so_far()
         self._given = list(zip(table.headers, table.columns, strict=True)) if table else []
         self._is_text = bool(table and all(part.is_file for part in table.parts or [table]))
         self._index = getattr(data, "index", None) if hasattr(data, "columns") else None
@@ -82,7 +95,8 @@ class CsvResult(Result):
 
     def save(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
         """Write the CSV."""
-        write_new(Path(path), f"{self}\n", force)
+        with one_run(self._inputs):
+            write_new(Path(path), f"{self}\n", force)
 
     def to_columns(self) -> dict[str, Sequence[object]]:
         """The columns of the CSV, by name."""

@@ -12,10 +12,11 @@ from fuzzylang.api.arguments import FilePath, ModelOrPath, as_list, as_model, da
 from fuzzylang.api.models import load, parse
 from fuzzylang.api.monitor import Monitor, current_monitor
 from fuzzylang.api.options import SamplingOptions, settings_from
-from fuzzylang.api.results import TableResult
+from fuzzylang.api.results import TableResult, Unwritten
 from fuzzylang.data.sources import read_table
-from fuzzylang.diagnostics import FuzzylangWarning, count
+from fuzzylang.diagnostics import Diagnostic, FuzzylangWarning, collecting, count
 from fuzzylang.diagnostics.settings import SettingError, setting
+from fuzzylang.files.ledger import one_run
 from fuzzylang.model import limits
 from fuzzylang.model.parts import Model
 from fuzzylang.native import is_cached, prepare
@@ -31,6 +32,7 @@ class SearchResult(TableResult):
     models: list[Model]  # Best first. Their figures are in `to_dataframe()` and `to_dict()`.
 
 
+@one_run()
 def search(
     model: ModelOrPath,
     data: Any = None,
@@ -82,13 +84,18 @@ def search(
             monitor.note(f"Passing over {count(lines, 'damaged line')} of {plan.journal.path}.")
         found = run_search(plan, settings, _announcer(monitor, searches.progress_line))
     texts = result_texts(plan, found, Path(out or ""))
-    paths = [] if out is None else write_results(texts, plan.journal, force)
+    paths: list[Path] = []
+    errors: list[Diagnostic] = []
+    with collecting(errors):
+        paths = [] if out is None else write_results(texts, plan.journal, force)
     for finalist in (*found.models, found.start):
         if finalist and finalist.status != "ok":
-            warnings.warn(f"{finalist.name}: the evidence is {finalist.status}", FuzzylangWarning, stacklevel=2)
+            warnings.warn(f"{finalist.name}: the evidence is {finalist.status}", FuzzylangWarning, stacklevel=3)
     content = searches.search_json(plan, found, paths)
     result = SearchResult(searches.search_lines(plan, found, paths), content, content["models"], plan.notes)
     result.models = [load(path) for path in paths] or [parse(text, name) for name, text in texts.items()]
+    if errors:
+        raise Unwritten(result, *errors)
     return result
 
 

@@ -6,6 +6,7 @@ from typer import BadParameter, Option
 import fuzzylang
 from fuzzylang.cli.console import console
 from fuzzylang.cli.options import Data, Force, Json, ModelsOrFits, Priors, Reader, Sampling, Save, weights
+from fuzzylang.cli.outputs import separate_outputs
 from fuzzylang.files.writing import prepare_to_write
 
 
@@ -52,32 +53,36 @@ def compare(
     number, tested = _folds(folds), test and fuzzylang.read_data(test, **read.options)
     has_column = any(name is not None for name in (fold_by, forward_by, sequence_by))
     ranking = fuzzylang.compare(models, read(data), priors=weights(prior), baselines=baselines, **sampling)
-    if save:
-        ranking.save(save, force=force)
-    table = str(ranking)
-    if not json:
-        console.show(table)
-    if criteria or folds or test or has_column:  # They can take long, so the ranking is saved and shown first.
-        ranking = fuzzylang.compare(
-            ranking,
-            read(data) if has_column else None,
-            criteria=criteria,
-            folds=number,
-            fold_by=fold_by,
-            forward_by=forward_by,
-            test=tested,
-            sequence_by=sequence_by,
-            **sampling,
-        )
-    if json:
-        console.show_json(ranking)
-    else:
-        console.show(str(ranking)[len(table) + 1 :])
-    console.tell(*(ranking.all_messages if all_warnings else ranking.messages))
-    if report:
-        console.status("drawing the report")
-        fuzzylang.report(ranking, report, force=force, worth=worth, sensitivity=sensitivity, **sampling)
-        console.tell(f"Wrote {report}.")
+    with separate_outputs() as output:
+        table = str(ranking)
+        if not json:
+            with output():
+                console.show(table)
+        if save:
+            with output():
+                ranking.save(save, force=force)
+        if criteria or folds or test or has_column:  # They can take long, so the ranking is shown and saved first.
+            ranking = fuzzylang.compare(
+                ranking,
+                read(data) if has_column else None,
+                criteria=criteria,
+                folds=number,
+                fold_by=fold_by,
+                forward_by=forward_by,
+                test=tested,
+                sequence_by=sequence_by,
+                **sampling,
+            )
+        with output():
+            if json:
+                console.show_json(ranking)
+            else:
+                console.show(str(ranking)[len(table) + 1 :])
+        console.tell(*(ranking.all_messages if all_warnings else ranking.messages))
+        if report:
+            console.status("drawing the report")
+            fuzzylang.report(ranking, report, force=force, worth=worth, sensitivity=sensitivity, **sampling)
+            console.tell(f"Wrote {report}.")
 
 
 def _folds(text: str | None) -> int | Literal["loo"] | None:

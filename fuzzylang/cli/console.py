@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TextIO
 from fuzzylang.api.monitor import Monitor
 from fuzzylang.diagnostics import FuzzylangError, error
 from fuzzylang.diagnostics.layout import printable
-from fuzzylang.files.writing import write_atomically
+from fuzzylang.files.writing import KeptElsewhere, write_new
 
 if TYPE_CHECKING:
     from fuzzylang.fitting.runner import Progress
@@ -30,6 +30,10 @@ class Presentable(Protocol):
 def silence(stream: TextIO) -> None:
     """Point a stream that has failed at the null device, so that the last flush does not fail again."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def _json(result: Presentable) -> str:
+    return json.dumps(result.to_dict(), indent=2, allow_nan=False)
 
 
 def _say(text: str) -> None:
@@ -58,11 +62,15 @@ class Console(Monitor):
         self._tell_the_rest(result)
 
     def present_csv(self, result: Presentable, as_json: bool, out: Path | None) -> None:
-        if as_json:
-            self.show_json(result, out)
-        else:
-            self._deliver(str(result), out)
-        self._tell_the_rest(result)
+        text = _json(result) if as_json else str(result)
+        try:
+            self._deliver(text, out)
+        except FuzzylangError as problem:
+            if out and not isinstance(problem, KeptElsewhere):
+                self._deliver(text, None)  # It may have taken long.
+            raise
+        finally:
+            self._tell_the_rest(result)
 
     def forewarn(self, *messages: str) -> None:
         self.tell(*messages)
@@ -72,8 +80,8 @@ class Console(Monitor):
         self.tell(*(message for message in result.messages if message not in self._forewarned))
         self._forewarned = ()
 
-    def show_json(self, result: Presentable, out: Path | None = None) -> None:
-        self._deliver(json.dumps(result.to_dict(), indent=2, allow_nan=False), out)
+    def show_json(self, result: Presentable) -> None:
+        self._deliver(_json(result), None)
 
     def show(self, result: object) -> None:
         """Print text in the console's encoding. Empty text prints nothing."""
@@ -88,7 +96,7 @@ class Console(Monitor):
         """CSV or JSON, which is UTF-8 whatever the console."""
         content = f"{text}\n".encode(errors="backslashreplace")
         if out:
-            write_atomically(out, content)
+            write_new(out, content, force=False)  # The option was checked, with its --force, before the work.
         else:
             self._write(content)
 

@@ -4,8 +4,9 @@ from typing import Annotated, Literal
 from typer import BadParameter, Option
 
 import fuzzylang
-from fuzzylang.cli.console import console
+from fuzzylang.cli.console import Presentable, console
 from fuzzylang.cli.options import Data, Force, Json, OneModel, Reader, Sampling, Save
+from fuzzylang.cli.outputs import separate_outputs
 from fuzzylang.files.writing import prepare_to_write, write_new
 
 
@@ -35,17 +36,19 @@ def fit(
         raise BadParameter("add --freeze FILE, to say where the model goes", param_hint="--freeze-at")
     prepare_to_write([save, freeze], force)
     result = fuzzylang.fit(model, read(data), **sampling)
-    if save:
-        result.save(save, force=force)
-    if not freeze:
-        console.present(result, json)
-        return
-    try:
-        fixed, distance = result.freeze(freeze_at or "best"), result.frozen_distance(freeze_at or "best")
-    except fuzzylang.FuzzylangError:
-        console.present(result, json)  # The fit took time, and its warnings say what went wrong.
-        raise
-    content = result.to_dict() | {"frozen": {"at": distance.at, "outputs": distance.outputs}}
-    console.present(Result([str(result), "", str(distance)], content, result.messages), json)
-    write_new(freeze, fixed.text, force)
-    console.tell(f"Wrote {freeze}.")
+    shown: Presentable = result
+    fixed = None
+    with separate_outputs() as output:
+        if save:
+            with output():
+                result.save(save, force=force)
+        if freeze:
+            with output():
+                fixed, distance = result.freeze(freeze_at or "best"), result.frozen_distance(freeze_at or "best")
+                content = result.to_dict() | {"frozen": {"at": distance.at, "outputs": distance.outputs}}
+                shown = Result([str(result), "", str(distance)], content, result.messages)
+        with output():
+            console.present(shown, json)
+        if freeze and fixed:
+            write_new(freeze, fixed.text, force)
+            console.tell(f"Wrote {freeze}.")

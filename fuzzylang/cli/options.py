@@ -17,6 +17,7 @@ from fuzzylang.api.monitor import monitored_by
 from fuzzylang.cli.console import console
 from fuzzylang.diagnostics import FuzzylangWarning
 from fuzzylang.diagnostics.settings import SettingError, spelt_as_flags
+from fuzzylang.files.ledger import one_run
 from fuzzylang.files.writing import prepare_to_write
 from fuzzylang.model.reading import DataWithOptions, Reading
 
@@ -133,7 +134,7 @@ def as_command(function: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(function)
     def run(**given: Any) -> None:
-        with spelt_as_flags(), monitored_by(console), warnings.catch_warnings(), _RESOURCES:
+        with spelt_as_flags(), monitored_by(console), one_run(), warnings.catch_warnings(), _RESOURCES:
             warnings.simplefilter("ignore", FuzzylangWarning)  # The commands print these in full.
             for name, options in groups.items():
                 given[name] = _GROUPS[name](**{option: given.pop(option) for option in options})

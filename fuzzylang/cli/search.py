@@ -40,23 +40,27 @@ def search(
 
     Example: fuzzylang search models/h1.fbl --seconds 60 --out found
     """
+    from fuzzylang.api.results import Unwritten  # It needs NumPy, which --help does without.
+
     console.farewell = "Stopped. The finished candidates are kept: run the same command to resume."
-    result = fuzzylang.search(
-        model,
-        read(data),
-        out=out,
-        seconds=seconds,
-        candidates=candidates,
-        best=best,
-        max_rules=max_rules,
-        max_clauses=max_clauses,
-        keep=keep,
-        holdout=holdout,
-        test=test and read(test),
-        force=force,
-        **sampling,
-    )
-    if json:  # The warnings were told before the search began.
-        console.show_json(result)
-    else:
-        console.show(result)
+    show = console.show_json if json else console.show  # The warnings are told before the search begins.
+    try:
+        result = fuzzylang.search(
+            model,
+            read(data),
+            out=out,
+            seconds=seconds,
+            candidates=candidates,
+            best=best,
+            max_rules=max_rules,
+            max_clauses=max_clauses,
+            keep=keep,
+            holdout=holdout,
+            test=test and read(test),
+            force=force,
+            **sampling,
+        )
+    except Unwritten as problem:
+        show(problem.result)
+        raise
+    show(result)

@@ -1,5 +1,7 @@
 """What is said of a fit that is not ok, before anything is built on it."""
 
+import sys
+import traceback
 import warnings
 from collections.abc import Iterable, Sequence
 
@@ -32,12 +34,18 @@ def without_estimate(fits: Iterable[Fit]) -> str:
     return listing((fit.name for fit in fits if not fit.has_estimate), "and", most=4)
 
 
-def warn_unless_ok(fits: Iterable[Fit], stacklevel: int = 3) -> None:
+def warn_unless_ok(fits: Iterable[Fit]) -> None:
     for fit in fits:
         if fit.status != "ok":
             advice = fit.notes[0].remedy if fit.notes else remedy(fit)
             text = warning(account(fit), None, advice).summary
-            warnings.warn(f"{fit.name}: {text}", FuzzylangWarning, stacklevel=stacklevel)
+            warnings.warn(f"{fit.name}: {text}", FuzzylangWarning, stacklevel=_callers_level())
+
+
+def _callers_level() -> int:
+    """The `stacklevel` of the user's own line: the first outside this package and the decorators around it."""
+    modules = (str(frame.f_globals.get("__name__")) for frame, _ in traceback.walk_stack(sys._getframe(1)))
+    return next((k for k, name in enumerate(modules, 1) if name.split(".")[0] not in ("fuzzylang", "contextlib")), 1)
 
 
 def require_estimate(fit: Fit, purpose: str) -> None:

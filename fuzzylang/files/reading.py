@@ -6,6 +6,7 @@ from pathlib import Path
 
 from fuzzylang.diagnostics.diagnostic import FuzzylangError, Span, error
 from fuzzylang.diagnostics.wording import closest
+from fuzzylang.files.ledger import note_input
 
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -17,6 +18,7 @@ _MARKS = (
 
 
 def read_bytes(path: Path, limit: int, named_at: Span | None = None) -> bytes:
+    note_input(path)
     try:
         with path.open("rb") as file:
             content = file.read(limit + 1)

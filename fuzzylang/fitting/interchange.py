@@ -10,7 +10,7 @@ import numpy as np
 
 from fuzzylang.arrays import Array
 from fuzzylang.diagnostics.extras import require
-from fuzzylang.files.writing import write_atomically
+from fuzzylang.files.writing import prepare_to_write, write_all
 from fuzzylang.fitting.fit import Fit, posterior_draws
 from fuzzylang.sampling.interface import IMPOSSIBLE, Control, NestedRun, generator
 
@@ -91,6 +91,7 @@ def write_nested(fit: Fit, root: str | os.PathLike[str], overwrite: bool) -> Non
     paths = Path(f"{os.fspath(root)}_dead-birth.txt"), Path(f"{os.fspath(root)}.paramnames")
     for path in (path for path in paths if os.path.lexists(path) and not overwrite):
         raise FileExistsError(f"{path} already exists: choose another root, or pass overwrite=True")
+    prepare_to_write(paths, overwrite)
     problem, size = plain_problem(program_of(fit.case.model), fit.case.columns, fit.case.observed), len(fit.best)
     # A fit has none if it was read from a file, or if some parameters were integrated out.
     runs = fit.runs or nested_run(problem, 500 + 8 * size, 4 + 2 * size, generator(fit.seed, 10), Control()).runs
@@ -103,5 +104,4 @@ def write_nested(fit: Fit, root: str | os.PathLike[str], overwrite: bool) -> Non
     names = ["_".join(name.replace("*", "_").split()) for name in fit.samples]
     names = [name if names.count(name) == 1 else f"{name}_{k}" for k, name in enumerate(names)]
     names = _avoiding(_ANESTHETIC_COLUMNS, names)
-    write_atomically(paths[0], text.getvalue())
-    write_atomically(paths[1], "".join(f"{name}\n" for name in names).encode())
+    write_all({paths[0]: text.getvalue(), paths[1]: "".join(f"{name}\n" for name in names)}, overwrite)

@@ -25,7 +25,7 @@ from fuzzylang.searching.journal import Journal
 from fuzzylang.searching.options import SearchOptions
 from fuzzylang.searching.rounds import Search, initial_power, run
 from fuzzylang.searching.tasks import Lead
-from fuzzylang.searching.writing import model_text, require_replaceable
+from fuzzylang.searching.writing import model_text, require_replaceable, require_usable
 
 _SEARCH_SHARE = 0.75  # Of the seconds. The rest is for the finalists' evidences.
 
@@ -69,6 +69,7 @@ def plan_search(
         reading = table.reading
     elif model.data and os.path.abspath(model.data.path) == os.path.abspath(table.name):
         reading = reading.over(model.data.reading)
+    require_usable(folder)
     journal = Journal(folder, digest, options.force)
     require_replaceable(journal, options.force)
     file = (Path(table.name), reading) if table.is_file else None

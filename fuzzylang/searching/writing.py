@@ -12,7 +12,7 @@ from fuzzylang.checking.checker import check
 from fuzzylang.checking.loading import Program
 from fuzzylang.diagnostics import FuzzylangError, error, number
 from fuzzylang.diagnostics.settings import setting
-from fuzzylang.files.writing import write_atomically
+from fuzzylang.files.writing import require_writable, write_atomically
 from fuzzylang.model.expressions import references
 from fuzzylang.model.parts import Model
 from fuzzylang.model.reading import Reading
@@ -22,7 +22,7 @@ from fuzzylang.rewrite.inlining import data_statement, inlined
 from fuzzylang.searching.candidates import Space
 from fuzzylang.searching.changes import changes, fresh_labels, statement_of
 from fuzzylang.searching.findings import Finalist
-from fuzzylang.searching.journal import Journal
+from fuzzylang.searching.journal import NAME, Journal
 from fuzzylang.syntax import tree
 from fuzzylang.syntax.entries import BLANK, Entry, remark, statements_of
 from fuzzylang.syntax.printer import printed
@@ -98,6 +98,12 @@ def _results_in(folder: Path) -> list[Path]:
 
 def _is_ours(path: Path, journal: Journal) -> bool:
     return path.is_file() and os.access(path, os.R_OK) and _journal_key(path.read_bytes()) in journal.records
+
+
+def require_usable(folder: Path) -> None:
+    """Refuse, even with `force`, a folder where the search could not write, or would replace one of its inputs."""
+    for path in (folder / NAME, *_results_in(folder)):
+        require_writable(path, folder_exists=False)
 
 
 def require_replaceable(journal: Journal, force: bool) -> None:
