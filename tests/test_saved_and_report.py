@@ -88,7 +88,7 @@ def test_the_report_in_a_browser(saved, cli, tmp_path):
     assert re.search(r"<text[^>]*>[^<]*&lt;/script&gt; \$x\^\$</text>", dom)
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_a_file_of_each_format_opens(cli, write, version):
     """The sample is a straight line through y = 1 + 2x and a constant, with thinned samples."""
     sample = SAMPLE.with_name(f"version{version}.fit")

@@ -11,6 +11,7 @@ from fuzzylang.checking.tables import read_rule_table, table_rules
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Source, Span, collecting, error
 from fuzzylang.diagnostics.settings import by_front_end, setting
 from fuzzylang.diagnostics.wording import command
+from fuzzylang.files.kinds import refuse_results
 from fuzzylang.files.reading import decode, read_bytes
 from fuzzylang.model import limits
 from fuzzylang.syntax import tree
@@ -35,6 +36,7 @@ class Program:
 
 
 def read_source(path: Path, named_at: Span | None = None, foreign: bool = False) -> Source:
+    refuse_results(path, "a model", named_at)
     if path.suffix.lower() in (".csv", ".tsv", ".xlsx", ".xls"):
         remedy = f"a model is a .fbl file; name data with {setting('data')} or a DATA line"
         remedy += ", and a rule table with RULES" if named_at else ""

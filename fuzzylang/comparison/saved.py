@@ -3,10 +3,13 @@
 docs/analyses.md describes the format. Every later release must go on reading every version.
 """
 
+import hashlib
 import io
 import json
+import re
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -18,16 +21,19 @@ from fuzzylang.checking.checker import check
 from fuzzylang.checking.loading import regather
 from fuzzylang.checking.paths import distinctly_named
 from fuzzylang.comparison.ranking import Ranking, rank
+from fuzzylang.comparison.soundness import require_sound_fits, require_sound_manifest
 from fuzzylang.data.observations import Dropped, Observations
-from fuzzylang.data.stacking import named_rows
 from fuzzylang.data.table import ROWS_APART, StackedRow
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Source, error, warning
 from fuzzylang.diagnostics.settings import by_front_end, respelt
+from fuzzylang.diagnostics.wording import command
+from fuzzylang.files.kinds import MANIFEST, ZIP_MARK, is_saved_fit, refuse_journal
 from fuzzylang.files.reading import read_bytes
 from fuzzylang.fitting.cases import Study, case_of, needed_variables, require_fairness
 from fuzzylang.fitting.fit import Fit
 
-VERSION = 2  # Version 1 also held each sample's place in the unit cube, which is passed over.
+# Version 1 also held each sample's place in the unit cube, which is passed over. Version 3 added the checksum.
+VERSION = 3
 _KIND = "fuzzylang fit"
 _MOST_BYTES = 2**30
 _FIGURES = ("log_evidence", "log_evidence_error", "information")
@@ -43,7 +49,7 @@ class Origin:
 
 
 def is_saved(path: Path) -> bool:
-    return path.suffix.lower() == ".fit" or (path.suffix.lower() not in (".fbl", ".xlsx") and zipfile.is_zipfile(path))
+    return path.suffix.lower() == ".fit" or is_saved_fit(path)
 
 
 def packed(ranking: Ranking, origin: Origin, is_fit: bool) -> bytes:
@@ -90,8 +96,17 @@ def packed(ranking: Ranking, origin: Origin, is_fit: bool) -> bytes:
             "models": [entry(fit) for fit in ranking.models],
             "baselines": [entry(fit) for fit in ranking.baselines],
         }
-        put("manifest.json", json.dumps(manifest, indent=1, allow_nan=False).encode())
+        manifest = json.loads(json.dumps(manifest, allow_nan=False))  # As a reader will see it.
+        put(MANIFEST, json.dumps(manifest | {"checksum": _checksum(manifest, archive)}, indent=1).encode())
     return content.getvalue()
+
+
+def _checksum(manifest: dict[str, Any], archive: zipfile.ZipFile) -> str:
+    """Of the manifest's values and every array. The zip's own checks are made anew by any tool that edits it."""
+    digest = hashlib.sha256(json.dumps({k: v for k, v in manifest.items() if k != "checksum"}).encode())
+    for name in sorted(name for name in archive.namelist() if name.endswith(".npy")):
+        digest.update(name.encode() + hashlib.sha256(archive.read(name)).digest())
+    return digest.hexdigest()
 
 
 def _notes(diagnostics: Sequence[Diagnostic]) -> list[list[str]]:
@@ -122,48 +137,75 @@ def joined(rankings: Sequence[tuple[str, Ranking]]) -> Ranking:
 def read_saved(path: Path) -> tuple[Ranking, Origin, bool]:
     """The ranking in a file, its origin, and whether it was saved from a single fit."""
     content = read_bytes(path, _MOST_BYTES)
-    try:
+    if not content.startswith(ZIP_MARK):
+        _refuse_text(path, content)
+    with _reporting_damage(path):
         archive = zipfile.ZipFile(io.BytesIO(content))
         if sum(entry.file_size for entry in archive.infolist()) > 2 * _MOST_BYTES:
             raise ValueError("it is too large")
-        manifest = json.loads(archive.read("manifest.json"))
-        if manifest["kind"] != _KIND:
+        if archive.getinfo(MANIFEST).file_size > _MOST_BYTES // 4:
+            raise ValueError("its manifest is too large")
+        manifest = json.loads(archive.read(MANIFEST))
+        if manifest["kind"] != _KIND or type(manifest["format"]) is not int or manifest["format"] < 1:
             raise ValueError("it is of another kind")
-        if manifest["format"] not in range(1, VERSION + 1):
-            message = f"{path} is in format {manifest['format']}, and this fuzzylang reads formats up to {VERSION}"
-            raise FuzzylangError(error(message, str(path), "upgrade fuzzylang"))
+    if manifest["format"] > VERSION:
+        message = f"{path} is in format {manifest['format']}, and this fuzzylang reads formats up to {VERSION}"
+        raise FuzzylangError(error(message, str(path), "upgrade fuzzylang"))
+    with _reporting_damage(path):
+        if (manifest["format"] >= 3 or "checksum" in manifest) and manifest["checksum"] != _checksum(manifest, archive):
+            raise ValueError("it has been changed since it was saved")
+        require_sound_manifest(manifest)
         models, baselines = ([_fit(archive, entry) for entry in manifest[key]] for key in ("models", "baselines"))
+        if "checksum" not in manifest:
+            require_sound_fits(models, baselines)
         dropped = tuple(Dropped(tuple(entry["rows"]), entry["reason"]) for entry in manifest["dropped"])
         notes = _read_notes(manifest["warnings"])
         study = Study(tuple(fit.case for fit in models), dropped, notes, tuple((a, b) for a, b in manifest["files"]))
-        origin = Origin(str(manifest["command"]), dict(manifest["versions"]))
+        origin = Origin(manifest["command"], manifest["versions"])
         is_fit = manifest["holds"] == "fit" if "holds" in manifest else origin.command.startswith("fuzzylang fit ")
-        return rank(models, study, baselines), origin, is_fit
-    except FuzzylangError:
-        raise
+        return rank(models, study, baselines), origin, is_fit and len(models) == 1
+
+
+def _refuse_text(path: Path, content: bytes) -> None:
+    refuse_journal(path, "a saved fit")
+    if re.search(rb"(?im)^\s*(INPUT|OUTPUT|INCLUDE)\s", content[:100_000]):
+        making = by_front_end(f"{command('fit', path)} --save FILE", "fuzzylang.fit(model).save(path)")
+        remedy = f"make one with {making}" if path.suffix.lower() == ".fbl" else "give it a name that ends in .fbl"
+        raise FuzzylangError(error(f"{path} is a model, not a saved fit", str(path), remedy))
+
+
+@contextmanager
+def _reporting_damage(path: Path) -> Iterator[None]:
+    try:
+        yield
     except Exception as problem:  # Damage can surface as almost any error of zipfile, json or NumPy.
-        message = f"{path} is not a saved fit, or is damaged ({problem})"
-        raise FuzzylangError(
-            error(message, str(path), f"make it again with {by_front_end('--save', 'save()')}")
-        ) from None
+        why = problem.diagnostics[0].message if isinstance(problem, FuzzylangError) else str(problem)
+        why = f"it lacks {why}" if isinstance(problem, KeyError) and " " not in why else why
+        message = f"{path} is not a saved fit, or is damaged ({why[:200] or 'it ends too soon'})"
+        remedy = f"make it again with {by_front_end('--save', 'save()')}"
+        raise FuzzylangError(error(message, str(path), remedy)) from None
 
 
 def _fit(archive: zipfile.ZipFile, entry: dict[str, Any]) -> Fit:
     def array(name: str, kind: type = float) -> Values:
-        return np.load(io.BytesIO(archive.read(name)), allow_pickle=False).astype(kind)
+        values = np.load(io.BytesIO(archive.read(name)), allow_pickle=False)
+        if values.ndim != 1:
+            raise ValueError(f"{name} is not a vector")
+        return values.astype(kind, casting="safe")
 
-    model = check(regather([Source(**source) for source in entry["sources"]]), str(entry["name"]))
+    model = check(regather([Source(**source) for source in entry["sources"]]), entry["name"])
     rows = array(entry["rows"], int)
-    if files := {int(k): str(name) for k, name in entry.get("stacked", {}).items()}:
-        rows = named_rows(rows.tolist(), [files.get(k, "") for k in range(max(files) + 1)])
-    seen = Observations(str(entry["data"]), rows, {name: array(at) for name, at in entry["values"].items()})
+    if files := {int(k): name for k, name in entry.get("stacked", {}).items()}:
+        rows = np.fromiter((StackedRow.of(n, files[n // ROWS_APART]) for n in rows.tolist()), dtype=object)
+    seen = Observations(entry["data"], rows, {name: array(at) for name, at in entry["values"].items()})
     case = case_of(replace(model, weight=float(entry["weight"])), seen)
-    names, weights = case.model.parameter_names, array(entry["weights"])
-    samples = {name: array(entry["samples"][name]) for name in names}
-    # Compiled code trusts these shapes.
-    case.observations.stacked(needed_variables(case.model))
-    if weights.ndim != 1 or any(values.shape != weights.shape for values in samples.values()):
+    names = case.model.parameter_names
+    if not set(names) == entry["samples"].keys() == entry["best"].keys():
         raise ValueError("its samples do not match its model")
+    samples, weights = {name: array(entry["samples"][name]) for name in names}, array(entry["weights"])
+    seen.stacked(needed_variables(case.model))  # Compiled code trusts these shapes.
+    if any(values.shape != weights.shape for values in samples.values()):
+        raise ValueError("its samples do not match its weights")
     plain: dict[str, Any] = {key: float(entry[key]) for key in _FIGURES} | {key: entry[key] for key in _PLAIN}
     return Fit(
         **plain,

@@ -15,6 +15,7 @@ from fuzzylang.data.stacking import stacked
 from fuzzylang.data.table import MOST_BYTES, MOST_ROWS, Table, too_large
 from fuzzylang.diagnostics import FuzzylangError, Span, count, error
 from fuzzylang.diagnostics.settings import setting
+from fuzzylang.files.kinds import refuse_results
 from fuzzylang.files.reading import decode, read_bytes
 from fuzzylang.model.reading import Reading
 
@@ -27,6 +28,7 @@ def read_table(data: Any, reading: Reading | None = None, named_at: Span | None 
     if isinstance(data, Table):
         return data
     if isinstance(data, str | os.PathLike):
+        refuse_results(Path(data), "data", named_at)
         return _from_file(Path(data), reading, named_at)
     if is_stack(data):
         return stacked([read_table(part, reading, named_at) for part in data])
