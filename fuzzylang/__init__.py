@@ -4,8 +4,7 @@ The names in `__all__` are the public API; everything else is private. They are 
 use, so that the command line starts without NumPy or Numba.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING
+TYPE_CHECKING = False  # Importing typing would leave some milliseconds in which Ctrl-C gives a traceback.
 
 if TYPE_CHECKING:
     from fuzzylang.api.analyses import explain, power, predict, sensitivity
@@ -81,6 +80,8 @@ _MODULES = {
 
 
 def __getattr__(name: str) -> object:
+    from importlib import import_module
+
     for module, names in _MODULES.items():
         if name in names:
             return getattr(import_module(f"fuzzylang.{module}"), name)

@@ -16,7 +16,7 @@ from scipy import stats
 
 import fuzzylang
 from fuzzylang import FuzzylangError, FuzzylangWarning, parse
-from fuzzylang.cli import GROUPS
+from fuzzylang.cli.commands import GROUPS
 from fuzzylang.syntax.quoting import quoted
 
 RULES = "IF x IS lo THEN y IS lo\nIF x IS hi THEN y IS hi\n"

@@ -122,7 +122,7 @@ def test_wrong_usage(cli, words):
 
 
 def test_help_imports_nothing_heavy():
-    script = "import sys, fuzzylang.cli; print(*{'numpy', 'numba', 'scipy', 'lark'} & set(sys.modules))"
+    script = "import sys, fuzzylang.cli.commands; print(*{'numpy', 'numba', 'scipy', 'lark'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout == "\n"
 
 
@@ -161,7 +161,7 @@ def test_streams_that_are_closed_or_full(words, status, tmp_path):
 def test_help_version_and_completion(cli):
     from typer.testing import CliRunner
 
-    from fuzzylang.cli import GROUPS, app
+    from fuzzylang.cli.commands import GROUPS, app
 
     shown = cli("--help").stdout
     assert re.findall(r"^  ([a-z]+)  ", shown, re.MULTILINE)[:3] == ["init", "check", "compare"]
@@ -170,3 +170,20 @@ def test_help_version_and_completion(cli):
     assert re.fullmatch(r"fuzzylang \d+\.\d+\.\d+\n", cli("--version").stdout)
     asked = {"_FUZZYLANG_COMPLETE": "complete_bash", "COMP_WORDS": "fuzzylang co", "COMP_CWORD": "1"}
     assert cli(env=asked).stdout.split() == ["compare", "convert"]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs signals")
+@pytest.mark.parametrize("module", ["threading", "typer", "fuzzylang.cli.console", "numpy._core._multiarray_umath"])
+def test_ctrl_c_during_an_import(module):
+    script = f"""if True:
+        import signal, sys
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        sys.modules.pop({module!r}, None)
+        def on(event, given):
+            if event == "import" and given[0] == {module!r}:
+                signal.raise_signal(signal.SIGINT)
+        sys.addaudithook(on)
+        from fuzzylang.cli import main
+        main()"""
+    done = subprocess.run([sys.executable, "-c", script, "check", MODELS / "h1.fbl"], capture_output=True, text=True)
+    assert (done.returncode, done.stdout, done.stderr) == (130, "", "Stopped.\n")

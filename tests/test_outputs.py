@@ -12,7 +12,7 @@ from conftest import ROOT
 from typer.testing import CliRunner
 
 import fuzzylang
-from fuzzylang.cli import app
+from fuzzylang.cli.commands import app
 from fuzzylang.files.ledger import one_run
 from fuzzylang.files.writing import KeptElsewhere, prepare_to_write, write_new
 

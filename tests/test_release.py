@@ -9,7 +9,7 @@ import typer
 from conftest import ROOT
 
 import fuzzylang
-from fuzzylang.cli import app
+from fuzzylang.cli.commands import app
 
 RELEASED = ROOT / "tests" / "released"
 COMMANDS = {

@@ -14,7 +14,7 @@ from damage import spoilt_bytes, spoilt_json
 from typer.testing import CliRunner
 
 import fuzzylang
-from fuzzylang.cli import app
+from fuzzylang.cli.commands import app
 
 FORMATS = ROOT / "tests" / "formats"
 TRIALS = int(os.environ.get("FUZZYLANG_FUZZ", "40"))

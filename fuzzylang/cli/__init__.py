@@ -1,113 +1,20 @@
-"""The command line: read options, call the library, print. Heavy imports wait until a command runs."""
+"""The command line: read options, call the library, print. Heavy imports wait until a command runs.
 
-import io
+This file imports next to nothing, so that Ctrl-C is in hand from the start.
+"""
+
 import os
 import sys
-from collections.abc import Callable
-from typing import Annotated, Any
-
-import typer
-from typer.core import TyperGroup
-
-from fuzzylang.cli.check import check
-from fuzzylang.cli.compare import compare
-from fuzzylang.cli.console import console, silence
-from fuzzylang.cli.convert import convert
-from fuzzylang.cli.eval import evaluate
-from fuzzylang.cli.explain import explain
-from fuzzylang.cli.fit import fit
-from fuzzylang.cli.fmt import fmt
-from fuzzylang.cli.init import init
-from fuzzylang.cli.lsp import lsp
-from fuzzylang.cli.options import as_command
-from fuzzylang.cli.power import power
-from fuzzylang.cli.predict import predict
-from fuzzylang.cli.search import search
-from fuzzylang.cli.sensitivity import sensitivity
-from fuzzylang.cli.simulate import simulate
-from fuzzylang.diagnostics import FuzzylangError, error
-
-GROUPS: dict[str, dict[str, Callable[..., None]]] = {
-    "Start here": {"init": init, "check": check, "compare": compare},
-    "Go further": {
-        "fit": fit,
-        "predict": predict,
-        "explain": explain,
-        "sensitivity": sensitivity,
-        "power": power,
-        "search": search,
-    },
-    "Work with model files": {
-        "eval": evaluate,
-        "simulate": simulate,
-        "convert": convert,
-        "fmt": fmt,
-        "lsp": lsp,
-    },
-}
-
-
-class _Grouped(TyperGroup):
-    def format_options(self, ctx: Any, formatter: Any) -> None:
-        """The commands in their groups, and only then the options."""
-        for title, commands in GROUPS.items():
-            with formatter.section(title):
-                formatter.write_dl([(f"{name:11}", self.commands[name].get_short_help_str(64)) for name in commands])
-        super().format_options(ctx, formatter)
-
-    def format_commands(self, ctx: Any, formatter: Any) -> None:
-        pass
-
-
-app = typer.Typer(
-    cls=_Grouped,
-    no_args_is_help=True,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["--help", "-h"]},
-)
-for commands in GROUPS.values():
-    for name, command in commands.items():
-        app.command(name)(as_command(command))
-
-
-def _show_version(asked: bool) -> None:
-    if asked:
-        from importlib.metadata import version
-
-        console.show(f"fuzzylang {version('fuzzylang')}")
-        raise typer.Exit
-
-
-@app.callback()
-def _before_any_command(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
-    ] = False,
-) -> None:
-    """Rank experts' fuzzy rule bases by how well they explain the data.
-
-    Example: fuzzylang init claims.xlsx --target cost
-    """
 
 
 def main() -> None:
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # The fits have threads of their own.
-    sys.stdout, sys.stderr = (stream or open(os.devnull, "w") for stream in (sys.stdout, sys.stderr))  # noqa: SIM115
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
     try:
-        app(prog_name="fuzzylang")
-    except FuzzylangError as problem:
-        console.tell(str(problem))
-        sys.exit(1)
-    except (OSError, MemoryError) as problem:  # What no command foresaw, such as a full disk under --help.
-        silence(sys.stdout)
-        console.tell(error(f"the system refused: {str(problem) or 'out of memory'}", None, "make room, and try again"))
-        sys.exit(1)
-    except SystemExit as ending:
-        if ending.code == 130:  # Ctrl-C. A thread may be deep in the compiler, and is not waited for.
-            console.tell(console.farewell)
-            os._exit(130)
-        raise
+        from fuzzylang.cli.interrupts import stopping_cleanly
+
+        with stopping_cleanly():
+            from fuzzylang.cli.commands import run
+
+            run()
+    except KeyboardInterrupt:
+        print("Stopped.", file=sys.stderr, flush=True)
+        os._exit(130)
