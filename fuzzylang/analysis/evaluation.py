@@ -40,6 +40,7 @@ class Sheet:
 
     columns: dict[str, list[float | str | None]]
     notes: tuple[Diagnostic, ...]
+    used: int = 0  # Rows of the table that it was made from.
 
 
 def cells(variable: Variable, values: Array, as_words: bool = True) -> list[float | str | None]:
@@ -144,7 +145,7 @@ def evaluate_rows(model: Model, table: Table, given: Mapping[str, float]) -> She
     for output in filter(_is_graded, model.outputs):
         name = numbered(f"{output.name}_score", set(columns))
         columns[name] = cells(output, _spread(outputs[output.name], selection.kept), as_words=False)
-    return Sheet(columns, (*notes, *silences))
+    return Sheet(columns, (*notes, *silences), int(selection.kept.sum()))
 
 
 def _spread(values: Array, kept: Values) -> Array:

@@ -18,6 +18,7 @@ class Inspection:
     rows: int | None
     source: str
     warnings: tuple[Diagnostic, ...]
+    usage: tuple[str, ...] = ()
 
 
 def inspect(model: Model, data: Any, reading: Reading) -> Inspection:
@@ -27,4 +28,5 @@ def inspect(model: Model, data: Any, reading: Reading) -> Inspection:
     study = bind([model], data, reading)
     (case,) = study.cases
     source = f"{count(case.rows, 'row')} of {case.observations.source}"
-    return Inspection(case.model, case.rows, source, (*study.notes, *case.model.warnings, *prior_checks(case)))
+    warnings = (*study.notes, *case.model.warnings, *prior_checks(case))
+    return Inspection(case.model, case.rows, source, warnings, tuple(study.usage))

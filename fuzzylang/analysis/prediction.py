@@ -29,6 +29,7 @@ class Prediction:
     weights: dict[str, float]  # Of the models in the mixture.
     columns: dict[str, list[object]]  # The new ones, with a cell for every row of the table or for every total.
     notes: tuple[Diagnostic, ...]
+    used: int  # Rows of the table that have a prediction.
 
 
 class _Mixture:
@@ -97,7 +98,7 @@ def predict(ranking: Ranking, table: Table, level: float, seed: int, beyond: Seq
     flags = zip(*mixture.flags.values(), strict=True)
     remarks = ["; ".join(note for note, flag in zip(mixture.flags, row, strict=True) if flag) for row in flags]
     add("note", mixture.new.reasons.copy(), remarks)
-    return Prediction(mixture.weights, columns, tuple(mixture.notes()))
+    return Prediction(mixture.weights, columns, tuple(mixture.notes()), int(mixture.new.kept.sum()))
 
 
 def _ends(level: float) -> list[float]:
@@ -158,7 +159,7 @@ def totals(ranking: Ranking, table: Table, level: float, seed: int, by: str | No
         if np.isnan(mixture.leader.observations.values[output.name]).any():
             message = f"{output.name} was empty in some fitted rows, but its total counts a value for every row"
             notes.append(warning(message, output.span, "if an empty cell means none, write 0 there and add ZEROS"))
-    return Prediction(mixture.weights, columns, tuple(notes))
+    return Prediction(mixture.weights, columns, tuple(notes), int(mixture.new.kept.sum()))
 
 
 def _divisions(table: Table, by: str | None) -> tuple[list[object], Values]:

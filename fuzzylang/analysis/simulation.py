@@ -69,7 +69,7 @@ def simulate(
         sheet.columns[next(references(output.column))] = (cells if noise else output_cells)(
             output, outputs[output.name]
         )
-    return Sheet(sheet.columns, (*sheet.notes, *notes)), theta
+    return replace(sheet, notes=(*sheet.notes, *notes)), theta
 
 
 def observations_at(
@@ -199,8 +199,9 @@ def _drawn_inputs(model: Model, used: Model, rows: int, rng: np.random.Generator
 
 def _given_inputs(used: Model, table: Table, rows: int | None, rng: np.random.Generator) -> tuple[Sheet, Observations]:
     """The table's own rows, or as many as asked for, drawn from them with replacement."""
+    scales = select([(table, used.inputs)]).observations[0].percent
     sources = {
-        name: Variable(name, v.span, Ref(name), levels=v.levels, optional=v.optional)
+        name: Variable(name, v.span, Ref(name), levels=v.levels, optional=v.optional, percent=scales.get(v.name))
         for v in used.inputs
         if not v.is_grouping
         for name in references(v.column)
@@ -213,4 +214,4 @@ def _given_inputs(used: Model, table: Table, rows: int | None, rng: np.random.Ge
     for group in (variable for variable in used.inputs if variable.is_grouping):
         labels = np.array(group_cells(table, group), dtype=object)[selection.kept][chosen]
         columns.setdefault(next(references(group.column)), labels.tolist())
-    return Sheet(columns, tuple(notes)), seen
+    return Sheet(columns, tuple(notes), int(selection.kept.sum())), seen

@@ -11,7 +11,7 @@ from fuzzylang.analysis import power as power_analysis
 from fuzzylang.analysis import sensitivity as sensitivity_analysis
 from fuzzylang.api.arguments import as_list, data_and_reading, require_within
 from fuzzylang.api.comparisons import Contenders, obtain
-from fuzzylang.api.monitor import current_monitor
+from fuzzylang.api.monitor import announce, current_monitor
 from fuzzylang.api.options import AnalysisOptions, settings_from
 from fuzzylang.api.results import CsvResult, TableResult
 from fuzzylang.comparison.doubts import left_out, require_estimate
@@ -67,6 +67,7 @@ def predict(
         made = prediction.totals(among_estimated(ranking), table, level, settings.seed, by)
     else:
         made = prediction.predict(among_estimated(ranking), table, level, settings.seed, limits)
+    announce(table.usage(made.used, "inputs that are missing or unknown to the model"))
     content = {"level": level, "weights": made.weights, "rows": list(table.rows), "columns": made.columns}
     content["warnings"] = [
         *(note.summary for note in (*made.notes, *left_out(ranking.models))),

@@ -5,6 +5,7 @@ from typing import Any
 
 from fuzzylang.analysis.inspection import inspect
 from fuzzylang.api.arguments import ModelOrPath, as_list, as_models, data_and_reading
+from fuzzylang.api.monitor import announce
 from fuzzylang.api.results import ResultWithErrors
 from fuzzylang.checking.spelling import model_facts
 from fuzzylang.diagnostics import FuzzylangError, count
@@ -20,6 +21,7 @@ def check(models: ModelOrPath | Iterable[ModelOrPath], data: Any = None) -> Resu
             found.append(inspect(model, *data_and_reading(data)))
         except FuzzylangError as problem:
             errors += problem.diagnostics
+    announce(*dict.fromkeys(line for each in found for line in each.usage))
     warnings = list(dict.fromkeys(warning for each in found for warning in each.warnings))
     entries = [
         {"name": i.model.name, "rows": i.rows, **model_facts(i.model), "warnings": [w.summary for w in i.warnings]}

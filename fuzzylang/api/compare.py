@@ -10,6 +10,7 @@ from fuzzylang.analysis.folds import at_random, by_group, forward
 from fuzzylang.api.arguments import FilePath, ModelOrPath, as_list, data_and_reading, require_within, with_rules
 from fuzzylang.api.comparisons import Contenders, obtain, opened
 from fuzzylang.api.fits import Comparison, Fit, Fitted, Ranking, comparison_of
+from fuzzylang.api.monitor import announce
 from fuzzylang.api.options import SamplingOptions, settings_from
 from fuzzylang.comparison.doubts import warn_unless_ok
 from fuzzylang.data.columns import Key
@@ -100,6 +101,8 @@ def compare(
         else:
             folding = forward(times, folds) if times else at_random(ranking.rows, folds, settings.seed)
         comparison = replace(comparison, criteria=other_criteria(ranking, settings, folding, table))
+        if table and comparison.criteria:
+            announce(table.usage(comparison.criteria.test_rows or 0))
     if arrivals:
         from fuzzylang.analysis.sequence import evidence_sequence
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from fuzzylang.api.arguments import ModelOrPath, as_list, as_models, as_numbers, as_path, data_and_reading, file_behind
 from fuzzylang.api.fits import Comparison, Fitted, comparison_of
+from fuzzylang.api.monitor import announce
 from fuzzylang.api.options import AnalysisOptions
 from fuzzylang.checking.checker import check
 from fuzzylang.checking.loading import regather
@@ -20,6 +21,7 @@ from fuzzylang.comparison.comparing import Settings
 from fuzzylang.comparison.doubts import warn_unless_ok
 from fuzzylang.comparison.ranking import Ranking, rank
 from fuzzylang.comparison.saved import Origin, is_saved, joined, read_saved
+from fuzzylang.data.table import usage
 from fuzzylang.diagnostics import raise_errors
 from fuzzylang.diagnostics.settings import SettingError, by_front_end, setting
 from fuzzylang.diagnostics.wording import command
@@ -48,12 +50,13 @@ def obtain(
     fitted = [item for item in items if _is_fitted(item)]
     if not fitted:
         study = bind(comparing.with_weights(_models(items), priors), data, reading)
+        announce(*study.usage)
         result = Comparison(comparing.compare(study, settings, baselines), this_run())
     elif refit and data is not None and len(fitted) == len(items):
         before = _reranked(fitted, priors, baselines=True).ranking
-        now = comparing.compare(
-            bind([_as_written(fit.case.model) for fit in before.models], data, reading), settings, baselines
-        )
+        study = bind([_as_written(fit.case.model) for fit in before.models], data, reading)
+        announce(*study.usage)
+        now = comparing.compare(study, settings, baselines)
         result = Comparison(now, this_run(), changes=changes(before, now))
     elif data is not None or len(fitted) < len(items):
         raise SettingError(
@@ -63,6 +66,9 @@ def obtain(
         )
     else:
         result = _reranked(fitted, priors, baselines)
+        if not any(isinstance(item, Fitted) for item in fitted):
+            gaps = {"missing values": len({row for entry in result.ranking.study.dropped for row in entry.rows})}
+            announce(usage(f"{result.ranking.models[0].case.observations.source}, as saved", result.ranking.rows, gaps))
     warn_unless_ok(result.ranking.models)
     return result
 

@@ -6,6 +6,7 @@ from typing import Any
 from fuzzylang.analysis import simulation
 from fuzzylang.analysis.evaluation import evaluate_rows
 from fuzzylang.api.arguments import ModelOrPath, as_numbers, as_seed, data_and_reading, require_within, with_rules
+from fuzzylang.api.monitor import announce
 from fuzzylang.api.results import CsvResult
 from fuzzylang.data.table import MOST_ROWS
 from fuzzylang.diagnostics import number
@@ -19,7 +20,9 @@ from fuzzylang.reporting.machine import sheet_json
 def evaluate(model: ModelOrPath, data: Any = None, *, set: Mapping[str, float] | None = None) -> CsvResult:
     """The inputs and outputs for each row of the data. `set` gives a value to each parameter that is not fixed."""
     values, model = as_numbers("set", set), with_rules(model)
-    sheet = evaluate_rows(model, tables_for([model], *data_and_reading(data))[0], values)
+    table = tables_for([model], *data_and_reading(data))[0]
+    sheet = evaluate_rows(model, table, values)
+    announce(table.usage(sheet.used))
     return CsvResult(sheet_json(sheet), sheet.notes, data=data)
 
 
@@ -44,4 +47,6 @@ def simulate(
     chosen = "".join(f", {name}={number(value)}" for name, value in theta.items())
     summary = "\n".join(paragraph(f"Simulated from {model.name} with seed {seed}, {source}{chosen}."))
     content = {"simulated": True, "seed": seed, "parameters": theta, **sheet_json(sheet)}
+    if table:
+        announce(table.usage(sheet.used))
     return CsvResult(content, [summary, *sheet.notes])

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from fuzzylang.api.arguments import FilePath, data_and_reading, file_behind
+from fuzzylang.api.monitor import announce
 from fuzzylang.api.results import TableResult
 from fuzzylang.checking.checker import check
 from fuzzylang.checking.loading import regather
@@ -62,6 +63,7 @@ def init(
         write_all(contents, force, make_folder=True)
         lines += ["", *paragraph(f"Wrote {listing(contents, 'and')}.")]
         lines += [f"Next: {command('compare', folder)}"] if named else []
+    announce(rows.usage(len(rows.rows)))
     notes = [*rows.notes, *(note for column in made.columns for note in column.notes)]
     columns = survey_records(made)
     facts = {"files": files, "columns": columns, "warnings": [note.summary for note in notes]}

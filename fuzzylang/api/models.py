@@ -38,11 +38,19 @@ def read_data(
     encoding: str | None = None,
     header_row: int | None = None,
     ragged: str | None = None,
+    first_row: int | None = None,
+    total_rows: str | None = None,
+    hidden: str | None = None,
+    percent: str | None = None,
+    dash: str | None = None,
+    dates: str | None = None,
+    quotes: str | None = None,
 ) -> object:
     """A file read with the options of the same names on the command line, to be passed as `data`."""
+    options = {name: value for name, value in locals().items() if name != "path"}
     from fuzzylang.data.sources import read_table
 
-    return read_table(path, Reading(sheet, separator, decimal, encoding, header_row, ragged))
+    return read_table(path, Reading(**options))
 
 
 def compile(model: Model, data: Any = None) -> Kernel:

@@ -37,6 +37,11 @@ def current_monitor() -> Monitor:
     return _CURRENT.get(Monitor())
 
 
+def announce(*lines: str) -> None:
+    for line in lines:
+        current_monitor().note(line)
+
+
 @contextmanager
 def monitored_by(monitor: Monitor) -> Iterator[None]:
     token = _CURRENT.set(monitor)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from fuzzylang.api.arguments import FilePath, ModelOrPath, as_list, as_model, data_and_reading, require_within
 from fuzzylang.api.models import load, parse
-from fuzzylang.api.monitor import Monitor, current_monitor
+from fuzzylang.api.monitor import Monitor, announce, current_monitor
 from fuzzylang.api.options import SamplingOptions, settings_from
 from fuzzylang.api.results import TableResult, Unwritten
 from fuzzylang.data.sources import read_table
@@ -77,6 +77,7 @@ def search(
     prepare(list(vars(annealing).values()))  # Before the search's clock starts.
     with TemporaryDirectory() if out is None else nullcontext(out) as folder:
         plan = plan_search(model, *data_and_reading(data), Path(folder), asked, settings.seed)
+        announce(*plan.usage)
         monitor.tell(*plan.notes)
         if done := plan.journal.candidates:
             monitor.note(f"Resuming from {plan.journal.path}, which holds {count(done, 'finished candidate')}.")
@@ -115,11 +116,11 @@ def _announcer(monitor: Monitor, line: Callable[["Search"], str]) -> Callable[["
     """Notes each leader that is more than a nat ahead of the last one noted."""
     announced = -math.inf
 
-    def announce(state: "Search") -> None:
+    def on_progress(state: "Search") -> None:
         nonlocal announced
         monitor.headline = f"[{count(len(state.archive), 'candidate')}]"
         if state.archive and (score := state.archive[state.ranked()[0]].score) > max(announced, -1e100) + 1:
             announced = score
             monitor.note(line(state))
 
-    return announce
+    return on_progress

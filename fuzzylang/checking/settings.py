@@ -8,7 +8,7 @@ from fuzzylang.checking.loading import Program, S, beside
 from fuzzylang.checking.values import constant
 from fuzzylang.diagnostics import collecting, error, listing, suggest
 from fuzzylang.model.parts import Model
-from fuzzylang.model.reading import CHOICES, DataFile, Reading
+from fuzzylang.model.reading import CHOICES, ROW_NUMBERS, DataFile, Reading
 from fuzzylang.syntax import tree
 
 
@@ -42,11 +42,11 @@ def _reading(statement: tree.Data) -> Reading:
         if key.word in given:
             raise refuse(f"{key.text} is given twice", key.span, "remove one")
         text = value.text if isinstance(value, tree.Name) else value.span.text
-        if key.word == "header_row" and not (text.isascii() and text.isdigit() and len(text) < 9):
-            raise refuse("HEADER_ROW takes the number of a row", value.span, "the first row is 1")
+        if key.word in ROW_NUMBERS and not (text.isascii() and text.isdigit() and len(text) < 9):
+            raise refuse(f"{key.text.upper()} takes the number of a row", value.span, "the first row is 1")
         if key.word in CHOICES and text.lower() not in CHOICES[key.word]:
             raise refuse(
                 f"{key.text.upper()} cannot be {text}", value.span, f"write {listing(CHOICES[key.word], 'or')}"
             )
-        given[key.word] = int(text) if key.word == "header_row" else text.lower() if key.word in CHOICES else text
+        given[key.word] = int(text) if key.word in ROW_NUMBERS else text.lower() if key.word in CHOICES else text
     return Reading(**given)

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TextIO
 
 from fuzzylang.api.monitor import Monitor
 from fuzzylang.diagnostics import FuzzylangError, error
-from fuzzylang.diagnostics.layout import printable
+from fuzzylang.diagnostics.layout import printable, printable_lines
 from fuzzylang.files.writing import KeptElsewhere, write_new
 
 if TYPE_CHECKING:
@@ -85,7 +85,7 @@ class Console(Monitor):
 
     def show(self, result: object) -> None:
         """Print text in the console's encoding. Empty text prints nothing."""
-        text = f"{result}\n"
+        text = printable_lines(f"{result}\n")
         if text == "\n":
             return
         if "±".encode(sys.stdout.encoding or "ascii", "ignore") == b"":
@@ -94,7 +94,7 @@ class Console(Monitor):
 
     def _deliver(self, text: str, out: Path | None) -> None:
         """CSV or JSON, which is UTF-8 whatever the console."""
-        content = f"{text}\n".encode(errors="backslashreplace")
+        content = f"{text if out else printable_lines(text)}\n".encode(errors="backslashreplace")
         if out:
             write_new(out, content, force=False)  # The option was checked, with its --force, before the work.
         else:
@@ -113,7 +113,7 @@ class Console(Monitor):
 
     def tell(self, *messages: object) -> None:
         self.status("")
-        for message in messages:
+        for message in map(printable_lines, map(str, messages)):
             _say(f"\n{message}\n" if self._has_spoken else f"{message}\n")
             self._has_spoken = True
 

@@ -16,6 +16,7 @@ from typer import Argument, Option
 from fuzzylang.api.monitor import monitored_by
 from fuzzylang.cli.console import console
 from fuzzylang.diagnostics import FuzzylangWarning
+from fuzzylang.diagnostics.layout import printable
 from fuzzylang.diagnostics.settings import SettingError, spelt_as_flags
 from fuzzylang.files.ledger import one_run
 from fuzzylang.files.writing import prepare_to_write
@@ -82,9 +83,18 @@ def _read(
     decimal: Annotated[Literal["point", "comma"] | None, Option(help="The data's decimal mark.")] = None,
     encoding: Annotated[str | None, Option(metavar="NAME", help="The data's text encoding, such as cp1251.")] = None,
     header_row: Annotated[int | None, Option(min=1, metavar="N", help="The row that holds the column names.")] = None,
-    ragged: Annotated[Literal["skip", "mend"] | None, Option(help="What to do with rows of the wrong length.")] = None,
+    first_row: Annotated[int | None, Option(min=1, metavar="N", help="The first row of data.")] = None,
+    ragged: Annotated[
+        Literal["skip", "mend", "names"] | None, Option(help="What to do with rows of the wrong length.")
+    ] = None,
+    total_rows: Annotated[Literal["skip", "keep"] | None, Option(help="Rows that may be totals or averages.")] = None,
+    hidden: Annotated[Literal["skip", "keep"] | None, Option(help="A sheet's hidden rows and columns.")] = None,
+    percent: Annotated[Literal["whole", "fraction"] | None, Option(help="Whether 12% is 12 or 0.12.")] = None,
+    dash: Annotated[Literal["zero", "missing"] | None, Option(help="What a dash among numbers means.")] = None,
+    dates: Annotated[Literal["dmy", "mdy"] | None, Option(help="Whether the day or the month is first.")] = None,
+    quotes: Annotated[Literal["trust", "ignore"] | None, Option(help="Whether quotes enclose cells.")] = None,
 ) -> Reader:
-    return Reader(Reading(sheet, separator, decimal, encoding, header_row, ragged).given)
+    return Reader(Reading(**locals()).given)
 
 
 def _sampling(
@@ -141,7 +151,7 @@ def as_command(function: Callable[..., None]) -> Callable[..., None]:
             try:
                 function(**given)
             except SettingError as problem:
-                raise typer.BadParameter(str(problem)) from None
+                raise typer.BadParameter(printable(str(problem))) from None
 
     parameters = [*own.values(), *(parameter for group in groups.values() for parameter in group.values())]
     run.__signature__ = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in parameters])  # type: ignore[attr-defined]

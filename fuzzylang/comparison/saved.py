@@ -77,6 +77,7 @@ def packed(ranking: Ranking, origin: Origin, is_fit: bool) -> bytes:
                 "rows": array(seen.rows.astype(int)),
                 "stacked": {row // ROWS_APART: row.file for row in seen.rows if isinstance(row, StackedRow)},
                 "values": {name: array(values) for name, values in seen.values.items()},
+                "percent": dict(seen.percent),
                 **{key: repr(float(getattr(fit, key))) for key in _FIGURES},  # As text, since they may be infinite.
                 **{key: getattr(fit, key) for key in _PLAIN},
                 "best": {name: repr(value) for name, value in fit.best.items()},
@@ -198,6 +199,7 @@ def _fit(archive: zipfile.ZipFile, entry: dict[str, Any]) -> Fit:
     if files := {int(k): name for k, name in entry.get("stacked", {}).items()}:
         rows = np.fromiter((StackedRow.of(n, files[n // ROWS_APART]) for n in rows.tolist()), dtype=object)
     seen = Observations(entry["data"], rows, {name: array(at) for name, at in entry["values"].items()})
+    seen = replace(seen, percent=dict(entry.get("percent", {})))
     case = case_of(replace(model, weight=float(entry["weight"])), seen)
     names = case.model.parameter_names
     if not set(names) == entry["samples"].keys() == entry["best"].keys():

@@ -4,18 +4,20 @@ import math
 import re
 from dataclasses import dataclass
 from numbers import Number
-from typing import Any
+from typing import Any, Self
 
 MISSING = frozenset(
     {"", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan", "null", "none", "nil", "missing", "\\n"}
     | {"?", "-", "--", "–", "—", ".", "..", "..."}
 )
 TRUTH = dict.fromkeys(("yes", "true", "y", "t"), 1.0) | dict.fromkeys(("no", "false", "n", "f"), 0.0)
+MERGED = "#MERGED"  # In place of a figure that is merged across several columns.
 
 _SPACES = " \u00a0\u202f\u2009"
 _FULL_WIDTH = str.maketrans("０１２３４５６７８９．，－", "0123456789.,-")
 _NUMBER = re.compile(
-    rf"""(?P<open>\()? (?P<sign>[-+−–])? (?P<before>[$€£¥₹]|R\$)? [{_SPACES}]? (?P<late_sign>[-−])?
+    rf"""(?:(?P<outside>[$€£¥₹]|R\$)[{_SPACES}]*(?=\())? (?P<open>\()?
+    (?P<sign>[-+−–])? (?P<before>[$€£¥₹]|R\$)? [{_SPACES}]* (?P<late_sign>[-−])?
     (?P<digits>[.,]?[0-9](?:[0-9.,'’{_SPACES}]*[0-9])?\.?) (?P<exponent>[eE][-+−]?[0-9]+)?
     [{_SPACES}]? (?P<after>[$€£¥₹%])? (?P<last_sign>-)? (?(open)\))""",
     re.VERBOSE,
@@ -45,7 +47,18 @@ class Numeral:
         return "point" if self.with_comma is None else "comma" if self.with_point is None else None
 
 
+class Percentage(str):
+    """A number in a sheet's percent format. It is the text that the sheet shows, with no doubt about its point."""
+
+    @classmethod
+    def of(cls, fraction: float) -> Self:
+        return cls(f"{100 * fraction:.15g}%")
+
+
 def numeral(text: str) -> Numeral | None:
+    if isinstance(text, Percentage):
+        return Numeral(float(text[:-1]), float(text[:-1]), "%")
+    text = text.strip()
     match = _NUMBER.fullmatch(text.translate(_FULL_WIDTH)) if len(text) < 400 else None
     signs = [match[name] for name in ("open", "sign", "late_sign", "last_sign") if match[name]] if match else []
     if not match or len(signs) > 1:
@@ -59,7 +72,8 @@ def numeral(text: str) -> Numeral | None:
         )
         exponent = (match["exponent"] or "").replace("−", "-")
         values.append(float(sign + digits + exponent) if valid else None)
-    return None if values == [None, None] else Numeral(values[0], values[1], match["before"] or match["after"] or "")
+    unit = match["outside"] or match["before"] or match["after"] or ""
+    return None if values == [None, None] else Numeral(values[0], values[1], unit)
 
 
 def is_blank(cell: Any) -> bool:
@@ -67,7 +81,7 @@ def is_blank(cell: Any) -> bool:
 
 
 def is_numeric(cell: Any) -> bool:
-    return numeral(cell.strip()) is not None if isinstance(cell, str) else isinstance(cell, Number)
+    return numeral(cell) is not None if isinstance(cell, str) else isinstance(cell, Number)
 
 
 def is_missing(cell: Any) -> bool:

@@ -12,6 +12,7 @@ import numpy as np
 from fuzzylang.arrays import Array, Values
 from fuzzylang.data.cells import is_missing
 from fuzzylang.data.table import Table
+from fuzzylang.diagnostics.settings import setting
 
 _TIME = r"(?:[T ]\s*(?P<time>\d\d?:\d\d\S*(?: ?[-+]\d\d:?\d\d| [AP]M)?))?"
 _FORMS = tuple(
@@ -65,18 +66,22 @@ def _fields(cell: Any) -> dict[str, str]:
 
 
 def _is_day_first(table: Table, column: int, fields: dict[Any, dict[str, str]]) -> bool:
+    if table.reading.dates:
+        return table.reading.dates == "dmy"
     pairs = {cell: (int(f["first"]), int(f["second"])) for cell, f in fields.items() if "first" in f}
     day_first, month_first = ([cell for cell, pair in pairs.items() if pair[k] > 12 >= pair[1 - k]] for k in (0, 1))
     doubtful = [cell for cell, (a, b) in pairs.items() if a != b and min(a, b) > 0 and max(a, b) <= 12]
     if day_first and month_first:
         cell, complaint = month_first[0], f'has its month first, but "{day_first[0]}" has its day first'
+        remedy = _AS_ISO
     elif doubtful and not day_first and not month_first:
         cell, (a, b) = doubtful[0], pairs[doubtful[0]]
         readings = f"{a} {calendar.month_name[b]} or {b} {calendar.month_name[a]}"
         complaint = f"could be {readings}: no date in the column shows whether the day or the month comes first"
+        remedy = f"add {setting('dates', 'dmy')} if the day is first, or {setting('dates', 'mdy')} if the month is"
     else:
         return bool(day_first)
-    raise table.fault(column, [list(table.columns[column]).index(cell)], complaint, _AS_ISO)
+    raise table.fault(column, [list(table.columns[column]).index(cell)], complaint, remedy)
 
 
 def _moment(cell: Any, fields: dict[str, str], day_first: bool) -> datetime.datetime | None:

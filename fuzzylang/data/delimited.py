@@ -1,7 +1,6 @@
 """CSV and its relatives."""
 
 import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -9,9 +8,11 @@ from dataclasses import replace
 from itertools import islice
 
 from fuzzylang.data.cells import is_numeric
-from fuzzylang.data.layout import Row, table_of
-from fuzzylang.data.table import MOST_CELLS, MOST_ROWS, Table, too_large
+from fuzzylang.data.headers import Row
+from fuzzylang.data.layout import table_of
+from fuzzylang.data.table import MOST_CELLS, MOST_LINES, Table, too_large
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, error, rows_phrase, warning
+from fuzzylang.diagnostics.settings import setting
 from fuzzylang.model.reading import Reading
 
 _SEPARATORS = ("\t", ";", "|", ",")
@@ -26,44 +27,93 @@ def read_delimited(name: str, text: str, reading: Reading) -> Table:
     if declared := _DECLARED.match(text):
         separator, text = separator or declared[1].replace('"', ","), text[declared.end() :]
     separator = separator or _sniffed(text)
-    if text.count("\n") > 2 * MOST_ROWS or text.count(separator) > 2 * MOST_CELLS:
-        raise too_large(name)
-    grid = list(_rows(name, text, separator))
+    if separator == " ":
+        text = re.sub(r"(?m)^[ \t]+|[ \t]+$", "", text)
+    _require_within_limits(name, text, separator, reading.quotes)
+    grid = list(_rows(name, text, separator, reading.quotes))
     notes: list[Diagnostic] = []
     if separator != ",":
         grid, notes = _without_padding(name, grid)
-    return table_of(name, grid, replace(reading, separator=separator), notes)
+    if not reading.ragged and _has_row_names(text, grid, separator):
+        grid[0] = grid[0][0], ["", *grid[0][1]]
+    table = table_of(name, grid, replace(reading, separator=separator), notes)
+    return replace(table, is_in_program_style=separator in ", " or separator not in text)
 
 
-def _rows(name: str, text: str, separator: str, strict: bool = True) -> Iterator[Row]:
-    lines = io.StringIO(re.sub(r"(?m)^[ \t]+|[ \t]+$", "", text) if separator == " " else text)
-    reader, line = csv.reader(lines, delimiter=separator, skipinitialspace=True), 1
+def _require_within_limits(name: str, text: str, separator: str, quotes: str | None) -> None:
+    """Cells take many times the memory of their text, so they are counted first."""
+    lines = text.count("\n")
+    if lines <= MOST_LINES and lines + text.count(separator) <= MOST_CELLS:
+        return
+    if lines <= MOST_LINES and separator != " " and '"' not in text:
+        raise too_large(name)
+    rows = cells = 0  # Some of those may be inside quotes, or blank lines.
+    for _, row in _rows(name, text, separator, quotes):
+        rows, cells = rows + any(row), cells + max(len(row), 1)
+        if rows > MOST_LINES or cells > MOST_CELLS:
+            raise too_large(name)
+
+
+def _rows(name: str, text: str, separator: str, quotes: str | None) -> Iterator[Row]:
+    own: list[str] = []  # The lines of the row in hand.
+
+    def lines() -> Iterator[str]:
+        for match in re.finditer(r".*\n|.+", text):
+            own.append(match[0])
+            yield own[-1]
+
+    number, width = 1, 0
+    quoting = csv.QUOTE_NONE if quotes == "ignore" else csv.QUOTE_MINIMAL
     try:
-        for cells in reader:
-            if strict and reader.line_num > line and _swallowed_rows(cells, separator):
+        for cells in csv.reader(lines(), delimiter=separator, skipinitialspace=True, quoting=quoting):  # type: ignore[arg-type]
+            if len(own) > 1 and not quotes and _joins_rows(own, separator, width):
                 raise csv.Error
-            yield line, cells
-            line = reader.line_num + 1
+            if any(cells):
+                yield number, cells
+            number, width = number + len(own), len(cells) or width
+            own.clear()
     except csv.Error:
-        if strict:
-            remedy = 'close it, or write a quote inside a cell as ""'
-            raise FuzzylangError(
-                error(f"a quote in row {line} is never closed", f"{name}, row {line}", remedy)
-            ) from None
+        if len(own) == 1:
+            message, remedy = f"row {number} has a cell of great length", "check that this is the right file"
+        else:
+            message = f"a quote in row {number} is never closed, or joins it to the rows below"
+            remedy = (
+                f"close it, or add {setting('quotes', 'ignore')} if quotes are ordinary characters here, "
+                f"or {setting('quotes', 'trust')} if the cell really has several lines"
+            )
+        raise FuzzylangError(error(message, f"{name}, row {number}", remedy)) from None
 
 
-def _swallowed_rows(cells: list[str], separator: str) -> bool:
-    """Whether a cell with line breaks in it holds what look like whole rows of figures."""
-    lines = [line.split(separator) for cell in cells for line in cell.split("\n")[1:]]
-    return any(len(parts) >= max(len(cells), 2) and any(map(is_numeric, parts)) for parts in lines)
+def _joins_rows(lines: list[str], separator: str, width: int) -> bool:
+    """Whether the lines of one row are badly quoted, or are each as wide as a whole row and have figures."""
+    split = [line.split(separator) for line in lines if line.strip()]
+    if width > 1 and all(len(cells) >= width for cells in split) and any(map(is_numeric, split[-1])):
+        return len(split) > 1
+    padding = re.compile(rf'(?<=") +(?={re.escape(separator)}|$)')
+    unpadded = [padding.sub("", line) for line in lines]
+    try:
+        next(csv.reader(unpadded, delimiter=separator, skipinitialspace=True, strict=True))
+    except csv.Error:
+        return True
+    return False
+
+
+def _has_row_names(text: str, grid: list[Row], separator: str) -> bool:
+    """Whether it is as R's write.table leaves it: each row starts with its own name, in quotes and with no header."""
+    if len(grid) < 2 or any(len(cells) != len(grid[0][1]) + 1 or not cells[-1] for _, cells in grid[1:]):
+        return False
+    names = {cells[0] for _, cells in grid[1:]}
+    # Decimal commas would make every row one field longer too.
+    may_be_split = separator == "," and not "".join(names).isdigit() and not re.search(r",-?[0-9]+\.[0-9]", text)
+    return len(names) == len(grid) - 1 and not may_be_split and not re.search(r'(?m)^[^"\n]', text)
 
 
 def _sniffed(text: str) -> str:
     """The separator that cuts the most rows, a header among them, into the same number of fields."""
-    head = text[:200_000]
+    head = [line.strip(" ") for line in text[:100_000].split("\n")]
 
     def score(separator: str) -> float:
-        rows = [cells for _, cells in islice(_rows("", head, separator, strict=False), 200) if any(cells)]
+        rows = list(islice(filter(any, csv.reader(head, delimiter=separator, skipinitialspace=True)), 200))
         widths = Counter(len(cells) for cells in rows if len(cells) > 1)
         if not widths:
             return 0.0
@@ -71,7 +121,8 @@ def _sniffed(text: str) -> str:
         # Decimal commas cut rows of figures evenly too, but leave no header of that width.
         has_header = any(len(cells) > 1 and not any(map(is_numeric, cells)) for cells in rows[:30])
         if separator == " ":  # Words have spaces anyway, so only a clean grid of figures counts.
-            return 0.5 if agreeing == len(rows) and sum(map(is_numeric, rows[-1])) > width / 2 else 0.0
+            is_clean = agreeing + (len(rows[0]) == width - 1) == len(rows)
+            return 0.5 if is_clean and sum(map(is_numeric, rows[-1])) >= width / 2 else 0.0
         bonus = 0.0 if separator == "," else 0.2 * agreeing / len(rows)
         return sum(widths.values()) / len(rows) * (1.0 if has_header else 0.6) + bonus
 
@@ -79,13 +130,13 @@ def _sniffed(text: str) -> str:
     best = max(scores, key=lambda separator: scores[separator])
     if scores[best] >= 0.5 and not _is_one_column(head, best):
         return best
-    return next((separator for separator in _SEPARATORS if separator not in head), ";")
+    return next((separator for separator in _SEPARATORS if separator not in text), ";")
 
 
-def _is_one_column(text: str, separator: str) -> bool:
-    """Whether the file is a lone name above numbers with decimal commas."""
-    first, *rest = [line for line in text.split("\n")[:200] if line.strip()]
-    return separator == "," and "," not in first and all(is_numeric(line.strip().strip('"')) for line in rest)
+def _is_one_column(lines: list[str], separator: str) -> bool:
+    """Whether the file is a lone name above numbers with commas or spaces in them."""
+    first, *rest = [line for line in lines[:200] if line.strip()]
+    return separator in ", " and separator not in first and all(is_numeric(line.strip('"')) for line in rest)
 
 
 def _without_padding(name: str, grid: list[Row]) -> tuple[list[Row], list[Diagnostic]]:

@@ -1,191 +1,112 @@
-"""Finding the table in a grid of cells: its header, and the lines that are not its rows."""
+"""From a grid of cells to a table: its header, its rows, and the lines that are neither."""
 
-import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from itertools import islice
 from typing import Any
 
 from fuzzylang.data.cells import is_blank, is_missing, is_numeric
-from fuzzylang.data.table import MOST_CELLS, MOST_COLUMNS, MOST_ROWS, Table, fold, too_large
+from fuzzylang.data.headers import Row, figure_columns, filled, find_header, trimmed
+from fuzzylang.data.table import MOST_CELLS, MOST_COLUMNS, MOST_ROWS, LeftOut, Table, fold, too_large
+from fuzzylang.data.totals import without_totals
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, count, error, rows_phrase, warning
 from fuzzylang.diagnostics.settings import setting
 from fuzzylang.model.reading import Reading
 
-Row = tuple[int, Sequence[Any]]  # Its number, and its cells.
 
-_SUMMARY = re.compile(r"(?i)\s*(?:(?:grand|sub)[ -]?)?(?:totals?|sum|summe|gesamt|mean|average|avg)\s*:?\s*")
-_LOOK_AHEAD = 200
-
-
-def table_of(name: str, grid: Sequence[Row], reading: Reading, notes: Sequence[Diagnostic] = ()) -> Table:
+def table_of(
+    name: str, grid: Sequence[Row], reading: Reading, notes: Sequence[Diagnostic] = (), summing: Collection[int] = ()
+) -> Table:
+    """`summing` has the numbers of the rows whose formulas show them to be totals."""
     grid = [row for row in grid if row[1] and not (is_blank(row[1][0]) and all(map(is_blank, row[1])))]
     if not grid:
         raise FuzzylangError(error(f"{name} is empty", name, "it needs a row of column names, then the data"))
-    start = _header(name, grid, reading)
-    header = _trimmed(grid[start][1])
-    width = len(header)
-    if len(grid) - start - 1 > MOST_ROWS or width > MOST_COLUMNS or width * len(grid) > MOST_CELLS:
+    header = find_header(name, grid, reading)
+    head = dict(grid[: header.data_start])
+    lead = ("",) if reading.ragged == "names" else ()
+    names, written = lead + header.names, len(lead) + len(head[header.rows[-1]])
+    if len(grid) - header.data_start > MOST_ROWS or len(names) > MOST_COLUMNS or len(names) * len(grid) > MOST_CELLS:
         raise too_large(name)
-    headers = tuple("" if cell is None else " ".join(str(cell).split()) for cell in header)
-    body, asides = _data_rows(grid[start + 1 :], headers)
-    body, repairs = _regular(name, body, width, len(grid[start][1]), reading)
+    body, asides = _data_rows(grid[header.data_start :], names, [head[row] for row in head if row >= header.rows[0]])
+    odd = _ragged(name, body, len(names), written, reading)
+    if reading.ragged == "mend" and odd:
+        body = [(row, _mended(name, row, cells, len(names)) if row in odd else cells) for row, cells in body]
+        notes = [*notes, warning(f"mended {rows_phrase(list(odd))}, with too many or too few fields", name)]
+    elif odd:
+        body = [row for row in body if row[0] not in odd]
     if not body:
         raise FuzzylangError(error(f"{name} has no rows below its header", name, "check that this is the right file"))
-    notes = [*notes, *repairs]
-    passed_over = [number for number, _ in grid[:start]] + asides
-    if passed_over:
-        message = f"passed over {rows_phrase(passed_over)}: titles, notes, totals or repeated headers"
-        notes.append(warning(message, name, f"the column names were read from row {grid[start][0]}"))
-    columns = tuple(zip(*(cells for _, cells in body), strict=True))
-    return Table(name, headers, columns, [number for number, _ in body], reading, tuple(notes))
+    columns = tuple(islice(zip(*(cells for _, cells in body), strict=False), len(names)))
+    table = Table(name, names, columns, [row for row, _ in body], reading, tuple(notes), is_in_program_style=False)
+    titles = LeftOut([row for row in head if row not in header.rows] + asides, "titles, units or notes")
+    table = table.without(titles, f"the column names were read from {rows_phrase(header.rows)}")
+    table = table.without(LeftOut(list(odd) if reading.ragged == "skip" else [], "too many or too few fields"))
+    return without_totals(table, summing)
 
 
-def _trimmed(cells: Sequence[Any]) -> Sequence[Any]:
-    end = len(cells)
-    while end and is_blank(cells[end - 1]):
-        end -= 1
-    return cells[:end]
+def _data_rows(rows: Sequence[Row], names: Sequence[str], head: Sequence[Sequence[Any]]) -> tuple[list[Row], list[int]]:
+    """The rows, and the numbers of the lines among them that are titles, comments, or repeats of the header."""
 
+    def folded(cells: Sequence[Any]) -> list[str]:
+        return [fold("" if cell is None else str(cell)) for cell in trimmed(cells)]
 
-def _filled(cells: Sequence[Any]) -> int:
-    return sum(not is_blank(cell) for cell in cells)
+    lead = next(k for k, name in enumerate(names) if name)
+    leads_with_figures = lead in figure_columns(lead + 1, [cells for _, cells in rows[:200]])
+    repeats = list(map(folded, head))
+    starts = {str(cells[k]).strip().casefold() for cells in head for k in (0, lead) if k < len(cells)}
 
+    def is_aside(k: int, first: str) -> bool:
+        cells = rows[k][1]
+        if first.strip().casefold() in starts and folded(cells) in repeats:
+            return True
+        if first.startswith(("#", "//")):
+            return first.startswith(("# ", "//")) and (len(cells) != len(names) or filled(cells) == 1)
+        if len(names) - lead < 2 or not all(map(is_blank, cells[lead + 1 :])) or is_missing(first) or is_numeric(first):
+            return False
+        # In a column of words, a word on its own is a row with missing values, unless it heads a section.
+        return leads_with_figures or len(cells) == 1 or any(folded(row[1]) in repeats for row in rows[k + 1 : k + 2])
 
-def _header(name: str, grid: Sequence[Row], reading: Reading) -> int:
-    if reading.header_row is not None:
-        for k, (number, _) in enumerate(grid):
-            if number == reading.header_row:
-                return k
-        remedy = f"check {setting('header_row')}"
-        raise FuzzylangError(error(f"row {reading.header_row} of {name} is empty", name, remedy))
-    top = [cells for _, cells in grid[:_LOOK_AHEAD]]
-    usual = Counter(map(_filled, top[len(top) // 2 :])).most_common(1)[0][0]
-
-    def is_wide(cells: Sequence[Any]) -> bool:
-        return _filled(cells) >= min(usual, max(2, 0.6 * usual)) and not str(cells[0]).startswith("#")
-
-    # The header is the fullest row of words above the first row of figures.
-    data = next((k for k, cells in enumerate(top) if is_wide(cells) and _is_data(cells, top[k + 1 :])), None)
-    candidates = [k for k in range(len(top) if data is None else data) if is_wide(top[k]) and not _is_units(top[k])]
-    if data is not None and not candidates and data and _filled(top[data - 1]) >= min(usual, 2):
-        return data - 1  # Such as "# x,y", which is how NumPy writes a header.
-    if not candidates:
-        remedy = f"add a row of column names at the top; if the names really are numbers, use {setting('header_row')}"
-        raise FuzzylangError(error(f"{name} has no header", f"{name}, row {grid[data or 0][0]}", remedy))
-    if data is None:
-        return candidates[0]
-
-    def merit(k: int) -> tuple[int, int, bool, int]:
-        adjoins_the_data = grid[data][0] - grid[k][0] == data - k
-        return -sum(map(is_numeric, top[k])), min(_filled(top[k]), usual), adjoins_the_data, -k
-
-    return max(candidates, key=merit)
-
-
-def _numeric_columns(cells: Sequence[Any], sample: Sequence[Sequence[Any]]) -> list[int]:
-    figures = [sum(k < len(row) and is_numeric(row[k]) for row in sample) for k in range(len(cells))]
-    return [k for k, how_many in enumerate(figures) if how_many > len(sample) / 3]
-
-
-def _is_data(cells: Sequence[Any], later: Sequence[Sequence[Any]]) -> bool:
-    """Whether a row has numbers in most of the places where later rows do."""
-    numeric = _numeric_columns(cells, later[-20:] or [cells])
-    figures = sum(is_numeric(cells[k]) for k in numeric)
-    return figures > 0 and 2 * (figures + sum(is_missing(cells[k]) for k in numeric)) > len(numeric)
-
-
-def _is_units(cells: Sequence[Any]) -> bool:
-    return all(is_blank(cell) or re.fullmatch(r"\s*(\(.*\)|\[.*\]|-)\s*", str(cell)) for cell in cells)
-
-
-def _describes_columns(cells: Sequence[Any], later: Sequence[Sequence[Any]]) -> bool:
-    """Whether the row under the header holds units: short words without digits, wherever the others have figures."""
-    above_figures = [str(cells[k]).strip() for k in _numeric_columns(cells, later) if not is_missing(cells[k])]
-    if any(map(is_numeric, cells)) or not above_figures:
-        return False
-    is_unit = re.compile(r"[^\d#=].{0,11}").fullmatch
-    return _is_units(cells) or (len(above_figures) > 1 and all(map(is_unit, above_figures)))
-
-
-def _data_rows(rows: Sequence[Row], headers: Sequence[str]) -> tuple[list[Row], list[int]]:
-    """Take out titles, comments, units, totals and repeats of the header."""
-    folded = [fold(header) for header in headers]
-    lead = next(k for k, header in enumerate(headers) if header)
-    body: list[Row] = []
-    asides = []
-    leads_with_figures = lead in _numeric_columns(headers, [cells for _, cells in rows[:_LOOK_AHEAD]])
-
-    def is_header(cells: Sequence[Any]) -> bool:
-        return [fold(str(cell or "")) for cell in _trimmed(cells)] == folded
-
-    for k, row in enumerate(rows):
-        cells = row[1]
+    asides = set()
+    for k, (number, cells) in enumerate(rows):
         first = cells[lead] if lead < len(cells) and is_blank(cells[0]) else cells[0]
-        is_aside = k == 0 and _describes_columns(cells, [later for _, later in rows[1:21]])
-        if not is_aside and isinstance(first, str) and not first[:1].isdigit() and not is_numeric(first):
-            alone = len(headers) - lead > 1 and _filled(cells) == 1 and not is_missing(first) and first[:1] != "#"
-            is_aside = (
-                # In a column of words, a word on its own is a row with missing values, unless it heads a section.
-                (alone and (leads_with_figures or len(cells) == 1 or any(is_header(r[1]) for r in rows[k + 1 : k + 2])))
-                or (first.startswith(("# ", "//")) and (len(cells) != len(headers) or _filled(cells) == 1))
-                or (len(first) < 20 and bool(_SUMMARY.fullmatch(first)) and _is_summary(row, rows, first))
-                or (first.strip()[:1].casefold() == folded[lead][:1] and is_header(cells))
-            )
-        if is_aside:
-            asides.append(row[0])
-        else:
-            body.append(row)
-    return body, asides
+        if isinstance(first, str) and not first[:1].isdigit() and is_aside(k, first):
+            asides.add(number)
+    return [row for row in rows if row[0] not in asides], sorted(asides)
 
 
-def _is_summary(row: Row, rows: Sequence[Row], label: str) -> bool:
-    """Whether a row is a total or the like. "average" may be a level, so it counts only alone at the foot."""
-    if fold(label).strip(" :") not in ("mean", "average", "avg"):
-        return True
-    if row[0] < rows[max(len(rows) - 3, 0)][0]:
-        return False
-    labels = Counter(str(cells[0]) for _, cells in rows)
-    return labels[label] == 1 and len(labels) > min(12, len(rows) - 1)
-
-
-def _regular(
-    name: str, rows: list[Row], width: int, written: int, reading: Reading
-) -> tuple[list[Row], list[Diagnostic]]:
-    """Every row at the header's width. One with too many or too few fields has shifted, no one knows where."""
+def _ragged(name: str, rows: list[Row], width: int, written: int, reading: Reading) -> dict[int, Sequence[Any]]:
+    """The rows with too many or too few fields, which have shifted, no one knows where. They need an option."""
     usual = Counter(len(cells) for _, cells in rows).most_common(1)[0][0] if rows else width
-    odd = {
-        number: cells
-        for number, cells in rows
-        if len(cells) != width and (len(cells) < width or (len(cells) != written and _has_shifted(cells, width, usual)))
-    }
-    if odd and not reading.ragged:
-        number, cells = next(iter(odd.items()))
-        message = f"row {number} has {count(len(cells), 'field')}, but the header has {width}"
-        if len(odd) > 1:
-            message += f" (likewise {rows_phrase(list(odd)[1:])})"
-        remedy = (
-            "a separator may be missing or doubled, or a number may hold an unquoted comma. Correct the file, or add "
-            f"{setting('ragged', 'skip')} to leave such rows out, or {setting('ragged', 'mend')} to drop their "
-            "surplus empty fields and fill short rows with missing values"
+
+    def has_shifted(cells: Sequence[Any]) -> bool:
+        if len(cells) == written > width:  # Notes may stand under no name, but digits may be a number's decimals.
+            return reading.separator == "," and cells[width].isdigit() and cells[width - 1].lstrip("-").isdigit()
+        # Empty extra fields are harmless, unless this row alone has a gap.
+        return (
+            len(cells) < width or len(trimmed(cells)) > width or (len(cells) > usual and filled(cells[:width]) < width)
         )
-        raise FuzzylangError(error(message, f"{name}, row {number}", remedy))
-    result: list[Row] = []
-    for number, cells in rows:
-        if number not in odd:
-            result.append((number, cells if len(cells) == width else cells[:width]))
-        elif reading.ragged == "mend":
-            result.append((number, _mended(name, number, cells, width)))
-    verb = "mended" if reading.ragged == "mend" else "left out"
-    return result, [warning(f"{verb} {rows_phrase(list(odd))}, with too many or too few fields", name)] if odd else []
 
-
-def _has_shifted(cells: Sequence[Any], width: int, usual: int) -> bool:
-    """Whether cells may be in the wrong columns. Empty extra fields are harmless, unless this row alone has a gap."""
-    return len(_trimmed(cells)) > width or (len(cells) > usual and _filled(cells[:width]) < width)
+    odd = {number: cells for number, cells in rows if len(cells) != width and has_shifted(cells)}
+    if not odd or reading.ragged in ("skip", "mend"):
+        return odd
+    number, cells = next(iter(odd.items()))
+    message = f"row {number} has {count(len(cells), 'field')}, but the header has {width - (reading.ragged == 'names')}"
+    if len(odd) > 1:
+        message += f" (likewise {rows_phrase(list(odd)[1:])})"
+    ways = [
+        f"{setting('ragged', 'skip')} to leave such rows out",
+        f"{setting('ragged', 'mend')} to drop their surplus empty fields and fill short rows with missing values",
+    ]
+    if len(odd) == len(rows) and usual == written + 1:
+        ways = [f"{setting('ragged', 'names')} if each row starts with a name that has no header"]
+    cause = "a separator may be missing or doubled, or a number may hold an unquoted comma"
+    raise FuzzylangError(
+        error(message, f"{name}, row {number}", f"{cause}. Correct the file, or add {', or '.join(ways)}")
+    )
 
 
 def _mended(name: str, number: int, cells: Sequence[Any], width: int) -> Sequence[Any]:
-    kept = list(_trimmed(cells))
+    kept = list(trimmed(cells))
     if len(kept) > width:
         kept = [cell for cell in kept if not is_blank(cell)]
         if len(kept) != width:

@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 
 from fuzzylang.arrays import Array
-from fuzzylang.data.cells import TRUTH, Numeral, is_empty, is_missing, numeral
+from fuzzylang.data.cells import MERGED, TRUTH, Numeral, is_empty, is_missing, numeral
 from fuzzylang.data.dates import as_years, dates, holds_dates
+from fuzzylang.data.marks import decimal_mark
 from fuzzylang.data.table import Table, fold
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, error, listing, number, suggest, warning
 from fuzzylang.diagnostics.settings import setting
@@ -21,25 +22,35 @@ from fuzzylang.diagnostics.settings import setting
 LARGEST = 1e100
 _NOT_PLAIN = re.compile(r"[^-+0-9.eE \n]")
 _PROVES_POINT = re.compile(r"\.(?![0-9]{3}\s*$)|(?<![0-9])0\.|[0-9]{4}\.", re.MULTILINE)
-_SAMPLE = 2000  # Rows of the other columns that are looked at for a decimal mark.
+_DASH = re.compile(r"\s*(?:R?[$€£¥₹])?\s*[-–—]\s*[$€£¥₹]?\s*")
 
 
 @dataclass(frozen=True)
 class Column:
     values: Array
     notes: tuple[Diagnostic, ...] = ()
-    kind: str = "numbers"  # Or dates, or percentages.
+    kind: str = "numbers"  # Or dates, or percentages, on whose scale no option has decided: 12% is 12 here.
 
 
 def numbers(table: Table, column: int, levels: Sequence[str] = ()) -> Column:
     if table.parts:
         return _of_parts(table, column, levels)
-    result = _words(table, column, levels) if levels else _plain(table, table.columns[column])
+    result = _words(table, column, levels) if levels else None
+    if result is None and (values := plain(table.columns[column], table.reading.decimal)) is not None:
+        result = Column(values)
     result = result or (_of_dates if holds_dates(table, column) else _spelled)(table, column)
     extreme = np.flatnonzero(np.abs(result.values) > LARGEST)
     if len(extreme):
         raise table.fault(column, extreme.tolist(), "is too large a number", "if it is missing, leave the cell empty")
     return result
+
+
+def percent_note(table: Table, column: int, scale: str) -> Diagnostic:
+    if scale == "fraction":
+        message, other = "percentages are read as fractions, which fit the model: 12% is 0.12", "whole"
+    else:
+        message, other = "percentages are read as written: 12% is 12, not 0.12", "fraction"
+    return warning(message, table.place(column), f"for the other scale, add {setting('percent', other)}")
 
 
 def _of_parts(table: Table, column: int, levels: Sequence[str]) -> Column:
@@ -59,125 +70,107 @@ def _of_dates(table: Table, column: int) -> Column:
     return Column(as_years(dates(table, column)), (note,), "dates")
 
 
-def _plain(table: Table, cells: Sequence[Any]) -> Column | None:
+def plain(cells: Sequence[Any], decimal: str | None) -> Array | None:
     """The quick way, for a column that is already numbers, or is spelt as Python would spell it."""
     if isinstance(cells, np.ndarray) and cells.dtype.kind in "fiub":
-        return Column(cells.astype(float))
+        return cells.astype(float)
     with suppress(TypeError, ValueError):
         text = "\n".join(cells)
-        certain = table.reading.decimal == "point" or (not table.reading.decimal and _PROVES_POINT.search(text))
+        certain = decimal == "point" or (not decimal and _PROVES_POINT.search(text))
         if not _NOT_PLAIN.search(text) and (certain or "." not in text):
-            return Column(np.array([float(cell) if cell else np.nan for cell in cells]))
+            return np.array([float(cell) if cell else np.nan for cell in cells])
     return None
 
 
 def _spelled(table: Table, column: int) -> Column:
     cells = table.columns[column]
-    numerals = {text: numeral(text.strip()) for text in {cell for cell in cells if isinstance(cell, str)}}
-    found = {text: made for text, made in numerals.items() if made}
-    # A lone letter among numbers is more likely a slip than a yes or a no.
-    truth = {word: value for word, value in TRUTH.items() if len(word) > 1 or not found}
-    if any(made.with_point not in (0, 1) for made in found.values()):
-        truth = {}
-    mark = _decimal_mark(table, column, found)
+    texts = {cell for cell in cells if isinstance(cell, str)}
+    numerals = {text: made for text in texts if (made := numeral(text))}
+    mark, divisor = decimal_mark(table, column, numerals), 100 if table.reading.percent == "fraction" else 1
+    meanings = _truth_values(texts, numerals) | _zero_dashes(table, column, texts, numerals)
+    for text, made in numerals.items():
+        if (value := made.with_comma if mark == "comma" else made.with_point) is not None:
+            meanings[text] = value / divisor if made.unit == "%" else value
     values, faulty = np.full(len(cells), np.nan), []
     for index, cell in enumerate(cells):
-        if isinstance(cell, str):
-            made = numerals[cell]
-            value = (
-                (made.with_comma if mark == "comma" else made.with_point) if made else truth.get(cell.strip().lower())
-            )
-        else:
-            value = float(min(max(cell, -1e300), 1e300)) if isinstance(cell, Real | Decimal | np.bool_) else None
-        if value is not None:
-            values[index] = value
-        elif not is_missing(cell):
+        if isinstance(cell, str) and cell in meanings:
+            values[index] = meanings[cell]
+        elif isinstance(cell, Real | Decimal | np.bool_):
+            values[index] = float(min(max(cell, -1e300), 1e300))
+        elif not is_missing(cell) and not (isinstance(cell, str) and _DASH.fullmatch(cell)):
             faulty.append(index)
     if faulty:
         raise _not_a_number(table, column, faulty, mark)
-    notes = _unit_notes(table, column, found)
-    return Column(values, notes, "percentages" if notes else "numbers")
+    is_percent = _unit(table, column, numerals, values) == "%" and not table.reading.percent
+    return Column(values, (percent_note(table, column, "whole"),), "percentages") if is_percent else Column(values)
+
+
+def _truth_values(texts: set[str], numerals: Mapping[str, Numeral]) -> dict[str, float]:
+    if any(made.with_point not in (0, 1) for made in numerals.values()):
+        return {}
+    # A lone letter among numbers is more likely a slip than a yes or a no.
+    truth = {word: value for word, value in TRUTH.items() if len(word) > 1 or not numerals}
+    return {text: truth[word] for text in texts if (word := text.strip().lower()) in truth}
+
+
+def _zero_dashes(table: Table, column: int, texts: set[str], numerals: Mapping[str, Numeral]) -> dict[str, float]:
+    """A dash is a missing value, except in the accounting format, which shows 0 as a padded dash."""
+    dashes = {text for text in texts - numerals.keys() if _DASH.fullmatch(text)}
+    if table.reading.dash or not dashes:
+        return dict.fromkeys(dashes if table.reading.dash == "zero" else (), 0.0)
+    is_money = any("(" in text or made.unit not in ("", "%") for text, made in numerals.items())
+    zeros = {text for text in dashes if len(text.strip()) > 1 or (is_money and text.endswith("  "))}
+    doubtful = {text for text in dashes if is_money or text.endswith(" ")}
+    if doubtful and not zeros:
+        indices = [i for i, cell in enumerate(table.columns[column]) if isinstance(cell, str) and cell in doubtful]
+        remedy = f"add {setting('dash', 'zero')} or {setting('dash', 'missing')}"
+        raise table.fault(column, indices, "could be a missing value, or zero in the accounting format", remedy)
+    return dict.fromkeys(zeros, 0.0)
+
+
+def _unit(table: Table, column: int, numerals: Mapping[str, Numeral], values: Array) -> str:
+    """The column's one unit. A bare number may stand among amounts of money, but not among percentages."""
+    if not (units := {made.unit for made in numerals.values()} - {""}):
+        return ""
+    cells = table.columns[column]
+    own = [numerals[cell].unit if isinstance(cell, str) and cell in numerals else "" for cell in cells]
+    has_bare = any(not unit and abs(value) > 0 for unit, value in zip(own, values.tolist(), strict=True))
+    if len(units) == 1 and not (units == {"%"} and has_bare and not table.reading.percent):
+        return units.pop()
+    remedy = "use one unit throughout"
+    if units == {"%"}:
+        remedy += f", or add {setting('percent', 'whole')} if a bare 12 is 12%, or fraction if a bare 0.12 is"
+    indices = [i for i, unit in enumerate(own) if unit == max(units)]
+    raise table.fault(column, indices, "has a unit that other cells of its column lack", remedy)
 
 
 def _not_a_number(table: Table, column: int, faulty: Sequence[int], mark: str) -> FuzzylangError:
     cells = table.columns[column]
     first = str(cells[faulty[0]]).strip()
+    complaint, remedy = "is not a number", "correct it, or empty the cell to leave the row out"
+    words = list(dict.fromkeys(str(cells[i]).strip() for i in faulty))
     if numeral(first):
         complaint = f"is not a number where the decimal mark is a {mark}"
         remedy = f"spell all its numbers one way, or set {setting('decimal', 'point')} or comma"
-        return table.fault(column, faulty, complaint, remedy)
-    if first.startswith(("#", "Err:")):
+    elif first == MERGED:
+        complaint, remedy = "is a figure merged across columns", "unmerge the cells, and give each its own figure"
+    elif first.startswith(("#", "Err:")):
+        complaint = "is a spreadsheet's error, not a number"
         remedy = "mend its formula in the spreadsheet, or empty the cell to leave the row out"
-        return table.fault(column, faulty, "is a spreadsheet's error, not a number", remedy)
-    if first.startswith("="):
+    elif first.startswith("="):
+        complaint = "is a formula with no stored result"
         remedy = "open the file in a spreadsheet program and save it, so that it holds the results"
-        return table.fault(column, faulty, "is a formula with no stored result", remedy)
-    words = list(dict.fromkeys(str(cells[i]).strip() for i in faulty))
-    remedy = "correct it, or empty the cell to leave the row out"
-    if len(faulty) > len(cells) / 2 and len(words) <= 12:
+    elif first[:1] in "<>≤≥" and numeral(first.lstrip("<>≤≥=")):
+        complaint = "is a limit, and no number can stand for it"
+        remedy = "write the limit alone and mark such rows in another column; an outcome can then be CENSORED WHEN so"
+    elif len(faulty) > len(cells) / 2 and len(words) <= 12:
         names = listing(word if word.isidentifier() else f'"{word}"' for word in words)
         remedy = f"for a column of words, list them from low to high on the variable's line: LEVELS {names}"
-    return table.fault(column, faulty, "is not a number", remedy)
-
-
-def _decimal_mark(table: Table, column: int, numerals: Mapping[str, Numeral]) -> str:
-    if table.reading.decimal:
-        return table.reading.decimal
-    own = {made.mark for made in numerals.values()} - {None}
-    ambiguous = {text: made for text, made in numerals.items() if not made.mark and made.with_point != made.with_comma}
-    if not ambiguous:  # Where both marks occur, the rarer is reported as the mistake.
-        return max(("point", "comma"), key=lambda mark: sum(made.mark == mark for made in numerals.values()))
-    marks = own or _marks_elsewhere(table)
-    has_point = any("." in text for text in ambiguous)
-    if not marks and table.reading.separator != ";" and not any("," in text for text in ambiguous):
-        return "point"
-    # 25.461 among decimal commas may be a thousands mark, or may come from another program.
-    groups_by_point = any("." in text for text, made in numerals.items() if made.mark == "comma")
-    if marks == {"point"} and not (own and _mixes_marks(numerals, ambiguous)):
-        return "point"
-    if marks == {"comma"} and (groups_by_point or not has_point):
-        return "comma"
-    cells = table.columns[column]
-    index = next(i for i, cell in enumerate(cells) if isinstance(cell, str) and cell in ambiguous)
-    first = ambiguous[cells[index]]
-    assert first.with_point is not None and first.with_comma is not None
-    readings = number(first.with_point, 15), number(first.with_comma, 15)
-    cause = ", because other numbers here have decimal commas" if "comma" in marks else ""
-    remedy = f"add {setting('decimal', 'point')} for {readings[0]}, or {setting('decimal', 'comma')} for {readings[1]}"
-    raise table.fault(column, [index], f"could be {readings[0]} or {readings[1]}{cause}", remedy)
-
-
-def _mixes_marks(numerals: Mapping[str, Numeral], ambiguous: Mapping[str, Numeral]) -> bool:
-    """Whether 1,234 stands beside 5678.9, which a column with thousands marks would have written 5,678.9."""
-    return any("," in text for text in ambiguous) and any(
-        re.search("[0-9]{4}", text.partition(".")[0]) for text in numerals
-    )
-
-
-def _marks_elsewhere(table: Table) -> set[str | None]:
-    marks: set[str | None] = set()
-    for cells in table.columns:
-        texts = {cell.strip() for cell in cells[:_SAMPLE] if isinstance(cell, str) and not is_missing(cell)}
-        numerals = [numeral(text) for text in texts]
-        if sum(map(bool, numerals)) > len(numerals) / 2:
-            marks.update(made.mark for made in numerals if made and made.mark)
-    return marks
-
-
-def _unit_notes(table: Table, column: int, numerals: Mapping[str, Numeral]) -> tuple[Diagnostic, ...]:
-    units = {made.unit for made in numerals.values() if made.with_point != 0}
-    if len(units - {""}) > 1 or units == {"", "%"}:
-        cells, unit = table.columns[column], max(units)
-        indices = [
-            i
-            for i, cell in enumerate(cells)
-            if isinstance(cell, str) and cell in numerals and numerals[cell].unit == unit
-        ]
-        raise table.fault(column, indices, "has a unit that other cells of its column lack", "use one unit throughout")
-    if "%" in units:
-        message = "percentages are read as written: 12% is 12, not 0.12"
-        return (warning(message, table.place(column), "for a fraction, divide by 100 after FROM"),)
-    return ()
+    elif table.matches(first):
+        remedy = "another header starts here: put each table in a file of its own, and stack the files"
+    elif faulty[0] == 0 and len(cells) > 1 and table.is_file:
+        remedy += f". If this row holds units or more of the header, add {setting('first_row', table.rows[1])}"
+    return table.fault(column, faulty, complaint, remedy)
 
 
 def _words(table: Table, column: int, levels: Sequence[str]) -> Column:

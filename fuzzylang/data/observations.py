@@ -1,12 +1,12 @@
 """The values of a model's variables in a table, on rows that every compared model can use."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from fuzzylang.arrays import Array, Values
-from fuzzylang.data.numbers import labels, numbers
+from fuzzylang.data.numbers import labels, numbers, percent_note
 from fuzzylang.data.table import Table, row_place
 from fuzzylang.diagnostics import (
     Diagnostic,
@@ -20,6 +20,7 @@ from fuzzylang.diagnostics import (
     rows_phrase,
     warning,
 )
+from fuzzylang.diagnostics.settings import setting
 from fuzzylang.interpreter.expressions import evaluate
 from fuzzylang.model.expressions import Ref, references
 from fuzzylang.model.parts import Output, Variable
@@ -31,6 +32,7 @@ class Observations:
     rows: Values  # Their numbers in the source.
     values: Mapping[str, Array]  # By variable.
     columns: Mapping[str, str] = field(default_factory=dict)  # The headers behind each variable.
+    percent: Mapping[str, str] = field(default_factory=dict)  # The scale of each that was read from percentages.
 
     def stacked(self, variables: Sequence[Variable]) -> Array:
         """The values as a matrix of variables by rows."""
@@ -42,7 +44,7 @@ class Observations:
 
     def subset(self, kept: Values) -> "Observations":
         values = {name: column[kept] for name, column in self.values.items()}
-        return Observations(self.source, self.rows[kept], values, self.columns)
+        return replace(self, rows=self.rows[kept], values=values)
 
     def fault(self, name: str, faulty: Values, complaint: str, remedy: str) -> list[Diagnostic]:
         """An error that names the rows where `faulty` is true, if there are any."""
@@ -79,7 +81,7 @@ def select(requests: Sequence[tuple[Table, Sequence[Variable]]]) -> Selection:
     errors: list[Diagnostic] = []
     notes = [note for table, _ in requests for note in table.notes]
     read: dict[tuple[Table, int, tuple[str, ...] | None], Array] = {}
-    located, needed = [], set()
+    located, needed, percentages = [], set(), set()
     for table, variables in requests:
         keys = {}
         for variable in variables:
@@ -91,7 +93,11 @@ def select(requests: Sequence[tuple[Table, Sequence[Variable]]]) -> Selection:
                     if key not in read:
                         read[key] = np.empty(0)  # So that a faulty column is read, and reported, once.
                         column = labels(table, key[1]) if words is None else numbers(table, key[1], words)
-                        read[key], notes = column.values, [*notes, *column.notes]
+                        read[key] = column.values
+                        if column.kind == "percentages":
+                            percentages.add(key)
+                        else:
+                            notes += column.notes
         located.append(keys)
     kept = np.ones(len(requests[0][0].rows), bool)
     dropped = []
@@ -110,22 +116,42 @@ def select(requests: Sequence[tuple[Table, Sequence[Variable]]]) -> Selection:
             )
     observations = []
     for (table, variables), keys in zip(requests, located, strict=True):
-        values_of, headers, empty = {}, {}, {}
+        values_of, headers, empty, scales = {}, {}, {}, {}
         for variable in variables:
             own = {name: keys.get((variable.name, name)) for name in references(variable.column)}
             columns = {name: read[key][kept] for name, key in own.items() if key and len(read[key])}
             if len(columns) == len(own):
                 empty[variable.name] = np.isnan(list(columns.values())).any(axis=0)
+                if shares := {name: key for name, key in own.items() if key and key in percentages}:
+                    fractions = columns | {name: columns[name] / 100 for name in shares}
+                    scale = scales[variable.name] = variable.percent or _scale(variable, columns, fractions)
+                    columns = fractions if scale == "fraction" else columns
+                    notes += [percent_note(table, key[1], scale) for key in shares.values()]
                 values = _without_rounding(variable, evaluate(variable.column, columns))
                 values_of[variable.name] = np.where(empty[variable.name], np.nan, values)
                 headers[variable.name] = listing((table.headers[key[1]] for key in own.values() if key), "and")
-        observations.append(Observations(table.name, np.asarray(table.rows)[kept], values_of, headers))
+        observations.append(Observations(table.name, np.asarray(table.rows)[kept], values_of, headers, scales))
         for variable in (variable for variable in variables if variable.name in values_of):
             errors += _faults(
                 variable, observations[-1].subset(~empty[variable.name]) if variable.optional else observations[-1]
             )
     raise_errors(errors)
     return Selection(tuple(observations), kept, tuple(dict.fromkeys(dropped)), tuple(dict.fromkeys(notes)))
+
+
+def _scale(variable: Variable, whole: Mapping[str, Array], fractions: Mapping[str, Array]) -> str:
+    """12% is 12, unless only fractions fit. A stray 120% does not make fractions of a column in [0, 100]."""
+    low, high = variable.range or (-np.inf, np.inf)
+
+    def misfits(columns: Mapping[str, Array]) -> int:
+        values = _without_rounding(variable, evaluate(variable.column, columns))
+        law = variable.likelihood if isinstance(variable, Output) else None
+        is_impossible = law is not None and law.support.excludes(values) & ~np.isnan(values)
+        return int(np.sum((values < low) | (values > high) | is_impossible))
+
+    is_for_shares = variable.range is None or max(abs(low), abs(high)) <= 5
+    strays = 0 if is_for_shares else np.count_nonzero(np.nan_to_num(evaluate(variable.column, whole))) / 2
+    return "fraction" if misfits(whole) > max(misfits(fractions), strays) else "whole"
 
 
 def _without_rounding(variable: Variable, values: Array) -> Array:
@@ -148,6 +174,8 @@ def _faults(variable: Variable, observations: Observations) -> list[Diagnostic]:
     low, high = variable.range
     wider = f"[{number(min(low, values.min()), 15)}, {number(max(high, values.max()), 15)}]"
     remedy = f"correct the data, widen the range at {variable.span} to {wider}, or add CLAMP to use its nearest end"
+    if observations.percent.get(variable.name) == "whole":
+        remedy += f". If 12% should be 0.12, add {setting('percent', 'fraction')}"
     complaint = f"is outside its range [{number(low, 15)}, {number(high, 15)}]"
     return observations.fault(variable.name, (values < low) | (values > high), complaint, remedy)
 

@@ -72,7 +72,8 @@ def _from_bytes(name: str, content: bytes, reading: Reading, named_at: Span | No
         raise FuzzylangError(
             error(f"{name} is a text file, so it has no sheets", name, f"leave out {setting('sheet')}")
         )
-    return read_delimited(name, decode(content, name, reading.encoding), reading)
+    text = decode(content, name, reading.encoding, f", or name its encoding with {setting('encoding')}")
+    return read_delimited(name, text, reading)
 
 
 def _from_columns(items: list[tuple[Any, Any]], reading: Reading) -> Table:

@@ -37,7 +37,8 @@ def stacked(tables: Sequence[Table]) -> Table:
     numbers = [k * ROWS_APART + row for k, part in enumerate(parts) for row in part.rows]
     rows: Any = named_rows(numbers, [part.name for part in parts])
     notes = tuple(note for part in parts for note in part.notes)
-    return Table(name, tuple(headers), columns, rows, parts[0].reading, notes, parts=tuple(parts))
+    left_out = tuple(lines for part in parts for lines in part.left_out)
+    return Table(name, tuple(headers), columns, rows, parts[0].reading, notes, parts=tuple(parts), left_out=left_out)
 
 
 def named_rows(numbers: Sequence[int], files: Sequence[str]) -> Values:

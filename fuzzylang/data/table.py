@@ -2,16 +2,19 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any, Self
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import compress
+from typing import Any, NamedTuple, Self
 
-from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Span, error, listing, rows_phrase, suggest
+from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Span, count, error, listing, rows_phrase, suggest, warning
 from fuzzylang.diagnostics.wording import closest
 from fuzzylang.model.reading import Reading
 
 MOST_BYTES = 200 * 2**20
 MOST_ROWS = 1_000_000
+MOST_LINES = MOST_ROWS + 200  # With titles and a header.
 MOST_COLUMNS = 2_000
 MOST_CELLS = 30_000_000
 ROWS_APART = 10_000_000  # What each file of a stack adds to its rows' numbers, over the file before it.
@@ -36,6 +39,11 @@ def row_place(source: str, row: int) -> str:
     return f"{row.file}, row {row % ROWS_APART}" if isinstance(row, StackedRow) else f"{source}, row {row}"
 
 
+class LeftOut(NamedTuple):
+    rows: Sequence[int]
+    reason: str  # It follows "left out 2 rows", in brackets.
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     name: str
@@ -46,10 +54,32 @@ class Table:
     notes: tuple[Diagnostic, ...] = ()  # What was passed over or repaired in reading it.
     sha256: str = ""
     parts: tuple["Table", ...] = ()  # The tables of which this is a stack.
+    left_out: tuple[LeftOut, ...] = ()  # Lines of the file that are not among its rows.
+    is_in_program_style: bool = True  # In memory, or parted by commas or spaces: where a point is decimal by custom.
 
     @property
     def is_file(self) -> bool:
         return bool(self.sha256)
+
+    def without(self, lines: LeftOut, remedy: str = "") -> "Table":
+        """The table less these rows, if it has them, with a warning that names them."""
+        if not lines.rows:
+            return self
+        gone = set(lines.rows)
+        kept = [row not in gone for row in self.rows]
+        message = f"left out {rows_phrase(lines.rows)} ({lines.reason})"
+        if not any(kept):
+            raise FuzzylangError(error(f"{self.name} has no rows of data: {message}", self.name, "check the options"))
+        columns = self.columns if all(kept) else tuple(tuple(compress(cells, kept)) for cells in self.columns)
+        rows, notes = list(compress(self.rows, kept)), (*self.notes, warning(message, self.name, remedy))
+        return replace(self, columns=columns, rows=rows, notes=notes, left_out=(*self.left_out, lines))
+
+    def usage(self, used: int, reason: str = "missing values") -> str:
+        """The line that says how many rows were used. The others of the table were left out for this reason."""
+        counts = Counter({reason: len(self.rows) - used})
+        for lines in self.left_out:
+            counts[lines.reason] += len(lines.rows)
+        return usage(self.name, used, counts)
 
     def place(self, column: int, index: int | None = None) -> str:
         return (
@@ -93,9 +123,18 @@ class Table:
         return found[0]
 
 
+def usage(source: str, used: int, left_out: Mapping[str, int]) -> str:
+    rest = listing((f"{how_many:,} ({reason})" for reason, how_many in left_out.items() if how_many), "and")
+    return f"Used {count(used, 'row')} of {source}; left out {rest or 'none'}."
+
+
 def fold(text: str) -> str:
-    """A key that is equal for texts that differ only in case, padding, or spaces for underscores."""
-    return re.sub(r"[\s_\u200b\ufeff]+", " ", unicodedata.normalize("NFKC", text)).strip().casefold()
+    """A key that is equal for texts that differ only in case, padding, or spaces for underscores.
+
+    The apostrophe that keeps a spreadsheet from running '+ve as a formula makes no difference either.
+    """
+    plain = re.sub(r"[\s_\u200b\ufeff]+", " ", unicodedata.normalize("NFKC", text)).strip().casefold()
+    return re.sub(r"^' ?(?=[-=+@])", "", plain) if plain.startswith("'") else plain
 
 
 def too_large(name: str) -> FuzzylangError:

@@ -1,82 +1,104 @@
-"""Excel workbooks."""
+"""A sheet of an Excel workbook as a table. It reads as the CSV saved from it does, where that shows as much."""
 
-import io
-import warnings
-import zipfile
-from collections.abc import Iterator
-from typing import Any
+import re
+from collections import Counter
+from dataclasses import replace
 
-import openpyxl
+from openpyxl.utils import get_column_letter
 
-from fuzzylang.data.cells import is_blank
-from fuzzylang.data.layout import Row, table_of
-from fuzzylang.data.table import MOST_BYTES, MOST_CELLS, MOST_ROWS, Table, fold, too_large
-from fuzzylang.diagnostics import FuzzylangError, error, listing, suggest
+from fuzzylang.data.cells import MERGED, Percentage, is_blank, is_numeric
+from fuzzylang.data.layout import table_of
+from fuzzylang.data.table import MOST_CELLS, MOST_LINES, LeftOut, Table, fold, too_large
+from fuzzylang.diagnostics import Diagnostic, FuzzylangError, error, listing, rows_phrase, suggest, warning
 from fuzzylang.diagnostics.settings import setting
+from fuzzylang.files.sheets import Sheet, Workbook, refusing_damage
 from fuzzylang.model.reading import Reading
+
+_REFERENCE = re.compile(r"(?<![\w!.$:])\$?([A-Z]{1,3})\$?([0-9]+)(?![\w(])(?::\$?[A-Z]{1,3}\$?([0-9]+))?")
+_OF_A_TABLE = re.compile(r"=(SUBTOTAL\(\d+,|SUM\(|AVERAGE\()\w*\[[^]@#[]+\]\)")  # As in SUBTOTAL(109,Costs[wages]).
 
 
 def read_workbook(name: str, content: bytes, reading: Reading) -> Table:
-    try:
-        with warnings.catch_warnings(action="ignore"):  # About styles and extensions that hold no data.
-            sheet, grid = _sheet(name, content, reading.sheet)
-    except FuzzylangError:
-        raise
-    except Exception as problem:  # openpyxl passes on whatever its zip and XML readers raise.
-        remedy = "open it in a spreadsheet program and save it again, as XLSX or CSV"
-        raise FuzzylangError(error(f"{name} is not a readable XLSX workbook ({problem})", name, remedy)) from None
-    return table_of(f"{name} (sheet {sheet})" if reading.sheet else name, grid, reading)
+    with refusing_damage(name, name):
+        book = Workbook(content, MOST_CELLS, MOST_LINES, too_large(name))
+        title, notes = _chosen(name, book, reading.sheet)
+        sheet = book.sheet(title)
+    summing = _summing_rows(sheet)
+    for row, column in sheet.percentages:
+        if not isinstance(value := sheet.rows[row][column], str):
+            sheet.rows[row][column] = Percentage.of(value)
+    for (top, left), (bottom, _) in sheet.merges:
+        if left in sheet.rows.get(top, ()):
+            for row in range(top + 1, min(bottom, top + len(sheet.rows)) + 1):
+                sheet.rows.get(row, {})[left] = sheet.rows[top][left]
+    columns = range(1, sheet.width + 1)
+    grid = [(row, list(map(cells.get, columns))) for row, cells in sorted(sheet.rows.items())]
+    table = table_of(f"{name} (sheet {title})" if reading.sheet else name, grid, reading, notes, summing)
+    return _with_hidden(_with_shared_figures(table, sheet), sheet)
 
 
-def _sheet(name: str, content: bytes, wanted: str | None) -> tuple[str, list[Row]]:
-    if sum(entry.file_size for entry in zipfile.ZipFile(io.BytesIO(content)).infolist()) > 5 * MOST_BYTES:
-        raise too_large(name)
-    book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-    titles = [sheet.title for sheet in book.worksheets]
+def _chosen(name: str, book: Workbook, wanted: str | None) -> tuple[str, list[Diagnostic]]:
     if wanted is not None:
-        chosen = [title for title in titles if fold(title) == fold(wanted)]
-        if not chosen:
-            raise FuzzylangError(
-                error(f"{name} has no sheet {wanted}", name, suggest(wanted, titles, "its sheets are"))
-            )
-    else:
-        filled = (
-            t
-            for t in titles
-            if book[t].sheet_state == "visible" and any(any(c is not None for c in row) for row in _cells(book[t]))
-        )
-        chosen = list(filled) or titles[:1]
-        if len(chosen) > 1:
-            remedy = f"choose one with {setting('sheet')}: {listing(chosen, 'or')}"
-            raise FuzzylangError(error(f"{name} has {len(chosen)} sheets with something in them", name, remedy))
-    rows: list[list[Any]] = []
-    size = 0
-    for cells in _cells(book[chosen[0]]):
-        rows.append(list(cells))
-        size += len(cells)
-        if len(rows) > 2 * MOST_ROWS or size > MOST_CELLS:
-            raise too_large(name)
-    width = max((k + 1 for cells in rows for k, cell in enumerate(cells) if not is_blank(cell)), default=0)
-    rows = [cells[:width] + [None] * (width - len(cells)) for cells in rows]
-    if any(None in cells for cells in rows) or not width:
-        _show_formulas(content, chosen[0], rows)
-    return chosen[0], list(enumerate(rows, 1))
+        for title in book.titles:
+            if fold(title) == fold(wanted):
+                return title, []
+        remedy = suggest(wanted, book.titles, "its sheets are")
+        raise FuzzylangError(error(f"{name} has no sheet {wanted}", name, remedy))
+    filled = book.filled()
+    if len(filled) < 2:
+        return next(iter(filled), book.titles[0]), []
+    tables = [t for t, rows in filled.items() if sum(len(row) > 1 or is_numeric(row[0]) for row in rows) > 1]
+    remedy = f"choose one with {setting('sheet')}: {listing(filled, 'or')}"
+    if len(tables) != 1:
+        raise FuzzylangError(error(f"{name} has {len(filled)} sheets with something in them", name, remedy))
+    return tables[0], [warning(f"read the sheet {tables[0]}, as no other holds a table", name, remedy)]
 
 
-def _cells(sheet: Any) -> Iterator[tuple[Any, ...]]:
-    sheet.reset_dimensions()  # Some programs record a wrong size, which would cut the data short.
-    yield from sheet.iter_rows(values_only=True)
+def _summing_rows(sheet: Sheet) -> set[int]:
+    """The rows in which formulas that sum up their own columns outnumber the figures that were typed."""
+    summing = Counter(row for (row, column), formula in sheet.formulas.items() if _sums_up(formula, row, column))
+
+    def typed(row: int) -> int:
+        return sum(is_numeric(cell) and (row, k) not in sheet.formulas for k, cell in sheet.rows.get(row, {}).items())
+
+    rows = {row for row, formulas in summing.items() if formulas > typed(row)}
+    return rows if len(rows) < len(sheet.rows) / 2 else set()  # Otherwise each row follows from those before it.
 
 
-def _show_formulas(content: bytes, title: str, rows: list[list[Any]]) -> None:
-    """Put in the text of each formula that was never calculated, which would otherwise pass for a missing value."""
-    archive = zipfile.ZipFile(io.BytesIO(content))
-    if not any(b"</f>" in archive.read(part) for part in archive.namelist() if part.startswith("xl/worksheets/")):
-        return
-    typed = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)[title]
-    written = openpyxl.load_workbook(io.BytesIO(content), read_only=True)[title]
-    typed.reset_dimensions()
-    for cells, results, formulas in zip(rows, typed.iter_rows(), _cells(written), strict=False):
-        for k, (result, formula) in enumerate(zip(results[: len(cells)], formulas, strict=False)):
-            if cells[k] is None and str(formula).startswith("=") and result.data_type != "str":
-                cells[k] = formula
+def _sums_up(formula: str, row: int, column: int) -> bool:
+    """Whether it reads several cells of its own column, all above it or all below, and no others."""
+    references = _REFERENCE.findall(formula)
+    rows = {int(end) for _, *ends in references for end in ends if end}
+    is_own = {letters for letters, _, _ in references} == {get_column_letter(column)}
+    return (is_own and len(rows) > 1 and not min(rows) <= row <= max(rows)) or bool(_OF_A_TABLE.fullmatch(formula))
+
+
+def _with_shared_figures(table: Table, sheet: Sheet) -> Table:
+    """A figure merged across columns may hold for each or for all together, so the further cells are marked."""
+    shared = {
+        (row, k)
+        for (top, left), (bottom, right) in sheet.merges
+        if right > left and is_numeric(sheet.rows.get(top, {}).get(left))
+        for row in range(top, min(bottom, table.rows[-1]) + 1)
+        for k in range(left - 1, min(right, len(table.columns)))
+    }
+    columns = list(table.columns)
+    for k in {k for _, k in shared}:
+        columns[k] = [MERGED if (row, k) in shared else cell for row, cell in zip(table.rows, columns[k], strict=True)]
+    return replace(table, columns=tuple(columns))
+
+
+def _with_hidden(table: Table, sheet: Sheet) -> Table:
+    """What is hidden or filtered out is used unless the options say otherwise, as it is in the CSV."""
+    rows = [row for row in table.rows if row in sheet.hidden_rows]
+    names = [name for k, name in enumerate(table.headers, 1) if k in sheet.hidden_columns and not is_blank(name)]
+    if table.reading.hidden == "skip":
+        headers = tuple("" if k in sheet.hidden_columns else name for k, name in enumerate(table.headers, 1))
+        return replace(table.without(LeftOut(rows, "hidden")), headers=headers)
+    if table.reading.hidden or not (rows or names):
+        return table
+    hidden = [rows_phrase(rows)] if rows else []
+    hidden += [f"column{'s' if len(names) > 1 else ''} {listing(names, 'and')}"] if names else []
+    message = f"what is hidden or filtered out is read like the rest: {'; '.join(hidden)}"
+    remedy = f"add {setting('hidden', 'skip')} to leave it out, or {setting('hidden', 'keep')} to use it unwarned"
+    return replace(table, notes=(*table.notes, warning(message, table.name, remedy)))

@@ -8,13 +8,18 @@ WIDTH = 80
 LONGEST_EXCERPT = 100
 # What a reader may copy is not broken over two lines: a range, or an option and its value.
 _TO_TYPE = re.compile(r"\[[^\]]{1,30}\]|--[a-z-]+ \w+")
+# Control characters, lone surrogates, and the marks that reverse the direction of text.
+_UNSAFE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
 
 
 def printable(text: str) -> str:
-    """The text without the control characters that could rewrite a terminal."""
-    if text.isprintable():
-        return text
-    return "".join(" " if c.isspace() else "?" if unicodedata.category(c) in ("Cc", "Cs") else c for c in text)
+    """The text on one line, without the control characters that could rewrite a terminal."""
+    return text if text.isprintable() else printable_lines(re.sub(r"\s", " ", text))
+
+
+def printable_lines(text: str) -> str:
+    """The same, with its line ends and tabs kept."""
+    return _UNSAFE.sub("?", text)
 
 
 def display_width(text: str) -> int:

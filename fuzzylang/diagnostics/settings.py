@@ -5,7 +5,10 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 _ON_COMMAND_LINE = ContextVar("on_command_line", default=False)
-_OF_READ_DATA = ("sheet", "separator", "decimal", "encoding", "header_row", "ragged")
+_OF_READ_DATA = (
+    *("sheet", "separator", "decimal", "encoding", "header_row", "first_row", "ragged"),
+    *("total_rows", "hidden", "percent", "dash", "dates", "quotes"),
+)
 
 
 class SettingError(ValueError):
@@ -26,9 +29,9 @@ def by_front_end(command_line: str, python: str) -> str:
     return command_line if _ON_COMMAND_LINE.get() else python
 
 
-def setting(name: str, value: str | bool | None = None) -> str:
+def setting(name: str, value: str | int | None = None) -> str:
     """`--time-limit` or `time_limit=`; with a value, `--force` or `force=True`."""
-    flag = _flag(name) + (f" {value}" if isinstance(value, str) else "")
+    flag = _flag(name) + (f" {value}" if value is not None and not isinstance(value, bool) else "")
     argument = f"{name}={'' if value is None else repr(value)}"
     return by_front_end(flag, f"read_data(..., {argument})" if name in _OF_READ_DATA else argument)
 

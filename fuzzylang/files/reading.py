@@ -1,23 +1,24 @@
 """Reading the user's files, with a diagnostic where that fails."""
 
-import codecs
+import math
 import os
+import re
+import stat
+from contextlib import suppress
 from pathlib import Path
 
 from fuzzylang.diagnostics.diagnostic import FuzzylangError, Span, error
 from fuzzylang.diagnostics.wording import closest
 from fuzzylang.files.ledger import note_input
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+_NARROW, _WIDE = ["utf_8", "cp1252", "latin_1"], ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+_CONTROL = re.compile("[\x80-\x9f]")  # Where Latin-1 has these, Windows-1252 has the euro sign and curly quotes.
 
 
 def read_bytes(path: Path, limit: int, named_at: Span | None = None) -> bytes:
+    """A pipe may be given on the command line. One that a model names would wait for ever, as nothing feeds it."""
+    if named_at and _is_stream(path):
+        raise FuzzylangError(error(f"{path} is a pipe or a device, not a file", named_at, "name an ordinary file"))
     note_input(path)
     try:
         with path.open("rb") as file:
@@ -36,6 +37,12 @@ def read_bytes(path: Path, limit: int, named_at: Span | None = None) -> bytes:
     return content
 
 
+def _is_stream(path: Path) -> bool:
+    with suppress(OSError, ValueError):
+        return stat.S_IFMT(path.stat().st_mode) not in (stat.S_IFREG, stat.S_IFDIR)
+    return False
+
+
 def _neighbour(path: Path, named_at: Span | None) -> str:
     try:
         guess = closest(path.name, sorted(os.listdir(path.parent))[:2000])
@@ -46,18 +53,27 @@ def _neighbour(path: Path, named_at: Span | None) -> str:
     return "a path is relative to the file that names it" if named_at else "check the name and the folder"
 
 
-def decode(content: bytes, name: str, encoding: str | None = None) -> str:
+def decode(content: bytes, name: str, encoding: str | None = None, otherwise: str = "") -> str:
     """Text with plain line ends, from UTF-8, UTF-16, UTF-32 or Windows-1252 unless told otherwise."""
-    encoding = encoding or next((codec for mark, codec in _MARKS if content.startswith(mark)), None)
-    head = content[:2000]
-    if not encoding and head.count(0) > len(head) // 4:
-        encoding = "utf-16-le" if head[1::2].count(0) > head[::2].count(0) else "utf-16-be"
-    for codec in [encoding] if encoding else ["utf-8", "cp1252", "latin-1"]:
-        try:
-            text = content.decode(codec)
-        except (UnicodeError, LookupError):
-            continue
-        if "\0" not in text:
-            return text.removeprefix("\ufeff").removesuffix("\x1a").replace("\r\n", "\n").replace("\r", "\n")
-    message = f"{name} is not text" + (f" in the encoding {encoding}" if encoding else "")
-    raise FuzzylangError(error(message, name, "save it as plain text in UTF-8"))
+    try:
+        text = content.decode(encoding) if encoding else _detected(content)
+    except (UnicodeError, LookupError):
+        text = "\0"
+    if "\0" in text:
+        message = f"{name} is not text" + (f" in the encoding {encoding}" if encoding else "")
+        raise FuzzylangError(error(message, name, f"save it as plain text in UTF-8{otherwise}"))
+    return text.removeprefix("\ufeff").removesuffix("\x1a").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _detected(content: bytes) -> str:
+    from charset_normalizer import from_bytes  # --help does without it.
+
+    # Its own ranking is for prose, and misjudges rows of figures. Those and our keywords are ASCII, so of the
+    # readings that it finds possible, the right one is the nearest to that.
+    encodings = _NARROW + _WIDE if b"\0" in content else _NARROW
+    found = from_bytes(content, cp_isolation=encodings, threshold=math.inf, preemptive_behaviour=False)
+    return max(map(str, found), key=_plainness, default="\0")
+
+
+def _plainness(text: str) -> tuple[float, bool]:
+    return (len(text.encode("ascii", "ignore")) - text.count("\0")) / (len(text) + 1), not _CONTROL.search(text)

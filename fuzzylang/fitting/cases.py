@@ -66,6 +66,11 @@ class Study:
     tables: tuple[Table, ...] = ()  # That of each case, while it is at hand.
     kept: Values = field(default=True, compare=False)  # Which of the tables' rows the cases have.
 
+    @property
+    def usage(self) -> list[str]:
+        """A line for each table at hand, which says how many of its rows are used."""
+        return list(dict.fromkeys(table.usage(self.cases[0].rows) for table in self.tables))
+
 
 def tables_for(models: Sequence[Model], data: Any, reading: Reading) -> list[Table]:
     """The table given, or else the one that each model's DATA names."""
@@ -120,7 +125,12 @@ def bind(models: Sequence[Model], data: Any = None, reading: Reading | None = No
 def case_of(model: Model, observations: Observations) -> Case:
     """A model on observations that have been checked. An output that has none only passes on its rules."""
     hidden = {output.name for output, _ in model.scored} - observations.values.keys()
-    return Case(_with_settled_priors(Case(essential(unobserved(model, hidden)), observations)), observations)
+    model = _with_settled_priors(Case(essential(unobserved(model, hidden)), observations))
+    if scales := observations.percent:
+        inputs = tuple(replace(v, percent=scales.get(v.name)) for v in model.inputs)
+        outputs = tuple(replace(v, percent=scales.get(v.name)) for v in model.outputs)
+        model = replace(model, inputs=inputs, outputs=outputs)
+    return Case(model, observations)
 
 
 def on_other_rows(cases: Sequence[Case], table: Table) -> Study:
@@ -129,7 +139,7 @@ def on_other_rows(cases: Sequence[Case], table: Table) -> Study:
     notes = (*selection.notes, *dropped_notes(selection, table.name, "are left out"))
     moved = tuple(Case(case.model, seen) for case, seen in zip(cases, selection.observations, strict=True))
     raise_errors(fault for case in moved for fault in outcome_faults(case))
-    return Study(moved, selection.dropped, notes)
+    return Study(moved, selection.dropped, notes, (), (table,) * len(cases), selection.kept)
 
 
 def rows_in(cases: Sequence[Case], data: Any, reading: Reading) -> tuple[list[Table], Values] | None:

@@ -101,6 +101,7 @@ class Variable:
     # An empty cell is kept, as NaN: the model says MISSING of this input, or has other outputs than this to score.
     optional: bool = False
     is_grouping: bool = False  # Its column holds labels of any kind, and its values are codes for them.
+    percent: str | None = None  # Once fitted to percentages, their scale, which new rows must share.
 
     def term(self, name: str) -> Term:
         return next(term for term in self.terms if term.name == name)

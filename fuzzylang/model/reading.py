@@ -5,7 +5,17 @@ from pathlib import Path
 
 from fuzzylang.diagnostics import Span
 
-CHOICES = {"decimal": ("point", "comma"), "ragged": ("skip", "mend")}
+CHOICES = {
+    "decimal": ("point", "comma"),
+    "ragged": ("skip", "mend", "names"),
+    "total_rows": ("skip", "keep"),
+    "hidden": ("skip", "keep"),
+    "percent": ("whole", "fraction"),
+    "dash": ("zero", "missing"),
+    "dates": ("dmy", "mdy"),
+    "quotes": ("trust", "ignore"),
+}
+ROW_NUMBERS = ("header_row", "first_row")
 
 
 @dataclass(frozen=True)
@@ -18,6 +28,13 @@ class Reading:
     encoding: str | None = None
     header_row: int | None = None
     ragged: str | None = None
+    first_row: int | None = None
+    total_rows: str | None = None
+    hidden: str | None = None
+    percent: str | None = None
+    dash: str | None = None
+    dates: str | None = None
+    quotes: str | None = None
 
     def __post_init__(self) -> None:
         for name, choices in CHOICES.items():

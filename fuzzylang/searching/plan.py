@@ -39,6 +39,7 @@ class SearchPlan:
     data: tuple[Path, Reading] | None  # None if it is not in a file.
     journal: Journal
     notes: tuple[Diagnostic, ...]
+    usage: tuple[str, ...]  # How many rows of each table are used.
 
 
 def plan_search(
@@ -47,9 +48,11 @@ def plan_search(
     """Bind the data, set aside the test rows, and open the journal in `folder`."""
     context, study, table = search_context(model, data, reading, options, seed)
     case, test_rows, notes = context.case, None, (*study.notes, *outcome_checks(context.case))
+    usage = study.usage
     if options.test:
         tested = on_other_rows([case], options.test)
         test_rows, notes = tested.cases[0].observations, (*notes, *tested.notes)
+        usage += tested.usage
     elif options.holdout:
         hidden = np.sort(generator(seed, 9).permutation(case.rows)[: round(options.holdout * case.rows)])
         if not 1 <= len(hidden) <= case.rows - 2:
@@ -73,7 +76,7 @@ def plan_search(
     journal = Journal(folder, digest, options.force)
     require_replaceable(journal, options.force)
     file = (Path(table.name), reading) if table.is_file else None
-    return SearchPlan(model, options, replace(context, case=case), test_rows, file, journal, notes)
+    return SearchPlan(model, options, replace(context, case=case), test_rows, file, journal, notes, tuple(usage))
 
 
 def run_search(plan: SearchPlan, settings: Settings, report: Callable[[Search], None]) -> Findings:

@@ -1,0 +1,154 @@
+"""Where a table's column names are, and where its data begin."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+from typing import Any
+
+from fuzzylang.data.cells import is_blank, is_missing, is_numeric
+from fuzzylang.diagnostics import FuzzylangError, error
+from fuzzylang.diagnostics.settings import setting
+from fuzzylang.model.reading import Reading
+
+Row = tuple[int, Sequence[Any]]  # Its number, and its cells.
+
+_LOOK_AHEAD = 200
+_THOUSANDS = re.compile(r"\(?[$€£¥]? ?['’]?000s?\)?")
+_UNIT = re.compile(
+    r"""\(\D*\) | \[.*\] | (?!n/)[^\d#=<>]*[/%‰°²³µμ$€£¥].* | [kcdmnµ]?[gmlsvwaj][23]? | [kmgh]?(?:pa|hz|wh?|n)
+    | t | h | hrs? | min | sec | (?:second|minute|hour|day|week|month|year|unit|tonne)s? | ft | lbs? | ha | k | bar
+    | psi | rpm | pp[mb] | db | mph | kcal | eur | usd | gbp | chf | pcs""",
+    re.VERBOSE | re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Header:
+    names: tuple[str, ...]
+    rows: list[int]  # The numbers of the rows that hold them.
+    data_start: int  # An index into the grid.
+
+
+def find_header(name: str, grid: Sequence[Row], reading: Reading) -> Header:
+    at = _given(name, grid, reading, "header_row") if reading.header_row is not None else _first_header(name, grid)
+    names = _texts(grid[at][1])
+    later = [cells for _, cells in grid[at + 2 : at + 22]]
+    if reading.first_row is not None:
+        start = _given(name, grid, reading, "first_row")
+        if start <= at:
+            remedy = f"check {setting('first_row')} and {setting('header_row')}"
+            raise FuzzylangError(error(f"the data cannot start above the header, row {grid[at][0]}", name, remedy))
+    else:
+        start = at + 1 + (bool(later) and _is_more_header(name, names, grid[at + 1], later))
+    if start > at + 1 and _gaps(names, lower := _texts(grid[at + 1][1])):
+        return Header(_joined(names, lower), [grid[at][0], grid[at + 1][0]], start)
+    if at and reading.header_row is None and grid[at - 1][0] + 1 == grid[at][0]:
+        # Titles that each cover several columns tell apart the names below them.
+        upper, counts = _texts(grid[at - 1][1]), Counter(names)
+        if filled(upper) > 1 and (counts[""] or len(counts) < len(names)):
+            joined = _joined(upper, names)[: len(names)]
+            names = tuple(own if own and counts[own] == 1 else both for own, both in zip(names, joined, strict=True))
+            return Header(names, [grid[at - 1][0], grid[at][0]], start)
+    return Header(names, [grid[at][0]], start)
+
+
+def trimmed(cells: Sequence[Any]) -> Sequence[Any]:
+    end = len(cells)
+    while end and is_blank(cells[end - 1]):
+        end -= 1
+    return cells[:end]
+
+
+def filled(cells: Sequence[Any]) -> int:
+    return sum(not is_blank(cell) for cell in cells)
+
+
+def figure_columns(width: int, sample: Sequence[Sequence[Any]]) -> list[int]:
+    figures = [sum(k < len(row) and is_numeric(row[k]) for row in sample) for k in range(width)]
+    return [k for k, how_many in enumerate(figures) if how_many > len(sample) / 3]
+
+
+def _texts(cells: Sequence[Any]) -> tuple[str, ...]:
+    return tuple("" if cell is None else " ".join(str(cell).split()) for cell in trimmed(cells))
+
+
+def _given(name: str, grid: Sequence[Row], reading: Reading, option: str) -> int:
+    wanted = getattr(reading, option)
+    for k, (number, _) in enumerate(grid):
+        if number == wanted:
+            return k
+    raise FuzzylangError(error(f"row {wanted} of {name} is empty", name, f"check {setting(option)}"))
+
+
+def _first_header(name: str, grid: Sequence[Row]) -> int:
+    """The fullest row of words above the first row of figures."""
+    top = [cells for _, cells in grid[:_LOOK_AHEAD]]
+    usual = Counter(map(filled, top[len(top) // 2 :])).most_common(1)[0][0]
+
+    def is_wide(cells: Sequence[Any]) -> bool:
+        return filled(cells) >= min(usual, max(2, 0.6 * usual)) and not str(cells[0]).startswith("#")
+
+    data = next((k for k, cells in enumerate(top) if is_wide(cells) and _is_data(cells, top[k + 1 :])), None)
+    candidates = [k for k in range(len(top) if data is None else data) if is_wide(top[k])]
+    if data and not candidates and filled(top[data - 1]) >= min(usual, 2):
+        return data - 1  # Such as "# x,y", which is how NumPy writes a header.
+    if not candidates:
+        remedy = f"add a row of column names at the top; if the names really are numbers, use {setting('header_row')}"
+        raise FuzzylangError(error(f"{name} has no header", f"{name}, row {grid[data or 0][0]}", remedy))
+    if data is None:
+        return candidates[0]
+
+    def merit(k: int) -> tuple[bool, int, int, bool, int]:
+        texts = _texts(top[k])
+        is_units = k - 1 in candidates and all(_UNIT.fullmatch(text) for text in texts if text)
+        adjoins_the_data = grid[data][0] - grid[k][0] == data - k
+        return not is_units, -sum(map(is_numeric, texts)), min(filled(texts), usual), adjoins_the_data, -k
+
+    return max(candidates, key=merit)
+
+
+def _is_data(cells: Sequence[Any], later: Sequence[Sequence[Any]]) -> bool:
+    """Whether a row has numbers in most of the places where later rows do."""
+    numeric = figure_columns(len(cells), later[-20:] or [cells])
+    figures = sum(is_numeric(cells[k]) for k in numeric)
+    return figures > 0 and 2 * (figures + sum(is_missing(cells[k]) for k in numeric)) > len(numeric)
+
+
+def _is_more_header(name: str, names: Sequence[str], row: Row, later: Sequence[Sequence[Any]]) -> bool:
+    """Whether the row under the names holds units, or more names such as years, where the later rows have figures."""
+    texts = [*_texts(row[1]), *[""] * len(names)]
+    figures = figure_columns(len(row[1]), later)
+    above = {k: texts[k] for k in figures if k < len(texts) and not is_missing(texts[k])}
+    labels = [k for k in range(len(names)) if k not in figures and all(filled(cells[k : k + 1]) for cells in later[:5])]
+    is_unlabelled = bool(labels) and all(texts[k] in ("", names[k]) for k in labels)
+    if not above or any(text[0] in "<>≤≥#=" for text in above.values()):
+        return False
+    if not any(is_numeric(text) and not _THOUSANDS.fullmatch(text) for text in above.values()):
+        return is_unlabelled or any(_UNIT.fullmatch(text) or _THOUSANDS.fullmatch(text) for text in above.values())
+    is_years = len(above) > 1 and all(re.fullmatch(r"(19|20)\d\d", text) for text in above.values())
+    is_years &= not any(re.fullmatch(r"[12]\d{3}", str(cells[k])) for cells in later for k in above if k < len(cells))
+    gaps = set(_gaps(names, texts)) & set(figures)
+    if (is_years and is_unlabelled) or (gaps and (is_years or is_unlabelled)):
+        return True
+    if is_years or (min(gaps, default=len(names)) < len(names) and not labels):
+        remedy = f"add {setting('first_row', row[0])} if it is data, or give the number of the row where the data start"
+        message = f"row {row[0]} could be data, or a second row of column names"
+        raise FuzzylangError(error(message, f"{name}, row {row[0]}", remedy))
+    return False
+
+
+def _gaps(upper: Sequence[str], lower: Sequence[str]) -> list[int]:
+    """The columns that have something in the lower row, and in the upper only the title to their left."""
+    lead = next((k for k, text in enumerate(upper) if text), len(lower))
+    return [k for k in range(lead + 1, len(lower)) if lower[k] and (k >= len(upper) or upper[k] in ("", upper[k - 1]))]
+
+
+def _joined(upper: Sequence[str], lower: Sequence[str]) -> tuple[str, ...]:
+    """Such as "crop 2023" and "crop 2024"."""
+    names, title = [], ""
+    for above, below in zip_longest(upper, lower, fillvalue=""):
+        title = above or (title if below else "")
+        names.append(title if below in ("", title) else f"{title} {below}".strip())
+    return tuple(names)

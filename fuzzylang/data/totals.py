@@ -1,0 +1,167 @@
+"""Rows that sum up other rows. Their figures show it; a label only says where to look, and how much to ask."""
+
+import re
+import warnings
+from collections import Counter
+from collections.abc import Collection, Sequence
+from functools import partial
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from fuzzylang.arrays import Values
+from fuzzylang.data.cells import is_blank, is_numeric
+from fuzzylang.data.headers import figure_columns
+from fuzzylang.data.running_sums import Agreement, RunningSums
+from fuzzylang.data.table import LeftOut, Table
+from fuzzylang.diagnostics import FuzzylangError, error, rows_phrase
+from fuzzylang.diagnostics.settings import setting
+
+Verdict = Literal["data", "doubtful", "total"]
+
+_LABEL = re.compile(
+    r"""\b(?: (?P<sum> (?:sub|grand)?totaa?l(?:s|e|en|es|t)? | (?:zwischen|gesamt)?summ[ea] | (?:ins)?gesamt | sum[as]?
+                     | som+[ae] | (?:over)?all | razem | итого | всего | [合总小][計计])
+            | (?P<mean> means? | averages? | avg | mittel(?:wert)? | durchschnitt | moyenne | m[eé]dia | promedio
+                      | gemiddelde | среднее | 平均)
+            | (?P<median> median) | (?P<min> min(?:imum)?) | (?P<max> max(?:imum)?)
+            | (?P<deviation> sd | std | stdev | deviation) | (?P<count> count) )\b""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_NEVER_A_NAME = re.compile(r"(?:grand|sub)[ -]?total|total\s*:", re.IGNORECASE)
+_STATISTICS = {
+    "median": np.nanmedian,
+    "min": np.nanmin,
+    "max": np.nanmax,
+    "deviation": partial(np.nanstd, ddof=1),
+    "count": lambda values, axis: np.sum(~np.isnan(values), axis),
+}
+_FOOT = 10  # Rows at the end, where several summaries may follow one another.
+_MOST_FIGURES = 500_000  # Columns are compared from the left until they hold so many, and at least three are.
+_MOST_LABELLED, _MOST_UNLABELLED = 10_000, 500  # Past these, such labels are part of the data.
+
+
+class _Label(NamedTuple):
+    text: str = ""  # Empty where the row lacks a label that other rows have.
+    kind: str = ""  # The statistic that it names.
+
+
+def without_totals(table: Table, summing: Collection[int]) -> Table:
+    """`summing` has the numbers of the rows that are totals by their formulas. Raises an error at a doubtful row."""
+    if table.reading.total_rows == "keep":
+        return table
+    with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):  # Empty columns have no statistics.
+        verdicts = _verdicts(table, {i for i, row in enumerate(table.rows) if row in summing})
+    doubtful = [table.rows[i] for i, verdict in verdicts.items() if verdict == "doubtful"]
+    keep = setting("total_rows", "keep")
+    if doubtful and not table.reading.total_rows:
+        message = f"{rows_phrase(doubtful)} could be data, or the total or average of other rows"
+        remedy = f"add {setting('total_rows', 'skip')} to leave out all such rows, or {keep} to use them all"
+        raise FuzzylangError(error(message, f"{table.name}, row {doubtful[0]}", remedy))
+    rows = [table.rows[i] for i in sorted(verdicts)]
+    return table.without(LeftOut(rows, "totals or averages"), f"to read every row as data, add {keep}")
+
+
+def _verdicts(table: Table, summing: set[int]) -> dict[int, Verdict]:
+    """By index, for the rows that are not plainly data."""
+    size = len(table.rows)
+    sample = list(zip(*(cells[:: size // 40 + 1] for cells in table.columns), strict=True))
+    numeric = figure_columns(len(table.columns), sample)
+    verdicts: dict[int, Verdict] = dict.fromkeys(summing, "total")
+    if not numeric or size < 3:
+        return verdicts
+    labels = _labels(table, numeric)
+    sums = RunningSums([table.columns[k] for k in numeric[: max(_MOST_FIGURES // size, 3)]], table.reading.decimal)
+    foot = size - 1  # The last row that has figures and an ordinary label.
+    while foot > max(size - _FOOT, 0) and (foot in labels or not any(is_numeric(c[foot]) for c in table.columns)):
+        foot -= 1
+    order = sorted({0, *range(max(foot - 1, 0), size), *labels, *summing})
+    for i in order:
+        label, is_at_end = labels.get(i), i == 0 or i >= foot
+        if i not in summing:
+            # Totals may stand above their rows, if the first row is one.
+            following = (j for j in order if j > i and j in labels)
+            ends = [next(following, size), size][: 1 + (i == 0)] if i == 0 or 0 in verdicts else []
+            found = sums.agreement(i, ends)
+            if not found.figures:
+                continue
+            if not label or not label.kind:
+                verdicts[i] = _of_unnamed(found, label is not None, is_at_end)
+            elif label.kind == "sum":
+                verdicts[i] = _of_total(found, label.text, is_at_end, follows_total=bool(verdicts))
+            elif label.kind == "mean":
+                verdicts[i] = _of_statistic(found, max(found.is_mean, key=np.sum), i > foot)
+            elif i > foot:
+                verdicts[i] = _of_statistic(found, sums.columns_that_show(_STATISTICS[label.kind], i), i > foot)
+        if verdicts.get(i, "data") == "data":
+            verdicts.pop(i, None)
+        else:
+            sums.remove(i)
+    return _less_chance(verdicts, {i: label for i, label in labels.items() if label.text and i not in summing}, foot)
+
+
+def _labels(table: Table, numeric: Sequence[int]) -> dict[int, _Label]:
+    """By index, the rows with a word such as "total" in some cell, and those that lack a label."""
+    found: dict[int, _Label] = {}
+    for k, cells in enumerate(table.columns):
+        if k > 0 and k in numeric and len(cells) > _MOST_LABELLED:
+            continue
+        texts = (cell for cell in set(cells) if isinstance(cell, str) and len(cell) < 60 and not cell.isdigit())
+        kinds = {text: match.lastgroup or "" for text in texts if (match := _LABEL.search(text))}
+        labelled = [i for i, cell in enumerate(cells) if cell in kinds] if kinds else []
+        if len(labelled) <= _MOST_LABELLED:
+            found |= {i: _Label(cells[i], kinds[cells[i]]) for i in labelled}
+        blanks = cells.count("") + cells.count(None) if k == 0 or k not in numeric else 0
+        if 0 < blanks <= min(len(cells) / 2, _MOST_UNLABELLED):
+            found = {i: _Label() for i, cell in enumerate(cells) if is_blank(cell)} | found
+    return found
+
+
+def _of_total(found: Agreement, label: str, is_at_end: bool, follows_total: bool) -> Verdict:
+    """Of a row that is called a total. Its other columns may hold means, ratios or a year."""
+    adds_up = found.is_rounded_sum & (found.addends >= 2) & (found.is_one_sided | found.is_rich)
+    agreeing = np.sum(found.is_rounded_sum | found.is_mean, axis=1) * adds_up.any(axis=1)
+    is_most = agreeing > found.figures / 2
+    is_sure = follows_total | (adds_up.sum(axis=1) >= 2) | np.any(adds_up & found.is_rich, axis=1)
+    is_long = is_at_end & np.any(adds_up & (found.addends >= 4) & (found.is_rich | is_most[:, None]))
+    is_of_one_row = follows_total and found.is_sum.sum(axis=1).max() == found.figures
+    if np.any(is_most & is_sure) or is_long or is_of_one_row:
+        return "total"
+    is_stale = np.sum(found.is_near_sum & found.is_one_sided, axis=1).max() > found.figures / 2
+    is_average = found.is_mean.sum(axis=1).max() == found.figures and found.is_rich.sum() + found.is_finer > 1
+    is_suspect = is_most.any() or np.any(adds_up & found.is_rich) or (is_at_end and (is_stale or is_average))
+    return "doubtful" if is_suspect or _NEVER_A_NAME.search(label) else "data"
+
+
+def _of_statistic(found: Agreement, agrees: Values, is_at_foot: bool) -> Verdict:
+    """Of a row that is called an average, a median or the like. `agrees` says in which columns it is one."""
+    rich, is_most = int(np.sum(agrees & found.is_rich)), agrees.sum() > found.figures / 2
+    if is_most and rich and rich + found.is_finer + (is_at_foot and found.addends.max() >= 3) >= 2:
+        return "total"
+    is_suspect = (is_most and rich) or (is_at_foot and (rich or agrees.sum() == found.figures or found.is_finer))
+    return "doubtful" if is_suspect else "data"
+
+
+def _of_unnamed(found: Agreement, lacks_label: bool, is_at_end: bool) -> Verdict:
+    """With no word to go by, the figures must be past chance: several columns agree, or many rows are summed."""
+    telling = found.is_sum & found.is_one_sided & (found.addends >= 2)
+    columns, rows = telling.sum(axis=1), np.max(found.addends * telling, axis=1)
+    is_whole = found.is_sum.sum(axis=1) == found.figures
+    if np.any(is_whole & (columns >= 2) & (rows >= 5)):
+        return "total"
+    is_suspect = (is_whole & (columns >= 2) & (lacks_label | (rows >= 3))) | (is_whole & (rows >= 4))
+    is_suspect |= ((columns >= 2) & (rows >= 4)) | (rows >= (4 if lacks_label else 8))
+    is_average = found.is_mean[0].sum() == found.figures and found.addends[0].max() >= 4
+    is_marked = (found.is_finer and found.figures > 1) or (lacks_label and (found.figures > 1 or found.is_finer))
+    return "doubtful" if is_suspect.any() or (is_at_end and is_average and is_marked) else "data"
+
+
+def _less_chance(verdicts: dict[int, Verdict], labels: dict[int, _Label], foot: int) -> dict[int, Verdict]:
+    """A word on several rows, most of which sum up nothing, is a name or a level, as in poor, average, good."""
+    uses, hits = Counter(labels.values()), Counter(labels[i] for i in verdicts if i in labels)
+    levels = {label for label, rows in uses.items() if hits[label] <= rows / 2}
+    return {
+        i: verdict if labels.get(i) not in levels or labels[i].kind == "sum" else "doubtful"
+        for i, verdict in verdicts.items()
+        if labels.get(i) not in levels or (i > foot and verdict == "total")
+    }

@@ -1,0 +1,135 @@
+"""What an XLSX workbook knows of its cells: values, formulas, percent formats, merges, and what is hidden."""
+
+import io
+import re
+import warnings
+import zipfile
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any
+
+import openpyxl
+from openpyxl.cell.read_only import ReadOnlyCell
+from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
+
+from fuzzylang.diagnostics import FuzzylangError, Span, error
+
+Place = tuple[int, int]  # A row and a column, both from 1.
+
+
+@dataclass(frozen=True)
+class Sheet:
+    rows: dict[int, dict[int, Any]] = field(default_factory=dict)  # The filled cells, by row and then by column.
+    formulas: dict[Place, str] = field(default_factory=dict)
+    percentages: list[Place] = field(default_factory=list)
+    merges: list[tuple[Place, Place]] = field(default_factory=list)  # The first and last cell of each.
+    hidden_rows: set[int] = field(default_factory=set)
+    hidden_columns: set[int] = field(default_factory=set)
+
+    @property
+    def width(self) -> int:
+        return max(map(max, self.rows.values()), default=0)
+
+
+class _Parser(WorkSheetParser):  # type: ignore[misc]
+    """openpyxl gives either a cell's formula or its result. This gives both in one pass."""
+
+    def parse_cell(self, element: Any) -> Any:
+        cell = super().parse_cell(element)
+        if element.find(FORMULA_TAG) is not None:
+            formula = self.parse_formula(element)
+            cell["formula"] = formula if isinstance(formula, str) else getattr(formula, "text", "=")
+        return cell
+
+
+class Workbook:
+    def __init__(self, content: bytes, most_cells: int, most_rows: int, too_large: FuzzylangError) -> None:
+        archive = zipfile.ZipFile(io.BytesIO(content))
+        if sum(entry.file_size for entry in archive.infolist()) > 50 * most_cells:
+            raise too_large
+        for part in archive.namelist():
+            if "worksheets/" in part and _is_past(archive, part, most_cells, most_rows):
+                raise too_large
+        self._most_cells, self._too_large = most_cells, too_large
+        self._book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True, keep_links=False)
+        settings = b"".join(archive.read(part) for part in archive.namelist() if part.endswith("workbook.xml"))
+        self._asks_to_calculate = bool(re.search(rb"fullCalcOnLoad=.(1|true)", settings))
+        self.titles: list[str] = [sheet.title for sheet in self._book.worksheets]
+
+    def filled(self) -> dict[str, list[list[Any]]]:
+        """The visible sheets that have something in them, each with the filled cells of its first rows."""
+        tops = {}
+        for title in (title for title in self.titles if self._book[title].sheet_state == "visible"):
+            rows = ([c["value"] for c in cells if c["value"] is not None] for _, cells in self._parser(title).parse())
+            tops[title] = list(islice(filter(None, rows), 50))
+        return {title: rows for title, rows in tops.items() if rows}
+
+    def sheet(self, title: str) -> Sheet:
+        """A formula that was never calculated has its own text for a value, so that it passes for nothing else."""
+        sheet, parser, is_percent = Sheet(), self._parser(title), dict[int, bool]()
+        for row, cells in parser.parse():
+            for cell in cells:
+                place, value, style = (row, cell["column"]), cell["value"], cell["style_id"]
+                if "formula" in cell:
+                    sheet.formulas[place] = cell["formula"]
+                    value = cell["formula"] if value is None and cell["data_type"] != "str" else value
+                if value is not None:
+                    sheet.rows.setdefault(row, {})[place[1]] = value
+                if style and type(value) in (int, float):
+                    if style not in is_percent:
+                        shown = ReadOnlyCell(self._book[title], *place, value, style_id=style).number_format
+                        is_percent[style] = "%" in re.sub(r'"[^"]*"|[\\_*].|\[[^]]*\]', "", shown)
+                    sheet.percentages.extend([place] if is_percent[style] else [])
+        if len(sheet.rows) * sheet.width > self._most_cells:
+            raise self._too_large
+        sheet.hidden_rows.update(int(row) for row, facts in parser.row_dimensions.items() if _is_hidden(facts))
+        for facts in filter(_is_hidden, parser.column_dimensions.values()):
+            sheet.hidden_columns.update(range(int(facts["min"]), min(int(facts["max"]), 2**14) + 1))
+        for merge in parser.merged_cells.mergeCell if parser.merged_cells else ():
+            sheet.merges.append(((merge.min_row, merge.min_col), (merge.max_row, merge.max_col)))
+        for row, column in _placeholders(sheet) if self._asks_to_calculate else ():
+            sheet.rows[row][column] = sheet.formulas[row, column]
+        return sheet
+
+    def _parser(self, title: str) -> _Parser:
+        book, sheet = self._book, self._book[title]
+        source, strings = sheet._get_source(), sheet._shared_strings
+        return _Parser(source, strings, True, book.epoch, book._date_formats, book._timedelta_formats)
+
+
+@contextmanager
+def refusing_damage(name: str, place: Span | str) -> Iterator[None]:
+    try:
+        with warnings.catch_warnings(action="ignore"):  # About styles and extensions that hold no cells.
+            yield
+    except (FuzzylangError, MemoryError):
+        raise
+    except Exception as problem:  # openpyxl passes on whatever its zip and XML readers raise.
+        remedy = "open it in a spreadsheet program and save it again, as XLSX or CSV, without a password"
+        raise FuzzylangError(error(f"{name} is not a readable XLSX workbook ({problem})", place, remedy)) from None
+
+
+def _is_past(archive: zipfile.ZipFile, part: str, most_cells: int, most_rows: int) -> bool:
+    """By counting closing tags as the part is unpacked, which takes no memory."""
+    cells = rows = 0
+    with archive.open(part) as stream:
+        while cells <= most_cells and rows <= most_rows and (chunk := stream.read(2**22)):
+            cells += chunk.count(b"</c>") + chunk.count(b":c>")
+            rows += chunk.count(b"</c></row>")
+    return cells > most_cells or rows > most_rows
+
+
+def _is_hidden(facts: dict[str, str]) -> bool:
+    return facts.get("hidden") in ("1", "true") or any(float(facts.get(size, 1)) == 0 for size in ("ht", "width"))
+
+
+def _placeholders(sheet: Sheet) -> list[Place]:
+    """Some programs store 0 for each formula, and leave the calculation to whoever opens the file."""
+    by_column = defaultdict[int, list[Place]](list)
+    for place in sheet.formulas:
+        by_column[place[1]].append(place)
+    zeros = [own for own in by_column.values() if all(sheet.rows.get(r, {}).get(c) == 0 for r, c in own)]
+    return [place for own in zeros if len(own) > 1 or len(zeros) == len(by_column) for place in own]
