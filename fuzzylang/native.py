@@ -28,7 +28,7 @@ from numba.core.typing import templates
 from numba.extending import intrinsic, lower_builtin
 
 from fuzzylang.diagnostics import FuzzylangError, error
-from fuzzylang.files.writing import write_atomically
+from fuzzylang.files.cache import fetch, keep, mark_used
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -61,10 +61,9 @@ def cache_folder() -> Path:
 
 
 def store(name: str, content: bytes) -> None:
-    """Keep a file in the cache, if that can be done: a full or read-only disk only costs time."""
-    with suppress(OSError, FuzzylangError):
-        cache_folder().mkdir(parents=True, exist_ok=True, mode=0o700)
-        write_atomically(cache_folder() / name, content)
+    """Keep a file whose name stands for its content, unless it is there. A full or read-only disk only costs time."""
+    if not mark_used(cache_folder() / name):
+        keep(cache_folder() / name, content)
 
 
 class _Cache(caching.NullCache):  # type: ignore[misc]
@@ -75,7 +74,7 @@ class _Cache(caching.NullCache):  # type: ignore[misc]
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         with suppress(Exception):  # Whatever is wrong with the file, compiling again mends it.
-            content = (cache_folder() / self.name).read_bytes()
+            content = fetch(cache_folder() / self.name)
             if hashlib.sha256(content[32:]).digest() == content[:32]:
                 context.refresh()
                 return compiler.CompileResult._rebuild(context, *pickle.loads(content[32:]))
@@ -84,7 +83,7 @@ class _Cache(caching.NullCache):  # type: ignore[misc]
     def save_overload(self, signature: Any, result: Any) -> None:
         if not result.library.has_dynamic_globals:
             content = serialize.dumps(result._reduce())
-            store(self.name, hashlib.sha256(content).digest() + content)
+            keep(cache_folder() / self.name, hashlib.sha256(content).digest() + content)
 
 
 def _internal(function: F, **options: bool) -> F:
