@@ -14,7 +14,7 @@ from fuzzylang.api.monitor import announce
 from fuzzylang.api.options import AnalysisOptions
 from fuzzylang.checking.checker import check
 from fuzzylang.checking.loading import regather
-from fuzzylang.checking.paths import require_rules
+from fuzzylang.checking.paths import model_files, require_rules, shared_parts
 from fuzzylang.comparison import comparing
 from fuzzylang.comparison.changes import changes
 from fuzzylang.comparison.comparing import Settings
@@ -22,12 +22,13 @@ from fuzzylang.comparison.doubts import warn_unless_ok
 from fuzzylang.comparison.ranking import Ranking, rank
 from fuzzylang.comparison.saved import Origin, is_saved, joined, read_saved
 from fuzzylang.data.table import usage
-from fuzzylang.diagnostics import raise_errors
+from fuzzylang.diagnostics import FuzzylangError, raise_errors, warning
 from fuzzylang.diagnostics.settings import SettingError, by_front_end, setting
 from fuzzylang.diagnostics.wording import command
 from fuzzylang.files.ledger import note_input
-from fuzzylang.fitting.cases import bind
+from fuzzylang.fitting.cases import Study, bind
 from fuzzylang.model.parts import Model
+from fuzzylang.model.reading import Reading
 
 Contenders = Fitted | ModelOrPath | Iterable[Fitted | ModelOrPath]
 
@@ -49,7 +50,7 @@ def obtain(
     (data, reading), priors = data_and_reading(options.get("data")), as_numbers("priors", options.get("priors"))
     fitted = [item for item in items if _is_fitted(item)]
     if not fitted:
-        study = bind(comparing.with_weights(_models(items), priors), data, reading)
+        study = _bound(items, priors, data, reading)
         announce(*study.usage)
         result = Comparison(comparing.compare(study, settings, baselines), this_run())
     elif refit and data is not None and len(fitted) == len(items):
@@ -88,6 +89,33 @@ def _as_written(model: Model) -> Model:
 
 def _is_fitted(item: object) -> bool:
     return isinstance(item, Fitted) or (not isinstance(item, Model) and is_saved(as_path(item)))
+
+
+def _bound(items: Sequence[object], priors: dict[str, float], data: Any, reading: Reading) -> Study:
+    """A file in a folder is passed over, with a warning, if other models include it and it cannot stand beside them."""
+
+    def bound(chosen: Sequence[object], weights: dict[str, float]) -> Study:
+        return bind(comparing.with_weights(_models(chosen), weights), data, reading)
+
+    try:
+        return bound(items, priors)
+    except FuzzylangError:
+        paths = [as_path(item) for item in items if not isinstance(item, Model)]
+        (files, errors), parts = model_files(paths), shared_parts(paths)
+        if errors or not parts:
+            raise
+    everything = [*(item for item in items if isinstance(item, Model)), *files]
+    left_out, notes = list(parts), []
+    bound([item for item in everything if item not in left_out], {})  # Any fault of the others is their own.
+    for part in parts:
+        try:
+            bound([item for item in everything if item not in left_out or item == part], {})
+            left_out.remove(part)
+        except FuzzylangError as problem:
+            message = f"{part} is not ranked: other models include it, and it cannot stand as a model beside them"
+            notes.append(warning(message, None, problem.diagnostics[0].message))
+    study = bound([item for item in everything if item not in left_out], priors)
+    return replace(study, notes=(*notes, *study.notes))
 
 
 def _models(items: Sequence[object]) -> list[Model]:

@@ -48,6 +48,14 @@ def load_each(paths: Iterable[Path]) -> tuple[list[Model], list[Diagnostic]]:
     return distinctly_named(models), errors
 
 
+def shared_parts(paths: Sequence[Path]) -> list[Path]:
+    """The files that are there only because their folder was named, and that a sound model among these includes."""
+    files, _ = model_files(paths)
+    named = {os.path.realpath(file) for path in paths if not os.path.isdir(path) for file in _expanded(path)}
+    included = {os.path.realpath(source.name) for model in load_each(files)[0] for source in model.sources[1:]}
+    return [file for file in files if os.path.realpath(file) in included - named]
+
+
 def _expanded(path: Path) -> list[Path]:
     if os.path.isdir(path):
         return sorted(file for file in path.glob("[!.]*") if file.suffix.lower() == ".fbl")
