@@ -207,6 +207,19 @@ def test_the_evidence_as_rows_arrive(ranking, monkeypatch, collapses):
     assert ">leader<" in fuzzylang.plot(result, "sequence")._repr_svg_()
 
 
+def test_a_long_sequence_is_cut_by_halves(ranking, monkeypatch):
+    points = folds.period_ends(np.arange(50_000.0), 120)
+    cuts, _ = sequence._cuts(points)
+    assert points[cuts] == pytest.approx(50_000 / 2.0 ** np.arange(5, -1, -1), abs=210)
+    monkeypatch.setattr(sequence, "_MOST_EVENLY_CUT", 10)
+    monkeypatch.setattr(sequence, "_MOST_CARRIED", 0)
+    found, order = fuzzylang.compare(ranking, DATA | {"time": TIME}, sequence_by="time").sequence, np.argsort(TIME)
+    for name, ours in found["log_evidences"].items():
+        known = {n: value for n, value in zip(found["rows"], ours, strict=True) if not np.isnan(value)}
+        exact = {n: log_evidence(name, X[order[:n]], Y[order[:n]]) for n in (1, 2, 5, 10, 20)}
+        assert known == pytest.approx(exact, abs=0.3)
+
+
 def test_a_logarithmic_scale_is_announced(ranking):
     steep = fuzzylang.compare([LINE, FLAT], DATA | {"y": Y + 9 * X}, baselines=False, precision=0.1)
     for result, scale in ((ranking, "linear"), (steep, "symlog")):

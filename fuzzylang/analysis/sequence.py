@@ -27,6 +27,8 @@ from fuzzylang.sampling.weights import resample
 _MOST_POINTS = 120
 _CUTS = 12  # Points at which a model may be fitted afresh.
 _ANCHORS = (0, 3, 7)  # Those of them at which it always is.
+_MOST_EVENLY_CUT = 10_000  # Rows. Even cuts cost five fits of them all, and cuts by halves cost one.
+_HALVINGS = 5
 _PARTICLES = 500
 _MOST_CARRIED = 5000  # Rows. Each move of the particles costs about a fit, so beyond this the cuts are fitted.
 _COLLAPSED = 0.02  # The least share of the particles that must count.
@@ -67,6 +69,16 @@ def evidence_sequence(ranking: Ranking, key: Key, settings: Settings) -> Evidenc
     return EvidenceSequence(key.name, points.tolist(), values, by_name, leaders, len(refits), summary)
 
 
+def _cuts(points: Values) -> tuple[list[int], list[int]]:
+    """The places among the points at which a model may be fitted afresh, and those at which it always is."""
+    last = len(points) - 1
+    if points[last] > _MOST_EVENLY_CUT:
+        halves = {int(np.abs(points[:last] - points[last] / 2**k).argmin()) for k in range(1, _HALVINGS + 1)}
+        return sorted({*halves, last}), sorted({*halves, last})
+    cuts = np.unique(np.ceil(np.arange(1, _CUTS + 1) * len(points) / _CUTS).astype(int) - 1).tolist()
+    return cuts, sorted({*(cuts[k] for k in _ANCHORS if k < len(cuts)), last})
+
+
 def _evidences(
     fits: Sequence[Fit], cases: Sequence[Case], points: Values, settings: Settings
 ) -> tuple[Array, list[Fit]]:
@@ -75,8 +87,7 @@ def _evidences(
     Samples are carried from each anchor to the next. Where they miss its evidence, the cuts between are fitted.
     """
     last = len(points) - 1
-    cuts = np.unique(np.ceil(np.arange(1, _CUTS + 1) * len(points) / _CUTS).astype(int) - 1).tolist()
-    anchors = sorted({*(cuts[k] for k in _ANCHORS if k < len(cuts)), last})
+    cuts, anchors = _cuts(points)
     evidences, full = np.full((len(fits), len(points)), np.nan), {(m, last): fit for m, fit in enumerate(fits)}
 
     def fit_at(places: Sequence[tuple[int, int]]) -> None:
