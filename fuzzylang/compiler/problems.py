@@ -1,6 +1,7 @@
 """A model and its rows as a sampler's problem."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy import special
@@ -40,3 +41,9 @@ def parameters_at(problem: Problem, points: Values, size: int) -> tuple[Array, A
     thetas, log_likelihoods = np.empty((len(points), size)), np.empty(len(points))
     density.record(problem.log_density, problem.own_data(), np.ascontiguousarray(points), thetas, log_likelihoods)
     return thetas, log_likelihoods
+
+
+def parameters_only(problem: Problem, points: Values, size: int) -> Array:
+    """Points by parameters. They do not depend on the rows, so one row does for them all."""
+    rows, settings = problem.data
+    return parameters_at(replace(problem, data=(rows[:, :1].copy(), settings)), points, size)[0]

@@ -8,13 +8,13 @@ import numpy as np
 
 from fuzzylang.arrays import Array
 from fuzzylang.compiler.linear import LinearProblem, linear_problem
-from fuzzylang.compiler.problems import parameters_at, plain_problem
+from fuzzylang.compiler.problems import parameters_at, parameters_only, plain_problem
 from fuzzylang.compiler.program import Program
 from fuzzylang.fitting.fit import Fit, Job
 from fuzzylang.fitting.predictive import program_of
 from fuzzylang.fitting.starts import least_squares_starts
-from fuzzylang.sampling.interface import UNRESOLVED, Control, Evidence, Problem, generator
-from fuzzylang.sampling.samplers import TOO_FAR, TOO_NARROW, integrate, is_unresolved
+from fuzzylang.sampling.interface import Control, Evidence, Problem, generator
+from fuzzylang.sampling.samplers import integrate, rounding_trouble
 from fuzzylang.sampling.scouts import most_likely
 from fuzzylang.sampling.weights import resample
 
@@ -53,16 +53,15 @@ def _gathered(
     if linear and not problem.auxiliary:
         points, weights = points[resample(weights, _DRAWS, rng)], np.full(_DRAWS, 1 / _DRAWS)
         points = np.hstack([points, rng.standard_normal((_DRAWS, len(linear.coefficients)))])
-    thetas, log_likelihoods = parameters_at(problem, points, len(names))
-    peaks = [(thetas, log_likelihoods), parameters_at(problem, evidence.best[None], len(names))]
+    peaks = [parameters_at(problem, evidence.best[None], len(names))]
     if linear:
+        thetas, log_likelihoods = parameters_at(problem, points, len(names))
         peaks.append(_profile_peak(linear, np.array([evidence.best[: len(linear.sampled)]]), len(names), rng, control))
-        is_far = abs(evidence.log_evidence) > UNRESOLVED
-        if evidence.status == "ok" and (
-            is_far or is_unresolved(thetas[:, linear.coefficients], weights, linear.centres)
-        ):
-            evidence = replace(evidence, status="unreliable", reason=TOO_FAR if is_far else TOO_NARROW)
-    candidates, values = (np.concatenate(parts) for parts in zip(*peaks, strict=True))
+        evidence = _with_coefficients_checked(evidence, linear, thetas, weights)
+    else:  # The sampler has scored them, with the prior's renormalisation.
+        thetas = parameters_only(problem, points, len(names))
+        log_likelihoods = evidence.samples.log_likelihoods[kept] + program.valid_mass.log
+    candidates, values = (np.concatenate(parts) for parts in zip((thetas, log_likelihoods), *peaks, strict=True))
     is_possible = evidence.log_evidence > -math.inf
     return Fit(
         seed=job.seed,
@@ -78,6 +77,14 @@ def _gathered(
         case=job.case,
         runs=evidence.runs if job.keeps_runs and not linear else (),
     )
+
+
+def _with_coefficients_checked(evidence: Evidence, linear: LinearProblem, thetas: Array, weights: Array) -> Evidence:
+    """The sampler never saw those that were integrated out."""
+    if evidence.status != "ok":
+        return evidence
+    reason = rounding_trouble(evidence.log_evidence, thetas[:, linear.coefficients], weights, linear.centres)
+    return replace(evidence, status="unreliable", reason=reason) if reason else evidence
 
 
 def _profile_peak(

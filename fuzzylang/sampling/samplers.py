@@ -11,8 +11,8 @@ from fuzzylang.arrays import Array, Values
 from fuzzylang.sampling.interface import IMPOSSIBLE, UNRESOLVED, Control, Evidence, Problem, Sampler, Samples
 
 _FEWEST_STEPS = 1e4  # Floating-point numbers across a posterior.
-TOO_FAR = "the model misses the data by so much that rounding swamps the rest; check the units and the noise"
-TOO_NARROW = "a prior is too wide for floating point to resolve its posterior; narrow that prior"
+_TOO_FAR = "the model misses the data by so much that rounding swamps the rest; check the units and the noise"
+_TOO_NARROW = "a prior is too wide for floating point to resolve its posterior; narrow that prior"
 
 
 @dataclass(frozen=True)
@@ -80,13 +80,13 @@ def _beyond_floating_point(result: Evidence, problem: Problem) -> str:
     points, weights = result.samples.points, result.samples.weights
     if result.log_evidence == -math.inf:
         return "no parameters were found under which the data are possible"
-    if abs(result.log_evidence) > UNRESOLVED:
-        return TOO_FAR
-    return TOO_NARROW if is_unresolved(np.delete(points, list(problem.switches), axis=1), weights, 1.0) else ""
+    return rounding_trouble(result.log_evidence, np.delete(points, list(problem.switches), axis=1), weights, 1.0)
 
 
-def is_unresolved(points: Array, weights: Array, magnitudes: Values) -> bool:
-    """Whether any coordinate spans too few floating-point numbers, when worked out from numbers of this size."""
+def rounding_trouble(log_evidence: float, points: Array, weights: Array, magnitudes: Values) -> str:
+    """Why floating point cannot resolve a posterior whose coordinates come from numbers of this size, if it cannot."""
+    if abs(log_evidence) > UNRESOLVED:
+        return _TOO_FAR
     centre = weights @ points
     spacing = np.spacing(np.maximum(np.abs(centre), np.abs(magnitudes)))
-    return bool((weights @ np.abs(points - centre) < _FEWEST_STEPS * spacing).any())
+    return _TOO_NARROW if (weights @ np.abs(points - centre) < _FEWEST_STEPS * spacing).any() else ""
