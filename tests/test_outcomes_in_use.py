@@ -159,14 +159,14 @@ def test_a_governing_output_is_not_simulated():
 def test_another_family_keeps_the_rest_of_the_likelihood(before, family, after):
     data, text = {"x": [1, 2, 3], "g": [1, 1, 2], "y": [1, 4, 2]}, "INPUT x IN [1, 3]\nOUTPUT y\ny = x\nLIKELIHOOD y ~ "
     case, right = (bind([parse(text + law)], data).cases[0] for law in (before, after))
-    varied = _varied(case, Variation("", (variations.noise(family, None),)))
+    varied = _varied(case, "", Variation("", (variations.noise(family, None),)))
     laws = [c.model.scored[0][1] for c in (varied, right)]
     assert len({(law.family, law.link, law.expressions, law.conditions, law.group) for law in laws}) == 1
 
 
 def test_wider_priors_reach_zeros():
     model = parse("OUTPUT y\ny = 1\nLIKELIHOOD y ~ gamma(2) ZEROS beta(4, 8)")
-    varied = _varied(bind([model], {"y": [0, 1]}).cases[0], Variation("", (variations.prior_widths(2),)))
+    varied = _varied(bind([model], {"y": [0, 1]}).cases[0], "", Variation("", (variations.prior_widths(2),)))
     assert varied.model.parameters[0].prior.arguments == (1, 2)
 
 

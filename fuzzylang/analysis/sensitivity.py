@@ -12,7 +12,7 @@ from fuzzylang.checking.checker import check
 from fuzzylang.checking.loading import regather
 from fuzzylang.comparison.comparing import Settings
 from fuzzylang.comparison.ranking import TOO_CLOSE, Ranking, rank
-from fuzzylang.compiler.kernel import Kernel
+from fuzzylang.compiler.kernel import kernel_code
 from fuzzylang.diagnostics import FuzzylangError, count, error, listing, number
 from fuzzylang.fitting.cases import Case, case_of
 from fuzzylang.fitting.fit import Fit
@@ -114,13 +114,13 @@ def _one_at_a_time(leader: Fit) -> list[Variation]:
     return sorted(found, key=lambda variation: variation.drop)
 
 
-def _varied(case: Case, variation: Variation) -> Case:
-    """The case itself, if the variation changes nothing that matters to it."""
+def _varied(case: Case, source: str, variation: Variation) -> Case:
+    """The case itself, if the variation leaves the `source` of its kernel as it was."""
     program = regather(case.model.sources)
     for change in variation.changes:
         program.statements = change(program.statements, case.model, case.observations.values)
     varied = case_of(replace(check(program, case.model.name), weight=case.model.weight), case.observations)
-    return case if Kernel(varied.model).source == Kernel(case.model).source else varied
+    return case if kernel_code(varied.model).source == source else varied
 
 
 def sensitivity(ranking: Ranking, axes: Axes, settings: Settings) -> Sensitivity:
@@ -136,10 +136,11 @@ def sensitivity(ranking: Ranking, axes: Axes, settings: Settings) -> Sensitivity
     measured = [row for row in deciding.rows if not math.isnan(row.log_ratio)] if deciding else []
     influential = [row.row for row in sorted(measured, key=lambda row: -row.log_ratio)]
     known: dict[Case, Fit] = {model.case: model for model in ranking.models}
+    sources = {case: kernel_code(case.model).source for case in known}
     plans, skipped = [], {}
     for variation in wanted:
         try:
-            cases = [_varied(case, variation) for case in known]
+            cases = [_varied(case, source, variation) for case, source in sources.items()]
         except FuzzylangError as problem:
             skipped[variation.label] = problem.diagnostics[0].message
             continue

@@ -72,6 +72,18 @@ def _table(rows: Array) -> str:
     return f"np.array([\n{lines}]).reshape{rows.shape}"
 
 
+def kernel_code(model: Model) -> Code:
+    """For a settled model. Its source holds the priors too, so models with the same source have the same evidence."""
+    entry_points = _ENTRY_POINTS.format(
+        limits=_table(np.reshape(value_limits(model), (-1, 2))),
+        priors=_table(prior_table(model)),
+        log_valid_mass=literal(valid_mass(model).log),
+        parameters=len(model.parameters),
+        inputs=len(model.inputs),
+    )
+    return Code(lower(model), entry_points)
+
+
 def checked_outputs(model: Model, code: Code, theta: Array, columns: Array) -> tuple[Array, Array]:
     """The outputs, and 1 where some rule fired or else 0: both outputs by rows. Refuses an invalid shape."""
     out, covered = np.empty((2, len(model.predicted), columns.shape[1]))
@@ -105,14 +117,7 @@ class Kernel:
         self._model = model = settled(model)
         self._log_valid_mass, self._priors = valid_mass(model).log, prior_table(model)
         limits = np.reshape(value_limits(model), (-1, 2))
-        entry_points = _ENTRY_POINTS.format(
-            limits=_table(limits),
-            priors=_table(self._priors),
-            log_valid_mass=literal(self._log_valid_mass),
-            parameters=len(model.parameters),
-            inputs=len(model.inputs),
-        )
-        self._code = Code(lower(model), entry_points)
+        self._code = kernel_code(model)
         self.parameters = model.parameter_names
         self.inputs = tuple(variable.name for variable in model.inputs)
         self.outputs = tuple(output.name for output in model.predicted)
