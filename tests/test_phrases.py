@@ -297,6 +297,7 @@ def test_merged_cells_are_filled_and_an_empty_row_of_conditions_always_holds(wri
         ([["x", "side", "y"], ["otherwise", "west", 1]], "cell B2", "takes no conditions"),
         ([["x", "side", "y"], [None, "otherwise", 1]], "cell B2", "first cell"),
         ([["x", "side", "y"], [None, "> 1", 1]], "cell B2", "needs an order"),
+        ([["x", "y"], ["> 1", "(2)"]], "cell B2", "could be 2, or -2"),
     ],
 )
 def test_a_tables_mistakes_name_their_cell(rows, place, message, write):

@@ -92,6 +92,8 @@ PROVED = {
     "and above the real total": (SITES.replace("c,", "Total,") + " / Total,73,1577", V),
     "average as a level": ("k,v / poor,1 / good,5 / average,3 / average,4 / poor,2 / average,6", [1, 5, 3, 4, 2, 6]),
     "a sum by chance": ("k,u,v / a,1,10.5 / b,2,12.25 / ,4,15.5 / d,7,17", [10.5, 12.25, 15.5, 17]),
+    "a replicated design": ("u,v / 10,1 / 20,2 / 30,3 / 10,1 / 20,2 / 30,3", [1, 2, 3, 1, 2, 3]),
+    "one column with a gap": ("v / 1,5 / NA / 2,5 / 3,5", [1.5, NAN, 2.5, 3.5]),
     "a truth table": ("u,v / 0,0 / 0,1 / 1,0 / 1,1", [0, 1, 0, 1]),
     "a centre point": ("u,v / -1,-1 / -1,1 / 1,-1 / 1,1 / 0,0", [-1, 1, -1, 1, 0]),
     "summing formulas": (book([*PAIRS, ["=SUM(A2:A4)", "=B2+B3+B4"]], results=[55, 14.25]), [3.5, 4.25, 6.5]),
@@ -135,6 +137,20 @@ OPEN = {
     "a stale total": (SITES + " / Total,70,1500", "total_rows", "skip", V),
     "an unnamed average": (SITES + " / ,14.6,315.4", "total_rows", "skip", V),
     "unnamed subtotals": ("k,u,v / a,1,5 / b,2,7 / ,3,12 / c,4,9 / d,5,2 / ,9,11", "total_rows", "skip", [5, 7, 9, 2]),
+    "subtotals by another name": (
+        "k,v / a,10 / b,20 / N,30 / c,5 / d,7 / e,9 / S,21",
+        "total_rows",
+        "skip",
+        [10, 20, 5, 7, 9],
+    ),
+    "a pivot table": (
+        "k,v / N,30 / a,10 / b,20 / S,12 / c,5 / d,7 / Grand Total,42",
+        "total_rows",
+        "skip",
+        [10, 20, 5, 7],
+    ),
+    "a sum with no label": ("k,v / a,10 / b,20 / c,35 / ,65", "total_rows", "skip", [10, 20, 35]),
+    "a quote in the last line": ('k,v / a,1 / "b,2', "quotes", "ignore", [1, 2]),
     "unknown units": ("u,v / Stück,Tage / 1,2 / 3,4", "first_row", 3, [2, 4]),
     "years that may be names": ("u,v / 2023,2023 / 1,2 / 3,4", "first_row", 2, [2023, 2, 4]),
     "an unclosed quote": ('k,v / "long bend,1.5 / 12" pipe,6.5 / tee,2', "quotes", "ignore", [1.5, 6.5, 2]),
@@ -194,6 +210,11 @@ def test_two_rows_of_names_read_alike_in_a_sheet_and_its_csv(write):
             assert read_table(write("d", content)).headers[0] == "farm"
 
 
+def test_dates_that_lost_their_format_are_told_of(write):
+    table = read_table(write("d", lines("sale date,wage / 45365,45365 / 45475,41000")))
+    assert "day numbers" in numbers(table, 0).notes[0].message and not numbers(table, 1).notes
+
+
 def test_what_is_hidden_is_used_and_told_of(write):
     path = write("d", book(PAIRS, hidden=[3, "A"]))
     assert column(path).tolist() == [3.5, 4.25, 6.5]
@@ -224,11 +245,13 @@ def test_percentages_are_on_the_scale_that_fits(write, declared, last, factor):
         assert len(selection.notes) == 1 and "12% is" in selection.notes[0].message
 
 
-def test_new_rows_keep_the_scale_of_a_saved_fit(write, tmp_path):
+@pytest.mark.parametrize("percent", [None, "fraction"])
+def test_new_rows_keep_the_scale_of_a_saved_fit(write, tmp_path, percent):
     model = fuzzylang.parse(
         "INPUT v IN [0, 1]\nOUTPUT y\nPRIOR b ~ normal(0, 20)\ny = b * v\nLIKELIHOOD y ~ normal(0.01)"
     )
-    fuzzylang.fit(model, write("d.csv", "v,y\n10%,1\n50%,5\n90%,9\n")).save(tmp_path / "a.fit")
+    data = fuzzylang.read_data(write("d.csv", "v,y\n10%,1\n50%,5\n90%,9\n"), percent=percent)
+    fuzzylang.fit(model, data).save(tmp_path / "a.fit")
     predicted = fuzzylang.predict(tmp_path / "a.fit", write("new.csv", "v\n0.5%\n"))
     assert next(iter(predicted.columns.values())) == pytest.approx([0.05], abs=0.01)
 

@@ -1,6 +1,7 @@
 """RULES "file": from the cells of a spreadsheet to the statements that they stand for."""
 
 import hashlib
+import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from fuzzylang.syntax import tree
 from fuzzylang.syntax.parser import MOST_MISTAKES, parse_cell
 
 _BETWEEN_CELLS = " |\t"  # The bar is for those who read an error; no cell holds a tab.
+_IN_BRACKETS = re.compile(r"\( ?[0-9.]+ ?\)")
 _LAYOUT = "a rule table has the names of variables in its first row, and a rule in each row below"
 
 
@@ -102,6 +104,9 @@ def _rule(cells: Sequence[Span], columns: dict[int, _Column], rows: Sequence[Seq
         column = columns[k]
         if cell.text.casefold() in column.terms:  # So a name with spaces or digits needs no quotes here.
             clause: tree.Clause = tree.Comparison(cell, column.name, tree.Name(cell, cell.text))
+        elif _IN_BRACKETS.fullmatch(cell.text):
+            figure = cell.text.strip("( )")
+            raise refuse(f"this could be {figure}, or -{figure} as accountants write it", cell, "write one of those")
         else:
             clause = parse_cell(cell, column.name, column.variable.is_output)
         (conclusions if column.variable.is_output else conditions).append(clause)

@@ -21,6 +21,7 @@ _ENTRY = {
     **dict.fromkeys(("name", "data", "rows", "weights", "reason"), str),
     **dict.fromkeys(("log_evidence", "log_evidence_error", "information"), str),
     **{key: {str: str} for key in ("values", "best", "samples", "stacked")},
+    "percent": {str: {"whole", "fraction"}},
     "weight": float,
     "sources": [{"name": str, "text": str, "sha256": str}],
     "seed": int,
@@ -38,7 +39,7 @@ _MANIFEST = {
     "models": [_ENTRY],
     "baselines": [_ENTRY],
 }
-_ADDED_LATER = ("holds", "stacked")
+_ADDED_LATER = ("holds", "stacked", "percent")
 
 
 def require_sound_manifest(manifest: Any) -> None:

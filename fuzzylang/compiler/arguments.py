@@ -103,4 +103,5 @@ def _column(table: Table, name: str, variable: Variable) -> Array:
     if variable.is_grouping:
         return labels(table, place).values
     has_words = any(isinstance(cell, str) for cell in table.columns[place]) if levels else False
-    return numbers(table, place, levels if has_words or any(level[:1].isdigit() for level in levels) else ()).values
+    column = numbers(table, place, levels if has_words or any(level[:1].isdigit() for level in levels) else ())
+    return column.values / 100 if column.kind == "percentages" and variable.percent == "fraction" else column.values

@@ -27,6 +27,7 @@ _FORMS = tuple(
 )
 _MONTHS = "january february march april may june july august september october november december"
 _AS_ISO = "write the dates year first, as in 2024-03-31"
+DAY_NUMBERS = "if they are dates, give their cells a date format and save the file again"
 
 
 def holds_dates(table: Table, column: int) -> bool:
@@ -54,6 +55,12 @@ def as_years(moments: Values) -> Array:
     year = np.asarray(moments).astype("datetime64[Y]")
     start, end = year.astype("datetime64[us]"), (year + 1).astype("datetime64[us]")
     return np.asarray(1970.0 + year.astype(np.int64) + (moments - start) / (end - start))
+
+
+def are_day_numbers(values: Array) -> bool:
+    """Whether all could be a spreadsheet's numbers for days between 1954 and 2064."""
+    known = values[~np.isnan(values)]
+    return bool(len(known)) and bool(np.all((known >= 20_000) & (known <= 60_000)))
 
 
 def _is_absent(cell: Any) -> bool:

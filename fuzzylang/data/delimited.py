@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
-from fuzzylang.data.cells import is_numeric
+from fuzzylang.data.cells import is_missing, is_numeric
 from fuzzylang.data.headers import Row
 from fuzzylang.data.layout import table_of
 from fuzzylang.data.table import MOST_CELLS, MOST_LINES, Table, too_large
@@ -58,22 +58,23 @@ def _rows(name: str, text: str, separator: str, quotes: str | None) -> Iterator[
     own: list[str] = []  # The lines of the row in hand.
 
     def lines() -> Iterator[str]:
-        for match in re.finditer(r".*\n|.+", text):
-            own.append(match[0])
+        for match in re.finditer(r"(?m)^.*", text):
+            own.append(match[0] + "\n")
             yield own[-1]
 
     number, width = 1, 0
     quoting = csv.QUOTE_NONE if quotes == "ignore" else csv.QUOTE_MINIMAL
     try:
         for cells in csv.reader(lines(), delimiter=separator, skipinitialspace=True, quoting=quoting):  # type: ignore[arg-type]
-            if len(own) > 1 and not quotes and _joins_rows(own, separator, width):
+            runs_on = len(own) > 1 or (cells and cells[-1].endswith("\n"))
+            if runs_on and not quotes and _joins_rows(own, separator, width):
                 raise csv.Error
             if any(cells):
                 yield number, cells
             number, width = number + len(own), len(cells) or width
             own.clear()
     except csv.Error:
-        if len(own) == 1:
+        if len(own[0]) > csv.field_size_limit():
             message, remedy = f"row {number} has a cell of great length", "check that this is the right file"
         else:
             message = f"a quote in row {number} is never closed, or joins it to the rows below"
@@ -87,8 +88,8 @@ def _rows(name: str, text: str, separator: str, quotes: str | None) -> Iterator[
 def _joins_rows(lines: list[str], separator: str, width: int) -> bool:
     """Whether the lines of one row are badly quoted, or are each as wide as a whole row and have figures."""
     split = [line.split(separator) for line in lines if line.strip()]
-    if width > 1 and all(len(cells) >= width for cells in split) and any(map(is_numeric, split[-1])):
-        return len(split) > 1
+    if min(len(split), width) > 1 and all(len(cells) >= width for cells in split) and any(map(is_numeric, split[-1])):
+        return True
     padding = re.compile(rf'(?<=") +(?={re.escape(separator)}|$)')
     unpadded = [padding.sub("", line) for line in lines]
     try:
@@ -128,7 +129,7 @@ def _sniffed(text: str) -> str:
 
     scores = {separator: score(separator) for separator in (*_SEPARATORS, " ")}
     best = max(scores, key=lambda separator: scores[separator])
-    if scores[best] >= 0.5 and not _is_one_column(head, best):
+    if scores[best] >= 0.35 and not _is_one_column(head, best):
         return best
     return next((separator for separator in _SEPARATORS if separator not in text), ";")
 
@@ -136,7 +137,8 @@ def _sniffed(text: str) -> str:
 def _is_one_column(lines: list[str], separator: str) -> bool:
     """Whether the file is a lone name above numbers with commas or spaces in them."""
     first, *rest = [line for line in lines[:200] if line.strip()]
-    return separator in ", " and separator not in first and all(is_numeric(line.strip('"')) for line in rest)
+    cells = (line.strip('"') for line in rest)
+    return separator in ", " and separator not in first and all(is_numeric(cell) or is_missing(cell) for cell in cells)
 
 
 def _without_padding(name: str, grid: list[Row]) -> tuple[list[Row], list[Diagnostic]]:

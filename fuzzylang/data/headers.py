@@ -16,8 +16,9 @@ Row = tuple[int, Sequence[Any]]  # Its number, and its cells.
 
 _LOOK_AHEAD = 200
 _THOUSANDS = re.compile(r"\(?[$€£¥]? ?['’]?000s?\)?")
+_READING = re.compile(r"[<>≤≥#=].*|n[./]?d\.?|b[./]?d\.?l?\.?|lo[dq]|trace", re.IGNORECASE)  # Of what had no figure.
 _UNIT = re.compile(
-    r"""\(\D*\) | \[.*\] | (?!n/)[^\d#=<>]*[/%‰°²³µμ$€£¥].* | [kcdmnµ]?[gmlsvwaj][23]? | [kmgh]?(?:pa|hz|wh?|n)
+    r"""\(\D*\) | \[.*\] | (?![nb]/)[^\d#=<>]*[/%‰°²³µμ$€£¥].* | [kcdmnµ]?[gmlsvwaj][23]? | [kmgh]?(?:pa|hz|wh?|n)
     | t | h | hrs? | min | sec | (?:second|minute|hour|day|week|month|year|unit|tonne)s? | ft | lbs? | ha | k | bar
     | psi | rpm | pp[mb] | db | mph | kcal | eur | usd | gbp | chf | pcs""",
     re.VERBOSE | re.IGNORECASE,
@@ -123,16 +124,18 @@ def _is_more_header(name: str, names: Sequence[str], row: Row, later: Sequence[S
     above = {k: texts[k] for k in figures if k < len(texts) and not is_missing(texts[k])}
     labels = [k for k in range(len(names)) if k not in figures and all(filled(cells[k : k + 1]) for cells in later[:5])]
     is_unlabelled = bool(labels) and all(texts[k] in ("", names[k]) for k in labels)
-    if not above or any(text[0] in "<>≤≥#=" for text in above.values()):
+    if not above or any(map(_READING.fullmatch, above.values())):
         return False
     if not any(is_numeric(text) and not _THOUSANDS.fullmatch(text) for text in above.values()):
-        return is_unlabelled or any(_UNIT.fullmatch(text) or _THOUSANDS.fullmatch(text) for text in above.values())
+        # In a row that has a label, a lone letter is more likely a code.
+        words = [text for text in above.values() if not (labels and len(text) == 1 and text.isalpha())]
+        return is_unlabelled or any(_UNIT.fullmatch(text) or _THOUSANDS.fullmatch(text) for text in words)
     is_years = len(above) > 1 and all(re.fullmatch(r"(19|20)\d\d", text) for text in above.values())
     is_years &= not any(re.fullmatch(r"[12]\d{3}", str(cells[k])) for cells in later for k in above if k < len(cells))
     gaps = set(_gaps(names, texts)) & set(figures)
     if (is_years and is_unlabelled) or (gaps and (is_years or is_unlabelled)):
         return True
-    if is_years or (min(gaps, default=len(names)) < len(names) and not labels):
+    if is_years or (not labels and any(k < len(names) and not names[k] for k in gaps)):
         remedy = f"add {setting('first_row', row[0])} if it is data, or give the number of the row where the data start"
         message = f"row {row[0]} could be data, or a second row of column names"
         raise FuzzylangError(error(message, f"{name}, row {row[0]}", remedy))

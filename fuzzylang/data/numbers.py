@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from fuzzylang.arrays import Array
-from fuzzylang.data.cells import MERGED, TRUTH, Numeral, is_empty, is_missing, numeral
-from fuzzylang.data.dates import as_years, dates, holds_dates
+from fuzzylang.data.cells import MERGED, TRUTH, Numeral, is_empty, is_missing, is_numeric, numeral
+from fuzzylang.data.dates import DAY_NUMBERS, are_day_numbers, as_years, dates, holds_dates
 from fuzzylang.data.marks import decimal_mark
 from fuzzylang.data.table import Table, fold
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, error, listing, number, suggest, warning
@@ -22,6 +22,7 @@ from fuzzylang.diagnostics.settings import setting
 LARGEST = 1e100
 _NOT_PLAIN = re.compile(r"[^-+0-9.eE \n]")
 _PROVES_POINT = re.compile(r"\.(?![0-9]{3}\s*$)|(?<![0-9])0\.|[0-9]{4}\.", re.MULTILINE)
+_DATE_WORD = re.compile(r"date|datum|fecha|\b(data|day|when|time|timestamp|start|end)\b")
 _DASH = re.compile(r"\s*(?:R?[$€£¥₹])?\s*[-–—]\s*[$€£¥₹]?\s*")
 
 
@@ -30,6 +31,7 @@ class Column:
     values: Array
     notes: tuple[Diagnostic, ...] = ()
     kind: str = "numbers"  # Or dates, or percentages, on whose scale no option has decided: 12% is 12 here.
+    percent: str | None = None  # The scale of its percentages, if an option has decided it.
 
 
 def numbers(table: Table, column: int, levels: Sequence[str] = ()) -> Column:
@@ -42,6 +44,9 @@ def numbers(table: Table, column: int, levels: Sequence[str] = ()) -> Column:
     extreme = np.flatnonzero(np.abs(result.values) > LARGEST)
     if len(extreme):
         raise table.fault(column, extreme.tolist(), "is too large a number", "if it is missing, leave the cell empty")
+    if _DATE_WORD.search(fold(table.headers[column])) and result.kind == "numbers" and are_day_numbers(result.values):
+        message = "these look like dates that a spreadsheet has turned into day numbers; they are read as plain numbers"
+        return Column(result.values, (warning(message, table.place(column), DAY_NUMBERS),))
     return result
 
 
@@ -59,9 +64,13 @@ def _of_parts(table: Table, column: int, levels: Sequence[str]) -> Column:
     by_kind = {own.kind: name for name, own in read if not np.isnan(own.values).all()}
     if len(by_kind) > 1:
         kinds = listing((f"{kind} in {name}" for kind, name in by_kind.items()), "and")
-        raise FuzzylangError(error(f"{table.headers[column]} holds {kinds}", table.place(column), "write them one way"))
+        remedy = "write them one way"
+        if "dates" not in by_kind:
+            remedy += f", or add {setting('percent', 'whole')} if a bare 12 is 12%, or fraction if a bare 0.12 is"
+        raise FuzzylangError(error(f"{table.headers[column]} holds {kinds}", table.place(column), remedy))
     notes = next((own.notes for _, own in read if own.notes), ())
-    return Column(np.concatenate([own.values for _, own in read]), notes, next(iter(by_kind), "numbers"))
+    percent = next((own.percent for _, own in read if own.percent), None)
+    return Column(np.concatenate([own.values for _, own in read]), notes, next(iter(by_kind), "numbers"), percent)
 
 
 def _of_dates(table: Table, column: int) -> Column:
@@ -101,8 +110,11 @@ def _spelled(table: Table, column: int) -> Column:
             faulty.append(index)
     if faulty:
         raise _not_a_number(table, column, faulty, mark)
-    is_percent = _unit(table, column, numerals, values) == "%" and not table.reading.percent
-    return Column(values, (percent_note(table, column, "whole"),), "percentages") if is_percent else Column(values)
+    if _unit(table, column, numerals, values) != "%":
+        return Column(values)
+    if table.reading.percent:
+        return Column(values, percent=table.reading.percent)
+    return Column(values, (percent_note(table, column, "whole"),), "percentages")
 
 
 def _truth_values(texts: set[str], numerals: Mapping[str, Numeral]) -> dict[str, float]:
@@ -168,7 +180,7 @@ def _not_a_number(table: Table, column: int, faulty: Sequence[int], mark: str) -
         remedy = f"for a column of words, list them from low to high on the variable's line: LEVELS {names}"
     elif table.matches(first):
         remedy = "another header starts here: put each table in a file of its own, and stack the files"
-    elif faulty[0] == 0 and len(cells) > 1 and table.is_file:
+    elif faulty[0] == 0 and len(cells) > 1 and table.is_file and not any(is_numeric(c[0]) for c in table.columns):
         remedy += f". If this row holds units or more of the header, add {setting('first_row', table.rows[1])}"
     return table.fault(column, faulty, complaint, remedy)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from fuzzylang.arrays import Array, Values
+from fuzzylang.data.dates import DAY_NUMBERS, are_day_numbers
 from fuzzylang.data.numbers import labels, numbers, percent_note
 from fuzzylang.data.table import Table, row_place
 from fuzzylang.diagnostics import (
@@ -81,7 +82,7 @@ def select(requests: Sequence[tuple[Table, Sequence[Variable]]]) -> Selection:
     errors: list[Diagnostic] = []
     notes = [note for table, _ in requests for note in table.notes]
     read: dict[tuple[Table, int, tuple[str, ...] | None], Array] = {}
-    located, needed, percentages = [], set(), set()
+    located, needed, percentages, chosen = [], set(), set(), {}
     for table, variables in requests:
         keys = {}
         for variable in variables:
@@ -93,7 +94,7 @@ def select(requests: Sequence[tuple[Table, Sequence[Variable]]]) -> Selection:
                     if key not in read:
                         read[key] = np.empty(0)  # So that a faulty column is read, and reported, once.
                         column = labels(table, key[1]) if words is None else numbers(table, key[1], words)
-                        read[key] = column.values
+                        read[key], chosen[key] = column.values, column.percent
                         if column.kind == "percentages":
                             percentages.add(key)
                         else:
@@ -116,12 +117,14 @@ def select(requests: Sequence[tuple[Table, Sequence[Variable]]]) -> Selection:
             )
     observations = []
     for (table, variables), keys in zip(requests, located, strict=True):
-        values_of, headers, empty, scales = {}, {}, {}, {}
+        values_of, headers, empty, scales = {}, {}, {}, dict[str, str]()
         for variable in variables:
             own = {name: keys.get((variable.name, name)) for name in references(variable.column)}
             columns = {name: read[key][kept] for name, key in own.items() if key and len(read[key])}
             if len(columns) == len(own):
                 empty[variable.name] = np.isnan(list(columns.values())).any(axis=0)
+                if given := next(filter(None, (chosen[key] for key in own.values() if key)), None):
+                    scales[variable.name] = given
                 if shares := {name: key for name, key in own.items() if key and key in percentages}:
                     fractions = columns | {name: columns[name] / 100 for name in shares}
                     scale = scales[variable.name] = variable.percent or _scale(variable, columns, fractions)
@@ -176,6 +179,8 @@ def _faults(variable: Variable, observations: Observations) -> list[Diagnostic]:
     remedy = f"correct the data, widen the range at {variable.span} to {wider}, or add CLAMP to use its nearest end"
     if observations.percent.get(variable.name) == "whole":
         remedy += f". If 12% should be 0.12, add {setting('percent', 'fraction')}"
+    if 1800 <= low <= high <= 2200 and are_day_numbers(values):
+        remedy = f"these look like a spreadsheet's day numbers: {DAY_NUMBERS}"
     complaint = f"is outside its range [{number(low, 15)}, {number(high, 15)}]"
     return observations.fault(variable.name, (values < low) | (values > high), complaint, remedy)
 

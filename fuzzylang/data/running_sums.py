@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from fuzzylang.data.cells import is_numeric, numeral
 from fuzzylang.data.numbers import plain
 
 _NESTING = 40  # A subtotal may reach back over so many others.
+_LONGEST_GROUP = 1000  # Of those whose subtotals have no word to mark them.
 
 
 @dataclass(frozen=True)
@@ -75,11 +77,34 @@ class RunningSums:
             is_one_sided=np.any(np.abs(sums) > sizes / 2, axis=1),
         )
 
+    def subtotals(self) -> list[int]:
+        """The rows that part the whole table into groups, each with its sum below it, or each with its sum above."""
+        last = len(self._values) - 1
+        for mark, foot in product((0, 1), (0, 1)):  # A grand total may follow.
+            values = np.nan_to_num(self._values[: last + 1 - foot, mark])
+            if rows := _closing_rows(values) or [last - foot - row for row in _closing_rows(values[::-1])]:
+                return rows
+        return []
+
     def columns_that_show(self, statistic: Any, row: int) -> Values:
         """By column, whether the row has this statistic of the rows above it."""
         above, own = self._values[:row][self._is_data[:row]], self._values[row]
         expected = statistic(above, axis=0) if len(above) >= 3 else np.nan
         return np.any(np.abs(own - expected) <= 0.501 * _last_digit(own), axis=0)
+
+
+def _closing_rows(values: Array) -> list[int]:
+    rows, start = list[int](), 0
+    while start < len(values):
+        group = values[start : start + _LONGEST_GROUP]
+        closes = np.isclose(np.cumsum(group, axis=0)[:-1], group[1:], 1e-9, 0).all(axis=1) & group[1:].any(axis=1)
+        if not closes.any():
+            return []
+        rows.append(start + 1 + int(closes.argmax()))
+        start = rows[-1] + 1
+    # Replicated designs, repeated rows and small counts fall into such groups by chance.
+    is_telling = len(values) > 2.5 * len(rows) and len(np.unique(values[rows], axis=0)) > 1
+    return rows if is_telling and np.abs(values[rows]).max() >= 10 else []
 
 
 def _readings(cells: Sequence[Any], decimal: str | None) -> Array:

@@ -75,7 +75,8 @@ def _verdicts(table: Table, summing: set[int]) -> dict[int, Verdict]:
     foot = size - 1  # The last row that has figures and an ordinary label.
     while foot > max(size - _FOOT, 0) and (foot in labels or not any(is_numeric(c[foot]) for c in table.columns)):
         foot -= 1
-    order = sorted({0, *range(max(foot - 1, 0), size), *labels, *summing})
+    subtotals = set(sums.subtotals())
+    order = sorted({0, *range(max(foot - 1, 0), size), *labels, *summing, *subtotals})
     for i in order:
         label, is_at_end = labels.get(i), i == 0 or i >= foot
         if i not in summing:
@@ -93,6 +94,8 @@ def _verdicts(table: Table, summing: set[int]) -> dict[int, Verdict]:
                 verdicts[i] = _of_statistic(found, max(found.is_mean, key=np.sum), i > foot)
             elif i > foot:
                 verdicts[i] = _of_statistic(found, sums.columns_that_show(_STATISTICS[label.kind], i), i > foot)
+        if i in subtotals and verdicts.get(i, "data") == "data":
+            verdicts[i] = "doubtful"
         if verdicts.get(i, "data") == "data":
             verdicts.pop(i, None)
         else:
@@ -151,6 +154,7 @@ def _of_unnamed(found: Agreement, lacks_label: bool, is_at_end: bool) -> Verdict
         return "total"
     is_suspect = (is_whole & (columns >= 2) & (lacks_label | (rows >= 3))) | (is_whole & (rows >= 4))
     is_suspect |= ((columns >= 2) & (rows >= 4)) | (rows >= (4 if lacks_label else 8))
+    is_suspect |= lacks_label & is_at_end & np.any(telling & found.is_rich, axis=1)
     is_average = found.is_mean[0].sum() == found.figures and found.addends[0].max() >= 4
     is_marked = (found.is_finer and found.figures > 1) or (lacks_label and (found.figures > 1 or found.is_finer))
     return "doubtful" if is_suspect.any() or (is_at_end and is_average and is_marked) else "data"
