@@ -31,6 +31,11 @@ class Recipe:
     tolerance: float = 1e-9  # Of the range, which is 10.
     # Round values make corners coincide and put rows on them. They would also sit on an operator's jump.
     ties: bool = True
+    everywhere: bool = False  # Only what other formats have too.
+    conclusions: tuple = ("",)  # Hedges for them, taken in turn.
+    shift: int = 0  # How far the output's range and corners move to the left.
+    # Further outputs, since a kernel takes longer to compile than to try. They share this one's inputs and ties.
+    others: tuple = ()
 
 
 @dataclass
@@ -45,13 +50,16 @@ class RandomModel:
         for name in ("a", "b"):
             lines.append(f"INPUT {name} IN [0, 10] {recipe.input_options}")
             lines += [f"TERM t{k} = {self.shape(recipe.input_shapes)}" for k in range(3)]
-        for name, reads in [("y", "ab"), ("z", "aby")][: 1 + recipe.chained]:
-            lines.append(f"OUTPUT {name} IN [0, 10] {recipe.output_options}")
+        outputs = [("y", "ab", recipe), ("z", "aby", recipe)][: 1 + recipe.chained]
+        outputs += [(f"y{k}", "ab", other) for k, other in enumerate(recipe.others)]
+        self.tolerances = np.array([10 * own.tolerance for _, _, own in outputs])
+        for name, reads, recipe in outputs:
+            lines.append(f"OUTPUT {name} IN [{-recipe.shift}, {10 - recipe.shift}] {recipe.output_options}")
             kinds = [kind for kind in recipe.output_shapes if kind != "singleton"]  # That is a Sugeno term.
             for k in range(recipe.terms):
-                value = self.shape(kinds) if kinds else self.sugeno_term()
+                value = self.shape(kinds, recipe.shift) if kinds else self.sugeno_term(k)
                 lines.append(f"TERM t{k} = {value}")
-            lines += [self.rule(name, k % recipe.terms, reads) for k in range(recipe.rules)]
+            lines += [self.rule(recipe, name, k, reads) for k in range(recipe.rules)]
             lines += self.last_rules(name) if recipe.phrases else []
             lines.append(f"LIKELIHOOD {name} ~ {recipe.likelihood}")
         self.text = "\n".join(lines + [f"PRIOR {', '.join(slot)} ~ uniform(-3, 13)" for slot in self.slots])
@@ -61,31 +69,43 @@ class RandomModel:
         self.slots.append(slot)
         return list(slot)
 
-    def shape(self, kinds):
+    def shape(self, kinds, shift=0):
         kind = kinds[(len(self.slots) + self.seed) % len(kinds)]
         names = self.parameters(shapes.roles(kind, 8).values())
+        if shift:
+            names = [f"{name} - {shift}" if role == shapes.CORNER else name for name, role in self.slots[-1].items()]
         if kind == "points":
             names = [f"({x}, {degree})" for x, degree in zip(names[::2], names[1::2], strict=True)]
         return f"{kind}({', '.join(names)})"
 
-    def sugeno_term(self):
+    def sugeno_term(self, k):
         p, q = self.parameters([shapes.CENTRE] * 2)
         if self.recipe.phrases:  # No arithmetic may read b.
             return f"{p} * a + {q}"
         forms = [f"{p} + {q}", f"{p} * a - b / (20 + {q})", f"-{p}^2 + max(a, b, {q}) * sqrt(abs(b - a))"]
-        return self.rng.choice([*forms, f"log(1 + a) * {p} - (exp(-b) - min({q}, 2^-a))"])
+        forms += [
+            f"log(1 + a) * {p} - (exp(-b) - min({q}, 2^-a))",
+            f"sin(a * {p}) + cos(b) * tan(a / 9) + asin(a / 11) * acos(b / 11) - atan({q} - b) * atan2(a - 5, b - {q})",
+            f"sinh(a / 5) * cosh(b / 5) + tanh(a - {p}) + asinh(b - {q}) * acosh(1 + a) - atanh(b / 11)",
+            f"floor(a - {p}) + sign(b - {q}) * fmod(a - 5, 1 + {p})",
+        ]
+        return forms[(k + self.recipe.terms + self.seed) % len(forms)]
+
+    def hedge(self):
+        steep = [] if self.recipe.ties else ["SOMEWHAT", "SELDOM"]  # At 0, they magnify rounding.
+        own = [] if self.recipe.everywhere else ["EXTREMELY", "POWER(1.5)", "SCALED(0.7)"]
+        return self.rng.choice(["VERY", "INDEED", *steep, *own])
 
     def condition(self, reads, depth):
         if depth == 0 or self.rng.random() < 0.3:
-            hedge = self.rng.choice(
-                ["", "", "", "NOT", "VERY", "EXTREMELY", "NOT VERY", "SOMEWHAT" * (not self.recipe.ties)]
-            )
+            hedge = self.rng.choice(["", "", "", "NOT", self.hedge(), self.hedge(), f"NOT {self.hedge()}"])
             name = self.rng.choice(reads)
             if self.recipe.phrases and name in "ab" and self.rng.random() < 0.6:
                 return self.phrase(name, hedge)
             return f"{name} IS {hedge} t{self.rng.randrange(3)}"
         parts = [self.condition(reads, depth - 1) for _ in range(self.rng.choice([2, 2, 3]))]
-        return f"{self.rng.choice(['', '', 'NOT '])}({self.rng.choice([' AND ', ' OR ']).join(parts)})"
+        around = self.rng.choice(["", "", "NOT", "" if self.recipe.everywhere else self.hedge()])
+        return f"{around} ({self.rng.choice([' AND ', ' OR ']).join(parts)})"
 
     def phrase(self, name, hedge):
         kind = [*shapes.PHRASES, "one of"][next(self.turns) % 8]
@@ -103,11 +123,11 @@ class RandomModel:
             f"OTHERWISE {output} IS {conclusions[1]} WITH ?",
         ]
 
-    def rule(self, output, term, reads):
-        recipe, pick = self.recipe, self.rng.choice
+    def rule(self, recipe, output, k, reads):
+        pick, term = self.rng.choice, f"{recipe.conclusions[k % len(recipe.conclusions)]} t{k % recipe.terms}"
         uses = f"USE {pick(recipe.ands)} FOR AND\nUSE {pick(recipe.ors)} FOR OR\nUSE {pick(recipe.thens)} FOR THEN\n"
         maybe, weight = pick(["", "", "", "MAYBE "]), pick(["", "", " WITH 0.5", " WITH ?"])
-        return f"{uses}{maybe}IF {self.condition(reads, 2)} THEN {output} IS t{term}{weight}"
+        return f"{uses}{maybe}IF {self.condition(reads, 2)} THEN {output} IS {term}{weight}"
 
     def theta(self, kernel, rng):
         values = dict(

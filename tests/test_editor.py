@@ -20,7 +20,8 @@ INPUT grade LEVELS poor, good
 OUTPUT loss IN [0, 100] TERMS LO, MED, HI
 """
 RULES = 'INCLUDE "shared é.fbl"\r\nif "air 🌡" is cool and grade is good then loss is MED\r\n'
-AFTER_IS = ["NOT", "VERY", "SOMEWHAT", "EXTREMELY", "ABOUT", "BETWEEN", "ONE OF", "MISSING"]
+HEDGES = ["NOT", "VERY", "SOMEWHAT", "EXTREMELY", "INDEED", "SELDOM"]
+AFTER_IS = [*HEDGES, "ABOUT", "BETWEEN", "ONE OF", "MISSING"]
 
 
 class Editor:
@@ -114,7 +115,7 @@ def test_an_unsaved_mistake_in_an_included_file(editor, rules):
         ('R1: IF "air 🌡" IS NOT "ve', ["cool", '"very hot"', *AFTER_IS]),
         ("IF (GRADE is ", ["poor", "good", *AFTER_IS]),
         ("IF grade IS poor THEN  # why\n    ", ["loss"]),
-        ("IF grade IS poor THEN loss IS M", ["LO", "MED", "HI"]),
+        ("IF grade IS poor THEN loss IS M", ["LO", "MED", "HI", *HEDGES]),
         ("IF grade ", ["IS"]),
         ("IF grade IS ONE OF (poor, ", ["poor", "good"]),
         ("IF grade IS ABOUT good ", ["WITHIN", "AND", "OR", "THEN"]),
@@ -122,7 +123,7 @@ def test_an_unsaved_mistake_in_an_included_file(editor, rules):
         ("IF grade IS BETWEEN poor AND good AND ", ['"air 🌡"', "grade", "loss"]),
         ("IF grade >= good AND grade ", ["IS"]),
         ("last: OTHERWISE ", ["loss"]),
-        ("ELSE loss IS ", ["LO", "MED", "HI"]),
+        ("ELSE loss IS ", ["LO", "MED", "HI", *HEDGES]),
         ("TERM mild OF ", ['"air 🌡"', "grade", "loss"]),
         ("# IF grade IS ", []),
     ],

@@ -1,12 +1,12 @@
 """What a rule says of one variable. A phrase such as x > 4, or a plain conclusion, becomes a term with no name."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from fuzzylang.checking.context import Context, find, refuse
 from fuzzylang.checking.terms import conclusion_value, phrase_shape
-from fuzzylang.diagnostics import listing, suggest
-from fuzzylang.model import limits
+from fuzzylang.diagnostics import Span, listing, suggest
+from fuzzylang.model import hedges, limits
 from fuzzylang.model.expressions import Expr, references
 from fuzzylang.model.parts import Condition, Hedge, Is, Join, Output, Term, Variable
 from fuzzylang.model.shapes import MISSING, Shape
@@ -54,8 +54,7 @@ class Vocabulary:
             _require_order(variable, node)
             shape = phrase_shape(self.context, node, variable, self._prefix(label, variable))
             result = self._unnamed(variable, Term(wording(node), shape, node.span), label)
-        if len(node.hedges) > 10:
-            raise refuse("this clause has more than 10 hedges", node.span, "narrow the term instead")
+        check_hedges(node.hedges, node.span)
         is_missing = result == self._fixed.get((variable.name, MISSING))
         for hedge in reversed(node.hedges):
             result = Hedge(hedge, result)
@@ -67,6 +66,8 @@ class Vocabulary:
     def conclusion(self, node: tree.Clause, label: str) -> Is:
         output = self._variable(node.variable, concluding=True)
         assert isinstance(output, Output)
+        if isinstance(node, tree.Comparison) and node.hedges:
+            return self._hedged(output, node)
         if isinstance(node, tree.Comparison):
             if (
                 _term(output, node.term)
@@ -81,11 +82,27 @@ class Vocabulary:
             remedy = f"name one of them: {listing((term.name for term in output.terms), 'or')}"
             kind = "CATEGORIES" if output.unordered else "shapes"
             raise refuse(f"the terms of {output.name} are {kind}, so a rule cannot give it a value", place, remedy)
-        if output.step or output.grid or output.defuzzifier != "centroid":
+        if output.step or output.grid or output.defuzzifier not in ("centroid", "weighted_sum"):
             message = f"{'STEP' if output.step else 'DEFUZZIFY'} needs terms that are shapes, and this is a plain value"
             raise refuse(message, place, f"remove it from {output.name}, which is then the weighted average")
         value = conclusion_value(self.context, node.values[0], output, self._prefix(label, output))
         return self._unnamed(output, Term(wording(node), value, node.span), label)
+
+    def _hedged(self, output: Output, node: tree.Comparison) -> Is:
+        """The term's shape under the hedges, as a term of its own."""
+        base, words = output.term(self._named(output, node.term).term), " ".join(node.hedges).upper()
+        check_hedges(node.hedges, node.span)
+        if not output.is_fuzzy_set or not isinstance(base.value, Shape):
+            message = f"{words} alters a shape, and each rule gives {output.name} one value"
+            remedy = f"to alter the rule's strength, put it before the condition: IF {node.hedges[-1].upper()} (...)"
+            raise refuse(message, node.span, remedy)
+        shape, added = replace(base.value, hedges=node.hedges), self._added.setdefault(output.name, {})
+        name = next((t.name for t in added.values() if (t.base, t.value) == (base.name, shape)), None)
+        if name is None:
+            self.context.count_towards_limit("terms", limits.TERMS, node.span)
+            name = numbered(f"{words} {base.name}", {*added, *(term.name for term in output.terms)})
+            added[name] = Term(name, shape, node.span, anonymous=True, base=base.name)
+        return Is(output.name, name)
 
     def _variable(self, written: tree.Name, concluding: bool) -> Variable:
         name = find(written, self.variables)
@@ -137,6 +154,15 @@ class Vocabulary:
         if is_shared:
             self._fixed[variable.name, term.value] = Is(variable.name, name)
         return Is(variable.name, name)
+
+
+def check_hedges(given: Sequence[str], span: Span) -> None:
+    if len(given) > 10:
+        raise refuse("this clause has more than 10 hedges", span, "narrow the term instead")
+    for word, numbers in map(hedges.parts, given):
+        most = 1 if word == "scaled" else 100
+        if any(not 0 <= number <= most for number in numbers):
+            raise refuse(f"{word.upper()} takes a number from 0 to {most}", span, "write one in that range")
 
 
 def _term(variable: Variable, written: tree.Name) -> str | None:

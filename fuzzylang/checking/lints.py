@@ -2,10 +2,14 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterator
+from itertools import pairwise
+from math import inf
 
 from fuzzylang.diagnostics import Diagnostic, listing, warning
-from fuzzylang.model.expressions import references
-from fuzzylang.model.parts import Condition, Hedge, Is, Model, Otherwise, Rule
+from fuzzylang.model.expressions import Expr, references
+from fuzzylang.model.intervals import bounds
+from fuzzylang.model.parts import Condition, Hedge, Is, Model, Otherwise, Output, Rule
+from fuzzylang.model.shapes import Shape, outline
 from fuzzylang.model.usage import essential, term_expressions, used_terms
 from fuzzylang.syntax.quoting import quoted
 
@@ -13,6 +17,7 @@ from fuzzylang.syntax.quoting import quoted
 def lints(model: Model) -> Iterator[Diagnostic]:
     yield from _unused_terms(model)
     yield from _unused_priors(model)
+    yield from terms_of_no_width(model)
     yield from _overlapping_rules(model)
     yield from _doubtful_likelihoods(model)
 
@@ -42,6 +47,29 @@ def _unused_terms(model: Model) -> Iterator[Diagnostic]:
     if found:
         remedy = "this changes no result; if a rule is missing, add it"
         yield warning(f"no rule uses {', or '.join(list(found)[:12])}", next(iter(found.values())), remedy)
+
+
+def terms_of_no_width(model: Model) -> Iterator[Diagnostic]:
+    """Warn of concluded shapes that have no area, because their rules then count for nothing."""
+    for output in (output for output in model.predicted if output.is_fuzzy_set):
+        concluded = {output.term(name).base or name for name in {name for _, name in model.rules_for(output)}}
+        if empty := [term for term in output.terms if term.name in concluded and _has_no_width(term.value, output)]:
+            names, has = listing((term.name for term in empty), "and"), "have" if empty[1:] else "has"
+            fate = "count only on a point of its grid" if output.grid or output.step else "count for nothing"
+            message = f"{names} {has} no width within the range of {output.name}, and such terms {fate}"
+            remedy = f"give each some width, or for exact values write all of {output.name}'s terms as singleton(value)"
+            yield warning(message, empty[0].span, remedy)
+
+
+def _has_no_width(shape: Shape | Expr, output: Output) -> bool:
+    assert isinstance(shape, Shape) and output.range
+    low, high = output.range
+    if shape.kind in ("pi_shape", "semi_ellipse"):
+        shape = Shape("rectangle", (shape.arguments[0], shape.arguments[-1]))
+    if not (corners := outline(shape)):
+        return False
+    sides = pairwise([(-inf, corners[0][1]), *corners, (inf, corners[-1][1])])
+    return all(a == b or y == z == 0 or bounds(b, {})[1] <= low or bounds(a, {})[0] >= high for (a, y), (b, z) in sides)
 
 
 def _unused_priors(model: Model) -> Iterator[Diagnostic]:

@@ -38,6 +38,8 @@ def _truth(condition: Condition, absent: Variable) -> bool | None:
         return absent.term(condition.term).value == MISSING if condition.variable == absent.name else None
     if isinstance(condition, Hedge):
         inner = _truth(condition.operand, absent)
+        if inner and condition.kind.startswith("scaled"):
+            return None
         return inner if inner is None or condition.kind != "not" else not inner
     parts, decisive = [_truth(operand, absent) for operand in condition.operands], condition.connective == "or"
     return decisive if decisive in parts else None if None in parts else not decisive

@@ -12,7 +12,7 @@ from fuzzylang.diagnostics.wording import with_article
 from fuzzylang.model.distributions import Prior
 from fuzzylang.model.expressions import Ref, references
 from fuzzylang.model.families import CLASSES, SCALE, SHAPE
-from fuzzylang.model.parts import DEFAULT_NORMS, Condition, Likelihood, Output, Variable, clauses
+from fuzzylang.model.parts import DEFAULT_NORMS, Condition, Hedge, Join, Likelihood, Output, Variable, clauses
 from fuzzylang.model.shapes import CRISP, Shape
 from fuzzylang.syntax import tree
 
@@ -90,9 +90,18 @@ def _with_censoring(
         if not is_crisp or (isinstance(shape, Shape) and any(references(*shape.arguments))):
             message = f"a row is censored or it is not, but {clause.variable} IS {clause.term} is fuzzy or learned"
             raise refuse(message, modifier.condition.span, "use LEVELS or a plain comparison, as in failed IS no")
+    if _is_scaled(condition):
+        message = "a row is censored or it is not, but SCALED makes this condition fuzzy"
+        raise refuse(message, modifier.condition.span, "remove that hedge")
     if modifier.keyword == "RIGHT CENSORED":
         return replace(law, right_censored=condition)
     return replace(law, left_censored=condition)
+
+
+def _is_scaled(condition: Condition) -> bool:
+    if isinstance(condition, Hedge):
+        return condition.kind.startswith("scaled") or _is_scaled(condition.operand)
+    return isinstance(condition, Join) and any(map(_is_scaled, condition.operands))
 
 
 def _with_groups(

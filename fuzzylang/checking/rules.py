@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from fuzzylang.checking.clauses import Vocabulary
+from fuzzylang.checking.clauses import Vocabulary, check_hedges
 from fuzzylang.checking.context import Context, refuse
 from fuzzylang.checking.values import Slot, require_within, value
 from fuzzylang.diagnostics import FuzzylangError, Span, collecting, error, listing, suggest
@@ -117,8 +117,10 @@ def checked_condition(
 ) -> Condition:
     if isinstance(node, tree.Logic):
         operands = tuple(checked_condition(vocabulary, operand, label, operators) for operand in node.operands)
-        if node.operator == "not":
-            return Hedge("not", operands[0])
+        if node.is_hedge:
+            with collecting(vocabulary.context.errors):
+                check_hedges((node.operator,), node.span)
+            return Hedge(node.operator, operands[0])
         return Join(node.operator, operators[node.operator], operands)
     for _ in node.values if isinstance(node, tree.Phrase) and node.kind == "one of" else [node]:
         vocabulary.context.count_towards_limit("clauses in its rules", limits.CLAUSES, node.span)

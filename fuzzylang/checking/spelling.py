@@ -30,7 +30,7 @@ def spelt_term(term: Term) -> str:
     parts = list(map(spelt, term.value.arguments))
     if term.value.kind == "points":
         parts = [f"({x}, {degree})" for x, degree in zip(parts[::2], parts[1::2], strict=True)]
-    return f"{term.value.kind}({', '.join(parts)})"
+    return "".join(f"{hedge.upper()} " for hedge in term.value.hedges) + f"{term.value.kind}({', '.join(parts)})"
 
 
 def _spelt_condition(condition: Condition) -> str:

@@ -9,7 +9,7 @@ from fuzzylang.checking.context import Context, find, refuse
 from fuzzylang.diagnostics import collecting, count, number, suggest
 from fuzzylang.model import limits
 from fuzzylang.model.distributions import DISTRIBUTIONS, Prior
-from fuzzylang.model.expressions import FUNCTIONS, Apply, Expr, Ref
+from fuzzylang.model.expressions import FUNCTIONS, TRIGONOMETRIC, Apply, Expr, Ref
 from fuzzylang.model.intervals import Interval, bounds
 from fuzzylang.model.shapes import SHAPES
 from fuzzylang.syntax import tree
@@ -27,6 +27,8 @@ _ARITHMETIC: dict[str, Callable[..., float]] = {
     "abs": abs,
     "min": min,
     "max": max,
+    "sign": lambda x: (x > 0) - (x < 0),
+    **{name: getattr(math, name) for name in (*TRIGONOMETRIC, "floor", "fmod")},
 }
 
 
@@ -58,7 +60,7 @@ def value(context: Context, node: tree.Expression, slot: Slot) -> Expr:
         case tree.Call() if node.function.word in FUNCTIONS and not node.truncation:
             least, most = FUNCTIONS[node.function.word]
             if not least <= len(node.arguments) <= most:
-                wanted = "one number" if most == 1 else f"{least} to {most} numbers"
+                wanted = {1: "one number", 2: "two numbers"}.get(most, f"{least} to {most} numbers")
                 message = f"{node.function.word} takes {wanted}, not {len(node.arguments)}"
                 raise refuse(message, node.span, "write decimals with a point, not a comma")
             return _fold(node.function.word, _operands(context, node.arguments, slot), node)
@@ -66,7 +68,7 @@ def value(context: Context, node: tree.Expression, slot: Slot) -> Expr:
             return context.add_parameter(_fresh(context, slot.name), prior(context, node), node.span, slot.role)
         case tree.Call() if node.function.word not in (*DISTRIBUTIONS, *FUNCTIONS, *SHAPES):
             known = [*FUNCTIONS, *(DISTRIBUTIONS if slot.name else ())]
-            remedy = suggest({"ln": "log"}.get(node.function.word, node.function.text), known, "you can use", most=20)
+            remedy = suggest({"ln": "log"}.get(node.function.word, node.function.text), known, "you can use", most=40)
             raise refuse(f"there is no function {node.function.text}", node.function.span, remedy)
     raise refuse(f"this cannot stand in {slot.what}", node.span, "write a number here")
 

@@ -7,12 +7,12 @@ from fuzzylang.checking.context import Context, refuse
 from fuzzylang.checking.term_families import checked_marks, listed_terms
 from fuzzylang.checking.terms import term
 from fuzzylang.checking.values import Slot, constant, interval, value
-from fuzzylang.diagnostics import collecting, error, number, suggest
+from fuzzylang.diagnostics import collecting, error, listing, number, suggest
 from fuzzylang.model import limits
 from fuzzylang.model.distributions import Prior
 from fuzzylang.model.expressions import Ref
-from fuzzylang.model.parts import DEFUZZIFIERS, S_NORMS, Output, Rule, Term, Variable
-from fuzzylang.model.shapes import Shape
+from fuzzylang.model.parts import DEFUZZIFIERS, S_NORMS, WEIGHTED, Output, Rule, Term, Variable
+from fuzzylang.model.shapes import MONOTONE, Shape
 from fuzzylang.syntax import tree
 
 _FOR_OUTPUTS = ("DEFAULT", "AGGREGATE", "DEFUZZIFY")
@@ -151,7 +151,9 @@ def _with_inference(context: Context, output: Output, options: dict[str, tree.Op
         raise refuse(message, constants[0].span, "make all of them shapes, or none")
     if output.is_mamdani and output.range is None:
         raise refuse(f"{output.name} needs a range, because its terms are shapes", output.span, "add IN [0, 10]")
-    output = replace(output, aggregation="max" if output.is_mamdani else "sum")
+    if "DEFUZZIFY" in options:
+        output = _with_defuzzifier(context, output, _expression(options["DEFUZZIFY"]))
+    output = replace(output, aggregation="max" if output.is_fuzzy_set else "sum")
     if "AGGREGATE" in options:
         node = _expression(options["AGGREGATE"])
         if not isinstance(node, tree.Name) or node.word not in (*S_NORMS, "sum"):
@@ -159,20 +161,37 @@ def _with_inference(context: Context, output: Output, options: dict[str, tree.Op
             raise refuse(f"rules cannot be aggregated by {node.span.text}", node.span, remedy)
         output = replace(output, aggregation=node.word)
     for keyword in ("DEFUZZIFY", "STEP"):
-        if keyword in options and constants:
+        if keyword in options and constants and (keyword, output.defuzzifier) != ("DEFUZZIFY", "weighted_sum"):
             message = f"{keyword} needs terms that are shapes, and those of {output.name} are plain values"
             raise refuse(message, options[keyword].span, "remove it: the output is their weighted average")
-    if "DEFUZZIFY" in options:
-        output = _with_defuzzifier(context, output, _expression(options["DEFUZZIFY"]))
+    if output.is_tsukamoto:
+        _require_monotone(output, options)
     if "DEFAULT" in options:
         unknown = Prior("uniform", output.range) if output.range else None
         slot = Slot("the DEFAULT", f"{output.name}.default", "default", unknown)
         return replace(output, default=value(context, _expression(options["DEFAULT"]), slot))
-    return replace(output, default=sum(output.range) / 2 if output.range and not output.unordered else 0.0)
+    if not output.range or output.unordered or output.defuzzifier == "weighted_sum":
+        return output
+    return replace(output, default=sum(output.range) / 2)
+
+
+def _require_monotone(output: Output, options: dict[str, tree.Option]) -> None:
+    if "STEP" in options:
+        raise refuse(f"STEP does not apply under {output.defuzzifier}", options["STEP"].span, "remove it")
+    for made in output.terms:
+        if isinstance(made.value, Shape) and (made.value.kind not in MONOTONE or _is_level(made.value)):
+            message = f"under {output.defuzzifier} a shape must only rise or only fall, and {made.name} does not"
+            raise refuse(message, made.span, f"use {listing(MONOTONE, 'or')}")
+
+
+def _is_level(shape: Shape) -> bool:
+    return shape.kind == "sigmoid" and shape.arguments[1] == 0
 
 
 def with_last_resort(output: Output, rules: Sequence[Rule]) -> Output:
     """For an output with neither a range nor a DEFAULT. Only an OTHERWISE can then give every row a value."""
+    if output.defuzzifier == "weighted_sum":  # The sum of nothing is 0.
+        return output
     for rule in rules:
         if rule.is_otherwise and not rule.factors and rule.consequents[0].variable == output.name:
             value = output.term(rule.consequents[0].term).value
@@ -184,7 +203,7 @@ def with_last_resort(output: Output, rules: Sequence[Rule]) -> Output:
 
 
 def _with_defuzzifier(context: Context, output: Output, node: tree.Expression) -> Output:
-    if isinstance(node, tree.Name) and node.word in DEFUZZIFIERS:
+    if isinstance(node, tree.Name) and node.word in (*DEFUZZIFIERS, *WEIGHTED):
         return replace(output, defuzzifier=node.word)
     if isinstance(node, tree.Call) and node.function.word == "centroid" and len(node.arguments) == 1:
         points = constant(context, node.arguments[0], "a grid")
@@ -192,5 +211,5 @@ def _with_defuzzifier(context: Context, output: Output, node: tree.Expression) -
             message = f"a grid has a whole number of points, from 2 to {limits.GRID:,}"
             raise refuse(message, node.arguments[0].span, "MATLAB uses 101")
         return replace(output, grid=int(points))
-    remedy = suggest(node.span.text, (*DEFUZZIFIERS, "centroid(101)"), "the choices are")
+    remedy = suggest(node.span.text, (*DEFUZZIFIERS, *WEIGHTED, "centroid(101)"), "the choices are", most=20)
     raise refuse(f"there is no way to defuzzify called {node.span.text}", node.span, remedy)

@@ -50,7 +50,7 @@ def posterior_checks(fit: Fit) -> Iterator[Diagnostic]:
 
 
 def _outside_range(output: Output, predicted: Array) -> Iterator[Diagnostic]:
-    if output.range and not output.is_mamdani:
+    if output.range and not output.is_fuzzy_set:
         slack = 1e-9 * (output.range[1] - output.range[0])
         if rows := int(((predicted < output.range[0] - slack) | (predicted > output.range[1] + slack)).sum()):
             message = f"the best fit puts {output.name} outside its range on {count(rows, 'row')}"

@@ -143,7 +143,7 @@ def _out_of_reach(case: Case, theta: Mapping[str, Array]) -> Iterator[Diagnostic
         y = case.observations.values[output.name][case.is_measured(output)]
         reach = typical = output_bounds(output, known)
         learned = any(references(*term_expressions(output.terms)))
-        if output.is_mamdani:
+        if output.is_fuzzy_set:
             # Learned terms can shrink into an end of the range, but are then too small to outweigh the others.
             reach, typical = _reach(output, theta, 0.25), _reach(output, theta, 0.5)
         # A skewed family scatters far beyond its mean, so only a centre that is out of reach is a sign.
@@ -152,7 +152,7 @@ def _out_of_reach(case: Case, theta: Mapping[str, Array]) -> Iterator[Diagnostic
         beyond = int(((y < reach[0]) | (y > reach[1])).sum())
         outside = output.range is not None and bool(((y < output.range[0]) | (y > output.range[1])).any())
         if beyond > 0.05 * len(y) or (beyond and (outside or not learned)):
-            can = "can hardly" if learned and output.is_mamdani else "can never"
+            can = "can hardly" if learned and output.is_fuzzy_set else "can never"
             message = (
                 f"{beyond:,} of {count(len(y), 'observed value')} of {output.name} lie outside "
                 f"{' to '.join(numbers_apart(reach, 4))}, which the rules {can} leave"
@@ -182,5 +182,5 @@ def _wider(output: Output, reach: Interval, y: Array) -> str:
     scale = (wanted[1] - wanted[0]) / (reach[1] - reach[0])
     low, high = rounded_outward(*(wanted[0] + (end - reach[0]) * scale for end in output.range))
     terms = "" if output.low_to_high else ", and move the outer terms with it"
-    cause = "a centroid stops short of its range's ends, so " if output.is_mamdani else ""
+    cause = "a centroid stops short of its range's ends, so " if output.is_fuzzy_set else ""
     return f"{cause}widen the range to [{number(low, 12)}, {number(high, 12)}]{terms}"

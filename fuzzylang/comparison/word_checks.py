@@ -30,6 +30,7 @@ _UNIMODAL = (
     "pi_shape",
     "cosine",
     "spike",
+    "semi_ellipse",
 )
 
 

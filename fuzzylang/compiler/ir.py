@@ -111,6 +111,7 @@ class Defuzzify(Node):
     range: tuple[float, float]
     step: float = 0.0
     grid: int = 0
+    hedges: tuple[tuple[str, ...], ...] = ()  # Of each term, if any has some.
     # Set by `passes.centroids`: the quickest exact way, if any, and the way that always works.
     shortcut: str = ""
     route: str = ""

@@ -1,16 +1,17 @@
 """From a checked model to its graph. This is the one place where the compiler fires rules."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 
 from fuzzylang.compiler import ir
 from fuzzylang.compiler.ir import ONE, ZERO, Graph, Node, apply, norm
 from fuzzylang.compiler.outcomes import Outcome, log_likelihood
+from fuzzylang.model import hedges
 from fuzzylang.model.expressions import Apply, Expr, Ref
 from fuzzylang.model.parts import Condition, Hedge, Is, Likelihood, Model, Otherwise, Output, Rule, Variable
-from fuzzylang.model.shapes import CRISP, MISSING, Shape, plain
+from fuzzylang.model.shapes import CRISP, FULL_STRENGTH, MISSING, Shape, outline, plain
 from fuzzylang.model.usage import evaluation_order, required_orderings
 
 _OPERATORS = {"^": "power", "min": "least", "max": "most", "abs": "fabs"}
@@ -102,7 +103,7 @@ class Lowering:
         if isinstance(condition, Is):
             return self._degrees[condition]
         if isinstance(condition, Hedge):
-            return ir.Norm(f"hedge_{condition.kind}", operands=(self.truth(condition.operand),))
+            return _hedged(condition.kind, self.truth(condition.operand))
         kind = "t" if condition.connective == "and" else "s"
         return norm(f"{kind}_{condition.norm}", *map(self.truth, condition.operands))
 
@@ -129,7 +130,12 @@ class Lowering:
             value, greatest = _strongest(strengths)
             self._covered[output.name] = apply("if_positive", greatest, 1, 0)
         else:
-            inferred, weight = self._mamdani(output, conclusions) if output.is_mamdani else self._sugeno(output, totals)
+            if output.is_fuzzy_set:
+                inferred, weight = self._mamdani(output, conclusions)
+            elif output.is_tsukamoto and output.aggregation == "sum":  # Each rule has a value of its own.
+                inferred, weight = self._weighted(output, [(c.term, c.strength) for c in conclusions])
+            else:
+                inferred, weight = self._weighted(output, totals.items())
             value = apply("if_positive", weight, inferred, self.value(output.default))
             self._covered[output.name] = apply("if_positive", weight, 1, 0)
         self._values[output.name] = _clamped(output, value)
@@ -151,17 +157,22 @@ class Lowering:
         left, right = cell * step + low, apply("if_positive", -cell + last, (cell + 1) * step + low, high)
         return apply("between", at(left), at(right), apply("clamp", (x - left) / (right - left), 0, 1))
 
-    def _sugeno(self, output: Output, totals: dict[str, Node]) -> tuple[Node, Node]:
-        """The weighted average, and a number that is above 0 where it exists."""
+    def _weighted(self, output: Output, strengths: Iterable[tuple[str, Node]]) -> tuple[Node, Node]:
+        """The weighted average or sum of the terms' values, and a number that is above 0 where it exists."""
         weight: Node = ZERO
         weighted: Node = ZERO
-        for term in output.terms:
-            assert not isinstance(term.value, Shape)
-            value = self.value(term.value)
-            weight += totals[term.name]
+        for name, strength in strengths:
+            term = output.term(name).value
+            if isinstance(term, Shape):
+                assert output.range
+                first, second = map(self.value, term.arguments)
+                value = _place(term.kind, strength, first, second, output.range)
+            else:
+                value = self.value(term)
+            weight += strength
             # A term whose rules are silent may have no value here, as log(x) at 0.
-            weighted += apply("share" if value.operands else "*", totals[term.name], value)
-        return weighted / weight, weight
+            weighted += apply("share" if value.operands else "*", strength, value)
+        return weighted if output.defuzzifier == "weighted_sum" else weighted / weight, weight
 
     def _mamdani(self, output: Output, conclusions: Sequence[Conclusion]) -> tuple[Node, Node]:
         """The defuzzified value, and a number that is above 0 where it exists."""
@@ -174,19 +185,53 @@ class Lowering:
             apart = 0 if output.aggregation == "max" else k  # Under max, a term's strongest rule hides the others.
             groups.setdefault((places[conclusion.term], conclusion.implication, apart), []).append(conclusion.strength)
         order = sorted(groups)
-        arguments = (self.value(argument) for shape in shapes.values() for argument in shape.arguments)
+        terms = [self._concluded_shape(output, shape) for shape in shapes.values()]
         value = ir.Defuzzify(
             tuple(ir.Activation(term, implication) for term, implication, _ in order),
-            tuple((shape.kind, len(shape.arguments)) for shape in shapes.values()),
+            tuple((kind, len(arguments)) for kind, arguments, _ in terms),
             output.aggregation,
             output.defuzzifier,
             output.range,
             output.step or 0.0,
             output.grid or 0,
-            operands=(*(norm("s_max", *groups[key]) for key in order), *arguments),
+            tuple(words for _, _, words in terms) if any(words for _, _, words in terms) else (),
+            operands=(*(norm("s_max", *groups[key]) for key in order), *(a for _, given, _ in terms for a in given)),
             label=output.name,
         )
         return value, apply("is_number", value)
+
+    def _concluded_shape(self, output: Output, shape: Shape) -> tuple[str, list[Node], tuple[str, ...]]:
+        """Its kind, arguments and hedges. A straight one under NOT stays straight, and so keeps the quick routes."""
+        if shape.hedges == ("not",) and not output.grid and not output.step:  # Those could land on a vertical edge.
+            if corners := outline(shape):
+                return "points", [n for x, y in corners for n in (self.value(x), _complement(self.value(y)))], ()
+            if shape.kind == "ramp":
+                return "ramp", [self.value(end) for end in reversed(shape.arguments)], ()
+        return shape.kind, list(map(self.value, shape.arguments)), shape.hedges
+
+
+def _complement(degree: Node) -> Node:
+    return ir.Constant(1 - degree.value) if isinstance(degree, ir.Constant) else ONE - degree
+
+
+def _hedged(hedge: str, degree: Node) -> Node:
+    word, numbers = hedges.parts(hedge)
+    return ir.Norm(f"hedge_{word}", operands=(degree, *map(ir.Constant, numbers)))
+
+
+def _place(kind: str, strength: Node, a: Node, b: Node, limits: tuple[float, float]) -> Node:
+    """Where a monotone shape with the arguments a and b reaches a strength. But for a sigmoid, it is affine in them."""
+    w = norm("t_min", strength, ONE)
+    if kind == "sigmoid":
+        end = apply("if_positive", b, limits[1], limits[0])
+        return apply("if_positive", w - FULL_STRENGTH, end, a + apply("log", w / (ONE - w)) / b)
+    if kind == "concave":
+        along = ir.Constant(2.0) - ONE / norm("s_max", w, ir.Constant(1e-200))  # Finite where the rule is silent.
+    elif kind == "arc":
+        along = ONE - apply("sqrt", ONE - w * w)
+    else:
+        along = w if kind == "ramp" else _hedged("seldom", w)
+    return b + (a - b) * along if kind == "z_shape" else a + (b - a) * along
 
 
 def _strongest(strengths: Sequence[Node]) -> tuple[Node, Node]:

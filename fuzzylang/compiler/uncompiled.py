@@ -9,6 +9,7 @@ from fuzzylang.arrays import Array, Values
 from fuzzylang.compiler.ir import Column, Constant, Membership, Node, Operation, Parameter, walk
 from fuzzylang.interpreter.norms import HEDGES, S_NORMS, T_NORMS
 from fuzzylang.interpreter.shapes import DEGREES
+from fuzzylang.model.expressions import TRIGONOMETRIC
 
 _ROWS_AT_ONCE = 8192
 _OPERATIONS: dict[str, Callable[..., Values]] = {
@@ -20,7 +21,8 @@ _OPERATIONS: dict[str, Callable[..., Values]] = {
     "least": np.minimum,
     "most": np.maximum,
     "clamp": np.clip,
-    **{name: getattr(np, name) for name in ("power", "log", "log1p", "exp", "sqrt", "fabs", "floor")},
+    **{name: getattr(np, name) for name in ("power", "log", "log1p", "exp", "sqrt", "fabs", "floor", "sign", "fmod")},
+    **{name: getattr(np, name.replace("a", "arc", 1) if name[0] == "a" else name) for name in TRIGONOMETRIC},
     **{name: getattr(special, name) for name in ("expit", "log_expit", "ndtr", "log_ndtr")},
     "log_gamma": special.gammaln,
     "log_add": np.logaddexp,

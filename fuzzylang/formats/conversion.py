@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fuzzylang.checking.checker import check
+from fuzzylang.checking.lints import terms_of_no_width
 from fuzzylang.checking.loading import Program, read_source
 from fuzzylang.checking.paths import load, require_rules
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Source, Span, error, listing, raise_errors, warning
@@ -56,13 +57,15 @@ def convert(origin: Path | Model, target: Path, learn: bool = False, matlab_grid
             raise FuzzylangError(error(f"convert cannot {verb} {given}", None, remedy))
     extension = target.suffix.lower()
     if isinstance(origin, Model) or origin.suffix.lower() == ".fbl":
-        model, notes = require_rules(origin if isinstance(origin, Model) else load(origin)), []
+        model = require_rules(origin if isinstance(origin, Model) else load(origin))
+        notes = list(terms_of_no_width(model))
         listed = with_data_from(inlined(model), model, target.parent) if extension == ".fbl" else []
     else:
         source = read_source(origin, foreign=True)
         system = READERS[origin.suffix.lower()](source)
         listed = as_entries(system, fis_writer.MATLAB_GRID if matlab_grid else None)
         model, notes = _checked(listed, [source], origin.stem, system.errors), system.notes
+        notes += terms_of_no_width(model)
     if learn:
         listed, before = loosened(listed, model), len(model.parameters)
         model = _checked(listed, model.sources, model.name)

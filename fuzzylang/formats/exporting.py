@@ -3,15 +3,15 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
-from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Span, error, listing, raise_errors, warning
+from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Span, error, listing, number, raise_errors, warning
 from fuzzylang.diagnostics.settings import by_front_end
 from fuzzylang.diagnostics.wording import command
-from fuzzylang.formats.geometry import FixedShape
-from fuzzylang.formats.vocabulary import Shapes
+from fuzzylang.formats.geometry import FixedShape, complement
+from fuzzylang.formats.vocabulary import JFUZZYLOGIC_WORDS, Shapes, their_name
 from fuzzylang.model.expressions import Apply, Expr, Ref, references
 from fuzzylang.model.parts import (
     S_NORMS,
@@ -33,10 +33,10 @@ from fuzzylang.model.usage import for_prediction, intermediates, term_expression
 from fuzzylang.syntax.quoting import numbered
 
 V = TypeVar("V", bound=Variable)
-# What fuzzylite or jFuzzyLogic would take for a keyword, a hedge or a function.
-_RESERVED = """if then is and or with not very somewhat extremely seldom any inf nan rule term range method default
-    function accu act lock enabled real nc var abs fabs acos acosh asin asinh atan atan2 atanh ceil cos cosh eq exp
-    floor fmod ge gt le ln log log10 log1p lt max min neq pow round sin sinh sqrt tan tanh"""
+# What fuzzylite would take for a keyword, a hedge or a function.
+_FUZZYLITE_WORDS = """very somewhat extremely seldom any inf nan lock enabled var fabs acos acosh asin asinh atan atan2
+    atanh ceil cosh eq floor fmod ge gt le log10 log1p lt neq pi pow round sinh sqrt tanh"""
+_RESERVED = JFUZZYLOGIC_WORDS.union(_FUZZYLITE_WORDS.split())
 
 
 @dataclass
@@ -49,6 +49,17 @@ class Export:
 
     def refuse(self, what: str, span: Span, remedy: str) -> None:
         self.errors.append(error(f"a {self.extension} file cannot hold {what}", span, remedy))
+
+    def note(self, message: str, span: Span | None, remedy: str) -> None:
+        self.notes.append(warning(message, span, remedy))
+
+    def note_unclamped(self, variable: Variable) -> None:
+        """A fuzzy set's value is inside its range anyway."""
+        if variable.clamp and variable.range and not (isinstance(variable, Output) and variable.is_fuzzy_set):
+            name, ends = variable.name, " to ".join(map(number, variable.range))
+            when = "after" if isinstance(variable, Output) else "before"
+            message = f"the {self.extension} file does not CLAMP {name}, so its results differ outside {ends}"
+            self.note(message, variable.span, f"limit {name} yourself {when} it is run, or export to .fll")
 
     def rename(self, allowed: Callable[[str], str]) -> None:
         """Give everything a name that the format allows, and say which had to change."""
@@ -73,14 +84,18 @@ class Export:
     def repeats_a_term(self, output: Output) -> bool:
         return max(Counter(term for _, term in self.model.rules_for(output)).values(), default=0) > 1
 
+    def repeats_a_value(self, output: Output) -> bool:
+        """Whether two of its terms are equal. To Octave and jFuzzyLogic, they are one."""
+        return len({term.value for term in output.terms}) < len(output.terms)
+
 
 def identifier(name: str) -> str:
     """The name as an ASCII identifier that fuzzylite and jFuzzyLogic accept."""
     plain = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
     plain = name if name.isascii() and name.isidentifier() else "_".join(re.findall(r"\w+", plain)) or "unnamed"
-    if plain[0].isdigit():
-        return f"n_{plain}"
-    return f"{plain}_" if plain.lower() in _RESERVED.split() else plain
+    if not plain[0].isalpha():
+        return f"n_{plain.lstrip('_')}"
+    return f"{plain}_" if plain.lower() in _RESERVED else plain
 
 
 def left_out(model: Model) -> list[Diagnostic]:
@@ -169,6 +184,18 @@ def _unsayable(model: Model, extension: str) -> Iterator[Diagnostic]:
     for rule in (rule for rule in model.rules if rule.is_otherwise):
         remedy = "give this rule a condition, or convert to .c or .py"
         yield error(f"a {extension} file cannot hold OTHERWISE", rule.span, remedy)
+    for rule in model.rules:
+        for hedge in () if isinstance(rule.condition, Otherwise) else _hedges_of_joins(rule.condition):
+            remedy = "put the hedge after each IS, or convert to .c or .py"
+            yield error(f"a {extension} file cannot hold {hedge.upper()} around AND or OR", rule.span, remedy)
+
+
+def _hedges_of_joins(condition: Condition, above: str = "") -> Iterator[str]:
+    """Those other than NOT, which can be moved inside."""
+    if isinstance(condition, Hedge):
+        yield from _hedges_of_joins(condition.operand, above or ("" if condition.kind == "not" else condition.kind))
+    elif isinstance(condition, Join):
+        yield from [above] if above else (hedge for part in condition.operands for hedge in _hedges_of_joins(part))
 
 
 def condition_of(rule: Rule) -> Condition:
@@ -181,6 +208,27 @@ def fixed_shape(term: Term) -> FixedShape | None:
     if not isinstance(term.value, Shape):
         return None
     return FixedShape(term.value.kind, tuple(value for value in term.value.arguments if isinstance(value, float)))
+
+
+def unhedged_shape(export: Export, term: Term) -> FixedShape | None:
+    """For a format whose conclusions cannot alter a shape. Some shapes have a complement that is a shape too."""
+    shape, hedges = fixed_shape(term), term.value.hedges if isinstance(term.value, Shape) else ()
+    if not shape or not hedges:
+        return shape
+    if hedges == ("not",) and (opposite := complement(shape)):
+        return opposite
+    export.refuse(f"the conclusion {term.name}", term.span, "give it a term of its own, or export to .fis, .c or .py")
+    return shape
+
+
+def method_of(export: Export, output: Output, names: Mapping[str, str]) -> str:
+    """The name of its defuzzifier, for a tool whose som and lom are the leftmost and the rightmost."""
+    method = output.defuzzifier
+    if not output.is_fuzzy_set:
+        return their_name(method if method == "weighted_sum" else "average", names)
+    if method.endswith("_abs") and output.range and output.range[0] < 0:
+        export.refuse(f"the {method} of {output.name}", output.span, "use som or lom, or export to .fis")
+    return their_name(method.removesuffix("_abs"), names)
 
 
 def their_shape(export: Export, shape: FixedShape, shapes: Shapes, span: Span) -> tuple[str, list[float]]:
@@ -241,18 +289,16 @@ def norms_of(export: Export, rule: Rule) -> dict[str, str]:
     norms = {join.connective: join.norm for join in joins}
     if any(norms[join.connective] != join.norm for join in joins):
         export.refuse("NOT around a bracket under these operators", rule.span, "put each NOT after IS")
-    shaped = {output.name for output in export.model.outputs if output.is_mamdani}
+    shaped = {output.name for output in export.model.outputs if output.is_fuzzy_set}
     return norms | ({"then": rule.implication} if any(c.variable in shaped for c in rule.consequents) else {})
 
 
-def split_hedges(export: Export, condition: Condition, span: Span) -> tuple[list[str], Is]:
+def split_hedges(condition: Condition) -> tuple[list[str], Is]:
     """The hedges of a condition that has no AND or OR, from left to right, and its clause."""
     hedges = []
     while isinstance(condition, Hedge):
         hedges.append(condition.kind)
         condition = condition.operand
-    if "extremely" in hedges:
-        export.refuse("EXTREMELY", span, "it is a cube here and something else there; use VERY, or a narrower term")
     assert isinstance(condition, Is)
     return hedges, condition
 

@@ -9,22 +9,23 @@ from fuzzylang.formats.exporting import (
     Export,
     coefficients,
     condition_of,
-    fixed_shape,
     identifier,
     norms_of,
     split_hedges,
     their_shape,
+    unhedged_shape,
     weight_of,
 )
-from fuzzylang.formats.geometry import FixedShape
-from fuzzylang.formats.vocabulary import FUZZYLITE_SHAPES
+from fuzzylang.formats.geometry import FixedShape, highest, outline, with_edges
+from fuzzylang.formats.vocabulary import FCL_PAIRS, FUZZYLITE_HEDGES, FUZZYLITE_SHAPES, MISPLACED_BY_FUZZYLITE
 from fuzzylang.model.expressions import Apply, Expr, Ref
-from fuzzylang.model.parts import Condition, Join, Output, Rule, Term
+from fuzzylang.model.parts import Condition, Join, Output, Rule, Term, Variable
 from fuzzylang.model.shapes import Shape
 from fuzzylang.model.usage import evaluation_order, intermediates, term_expressions
 from fuzzylang.syntax.phrases import number_text
 
 Block = tuple[list[Output], dict[str, str], list[Rule]]  # Its outputs, its norms by role, and its rules.
+_HEDGES = {ours: theirs for theirs, ours in FUZZYLITE_HEDGES.items()}
 
 
 def plain(value: float) -> str:
@@ -39,6 +40,11 @@ def use_identifiers(export: Export) -> None:
     export.rename(lambda name: "x_" if identifier(name) == "x" and has_formula else identifier(name))
 
 
+def is_paired(norms: dict[str, str]) -> bool:
+    """Whether AND and OR can stand in one block of standard FCL."""
+    return "and" not in norms or "or" not in norms or FCL_PAIRS.get(norms["and"]) == norms["or"]
+
+
 def blocks(export: Export, by_output: bool) -> Iterator[Block]:
     """Rules that can share operators. Other tools run them in order, so an output comes before those that read it."""
     model = export.model
@@ -51,7 +57,8 @@ def blocks(export: Export, by_output: bool) -> Iterator[Block]:
             if not rule.consequents:
                 continue
             norms = norms_of(export, rule)
-            if not found or any(found[-1][1].get(role, norm) != norm for role, norm in norms.items()):
+            clashes = not found or any(found[-1][1].get(role, norm) != norm for role, norm in norms.items())
+            if clashes or (by_output and is_paired(found[-1][1]) and not is_paired(found[-1][1] | norms)):
                 found.append((outputs, {}, []))
             found[-1][1].update(norms)
             found[-1][2].append(rule)
@@ -63,16 +70,36 @@ def rule_in_words(export: Export, rule: Rule, case: Callable[[str], str], betwee
         if isinstance(condition, Join):
             text = f" {case(condition.connective)} ".join(words(operand, True) for operand in condition.operands)
             return f"({text})" if inner else text
-        hedges, clause = split_hedges(export, condition, rule.span)
-        return " ".join([export.names[clause.variable], *map(case, ["is", *hedges]), export.names[clause]])
+        hedges, clause = split_hedges(condition)
+        for hedge in (hedge for hedge in hedges if hedge not in _HEDGES):
+            remedy = "it is a cube here and something else there; " if hedge == "extremely" else ""
+            export.refuse(hedge.upper(), rule.span, f"{remedy}use VERY or SOMEWHAT, or another term")
+        theirs = (case(_HEDGES.get(hedge, hedge)) for hedge in hedges)
+        return " ".join([export.names[clause.variable], case("is"), *theirs, export.names[clause]])
 
     weight = f" {case('with')} {plain(weight_of(rule))}" if weight_of(rule) != 1 else ""
     conclusions = between.join(map(words, rule.consequents))
     return f"{case('if')} {words(condition_of(rule))} {case('then')} {conclusions}{weight}"
 
 
-def fuzzylite_term(export: Export, term: Term) -> str:
-    if shape := fixed_shape(term):
+def upright_points(shape: FixedShape, variable: Variable) -> list[tuple[float, float]]:
+    """Its corners, so placed that any tool gives an input on a vertical edge the degree at its top."""
+    points = outline(shape) or []
+    if isinstance(variable, Output):
+        return points
+    low, high = variable.range or (None, None)  # An edge at the end of the range can do without its foot.
+    if len(points) > 2 and points[0][0] == points[1][0] == low and points[0][1] <= points[1][1]:
+        del points[0]
+    if len(points) > 2 and points[-1][0] == points[-2][0] == high and points[-1][1] <= points[-2][1]:
+        del points[-1]
+    return with_edges(points, highest, None)
+
+
+def fuzzylite_term(export: Export, variable: Variable, term: Term) -> str:
+    if shape := unhedged_shape(export, term):
+        if shape.kind == "points":
+            return listed("Discrete", [number for point in upright_points(shape, variable) for number in point])
+        note_later_version(export, variable, term)
         shape = FixedShape("rectangle", shape.numbers * 2) if shape.kind == "singleton" else shape
         return listed(*their_shape(export, shape, FUZZYLITE_SHAPES, term.span))
     assert not isinstance(term.value, Shape)
@@ -80,6 +107,16 @@ def fuzzylite_term(export: Export, term: Term) -> str:
     if linear is None:
         return f"Function {_formula(export, term.value)}"
     return listed("Linear", linear) if any(linear[:-1]) else listed("Constant", linear[-1:])
+
+
+def note_later_version(export: Export, variable: Variable, term: Term) -> None:
+    kind = term.value.kind if isinstance(term.value, Shape) else ""
+    if kind in ("arc", "semi_ellipse"):
+        export.note(f"fuzzylite 6 has no {kind}", None, "use a later version")
+    elif kind in MISPLACED_BY_FUZZYLITE and isinstance(variable, Output) and variable.is_tsukamoto:
+        export.note(
+            f"under Tsukamoto's method, fuzzylite 6 misplaces a strength on {kind}", None, "use a later version"
+        )
 
 
 def listed(name: str, numbers: Sequence[float]) -> str:
@@ -97,11 +134,13 @@ def _formula(export: Export, expression: Expr) -> str:
         return reduce(lambda a, b: f"{operator}({a}, {b})", parts)
     if operator == "neg":
         return f"(0 - {parts[0]})"
-    return f"{operator}({parts[0]})" if operator.isalpha() else f"({f' {operator} '.join(parts)})"
+    if operator == "sign":
+        return f"(gt({parts[0]}, 0) - lt({parts[0]}, 0))"
+    return f"{operator}({', '.join(parts)})" if operator.isalnum() else f"({f' {operator} '.join(parts)})"
 
 
 def require_summed_rules(export: Export, output: Output) -> None:
-    if not output.is_mamdani and output.aggregation != "sum" and export.repeats_a_term(output):
+    if not output.is_fuzzy_set and output.aggregation != "sum" and export.repeats_a_term(output):
         what = f"the AGGREGATE {output.aggregation} of {output.name}"
         export.refuse(what, output.span, "there, every rule counts in a weighted average; use AGGREGATE sum")
 

@@ -1,9 +1,9 @@
 """Fixed shapes restated exactly as other shapes."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from fuzzylang.model.shapes import CENTRE, CORNER, END, roles
 
@@ -76,6 +76,31 @@ def complement(shape: FixedShape) -> FixedShape | None:
         return FixedShape("sigmoid", (shape.numbers[0], -shape.numbers[1]))
     opposite = {"s_shape": "z_shape", "z_shape": "s_shape"}.get(shape.kind)
     return FixedShape(opposite, shape.numbers) if opposite else None
+
+
+def with_edges(points: Points, choose: Callable[[Points], int], limits: tuple[float, float] | None) -> Points:
+    """Tools differ on the degree exactly on a vertical edge. `choose` gives the one of its points that is to count.
+
+    The others move a hair aside, so that all tools agree. An edge outside the limits is left alone.
+    """
+    result: Points = []
+    for x, group in groupby(points, key=lambda point: point[0]):
+        edge = list(group)
+        if len({degree for _, degree in edge}) == 1 or (limits and not limits[0] <= x <= limits[1]):
+            result += edge
+            continue
+        gaps = [abs(other - x) for other, _ in points if other != x]
+        hair = min([10.0 ** (math.floor(math.log10(max([abs(x), *gaps]) or 1.0)) - 9), *(gap / 4 for gap in gaps)])
+        kept = choose(edge)
+        before, after = (float(f"{x + side * hair:.15g}") for side in (-1, 1))
+        result += [(before, edge[0][1])] if edge[0][1] != edge[kept][1] else []
+        result += [edge[kept], *([(after, edge[-1][1])] if edge[-1][1] != edge[kept][1] else [])]
+    return result
+
+
+def highest(edge: Points) -> int:
+    """The point that counts in this language."""
+    return max(range(len(edge)), key=lambda k: edge[k][1])
 
 
 def extent(shape: FixedShape) -> tuple[float, float]:

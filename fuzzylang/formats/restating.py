@@ -3,26 +3,37 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from fuzzylang.checking.context import refuse
-from fuzzylang.diagnostics import error, listing, number, warning
+from fuzzylang.diagnostics import error, listing, number, raise_errors, warning
 from fuzzylang.diagnostics.settings import setting
+from fuzzylang.formats.conclusions import rewrite_clauses, spikes_as_values
 from fuzzylang.formats.geometry import FixedShape
 from fuzzylang.formats.system import System, Variable
+from fuzzylang.formats.vocabulary import MISPLACED_BY_FUZZYLITE
 from fuzzylang.model.parts import DEFAULT_NORMS
+from fuzzylang.model.shapes import MONOTONE
 from fuzzylang.syntax import tree
 from fuzzylang.syntax.entries import BLANK, Entry, call_node, number_node, remark
+from fuzzylang.syntax.phrases import number_text
 
 
 def as_entries(system: System, grid: int | None = None) -> list[Entry]:
     """The statements of a .fbl file. With `grid`, centroids are summed over so many points."""
     if not system.errors and not system.rules:
         system.errors.append(error(f"{system.source.name} has no rules", system.source.name, "check that it is whole"))
+    for output in (variable for variable in system.variables if variable.is_output and not grid):
+        with system.collecting_errors():
+            spikes_as_values(system, output)
+    if any(term.height != 1 for variable in system.variables for term in variable.terms):
+        rewrite_clauses(system, partial(_with_height, system))
     result = [remark(f"Converted from {Path(system.source.name).name}."), *_described(system.description), BLANK]
     for variable in sorted(system.variables, key=lambda variable: variable.is_output):
         with system.collecting_errors():
             result += [*_described(variable.description), *_declaration(system, variable, grid), BLANK]
+    raise_errors(system.errors)
     result += _rules(system)
     _note_chaining(system)
     concluded = {id(system.variable(c.variable)) for rule in system.rules for c in rule.statement.consequents}
@@ -36,6 +47,14 @@ def as_entries(system: System, grid: int | None = None) -> list[Entry]:
         message = f"where no rule fires, the original gives no value, and here {names}"
         system.notes.append(warning(message, valueless[0].name.span, "such rows are reported; DEFAULT sets the value"))
     return result
+
+
+def _with_height(system: System, clause: tree.Comparison, is_conclusion: bool) -> tree.Comparison:
+    variable = system.variable(clause.variable)
+    term = variable.term(clause.term) if variable and variable.is_output == is_conclusion else None
+    if not term or term.height == 1:
+        return clause
+    return replace(clause, hedges=(*clause.hedges, f"scaled({number_text(term.height)})"))
 
 
 def _note_chaining(system: System) -> None:
@@ -70,7 +89,11 @@ def _described(description: str) -> list[Entry]:
 def _default(output: Variable) -> float:
     if output.default is not None and not math.isnan(output.default):
         return output.default
-    return sum(output.range) / 2 if output.range else 0.0
+    return _usual_default(output)
+
+
+def _usual_default(output: Variable) -> float:
+    return sum(output.range) / 2 if output.range and output.method != "weighted_sum" else 0.0
 
 
 def _declaration(system: System, variable: Variable, grid: int | None) -> list[Entry]:
@@ -92,33 +115,40 @@ def _declaration(system: System, variable: Variable, grid: int | None) -> list[E
 
 
 def _output_options(system: System, output: Variable, grid: int | None) -> Iterator[tree.Option]:
-    span, is_sugeno = output.name.span, output.method == "average"
-    for term in output.terms:
-        if isinstance(term.value, FixedShape) == is_sugeno:
-            message = (
-                f"a weighted average of shapes (Tsukamoto's method) cannot be converted, and {term.name.text} is one"
-                if is_sugeno
-                else f"{term.name.text} is a plain value, which has no area to defuzzify"
-            )
-            system.errors.append(error(message, term.span, "use shapes with a centroid, or values with an average"))
-            break
-    if not output.range or _default(output) != sum(output.range) / 2:
+    span, method = output.name.span, output.method
+    is_tsukamoto = output.is_weighted and any(isinstance(term.value, FixedShape) for term in output.terms)
+    _check_terms(system, output, is_tsukamoto)
+    if (not output.range and method != "weighted_sum") or _default(output) != _usual_default(output):
         yield tree.Option(span, "DEFAULT", number_node(_default(output), span))
-    if output.aggregation != ("sum" if is_sugeno else "max"):
+    if output.aggregation != ("sum" if output.is_weighted else "max"):
         yield tree.Option(span, "AGGREGATE", tree.Name(span, output.aggregation))
-    if grid and output.method == "centroid":
+    if grid and method == "centroid":
         yield tree.Option(span, "DEFUZZIFY", call_node("centroid", [tree.Number(span, float(grid))], span))
-    elif grid and not is_sugeno:
+    elif grid and not output.is_weighted:
         remedy = f"drop {setting('matlab_grid', True)}"
-        raise refuse(f"only a centroid can be taken on a grid, not the {output.method}", span, remedy)
-    elif output.method not in ("centroid", "average"):
-        yield tree.Option(span, "DEFUZZIFY", tree.Name(span, output.method))
+        raise refuse(f"only a centroid can be taken on a grid, not the {method}", span, remedy)
+    elif method not in ("centroid", "average") or is_tsukamoto:
+        yield tree.Option(span, "DEFUZZIFY", tree.Name(span, "tsukamoto" if method == "average" else method))
+
+
+def _check_terms(system: System, output: Variable, is_tsukamoto: bool) -> None:
+    for term in output.terms:
+        name, kind = term.name.text, term.value.kind if isinstance(term.value, FixedShape) else ""
+        if is_tsukamoto and (kind not in MONOTONE or term.height != 1):
+            message = f"Tsukamoto's method needs shapes of height 1 that only rise or only fall, and {name} is not one"
+            raise refuse(message, term.span, "use ramps, or shapes with a centroid, or only values")
+        if not kind and not output.is_weighted:
+            message = f"{name} is a plain value, which has no area to defuzzify"
+            raise refuse(message, term.span, "use shapes with a centroid, or values with an average")
+        if is_tsukamoto and kind in MISPLACED_BY_FUZZYLITE:
+            message = f"fuzzylite 6 misplaces a strength on {listing(MISPLACED_BY_FUZZYLITE, 'or')}"
+            system.note_once(message, term.span, "here, as in later versions, it is where the term has that degree")
 
 
 def _connectives(condition: tree.Condition | tree.Otherwise) -> set[str]:
     if not isinstance(condition, tree.Logic):
         return set()
-    return {condition.operator}.union(*map(_connectives, condition.operands)) - {"not"}
+    return {condition.operator}.union(*map(_connectives, condition.operands)) & {"and", "or"}
 
 
 def _rules(system: System) -> list[Entry]:
@@ -129,7 +159,7 @@ def _rules(system: System) -> list[Entry]:
     for k, rule in enumerate(system.rules, 1):
         statement, needed = rule.statement, {}
         outputs = [system.variable(consequent.variable) for consequent in statement.consequents]
-        roles = _connectives(statement.condition) | {"then" for o in outputs if o and o.method != "average"}
+        roles = _connectives(statement.condition) | {"then" for o in outputs if o and not o.is_weighted}
         for role in sorted(roles):
             with system.collecting_errors():
                 if role not in rule.norms:

@@ -1,23 +1,25 @@
 """Parsing by the grammar of FCL, and reading a rule in words, as .fcl and .fll files both write it."""
 
 import unicodedata
+from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any
 
 import regex
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedInput, UnexpectedToken
 
-from fuzzylang.checking.context import find, refuse
+from fuzzylang.checking.context import refuse
 from fuzzylang.diagnostics import Span, listing, warning
 from fuzzylang.files.grammars import grammar
+from fuzzylang.formats.conclusions import FIRES, on_strength
 from fuzzylang.formats.scanning import real
-from fuzzylang.formats.system import System
+from fuzzylang.formats.system import Rule, System
+from fuzzylang.formats.vocabulary import FUZZYLITE, FUZZYLITE_HEDGES, translated
 from fuzzylang.syntax import tree
 from fuzzylang.syntax.entries import number_node
 from fuzzylang.syntax.parser import NESTING
 
 Node = Tree[Token]
-_HEDGES = ("not", "very", "somewhat")
 _WORDS = {
     "NAME": "a name",
     "NUMBER": "a number",
@@ -74,52 +76,69 @@ def name(system: System, token: Any) -> tree.Name:
     return tree.Name(place(system, token), unicodedata.normalize("NFC", token))
 
 
-def rules(system: System, statement: Any, label: tree.Name | None, is_fcl: bool) -> list[tree.Rule]:
-    """One rule, or one for each conclusion where they have weights of their own."""
+def rules(system: System, statement: Any, label: tree.Name | None, norms: Mapping[str, str], tool: str) -> list[Rule]:
+    """One rule, or several where the conclusions have weights or hedges of their own. No tool is standard FCL."""
     _, parsed, *conclusions = statement.children
     span = place(system, statement)
-    condition = _condition(system, parsed, 0, is_fcl)
-    consequents = [_consequent(system, conclusion.children[0]) for conclusion in conclusions]
+    condition = _condition(system, parsed, 0, tool)
+    consequents = [_consequent(system, conclusion.children[0], tool) for conclusion in conclusions]
     stated = [conclusion.children[1] and place(system, conclusion.children[1]) for conclusion in conclusions]
     weights = [number_node(real(weight), weight) if weight and real(weight) != 1 else None for weight in stated]
-    if not any(stated[:-1]):
-        return [tree.Rule(span, label, False, condition, tuple(consequents), weights[-1])]
-    return [tree.Rule(span, None, False, condition, (c,), w) for c, w in zip(consequents, weights, strict=True)]
+    made = [tree.Rule(span, label, False, condition, tuple(consequents), weights[-1])]
+    if any(stated[:-1]):
+        made = [tree.Rule(span, None, False, condition, (c,), w) for c, w in zip(consequents, weights, strict=True)]
+    return [part for rule in made for part in on_strength(system, Rule(rule, norms), carried=True)]
 
 
-def _condition(system: System, node: Any, depth: int, is_fcl: bool) -> tree.Condition:
+def _condition(system: System, node: Any, depth: int, tool: str) -> tree.Condition:
     span = place(system, node)
-    if depth > NESTING - 2:
-        raise refuse(f"this rule is nested more than {NESTING} levels deep", span, "split it into simpler ones")
+    if depth > NESTING - 15:  # Hedges in its conclusions may add to the depth.
+        raise refuse(f"this rule is nested more than {NESTING - 15} levels deep", span, "split it into simpler ones")
     if node.data == "clause":
         return _clause(system, node)
-    operands = [_condition(system, child, depth + 1, is_fcl) for child in node.children if isinstance(child, Tree)]
+    if tool != FUZZYLITE and node.data == "condition" and any(c.data == "conjunction" for c in node.children[1:]):
+        order = "from left to right, as in jFuzzyLogic" if tool else "with AND first, as the standard says"
+        message = f"this rule mixes AND and OR without brackets, and is read {order}"
+        system.notes.append(warning(message, span, "not every tool reads it so: check the brackets in the result"))
+        if tool:
+            return _from_the_left(system, node, depth, tool)
+    operands = [_condition(system, child, depth + 1, tool) for child in node.children if isinstance(child, Tree)]
     if node.data == "bracketed":
         return operands[0]
-    if is_fcl and node.data == "condition" and any(child.data == "conjunction" for child in node.children):
-        message = "this rule mixes AND and OR without brackets, and is read with AND first, as the standard says"
-        system.notes.append(warning(message, span, "not every tool reads it so: check the brackets in the result"))
     operator = {"negation": "not", "conjunction": "and", "condition": "or"}[node.data]
     return tree.Logic(span, operator, tuple(operands))
 
 
+def _from_the_left(system: System, node: Any, depth: int, tool: str) -> tree.Condition:
+    span, result = place(system, node), _condition(system, node.children[0], depth + 1, tool)
+    for k, child in enumerate(node.children[1:], 1):
+        parts = child.children if child.data == "conjunction" else [child]
+        first, *rest = (_condition(system, part, depth + 2 * k, tool) for part in parts)
+        result = tree.Logic(span, "or", (result, first))
+        result = tree.Logic(span, "and", (result, *rest)) if rest else result
+    return result
+
+
+def _hedges(given: Sequence[tree.Name], names: Mapping[str, str]) -> tuple[str, ...]:
+    return tuple(translated(hedge.span, names, "hedge") for hedge in given)
+
+
 def _clause(system: System, node: Any) -> tree.Comparison:
     variable, *hedges, term = (name(system, token) for token in node.children)
-    for hedge in hedges:
-        if hedge.word not in _HEDGES:
-            remedy = {"extremely": "fuzzylite's is an S-curve, and ours a cube. "}.get(hedge.word, "")
-            remedy += f"{'Use' if remedy else 'use'} {listing(_HEDGES, 'or')}"
-            raise refuse(f"the hedge {hedge.text} cannot be converted", hedge.span, remedy)
-    span, words, declared = variable.span.to(term.span), tuple(h.word for h in hedges), system.variable(variable)
-    if term.word == "any" and declared and not find(term, [known.name.text for known in declared.terms]):
+    span, declared = variable.span.to(term.span), system.variable(variable)
+    if term.word == "any" and declared and not declared.term(term):
         always = system.always(span)
         variable, term = always.variable, always.term
-    return tree.Comparison(span, variable, term, words)
+    return tree.Comparison(span, variable, term, _hedges(hedges, FUZZYLITE_HEDGES))
 
 
-def _consequent(system: System, node: Any) -> tree.Comparison:
+def _consequent(system: System, node: Any, tool: str) -> tree.Comparison:
     variable, *hedges, term = (name(system, token) for token in node.children)
-    if hedges:
-        message = f"a conclusion with {hedges[0].text} cannot be converted"
-        raise refuse(message, hedges[0].span, "name just a term after IS, and put any hedge in the condition")
-    return tree.Comparison(variable.span.to(term.span), variable, term)
+    if hedges and tool != FUZZYLITE:
+        message = f"a conclusion with {hedges[0].text} could alter the term's shape or the rule's strength"
+        raise refuse(
+            message, hedges[0].span, "only fuzzylite reads one, in a rule in lower case, and takes the strength"
+        )
+    return tree.Comparison(
+        variable.span.to(term.span), variable, term, _hedges(hedges, FUZZYLITE_HEDGES | {"any": FIRES})
+    )

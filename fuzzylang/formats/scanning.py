@@ -41,17 +41,25 @@ def words(span: Span) -> list[Span]:
     return [within(span, found) for found in re.finditer(r"[^\s,;\[\]]+", span.text)]
 
 
+def is_number(text: str) -> bool:
+    return bool(_NUMBER.fullmatch(text))
+
+
 def real(span: Span, finite: bool = True) -> float:
-    if not _NUMBER.fullmatch(span.text) or (finite and not math.isfinite(float(span.text))):
+    if not is_number(span.text) or (finite and not math.isfinite(float(span.text))):
         raise refuse(f"expected a number, but found {span.text or 'nothing'}", span, "write one such as 2.5")
     return float(span.text)
 
 
-def interval(span: Span, ends: list[Span], is_sugeno: bool = False) -> tuple[float, float] | None:
+def reals(span: Span) -> list[float]:
+    return [real(word, finite=False) for word in words(span)]
+
+
+def interval(span: Span, ends: list[float], is_sugeno: bool = False) -> tuple[float, float] | None:
     """A range, or None if it is unbounded. A Sugeno output needs none, so [0 0] gives None for it too."""
     if len(ends) != 2:
         raise refuse(f"a range has two numbers, not {len(ends)}", span, "write decimals with a point")
-    low, high = (real(end, finite=False) for end in ends)
+    low, high = ends
     if is_sugeno and low == high:
         return None
     if math.isfinite(low) != math.isfinite(high):

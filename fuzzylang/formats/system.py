@@ -22,6 +22,8 @@ class Term:
     name: tree.Name
     value: FixedShape | tree.Expression
     span: Span
+    height: float = 1.0  # Of a curved shape. Rules that name it are SCALED by this.
+    is_listed: bool = False  # The file gave it point by point.
 
 
 @dataclass
@@ -36,13 +38,20 @@ class Variable:
     method: str = "centroid"  # A defuzzifier, or "average".
     description: str = ""
 
-    def add_term(self, name: tree.Name, value: FixedShape | tree.Expression, span: Span) -> tree.Name:
+    @property
+    def is_weighted(self) -> bool:
+        """Whether each rule gives it one value, and these are averaged or summed."""
+        return self.method in ("average", "weighted_sum")
+
+    def term(self, name: tree.Name) -> Term | None:
+        by_name = {term.name.text: term for term in self.terms}
+        return by_name.get(find(name, by_name) or "")
+
+    def add_term(self, term: Term) -> tree.Name:
         """The term's name, which is new if the given one is taken."""
-        name = replace(
-            name, text=numbered(name.text or f"term{len(self.terms) + 1}", {t.name.text for t in self.terms})
-        )
-        self.terms.append(Term(name, value, span))
-        return name
+        text = numbered(term.name.text or f"term{len(self.terms) + 1}", {other.name.text for other in self.terms})
+        self.terms.append(replace(term, name=replace(term.name, text=text)))
+        return self.terms[-1].name
 
 
 @dataclass(frozen=True)
@@ -52,7 +61,7 @@ class Rule:
 
     @property
     def conclusions(self) -> list[tree.Comparison]:
-        """In these formats, each names a term."""
+        """Those that name a term."""
         return [clause for clause in self.statement.consequents if isinstance(clause, tree.Comparison)]
 
 
@@ -81,15 +90,19 @@ class System:
         self.variables.append(Variable(own, is_output))
         return self.variables[-1]
 
-    def add_term(self, variable: Variable, name: tree.Name, value: FixedShape | tree.Expression, span: Span) -> None:
+    def add_term(self, variable: Variable, term: Term) -> None:
         if len(variable.terms) >= limits.TERMS:
-            raise refuse(f"this model has more than {limits.TERMS:,} terms", name.span, "that is the limit")
-        self.note_renaming(name, variable.add_term(name, value, span))
+            raise refuse(f"this model has more than {limits.TERMS:,} terms", term.name.span, "that is the limit")
+        self.note_renaming(term.name, variable.add_term(term))
 
     def note_renaming(self, old: tree.Name, new: tree.Name) -> None:
         if old != new:
             reason = f"the name {old.text} is used twice" if old.text else "this name is empty"
             self.notes.append(warning(f"{reason}, so it becomes {new.text}", old.span, "rename it if you like"))
+
+    def note_once(self, message: str, span: Span, remedy: str) -> None:
+        if all(note.message != message for note in self.notes):
+            self.notes.append(warning(message, span, remedy))
 
     def note_disabled_rules(self, span: Span) -> None:
         self.notes.append(warning("these rules are disabled, so they are left out", span, "enable them"))
@@ -104,7 +117,9 @@ class System:
             raise refuse("this rule has no input to read", span, "declare one")
         variable, level = self.inputs[0], FixedShape("points", (0.0, 1.0, 1.0, 1.0))
         name = next((term.name for term in variable.terms if term.value == level), None)
-        return tree.Comparison(span, variable.name, name or variable.add_term(tree.Name(span, "anything"), level, span))
+        return tree.Comparison(
+            span, variable.name, name or variable.add_term(Term(tree.Name(span, "anything"), level, span))
+        )
 
 
 def disabled_variable(span: Span) -> FuzzylangError:

@@ -1,21 +1,22 @@
 """Reading the terms of other formats."""
 
 import math
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from fuzzylang.checking.context import refuse
 from fuzzylang.diagnostics import Span, count
-from fuzzylang.formats.geometry import FixedShape, outline, rises, simplest, uncrossed
+from fuzzylang.formats.formulas import formula
+from fuzzylang.formats.geometry import FixedShape, Points, highest, outline, rises, simplest, uncrossed, with_edges
 from fuzzylang.formats.scanning import real
-from fuzzylang.formats.system import System, Variable
-from fuzzylang.formats.vocabulary import FUZZYLITE_SHAPES, Shapes, known
-from fuzzylang.model.expressions import FUNCTIONS
+from fuzzylang.formats.system import System, Term, Variable
+from fuzzylang.formats.vocabulary import FUZZYLITE, FUZZYLITE_SHAPES, Shapes, known
+from fuzzylang.interpreter.shapes import DEGREES
 from fuzzylang.model.shapes import POSITIVE, WIDTH, roles
 from fuzzylang.syntax import tree
-from fuzzylang.syntax.entries import call_node, number_node
-from fuzzylang.syntax.parser import parse_expression
+from fuzzylang.syntax.entries import number_node
 
 FUZZYLITE_TERMS = dict.fromkeys((*FUZZYLITE_SHAPES, "Binary", "Constant", "Linear", "Function"))
 
@@ -44,32 +45,76 @@ def valid(fixed: FixedShape, span: Span) -> FixedShape:
 
 
 def fuzzylite_term(
-    system: System, variable: Variable, kind: Span, given: Sequence[Span], span: Span
-) -> FixedShape | tree.Expression:
-    name = known(kind, FUZZYLITE_TERMS, "shape")
-    if name in ("Linear", "Function") and not variable.is_output:
-        raise refuse(f"an input's term cannot be a {name}", kind, "use a shape such as Triangle or Discrete")
-    if name == "Function":
-        return formula(given[0].to(given[-1]) if given else kind, fuzzylite=True)
-    numbers = [real(word, finite=name in ("Constant", "Linear")) for word in given]
-    if name == "Constant" and len(numbers) == 1 and not variable.is_output:
-        return FixedShape("points", (0.0, numbers[0], 1.0, numbers[0]))
-    if name in ("Constant", "Linear"):
-        return linear(system, numbers, span, name == "Constant")
-    size = len(FUZZYLITE_SHAPES[name][1]) if name != "Binary" else 2
+    system: System, variable: Variable, name: tree.Name, kind: Span, given: Sequence[Span], span: Span
+) -> Term:
+    word = known(kind, FUZZYLITE_TERMS, "shape")
+    if word in ("Linear", "Function") and not variable.is_output:
+        raise refuse(f"an input's term cannot be a {word}", kind, "use a shape such as Triangle or Discrete")
+    if word == "Function":
+        return Term(name, formula(given[0].to(given[-1]) if given else kind, FUZZYLITE, input_names(system)), span)
+    numbers = [real(part, finite=word in ("Constant", "Linear")) for part in given]
+    if word == "Constant" and len(numbers) == 1 and not variable.is_output:
+        return Term(name, FixedShape("points", (0.0, numbers[0], 1.0, numbers[0])), span)
+    if word in ("Constant", "Linear"):
+        return Term(name, linear(system, numbers, span, word == "Constant"), span)
+    return fuzzylite_shape(name, word, FUZZYLITE_SHAPES, numbers, span)
+
+
+def input_names(system: System) -> frozenset[str]:
+    return frozenset(variable.name.text for variable in system.inputs)
+
+
+def fuzzylite_shape(name: tree.Name, word: str, shapes: Shapes, numbers: list[float], span: Span) -> Term:
+    """A surplus number is a height. Any word that is not among the shapes is fuzzylite's Binary."""
+    size = len(shapes[word][1]) if word in shapes else 2
     has_height = len(numbers) == size + 1 if size else len(numbers) % 2 == 1
     height = numbers.pop() if has_height else 1.0
-    if name == "Binary" and len(numbers) == 2:
+    if not 0 <= height <= 1:
+        raise refuse(f"a height of {height:g} cannot be converted", span, "a degree lies between 0 and 1")
+    if word not in shapes and len(numbers) == 2 and (numbers[0] < numbers[1] or numbers[0] > numbers[1]):
         degrees = (0.0, 1.0) if numbers[1] > numbers[0] else (1.0, 0.0)
         fixed = valid(FixedShape("points", (numbers[0], degrees[0], numbers[0], degrees[1])), span)
+    elif word not in shapes:
+        raise refuse(f"{word} takes a start and a direction", span, "write two numbers that differ, as in 5 inf")
     else:
-        fixed = shape(name, {**FUZZYLITE_SHAPES, "Binary": ("ramp", (0, 1))}, numbers, span)
-    if height == 1:
-        return fixed
-    points = outline(fixed)
-    if not points:
-        raise refuse(f"a {name} with a height of {given[-1].text} cannot be converted", given[-1], "make the height 1")
-    return simplest([(x, degree * height) for x, degree in points])
+        fixed = shape(word, shapes, numbers, span)
+    if height != 1 and (points := outline(fixed)):
+        fixed, height = simplest([(x, degree * height) for x, degree in points]), 1.0
+    return Term(name, fixed, span, height, is_listed=word in shapes and not size)
+
+
+def settle_edges(system: System, variable: Variable, tool: str) -> None:
+    """Give an input's lists of points the degree that the tool gives them exactly on a vertical edge."""
+    for k, term in enumerate(variable.terms):
+        points = outline(term.value) if isinstance(term.value, FixedShape) else None
+        if variable.is_output or not term.is_listed or not points:
+            continue
+
+        def theirs(edge: Points, points: Points = points) -> int:
+            is_last = tool == FUZZYLITE and points[0][0] < edge[0][0] == points[-1][0]
+            return len(edge) - 1 if is_last else 0
+
+        settled = with_edges(points, theirs, variable.range)
+        if settled != with_edges(points, highest, variable.range):
+            variable.terms[k] = replace(term, value=simplest(settled))
+            message = f"exactly on a vertical edge, {tool} does not give the degree at its top, so here the edge leans"
+            system.note_once(message, term.span, "if a value on the edge should count fully, make it upright again")
+
+
+def require_no_dip(term: Term, limits: tuple[float, float] | None, tool: str) -> None:
+    """Where a difference of sigmoids is negative, some tools give 0, and this language gives its size."""
+    if not isinstance(term.value, FixedShape) or term.value.kind != "sigmoid_difference":
+        return
+    left, left_slope, right, right_slope = term.value.numbers
+    x = np.concatenate(
+        [at + np.linspace(-40, 40, 801) / (slope or 1) for at, slope in ((left, left_slope), (right, right_slope))]
+    )
+    with np.errstate(all="ignore"):
+        x = np.clip(x, *limits) if limits else x
+        dip = (DEGREES["sigmoid"](x, right, right_slope) - DEGREES["sigmoid"](x, left, left_slope)).max()
+    if dip > 1e-6:
+        message = f"this difference of sigmoids dips below 0, where {tool} cuts it off, and cannot be converted"
+        raise refuse(message, term.span, "give its two sides one slope")
 
 
 def linear(system: System, numbers: Sequence[float], span: Span, constant: bool = False) -> tree.Expression:
@@ -88,36 +133,3 @@ def linear(system: System, numbers: Sequence[float], span: Span, constant: bool 
         if factor != 0:
             parts.append(tree.Operation(span, "neg", (size,)) if factor < 0 and parts else size)
     return tree.Operation(span, "+", tuple(parts)) if len(parts) > 1 else parts[0] if parts else tree.Number(span, 0.0)
-
-
-def formula(span: Span, fuzzylite: bool) -> tree.Expression:
-    def ours(node: tree.Expression) -> tree.Expression:
-        if isinstance(node, tree.Name) and fuzzylite and node.text == "x":
-            remedy = "to fuzzylite, x is the rule's strength; if an input is meant, rename it"
-            raise refuse("a formula that reads x cannot be converted", node.span, remedy)
-        if isinstance(node, tree.Operation):
-            operands = tuple(map(ours, node.operands))
-            power, is_tilde = operands[0], node.operator == "neg" and re.match(r"~\s*[^\s(]", node.span.text)
-            if is_tilde and isinstance(power, tree.Operation) and power.operator == "^":  # It binds tighter there.
-                return replace(power, operands=(replace(node, operands=power.operands[:1]), power.operands[1]))
-            return replace(node, operands=operands)
-        if isinstance(node, tree.Call):
-            return called(node, tuple(map(ours, node.arguments)))
-        if not isinstance(node, tree.Name | tree.Number):
-            raise refuse("this is not arithmetic", node.span, "write numbers, inputs, + - * / ^ and functions")
-        return node
-
-    def called(node: tree.Call, arguments: tuple[tree.Expression, ...]) -> tree.Expression:
-        word, place = node.function.word, node.span
-        if word == "pow" and len(arguments) == 2:
-            return tree.Operation(place, "^", arguments)
-        if word == "log10" or (word == "log" and not fuzzylite):
-            logarithms = (call_node("log", given, place) for given in (arguments, [tree.Number(place, 10.0)]))
-            return tree.Operation(place, "/", tuple(logarithms))
-        word = {"ln": "log", "fabs": "abs"}.get(word, word)
-        if word not in FUNCTIONS:
-            remedy = f"formulas here have {', '.join(FUNCTIONS)}"
-            raise refuse(f"the function {node.function.text} cannot be converted", node.function.span, remedy)
-        return call_node(word, arguments, place)
-
-    return ours(parse_expression(span, span.text.replace("~", "-")))

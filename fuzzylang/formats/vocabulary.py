@@ -7,6 +7,9 @@ from collections.abc import Mapping
 from fuzzylang.checking.context import refuse
 from fuzzylang.diagnostics import Span, suggest
 
+# The tools whose readings of one file can differ.
+MATLAB, OCTAVE, FUZZYLITE, JFUZZYLOGIC = "MATLAB", "Octave", "fuzzylite", "jFuzzyLogic"
+
 # A shape's name there, its kind here, and for each of our arguments its place there.
 Shapes = Mapping[str, tuple[str, tuple[int, ...]]]
 _TWO, _THREE, _FOUR, _SWAPPED = (0, 1), (0, 1, 2), (0, 1, 2, 3), (1, 0, 3, 2)
@@ -53,6 +56,8 @@ FUZZYLITE_SHAPES: Shapes = {
     "Cosine": ("cosine", _TWO),
     "Spike": ("spike", _TWO),
     "Concave": ("concave", _TWO),
+    "Arc": ("arc", _TWO),
+    "SemiEllipse": ("semi_ellipse", _TWO),
 }
 JFUZZYLOGIC_SHAPES: Shapes = {
     "TRIAN": ("triangle", _THREE),
@@ -89,16 +94,35 @@ FLL_S_NORMS, FIS_S_NORMS, FCL_S_NORMS = _by_format(
     sum=("UnboundedSum", "sum", "SUM UnboundedSum"),
 )
 FLL_METHODS, FIS_METHODS, FCL_METHODS = _by_format(
-    centroid=("Centroid", "centroid", "COG"),
+    centroid=("Centroid", "centroid centroid_integral", "COG"),
     bisector=("Bisector", "bisector", "COA"),
     mom=("MeanOfMaximum", "mom", "MM"),
     som=("SmallestOfMaximum", "som", "LM"),
     lom=("LargestOfMaximum", "lom", "RM"),
-    average=("WeightedAverage", "wtaver", "COGS COGF"),  # A Sugeno output's.
+    average=("WeightedAverage", "wtaver", "COGS COGF"),  # A Sugeno output's, or a Tsukamoto output's.
+    weighted_sum=("WeightedSum", "wtsum", "COGSS WeightedSum"),
 )
 
-# In a .fis rule, the hundredths of a term's number are a hedge. Octave and fuzzylite agree on these.
-FIS_HEDGES = {0: (), 5: ("somewhat",), 20: ("very",), 40: ("very", "very")}
+# fuzzylite's hedges, with ours. Its `any` is 1 whatever the degree.
+FUZZYLITE_HEDGES = {"not": "not", "very": "very", "somewhat": "somewhat", "extremely": "indeed", "seldom": "seldom"}
+# In a .fis rule, the hundredths of a term's number are a hedge. To Octave, any other is a power, in tenths.
+_SHARED_HEDGES = {0: (), 5: ("somewhat",), 20: ("very",), 40: ("very", "very")}
+FIS_HEDGES: dict[str, dict[int, tuple[str, ...]]] = {
+    MATLAB: {0: ()},
+    FUZZYLITE: {**_SHARED_HEDGES, 1: ("seldom",), 30: ("indeed",)},
+    OCTAVE: {k: (f"power({k / 10:g})",) for k in range(100)} | {**_SHARED_HEDGES, 30: ("extremely",)},
+}
+# Under Tsukamoto's method, in its version 6.
+MISPLACED_BY_FUZZYLITE = ("s_shape", "z_shape", "concave")
+# The words that jFuzzyLogic's grammar reserves, in any letter case.
+_JFUZZYLOGIC_WORDS = """abs accu act and asum bdif bsum coa cog cogf cogs cos cosine default defuzzify dmax dmin dsigm
+    einstein end_defuzzify end_function_block end_fuzzify end_ruleblock end_var exp function function_block fuzzify
+    gauss gauss2 gbell hamacher if is lm ln log max method min mm nc nipmax nipmin not nsum or probor prod
+    range real rm rule ruleblock sigm sin singletons sum tan term then trape trian var_input var_output with"""
+JFUZZYLOGIC_WORDS = frozenset(_JFUZZYLOGIC_WORDS.split())
+# In FCL, AND and OR come in these pairs. But for the last, each is the other's dual under De Morgan's law.
+FCL_PAIRS = {"min": "max", "product": "probor", **{norm: norm for norm in ("lukasiewicz", "drastic", "nilpotent")}}
+FCL_PAIRS["hamacher"] = "einstein"
 # The key that sets an operator in a block of rules, its role here, and the names that it takes.
 FLL_ROLES = {
     "conjunction": ("and", FLL_T_NORMS),

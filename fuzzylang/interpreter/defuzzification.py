@@ -68,7 +68,7 @@ def defuzzify(output: Output, activations: Sequence[Activation], theta: Mapping[
     if output.defuzzifier == "bisector":
         # Where a gap divides two equal halves, this is the middle of the gap.
         return sum(_quantile(height, edges, areas, 0.5 + side) for side in (-1e-13, 1e-13)) / 2
-    if output.aggregation != "max" and not all(a.shape.kind in STRAIGHT for _, a in fired):
+    if output.aggregation != "max" and not all(a.shape.kind in STRAIGHT and not a.shape.hedges for _, a in fired):
         edges = _with_summits(edges, height)
     return _of_maximum(output.defuzzifier, height, edges)
 
@@ -87,9 +87,11 @@ def _landmarks(output: Output, shapes: Sequence[Shape], theta: Mapping[str, floa
         marks.append(places)
         if shape.kind == "cosine":  # Its two feet are corners too.
             marks.append(places + np.array([-0.5, 0.5]) * evaluate(shape.arguments[1], theta))
-        if shape.kind not in STRAIGHT:
+        if shape.kind == "semi_ellipse":  # Its top.
+            marks.append(places.mean(keepdims=True))
+        if shape.kind not in STRAIGHT or shape.hedges:
             near = np.unique(np.concatenate([places, *(at + sign * offsets for at in places for sign in (-1, 1))]))
-            marks.append(_with_summits(near, membership(output, shape, theta)))
+            marks.append(_with_summits(near, membership(output, Shape(shape.kind, shape.arguments), theta)))
     return np.unique(np.clip(np.concatenate(marks), low, high))
 
 
@@ -154,6 +156,8 @@ def _quantile(curve: Curve, edges: Array, areas: Array, share: float) -> float:
 
 
 def _of_maximum(which: str, curve: Curve, edges: Array) -> float:
+    if which == "som_abs" and edges[0] < 0 < edges[-1]:
+        edges = np.union1d(edges, [0.0])
     left, right = (curve(x) for x in _inside(edges))
     top = max(left.max(), right.max()) * (1 - _TIE)
     x, y = np.column_stack([edges[:-1], edges[1:]]).ravel(), np.column_stack([left, right]).ravel()
@@ -161,6 +165,10 @@ def _of_maximum(which: str, curve: Curve, edges: Array) -> float:
     # Points this close together are one peak, of which only the very top counts.
     runs = np.split(np.arange(len(x)), np.nonzero(np.diff(x) > close)[0] + 1)
     peaks = [x[run][y[run] >= y[run].max() * (1 - 1e-13)] for run in runs]
+    if which.endswith("_abs"):  # Of two that are as far from 0, the one on the left.
+        highest = np.concatenate(peaks)
+        ranks = np.abs(highest) * (1 if which == "som_abs" else -1)
+        return float(highest[ranks <= ranks.min() + 1e-5 * close][0])
     if which != "mom":
         return float(peaks[0][0] if which == "som" else peaks[-1][-1])
     middles = (edges[:-1] + edges[1:]) / 2

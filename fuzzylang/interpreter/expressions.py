@@ -14,6 +14,8 @@ _UNARY: dict[str, Callable[[Values], Values]] = {
     "exp": np.exp,
     "sqrt": np.sqrt,
     "abs": np.abs,
+    **{name: getattr(np, name) for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh", "floor", "sign")},
+    **{f"a{name}": getattr(np, f"arc{name}") for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
 }
 _BINARY: dict[str, Callable[[Values, Values], Values]] = {
     "+": np.add,
@@ -22,6 +24,8 @@ _BINARY: dict[str, Callable[[Values, Values], Values]] = {
     "^": np.power,
     "min": np.minimum,
     "max": np.maximum,
+    "atan2": np.arctan2,
+    "fmod": np.fmod,
 }
 
 

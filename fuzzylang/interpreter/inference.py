@@ -8,8 +8,8 @@ import numpy as np
 from fuzzylang.arrays import Array, Values
 from fuzzylang.interpreter.defuzzification import Activation, defuzzify
 from fuzzylang.interpreter.expressions import evaluate
-from fuzzylang.interpreter.norms import HEDGES, S_NORMS, T_NORMS
-from fuzzylang.interpreter.shapes import membership
+from fuzzylang.interpreter.norms import S_NORMS, T_NORMS, hedged
+from fuzzylang.interpreter.shapes import membership, place
 from fuzzylang.model.parts import Condition, Hedge, Is, Model, Otherwise, Output, Term, Variable, clauses
 from fuzzylang.model.shapes import MISSING, Shape
 from fuzzylang.model.usage import evaluation_order
@@ -32,7 +32,7 @@ def _truth(condition: Condition, degrees: Mapping[Is, Values]) -> Values:
     if isinstance(condition, Is):
         return degrees[condition]
     if isinstance(condition, Hedge):
-        return HEDGES[condition.kind](_truth(condition.operand, degrees))
+        return hedged([condition.kind], _truth(condition.operand, degrees))
     norm = (T_NORMS if condition.connective == "and" else S_NORMS)[condition.norm]
     return reduce(norm, (_truth(operand, degrees) for operand in condition.operands))
 
@@ -85,11 +85,11 @@ def predict(model: Model, theta: Mapping[str, float], inputs: Mapping[str, Array
             result = evaluate(output.formula, values)
         elif output.unordered:
             result = class_strengths(model, output, fired).argmax(axis=-1).astype(float)
-        elif output.is_mamdani:
+        elif output.is_fuzzy_set:
             result = np.array([_mamdani(model, output, theta, fired, row) for row in range(rows)])
             result = np.where(np.isnan(result), evaluate(output.default, values), result)
         else:
-            result = _sugeno(output, _accumulated(model, output, fired), values)
+            result = _weighted(model, output, fired, values)
         if output.clamp and output.range:
             result = np.clip(result, *output.range)
         values[output.name] = np.broadcast_to(result, rows)
@@ -102,9 +102,18 @@ def _mamdani(model: Model, output: Output, theta: Mapping[str, float], fired: Ma
     return defuzzify(output, [Activation(shapes[t], r.implication, fired[r.label][row]) for r, t in rules], theta)
 
 
-def _sugeno(output: Output, weights: Mapping[str, Values], values: Mapping[str, Values]) -> Values:
-    total = sum(weights.values())
-    terms = [(weights[t.name], evaluate(t.value, values)) for t in output.terms if not isinstance(t.value, Shape)]
+def _weighted(model: Model, output: Output, fired: Mapping[str, Values], values: Mapping[str, Values]) -> Values:
+    """A Sugeno or a Tsukamoto output."""
+    weights = list(_accumulated(model, output, fired).items())
+    if output.is_tsukamoto and output.aggregation == "sum":  # Each rule has a value of its own.
+        weights = [(term, fired[rule.label]) for rule, term in model.rules_for(output)]
+    given = {term.name: term.value for term in output.terms}
+    total: Values = 0.0
+    weighted: Values = 0.0
     with np.errstate(all="ignore"):
-        weighted = sum(np.where(weight > 0, weight * value, 0.0) for weight, value in terms)
-        return np.where(total > 0, weighted / total, evaluate(output.default, values))
+        for name, weight in weights:
+            term = given[name]
+            value = place(output, term, weight, values) if isinstance(term, Shape) else evaluate(term, values)
+            total, weighted = total + weight, weighted + np.where(weight > 0, weight * value, 0.0)
+        result = weighted if output.defuzzifier == "weighted_sum" else weighted / total
+        return np.where(total > 0, result, evaluate(output.default, values))

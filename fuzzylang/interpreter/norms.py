@@ -1,10 +1,11 @@
 """AND, OR and the hedges."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from fuzzylang.arrays import Values
+from fuzzylang.model import hedges
 
 Norm = Callable[[Values, Values], Values]
 
@@ -34,9 +35,20 @@ S_NORMS: dict[str, Norm] = {
     "sum": np.add,
 }
 
-HEDGES: dict[str, Callable[[Values], Values]] = {
+HEDGES: dict[str, Callable[..., Values]] = {
     "not": lambda degree: np.maximum(1 - degree, 0.0),
     "very": lambda degree: degree**2,
     "extremely": lambda degree: degree**3,
     "somewhat": np.sqrt,
+    "indeed": lambda degree: np.where(degree <= 0.5, 2 * degree**2, 1 - 2 * (1 - degree) ** 2),
+    "seldom": lambda degree: np.where(degree <= 0.5, np.sqrt(degree / 2), 1 - np.sqrt(np.abs(1 - degree) / 2)),
+    "power": lambda degree, exponent: np.where(degree > 0, degree**exponent, 0.0),
+    "scaled": np.multiply,
 }
+
+
+def hedged(given: Sequence[str], degree: Values) -> Values:
+    """The last hedge acts first."""
+    for word, numbers in map(hedges.parts, reversed(given)):
+        degree = HEDGES[word](degree, *numbers)
+    return degree

@@ -8,8 +8,9 @@ import numpy as np
 
 from fuzzylang.arrays import Array, Values
 from fuzzylang.interpreter.expressions import evaluate
+from fuzzylang.interpreter.norms import HEDGES, hedged
 from fuzzylang.model.parts import Variable
-from fuzzylang.model.shapes import CRISP, Shape, plain
+from fuzzylang.model.shapes import CRISP, FULL_STRENGTH, Shape, plain
 
 
 def _points(x: Values, *numbers: Values) -> Values:
@@ -59,6 +60,18 @@ DEGREES: dict[str, Callable[..., Values]] = {
     "cosine": lambda x, at, width: 0.5 + 0.5 * np.cos(np.pi * np.minimum(2 * np.abs(x - at) / width, 1.0)),
     "spike": lambda x, centre, width: np.exp(-10 * np.abs(x - centre) / width),
     "concave": _concave,
+    "arc": lambda x, zero_at, one_at: np.sqrt((t := DEGREES["ramp"](x, zero_at, one_at)) * (2 - t)),
+    "semi_ellipse": lambda x, a, b: np.sqrt((t := DEGREES["triangle"](x, a, (a + b) / 2, b)) * (2 - t)),
+}
+
+# Where each monotone shape has the degree w.
+PLACES: dict[str, Callable[..., Values]] = {
+    "ramp": lambda w, zero_at, one_at: zero_at + (one_at - zero_at) * w,
+    "s_shape": lambda w, left, right: left + (right - left) * HEDGES["seldom"](w),
+    "z_shape": lambda w, left, right: right - (right - left) * HEDGES["seldom"](w),
+    "sigmoid": lambda w, centre, slope: centre + np.log(w / (1 - w)) / slope,
+    "concave": lambda w, half_at, one_at: one_at - (one_at - half_at) * (1 / w - 1),
+    "arc": lambda w, zero_at, one_at: one_at - (one_at - zero_at) * np.sqrt(1 - w**2),
 }
 
 
@@ -79,7 +92,21 @@ def step_grid(variable: Variable) -> Array:
     return np.append(low + variable.step * np.arange(math.ceil((high - low) / variable.step - 1e-9)), high)
 
 
+def place(variable: Variable, shape: Shape, strength: Values, theta: Mapping[str, Values]) -> Values:
+    """Where a monotone shape reaches a strength. A sigmoid never reaches 1, and gives the end of the range for it."""
+    assert variable.range
+    arguments, strength = [evaluate(argument, theta) for argument in shape.arguments], np.minimum(strength, 1.0)
+    with np.errstate(all="ignore"):
+        found = PLACES[shape.kind](strength, *arguments)
+    if shape.kind != "sigmoid":
+        return found
+    return np.where(strength > FULL_STRENGTH, np.where(arguments[1] > 0, variable.range[1], variable.range[0]), found)
+
+
 def membership(variable: Variable, shape: Shape, theta: Mapping[str, Values]) -> Callable[[Values], Values]:
+    if shape.hedges:
+        degree = membership(variable, Shape(shape.kind, shape.arguments), theta)
+        return lambda x: hedged(shape.hedges, degree(x))
     shape = shape if shape.kind in CRISP else plain(shape)
     arguments = [evaluate(argument, theta) for argument in shape.arguments]
     if shape.kind in CRISP:

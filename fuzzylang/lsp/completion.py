@@ -10,13 +10,14 @@ from fuzzylang.lsp.document import Declaration, Document, is_level
 from fuzzylang.model.distributions import DISTRIBUTIONS
 from fuzzylang.model.expressions import FUNCTIONS
 from fuzzylang.model.families import FAMILIES, LINKS
+from fuzzylang.model.parts import DEFUZZIFIERS, WEIGHTED
 from fuzzylang.model.shapes import SHAPES
 from fuzzylang.syntax import tree
 from fuzzylang.syntax.quoting import quoted
 from fuzzylang.syntax.statements import OPENERS, OPTIONS, QUOTED, split
 
 _PIECE = regex.compile(QUOTED.pattern + r'|#[^\n]*|"[^"\n]*|\p{XID_Continue}+|\S')
-_HEDGES = ("NOT", "VERY", "SOMEWHAT", "EXTREMELY")
+_HEDGES = ("NOT", "VERY", "SOMEWHAT", "EXTREMELY", "INDEED", "SELDOM")
 _MODIFIERS = ("LINK", "ZEROS", "RIGHT CENSORED WHEN", "LEFT CENSORED WHEN", "GROUPED BY")
 _PHRASES = ("ABOUT", "BETWEEN", "ONE OF", "MISSING")
 
@@ -70,6 +71,8 @@ def _choices(document: Document, pieces: list[str]) -> list[Choice]:
     if not words or words[-1] in (":", "MAYBE"):
         return _words("keyword", ("IF", "MAYBE", "OTHERWISE") if words else OPENERS)
     if words[0] in ("INPUT", "OUTPUT"):
+        if words[2:] and words[-1] == "DEFUZZIFY":
+            return _words("function", (*DEFUZZIFIERS, *WEIGHTED))
         if len(words) == 1 or words[-1] in ("TERMS", "LEVELS", "CATEGORIES", "AT", ","):
             return []
         return _words("keyword", (*OPTIONS, *(["AT"] if "TERMS" in words[2:] and "AT" not in words[2:] else [])))
@@ -98,7 +101,7 @@ def _in_rule(document: Document, pieces: list[str], variables: list[Declaration]
     owner = document.declared(name) if verb else None
     terms = _named(d for d in document.declarations if owner and d.owner is owner)
     if verb and words[verb] == "IS" and not said:
-        return terms + _words("keyword", () if concluding else (*_HEDGES, *_PHRASES))
+        return terms + _words("keyword", _HEDGES if concluding else (*_HEDGES, *_PHRASES))
     if said[:3] == ["ONE", "OF", "("] and ")" not in said:
         return terms if said[-1] in ("(", ",") else []
     is_term = said[:1] and any(choice.text.upper() == said[0] for choice in terms)

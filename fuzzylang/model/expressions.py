@@ -3,8 +3,25 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+# Those that Python and C both have under these names.
+TRIGONOMETRIC = (
+    "sin",
+    "cos",
+    "tan",
+    "asin",
+    "acos",
+    "atan",
+    "sinh",
+    "cosh",
+    "tanh",
+    "asinh",
+    "acosh",
+    "atanh",
+    "atan2",
+)
 # The least and the most arguments of each function.
 FUNCTIONS = {"log": (1, 1), "exp": (1, 1), "sqrt": (1, 1), "abs": (1, 1), "min": (2, 100), "max": (2, 100)}
+FUNCTIONS |= dict.fromkeys((*TRIGONOMETRIC, "floor", "sign"), (1, 1)) | {"atan2": (2, 2), "fmod": (2, 2)}
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,15 @@ from fuzzylang.model.shapes import Shape
 
 Interval = tuple[float, float]
 EVERYTHING: Interval = (-inf, inf)
+# All the values that a function takes.
+_IMAGES: dict[str, Interval] = {
+    **dict.fromkeys(("sin", "cos", "sign"), (-1.0, 1.0)),
+    "asin": (-math.pi / 2, math.pi / 2),
+    "acos": (0.0, math.pi),
+    "atan2": (-math.pi, math.pi),
+    "cosh": (1.0, inf),
+    "acosh": (0.0, inf),
+}
 
 
 def bounds(expression: Expr, known: Mapping[str, Interval]) -> Interval:
@@ -27,13 +36,24 @@ def output_bounds(output: Output, known: Mapping[str, Interval]) -> Interval:
         parts = [bounds(output.formula, known)]
     else:
         values = [term.value for term in output.terms]
-        parts = [output.range or EVERYTHING if isinstance(v, Shape) else bounds(v, known) for v in values]
+        parts = [_shape_bounds(output, v, known) if isinstance(v, Shape) else bounds(v, known) for v in values]
+        if output.defuzzifier == "weighted_sum":  # Any number of rules may add a share of each.
+            parts = [_times(part, (0.0, inf)) for part in parts]
         parts.append(bounds(output.default, known))
     low, high = min(part[0] for part in parts), max(part[1] for part in parts)
     if output.clamp and output.range:
         least, most = output.range
         return min(max(low, least), most), min(max(high, least), most)
     return low, high
+
+
+def _shape_bounds(output: Output, shape: Shape, known: Mapping[str, Interval]) -> Interval:
+    if not output.is_tsukamoto:
+        return output.range or EVERYTHING
+    if shape.kind in ("sigmoid", "concave"):
+        return EVERYTHING
+    lows, highs = zip(*(bounds(end, known) for end in shape.arguments), strict=True)
+    return min(lows), max(highs)
 
 
 def _apply(operator: str, operands: list[Interval]) -> Interval:
@@ -60,7 +80,16 @@ def _apply(operator: str, operands: list[Interval]) -> Interval:
             return _exp(low), _exp(high)
         case "log":
             return (math.log(low) if low > 0 else -inf), (math.log(high) if high > 0 else -inf)
-    return math.sqrt(max(low, 0.0)), math.sqrt(max(high, 0.0))
+        case "sqrt":
+            return math.sqrt(max(low, 0.0)), math.sqrt(max(high, 0.0))
+        case "floor":
+            return (low // 1 if low > -inf else low), (high // 1 if high < inf else high)
+        case "atan" | "tanh" | "asinh":
+            return getattr(math, operator)(low), getattr(math, operator)(high)
+        case "fmod":
+            size = _apply("abs", operands[1:])[1]
+            return max(min(low, 0.0), -size), min(max(high, 0.0), size)
+    return _IMAGES.get(operator, EVERYTHING)
 
 
 def _exp(value: float) -> float:

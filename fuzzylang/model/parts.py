@@ -14,7 +14,8 @@ from fuzzylang.model.shapes import Shape
 T_NORMS = ("min", "product", "lukasiewicz", "einstein", "hamacher", "drastic", "nilpotent")
 S_NORMS = ("max", "probor", "lukasiewicz", "einstein", "hamacher", "drastic", "nilpotent")
 DEFAULT_NORMS = {"and": "min", "or": "max", "then": "min"}
-DEFUZZIFIERS = ("centroid", "bisector", "mom", "som", "lom")
+DEFUZZIFIERS = ("centroid", "bisector", "mom", "som", "lom", "som_abs", "lom_abs")
+WEIGHTED = ("tsukamoto", "weighted_sum")  # These weigh one value for each rule, and build no fuzzy set.
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class Term:
     value: Shape | Expr  # An expression in a Sugeno output.
     span: Span
     anonymous: bool = False  # A rule made it, as in x > 4 or THEN y IS 0.2. Its name is the rule's wording.
+    base: str = ""  # For a conclusion with hedges, the term whose shape it alters.
 
 
 @dataclass(frozen=True)
@@ -120,7 +122,17 @@ class Output(Variable):
 
     @property
     def is_mamdani(self) -> bool:
+        """Whether its terms are shapes, as those of a Tsukamoto output also are."""
         return self.formula is None and any(isinstance(term.value, Shape) for term in self.terms)
+
+    @property
+    def is_tsukamoto(self) -> bool:
+        return self.is_mamdani and self.defuzzifier in WEIGHTED
+
+    @property
+    def is_fuzzy_set(self) -> bool:
+        """Whether the rules build a fuzzy set over the range, and the value is taken from that."""
+        return self.is_mamdani and self.defuzzifier not in WEIGHTED
 
 
 @dataclass(frozen=True)
@@ -131,7 +143,7 @@ class Is:
 
 @dataclass(frozen=True)
 class Hedge:
-    kind: str  # not, very, extremely, somewhat
+    kind: str  # See `model.hedges`.
     operand: "Condition"
 
 

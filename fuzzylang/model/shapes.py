@@ -34,6 +34,8 @@ SHAPES: dict[str, dict[str, str]] = {
     "cosine": {"centre": CENTRE, "width": WIDTH},
     "spike": {"centre": CENTRE, "width": WIDTH},
     "concave": {"half_at": END, "one_at": END},
+    "arc": {"zero_at": END, "one_at": END},
+    "semi_ellipse": _TWO_CORNERS,
 }
 
 # The terms that a condition makes for itself, as in x > 4. No TERM line can have them.
@@ -48,12 +50,17 @@ CRISP = tuple(kind for kind in PHRASES if kind != "about")  # STEP leaves these 
 # Shapes whose sides are straight and whose cut at any level is one interval.
 TRAPEZOIDAL = ("triangle", "trapezoid", "rectangle", "singleton", "ramp")
 STRAIGHT = (*TRAPEZOIDAL, "points")
+# Shapes that only rise or only fall, and so have one place for each degree.
+MONOTONE = ("ramp", "s_shape", "z_shape", "sigmoid", "concave", "arc")
+FULL_STRENGTH = 1 - 1e-6  # Above this, the place of a strength on a sigmoid is taken to be infinitely far.
+_DEGREES = {"triangle": (0.0, 1.0, 0.0), **dict.fromkeys(("trapezoid", "rectangle"), (0.0, 1.0, 1.0, 0.0))}
 
 
 @dataclass(frozen=True)
 class Shape:
     kind: str
     arguments: tuple[Expr, ...]
+    hedges: tuple[str, ...] = ()  # Of a conclusion such as y IS NOT VERY high, from left to right.
 
 
 MISSING = Shape("missing", ())
@@ -67,6 +74,17 @@ def plain(shape: Shape) -> Shape:
     if isinstance(centre, float) and isinstance(width, float):
         return Shape("triangle", (centre - width, centre, centre + width))
     return Shape("triangle", (Apply("+", (centre, Apply("neg", (width,)))), centre, Apply("+", (centre, width))))
+
+
+def outline(shape: Shape) -> list[tuple[Expr, Expr]] | None:
+    """The corners from left to right, with their degrees, if the sides are straight and the corners are in order."""
+    kind, arguments = shape.kind, shape.arguments
+    if kind == "points":
+        return list(zip(arguments[::2], arguments[1::2], strict=True))
+    if kind not in _DEGREES:
+        return None
+    corners = [x for x in arguments for _ in range(len(_DEGREES[kind]) // len(arguments))]
+    return list(zip(corners, _DEGREES[kind], strict=True))
 
 
 def roles(kind: str, arguments: int) -> dict[str, str]:

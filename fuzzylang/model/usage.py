@@ -38,7 +38,8 @@ def evaluation_order(model: Model) -> list[Output]:
 
 def used_terms(model: Model) -> set[Is]:
     censoring = (clause for _, law in model.scored for condition in law.conditions for clause in clauses(condition))
-    return {clause for rule in model.rules for clause in (*clauses(rule.condition), *rule.consequents)}.union(censoring)
+    used = {clause for rule in model.rules for clause in (*clauses(rule.condition), *rule.consequents)}.union(censoring)
+    return used | {Is(o.name, t.base) for o in model.outputs for t in o.terms if t.base and Is(o.name, t.name) in used}
 
 
 def connected(groups: Iterable[Collection[str]]) -> list[set[str]]:

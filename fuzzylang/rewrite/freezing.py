@@ -67,7 +67,7 @@ def frozen(model: Model, best: Mapping[str, float], heading: Sequence[str]) -> s
     switches = {parameter.name for parameter in model.parameters if parameter.role == "switch"}
     off = {name for name in switches if values[name] == 0}
     terms = (term for variable in (*model.inputs, *model.outputs) for term in variable.terms)
-    phrases = {term.span: term for term in terms if term.anonymous and term.value != MISSING}
+    phrases = {term.span: term for term in terms if term.anonymous and not term.base and term.value != MISSING}
     state = _Frozen(replace(model, rules=_kept_rules(model, off)), values, frozenset(best), phrases)
     result = [*map(remark, heading), BLANK, *_entries(state, inlined(model)), BLANK]
     for output, law in model.scored:

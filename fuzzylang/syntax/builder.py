@@ -22,11 +22,17 @@ def _span(token: Token) -> Span:
     return Span(statement.source, start, start + len(token))
 
 
-def _whole(value: tree.Expression) -> Span:
+def _whole(value: tree.Node) -> Span:
     return value.span.to(value.truncation.span) if isinstance(value, tree.Call) and value.truncation else value.span
 
 
-def conclusion(span: Span, output: tree.Name, value: tree.Expression) -> tree.Clause:
+def _hedge(token: Token) -> str:
+    return "".join(token.lower().replace("−", "-").split())
+
+
+def conclusion(span: Span, output: tree.Name, value: tree.Expression | tree.Comparison) -> tree.Clause:
+    if isinstance(value, tree.Comparison):
+        return replace(value, span=span, variable=output)
     if isinstance(value, tree.Name):
         return tree.Comparison(span, output, value)
     return tree.Phrase(span, output, "value", (value,))
@@ -106,7 +112,7 @@ class Builder(Transformer[Token, tree.Statement]):
         return tree.Phrase(_span(keyword).to(_span(closing)), _NO_VARIABLE, "one of", listed[0])
 
     def description(self, *parts: Any) -> tree.Clause:
-        hedges, last = tuple(hedge.lower() for hedge in parts[:-1]), parts[-1]
+        hedges, last = tuple(map(_hedge, parts[:-1])), parts[-1]
         if isinstance(last, tree.Phrase):
             return replace(last, hedges=hedges)
         return tree.Comparison(last.span, _NO_VARIABLE, last, hedges)
@@ -114,7 +120,7 @@ class Builder(Transformer[Token, tree.Statement]):
     def about_variable(self, variable: tree.Name, clause: tree.Clause) -> tree.Clause:
         return replace(clause, span=variable.span.to(clause.span), variable=variable)
 
-    def consequent(self, output: tree.Name, value: tree.Expression) -> tree.Clause:
+    def consequent(self, output: tree.Name, value: tree.Expression | tree.Comparison) -> tree.Clause:
         return conclusion(output.span.to(_whole(value)), output, value)
 
     def otherwise(self, keyword: Token) -> tree.Otherwise:
@@ -122,6 +128,9 @@ class Builder(Transformer[Token, tree.Statement]):
 
     def negation(self, keyword: Token, operand: tree.Condition) -> tree.Logic:
         return tree.Logic(_span(keyword).to(operand.span), "not", (operand,))
+
+    def hedged(self, hedge: Token, _: Token, operand: tree.Condition, closing: Token) -> tree.Logic:
+        return tree.Logic(_span(hedge).to(_span(closing)), _hedge(hedge), (operand,))
 
     def conjunction(self, *operands: tree.Condition) -> tree.Logic:
         return tree.Logic(operands[0].span.to(operands[-1].span), "and", operands)

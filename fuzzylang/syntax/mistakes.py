@@ -158,7 +158,7 @@ def _rule(s: _Failure) -> Diagnostic | None:
             return error(f"something is missing before {s.found}", s.place, remedy)
         return error("this rule has no THEN", s.place, "put THEN between the condition and its conclusion")
     if "_WITH" in s.expected and s.previous in ("NOT", "VERY", "EXTREMELY", "SOMEWHAT"):
-        return error(f"a conclusion cannot use {s.previous}", s.place, "name one of the output's terms after IS")
+        return error(f"{s.previous} needs a term after it", s.place, "name one of the output's terms")
     if "_WITH" in s.expected and word == "OR":
         return error("a conclusion cannot use OR", s.place, "write a second rule")
     if "_WITH" in s.expected and word in ("OTHERWISE", "ELSE"):

@@ -23,7 +23,7 @@ _WORD = regex.compile(QUOTED.pattern + r"|[_\p{XID_Start}]\p{XID_Continue}*")
 
 @cache
 def _lark() -> Lark:
-    starts = ["start", "expression", "cell", "value"]
+    starts = ["start", "cell", "concluded"]
     return Lark(grammar("fbl.lark"), parser="lalr", start=starts, regex=True, transformer=Builder())
 
 
@@ -63,15 +63,10 @@ def _moved(statement: tree.Statement, place: Span) -> tree.Statement:
     return statement if source is statement.span.source and not shift else cast(tree.Statement, moved(statement))
 
 
-def parse_expression(span: Span, text: str) -> tree.Expression:
-    """Arithmetic from a file of another format. `text` is the span's, with that format's signs made ours."""
-    return cast(tree.Expression, _parsed(span, "expression", text))
-
-
 def parse_cell(span: Span, variable: tree.Name, is_output: bool) -> tree.Clause:
     """What a cell of a rule table says of its column's variable."""
     if is_output:
-        return conclusion(span, variable, cast(tree.Expression, _parsed(span, "value", span.text)))
+        return conclusion(span, variable, cast(tree.Expression, _parsed(span, "concluded", span.text)))
     return replace(cast(tree.Clause, _parsed(span, "cell", span.text)), span=span, variable=variable)
 
 

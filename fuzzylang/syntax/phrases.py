@@ -85,13 +85,15 @@ def condition_cells(node: tree.Condition) -> list[str]:
     """The parts of a condition, with the AND or OR between them."""
     if not isinstance(node, tree.Logic):
         said = wording(node) if isinstance(node, tree.Phrase) else quoted(node.term.text)
+        if node.hedges and said.lower() in ("link", "zeros"):  # Before these, a hedge's word is taken for a term.
+            said = f'"{said}"'
         verb = [] if isinstance(node, tree.Phrase) and node.kind[0] in "<>" else ["IS"]
         return [" ".join([quoted(node.variable.text), *verb, *map(str.upper, node.hedges), said])]
-    if node.operator == "not":
-        return [f"NOT ({condition(node.operands[0])})"]
+    if node.is_hedge:
+        return [f"{node.operator.upper()} ({condition(node.operands[0])})"]
     # AND inside OR needs no brackets, but few readers are sure of that.
     parts = (
-        f"({condition(part)})" if isinstance(part, tree.Logic) and part.operator != "not" else condition(part)
+        f"({condition(part)})" if isinstance(part, tree.Logic) and not part.is_hedge else condition(part)
         for part in node.operands
     )
     return [cell for part in parts for cell in (node.operator.upper(), part)][1:]

@@ -86,8 +86,12 @@ class Otherwise(Node):
 
 @dataclass(frozen=True)
 class Logic(Node):
-    operator: str  # and, or, not
+    operator: str  # and, or; or not or another hedge, with one operand
     operands: tuple["Condition", ...]
+
+    @property
+    def is_hedge(self) -> bool:
+        return self.operator not in ("and", "or")
 
 
 Condition = Comparison | Phrase | Logic

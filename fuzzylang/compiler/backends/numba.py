@@ -15,6 +15,7 @@ from fuzzylang.compiler.runtime.norms import NORMS
 from fuzzylang.compiler.runtime.operations import INSTRUCTIONS
 from fuzzylang.compiler.runtime.shapes import shape_table
 from fuzzylang.compiler.runtime.tails import TAIL_OPERATIONS
+from fuzzylang.model.expressions import TRIGONOMETRIC
 
 _STACK_NUMBERS = 32_768  # A larger scratch array goes on the heap: a thread's stack may be small.
 _SCALAR = ("exp", "log", "log1p")  # Outside the loops, the C library's are quicker to compile.
@@ -113,8 +114,8 @@ class ModuleBuilder:
         return literal(node.value)
 
     def _call(self, node: ir.Operation, operands: list[str]) -> str:
-        if node.operator in _SCALAR and not node.varies_by_row:
-            return f"math.{node.operator}({operands[0]})"
+        if node.operator in TRIGONOMETRIC or (node.operator in _SCALAR and not node.varies_by_row):
+            return f"math.{node.operator}({', '.join(operands)})"
         module = "norms" if isinstance(node, ir.Norm) else "shapes" if isinstance(node, ir.Membership) else "operations"
         module = "tails" if node.operator in TAIL_OPERATIONS else module
         return f"{self.use(module, node.operator)}({', '.join(operands)})"

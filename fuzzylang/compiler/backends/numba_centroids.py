@@ -32,7 +32,7 @@ def defuzzify(module: Module, node: Defuzzify, rows: Mapping[Node, int]) -> list
     low, high = node.range
     pairs = zip(node.strengths, node.activations, strict=True)
     activations = module.codes("activations", [(rows[s], a.term, NORMS.index(f"t_{a.implication}")) for s, a in pairs])
-    shapes = module.numbers("shapes", shape_table(node.shapes, ir.lift))
+    shapes = module.numbers("shapes", shape_table(node.shapes, ir.lift, node.hedges))
 
     def by_row() -> str:
         (knots, edges), fired, space = scratch_size(node), len(node.activations), module.fresh("space")

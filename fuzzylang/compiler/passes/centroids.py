@@ -52,6 +52,8 @@ def without_tables(graph: Graph) -> Graph:
 
 def _route(node: Defuzzify) -> str:
     """The module of the runtime that always applies. C has the sweep, and quadrature for all else."""
+    if node.hedges:
+        return "quadrature"
     straight_terms = node.step or all(kind in STRAIGHT for kind, _ in node.terms)
     implications = {activation.implication for activation in node.activations}
     stay_straight = implications <= _STRAIGHT_IMPLICATIONS and node.aggregation in _STRAIGHT_AGGREGATIONS
@@ -69,7 +71,7 @@ def _shortcut(node: Defuzzify) -> str:
     """The function of `runtime.level_cuts` that applies, if any."""
     kinds, implications = {kind for kind, _ in node.terms}, {a.implication for a in node.activations}
     straight = kinds <= set(TRAPEZOIDAL)
-    if node.method != "centroid" or node.step or node.grid or len(node.terms) > _MOST_TERMS:
+    if node.method != "centroid" or node.step or node.grid or node.hedges or len(node.terms) > _MOST_TERMS:
         return ""
     if not (straight or kinds == {"gaussian"}):
         return ""

@@ -10,22 +10,64 @@ import numpy as np
 
 from fuzzylang.arrays import Array, Values
 from fuzzylang.compiler.runtime.arrays import padded
-from fuzzylang.compiler.runtime.norms import NORMS, S_MAX, S_SUM, T_MIN, T_PRODUCT, clamp, operate, s_max, t_min
-from fuzzylang.compiler.runtime.operations import INSTRUCTIONS, between, if_positive, is_number, least, most, share
+from fuzzylang.compiler.runtime.norms import (
+    NORMS,
+    NOT,
+    S_MAX,
+    S_SUM,
+    T_MIN,
+    T_PRODUCT,
+    clamp,
+    hedge,
+    operate,
+    s_max,
+    t_min,
+)
+from fuzzylang.compiler.runtime.operations import (
+    INSTRUCTIONS,
+    between,
+    fmod,
+    if_positive,
+    is_number,
+    least,
+    most,
+    share,
+    sign,
+)
 from fuzzylang.compiler.runtime.shapes import GAUSSIAN, POINTS, corners, degree, gaussian, trapezoid
 from fuzzylang.native import CONSTANT_CODES, CONSTANT_MATRIX, INTEGER, MATRIX, NOTHING, cached, helper
 
 LOAD, FILL, WEIGH, MEMBERSHIP, ADD, MULTIPLY, SUBTRACT, DIVIDE, SHARE, IF_POSITIVE = range(len(NORMS), len(NORMS) + 10)
 NEG, POWER, LOG, EXP, SQRT, FABS, FLOOR, LEAST, MOST, CLAMP, BETWEEN, IS_NUMBER = range(
-    IF_POSITIVE + 1, len(INSTRUCTIONS)
+    IF_POSITIVE + 1, IF_POSITIVE + 13
+)
+SIGN, FMOD, SIN, COS, TAN, ASIN, ACOS, ATAN, SINH, COSH, TANH, ASINH, ACOSH, ATANH, ATAN2 = range(
+    IS_NUMBER + 1, len(INSTRUCTIONS)
 )
 TABLE = CONSTANT_CODES, CONSTANT_MATRIX, CONSTANT_MATRIX  # Instructions, numbers and shapes.
 
 
 @helper
+def _function(code: int, a: float, b: float) -> float:
+    if code <= FMOD:
+        return sign(a) if code == SIGN else fmod(a, b)
+    if code <= TAN:
+        return math.sin(a) if code == SIN else math.cos(a) if code == COS else math.tan(a)
+    if code <= ATAN:
+        return math.asin(a) if code == ASIN else math.acos(a) if code == ACOS else math.atan(a)
+    if code <= TANH:
+        return math.sinh(a) if code == SINH else math.cosh(a) if code == COSH else math.tanh(a)
+    if code <= ATANH:
+        return math.asinh(a) if code == ASINH else math.acosh(a) if code == ACOSH else math.atanh(a)
+    return math.atan2(a, b)
+
+
+@helper
 def _seldom(code: int, a: float, b: float, c: float) -> float:
     if code < NEG:
-        return a - b if code == SUBTRACT else operate(code, a, b)
+        return a - b if code == SUBTRACT else operate(code, a, b) if code < NOT else hedge(code, a, b)
+    if code >= SIGN:
+        return _function(code, a, b)
     if code <= LOG:
         return -a if code == NEG else math.pow(a, b) if code == POWER else math.log(a)
     if code <= FLOOR:

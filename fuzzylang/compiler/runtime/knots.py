@@ -4,6 +4,7 @@ import math
 
 from fuzzylang.arrays import Array
 from fuzzylang.compiler.runtime.shapes import (
+    ARC,
     BELL,
     CONCAVE,
     COSINE,
@@ -54,7 +55,7 @@ def _around(knots: Array, count: int, centre: float, scale: float, reach: float)
 def term_knots(shapes: Array, term: int, knots: Array, count: int) -> int:
     """Add a term's corners, kinks and centres, and points at every doubling of its scale from each centre."""
     kind, size = shapes[term, 0], int(shapes[term, 1])
-    if kind <= POINTS or S_SHAPE <= kind <= PI_SHAPE:
+    if kind <= POINTS or S_SHAPE <= kind <= PI_SHAPE or kind >= ARC:
         for k in range(0, size, 2 if kind == POINTS else 1):
             count = insert(knots, count, shapes[term, 2 + k])
             if kind > POINTS and k % 2:

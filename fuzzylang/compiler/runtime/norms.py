@@ -108,20 +108,42 @@ def hedge_somewhat(a: float) -> float:
     return math.sqrt(a)
 
 
+@helper
+def hedge_indeed(a: float) -> float:
+    return 2.0 * a * a if a <= 0.5 else 1.0 - 2.0 * (1.0 - a) * (1.0 - a)
+
+
+@helper
+def hedge_seldom(a: float) -> float:
+    root = math.sqrt(0.5 * t_min(a, abs(1.0 - a)))
+    return root if a <= 0.5 else 1.0 - root
+
+
+@helper
+def hedge_power(a: float, exponent: float) -> float:
+    return math.pow(a, exponent) if a > 0.0 else 0.0
+
+
+@helper
+def hedge_scaled(a: float, factor: float) -> float:
+    return a * factor
+
+
 # Tables name an operator by its place here.
 NORMS = (
     *("t_min", "t_product", "t_lukasiewicz", "t_einstein", "t_hamacher", "t_drastic", "t_nilpotent"),
     *("s_max", "s_probor", "s_lukasiewicz", "s_einstein", "s_hamacher", "s_drastic", "s_nilpotent", "s_sum"),
     *("hedge_not", "hedge_very", "hedge_extremely", "hedge_somewhat"),
+    *("hedge_indeed", "hedge_seldom", "hedge_power", "hedge_scaled"),
 )
 T_MIN, T_PRODUCT, T_LUKASIEWICZ, T_EINSTEIN, T_HAMACHER, T_DRASTIC, T_NILPOTENT = range(7)
 S_MAX, S_PROBOR, S_LUKASIEWICZ, S_EINSTEIN, S_HAMACHER, S_DRASTIC, S_NILPOTENT, S_SUM = range(7, 15)
-NOT, VERY, EXTREMELY, SOMEWHAT = range(15, 19)
+NOT, VERY, EXTREMELY, SOMEWHAT, INDEED, SELDOM, HEDGE_POWER, SCALED = range(15, 23)
 
 
 @helper
 def operate(code: int, a: float, b: float) -> float:
-    """The operator with this code. A hedge ignores b."""
+    """The t-norm or s-norm with this code."""
     if code == T_MIN:
         return t_min(a, b)
     if code == S_MAX:
@@ -150,10 +172,16 @@ def operate(code: int, a: float, b: float) -> float:
         return s_drastic(a, b)
     if code == T_NILPOTENT:
         return t_nilpotent(a, b)
-    if code == S_NILPOTENT:
-        return s_nilpotent(a, b)
-    if code == NOT:
-        return hedge_not(a)
-    if code == VERY:
-        return hedge_very(a)
-    return hedge_extremely(a) if code == EXTREMELY else hedge_somewhat(a)
+    return s_nilpotent(a, b)
+
+
+@helper
+def hedge(code: int, a: float, number: float) -> float:
+    """The hedge with this code. Most ignore the number."""
+    if code <= VERY:
+        return hedge_not(a) if code == NOT else hedge_very(a)
+    if code <= SOMEWHAT:
+        return hedge_extremely(a) if code == EXTREMELY else hedge_somewhat(a)
+    if code <= SELDOM:
+        return hedge_indeed(a) if code == INDEED else hedge_seldom(a)
+    return hedge_power(a, number) if code == HEDGE_POWER else hedge_scaled(a, number)

@@ -6,6 +6,7 @@ import numpy as np
 
 from fuzzylang.compiler.runtime.elementary import exp, log, log1p, mills_ratio
 from fuzzylang.compiler.runtime.norms import NORMS, clamp, s_max, t_min
+from fuzzylang.model.expressions import TRIGONOMETRIC
 from fuzzylang.native import helper, inlined
 
 __all__ = ["clamp", "exp", "log", "log1p"]
@@ -15,6 +16,7 @@ INSTRUCTIONS = (
     *NORMS,
     *("load", "fill", "weigh", "membership", "+", "*", "-", "/", "share", "if_positive"),
     *("neg", "power", "log", "exp", "sqrt", "fabs", "floor", "least", "most", "clamp", "between", "is_number"),
+    *("sign", "fmod", *TRIGONOMETRIC),
 )
 _HALF_LOG_TWO_PI = 0.5 * math.log(2.0 * math.pi)
 
@@ -37,6 +39,16 @@ def fabs(x: float) -> float:
 @helper
 def floor(x: float) -> float:
     return float(np.floor(x))
+
+
+@helper
+def sign(x: float) -> float:
+    return 1.0 if x > 0.0 else -1.0 if x < 0.0 else x
+
+
+@helper
+def fmod(a: float, b: float) -> float:
+    return float(np.fmod(a, b))
 
 
 @helper

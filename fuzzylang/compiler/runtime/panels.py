@@ -11,10 +11,10 @@ from fuzzylang.arrays import Array
 from fuzzylang.model.parts import DEFUZZIFIERS
 from fuzzylang.native import NOTHING, REAL, VECTOR, cached, helper
 
-CENTROID, BISECTOR, MOM, SOM, LOM = range(len(DEFUZZIFIERS))
+CENTROID, BISECTOR, MOM, SOM, LOM, SOM_ABS, LOM_ABS = range(len(DEFUZZIFIERS))
 # What a tally holds. The first pass finds the area, the moment and the top.
 METHOD, PASS, LOW, CLOSE, AREA, MOMENT, TOP, SO_FAR, LOWER, UPPER = range(10)
-LAST, LENGTH, MIDDLES, PEAKS, PEAKS_SUM, PEAK, PEAK_HEIGHT, TALLY = range(10, 18)
+LAST, LENGTH, MIDDLES, PEAKS, PEAKS_SUM, PEAK, PEAK_HEIGHT, CHOSEN, TALLY = range(10, 19)
 _TIE = 1e-9  # Heights this close are equally high.
 _ROUNDING = 1e-13
 
@@ -55,15 +55,30 @@ def _share(y0: float, middle: float, y1: float, wanted: float) -> float:
 
 
 @helper
+def _is_preferred(tally: Array, x: float, earlier: float) -> bool:
+    """Of two points that are equally high, whether the method takes the one on the right."""
+    if tally[METHOD] < SOM_ABS:
+        return bool(tally[METHOD] == LOM)
+    further = abs(x) - abs(earlier)
+    return bool((further if tally[METHOD] == LOM_ABS else -further) > 1e-5 * tally[CLOSE])
+
+
+@helper
+def _chosen(tally: Array) -> float:
+    """Among the peaks so far."""
+    is_latest = tally[PEAKS] <= 1.0 or _is_preferred(tally, tally[PEAK], tally[CHOSEN])
+    return float(tally[PEAK] if is_latest else tally[CHOSEN])
+
+
+@helper
 def _note_peak(tally: Array, x: float, y: float) -> None:
     """Points within CLOSE of each other are one peak, of which only the very top counts."""
     if tally[PEAKS] == 0.0 or x - tally[LAST] > tally[CLOSE]:
-        if tally[PEAKS] > 0.0 and tally[METHOD] == SOM:
-            return
+        tally[CHOSEN] = _chosen(tally)
         tally[PEAKS] += 1.0
         tally[PEAKS_SUM] += tally[PEAK]
         tally[PEAK_HEIGHT] = 0.0
-    if y > tally[PEAK_HEIGHT] * (1.0 - _ROUNDING if tally[METHOD] == LOM else 1.0 + _ROUNDING):
+    if y > tally[PEAK_HEIGHT] * (1.0 - _ROUNDING if _is_preferred(tally, x, tally[PEAK]) else 1.0 + _ROUNDING):
         tally[PEAK], tally[PEAK_HEIGHT] = x, y
     tally[LAST] = x
 
@@ -80,10 +95,14 @@ def _revisit(tally: Array, x0: float, x1: float, y0: float, middle: float, y1: f
                 tally[LOWER + side] = x0 + width * _share(y0, middle, y1, (wanted - before) / (6.0 * width))
         return
     top = tally[TOP] * (1.0 - _TIE)
-    for x, y in ((x0, y0), (x1, y1)):
-        if y >= top:
-            _note_peak(tally, x, y)
-    if min(y0, middle, y1) >= top:
+    is_level = min(y0, middle, y1) >= top
+    if y0 >= top:
+        _note_peak(tally, x0, y0)
+    if is_level and x0 < 0.0 < x1 and tally[METHOD] == SOM_ABS:
+        _note_peak(tally, 0.0, middle)
+    if y1 >= top:
+        _note_peak(tally, x1, y1)
+    if is_level:
         tally[LENGTH] += width
         tally[MIDDLES] += width * 0.5 * (x0 + x1)
 
@@ -109,7 +128,7 @@ def defuzzified(tally: Array) -> float:
     if tally[METHOD] == BISECTOR:
         return float(0.5 * (tally[LOWER] + tally[UPPER]))
     if tally[METHOD] != MOM:
-        return float(tally[PEAK])
+        return _chosen(tally)
     if tally[LENGTH] > tally[CLOSE]:
         return float(tally[MIDDLES] / tally[LENGTH])
     return float((tally[PEAKS_SUM] + tally[PEAK]) / tally[PEAKS])

@@ -8,7 +8,7 @@ import math
 from fuzzylang.arrays import Array, Values
 from fuzzylang.compiler.runtime.by_row import BY_ROW, IMPLICATION, STRENGTH, TERM, Settings, Space, critical_level
 from fuzzylang.compiler.runtime.knots import insert, term_knots
-from fuzzylang.compiler.runtime.norms import S_MAX, S_NILPOTENT, T_NILPOTENT, operate
+from fuzzylang.compiler.runtime.norms import S_MAX, S_NILPOTENT, T_NILPOTENT, hedge, operate
 from fuzzylang.compiler.runtime.operations import between
 from fuzzylang.compiler.runtime.panels import BISECTOR, TALLY, another_pass, begin, defuzzified, put
 from fuzzylang.compiler.runtime.shapes import (
@@ -31,12 +31,32 @@ Aggregate = tuple[Array, Array, int, int, float, float, float]
 
 
 @helper
-def _degree(aggregate: Aggregate, term: int, x: float) -> float:
+def _first_hedge(shapes: Array, term: int) -> int:
+    """The place in the term's row where its hedges would start."""
+    return 2 + max(int(shapes[term, 1]), 4)
+
+
+@helper
+def _has_hedge(shapes: Array, term: int, place: int) -> bool:
+    return bool(place < shapes.shape[1] and shapes[term, place] > 0.0)
+
+
+@helper
+def _unhedged(aggregate: Aggregate, term: int, x: float) -> float:
     shapes, _, _, _, low, high, step = aggregate
     if step == 0.0:
         return degree(shapes, term, x)
     left, right, along = step_cell(x, low, high, step)
     return between(degree(shapes, term, left), degree(shapes, term, right), along)
+
+
+@helper
+def _degree(aggregate: Aggregate, term: int, x: float) -> float:
+    shapes, result = aggregate[0], _unhedged(aggregate, term, x)
+    place = _first_hedge(shapes, term)
+    while _has_hedge(shapes, term, place):
+        result, place = hedge(int(shapes[term, place]), result, shapes[term, place + 1]), place + 2
+    return result
 
 
 @helper
@@ -47,9 +67,9 @@ def _implied(aggregate: Aggregate, k: int, x: float) -> float:
 
 @helper
 def _height(aggregate: Aggregate, term: int, x: float) -> float:
-    """Of one term, or of the aggregate if `term` is negative."""
+    """Of one term without its hedges, or of the aggregate if `term` is negative."""
     if term >= 0:
-        return _degree(aggregate, term, x)
+        return _unhedged(aggregate, term, x)
     _, _, active, aggregation, _, _, _ = aggregate
     total = 0.0
     for k in range(active):
@@ -187,9 +207,11 @@ def quadrature(
     knot_count = 0 + 2 if grid else _knots((shapes, fired, 0, aggregation, low, high, step), knots)
     tally, straight = on_stack(1, TALLY)[0], True
     for term in range(shapes.shape[0]):
-        straight &= shapes[term, 0] <= POINTS
+        straight &= (step > 0.0 or shapes[term, 0] <= POINTS) and not _has_hedge(
+            shapes, term, _first_hedge(shapes, term)
+        )
     # Straight terms get here with a curved operator or a jump, and are held to the tighter standard.
-    precision = 1e-13 if step > 0.0 or straight else 3e-7 if method < BISECTOR else 1e-11
+    precision = 1e-13 if straight else 3e-7 if method < BISECTOR else 1e-11
     peaks = method > BISECTOR and aggregation != S_MAX
     for row in range(first, rows):
         active = 0

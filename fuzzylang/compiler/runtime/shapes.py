@@ -1,6 +1,7 @@
 """Each shape's degree at a value, under the shape's own name.
 
-A table of shapes has a row for each term: its kind, the number of its arguments, then the arguments.
+A table of shapes has a row for each term: its kind, the number of its arguments, then the arguments, padded to four.
+For `runtime.quadrature`, hedges may follow in the order in which they act, each as its code and its number.
 """
 
 import math
@@ -11,7 +12,8 @@ import numpy as np
 
 from fuzzylang.arrays import Array
 from fuzzylang.compiler.runtime.elementary import exp, log
-from fuzzylang.compiler.runtime.norms import clamp, s_max, t_min
+from fuzzylang.compiler.runtime.norms import NORMS, clamp, s_max, t_min
+from fuzzylang.model import hedges
 from fuzzylang.model.shapes import SHAPES
 from fuzzylang.native import helper, inlined
 
@@ -20,16 +22,22 @@ T = TypeVar("T")
 KINDS = tuple(SHAPES)
 TRIANGLE, TRAPEZOID, RECTANGLE, SINGLETON, RAMP, POINTS = range(6)
 GAUSSIAN, GAUSSIAN_PRODUCT, BELL, SIGMOID, SIGMOID_DIFFERENCE, SIGMOID_PRODUCT = range(6, 12)
-S_SHAPE, Z_SHAPE, PI_SHAPE, COSINE, SPIKE, CONCAVE = range(12, 18)
+S_SHAPE, Z_SHAPE, PI_SHAPE, COSINE, SPIKE, CONCAVE, ARC, SEMI_ELLIPSE = range(12, 20)
 
 
-def shape_table(shapes: Sequence[tuple[str, Sequence[T]]], number: Callable[[float], T]) -> list[list[T]]:
+def shape_table(
+    shapes: Sequence[tuple[str, Sequence[T]]], number: Callable[[float], T], hedged: Sequence[Sequence[str]] = ()
+) -> list[list[T]]:
     """From each shape's kind and arguments. `number` makes a cell of a plain number."""
-    width = max([4, *(len(arguments) for _, arguments in shapes)])
-    return [
-        [number(KINDS.index(kind)), number(len(arguments)), *arguments, *[number(0.0)] * (width - len(arguments))]
+    rows = [
+        [number(KINDS.index(kind)), number(len(arguments)), *arguments, *[number(0.0)] * (4 - len(arguments))]
         for kind, arguments in shapes
     ]
+    for row, given in zip(rows, hedged, strict=False):
+        for word, numbers in map(hedges.parts, reversed(given)):
+            row += [number(NORMS.index(f"hedge_{word}")), number(sum(numbers))]
+    width = max(map(len, rows), default=0)
+    return [row + [number(0.0)] * (width - len(row)) for row in rows]
 
 
 @helper
@@ -138,6 +146,18 @@ def concave(x: float, half_at: float, one_at: float) -> float:
 
 
 @helper
+def arc(x: float, zero_at: float, one_at: float) -> float:
+    along = ramp(x, zero_at, one_at)
+    return math.sqrt(along * (2.0 - along))
+
+
+@helper
+def semi_ellipse(x: float, left: float, right: float) -> float:
+    along = triangle(x, left, 0.5 * (left + right), right)
+    return math.sqrt(along * (2.0 - along))
+
+
+@helper
 def corners(shapes: Array, term: int, low: float, high: float) -> tuple[float, float, float, float]:
     """A trapezoid that equals this shape between low and high."""
     kind, a, b, c = shapes[term, 0], shapes[term, 2], shapes[term, 3], shapes[term, 4]
@@ -180,6 +200,8 @@ def degree(shapes: Array, term: int, x: float) -> float:
         return pi_shape(x, a, b, c, d)
     if kind == COSINE:
         return cosine(x, a, b)
+    if kind >= ARC:
+        return arc(x, a, b) if kind == ARC else semi_ellipse(x, a, b)
     return spike(x, a, b) if kind == SPIKE else concave(x, a, b)
 
 

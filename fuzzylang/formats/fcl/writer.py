@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from fuzzylang.diagnostics import warning
 from fuzzylang.formats import fuzzylite_text
-from fuzzylang.formats.exporting import Export, condition_of, fixed_shape, identifier, their_shape
+from fuzzylang.formats.exporting import Export, condition_of, identifier, method_of, their_shape, unhedged_shape
 from fuzzylang.formats.fuzzylite_text import Block, plain
-from fuzzylang.formats.geometry import outline
 from fuzzylang.formats.vocabulary import FCL_METHODS, FCL_ROLES, FCL_S_NORMS, JFUZZYLOGIC_SHAPES, their_name
-from fuzzylang.model.parts import Condition, Hedge, Is, Join, Output, Term, Variable
+from fuzzylang.model.expressions import Apply, Expr, Ref
+from fuzzylang.model.parts import WEIGHTED, Condition, Hedge, Is, Join, Output, Term, Variable
 from fuzzylang.model.shapes import STRAIGHT, Shape
 from fuzzylang.model.usage import for_prediction, intermediates
 
@@ -17,6 +17,8 @@ _STANDARD_NORMS = {"and": "min product lukasiewicz", "or": "max probor lukasiewi
 _ACCUMULATIONS = {"max": ("MAX", STANDARD), "lukasiewicz": ("BSUM", STANDARD)}
 _ACCUMULATIONS |= {"probor": ("PROBOR", JFUZZYLOGIC), "sum": ("SUM", JFUZZYLOGIC)}
 _JFUZZYLOGIC_KINDS = {kind for kind, _ in JFUZZYLOGIC_SHAPES.values()}
+_FUNCTIONS = {name: f"{name.upper()}({{}})" for name in ("exp", "sin", "cos", "tan", "abs")}
+_FUNCTIONS |= {"log": "LN({})", "sqrt": "({} ^ 0.5)", "neg": "(0 - {})"}
 
 
 def write(export: Export) -> Iterator[str]:
@@ -30,7 +32,7 @@ def write(export: Export) -> Iterator[str]:
         export.notes.append(warning(message, None, f"read it with {tool}"))
     yield from (f"FUNCTION_BLOCK {identifier(model.name)}", "")
     for heading, variables in (("VAR_INPUT", model.inputs), ("VAR_OUTPUT", model.outputs)):
-        yield from (heading, *(f"    {export.names[variable.name]} : REAL;" for variable in variables), "END_VAR", "")
+        yield from (heading, *(f"    {_declaration(export, v, dialect)}" for v in variables), "END_VAR", "")
     for variable in (*model.inputs, *model.outputs):
         heading = "DEFUZZIFY" if isinstance(variable, Output) else "FUZZIFY"
         yield f"{heading} {export.names[variable.name]}"
@@ -50,8 +52,42 @@ def write(export: Export) -> Iterator[str]:
     yield "END_FUNCTION_BLOCK"
 
 
+def _range(limits: tuple[float, float] | None) -> str:
+    return "RANGE := ({} .. {})".format(*map(plain, limits) if limits else ("-inf", "inf"))
+
+
+def _declaration(export: Export, variable: Variable, dialect: int) -> str:
+    """jFuzzyLogic takes an input's range here, and not in FUZZIFY."""
+    has_range = variable.range and dialect != FUZZYLITE and not isinstance(variable, Output)
+    return f"{export.names[variable.name]} : REAL;" + (f" {_range(variable.range)};" if has_range else "")
+
+
+def _has_formulas(output: Output) -> bool:
+    return any(not isinstance(term.value, Shape | float) for term in output.terms)
+
+
 def _aggregation(export: Export, output: Output) -> str:
-    return output.aggregation if output.is_mamdani or export.repeats_a_term(output) else "max"
+    """The plainest that gives the same result."""
+    can_meet = export.repeats_a_term(output) or export.repeats_a_value(output) or _has_formulas(output)
+    return output.aggregation if output.is_mamdani or can_meet else "max"
+
+
+def _formula(export: Export, expression: Expr) -> str | None:
+    """As jFuzzyLogic reads it, if it has all the functions."""
+    if not isinstance(expression, Apply):
+        return (
+            export.names[expression.name]
+            if isinstance(expression, Ref)
+            else f"({plain(expression)})"
+            if expression < 0
+            else plain(expression)
+        )
+    parts = [part for operand in expression.operands if (part := _formula(export, operand))]
+    if len(parts) < len(expression.operands):
+        return None
+    if expression.operator in ("+", "*", "/", "^"):
+        return f"({f' {expression.operator} '.join(parts)})"
+    return _FUNCTIONS[expression.operator].format(*parts) if expression.operator in _FUNCTIONS else None
 
 
 def _has_hedges(condition: Condition) -> bool:
@@ -68,14 +104,16 @@ def _needs(export: Export, blocks: Sequence[Block]) -> Iterator[tuple[int, str]]
         if isinstance(term.value, Shape) and term.value.kind not in STRAIGHT:
             yield (JFUZZYLOGIC if term.value.kind in _JFUZZYLOGIC_KINDS else FUZZYLITE), term.value.kind
         elif not isinstance(term.value, Shape | float):
-            yield FUZZYLITE, "terms that are formulas"
+            yield (JFUZZYLOGIC if _formula(export, term.value) else FUZZYLITE), "terms that are formulas"
     for output in model.outputs:
         aggregation = _aggregation(export, output)
         yield _ACCUMULATIONS.get(aggregation, ("", FUZZYLITE))[1], f"accumulation by {aggregation}"
-        yield (FUZZYLITE if output.clamp else STANDARD), "CLAMP"
+        yield (FUZZYLITE if output.defuzzifier in WEIGHTED else STANDARD), output.defuzzifier
         yield (JFUZZYLOGIC if output.defuzzifier == "mom" else STANDARD), "mean of maxima"
     for _, norms, rules in blocks:
         yield from ((FUZZYLITE, norm) for role, norm in norms.items() if norm not in _STANDARD_NORMS[role].split())
+        if not fuzzylite_text.is_paired(norms):
+            yield FUZZYLITE, f"rule with {norms['and']} for AND and {norms['or']} for OR"
         yield from ((FUZZYLITE, "hedges") for rule in rules if _has_hedges(condition_of(rule)))
 
 
@@ -83,37 +121,41 @@ def _variable(export: Export, variable: Variable, dialect: int) -> Iterator[str]
     for term in variable.terms:
         yield f"TERM {export.names[Is(variable.name, term.name)]} := {_term(export, variable, term, dialect)}"
     if isinstance(variable, Output):
-        fuzzylite_text.require_no_grid(export, variable)
-        yield f"METHOD : {their_name(variable.defuzzifier if variable.is_mamdani else 'average', FCL_METHODS)}"
-        if dialect == FUZZYLITE:
-            fuzzylite_text.require_summed_rules(export, variable)
-            name = their_name(variable.aggregation, FCL_S_NORMS)
-            if variable.is_mamdani:
-                yield f"ACCU : {'UnboundedSum' if name == 'SUM' else name}"
-        yield f"DEFAULT := {plain(variable.default) if isinstance(variable.default, float) else 'NC'}"
-        if variable.clamp:
-            yield "LOCK : RANGE"
-    elif variable.clamp:
-        export.refuse(
-            f"the CLAMP of {variable.name}", variable.span, "remove it and limit the input yourself, or use .fll"
-        )
-    if variable.range:
-        yield "RANGE := ({} .. {})".format(*map(plain, variable.range))
+        yield from _output(export, variable, dialect)
+    if variable.clamp and isinstance(variable, Output) and dialect == FUZZYLITE:
+        yield "LOCK : RANGE"
+    else:
+        export.note_unclamped(variable)
+    if dialect == FUZZYLITE or (variable.range and isinstance(variable, Output)):
+        yield _range(variable.range)
+
+
+def _output(export: Export, output: Output, dialect: int) -> Iterator[str]:
+    fuzzylite_text.require_no_grid(export, output)
+    has_functions = _has_formulas(output) and dialect != FUZZYLITE
+    yield f"METHOD : {'COGF' if has_functions else method_of(export, output, FCL_METHODS)}"
+    if dialect == FUZZYLITE:
+        fuzzylite_text.require_summed_rules(export, output)
+        name = their_name(output.aggregation, FCL_S_NORMS)
+        if output.is_fuzzy_set:
+            yield f"ACCU : {'UnboundedSum' if name == 'SUM' else name}"
+    elif not output.is_mamdani and output.aggregation != "sum" and export.repeats_a_value(output):
+        what = f"two terms of {output.name} with one value under AGGREGATE {output.aggregation}"
+        export.refuse(what, output.span, "there they would be one; make them one term, or use AGGREGATE sum")
+    yield f"DEFAULT := {plain(output.default) if isinstance(output.default, float) else 'NC'}"
 
 
 def _term(export: Export, variable: Variable, term: Term, dialect: int) -> str:
-    shape = fixed_shape(term)
-    if dialect == FUZZYLITE or not shape:
-        return fuzzylite_text.fuzzylite_term(export, term).removeprefix("Constant ")
+    if dialect == FUZZYLITE:
+        return fuzzylite_text.fuzzylite_term(export, variable, term).removeprefix("Constant ")
+    shape = unhedged_shape(export, term)
+    if not shape:
+        assert isinstance(variable, Output) and not isinstance(term.value, Shape)
+        if isinstance(term.value, float) and not _has_formulas(variable):
+            return plain(term.value)
+        return f"FUNCTION {_formula(export, term.value)}"
     if shape.kind == "singleton":
         return plain(shape.numbers[0])
-    points = outline(shape)
-    if not points:
-        return fuzzylite_text.listed(*their_shape(export, shape, JFUZZYLOGIC_SHAPES, term.span))
-    # Tools differ on a vertical edge, and one at the end of the range can do without its foot.
-    low, high = variable.range or (None, None)
-    if len(points) > 2 and points[0][0] == points[1][0] == low and points[0][1] <= points[1][1]:
-        del points[0]
-    if len(points) > 2 and points[-1][0] == points[-2][0] == high and points[-1][1] <= points[-2][1]:
-        del points[-1]
-    return " ".join(f"({plain(x)}, {plain(degree)})" for x, degree in points)
+    if points := fuzzylite_text.upright_points(shape, variable):
+        return " ".join(f"({plain(x)}, {plain(degree)})" for x, degree in points)
+    return fuzzylite_text.listed(*their_shape(export, shape, JFUZZYLOGIC_SHAPES, term.span))

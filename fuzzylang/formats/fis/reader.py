@@ -1,22 +1,27 @@
 """MATLAB's .fis, with the additions of Octave and fuzzylite."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from fuzzylang.checking.context import refuse
-from fuzzylang.diagnostics import FuzzylangError, Source, Span, count, error, raise_errors, warning
+from fuzzylang.diagnostics import FuzzylangError, Source, Span, count, error, listing, raise_errors, warning
 from fuzzylang.formats import scanning, terms, vocabulary
-from fuzzylang.formats.geometry import FixedShape, complement
+from fuzzylang.formats.conclusions import merge_equal_values, on_strength
+from fuzzylang.formats.fis.dialect import VERSIONS, tool_of
+from fuzzylang.formats.formulas import matlab_items, matlab_number
+from fuzzylang.formats.geometry import FixedShape
 from fuzzylang.formats.scanning import halves, real, within, words
-from fuzzylang.formats.system import Rule, System, Variable, disabled_variable, name_at
-from fuzzylang.formats.vocabulary import FIS_SHAPES, translated
+from fuzzylang.formats.system import Rule, System, Term, Variable, disabled_variable, name_at
+from fuzzylang.formats.vocabulary import FIS_HEDGES, FIS_SHAPES, FUZZYLITE, MATLAB, OCTAVE, translated
 from fuzzylang.syntax import tree
 from fuzzylang.syntax.entries import number_node
+from fuzzylang.syntax.phrases import number_text
 
 _CODE = r"(?:[^'#%\n]|'[^'\n]*'|')*"  # A comment starts outside quotes.
 _HEADING = re.compile(r"\[\s*(system|rules|(?:input|output)\s*[0-9]{1,4})\s*\]", re.IGNORECASE)
 _TERM = re.compile(r"'?(?P<name>.*?)'?\s*:\s*'?(?P<kind>\w+)'?\s*,\s*\[(?P<numbers>[^\]]*)\]")
-_RULE = re.compile(r"(?P<places>[^()]+)\((?P<weight>[^()]*)\)\s*:\s*(?P<join>\S+)")
+_RULE = re.compile(r"(?P<places>[^()]+)\((?P<weight>.*)\)\s*:\s*(?P<join>\S+)")
+_FISPRO = re.compile(r"^[ \t]*(Ninputs|Noutputs|Nrules|Nexceptions|NMFs)[ \t]*=", re.MULTILINE)
 _NORMS = {
     "and": ("AndMethod", vocabulary.FIS_T_NORMS),
     "or": ("OrMethod", vocabulary.FIS_S_NORMS),
@@ -46,11 +51,15 @@ class _Section:
 
 
 def read(source: Source) -> System:
+    if found := _FISPRO.search(source.text):
+        message = f"{source.name} is a FisPro file, which is another format than MATLAB's .fis and cannot be converted"
+        raise refuse(message, Span(source, *found.span(1)), "write its terms and rules in a .fbl file")
     system = System(source)
     sections = _sections(system)
     if "system" not in sections:
         raise FuzzylangError(error(f"{source.name} has no [System] section", source.name, "check that it is a .fis"))
     header, listed = sections["system"], []
+    tool = _tool(sections)
     for kind in ("input", "output"):
         numbers = sorted(int(name[len(kind) :]) for name in sections if name.startswith(kind))
         _check_count(system, header, f"Num{kind.title()}s", len(numbers), kind)
@@ -61,7 +70,7 @@ def read(source: Source) -> System:
             listed.append((system.add_variable(name_at(section.text("Name")), kind == "output"), section))
     for variable, section in listed:
         with system.collecting_errors():
-            _variable(system, variable, section, header)
+            _variable(system, variable, section, header, tool)
     norms: dict[str, str] = {}
     for role, (key, names) in _NORMS.items():
         with system.collecting_errors():
@@ -72,9 +81,35 @@ def read(source: Source) -> System:
     sizes = [len(variable.terms) for variable in system.variables]
     for line in rules:
         with system.collecting_errors():
-            if statement := _rule(system, line, sizes):
-                system.rules.append(Rule(statement, norms))
+            if statement := _rule(system, line, sizes, tool):
+                rule = Rule(statement, norms)
+                is_on_shape = tool != FUZZYLITE and not any(v.is_weighted for v in system.variables)
+                system.rules += [rule] if is_on_shape else on_strength(system, rule, carried=tool == FUZZYLITE)
+    for output in (variable for variable in system.variables if variable.is_weighted):
+        merge_equal_values(system, output)
+        if tool != FUZZYLITE and header.has("AggMethod") and header.text("AggMethod").text.lower() != "sum":
+            _note_repeats(system, output, header.text("AggMethod"), tool)
     return system
+
+
+def _tool(sections: dict[str, _Section]) -> str:
+    header, variables = sections["system"], [section for name, section in sections.items() if "put" in name]
+    rules = sections["rules"].lines if "rules" in sections else []
+    return tool_of(
+        header.text("Version").text if header.has("Version") else "",
+        [header.text(key).text.lower() for key in header.settings if key.endswith("method")],
+        [key for section in variables for key in section.settings],
+        "\n".join(value.text for section in variables for value in section.settings.values()),
+        " ".join(line.text.partition("(")[0] for line in rules),
+    )
+
+
+def _note_repeats(system: System, output: Variable, stated: Span, tool: str) -> None:
+    names = [c.term.text for rule in system.rules for c in rule.conclusions if c.variable.text == output.name.text]
+    if len(set(names)) < len(names):
+        message = "in a Sugeno system MATLAB counts every rule, and Octave first aggregates the rules of each value"
+        remedy = f"for the other reading, {'add' if tool == MATLAB else 'remove'} AGGREGATE in the result"
+        system.note_once(f"{message}; this file is read as {tool}'s", stated, remedy)
 
 
 def _sections(system: System) -> dict[str, _Section]:
@@ -109,7 +144,7 @@ def _check_count(system: System, section: _Section, key: str, found: int, noun: 
             system.notes.append(warning(message, section.text(key), remedy))
 
 
-def _variable(system: System, variable: Variable, section: _Section, header: _Section) -> None:
+def _variable(system: System, variable: Variable, section: _Section, header: _Section, tool: str) -> None:
     if not section.is_on("Enabled", default=True):
         raise disabled_variable(section.text("Enabled"))
     variable.clamp = section.is_on("LockRange") or section.is_on("LockValueInRange")
@@ -120,43 +155,60 @@ def _variable(system: System, variable: Variable, section: _Section, header: _Se
             line = section.settings[f"mf{stated}"]
             if stated != k:
                 raise refuse(f"there is no MF{k} before this", line, "number the terms from 1")
-            _term(system, variable, line)
+            system.add_term(variable, _term(system, variable, line, tool))
     limits = section.text("Range")
     if variable.is_output:
         variable.method = translated(header.text("DefuzzMethod"), vocabulary.FIS_METHODS, "defuzzifier")
         variable.default = real(section.text("Default"), finite=False) if section.has("Default") else None
-        if variable.method == "average":  # MATLAB counts every rule, whatever AggMethod says.
+        if variable.is_weighted and tool != OCTAVE:  # The others count every rule, whatever AggMethod says.
             variable.aggregation = "sum"
         else:
             variable.aggregation = translated(header.text("AggMethod"), vocabulary.FIS_S_NORMS, "operator")
         if section.is_on("LockPrevious") or section.is_on("LockValid"):
             variable.default = float("nan")
-    variable.range = scanning.interval(limits, words(limits), variable.method == "average")
-    if variable.is_output and not variable.range and variable.default is None:
-        variable.default = float("nan")
+    ends = [matlab_number(item, finite=False) for item in matlab_items(limits)]
+    variable.range = scanning.interval(limits, ends, variable.is_weighted)
+    if variable.is_output and variable.default is None:
+        variable.default = sum(variable.range) / 2 if variable.range else float("nan")
+    if variable.method in ("som", "lom") and variable.range and variable.range[0] < 0:
+        message = f"MATLAB's {variable.method} goes by distance from zero, and Octave's and fuzzylite's by position"
+        remedy = f"for the other reading, write DEFUZZIFY {variable.method}{'' if tool == MATLAB else '_abs'}"
+        system.note_once(f"{message}; this file is read as {tool}'s", header.text("DefuzzMethod"), remedy)
+        variable.method += "_abs" if tool == MATLAB else ""
+    terms.settle_edges(system, variable, FUZZYLITE)
+    for term in variable.terms if tool == OCTAVE else ():
+        terms.require_no_dip(term, variable.range, OCTAVE)
 
 
-def _term(system: System, variable: Variable, line: Span) -> None:
+def _term(system: System, variable: Variable, line: Span, tool: str) -> Term:
     found = _TERM.fullmatch(line.text)
     if not found:
         type_2 = len(re.findall(r"\[", line.text)) > 1
         message = "a type-2 term cannot be converted" if type_2 else "this is not a term"
         raise refuse(message, line, "it should read like: MF1='low':'trimf',[0 0 5]")
     kind, given = within(line, found, "kind"), within(line, found, "numbers")
-    name = vocabulary.known(kind, dict.fromkeys([*FIS_SHAPES, "constant", "linear", "function"]), "shape")
-    value: FixedShape | tree.Expression
-    if name in FIS_SHAPES:
-        numbers, size = [real(word, finite=False) for word in words(given)], len(FIS_SHAPES[name][1])
-        if size and any(numbers[size:]):  # Old files pad every shape to four numbers with zeros.
-            message = f"{name} takes {count(size, 'number')}, so the rest are passed over, as MATLAB does"
-            system.notes.append(warning(message, given, "check that the shape is the one you meant"))
-        value = terms.shape(name, FIS_SHAPES, numbers[: size or None], given)
-    else:
-        value = terms.fuzzylite_term(system, variable, kind, [given] if name == "function" else words(given), given)
-    system.add_term(variable, name_at(within(line, found, "name")), value, given)
+    own = name_at(within(line, found, "name"))
+    name = vocabulary.known(kind, dict.fromkeys([*FIS_SHAPES, "binarymf", "constant", "linear", "function"]), "shape")
+    if name == "function" or (name in ("constant", "linear") and not variable.is_output):
+        return terms.fuzzylite_term(system, variable, own, kind, [given] if name == "function" else words(given), given)
+    numbers = [matlab_number(item, finite=name in ("constant", "linear")) for item in matlab_items(given)]
+    if name in ("constant", "linear"):
+        return Term(own, terms.linear(system, numbers, given, name == "constant"), given)
+    if tool == FUZZYLITE:
+        return terms.fuzzylite_shape(own, name, FIS_SHAPES, numbers, given)
+    size = len(FIS_SHAPES[name][1])
+    if any(numbers[size:]):  # Old files pad every shape to four numbers with zeros.
+        message = f"{name} takes {count(size, 'number')}, so the rest are passed over, as MATLAB does"
+        system.notes.append(warning(message, given, "check that the shape is the one you meant"))
+    if name in ("linsmf", "linzmf") and len(numbers) > 1 and numbers[0] == numbers[1]:  # A sudden step.
+        degrees = (0.0, 1.0) if name == "linsmf" else (1.0, 0.0)
+        return Term(
+            own, terms.valid(FixedShape("points", (numbers[0], degrees[0], numbers[0], degrees[1])), given), given
+        )
+    return Term(own, terms.shape(name, FIS_SHAPES, numbers[:size], given), given)
 
 
-def _rule(system: System, line: Span, sizes: list[int]) -> tree.Rule | None:
+def _rule(system: System, line: Span, sizes: list[int], tool: str) -> tree.Rule | None:
     found = _RULE.fullmatch(line.text)
     if not found:
         raise refuse("this is not a rule", line, "it should read like: 1 2, 3 (1) : 1")
@@ -167,42 +219,48 @@ def _rule(system: System, line: Span, sizes: list[int]) -> tree.Rule | None:
     if real(join) not in (1, 2):
         raise refuse("a rule ends in 1 for AND or 2 for OR", join, "write one of those")
     conditions: list[tree.Condition] = []
-    consequents = []
+    consequents: list[tree.Clause] = []
     for variable, size, word in zip(system.variables, sizes, words(places), strict=True):
-        clause = _clause(system, variable, size, word)
-        if clause and variable.is_output:
-            consequents.append(clause)
-        elif clause:
-            conditions.append(clause)
+        if clause := _clause(system, variable, size, word, tool):
+            (consequents if variable.is_output else conditions).append(clause)
+        elif variable.is_weighted and tool == MATLAB:
+            message = (
+                "MATLAB counts a rule that names no term of a Sugeno output as giving it 0, and so does the result"
+            )
+            system.note_once(message, word, "Octave and fuzzylite leave it out; for that, remove the conclusions IS 0")
+            name = tree.Name(word, variable.name.text)
+            consequents.append(tree.Phrase(word, name, "value", (tree.Number(word, 0.0),)))
     if not consequents:
         system.notes.append(warning("this rule concludes nothing, so it is left out", line, "give it an output's term"))
         return None
-    conditions = conditions or [system.always(line)]
+    conditions = conditions or [replace(system.always(line), hedges=() if real(join) == 1 else ("not",))]
     joined = tree.Logic(line, "and" if real(join) == 1 else "or", tuple(conditions))
-    factor = None if real(weight := scanning.stripped(weight)) == 1 else number_node(real(weight), weight)
+    share = matlab_number(weight := scanning.stripped(weight))
+    factor = None if share == 1 else number_node(share, weight)
     return tree.Rule(line, None, False, joined if conditions[1:] else conditions[0], tuple(consequents), factor)
 
 
-def _clause(system: System, variable: Variable, size: int, word: Span) -> tree.Comparison | None:
+def _clause(system: System, variable: Variable, size: int, word: Span, tool: str) -> tree.Comparison | None:
     place, hundredths = divmod(round(min(abs(real(word)), 1e9) * 100), 100)
+    negation = ("not",) if real(word) < 0 else ()
     if place == hundredths == 0:
         return None
-    if hundredths == 99 and not variable.is_output:
-        return system.always(word)
+    if hundredths == 99 and tool == FUZZYLITE and not variable.is_output:
+        return replace(system.always(word), hedges=negation)
     if not 1 <= place <= size:
         message = f"{variable.name.text} has {count(size, 'term')}, so there is no term {word.text.lstrip('-')}"
         raise refuse(message, word, f"write a number from 1 to {size}, or 0 to leave it out")
-    if hundredths not in vocabulary.FIS_HEDGES or (hundredths and variable.is_output):
-        remedy = "only conditions can have hedges: .05 for somewhat, .2 for very, .4 for very very"
+    if hundredths not in FIS_HEDGES[tool]:
+        remedy = f"those of {tool} are {listing((f'.{k:02}' for k in sorted(FIS_HEDGES[tool]) if k), 'and') or 'none'}"
         raise refuse(f"the hedge in {word.text} cannot be converted", word, remedy)
-    term, negated = variable.terms[place - 1], real(word) < 0
-    name, hedges = term.name.text, vocabulary.FIS_HEDGES[hundredths]
-    if negated and variable.is_output:
-        opposite = complement(term.value) if isinstance(term.value, FixedShape) else None
-        if not opposite:
-            raise refuse(f"the conclusion NOT {name} cannot be converted", word, "give it a term of its own")
-        same = next((other.name for other in variable.terms if other.value == opposite), None)
-        name = (same or variable.add_term(tree.Name(word, f"not_{name}"), opposite, term.span)).text
-    elif negated:
-        hedges = ("not", *hedges)
-    return tree.Comparison(word, tree.Name(word, variable.name.text), tree.Name(word, name), hedges)
+    hedges = FIS_HEDGES[tool][hundredths]
+    if variable.is_weighted and negation and tool == MATLAB:
+        raise refuse("MATLAB has no NOT in a conclusion of a Sugeno system", word, "give it a term of its own")
+    if variable.is_weighted and hundredths and tool == OCTAVE:  # The strength gets the inverse of the power.
+        hedges = ({5: "very", 20: "somewhat"}.get(hundredths, f"power({number_text(10 / hundredths)})"),)
+    if hundredths in (1, 30) or (variable.is_output and hundredths):
+        message = f"Octave and fuzzylite differ on such a hedge, and this file is read as {tool}'s"
+        other = FUZZYLITE if tool == OCTAVE else OCTAVE
+        system.note_once(message, word, f"for the other reading, write Version={VERSIONS[other]} in [System]")
+    name = tree.Name(word, variable.terms[place - 1].name.text)
+    return tree.Comparison(word, tree.Name(word, variable.name.text), name, (*negation, *hedges))

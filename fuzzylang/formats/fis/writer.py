@@ -1,155 +1,186 @@
-"""A fixed model as MATLAB's .fis."""
+"""A fixed model as a .fis file: MATLAB's if that is enough, or else fuzzylite's, or else Octave's."""
 
+import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from fuzzylang.diagnostics import listing, warning
+from fuzzylang.diagnostics import listing, number
 from fuzzylang.diagnostics.layout import printable
-from fuzzylang.formats import fuzzylite_text, vocabulary
-from fuzzylang.formats.exporting import (
-    Export,
-    coefficients,
-    condition_of,
-    fixed_shape,
-    norms_of,
-    split_hedges,
-    their_shape,
-    weight_of,
+from fuzzylang.formats import fuzzylite_text
+from fuzzylang.formats.exporting import Export, coefficients, fixed_shape, norms_of, their_shape
+from fuzzylang.formats.fis.dialect import FUZZYLITE_METHODS, VERSIONS
+from fuzzylang.formats.fis.rules import Readers, lines_of
+from fuzzylang.formats.geometry import FixedShape, extent, outline, simplest
+from fuzzylang.formats.vocabulary import (
+    FIS_S_NORMS,
+    FIS_SHAPES,
+    FIS_T_NORMS,
+    FUZZYLITE,
+    MATLAB,
+    MATLAB_SHAPES,
+    OCTAVE,
+    their_name,
 )
-from fuzzylang.formats.geometry import FixedShape
-from fuzzylang.formats.vocabulary import FIS_S_NORMS, FIS_SHAPES, FIS_T_NORMS, their_name
-from fuzzylang.model.parts import Is, Join, Output, Rule, Variable
+from fuzzylang.model.intervals import bounds
+from fuzzylang.model.parts import Is, Output, Term, Variable
 from fuzzylang.model.shapes import Shape
 from fuzzylang.syntax.phrases import number_text
 
 MATLAB_GRID = 101
-_HUNDREDTHS = {hedges: hundredths for hundredths, hedges in vocabulary.FIS_HEDGES.items()}
+Limits = tuple[float, float]
 
 
 def write(export: Export) -> Iterator[str]:
-    model, first = export.model, export.model.outputs[0]
-    export.rename(_allowed)
-    norms = _one_set_of_norms(export)
-    additions: dict[str, None] = {}  # What fuzzylite reads and MATLAB does not.
-    methods = {
-        "AndMethod": their_name(norms.get("and", "min"), FIS_T_NORMS),
-        "OrMethod": their_name(norms.get("or", "max"), FIS_S_NORMS),
-        "ImpMethod": their_name(norms.get("then", "product"), FIS_T_NORMS),
-        "AggMethod": their_name(first.aggregation if first.is_mamdani else "sum", FIS_S_NORMS),
+    model, first, readers = export.model, export.model.outputs[0], Readers(export)
+    methods = _methods(readers)
+    rules = [line for rule in model.rules for line in lines_of(readers, rule)]
+    ranges = {variable.name: _range(export, variable, {}) for variable in model.inputs}
+    ranges |= {output.name: _range(export, output, ranges) for output in model.outputs}
+    terms = {
+        Is(v.name, term.name): _term(readers, v, term, ranges[v.name])
+        for v in (*model.inputs, *model.outputs)
+        for term in v.terms
+        if not term.base
     }
-    additions |= dict.fromkeys(name for name in methods.values() if "_" in name)
-    rules = [line for rule in model.rules for line in _rule(export, rule, additions)]
-    yield from ("[System]", f"Name='{_allowed(model.name)}'", f"Type='{'mamdani' if first.is_mamdani else 'sugeno'}'")
-    yield from ("Version=2.0", f"NumInputs={len(model.inputs)}", f"NumOutputs={len(model.outputs)}")
-    yield from (f"NumRules={len(rules)}", *(f"{key}='{name}'" for key, name in methods.items()))
-    yield f"DefuzzMethod='{first.defuzzifier if first.is_mamdani else 'wtaver'}'"
+    for output in model.outputs:
+        _check_output(readers, output, first, ranges[output.name])
+    tool = readers.tools[0]
+    _note_tool(readers)
+
+    def allowed(name: str) -> str:
+        name = re.sub(r"['\"#%=:,\[\]]|//", "_", printable(name)).strip()
+        return "_".join(name.split()) if tool == OCTAVE else name
+
+    export.rename(allowed)
+    kind = "mamdani" if first.is_fuzzy_set else "tsukamoto" if first.is_tsukamoto else "sugeno"
+    yield from ("[System]", f"Name='{allowed(model.name)}'", f"Type='{kind}'", f"Version={VERSIONS[tool]}")
+    yield from (f"NumInputs={len(model.inputs)}", f"NumOutputs={len(model.outputs)}", f"NumRules={len(rules)}")
+    yield from (
+        f"{key}='{'algebraic_sum' if (name, tool) == ('probor', OCTAVE) else name}'" for key, name in methods.items()
+    )
     for heading, variables in (("Input", model.inputs), ("Output", model.outputs)):
         for k, variable in enumerate(variables, 1):
-            yield from ("", f"[{heading}{k}]", *_variable(export, variable, additions))
+            own = [term for term in terms if term.variable == variable.name]
+            yield from ("", f"[{heading}{k}]", f"Name='{export.names[variable.name]}'")
+            yield from (f"Range={_bracketed(ranges[variable.name])}", f"NumMFs={len(own)}")
+            yield from (f"MF{n}='{export.names[term]}':{terms[term]}" for n, term in enumerate(own, 1))
     yield from ("", "[Rules]", *rules)
-    for output in model.outputs:
-        _check_output(export, output, first)
-    if additions:
-        message = f"MATLAB itself has no {listing(additions, 'or')}"
-        export.notes.append(warning(message, None, "fuzzylite reads this file; for MATLAB, do without them"))
-    if first.is_mamdani and not all(output.grid for output in model.outputs):
-        message = f"MATLAB defuzzifies on a grid of {MATLAB_GRID} points, where this model is exact"
-        export.notes.append(warning(message, None, "expect differences of up to 0.5% of the range"))
 
 
-def _allowed(name: str) -> str:
-    return re.sub(r"['\"#%=:,\[\]]|//", "_", printable(name)).strip()
+def _note_tool(readers: Readers) -> None:
+    export, tool = readers.export, readers.tools[0]
+    if tool != MATLAB:
+        lacking = listing((what for what, tools in readers.limits.items() if MATLAB not in tools), "or")
+        export.note(f"MATLAB itself has no {lacking}", None, f"{tool} reads this file; for MATLAB, do without them")
+    if any(output.is_fuzzy_set and not (output.grid and tool == MATLAB) for output in export.model.outputs):
+        message = f"{tool} defuzzifies on a grid of about 100 points, where this model is exact"
+        export.note(message, None, "differences can reach 2% of the range, and more with narrow terms")
 
 
-def _one_set_of_norms(export: Export) -> Mapping[str, str]:
+def _methods(readers: Readers) -> Mapping[str, str]:
+    export, first = readers.export, readers.export.model.outputs[0]
     norms: dict[str, str] = {}
     for rule in export.model.rules:
         for role, norm in norms_of(export, rule).items():
             if norms.setdefault(role, norm) != norm:
                 what = f"both {norms[role]} and {norm} for {role.upper()}"
                 export.refuse(what, rule.span, "use one for all rules, or export to .fll")
-    return norms
+    methods = {
+        "AndMethod": their_name(norms.get("and", "min"), FIS_T_NORMS),
+        "OrMethod": their_name(norms.get("or", "max"), FIS_S_NORMS),
+        "ImpMethod": their_name(norms.get("then", "product"), FIS_T_NORMS),
+        "AggMethod": their_name(_way(export, first)[0], FIS_S_NORMS),
+    }
+    for name in (name for name in methods.values() if "_" in name):
+        readers.need(name, (FUZZYLITE,) if name in FUZZYLITE_METHODS else (FUZZYLITE, OCTAVE), first.span)
+    return methods | {"DefuzzMethod": _way(export, first)[1]}
 
 
-def _check_output(export: Export, output: Output, first: Output) -> None:
-    fuzzylite_text.require_summed_rules(export, output)
-    ways = [(o.aggregation, o.defuzzifier) if o.is_mamdani else () for o in (output, first)]
-    if ways[0] != ways[1]:
+def _way(export: Export, output: Output) -> tuple[str, str]:
+    """Its aggregation and its defuzzifier, which all outputs of a file share."""
+    if output.is_fuzzy_set:
+        return output.aggregation, output.defuzzifier.removesuffix("_abs")
+    method = "wtsum" if output.defuzzifier == "weighted_sum" else "wtaver"
+    return output.aggregation if export.repeats_a_term(output) else "sum", method
+
+
+def _check_output(readers: Readers, output: Output, first: Output, limits: Limits) -> None:
+    export, (aggregation, method) = readers.export, _way(readers.export, output)
+    if (aggregation, method) != _way(export, first):
         what = f"{first.name} and {output.name}, which are worked out in different ways"
         export.refuse(what, output.span, "export to .fll, or put them in two models")
+    if output.is_tsukamoto:
+        readers.need("Tsukamoto outputs", (FUZZYLITE,), output.span)
+    if not output.is_fuzzy_set and aggregation != "sum":
+        tools = () if export.repeats_a_value(output) else (OCTAVE,)
+        readers.need(f"Sugeno outputs under AGGREGATE {aggregation}", tools, output.span)
+    if method in ("som", "lom") and output.range and output.range[0] < 0:
+        what = f"{output.defuzzifier} over negative values"
+        readers.need(what, (FUZZYLITE, OCTAVE) if output.defuzzifier == method else (MATLAB,), output.span)
     if output.grid != MATLAB_GRID:
         fuzzylite_text.require_no_grid(export, output)
-    if output.range and output.default != sum(output.range) / 2:
-        remedy = "MATLAB gives the middle of the range; remove it, or export to .fll"
-        export.refuse(f"the DEFAULT of {output.name}", output.span, remedy)
+    if isinstance(output.default, float) and output.default != (middle := sum(limits) / 2):
+        message = f"where no rule fires, MATLAB gives {output.name} as {number(middle)}, not {number(output.default)}"
+        export.note(message, output.span, "a .fis file has no DEFAULT; add rules for those cases, or export to .fll")
 
 
 def _bracketed(numbers: Sequence[float]) -> str:
     return f"[{' '.join(map(number_text, numbers))}]"
 
 
-def _variable(export: Export, variable: Variable, additions: dict[str, None]) -> Iterator[str]:
-    if not variable.range:
+def _range(export: Export, variable: Variable, inputs: Mapping[str, Limits]) -> Limits:
+    """Its own, or else the span of its terms."""
+    export.note_unclamped(variable)
+    if variable.range:
+        return variable.range
+    ends = [end for shape in filter(None, map(fixed_shape, variable.terms)) for end in extent(shape)]
+    ends += [end for term in variable.terms if not isinstance(term.value, Shape) for end in bounds(term.value, inputs)]
+    if not ends or not 0 < max(ends) - min(ends) < math.inf:
         export.refuse(f"{variable.name} without a range", variable.span, "add one, as in IN [0, 10]")
-        return
-    if variable.clamp and not (isinstance(variable, Output) and variable.is_mamdani):
-        export.refuse(f"the CLAMP of {variable.name}", variable.span, "remove it, or export to .fll")
-    yield f"Name='{export.names[variable.name]}'"
-    yield from (f"Range={_bracketed(variable.range)}", f"NumMFs={len(variable.terms)}")
-    for k, term in enumerate(variable.terms, 1):
-        if shape := fixed_shape(term):
-            shape = _for_matlab(shape, *variable.range)
-            name, numbers = their_shape(export, shape, FIS_SHAPES, term.span)
-            additions |= {} if name in vocabulary.MATLAB_SHAPES else {name: None}
-        elif not isinstance(term.value, Shape) and (linear := coefficients(term.value, export.model.inputs)):
-            name, numbers = ("linear", linear) if any(linear[:-1]) else ("constant", linear[-1:])
-        else:
-            export.refuse(f"the term {term.name}, which is not linear", term.span, "export to .fll")
-            continue
-        yield f"MF{k}='{export.names[Is(variable.name, term.name)]}':'{name}',{_bracketed(numbers)}"
+        return 0.0, 1.0
+    low, high = (float(number(end, 15)) for end in (min(ends), max(ends)))
+    message = (
+        f"{variable.name} has no range, so the file gives it the span of its terms, {number(low)} to {number(high)}"
+    )
+    export.note(message, variable.span, "if it can lie outside that, give it a range, as in IN [0, 10]")
+    return low, high
 
 
-def _for_matlab(shape: FixedShape, low: float, high: float) -> FixedShape:
-    """A shape that MATLAB has, equal to this one within the range."""
-    a, b = shape.numbers[0], shape.numbers[-1]
-    if shape.kind in ("singleton", "rectangle"):
-        return FixedShape("trapezoid", (a, a, b, b))
+def _term(readers: Readers, variable: Variable, term: Term, limits: Limits) -> str:
+    export = readers.export
+    if shape := fixed_shape(term):
+        if not (isinstance(variable, Output) and variable.is_tsukamoto):
+            shape = _for_matlab(shape, variable, *limits)
+        name, numbers = their_shape(export, shape, FIS_SHAPES, term.span)
+        fuzzylite_text.note_later_version(export, variable, term)
+        if name not in MATLAB_SHAPES:
+            readers.need(name, (FUZZYLITE,), term.span)
+        elif name in ("trimf", "trapmf") and (numbers[0] == numbers[1] or numbers[-2] == numbers[-1]):
+            readers.need("vertical edges inside a range", (MATLAB, FUZZYLITE), term.span)
+        elif name == "dsigmf" and (numbers[0] != numbers[2] or numbers[0] * (numbers[3] - numbers[1]) < 0):
+            readers.need("a sigmoid_difference whose sides cross", (MATLAB, FUZZYLITE), term.span)
+    elif not isinstance(term.value, Shape) and (linear := coefficients(term.value, export.model.inputs)):
+        name, numbers = ("linear", linear) if any(linear[:-1]) else ("constant", linear[-1:])
+    else:
+        export.refuse(f"the term {term.name}, which is not linear", term.span, "export to .fll")
+        return ""
+    return f"'{name}',{_bracketed(numbers)}"
+
+
+def _for_matlab(shape: FixedShape, variable: Variable, low: float, high: float) -> FixedShape:
+    """A shape that MATLAB has, equal to this one within the range. Octave wants no vertical edge at its ends."""
+    if shape.kind == "points":
+        shape = simplest(outline(shape) or [])
+    if shape.kind == "points":
+        return FixedShape("points", tuple(n for point in fuzzylite_text.upright_points(shape, variable) for n in point))
+    a, b, width = shape.numbers[0], shape.numbers[-1], high - low
     if shape.kind == "ramp":
-        beyond = max(high, b) + (high - low) if a < b else min(low, b) - (high - low)
-        return FixedShape("trapezoid", tuple(sorted([a, b, beyond, beyond])))
-    return shape
-
-
-def _rule(export: Export, rule: Rule, additions: dict[str, None]) -> Iterator[str]:
-    """A line for the rule, and another for each further term of an output that it concludes."""
-    model, condition = export.model, condition_of(rule)
-    places = dict.fromkeys((variable.name for variable in model.inputs), "0")
-    variables = {variable.name: variable for variable in (*model.inputs, *model.outputs)}
-
-    def place(clause: Is) -> int:
-        return [term.name for term in variables[clause.variable].terms].index(clause.term) + 1
-
-    for part in condition.operands if isinstance(condition, Join) else (condition,):
-        if isinstance(part, Join):
-            export.refuse("a rule with both AND and OR", rule.span, "split it into rules, or export to .fll")
-            return
-        hedges, clause = split_hedges(export, part, rule.span)
-        negated = hedges[:1] == ["not"]
-        hundredths = _HUNDREDTHS.get(tuple(hedges[1:] if negated else hedges))
-        if places.get(clause.variable) != "0":
-            what = (
-                f"a rule that reads {clause.variable} twice"
-                if clause.variable in places
-                else "a rule that reads an output"
-            )
-            export.refuse(what, rule.span, "export to .fll")
-        elif hundredths is None and "extremely" not in hedges:
-            export.refuse(f"the hedges {' '.join(hedges).upper()}", rule.span, "export to .fll")
-        additions |= {"hedges": None} if hundredths else {}
-        index = -place(clause) if negated else place(clause)
-        places[clause.variable] = f"{index}.{hundredths:02}" if hundredths else str(index)
-    join = 2 if isinstance(condition, Join) and condition.connective == "or" else 1
-    concluded = [[place(c) for c in rule.consequents if c.variable == output.name] for output in model.outputs]
-    for k in range(max(map(len, concluded))):
-        outputs = " ".join(str(terms[k]) if k < len(terms) else "0" for terms in concluded)
-        yield f"{' '.join(places.values())}, {outputs} ({number_text(weight_of(rule))}) : {join}"
+        beyond = max(high, b) + width if a < b else min(low, b) - width
+        return FixedShape("trapezoid", tuple(sorted([a, b, beyond, beyond + (width if a < b else -width)])))
+    if shape.kind in ("singleton", "rectangle"):
+        shape = FixedShape("trapezoid", (a, a, b, b))
+    if shape.kind not in ("triangle", "trapezoid"):
+        return shape
+    tops = shape.numbers[1:-1]
+    left, right = a - width if a == tops[0] <= low else a, b + width if b == tops[-1] >= high else b
+    return FixedShape(shape.kind, (left, *tops, right))

@@ -1,15 +1,16 @@
 """fuzzylite's .fll."""
 
 import math
-from collections import Counter
 from dataclasses import dataclass, field
 
 from fuzzylang.checking.context import refuse
-from fuzzylang.diagnostics import Source, Span, raise_errors, suggest, warning
+from fuzzylang.diagnostics import Source, Span, raise_errors, suggest
 from fuzzylang.formats import rule_text, scanning, terms, vocabulary
-from fuzzylang.formats.scanning import halves, real, words
-from fuzzylang.formats.system import Rule, System, Variable, disabled_variable, name_at
-from fuzzylang.formats.vocabulary import FLL_ROLES, FLL_S_NORMS, FLL_T_NORMS, translated
+from fuzzylang.formats.conclusions import note_every_rule_counts
+from fuzzylang.formats.geometry import FixedShape
+from fuzzylang.formats.scanning import halves, real, reals, words
+from fuzzylang.formats.system import System, Variable, disabled_variable, name_at
+from fuzzylang.formats.vocabulary import FLL_ROLES, FLL_S_NORMS, FLL_T_NORMS, FUZZYLITE, translated
 
 _VARIABLE_KEYS = ("description", "enabled", "range", "lock-range", "term")
 _OUTPUT_KEYS = ("aggregation", "accumulation", "defuzzifier", "default", "lock-previous", "lock-valid")
@@ -51,13 +52,9 @@ def read(source: Source) -> System:
         with system.collecting_errors():
             _rule_block(system, block)
     raise_errors(system.errors)
-    concluded = Counter((c.variable.text, c.term.text) for rule in system.rules for c in rule.conclusions)
     for variable, block in zip(variables, declared, strict=True):
-        stated = block.settings.get("aggregation")
-        repeats = (concluded[variable.name.text, term.name.text] for term in variable.terms)
-        if stated and variable.method == "average" and stated.text != "UnboundedSum" and max(repeats, default=0) > 1:
-            message = f"every rule for {variable.name.text} counts, as in fuzzylite 6, which passes over this setting"
-            system.notes.append(warning(message, stated, "for the reading of later versions, add AGGREGATE"))
+        if variable.is_weighted:
+            note_every_rule_counts(system, variable, block.settings.get("aggregation"))
     return system
 
 
@@ -87,15 +84,16 @@ def _variable(system: System, variable: Variable, block: _Block) -> None:
             if len(parts) < 3:
                 raise refuse("this is not a whole term", line, "it should read like: term: low Triangle 0 0 5")
             given = [parts[2].to(line)] if parts[1].text == "Function" else parts[2:]
-            value = terms.fuzzylite_term(system, variable, parts[1], given, parts[1].to(line))
-            system.add_term(variable, name_at(parts[0]), value, parts[1].to(line))
+            term = terms.fuzzylite_term(system, variable, name_at(parts[0]), parts[1], given, parts[1].to(line))
+            system.add_term(variable, term)
     if not block.is_on("enabled", default=True):
         raise disabled_variable(settings["enabled"])
     variable.description, variable.clamp = block.description, block.is_on("lock-range")
     if variable.is_output:
         _output(variable, block)
     if "range" in settings:
-        variable.range = scanning.interval(settings["range"], words(settings["range"]), variable.method == "average")
+        variable.range = scanning.interval(settings["range"], reals(settings["range"]), variable.is_weighted)
+    terms.settle_edges(system, variable, FUZZYLITE)
 
 
 def _output(variable: Variable, block: _Block) -> None:
@@ -108,7 +106,11 @@ def _output(variable: Variable, block: _Block) -> None:
     if block.is_on("lock-previous") or block.is_on("lock-valid"):
         variable.default = math.nan
     aggregation = settings.get("aggregation") or settings.get("accumulation")
-    if variable.method == "average":
+    if variable.is_weighted:
+        has_shapes = any(isinstance(term.value, FixedShape) for term in variable.terms)
+        if has_shapes and "TakagiSugeno" in settings["defuzzifier"].text:
+            message = "TakagiSugeno on shapes cannot be converted: fuzzylite takes their degrees for values"
+            raise refuse(message, settings["defuzzifier"], "write Tsukamoto, or make the terms Constant")
         variable.aggregation = "sum"
     elif aggregation:
         variable.aggregation = translated(aggregation, FLL_S_NORMS, "operator")
@@ -130,5 +132,4 @@ def _rule_block(system: System, block: _Block) -> None:
     norms = vocabulary.stated_norms(settings, FLL_ROLES)
     for line in block.items:
         with system.collecting_errors():
-            made = rule_text.rules(system, rule_text.parse(line, "statement"), None, is_fcl=False)
-            system.rules += [Rule(statement, norms) for statement in made]
+            system.rules += rule_text.rules(system, rule_text.parse(line, "statement"), None, norms, FUZZYLITE)

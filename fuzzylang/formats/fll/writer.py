@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from fuzzylang.diagnostics import warning
 from fuzzylang.formats import fuzzylite_text
-from fuzzylang.formats.exporting import Export, identifier
+from fuzzylang.formats.exporting import Export, identifier, method_of
 from fuzzylang.formats.fuzzylite_text import plain
 from fuzzylang.formats.vocabulary import FLL_METHODS, FLL_ROLES, FLL_S_NORMS, their_name
 from fuzzylang.model.parts import Is, Output, Variable
@@ -25,7 +25,7 @@ def write(export: Export) -> Iterator[str]:
             yield f"  {key}: {their_name(norms[role], names) if role in norms else 'none'}"
         yield "  activation: General"
         yield from (f"  rule: {fuzzylite_text.rule_in_words(export, rule, str.lower, ' and ')}" for rule in rules)
-    if any(output.is_mamdani for output in model.outputs):
+    if any(output.is_fuzzy_set for output in model.outputs):
         message = f"fuzzylite defuzzifies on a grid, here of {RESOLUTION:,} points, where fuzzylang is exact"
         export.notes.append(warning(message, None, "for closer figures, raise the number after the defuzzifier"))
 
@@ -37,10 +37,11 @@ def _variable(export: Export, variable: Variable) -> Iterator[str]:
     if isinstance(variable, Output):
         fuzzylite_text.require_summed_rules(export, variable)
         fuzzylite_text.require_no_grid(export, variable)
-        method = f"{their_name(variable.defuzzifier, FLL_METHODS)} {RESOLUTION}"
-        yield f"aggregation: {their_name(variable.aggregation, FLL_S_NORMS) if variable.is_mamdani else 'none'}"
-        yield f"defuzzifier: {method if variable.is_mamdani else 'WeightedAverage TakagiSugeno'}"
+        manner = RESOLUTION if variable.is_fuzzy_set else "Tsukamoto" if variable.is_tsukamoto else "TakagiSugeno"
+        yield f"aggregation: {their_name(variable.aggregation, FLL_S_NORMS) if variable.is_fuzzy_set else 'none'}"
+        yield f"defuzzifier: {method_of(export, variable, FLL_METHODS)} {manner}"
         yield f"default: {plain(variable.default) if isinstance(variable.default, float) else 'nan'}"
         yield "lock-previous: false"
     for term in variable.terms:
-        yield f"term: {export.names[Is(variable.name, term.name)]} {fuzzylite_text.fuzzylite_term(export, term)}"
+        definition = fuzzylite_text.fuzzylite_term(export, variable, term)
+        yield f"term: {export.names[Is(variable.name, term.name)]} {definition}"

@@ -7,6 +7,7 @@ from fuzzylang.compiler.backends.c.text import call, comment
 from fuzzylang.compiler.backends.printing import indented
 from fuzzylang.compiler.ir import Defuzzify
 from fuzzylang.compiler.passes.centroids import scratch_size
+from fuzzylang.model import hedges
 from fuzzylang.model.shapes import CENTRE, CORNER, END, STRAIGHT, roles
 
 _EFFECTS = {"product": "SCALES", "lukasiewicz": "LOWERS", "drastic": "JUMPS_AT_ONE", "nilpotent": "JUMPS"}
@@ -60,6 +61,8 @@ def _degrees(node: Defuzzify, shapes: Sequence[tuple[str, list[str]]]) -> Iterat
         degree = call(kind, ["x", *given])
         if node.step:
             degree = f"between({call(kind, ['cell.left', *given])}, {call(kind, ['cell.right', *given])}, cell.along)"
+        for word, numbers in map(hedges.parts, reversed(node.hedges[k] if node.hedges else ())):
+            degree = call(f"hedge_{word}", [degree, *map(repr, numbers)])
         yield f"{f'case {k}' if k < len(shapes) - 1 else 'default'}: return {degree};"
     yield "}"
 
@@ -74,19 +77,20 @@ def _by_knots(node: Defuzzify, shapes: Sequence[tuple[str, list[str]]]) -> Itera
         steps = math.ceil((high - low) / node.step - 1e-9)
         yield f"for (int k = 1; k < {steps}; k++) insert(&knots, {low!r} + k * {node.step!r});"
     else:
-        yield from (line for k, (kind, given) in enumerate(shapes) for line in _knots(kind, given, k))
+        for k, (kind, given) in enumerate(shapes):
+            yield from _knots(kind, given, k, is_upside_down=bool(node.hedges and node.hedges[k].count("not") % 2))
     if node.route == "sweep":
         cuts = 2 * len(node.activations) + 2
         yield from (f"double shares[{cuts}];", f"Knots cuts = {{shares, 2, {cuts}}};")
         yield f"return sweep(&set, {_PILES[node.aggregation]}, {method}, &knots, &cuts);"
         return
-    straight = node.step or all(kind in STRAIGHT for kind, _ in shapes)
+    straight = not node.hedges and (node.step or all(kind in STRAIGHT for kind, _ in shapes))
     precision = 1e-13 if straight else 3e-7 if method == "CENTROID" else 1e-11
-    jumps, peaks = node.aggregation == "nilpotent", method.endswith("OM") and node.aggregation != "max"
+    jumps, peaks = node.aggregation == "nilpotent", "OM" in method and node.aggregation != "max"
     yield f"return quadrature(&set, {method}, &knots, {precision}, {int(jumps)}, {int(peaks)});"
 
 
-def _knots(kind: str, given: Sequence[str], term: int) -> Iterator[str]:
+def _knots(kind: str, given: Sequence[str], term: int, is_upside_down: bool) -> Iterator[str]:
     parts = roles(kind, len(given)).values()
     if kind in STRAIGHT or (CENTRE not in parts and kind not in _CENTRES):
         places = [x for x, role in zip(given, parts, strict=True) if role in (CORNER, END)]
@@ -98,4 +102,4 @@ def _knots(kind: str, given: Sequence[str], term: int) -> Iterator[str]:
     if kind == "sigmoid_difference":  # Where the two are equal, there is a kink.
         yield "if ({1} != {3}) insert(&knots, ({1} * {0} - {3} * {2}) / ({1} - {3}));".format(*given)
     if len(given) == 4:
-        yield f"insert_summits(&knots, &set, {term});"
+        yield f"insert_summits(&knots, &set, {term}, {-1.0 if is_upside_down else 1.0});"

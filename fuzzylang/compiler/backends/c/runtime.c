@@ -13,6 +13,8 @@ static double least(double a, double b) { return a < b || isnan(a) ? a : b; }
 /* Unlike fmax, it passes on a NaN. */
 static double most(double a, double b) { return a > b || isnan(a) ? a : b; }
 
+static double sign(double x) { return x > 0.0 ? 1.0 : x < 0.0 ? -1.0 : x; }
+
 static double if_positive(double test, double then, double otherwise) { return test > 0.0 ? then : otherwise; }
 
 static double is_number(double x) { return isnan(x) ? 0.0 : 1.0; }
@@ -60,6 +62,14 @@ static double hedge_very(double a) { return a * a; }
 static double hedge_extremely(double a) { return a * a * a; }
 
 static double hedge_somewhat(double a) { return sqrt(a); }
+
+static double hedge_indeed(double a) { return a <= 0.5 ? 2.0 * a * a : 1.0 - 2.0 * (1.0 - a) * (1.0 - a); }
+
+static double hedge_seldom(double a) { return a <= 0.5 ? sqrt(0.5 * a) : 1.0 - sqrt(0.5 * fabs(1.0 - a)); }
+
+static double hedge_power(double a, double exponent) { return a > 0.0 ? pow(a, exponent) : 0.0; }
+
+static double hedge_scaled(double a, double factor) { return a * factor; }
 
 static double trapezoid(double x, double left, double top_left, double top_right, double right)
 {
@@ -150,6 +160,18 @@ static double concave(double x, double half_at, double one_at)
     return (one_at - x) * run > 0.0 ? run / (run + one_at - x) : 1.0;
 }
 
+static double arc(double x, double zero_at, double one_at)
+{
+    const double along = ramp(x, zero_at, one_at);
+    return sqrt(along * (2.0 - along));
+}
+
+static double semi_ellipse(double x, double left, double right)
+{
+    const double along = triangle(x, left, 0.5 * (left + right), right);
+    return sqrt(along * (2.0 - along));
+}
+
 /* The points of STEP's grid on either side of a value, and how far along the value is. */
 typedef struct { double left, right, along; } Cell;
 
@@ -238,14 +260,14 @@ static double critical_level(const Activation *one, int second)
     return one->effect == CLIPS ? one->strength : one->effect == LOWERS || one->effect == JUMPS ? 1.0 - one->strength : -1.0;
 }
 
-typedef enum { CENTROID, BISECTOR, MOM, SOM, LOM } Method;
+typedef enum { CENTROID, BISECTOR, MOM, SOM, LOM, SOM_ABS, LOM_ABS } Method;
 
 /* A set arrives as parabolas from left to right. The first pass over them finds its area, moment and
  * top, and all methods but the centroid take a second. */
 typedef struct {
     Method method;
     int pass, peaks;
-    double low, close, area, moment, top, so_far, halves[2], last, length, middles, peaks_sum, peak, peak_height;
+    double low, close, area, moment, top, so_far, halves[2], last, length, middles, peaks_sum, peak, peak_height, chosen;
 } Tally;
 
 static Tally new_tally(Method method, const Knots *knots)
@@ -270,16 +292,29 @@ static double share_of_panel(double first, double middle, double last, double wa
     return t;
 }
 
+/* Of two points that are equally high, whether the method takes the one on the right. */
+static int is_preferred(const Tally *tally, double x, double earlier)
+{
+    const double further = fabs(x) - fabs(earlier);
+    if (tally->method < SOM_ABS) return tally->method == LOM;
+    return (tally->method == LOM_ABS ? further : -further) > 1e-5 * tally->close;
+}
+
+static double chosen_peak(const Tally *tally)
+{
+    return tally->peaks <= 1 || is_preferred(tally, tally->peak, tally->chosen) ? tally->peak : tally->chosen;
+}
+
 /* Points close to each other are one peak, of which only the very top counts. */
 static void note_peak(Tally *tally, double x, double y)
 {
     if (!tally->peaks || x - tally->last > tally->close) {
-        if (tally->peaks && tally->method == SOM) return;
+        tally->chosen = chosen_peak(tally);
         tally->peaks++;
         tally->peaks_sum += tally->peak;
         tally->peak_height = 0.0;
     }
-    if (y > tally->peak_height * (tally->method == LOM ? 1.0 - 1e-13 : 1.0 + 1e-13)) {
+    if (y > tally->peak_height * (is_preferred(tally, x, tally->peak) ? 1.0 - 1e-13 : 1.0 + 1e-13)) {
         tally->peak = x;
         tally->peak_height = y;
     }
@@ -302,9 +337,11 @@ static void put_panel(Tally *tally, double left, double right, double first, dou
                 tally->halves[side] = left + width * share_of_panel(first, middle, last, (wanted - before) / (6.0 * width));
         }
     } else {
+        const int is_level = t_min(first, t_min(middle, last)) >= top;
         if (first >= top) note_peak(tally, left, first);
+        if (is_level && left < 0.0 && 0.0 < right && tally->method == SOM_ABS) note_peak(tally, 0.0, middle);
         if (last >= top) note_peak(tally, right, last);
-        if (t_min(first, t_min(middle, last)) >= top) {
+        if (is_level) {
             tally->length += width;
             tally->middles += width * 0.5 * (left + right);
         }
@@ -317,7 +354,7 @@ static double defuzzified(const Tally *tally)
     if (!(tally->area > 0.0)) return NAN;
     if (tally->method == CENTROID) return tally->low + tally->moment / tally->area;
     if (tally->method == BISECTOR) return 0.5 * (tally->halves[0] + tally->halves[1]);
-    if (tally->method != MOM) return tally->peak;
+    if (tally->method != MOM) return chosen_peak(tally);
     return tally->length > tally->close ? tally->middles / tally->length : (tally->peaks_sum + tally->peak) / tally->peaks;
 }
 
@@ -427,22 +464,23 @@ static double centroid_on_grid(Aggregate *set, double low, double high, int size
     return total > 0.0 ? moment / total : NAN;
 }
 
-/* The highest point between two others, or NaN if it is no higher than they are. */
-static double summit(const Aggregate *set, int term, double start, double end)
+/* The highest point between two others, or NaN if it is no higher than they are. A `way` of -1 finds the lowest. */
+static double summit(const Aggregate *set, int term, double way, double start, double end)
 {
     double left = start, right = end;
     for (int k = 0; k < 32; k++) {
         const double middle = 0.5 * (left + right), nudge = 0.05 * (right - left);
-        if (height(set, term, middle - nudge) < height(set, term, middle + nudge)) left = middle - nudge;
+        if (way * height(set, term, middle - nudge) < way * height(set, term, middle + nudge)) left = middle - nudge;
         else right = middle + nudge;
     }
-    return height(set, term, left) > s_max(height(set, term, start), height(set, term, end)) * (1.0 + 1e-13) ? left : NAN;
+    const double ends = s_max(way * height(set, term, start), way * height(set, term, end));
+    return way * height(set, term, left) > ends + 1e-13 * fabs(ends) ? left : NAN;
 }
 
 /* For a term that may peak away from its centres. */
-static void insert_summits(Knots *knots, const Aggregate *set, int term)
+static void insert_summits(Knots *knots, const Aggregate *set, int term, double way)
 {
-    for (int k = knots->count - 2; k >= 0; k--) insert(knots, summit(set, term, knots->at[k], knots->at[k + 1]));
+    for (int k = knots->count - 2; k >= 0; k--) insert(knots, summit(set, term, way, knots->at[k], knots->at[k + 1]));
 }
 
 /* A fired term's degree, or, if there is another, the sum of the two as their rules imply them. */
@@ -502,7 +540,7 @@ static void refine(Tally *tally, const Aggregate *set, double start, double end,
             stack[depth++] = (struct Part){part.left, x, part.first, a, y};
             continue;
         }
-        const double top = peaks && 2.0 * y > part.first + part.last ? summit(set, -1, part.left, part.right) : NAN;
+        const double top = peaks && 2.0 * y > part.first + part.last ? summit(set, -1, 1.0, part.left, part.right) : NAN;
         if (!isnan(top)) {
             x = top, y = height(set, -1, top);
             a = height(set, -1, 0.5 * (part.left + x)), b = height(set, -1, 0.5 * (x + part.right));
