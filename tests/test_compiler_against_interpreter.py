@@ -1,18 +1,17 @@
 """The kernels, the exports and the interpreter share no arithmetic, so agreement on random models is a real test."""
 
 import os
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from exports import HAS_GCC, in_c, in_python
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from random_models import CONTINUOUS_S, CONTINUOUS_T, SMOOTH, RandomModel, Recipe
 
 import fuzzylang
 from fuzzylang.interpreter import inference, likelihoods, priors
 from fuzzylang.model.parts import S_NORMS, T_NORMS
-from fuzzylang.model.shapes import SHAPES, STRAIGHT
+from fuzzylang.model.shapes import MONOTONE, SHAPES, STRAIGHT
 from fuzzylang.model.usage import essential
 from fuzzylang.rewrite.freezing import frozen
 
@@ -25,52 +24,78 @@ def curved(**settings):
     return Recipe(**{"output_shapes": SMOOTH, "tolerance": 1e-6, "ties": False, "terms": 4} | settings)
 
 
+def with_others(first, *others):
+    return replace(first, others=others)
+
+
+def by(options, **settings):
+    return Recipe(output_options=options, **settings)
+
+
+HEDGED = ("NOT", "VERY", "", "NOT SOMEWHAT", "SCALED(0.6) INDEED", "SELDOM", "POWER(1.5) NOT", "EXTREMELY")
+# The first few are small enough to be compiled as one loop, and the rest become tables of instructions.
 RECIPES = {
     "triangles": Recipe(("triangle",), ("triangle",)),
     "level cuts": Recipe(terms=5, rules=6, ands=CONTINUOUS_T, ors=CONTINUOUS_S),
-    "many overlapping terms": Recipe(output_shapes=("trapezoid", "ramp"), terms=14, rules=14),
-    "input step and clamp": Recipe(input_options="STEP 0.75 CLAMP", output_options="DEFAULT ?", phrases=True),
-    "output step": Recipe(output_shapes=tuple(SHAPES), output_options="STEP 0.75"),
-    "sweep": Recipe(output_shapes=STRAIGHT, terms=6, rules=7, thens=STRAIGHT_THENS),
-    "sum": Recipe(output_shapes=STRAIGHT, thens=STRAIGHT_THENS, output_options="AGGREGATE sum", chained=True),
-    "sum by levels": Recipe(thens=("min", "product"), output_options="AGGREGATE sum", terms=6, rules=9, chained=True),
-    "sum of gaussians": Recipe(("gaussian",), ("gaussian",), thens=("product",), output_options="AGGREGATE sum"),
-    "bounded sum": Recipe(thens=STRAIGHT_THENS, output_options="AGGREGATE lukasiewicz"),
-    "jumps": Recipe(ands=T_NORMS, ors=S_NORMS, thens=("drastic", "nilpotent"), ties=False),
-    "probor": Recipe(thens=CONTINUOUS_T, output_options="AGGREGATE probor"),
-    "einstein": Recipe(output_options="AGGREGATE einstein"),
-    "hamacher": Recipe(output_options="AGGREGATE hamacher", ties=False),
-    "drastic": Recipe(output_options="AGGREGATE drastic", ties=False),
-    "nilpotent": Recipe(output_options="AGGREGATE nilpotent", ties=False),
-    "grid": Recipe(output_shapes=tuple(SHAPES), output_options="DEFUZZIFY centroid(101)", ties=False),
-    "bisector": Recipe(thens=STRAIGHT_THENS, output_options="DEFUZZIFY bisector", ties=False),
-    "mom": Recipe(output_shapes=STRAIGHT, thens=("min", "product"), output_options="DEFUZZIFY mom"),
-    "som": Recipe(output_options="DEFUZZIFY som AGGREGATE sum", ties=False),
-    "lom": Recipe(output_options="DEFUZZIFY lom"),
-    "chained": Recipe(chained=True, phrases=True),
-    "rules as a table": Recipe(rules=40, ands=CONTINUOUS_T, ors=CONTINUOUS_S, chained=True),
-    "table, every operator": Recipe(tuple(SHAPES), (), 3, 40, T_NORMS, S_NORMS, input_options="STEP 0.3", ties=False),
-    "table, sum": Recipe(tuple(SHAPES), rules=30, output_options="AGGREGATE sum", ties=False),
-    "sugeno": Recipe(SMOOTH, (), ands=CONTINUOUS_T, chained=True, ties=False),
-    "sugeno with phrases": Recipe(output_shapes=(), rules=4, ors=CONTINUOUS_S, phrases=True),
-    "sugeno under max": Recipe(SMOOTH[::-1], (), output_options="AGGREGATE max CLAMP", ties=False),
-    "sugeno as a table": Recipe(output_shapes=(), terms=24, rules=24, phrases=True),
     "gaussians": Recipe(("gaussian",), ("gaussian",), terms=4, ties=False),
-    "smooth": curved(terms=6, rules=6),
-    "smooth, the other half": curved(output_shapes=SMOOTH[6:] + SMOOTH[:6], terms=6, rules=6),
-    "smooth and straight, summed": curved(
-        output_shapes=("bell", "triangle", "cosine"), thens=("min", "product"), output_options="AGGREGATE sum"
+    "input step and clamp": Recipe(input_options="STEP 0.75 CLAMP", output_options="DEFAULT ?", phrases=True),
+    "jumps": Recipe(ands=T_NORMS, ors=S_NORMS, thens=("drastic", "nilpotent"), ties=False),
+    "sum by levels": by("AGGREGATE sum", thens=("min", "product"), terms=6, rules=9, chained=True),
+    "chained": Recipe(chained=True, phrases=True),
+    "sugeno": Recipe(SMOOTH, (), terms=7, rules=7, ands=CONTINUOUS_T, chained=True, ties=False),
+    "sugeno with phrases": Recipe(output_shapes=(), rules=4, ors=CONTINUOUS_S, phrases=True),
+    "sugeno under max": Recipe(SMOOTH[::-1], (), 4, 5, output_options="AGGREGATE max CLAMP", ties=False),
+    "sugeno as a table": Recipe(output_shapes=(), terms=24, rules=24, phrases=True),
+    "straight, with ties": with_others(
+        by("AGGREGATE sum", output_shapes=STRAIGHT, thens=STRAIGHT_THENS, chained=True),
+        Recipe(rules=40, ands=CONTINUOUS_T, ors=CONTINUOUS_S),
+        Recipe(output_shapes=("trapezoid", "ramp"), terms=14, rules=14),
+        Recipe(output_shapes=STRAIGHT, terms=6, rules=7, thens=STRAIGHT_THENS, conclusions=("", "NOT", "NOT")),
+        by("STEP 0.75", output_shapes=tuple(SHAPES)),
+        by("AGGREGATE lukasiewicz", thens=STRAIGHT_THENS),
+        by("AGGREGATE probor", thens=CONTINUOUS_T),
+        by("AGGREGATE einstein"),
+        by("DEFUZZIFY mom", output_shapes=STRAIGHT, thens=("min", "product")),
+        by("DEFUZZIFY lom"),
+        by("DEFUZZIFY som_abs", output_shapes=("trapezoid", "triangle"), shift=5),
+        by("DEFUZZIFY lom_abs", output_shapes=("trapezoid", "triangle"), shift=5),
     ),
-    "smooth with curved operators": curved(thens=CONTINUOUS_T, output_options="AGGREGATE probor"),
-    "smooth bisector": curved(output_options="DEFUZZIFY bisector"),
-    "smooth mom": curved(output_shapes=("gaussian", "cosine", "spike"), output_options="DEFUZZIFY mom"),
-    "smooth som of a sum": curved(
-        output_shapes=("gaussian", "spike"), thens=("product",), output_options="DEFUZZIFY som AGGREGATE sum"
+    "sum as a table": Recipe(tuple(SHAPES), rules=30, output_options="AGGREGATE sum", ties=False),
+    "straight, without ties": with_others(
+        by("AGGREGATE hamacher", ties=False),
+        by("AGGREGATE drastic"),
+        by("AGGREGATE nilpotent"),
+        by("DEFUZZIFY centroid(101)", output_shapes=tuple(SHAPES), conclusions=HEDGED),
+        by("DEFUZZIFY bisector", thens=STRAIGHT_THENS),
+        by("DEFUZZIFY som AGGREGATE sum"),
+    ),
+    "weighted, with every operator": with_others(
+        Recipe(tuple(SHAPES), (), 7, 40, T_NORMS, S_NORMS, input_options="STEP 0.3", ties=False),
+        by("DEFUZZIFY weighted_sum", output_shapes=()),
+        by("DEFUZZIFY tsukamoto", output_shapes=MONOTONE, terms=6, rules=9),
+        by("DEFUZZIFY weighted_sum AGGREGATE max", output_shapes=MONOTONE, terms=6, rules=9),
+    ),
+    "smooth bisector": curved(output_options="DEFUZZIFY bisector", conclusions=("", "NOT", "POWER(1.5)")),
+    "smooth": with_others(
+        curved(terms=7, rules=7),
+        curved(output_options="DEFUZZIFY bisector"),
+        curved(terms=7, rules=7),  # Between them, these three have every smooth shape.
+        by("AGGREGATE sum", output_shapes=("gaussian",), thens=("product",), tolerance=1e-6),
+        curved(output_shapes=("bell", "triangle", "cosine"), thens=("min", "product"), output_options="AGGREGATE sum"),
+        curved(thens=CONTINUOUS_T, output_options="AGGREGATE probor"),
+        curved(output_shapes=("gaussian", "cosine", "spike"), output_options="DEFUZZIFY mom"),
+        curved(output_shapes=("gaussian", "spike"), thens=("product",), output_options="DEFUZZIFY som AGGREGATE sum"),
+        curved(output_shapes=("gaussian", "triangle", "sigmoid_product", "ramp"), rules=8, conclusions=HEDGED),
     ),
 }
-# One for each part of the runtime, since each takes seconds to compile. A longer search takes all.
-IN_PYTHON = ("gaussians", "table, sum", "smooth bisector", "sugeno", "sugeno with phrases")
+# Between them they use each part of the runtime, and each takes seconds to compile. A longer search takes all.
+IN_PYTHON = ("gaussians", "sum as a table", "smooth bisector", "sugeno under max", "sugeno with phrases")
 FROZEN_IN_NUMBA = ("triangles", "level cuts", "sum by levels", "gaussians")
+
+
+def assert_close(found, expected, tolerances, relative=1e-12):
+    for name, column, tolerance in zip(expected, found.T, tolerances, strict=True):
+        np.testing.assert_allclose(column, expected[name], rtol=relative, atol=tolerance, err_msg=name)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -82,30 +107,23 @@ def test_random_model(name, seed, tmp_path):
     kernel = fuzzylang.compile(model)
     # Parameters are arguments of these. A frozen model has routes of its own, so the first draw is frozen too.
     exports = [in_c(model, tmp_path)] * HAS_GCC + ([in_python(model, tmp_path)] if seed or name in IN_PYTHON else [])
-    frozen_draws = [None] * HAS_GCC
-    tolerance = made.recipe.tolerance * 10
-    export_tolerance = tolerance if set(made.recipe.output_shapes) != {"gaussian"} else 1e-5
+    tolerances = made.tolerances
+    export_tolerances = tolerances if set(made.recipe.output_shapes) != {"gaussian"} else [1e-5]
 
-    @settings(max_examples=12 if made.recipe.terms * made.recipe.rules < 40 else 4)
-    @given(st.integers(0, 2**32))
-    def agrees(draw):
+    for draw in range(6 if made.recipe.others or made.recipe.rules > 8 else 12):
         rng = np.random.default_rng([seed, draw])
         theta, x = made.theta(kernel, rng), made.inputs(7, rng)[:, : len(kernel.inputs)]
         expected = inference.predict(model, theta, dict(zip(kernel.inputs, x.T, strict=True)), len(x))
         found = kernel.predict(list(theta.values()), x).reshape(len(x), -1)
-        np.testing.assert_allclose(found.T, list(expected.values()), rtol=1e-12, atol=tolerance)
+        assert_close(found, expected, tolerances)
         for export in exports:
-            np.testing.assert_allclose(export(theta, x).T, list(expected.values()), rtol=1e-12, atol=export_tolerance)
-        if frozen_draws and not frozen_draws.pop():
+            assert_close(export(theta, x), expected, export_tolerances)
+        if HAS_GCC and not draw:
             fixed = essential(fuzzylang.parse(frozen(model_as_written, theta, [])))
-            columns = [kernel.inputs.index(variable.name) for variable in fixed.inputs]
-            found_fixed = in_c(fixed, tmp_path, "frozen")({}, x[:, columns])
+            columns = x[:, [kernel.inputs.index(variable.name) for variable in fixed.inputs]]
+            assert_close(in_c(fixed, tmp_path, "frozen")({}, columns), expected, tolerances, 1e-10)
             if name in FROZEN_IN_NUMBA:
-                found_fixed = np.array(
-                    [found_fixed, fuzzylang.compile(fixed).predict([], x[:, columns]).reshape(7, -1)]
-                )
-            for result in found_fixed.reshape(-1, *found.shape):
-                np.testing.assert_allclose(result.T, list(expected.values()), rtol=1e-10, atol=tolerance)
+                assert_close(fuzzylang.compile(fixed).predict([], columns).reshape(7, -1), expected, tolerances, 1e-10)
 
         y = rng.uniform(0, 10, found.shape)
         scores = (likelihoods.log_density(law, y[:, k], found[:, k], theta) for k, (_, law) in enumerate(model.scored))
@@ -115,7 +133,6 @@ def test_random_model(name, seed, tmp_path):
         u = rng.random(len(theta))
         np.testing.assert_allclose(kernel.prior_transform(u), list(priors.transform(model, u).values()), atol=1e-11)
 
-    agrees()
     if not HAS_GCC:
         pytest.skip("all agreed, but without gcc the C export was not tried")
 
