@@ -36,6 +36,8 @@ SENTENCES = {
     "cosine(50, 40)": "from about 30 to 70, fully at 50; 20% of rows",
     "spike(50, 50)": "from about 35 to 65, fully at 50; 6% of rows",
     "concave(78, 80)": "from about 42, fully at 80 and above; 22% of rows",
+    "arc(20, 60)": "from about 20, fully at 60 and above; 75% of rows",
+    "semi_ellipse(30, 70)": "from about 30 to 70, fully at 50; 34% of rows",
     "ramp(0, 2)": "from about 0, fully at 2 and above; 99% of rows",
 }
 
@@ -61,7 +63,7 @@ def test_every_shape_has_its_sentence(shapes):
 
 def test_a_word_that_covers_nearly_all_rows_or_none_is_pointed_out(shapes):
     (found,) = (text for text in shapes.warnings if "covers" in text)
-    assert found.startswith("x's t7 covers no row, x's t8 covers no row and x's t22 covers 99% of rows (")
+    assert found.startswith("x's t7 covers no row, x's t8 covers no row and x's t24 covers 99% of rows (")
 
 
 def test_levels_links_and_formulas():

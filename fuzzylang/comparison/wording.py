@@ -40,7 +40,8 @@ def of_levels(degrees: Degrees, levels: Sequence[str]) -> str:
 
 def of_shape(kind: str, degrees: Degrees, extent: Interval, places: Sequence[float]) -> str:
     """`places` are its corners and centres, which a grid alone would miss."""
-    marks = np.unique(np.clip([*extent, *places], *extent))
+    top = [sum(places) / 2] if kind == "semi_ellipse" else []
+    marks = np.unique(np.clip([*extent, *places, *top], *extent))
     x = np.unique([np.linspace(a, b, 200) for a, b in pairwise(marks)])
     foot = _NEARLY if kind in (*_NEVER_ZERO, *_NEVER_ZERO_OR_ONE) else _EXACT
     found = degrees(x)
