@@ -17,9 +17,9 @@ import numpy as np
 
 import fuzzylang
 from fuzzylang.model.reading import Reading
-from fuzzylang.searching.candidates import log_prior, shortest
-from fuzzylang.searching.context import search_context
 from fuzzylang.searching.options import SearchOptions
+from fuzzylang.searching.words.candidates import log_prior, shortest
+from fuzzylang.searching.words.context import search_context
 
 TERMS = ("LO", "MED", "HI")
 

@@ -12,8 +12,10 @@ import numpy as np
 from fuzzylang.analysis.forecasts import mean_chances
 from fuzzylang.api.comparisons import this_run
 from fuzzylang.api.fits import Comparison, Fit
+from fuzzylang.api.init import init
 from fuzzylang.api.models import load, parse
 from fuzzylang.api.options import SamplingOptions, settings_from
+from fuzzylang.api.search import search
 from fuzzylang.arrays import Array
 from fuzzylang.checking.paths import require_rules
 from fuzzylang.comparison.comparing import compare
@@ -22,6 +24,7 @@ from fuzzylang.data.cells import TRUTH, is_missing
 from fuzzylang.data.numbers import as_word
 from fuzzylang.data.observations import Observations
 from fuzzylang.data.sources import read_table
+from fuzzylang.data.table import fold
 from fuzzylang.diagnostics import FuzzylangError, FuzzylangWarning, count, listing, rows_phrase
 from fuzzylang.diagnostics.extras import require
 from fuzzylang.fitting.cases import bind
@@ -30,29 +33,37 @@ from fuzzylang.fitting.predictive import checked_means
 from fuzzylang.model.expressions import Ref, references
 from fuzzylang.model.parts import Model, Output
 from fuzzylang.model.usage import essential, intermediates, unobserved
+from fuzzylang.rewrite.starter import VARIABLES_FILE, input_lines
+from fuzzylang.syntax.quoting import quoted
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
     from sklearn.exceptions import ConvergenceWarning
+    from sklearn.utils.multiclass import check_classification_targets
     from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 except ImportError:  # The names must import all the same. Making an estimator says what is missing.
     BaseEstimator, ClassifierMixin, RegressorMixin = (type("Absent", (), {}) for _ in range(3))
 
+_CANDIDATES = 300  # Of a search, which a count makes repeatable.
 _TRUTH = TRUTH | {"0": 0.0, "1": 1.0}
 
 
 class _Estimator(BaseEstimator):  # type: ignore[misc]
     def __init__(
         self,
-        model: Model | str | os.PathLike[str],
+        model: Model | str | os.PathLike[str] | None = None,
         *,
         seed: int = 0,
         precision: float = 0.1,
         time_limit: float | None = None,
         jobs: int | None = None,
+        candidates: int | None = None,
+        seconds: float | None = None,
+        max_rules: int | None = None,
     ) -> None:
         require("sklearn", "sklearn")
         self.model, self.seed, self.precision, self.time_limit, self.jobs = model, seed, precision, time_limit, jobs
+        self.candidates, self.seconds, self.max_rules = candidates, seconds, max_rules
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -67,17 +78,40 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     def _loaded(self) -> Model:
         """The model, scoring only the outputs that y holds: all but those that only feed another."""
         model = self.model
+        if model is None:
+            raise TypeError("there is no model until one has been searched for")
         if not isinstance(model, Model):
             model = parse(model) if isinstance(model, str) and "\n" in model else load(model)
         hidden = {output.name for output, law in model.scored if not law.stated} & intermediates(model)
         return unobserved(require_rules(model), hidden)
 
+    def _searched(self, X: Any, y: Any, classes: Sequence[Any] = ()) -> Model:
+        """The best model that a search finds, from the variables that `init` would declare."""
+        X = self._validated(X, None)
+        _require_same_length(X, y)
+        names = _names_of(X)
+        target = next(name for name in ("y" + "_" * k for k in range(len(names) + 1)) if name not in map(fold, names))
+        data, words = _by_name(X, names) | {target: y}, ", ".join(quoted(str(label)) for label in classes)
+        if len(classes):
+            output = f"CATEGORIES {words}" if classes[2:] else f"LEVELS {words}\nLIKELIHOOD {target} ~ bernoulli"
+            variables = "\n".join([*input_lines(read_table(data)), f"OUTPUT {target} {output}"])
+        else:
+            variables = init(data, target, out=None).to_dict()["files"][VARIABLES_FILE]
+        candidates = self.candidates or (None if self.seconds else _CANDIDATES)
+        limits: Any = {"candidates": candidates, "seconds": self.seconds, "max_rules": self.max_rules}
+        self.search_ = search(parse(variables), data, best=1, seed=self.seed, jobs=self.jobs, **limits)
+        found = self.search_.to_dict()
+        if found["rows"] < len(X):
+            raise ValueError("a value is missing in X: fill in each NaN first, as SimpleImputer does")
+        if not found["beats_constant"]:
+            warnings.warn(found["conclusion"], FuzzylangWarning, stacklevel=3)
+        return self.search_.models[0]
+
     def _fit(self, model: Model, X: Any, y: Array) -> None:
         """`y` is rows by scored outputs. It holds numbers, or the words of grades and categories."""
         X = self._validated(X, model)
-        if len(X) != len(y):
-            raise ValueError(f"X has {count(len(X), 'row')}, but y has {len(y):,}")
-        names = _column_names(model, X)
+        _require_same_length(X, y)
+        names = _names_of(X) if self.model is None else _column_names(model, X)
         # The outputs are read under names that no column of X can have.
         worded = {output.name for output, law in model.scored if law.family.has_classes}
         outputs = tuple(
@@ -93,17 +127,20 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         self.fit_ = Fit(self._record, Comparison(ranking, this_run()))
         self.log_evidence_, self.n_features_in_ = self.fit_.log_evidence, len(names)
         self._model, self._names = study.cases[0].model, names
+        rules = self.search_.to_dict()["models"][0]["rules"] if self.model is None else [r.text for r in model.rules]
+        self.model_, self.rules_ = model, "\n".join(rules)
         self.__dict__.pop("feature_names_in_", None)
         if _is_named(X):
             self.feature_names_in_ = np.array(names, dtype=object)
         if self.fit_.status != "ok":
             warnings.warn(f"{account(self._record)}; {remedy(self._record)}", ConvergenceWarning, stacklevel=3)
 
-    def _validated(self, X: Any, model: Model) -> Any:
+    def _validated(self, X: Any, model: Model | None) -> Any:
         """A DataFrame as it is, and anything else as an array. Only the columns that are read must be complete."""
         if _is_named(X):
             return X
-        return check_array(X, dtype=None if _reads_words(model) else "numeric", ensure_all_finite=False, estimator=self)
+        dtype = None if model is None or self.model is None or _reads_words(model) else "numeric"
+        return check_array(X, dtype=dtype, ensure_all_finite=False, estimator=self)
 
     def _rows(self, X: Any) -> Observations:
         check_is_fitted(self, "fit_")
@@ -146,6 +183,15 @@ def _is_named(X: Any) -> bool:
     return hasattr(X, "columns") and all(isinstance(name, str) for name in X.columns)
 
 
+def _names_of(X: Any) -> list[str]:
+    return list(X.columns) if _is_named(X) else [f"x{k}" for k in range(X.shape[1])]
+
+
+def _require_same_length(X: Any, y: Any) -> None:
+    if len(X) != len(y):
+        raise ValueError(f"X has {count(len(X), 'row')}, but y has {len(y):,}")
+
+
 def _column_names(model: Model, X: Any) -> list[str]:
     """An array's columns are those of the inputs in the order declared: all of them, or those that are used."""
     if _is_named(X):
@@ -171,11 +217,16 @@ def _require_complete(missing: Sequence[int]) -> None:
 
 
 class FuzzyRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
-    """Predicts the posterior mean. `model` is a Model, a file's path, or the text of a model."""
+    """Predicts the posterior mean. `model` is a Model, a file's path, or the text of a model.
+
+    With no model it searches for rules, which `rules_` then holds as text.
+    """
 
     def fit(self, X: Any, y: Any) -> Self:
         self._require_target(y)
-        model = self._loaded()
+        if self.model is None:
+            y = column_or_1d(check_array(y, dtype=float, ensure_2d=False, input_name="y"), warn=True)
+        model = self._searched(X, y) if self.model is None else self._loaded()
         names = [output.name for output, _ in model.scored]
         for output in (output for output, law in model.scored if law.family.has_classes):
             remedy = "use FuzzyClassifier" if len(names) == 1 else "use fuzzylang.fit and fuzzylang.predict"
@@ -195,23 +246,30 @@ class FuzzyRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
 
 
 class FuzzyClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
-    """The model's one output needs a bernoulli, ordinal or categorical likelihood."""
+    """The model's one output needs a bernoulli, ordinal or categorical likelihood.
+
+    With no model it searches for rules, which `rules_` then holds as text.
+    """
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
+        tags.classifier_tags.multi_class = self.model is None
         with suppress(FuzzylangError, TypeError):
             tags.classifier_tags.multi_class = any(law.classes > 2 for _, law in self._loaded().scored)
         return tags
 
     def fit(self, X: Any, y: Any) -> Self:
         self._require_target(y)
-        model = self._loaded()
+        y = column_or_1d(y, warn=True)
+        if self.model is None:
+            check_classification_targets(y)
+            if len(_classes_in(y)) < 2:
+                raise ValueError("y holds only 1 class, so there is nothing to tell apart")
+        model = self._searched(X, y, _classes_in(y).tolist()) if self.model is None else self._loaded()
         (output, law), *others = model.scored
         if others or not (law.family.is_binary or law.family.has_classes):
             choices = f"LIKELIHOOD {output.name} ~ bernoulli, LEVELS with ordinal(?), or CATEGORIES"
             raise ValueError(f"a classifier needs one output that has classes: {choices}")
-        y = column_or_1d(y, warn=True)
         if law.family.is_binary:
             classes = _two_classes(y)
             codes = np.array([0, 1] if _positive_class(classes.tolist(), output) else [1, 0])

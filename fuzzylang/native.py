@@ -47,7 +47,7 @@ def _build() -> str:
     """A name for everything that the machine code depends on."""
     here = Path(__file__).parent
     sources = [f for part in ("compiler", "model", "sampling") for f in (here / part).rglob("*.py")]
-    sources += [Path(__file__), here / "searching" / "annealing.py"]
+    sources += [Path(__file__), here / "searching" / "words" / "annealing.py"]
     processor = llvmlite.binding.get_host_cpu_name(), llvmlite.binding.get_host_cpu_features().flatten()
     settings = sorted(item for item in os.environ.items() if item[0].startswith("NUMBA_"))
     digest = hashlib.sha256(repr((python_version(), numba.__version__, processor, settings)).encode())

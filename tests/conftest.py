@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -55,3 +56,12 @@ def slope_rows(slope=0.6):
     x, idle = rng.uniform(0, 10, (2, 40))
     y = 5 + slope * (x - 5) + rng.normal(0, 0.5, 40)
     return "x,idle,y\n" + "".join(f"{a:.3f},{b:.3f},{c:.3f}\n" for a, b, c in zip(x, idle, y, strict=True))
+
+
+def word_context(model, data, **options):
+    from fuzzylang.model.reading import Reading
+    from fuzzylang.searching.options import SearchOptions
+    from fuzzylang.searching.plan import plan_search
+
+    with tempfile.TemporaryDirectory() as folder:
+        return plan_search(model, data, Reading(), Path(folder), SearchOptions(words=True, **options), 0).words

@@ -121,7 +121,7 @@ def test_search_needs_no_folder(write, tmp_path):
     write("slope.csv", slope_rows())
     found = fuzzylang.search(parse(SLOPE), candidates=9, best=1, precision=0.1)
     assert found.to_dataframe()["name"].tolist() == [model.name for model in found.models] == ["best1"]
-    assert "x IS" in found.models[0].text and [path.name for path in tmp_path.iterdir()] == ["slope.csv"]
+    assert "* (x - 5)" in found.models[0].text and [path.name for path in tmp_path.iterdir()] == ["slope.csv"]
 
 
 def test_a_fit_that_is_not_ok_warns_its_caller(cli):

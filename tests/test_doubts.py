@@ -140,12 +140,14 @@ def test_collapsed_samples_are_not_checked():
 
 
 def test_a_search_has_no_probabilities_while_a_finalist_has_no_estimate(write, monkeypatch):
-    from fuzzylang.searching import tasks
+    from fuzzylang.searching.words import tasks
 
     sound = tasks.full_evidence
     monkeypatch.setattr(tasks, "full_evidence", lambda *given: sound(*given) | {"error": 1e100, "status": "unfinished"})
     write("slope.csv", slope_rows())
-    found = fuzzylang.search(write("m.fbl", SLOPE), candidates=12, best=1, precision=0.5, holdout=0.2, jobs=1)
+    found = fuzzylang.search(
+        write("m.fbl", SLOPE), candidates=12, best=1, precision=0.5, holdout=0.2, jobs=1, words=True
+    )
     content = found.to_dict()
     assert {content["models"][0][k] for k in ("log_evidence", "log_evidence_error", "probability", "test_rmse")} == {
         None

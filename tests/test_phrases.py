@@ -6,6 +6,7 @@ import math
 import numpy as np
 import openpyxl
 import pytest
+from conftest import word_context
 from exports import HAS_GCC, in_c
 from scipy import special
 
@@ -14,12 +15,9 @@ from fuzzylang.compiler.program import merged
 from fuzzylang.diagnostics import Source
 from fuzzylang.fitting.cases import bind
 from fuzzylang.interpreter import inference
-from fuzzylang.model.reading import Reading
 from fuzzylang.model.usage import essential
 from fuzzylang.rewrite.freezing import frozen
 from fuzzylang.rewrite.inlining import inlined
-from fuzzylang.searching.context import search_context
-from fuzzylang.searching.options import SearchOptions
 from fuzzylang.syntax.printer import formatted, printed
 
 NAN = math.nan
@@ -332,19 +330,19 @@ def test_other_formats_hold_a_phrase_or_refuse_it_by_name(extension, write, tmp_
     ("rule", "message"),
     [
         ("OTHERWISE z IS a", "cannot take an OTHERWISE"),
-        ("IF x IS lo THEN z IS 0.5", "conclusion that has no name"),
+        ("IF x IS lo THEN z IS 0.5", "conclusions that have names"),
         ("IF x IS MISSING THEN z IS a", "says MISSING"),
     ],
 )
 def test_search_refuses_by_name_what_it_cannot_keep_whole(rule, message):
     model = fuzzylang.parse(SHARED.replace("OUTPUT y IN [0, 1]\n", "") + rule)
-    assert message in refusal(fuzzylang.search, model, {"x": [1, 2], "z": [0, 1]})
+    assert message in refusal(lambda: fuzzylang.search(model, {"x": [1, 2], "z": [0, 1]}, words=True))
 
 
 def test_search_keeps_phrases_whole_and_builds_new_rules_from_named_terms():
     rules = "a: IF x > ? THEN z IS a\nb: IF x IS MISSING THEN z IS b\nc: IF x IS ONE OF (lo, hi) THEN z IS b"
     model = fuzzylang.parse(SHARED.replace("OUTPUT y IN [0, 1]\n", "") + rules)
     data = {"x": [1, NAN], "side": ["west", "north"], "z": [0, 1]}
-    context, _, _ = search_context(model, data, Reading(), SearchOptions(keep=("b",)), 0)
+    context = word_context(model, data, keep=("b",))
     assert [rule.label for rule in context.space.whole_rules] == ["a", "b"] and context.case.rows == 2
     assert [literal.term for literal in context.space.literals] == ["lo", "hi", "north", "south east", "west"]

@@ -10,21 +10,18 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from conftest import ROOT, SLOPE, slope_rows
+from conftest import ROOT, SLOPE, slope_rows, word_context
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fuzzylang
 from fuzzylang.diagnostics import FuzzylangError, Source
 from fuzzylang.interpreter import inference, likelihoods, priors
-from fuzzylang.model.reading import Reading
 from fuzzylang.model.usage import essential
-from fuzzylang.searching.candidates import Sketch, equivalence_key, log_prior, neighbour, shortest
-from fuzzylang.searching.changes import applied, changes, rule_text
-from fuzzylang.searching.context import search_context
 from fuzzylang.searching.journal import Journal
-from fuzzylang.searching.kernel import live_parameters, problem_for
-from fuzzylang.searching.options import SearchOptions
+from fuzzylang.searching.words.candidates import Sketch, equivalence_key, log_prior, neighbour, shortest
+from fuzzylang.searching.words.changes import applied, changes, rule_text
+from fuzzylang.searching.words.kernel import live_parameters, problem_for
 from fuzzylang.syntax.printer import formatted
 
 WORDS = "INPUT a IN [0, 10] TERMS lo, mid, hi AS partition\nINPUT b IN [0, 10] TERMS lo, hi\n"
@@ -34,7 +31,7 @@ BRACKETS = "odd: IF a IS lo AND (b IS lo OR b IS hi) THEN y IS hi\n"
 
 
 def context(text, **options):
-    return search_context(fuzzylang.parse(text), ROWS, Reading(), SearchOptions(**options), 0)[0]
+    return word_context(fuzzylang.parse(text), ROWS, **options)
 
 
 def every_rule(space):
@@ -169,7 +166,7 @@ def test_noise_is_no_better_than_a_constant(cli, write):
     write("slope.csv", slope_rows(slope=0))
     write("variables.fbl", SLOPE)
     shown = cli(
-        "search", "variables.fbl", "--candidates", "30", "--best", "1", "--holdout", "0.25", "--out", "f"
+        "search", "variables.fbl", "--candidates", "30", "--best", "1", "--holdout", "0.25", "--words", "--out", "f"
     ).stdout
     assert "found nothing better than a constant" in shown and "30 rows of slope.csv, with 10 more held out" in shown
     errors = [float(line.split()[-1]) for line in shown.partition("RMSE")[2].splitlines()[2:4]]

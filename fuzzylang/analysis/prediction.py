@@ -15,12 +15,13 @@ from fuzzylang.diagnostics import Diagnostic, FuzzylangError, count, error, rais
 from fuzzylang.diagnostics.settings import SettingError, setting
 from fuzzylang.fitting.cases import argument_faults
 from fuzzylang.fitting.fit import Fit
-from fuzzylang.fitting.new_rows import NewRows, in_new_group, new_rows
+from fuzzylang.fitting.new_rows import NewRows, beyond_the_data, in_new_group, new_rows
 from fuzzylang.fitting.predictive import is_swayed, row_chunks
 from fuzzylang.sampling.interface import generator
 
 DRAWS = 4000
 UNCOVERED, SWAYED, NEW_GROUP = "no rule fires", "a few draws decide the mean", "a new group"
+BEYOND = "beyond the data"
 _MOST_TOTALS = 1000  # Each holds all its draws.
 
 
@@ -51,6 +52,7 @@ class _Mixture:
         is_new = np.any([in_new_group(*pair) for pair in pairs], axis=0)
         # By note, which rows need it. They are filled in as the rows are drawn.
         self.flags = {UNCOVERED: np.zeros_like(is_new), SWAYED: np.zeros_like(is_new), NEW_GROUP: is_new}
+        self.flags[BEYOND] = np.any([beyond_the_data(*pair) for pair in pairs], axis=0)
 
     def stretches(self, beyond: Sequence[float] = ()) -> Iterator[tuple[slice, list[Forecast]]]:
         width = max(law.classes for _, law in self.leader.model.scored) or 1
@@ -73,6 +75,12 @@ class _Mixture:
         if rows := found[SWAYED]:
             message = f"a few extreme draws decide the mean in {rows_phrase(rows)}, so it will vary with the seed"
             remedy = "go by the intervals; more data, or narrower priors on the noise and the slopes, would steady it"
+            yield warning(message, seen.source, remedy)
+        if rows := found[BEYOND]:
+            message = f"an input lies beyond all the fitted rows in {rows_phrase(rows)}"
+            remedy = (
+                "the intervals do not allow for that; under CLAMP, a value past the range counts as its nearest end"
+            )
             yield warning(message, seen.source, remedy)
         if rows := found[NEW_GROUP]:
             message = f"the fit does not know the group of {rows_phrase(rows)}, so the intervals allow for any group"

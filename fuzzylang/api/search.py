@@ -19,11 +19,11 @@ from fuzzylang.diagnostics.settings import SettingError, setting
 from fuzzylang.files.ledger import one_run
 from fuzzylang.model import limits
 from fuzzylang.model.parts import Model
-from fuzzylang.native import is_cached, prepare
+from fuzzylang.native import is_cached
 from fuzzylang.searching.options import SearchOptions
 
 if TYPE_CHECKING:
-    from fuzzylang.searching.rounds import Search
+    from fuzzylang.searching.stage import Leader
 
 _DEFAULT_SECONDS = 60.0
 
@@ -44,6 +44,9 @@ def search(
     max_rules: int | None = None,
     max_clauses: int | None = None,
     keep: str | Iterable[str] | None = None,
+    words: bool = False,
+    new_terms: bool = False,
+    chains: int | None = None,
     holdout: float | None = None,
     test: Any = None,
     force: bool = False,
@@ -52,12 +55,16 @@ def search(
     """Look for better rules than a model's, for about `seconds` (60) or over so many `candidates`.
 
     With a folder as `out`, the best are written there, and a search that was stopped resumes from it.
+    `words` keeps conclusions to the output's words, and `new_terms` lets the search replace the author's terms.
     """
     settings, monitor = settings_from(options), current_monitor()
     asked = SearchOptions(
         max_rules=max_rules,
         max_clauses=max_clauses,
         keep=tuple(as_list(keep)),
+        words=words,
+        new_terms=new_terms,
+        chains=chains,
         seconds=_DEFAULT_SECONDS if seconds is None and candidates is None else seconds,
         candidates=candidates,
         best=best,
@@ -67,14 +74,10 @@ def search(
     )
     _require_sense(asked)
     model = as_model(model)
-    if not is_cached("fuzzylang.searching.annealing.anneal"):
-        monitor.compiling()
     from fuzzylang.reporting import searches
-    from fuzzylang.searching import annealing
-    from fuzzylang.searching.plan import plan_search, result_texts, run_search
-    from fuzzylang.searching.writing import write_results
+    from fuzzylang.searching.plan import plan_search, run_search
+    from fuzzylang.searching.writing import model_text, write_results
 
-    prepare(list(vars(annealing).values()))  # Before the search's clock starts.
     with TemporaryDirectory() if out is None else nullcontext(out) as folder:
         plan = plan_search(model, *data_and_reading(data), Path(folder), asked, settings.seed)
         announce(*plan.usage)
@@ -83,8 +86,10 @@ def search(
             monitor.note(f"Resuming from {plan.journal.path}, which holds {count(done, 'finished candidate')}.")
         if lines := plan.journal.damaged:
             monitor.note(f"Passing over {count(lines, 'damaged line')} of {plan.journal.path}.")
+        if plan.words and not is_cached("fuzzylang.searching.words.annealing.anneal"):
+            monitor.compiling()
         found = run_search(plan, settings, _announcer(monitor, searches.progress_line))
-    texts = result_texts(plan, found, Path(out or ""))
+    texts = {each.name: model_text(plan.subject, each, plan.data, Path(out or "")) for each in found.models}
     paths: list[Path] = []
     errors: list[Diagnostic] = []
     with collecting(errors):
@@ -103,6 +108,10 @@ def search(
 def _require_sense(asked: SearchOptions) -> None:
     require_within("seconds", asked.seconds, 0.1, math.inf)
     require_within("candidates", asked.candidates, 1, math.inf)
+    require_within("chains", asked.chains, 1, 1024)
+    if asked.new_terms and (asked.words or asked.keep):
+        others = f"{setting('words', True)} or {setting('keep')}"
+        raise SettingError(f"{setting('new_terms', True)} cannot go with {others}, which keep the terms as written")
     require_within("best", asked.best, 1, 50)
     require_within("max_rules", asked.max_rules, 1, limits.SEARCHED_RULES)
     require_within("max_clauses", asked.max_clauses, 1, limits.SEARCHED_CLAUSES)
@@ -112,15 +121,15 @@ def _require_sense(asked: SearchOptions) -> None:
         )
 
 
-def _announcer(monitor: Monitor, line: Callable[["Search"], str]) -> Callable[["Search"], None]:
+def _announcer(monitor: Monitor, line: Callable[["Leader"], str]) -> Callable[["Leader"], None]:
     """Notes each leader that is more than a nat ahead of the last one noted."""
-    announced = -math.inf
+    announced = -1e100
 
-    def on_progress(state: "Search") -> None:
+    def on_progress(leader: "Leader") -> None:
         nonlocal announced
-        monitor.headline = f"[{count(len(state.archive), 'candidate')}]"
-        if state.archive and (score := state.archive[state.ranked()[0]].score) > max(announced, -1e100) + 1:
-            announced = score
-            monitor.note(line(state))
+        monitor.headline = f"[{count(leader.candidates, 'candidate')}]"
+        if leader.score > announced + 1:
+            announced = leader.score
+            monitor.note(line(leader))
 
     return on_progress

@@ -7,6 +7,7 @@ from fuzzylang.checking.context import Context, refuse
 from fuzzylang.checking.loading import Program, S, beside
 from fuzzylang.checking.values import constant
 from fuzzylang.diagnostics import collecting, error, listing, suggest
+from fuzzylang.model import limits
 from fuzzylang.model.parts import Model
 from fuzzylang.model.reading import CHOICES, ROW_NUMBERS, DataFile, Reading
 from fuzzylang.syntax import tree
@@ -17,7 +18,10 @@ def with_settings(context: Context, program: Program, model: Model) -> Model:
         if data := _only(context, program, tree.Data, "DATA"):
             model = replace(model, data=DataFile(beside(data.path), data.path.span, _reading(data)))
     if prior := _only(context, program, tree.ModelPrior, "MODEL PRIOR"):
-        model = replace(model, weight=constant(context, prior.weight, "MODEL PRIOR"))
+        # A search can charge more than any other number in a model may express.
+        is_tiny = isinstance(prior.weight, tree.Number) and limits.LEAST_WEIGHT <= prior.weight.value < 1
+        weight = prior.weight.value if is_tiny else constant(context, prior.weight, "MODEL PRIOR")  # type: ignore[union-attr]
+        model = replace(model, weight=weight)
         if model.weight <= 0:
             raise refuse("a model's prior weight must be above 0", prior.weight.span, "the default is 1")
     return model

@@ -27,9 +27,15 @@ def search(
         int | None, Option(min=1, max=limits.SEARCHED_RULES, metavar="N", help="By default 8.")
     ] = None,
     max_clauses: Annotated[
-        int | None, Option(min=1, max=limits.SEARCHED_CLAUSES, metavar="N", help="In one rule. By default 3.")
+        int | None,
+        Option(min=1, max=limits.SEARCHED_CLAUSES, metavar="N", help="In one rule. By default 4, or 3 for words."),
     ] = None,
     keep: Annotated[list[str] | None, Option(metavar="LABEL", help="A rule that must stay. Repeat it.")] = None,
+    words: Annotated[bool, Option("--words", help="Conclude only the output's words: no numbers or lines.")] = False,
+    new_terms: Annotated[bool, Option("--new-terms", help="Replace the terms that the file writes out.")] = False,
+    chains: Annotated[
+        int | None, Option(min=1, max=1024, metavar="N", help="Run at once. By default 8, or one a worker.")
+    ] = None,
     holdout: Annotated[float | None, Option(metavar="SHARE", help="Hide this share of the rows, to test on.")] = None,
     test: Annotated[Path | None, Option(metavar="FILE", help="Independent rows to test on.")] = None,
     data: Data = None,
@@ -55,6 +61,9 @@ def search(
             max_rules=max_rules,
             max_clauses=max_clauses,
             keep=keep,
+            words=words,
+            new_terms=new_terms,
+            chains=chains,
             holdout=holdout,
             test=test and read(test),
             force=force,

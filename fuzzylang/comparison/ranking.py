@@ -81,8 +81,8 @@ def _ranked(fit: Fit, leader: Fit, prior: float, probability: float, verdict: st
 
 def rank(fits: Sequence[Fit], study: Study, baselines: Sequence[Fit] = ()) -> Ranking:
     priors = np.array([fit.case.model.weight for fit in fits])
+    scores = np.array([fit.log_evidence for fit in fits]) + (np.log(priors) - math.log(priors.sum()))
     priors /= priors.sum()
-    scores = np.array([fit.log_evidence for fit in fits]) + np.log(priors)
     order = np.argsort(-scores, kind="stable")
     first = next((k for k in order if fits[k].has_estimate), order[0])
     leader, is_complete = fits[first], all(fit.has_estimate for fit in fits)

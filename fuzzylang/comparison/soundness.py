@@ -12,6 +12,7 @@ import numpy as np
 from fuzzylang.diagnostics import raise_errors
 from fuzzylang.fitting.cases import needed_variables, outcome_faults, require_fairness
 from fuzzylang.fitting.fit import Fit
+from fuzzylang.model import limits
 from fuzzylang.model.usage import value_limits
 from fuzzylang.sampling.interface import Status
 
@@ -92,7 +93,7 @@ def _has_sound_rows(fit: Fit) -> bool:
 
 
 def _has_sound_figures(fit: Fit) -> bool:
-    is_counted = fit.seed >= 0 and fit.calls >= 0 and 1e-100 <= fit.case.model.weight <= 1e100
+    is_counted = fit.seed >= 0 and fit.calls >= 0 and limits.LEAST_WEIGHT <= fit.case.model.weight <= 1e100
     is_a_number = fit.log_evidence < math.inf and 0 <= fit.log_evidence_error < math.inf
     return is_counted and (is_a_number or fit.status != "ok")
 

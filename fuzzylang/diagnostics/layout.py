@@ -7,7 +7,7 @@ import unicodedata
 WIDTH = 80
 LONGEST_EXCERPT = 100
 # What a reader may copy is not broken over two lines: a range, or an option and its value.
-_TO_TYPE = re.compile(r"\[[^\]]{1,30}\]|--[a-z-]+ \w+")
+_TO_TYPE = re.compile(r"\[[^\]]{1,30}\]|--[a-z-]+ \w+|[+-] \S+ \* (?:\(\S+ [+-] \S+\)|\S+)")
 # Control characters, lone surrogates, and the marks that reverse the direction of text.
 _UNSAFE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
 

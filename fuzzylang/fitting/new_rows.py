@@ -105,3 +105,13 @@ def in_new_group(case: Case, seen: Observations) -> Values:
     """For each row, whether the model has groups and the fitted rows hold none of this row's."""
     group = next((variable.name for variable in case.model.inputs if variable.is_grouping), None)
     return ~np.isin(seen.values[group], case.observations.values[group]) if group else np.zeros(len(seen.rows), bool)
+
+
+def beyond_the_data(case: Case, seen: Observations) -> Values:
+    """For each row, whether rules must reach past all the fitted rows in an input that no range keeps in bounds."""
+    is_beyond = np.zeros(len(seen.rows), bool)
+    for variable in uncensored(case.model).inputs if case.model.rules else ():
+        fitted, x = case.observations.known(variable.name), seen.values[variable.name]
+        if (variable.clamp or not variable.range) and not (variable.levels or variable.is_grouping) and len(fitted):
+            is_beyond |= (x < fitted.min()) | (x > fitted.max())
+    return is_beyond

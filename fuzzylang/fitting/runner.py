@@ -4,10 +4,10 @@ import math
 import os
 import signal
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, Executor, Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any, TypeVar
 
@@ -36,6 +36,20 @@ class Runner:
     workers: int | None = None  # All cores.
     executor: Executor | None = None  # It gets each task whole, and is left open.
     watch: Callable[[Progress], None] = lambda _: None
+    processes: Executor | None = None  # Our own, from `in_processes`.
+
+    @property
+    def capacity(self) -> int:
+        """How many tasks can run at once. Of an executor, only Dask's says."""
+        client = getattr(self.executor, "_client", None)
+        return sum(client.nthreads().values()) if client else self.workers or _cores()
+
+    @contextmanager
+    def in_processes(self) -> Iterator["Runner"]:
+        """A runner that keeps its processes from one call to the next, for many short tasks that hold the GIL."""
+        with ExitStack() as cleanup:
+            is_settled = self.executor or self.capacity == 1
+            yield self if is_settled else replace(self, processes=_processes(self.capacity, cleanup))
 
     def fits(self, jobs: Sequence[Job]) -> list[Fit]:
         workers = min(self.workers or _cores(), len(jobs))
@@ -85,11 +99,8 @@ class Runner:
                 futures.append(self.executor.submit(_run_alone, task))
                 cleanup.callback(futures[-1].cancel)
             return futures
-        if in_processes:
-            from loky import ProcessPoolExecutor  # Unlike the standard pool, it can kill its workers.
-
-            processes = ProcessPoolExecutor(min(workers, len(tasks)), initializer=_ignore_interrupts)
-            cleanup.callback(processes.shutdown, kill_workers=True)
+        if in_processes or self.processes:
+            processes = self.processes or _processes(min(workers, len(tasks)), cleanup)
             return [processes.submit(_run_alone, task) for task in tasks]
         # A task's own thread mostly waits for the parts that it hands to the shared ones.
         shared, own = ThreadPoolExecutor(workers), ThreadPoolExecutor(workers)
@@ -98,6 +109,14 @@ class Runner:
         for control in controls:
             cleanup.callback(control.stop)
         return [own.submit(task, control, shared) for task, control in zip(tasks, controls, strict=True)]
+
+
+def _processes(workers: int, cleanup: ExitStack) -> Executor:
+    from loky import ProcessPoolExecutor  # Unlike the standard pool, it can kill its workers.
+
+    processes: Executor = ProcessPoolExecutor(workers, initializer=_ignore_interrupts)
+    cleanup.callback(partial(processes.shutdown, kill_workers=True))  # type: ignore[call-arg]
+    return processes
 
 
 def _fit(job: Job, control: Control, threads: Executor) -> Fit:

@@ -37,13 +37,18 @@ def _truth(condition: Condition, degrees: Mapping[Is, Values]) -> Values:
     return reduce(norm, (_truth(operand, degrees) for operand in condition.operands))
 
 
+def degree_of(model: Model, condition: Condition, values: Mapping[str, Values]) -> Values:
+    """For a condition on the inputs alone."""
+    variables = {variable.name: variable for variable in model.inputs}
+    owners = ((clause, variables[clause.variable]) for clause in clauses(condition))
+    return _truth(condition, {c: _degree(variable, variable.term(c.term), values) for c, variable in owners})
+
+
 def holds(model: Model, condition: Condition | None, inputs: Mapping[str, Values]) -> Values:
     """For a crisp condition on the inputs alone. None never holds."""
     if condition is None:
         return np.False_
-    variables, values = {variable.name: variable for variable in model.inputs}, known_values(model, {}, inputs)
-    owners = ((clause, variables[clause.variable]) for clause in clauses(condition))
-    return _truth(condition, {c: _degree(variable, variable.term(c.term), values) for c, variable in owners}) > 0.5
+    return degree_of(model, condition, known_values(model, {}, inputs)) > 0.5
 
 
 def strengths(model: Model, values: Mapping[str, Values]) -> dict[str, Values]:

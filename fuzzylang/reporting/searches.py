@@ -12,33 +12,31 @@ from fuzzylang.diagnostics.layout import paragraph
 from fuzzylang.diagnostics.wording import command
 from fuzzylang.reporting.grid import grid, grids
 from fuzzylang.reporting.machine import attributes
-from fuzzylang.searching.candidates import Space
-from fuzzylang.searching.changes import changes, rule_text
-from fuzzylang.searching.findings import Finalist, Findings
+from fuzzylang.searching.findings import Findings
 from fuzzylang.searching.plan import SearchPlan
-from fuzzylang.searching.rounds import Search
+from fuzzylang.searching.stage import Finalist, FoundRule, Leader
 
 _HELD_OUT = {"test_log_score": "Held-out\nlog score", "test_rmse": "Held-out\nRMSE", "test_brier": "Held-out\nBrier"}
 _KEY = (
-    "The prior charges for size: each further rule, and each further clause of a rule, halves it, and rules of "
-    "one size share it equally. Probabilities are among the candidates tried and the constant."
+    "The prior charges for every choice that the search made. Probabilities are among the candidates tried and the "
+    "constant."
 )
+_MOST_LISTED = 20
 
 
-def progress_line(search: Search) -> str:
-    space, leader = search.context.space, search.ranked()[0]
-    inputs = dict.fromkeys(clause.variable for sketch in (*space.kept, *leader) for clause in space.clauses(sketch))
-    rules = f"{count(len(space.kept) + len(leader), 'rule')} on {listing(inputs, most=3)}"
-    return f"Best of {len(search.archive):,}: ln Z about {search.archive[leader].evidence:.0f}, {rules}"
+def progress_line(leader: Leader) -> str:
+    rules = f"{count(leader.rules, 'rule')} on {listing(leader.inputs, most=3)}"
+    return f"Best of {leader.candidates:,}: ln Z about {leader.log_evidence:.0f}, {rules}"
 
 
-def _rules(space: Space, found: Findings, model: Finalist) -> list[str]:
-    if model is found.constant:
-        return []
-    made = changes(space, model.candidate) if model is not found.start else []
-    altered = {change.rule.label: change.new for change in made if change.rule}
-    sketches = [altered.get(rule.label, sketch) for rule, sketch in space.written] + [c.new for c in made if not c.rule]
-    return [rule_text(space, sketch) for sketch in sketches if sketch]
+def rule_lines(model: Finalist) -> list[str]:
+    """Each rule beside its probability, and over its reading."""
+    lines = []
+    for rule in model.rules[:_MOST_LISTED]:
+        lines += paragraph(rule.text, f"  {percent(rule.probability):>6}  ", " " * 12)
+        lines += paragraph(f"({rule.reading})", " " * 10, " " * 12)
+    left = len(model.rules) - _MOST_LISTED
+    return lines + ([f"  and {count(left, 'more rule')}"] if left > 0 else [])
 
 
 def _figures(entries: Sequence[tuple[str, str]]) -> list[str]:
@@ -55,13 +53,13 @@ def _gain(value: float) -> str:
 
 
 def search_lines(plan: SearchPlan, found: Findings, paths: Sequence[Path]) -> list[str]:
-    case, space, best = plan.context.case, plan.context.space, found.models[0]
+    case, best = plan.case, found.models[0]
     subject = f"{case.model.outputs[0].name} on {count(case.rows, 'row')} of {case.observations.source}"
-    subject += f", with {len(plan.test_rows.rows):,} more held out" if plan.test_rows else ""
+    subject += f", with {plan.test_rows:,} more held out" if plan.test_rows else ""
     models = [*found.models, *filter(None, [found.start]), found.constant]
-    names = [model.name if model in found.models else f"({model.name})" for model in models]
+    names = [model.name if k < len(found.models) else f"({model.name})" for k, model in enumerate(models)]
     rows = [
-        [name, str(len(_rules(space, found, m))), evidence(m), f"{m.log_prior:.1f}", percent(m.probability)]
+        [name, str(len(m.rules)), evidence(m), f"{m.log_prior:.1f}", percent(m.probability)]
         for name, m in zip(names, models, strict=True)
     ]
     lines = [*paragraph(f"{count(found.candidates, 'candidate')} for {subject}"), ""]
@@ -69,7 +67,10 @@ def search_lines(plan: SearchPlan, found: Findings, paths: Sequence[Path]) -> li
     if best.held_out:
         scores = [[name, *map(_score, m.held_out.values())] for name, m in zip(names, models, strict=True)]
         lines += ["", *grids(["Model", *(_HELD_OUT[key] for key in best.held_out)], scores)]
-    lines += ["", *paragraph(_KEY)]
+    lines += ["", *paragraph(f"{_KEY} {plan.remark}")]
+    if found.beats_constant:
+        scale = f" They give {best.scale}." if best.scale else ""
+        lines += ["", *paragraph(f"The rules of {best.name}, and how probable each is.{scale}"), *rule_lines(best)]
     if found.gains:
         origin = found.start.name if found.start else "a constant"
         lines += [
@@ -77,9 +78,10 @@ def search_lines(plan: SearchPlan, found: Findings, paths: Sequence[Path]) -> li
             *paragraph(f"From {origin} to {best.name}, and what each change adds to ln Z after those above it:"),
         ]
         lines += [line for text, gain in found.gains for line in paragraph(f"{text}: {_gain(gain)}", "  ", "      ")]
-    if found.rules:
-        lines += ["", f"How probable each rule is{', with each side of an OR on its own' if space.splits else ''}:"]
-        lines += _figures([(percent(chance), text) for text, chance in found.rules.items()])
+    shown = {rule.text for rule in best.rules} if found.beats_constant else set()
+    if others := [(percent(chance), text) for text, chance in found.rules.items() if text not in shown]:
+        parts = ", with each side of an OR on its own" if plan.words and plan.words.space.splits else ""
+        lines += ["", f"How probable other rules are{parts}:", *_figures(others[:_MOST_LISTED])]
     if found.beats_constant is not None:
         lines += ["", "How probable it is that each input matters:"]
         lines += _figures([(percent(chance), name) for name, chance in found.inputs.items()])
@@ -92,12 +94,16 @@ def search_lines(plan: SearchPlan, found: Findings, paths: Sequence[Path]) -> li
 def search_json(plan: SearchPlan, found: Findings, paths: Sequence[Path]) -> dict[str, Any]:
     def entry(model: Finalist) -> dict[str, Any]:
         figures = attributes(model, "name", "log_evidence", "log_evidence_error", "status", "log_prior", "probability")
-        return {**figures, **model.held_out, "rules": _rules(plan.context.space, found, model)}
+        rules = {"rules": [rule.text for rule in model.rules], "readings": list(map(reading, model.rules))}
+        return {**figures, **model.held_out, **rules}
+
+    def reading(rule: FoundRule) -> dict[str, Any]:
+        return attributes(rule.reading, "where", "share", "outcome") | {"probability": rule.probability}
 
     return {
-        "rows": plan.context.case.rows,
-        "test_rows": len(plan.test_rows.rows) if plan.test_rows else None,
-        "seed": plan.context.seed,
+        "rows": plan.case.rows,
+        "test_rows": plan.test_rows,
+        "seed": plan.seed,
         **attributes(found, "candidates", "beats_constant", "conclusion"),
         "warnings": [note.summary for note in plan.notes],
         "models": [entry(model) | {"file": file} for model, file in zip_longest(found.models, map(str, paths))],

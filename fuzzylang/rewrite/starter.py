@@ -73,6 +73,12 @@ def starter(
     return Starter(columns, output, terms, texts)
 
 
+def input_lines(table: Table) -> list[str]:
+    """An INPUT for each column but the last that could be one."""
+    *columns, _ = surveyed(table, len(table.headers) - 1, ())
+    return [_input_line(column, _input_terms(column)) for column in columns if column.values is not None]
+
+
 def _named(marks: Sequence[float]) -> Marks:
     return dict(zip(_WORDS[len(marks)], marks, strict=True))
 

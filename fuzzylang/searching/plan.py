@@ -1,99 +1,219 @@
-"""Planning a search, which checks everything and opens its journal, and then running it."""
+"""Planning a search, which checks everything and opens its journal, and then running its stages by the clock."""
 
 import hashlib
 import math
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from fuzzylang.comparison.baselines import constant_baseline
 from fuzzylang.comparison.comparing import Settings
 from fuzzylang.comparison.prior_checks import outcome_checks
-from fuzzylang.data.observations import Observations
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, count, error
-from fuzzylang.fitting.cases import on_other_rows
+from fuzzylang.diagnostics.settings import setting
+from fuzzylang.fitting.cases import Case, Study, bind, on_other_rows, tables_for
+from fuzzylang.fitting.fit import posterior_medians
+from fuzzylang.model import limits
 from fuzzylang.model.parts import Model
 from fuzzylang.model.reading import Reading
+from fuzzylang.native import prepare
 from fuzzylang.sampling.interface import generator
-from fuzzylang.searching.context import SearchContext, search_context
 from fuzzylang.searching.findings import Findings, findings
 from fuzzylang.searching.journal import Journal
-from fuzzylang.searching.options import SearchOptions
-from fuzzylang.searching.rounds import Search, initial_power, run
-from fuzzylang.searching.tasks import Lead
-from fuzzylang.searching.writing import model_text, require_replaceable, require_usable
+from fuzzylang.searching.options import DEFAULT_CHAINS, SearchOptions
+from fuzzylang.searching.readings import readings
+from fuzzylang.searching.stage import Finalist, FoundRule, Leader, Run, Shortlist, Stage, finalist_of
+from fuzzylang.searching.subject import Subject, searchable_program, subject_of
+from fuzzylang.searching.values.frames import frames_for, stand_in_model
+from fuzzylang.searching.values.stage import ValueStage
+from fuzzylang.searching.words import annealing
+from fuzzylang.searching.words.candidates import LOG_PRIOR_OF_NO_RULES
+from fuzzylang.searching.words.context import SearchContext, search_context, with_every_term
+from fuzzylang.searching.words.stage import WordStage
+from fuzzylang.searching.writing import require_replaceable, require_usable
 
-_SEARCH_SHARE = 0.75  # Of the seconds. The rest is for the finalists' evidences.
+WORDS, VALUES, EXPERT = "words", "values", "expert"
+_BEFORE_THE_TRIAL = 0.35  # Of a stage's time. Then one evidence is computed in full, to learn what the finalists need.
+_MOST_FOR_FINALISTS = 0.45
+_GRACE = 0.08  # Of a stage's time, by which its finalists may run over.
 
 
 @dataclass(frozen=True)
 class SearchPlan:
-    model: Model
+    subject: Subject
     options: SearchOptions
-    context: SearchContext
-    test_rows: Observations | None
+    seed: int
+    # For each stage, a stand-in model on the rows to search; and the expert's own, if it needs a fit to itself.
+    cases: dict[str, Case]
+    tests: dict[str, Case]  # The same on the held-out rows, if there are any.
+    words: SearchContext | None
     data: tuple[Path, Reading] | None  # None if it is not in a file.
     journal: Journal
     notes: tuple[Diagnostic, ...]
     usage: tuple[str, ...]  # How many rows of each table are used.
+    remark: str  # Why conclusions are kept to words, if the user did not ask for that.
+
+    @property
+    def case(self) -> Case:
+        return next(iter(self.cases.values()))
+
+    @property
+    def test_rows(self) -> int | None:
+        return next((case.rows for case in self.tests.values()), None)
 
 
 def plan_search(
     model: Model, data: Any, reading: Reading, folder: Path, options: SearchOptions, seed: int
 ) -> SearchPlan:
-    """Bind the data, set aside the test rows, and open the journal in `folder`."""
-    context, study, table = search_context(model, data, reading, options, seed)
-    case, test_rows, notes = context.case, None, (*study.notes, *outcome_checks(context.case))
-    usage = study.usage
-    if options.test:
-        tested = on_other_rows([case], options.test)
-        test_rows, notes = tested.cases[0].observations, (*notes, *tested.notes)
-        usage += tested.usage
-    elif options.holdout:
-        hidden = np.sort(generator(seed, 9).permutation(case.rows)[: round(options.holdout * case.rows)])
-        if not 1 <= len(hidden) <= case.rows - 2:
-            message = f"{options.holdout:.0%} of {count(case.rows, 'row')} cannot be held out"
-            raise FuzzylangError(error(message, None, "leave at least one row to test on, and two to search with"))
-        test_rows, case = case.observations.subset(hidden), case.subset(np.setdiff1d(np.arange(case.rows), hidden))
-    space = context.space
-    about = [
-        [source.text for source in model.sources],
-        seed,
-        space.max_rules,
-        space.max_clauses,
-        sorted(space.kept_labels),
-    ]
-    digest = hashlib.sha256(ascii(about).encode() + case.columns.tobytes() + case.observed.tobytes()).hexdigest()
+    """Choose the stages, bind the data, set aside the test rows, and open the journal in `folder`."""
+    program = searchable_program(model)
+    table = tables_for([model], data, reading)[0]
+    subject = subject_of(model, program, table)
+    models, remark = _stand_ins(subject, options)
+    study = bind(list(models.values()), table)
+    cases, tests, tested = _split(dict(zip(models, study.cases, strict=True)), options, seed)
+    words = search_context(subject, cases[WORDS], options, seed) if WORDS in cases else None
+    first = next(iter(cases.values()))
+    notes = (*subject.notes, *study.notes, *outcome_checks(study.cases[0]), *tested.notes)
     if data is table:
         reading = table.reading
     elif model.data and os.path.abspath(model.data.path) == os.path.abspath(table.name):
         reading = reading.over(model.data.reading)
     require_usable(folder)
-    journal = Journal(folder, digest, options.force)
+    journal = Journal(folder, _digest(subject, first, words, options, seed), options.force)
     require_replaceable(journal, options.force)
-    file = (Path(table.name), reading) if table.is_file else None
-    return SearchPlan(model, options, replace(context, case=case), test_rows, file, journal, notes, tuple(usage))
+    if VALUES in cases and not journal.candidates and VALUES not in journal.records:
+        journal.add(VALUES, True)
+    # With no rules or words of the author's to work on, it is worth no time, unless the journal has its findings.
+    if VALUES in journal.records and VALUES in cases and not (model.rules or _has_own_conclusions(subject)):
+        cases.pop(WORDS, None)
+        words = None
+    file, usage = (Path(table.name), reading) if table.is_file else None, (*study.usage, *tested.usage)
+    return SearchPlan(subject, options, seed, cases, tests, words, file, journal, notes, usage, remark)
 
 
-def run_search(plan: SearchPlan, settings: Settings, report: Callable[[Search], None]) -> Findings:
-    """Search, and fit the finalists. The clock starts once the kernel is compiled."""
-    options, context = plan.options, plan.context
-    search = Search(context, plan.journal, settings.runner, report)
-    search.null_log_likelihood = _null_log_likelihood(search)
-    run(search, time.monotonic() + _SEARCH_SHARE * (options.seconds or math.inf), options.candidates or math.inf)
-    return findings(search, settings, options.best, plan.test_rows)
+def _has_own_conclusions(subject: Subject) -> bool:
+    return subject.has_own_words(subject.output.name.text)
 
 
-def result_texts(plan: SearchPlan, found: Findings, folder: Path) -> dict[str, str]:
-    """Each result's .fbl text by name, with a DATA line that leads from `folder`."""
-    return {model.name: model_text(plan.model, plan.context.space, model, plan.data, folder) for model in found.models}
+def _stand_ins(subject: Subject, options: SearchOptions) -> tuple[dict[str, Model], str]:
+    models, remark = {}, ""
+    if options.keep:
+        remark = f"so that the rules in {setting('keep')} keep their meaning"
+    elif len(subject.model.rules) > limits.ALTERED_RULES and not options.new_terms:
+        remark = f"as a file of over {limits.ALTERED_RULES} rules is only pruned"
+    elif subject.is_grouped:
+        remark = "as the likelihood has groups"
+    try:
+        models[WORDS] = with_every_term(subject, options)
+    except FuzzylangError as refusal:
+        if options.words:
+            raise
+        if remark or any(variable.optional for variable in subject.model.inputs):
+            cause = refusal.diagnostics[0]
+            raise FuzzylangError(replace(cause, message=f"{cause.message}{remark and f', {remark}'}")) from None
+    if WORDS in models and models[WORDS].outputs[0].is_mamdani and not options.new_terms:
+        remark = remark or f"as the output's terms are shapes; {setting('new_terms', True)} allows lines"
+    if options.words or remark:
+        return models, "" if options.words else f"Conclusions are kept to words, {remark}."
+    models[VALUES] = stand_in_model(subject, frames_for(subject, options)[0], clamped=False)
+    return models | ({EXPERT: subject.model} if subject.model.rules and WORDS not in models else {}), ""
 
 
-def _null_log_likelihood(search: Search) -> float:
-    (no_rules,) = search.screened([Lead((), (), initial_power(search))], 0)
-    assert no_rules
-    return no_rules.log_likelihood
+def _split(cases: dict[str, Case], options: SearchOptions, seed: int) -> tuple[dict[str, Case], dict[str, Case], Study]:
+    """The cases to search on, those to test on, and the account of the test file."""
+    if options.test:
+        tested = on_other_rows(list(cases.values()), options.test)
+        return cases, dict(zip(cases, tested.cases, strict=True)), tested
+    if not options.holdout:
+        return cases, {}, Study(())
+    rows = next(iter(cases.values())).rows
+    hidden = np.sort(generator(seed, 9).permutation(rows)[: round(options.holdout * rows)])
+    if not 1 <= len(hidden) <= rows - 2:
+        message = f"{options.holdout:.0%} of {count(rows, 'row')} cannot be held out"
+        raise FuzzylangError(error(message, None, "leave at least one row to test on, and two to search with"))
+    shown = np.setdiff1d(np.arange(rows), hidden)
+    searched, tests = ({kind: case.subset(part) for kind, case in cases.items()} for part in (shown, hidden))
+    return searched, tests, Study(())
+
+
+def _digest(subject: Subject, case: Case, words: SearchContext | None, options: SearchOptions, seed: int) -> str:
+    """A hash of all on which the results in a journal depend, and which their own names do not hold."""
+    sizes = [words.space.max_rules, words.space.max_clauses, sorted(words.space.kept_labels)] if words else []
+    about = [[source.text for source in subject.model.sources], seed, *sizes]
+    return hashlib.sha256(ascii(about).encode() + case.columns.tobytes() + case.observed.tobytes()).hexdigest()
+
+
+def run_search(plan: SearchPlan, settings: Settings, report: Callable[[Leader], None]) -> Findings:
+    if plan.words:  # Before the clock starts.
+        prepare(list(vars(annealing).values()))
+    options, began, stages = plan.options, time.monotonic(), list[Stage]()
+
+    def reported(leader: Leader) -> None:
+        report(replace(leader, candidates=sum(stage.candidates for stage in stages)))
+
+    run = Run(plan.journal, settings, _chains(plan, settings), reported)
+    likelihoods = [plan.case]
+    if plan.words:
+        stages.append(WordStage(run, plan.subject, plan.words, plan.tests.get(WORDS)))
+    if VALUES in plan.cases:
+        stages.append(values := ValueStage(run, plan.subject, options, plan.cases[VALUES], plan.tests.get(VALUES)))
+        likelihoods += values.cases[1:]
+    constant, expert = _rivals(plan, likelihoods, settings)
+    seconds, most = options.seconds or math.inf, options.candidates or math.inf
+    # Compiling for the first time can take long, and must not leave the search without time.
+    end, shortlists = max(began + seconds, time.monotonic() + seconds / 2), list[Shortlist]()
+    for k, stage in enumerate(stages):
+        left, now = len(stages) - k, time.monotonic()
+        share = most - sum(shortlist.candidates for shortlist in shortlists)
+        if share < math.inf and VALUES in plan.journal.records:  # A journal of words alone is gone over in full.
+            share = math.ceil(share / left)
+        if share > 0 and (shortlist := _by_the_clock(stage, now + (end - now) / left, share, options.best)):
+            shortlists.append(shortlist)
+    if not shortlists:
+        budget = f"{setting('seconds')} or {setting('candidates')}, or raise {setting('max_rules')}"
+        remedy = f"allow more with {budget}; the work so far is kept"
+        raise FuzzylangError(error("the search ended before it had tried any rule base", None, remedy))
+    return findings(shortlists, constant, expert, math.log(plan.subject.model.weight), options.best)
+
+
+def _chains(plan: SearchPlan, settings: Settings) -> int:
+    """A search by the clock has one for each worker, and goes on with as many as it began with."""
+    options, journal = plan.options, plan.journal
+    if options.chains or options.candidates:
+        return options.chains or DEFAULT_CHAINS
+    if not journal.candidates and settings.runner.capacity > DEFAULT_CHAINS:
+        journal.add("chains", settings.runner.capacity)
+    journal.vet("chains", lambda _: False)
+    return int(journal.records.get("chains", DEFAULT_CHAINS))
+
+
+def _rivals(plan: SearchPlan, likelihoods: Sequence[Case], settings: Settings) -> tuple[Finalist, Finalist | None]:
+    """The constant, under whichever likelihood suits it best, and the expert's rules if no stage weighs them."""
+    own = [plan.cases[EXPERT]] if EXPERT in plan.cases else []
+    fits = settings.fits([*map(constant_baseline, likelihoods), *own])
+    best = max(fits[: len(likelihoods)], key=lambda fit: (fit.has_estimate, fit.log_evidence))
+    constant = finalist_of(best, LOG_PRIOR_OF_NO_RULES, next(iter(plan.tests.values()), None))
+    if not own:
+        return constant, None
+    model = own[0].model
+    read = readings(model, posterior_medians(fits[-1]), own[0].observations)
+    rules = tuple(FoundRule(rule.text, reading, math.nan) for rule, reading in zip(model.rules, read, strict=True))
+    return constant, replace(finalist_of(fits[-1], math.log(model.weight), plan.tests.get(EXPERT)), rules=rules)
+
+
+def _by_the_clock(stage: Stage, end: float, most: float, best: int) -> Shortlist | None:
+    seconds = end - time.monotonic()
+    stage.explore(time.monotonic() + _BEFORE_THE_TRIAL * seconds, most)
+    if end < math.inf:
+        began = time.monotonic()
+        if stage.candidates:
+            stage.weigh_leader()
+        needed = (time.monotonic() - began) * (best + 2) if stage.candidates else math.inf
+        stage.explore(end - min(needed, _MOST_FOR_FINALISTS * seconds), most)
+    return stage.shortlist(best, end + _GRACE * seconds) if stage.candidates else None

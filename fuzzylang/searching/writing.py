@@ -1,4 +1,4 @@
-"""The results as .fbl files: the expert's own file, with other rules."""
+"""The results as .fbl files, and the care that keeps them from replacing anything else."""
 
 import hashlib
 import math
@@ -10,7 +10,9 @@ from pathlib import Path
 
 from fuzzylang.checking.checker import check
 from fuzzylang.checking.loading import Program
+from fuzzylang.comparison.figures import percent
 from fuzzylang.diagnostics import FuzzylangError, error, number
+from fuzzylang.diagnostics.layout import paragraph
 from fuzzylang.diagnostics.settings import setting
 from fuzzylang.files.writing import require_writable, write_atomically
 from fuzzylang.model.expressions import references
@@ -18,55 +20,73 @@ from fuzzylang.model.parts import Model
 from fuzzylang.model.reading import Reading
 from fuzzylang.model.usage import essential, term_expressions
 from fuzzylang.rewrite.freezing import needed_inputs
-from fuzzylang.rewrite.inlining import data_statement, inlined
-from fuzzylang.searching.candidates import Space
-from fuzzylang.searching.changes import changes, fresh_labels, statement_of
-from fuzzylang.searching.findings import Finalist
+from fuzzylang.rewrite.inlining import data_statement
 from fuzzylang.searching.journal import NAME, Journal
+from fuzzylang.searching.stage import Finalist, FoundRule
+from fuzzylang.searching.subject import Subject
 from fuzzylang.syntax import tree
 from fuzzylang.syntax.entries import BLANK, Entry, remark, statements_of
 from fuzzylang.syntax.printer import printed
 
+_READ, _FITTED = "Reads: ", "Fitted: "
 
-def model_text(model: Model, space: Space, found: Finalist, data: tuple[Path, Reading] | None, folder: Path) -> str:
-    rest = [e for e in inlined(model) if not isinstance(e.statement, tree.Data | tree.ModelPrior)]
-    weight = float(number(math.exp(found.log_prior), 4))
-    heading = [
-        remark(
-            f"Found by fuzzylang search, from {Path(model.sources[0].name).name}. Its rules were fitted to the data."
-        ),
-        *([Entry(data_statement(*data, folder, space.span))] if data else []),
-        remark(
-            "the chance of these rules among all that could be tried",
-            tree.ModelPrior(space.span, tree.Number(space.span, weight)),
-        ),
+
+def model_text(subject: Subject, found: Finalist, data: tuple[Path, Reading] | None, folder: Path) -> str:
+    """With a DATA line that leads from `folder`, and each rule under its reading."""
+    span, rules = subject.output.span, iter(found.rules)
+    weight = tree.Number(span, float(number(math.exp(found.log_prior), 4)))
+    origin = Path(subject.model.sources[0].name).name
+    listed = [
+        remark(f"Found by fuzzylang search, from {origin}. Its rules were fitted to the data."),
+        *([Entry(data_statement(*data, folder, span))] if data else []),
+        remark("the chance of these rules among all that could be tried", tree.ModelPrior(span, weight)),
+        BLANK,
     ]
-    listed = [*heading, BLANK, *_with_rules(rest, space, found)]
-    return printed(list(_without_idle_parts(listed, check(Program(statements_of(listed), list(model.sources)), ""))))
+    for entry in found.entries:
+        if isinstance(entry.statement, tree.Rule):
+            listed += _remarks(next(rules), entry.statement)
+        listed.append(entry)
+    return printed(listed)
 
 
-def _with_rules(listed: Sequence[Entry], space: Space, found: Finalist) -> Iterator[Entry]:
-    made = changes(space, found.candidate)
-    altered = {change.rule.span: change for change in made if change.rule}
-    new = [change.new for change in made if change.new and not change.rule]
-    added = [Entry(statement_of(space, *pair)) for pair in zip(new, fresh_labels(space, made), strict=True)]
-    places = [k for k, entry in enumerate(listed) if isinstance(entry.statement, tree.Rule)]
-    last_use = max(
-        (k for k, e in enumerate(listed[: max(places, default=0)]) if isinstance(e.statement, tree.Use)), default=0
-    )
-    for k, entry in enumerate(listed):
-        statement = entry.statement
-        if not isinstance(statement, tree.Rule) or statement.span not in altered:
-            yield entry
-        elif sketch := altered[statement.span].new:
-            changed = Entry(statement_of(space, sketch, statement.label.text if statement.label else None))
-            if k > last_use:
-                yield changed
-            else:  # New rules take the operators of the last rule.
-                added.append(changed)
-        if places[-1:] == [k]:
-            yield from added
-    yield from [] if places else [BLANK, *added]
+def _remarks(rule: FoundRule, statement: tree.Rule) -> list[Entry]:
+    chance = "" if math.isnan(rule.probability) else f" Probability {percent(rule.probability)}."
+    texts = [f"{_READ}{rule.reading}.{chance}"]
+    if isinstance(statement.consequents[0], tree.Phrase):
+        texts.append(f"{_FITTED}{rule.text}")
+    return [BLANK, *(remark(line) for text in texts for line in paragraph(text, "", "  "))]
+
+
+def checked(listed: Sequence[Entry], subject: Subject) -> Model:
+    return essential(_checked(listed, subject))
+
+
+def _checked(listed: Sequence[Entry], subject: Subject) -> Model:
+    return check(Program(statements_of(listed), list(subject.model.sources)), "finalist")
+
+
+def tidied(listed: Sequence[Entry], subject: Subject) -> list[Entry]:
+    """A result's entries, without what it does not need, what its heading will say, or an earlier search's remarks."""
+    kept, is_remark = [], False
+    for entry in listed:
+        text = "" if entry.statement else entry.comment.removeprefix("# ")
+        is_remark = text.startswith((_READ, _FITTED)) or (is_remark and text.startswith("  "))
+        if not (is_remark or isinstance(entry.statement, tree.Data | tree.ModelPrior)):
+            kept.append(entry)
+    return with_clamps(list(_without_idle_parts(kept, _checked(kept, subject))))
+
+
+def with_clamps(listed: Sequence[Entry]) -> list[Entry]:
+    """With CLAMP on each input that has a range, so that the model can predict beyond it."""
+    result = []
+    for entry in listed:
+        if isinstance(variable := entry.statement, tree.Variable) and not variable.is_output:
+            keywords = [option.keyword for option in variable.options]
+            if "IN" in keywords and "CLAMP" not in keywords:
+                options = (*variable.options, tree.Option(variable.span, "CLAMP"))
+                entry = replace(entry, statement=replace(variable, options=options))
+        result.append(entry)
+    return result
 
 
 def _without_idle_parts(listed: Sequence[Entry], model: Model) -> Iterator[Entry]:

@@ -169,7 +169,8 @@ def _rules(rules: Sequence[tree.Rule]) -> list[str]:
     conditions: dict[int, list[str]] = {}
     texts = []
     for k, (rule, head) in enumerate(zip(rules, heads, strict=True)):
-        rest = [*thens[k], *filter(None, [weights[k]])]
+        rest = [*(part for pair in zip(thens[k], rule.consequents, strict=True) for part in _broken(*pair))]
+        rest += filter(None, [weights[k]])
         if isinstance(rule.condition, tree.Otherwise):
             rest[0] = rest[0].removeprefix("THEN ")
             texts.append(_wrapped(head.removesuffix("IF") + rule.condition.word, rest))
@@ -186,6 +187,13 @@ def _rules(rules: Sequence[tree.Rule]) -> list[str]:
             aligned = dict(zip(short, lines, strict=True))
             return [aligned.get(k, text) for k, text in enumerate(texts)]
     return texts
+
+
+def _broken(text: str, conclusion: tree.Clause) -> list[str]:
+    """The text of a conclusion, cut before each summand of its line."""
+    line = conclusion.values[0] if isinstance(conclusion, tree.Phrase) else None
+    summands = pieces(line)[1:] if isinstance(line, tree.Operation) else []
+    return [text.removesuffix("".join(f" {summand}" for summand in summands)), *summands]
 
 
 def _plain(statement: tree.Statement) -> str:

@@ -9,7 +9,6 @@ from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import astuple, dataclass
-from typing import Any
 
 import numpy as np
 from scipy import special
@@ -24,12 +23,12 @@ from fuzzylang.interpreter.inference import known_values
 from fuzzylang.sampling.interface import IMPOSSIBLE, Control, Problem, Sampler, Samples, generator
 from fuzzylang.sampling.samplers import integrate
 from fuzzylang.sampling.weights import effective_size, normalised, thinned
-from fuzzylang.searching import annealing
-from fuzzylang.searching.candidates import Candidate, is_allowed, log_prior, shortest
-from fuzzylang.searching.context import SearchContext
-from fuzzylang.searching.kernel import kernel_of, live_parameters, model_of, problem_for, sketches_in, slots_for
+from fuzzylang.searching.stage import Record
+from fuzzylang.searching.words import annealing
+from fuzzylang.searching.words.candidates import Candidate, is_allowed, log_prior, shortest
+from fuzzylang.searching.words.context import SearchContext
+from fuzzylang.searching.words.kernel import kernel_of, live_parameters, model_of, problem_for, sketches_in, slots_for
 
-Record = dict[str, Any]
 LOG_LIKELIHOOD = "height"  # Its key in journals of format 1.
 _SNAPSHOTS, _PROPOSALS = 100, 12
 _SWEEPS, _DRAWS, _FREEDOM = 400, 1500, 6  # The last is the Student-t proposal's degrees of freedom.

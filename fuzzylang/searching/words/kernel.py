@@ -12,9 +12,9 @@ from fuzzylang.model.expressions import references
 from fuzzylang.model.parts import Is, Join, Model, clauses
 from fuzzylang.model.usage import coupled_parameters, essential, term_expressions
 from fuzzylang.sampling.interface import Problem
-from fuzzylang.searching.annealing import FEATURES, SIZE
-from fuzzylang.searching.candidates import Candidate, Sketch, Space
-from fuzzylang.searching.context import SearchContext
+from fuzzylang.searching.words.annealing import FEATURES, SIZE
+from fuzzylang.searching.words.candidates import Candidate, Sketch, Space
+from fuzzylang.searching.words.context import SearchContext
 
 
 @dataclass(frozen=True)

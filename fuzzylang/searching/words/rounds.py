@@ -1,23 +1,19 @@
 """The rounds of a search. Each round depends only on the seed and on the rounds before it."""
 
-import hashlib
 import math
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import count
 from typing import Any
 
-from fuzzylang.fitting.runner import Runner, Task
 from fuzzylang.sampling.interface import IMPOSSIBLE, generator
-from fuzzylang.searching import tasks, unchecked
-from fuzzylang.searching.candidates import Candidate, Sketch, is_allowed, log_prior, neighbour, shortest, simpler
-from fuzzylang.searching.context import SearchContext
-from fuzzylang.searching.journal import Journal
-from fuzzylang.searching.tasks import LOG_LIKELIHOOD, Lead, Record
+from fuzzylang.searching.stage import Leader, Run, Work
+from fuzzylang.searching.words import tasks, unchecked
+from fuzzylang.searching.words.candidates import Candidate, Sketch, is_allowed, log_prior, neighbour, shortest, simpler
+from fuzzylang.searching.words.context import SearchContext
+from fuzzylang.searching.words.tasks import LOG_LIKELIHOOD, Lead
 
-_CHAINS = 8
 _BATCH = 3  # Candidates in one task.
 _FIRST_STEPS, _MOST_STEPS = 20_000, 500_000
 _CONTENDERS = 6
@@ -40,9 +36,7 @@ class Screened:
 @dataclass
 class Search:
     context: SearchContext
-    journal: Journal
-    runner: Runner
-    report: Callable[["Search"], None]
+    run: Run
     archive: dict[Candidate, Screened] = field(default_factory=dict)
     pruned: set[Candidate] = field(default_factory=set)
     null_log_likelihood: float = 0.0  # The highest log-likelihood with no rules to choose.
@@ -50,20 +44,15 @@ class Search:
     def ranked(self) -> list[Candidate]:
         return sorted(self.archive, key=lambda candidate: (-self.archive[candidate].score, candidate))
 
-    def results(self, work: Sequence[tuple[object, Task[Record | None]]], deadline: float = math.inf) -> list[Any]:
-        """Each task's result: from the journal, under a hash of its name, or else by running it. None if cut short."""
-        keys = [hashlib.sha256(repr(name).encode()).hexdigest()[:20] for name, _ in work]
-        for key, (name, _) in zip(keys, work, strict=True):
-            self.journal.vet(key, partial(unchecked.is_sound, self.context, name))
-        waiting = {key: task for key, (_, task) in zip(keys, work, strict=True) if key not in self.journal.records}
+    def results(self, work: Work, deadline: float = math.inf) -> list[Any]:
+        return self.run.results(work, deadline, is_sound=partial(unchecked.is_sound, self.context))
 
-        def keep(k: int, result: Record | None) -> None:
-            if result is not None:
-                self.journal.add(list(waiting)[k], result)
-
-        if waiting and time.monotonic() < deadline:
-            self.runner.each([("search", task) for task in waiting.values()], keep, deadline)
-        return [self.journal.records.get(key) for key in keys]
+    def report(self) -> None:
+        if self.archive:
+            space, leader = self.context.space, self.ranked()[0]
+            rules, best = (*space.kept, *leader), self.archive[leader]
+            inputs = dict.fromkeys(clause.variable for sketch in rules for clause in space.clauses(sketch))
+            self.run.report(Leader(len(self.archive), best.evidence, best.score, len(rules), tuple(inputs)))
 
     def screened(self, leads: Sequence[Lead], stream: int, deadline: float = math.inf) -> list[Screened | None]:
         batches = [leads[k : k + _BATCH] for k in range(0, len(leads), _BATCH)]
@@ -93,7 +82,7 @@ def run(search: Search, deadline: float, most: float) -> None:
             earlier = search.archive.get(lead.candidate)
             if found and len(search.archive) < most and (not earlier or found.score > earlier.score):
                 search.archive[lead.candidate] = found
-        search.report(search)
+        search.report()
         if None in results or len(search.archive) >= most:
             raise OutOfBudget
 
@@ -141,7 +130,7 @@ def _explored(search: Search, number: int, deadline: float) -> list[Lead]:
     # A chain forgets its rules where the power times their gain in log-likelihood over no rules is about ten.
     gain = max(max(possible, default=0.0) - search.null_log_likelihood, 10.0)
     work = []
-    for k in range(_CHAINS):
+    for k in range(search.run.chains):
         start = Lead((), (), min(6 / gain, 0.3) if number else initial_power(search))
         if k % 4 == 1 and context.space.start:
             start = replace(
@@ -150,7 +139,7 @@ def _explored(search: Search, number: int, deadline: float) -> list[Lead]:
         elif k % 2 and leaders:
             chosen = leaders[int(len(leaders) * rng.random() ** 2)]
             start = Lead(chosen, search.archive[chosen].u, min(15 / gain * 5 ** rng.random(), 0.7))
-        stream = number * _CHAINS + k
+        stream = number * search.run.chains + k
         work.append(
             (("explore", stream, start, steps), partial(tasks.explore, context, start, max(steps, 1000), stream))
         )

@@ -6,9 +6,9 @@ Compiled code trusts these numbers as indices and sizes. The kinds of task here 
 from typing import Any, get_args
 
 from fuzzylang.sampling.interface import Status
-from fuzzylang.searching.candidates import Sketch, is_allowed
-from fuzzylang.searching.context import SearchContext
-from fuzzylang.searching.tasks import LOG_LIKELIHOOD
+from fuzzylang.searching.words.candidates import Sketch, is_allowed
+from fuzzylang.searching.words.context import SearchContext
+from fuzzylang.searching.words.tasks import LOG_LIKELIHOOD
 
 
 def is_sound(context: SearchContext, name: Any, record: Any) -> bool:

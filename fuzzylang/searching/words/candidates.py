@@ -9,8 +9,8 @@ from itertools import product
 
 import numpy as np
 
-from fuzzylang.checking.values import LARGEST
 from fuzzylang.diagnostics import Span
+from fuzzylang.model import limits
 from fuzzylang.model.parts import Condition, Is, Join, Otherwise, Rule, clauses
 from fuzzylang.syntax import tree
 
@@ -57,6 +57,11 @@ class Space:
     def start(self) -> Candidate:
         return tuple(sorted(sketch for rule, sketch in self.written if rule.label not in self.kept_labels))
 
+    @property
+    def is_for_pruning(self) -> bool:
+        """Whether the expert has so many rules that they are only dropped, and none is added or altered."""
+        return len(self.written) > limits.ALTERED_RULES
+
     def whole_rule(self, sketch: Sketch) -> Rule | None:
         place = sketch.features[0] - len(self.literals)
         return self.whole_rules[place] if place >= 0 else None
@@ -79,6 +84,8 @@ class Space:
 
 def log_prior(space: Space, candidate: Candidate) -> float:
     """Each further rule, and each further clause of a rule, halves the chance. Rules of a size are equally likely."""
+    if space.is_for_pruning:  # Then the choice is only among the expert's.
+        return LOG_PRIOR_OF_NO_RULES * (len(candidate) + 1) - math.log(math.comb(len(space.start), len(candidate)))
     costs = (space.costs[min(len(space.clauses(sketch)), len(space.costs)) - 1] for sketch in candidate)
     return LOG_PRIOR_OF_NO_RULES * (len(candidate) + 1) + math.lgamma(len(candidate) + 1) - sum(costs)
 
@@ -87,7 +94,7 @@ def is_allowed(space: Space, candidate: Candidate) -> bool:
     return (
         1 <= len(candidate) + len(space.kept) <= space.max_rules
         and all(len(space.clauses(sketch)) <= space.max_clauses for sketch in candidate)
-        and log_prior(space, candidate) > -math.log(LARGEST)  # Or MODEL PRIOR could not state it.
+        and log_prior(space, candidate) > math.log(2 * limits.LEAST_WEIGHT)  # Or MODEL PRIOR could not state it.
     )
 
 
@@ -123,6 +130,8 @@ def regrouped(space: Space, parts: Iterable[Sketch]) -> Candidate:
 
 def shortest(space: Space, sketches: Iterable[Sketch]) -> Candidate:
     """The canonical form of a rule base: without repeats, and without rules that another absorbs."""
+    if space.is_for_pruning:
+        return tuple(sorted(sketches))
     kept = atoms(space, space.kept)
     own = atoms(space, sketches) - kept
     return regrouped(space, (a for a in own if not (space.absorbs and any(_is_absorbed_by(a, b) for b in own | kept))))

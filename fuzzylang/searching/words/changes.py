@@ -6,7 +6,7 @@ from itertools import count
 
 from fuzzylang.diagnostics import Span
 from fuzzylang.model.parts import Is, Rule
-from fuzzylang.searching.candidates import Candidate, Sketch, Space, atoms, regrouped, shortest
+from fuzzylang.searching.words.candidates import Candidate, Sketch, Space, atoms, regrouped, shortest
 from fuzzylang.syntax import tree
 from fuzzylang.syntax.entries import Entry
 from fuzzylang.syntax.printer import printed

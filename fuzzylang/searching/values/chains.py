@@ -1,0 +1,153 @@
+"""The tasks of the search over lines: climbing to better rule bases, and sampling around the finalists.
+
+Each depends only on its arguments and returns plain JSON values, so it can run on any machine and go in the journal.
+"""
+
+import math
+from collections.abc import Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from random import Random
+
+import numpy as np
+
+from fuzzylang.arrays import Array
+from fuzzylang.sampling.interface import Control, generator
+from fuzzylang.searching.values import moves
+from fuzzylang.searching.values.candidates import Candidate, wording
+from fuzzylang.searching.values.context import ValueContext
+from fuzzylang.searching.values.scoring import Scored, Scorer
+from fuzzylang.searching.values.slopes import with_best_slopes
+
+_BLOCKS = 30  # In a climb. Within a block, candidates are scored cheaply around the last one that was scored in full.
+_STEPS, _BIRTHS, _POLISH = 60, 60, 40  # The size of a block: of a walk, or of the trials for a new rule.
+_HOTTEST = 2.0  # In nats.
+REPORTED = 4
+_NEW_INPUTS = 4  # Offered to the lines in one block, beside those in use.
+_SAMPLES, _STEPS_A_SAMPLE = 100, 25
+_SAME_RULE = 0.6  # The overlap of two rules' strengths, by Jaccard's index.
+
+
+@dataclass(frozen=True)
+class Chain:
+    scorer: Scorer
+    rng: Random
+
+    def walked(
+        self, start: Candidate, anchor: Scored, kinds: Sequence[moves.Move], steps: int, temperature: float
+    ) -> tuple[Candidate, float]:
+        """Metropolis steps by the cheap score. Returns where they end, and what they gained."""
+        current, first = start, self.scorer.near(start, anchor)
+        score, is_sampling = first, kinds is moves.REVERSIBLE
+        for _ in range(steps):
+            if proposal := self.rng.choice(kinds)(self.scorer.space, current, self.rng):
+                floor = score + self.slack(temperature) - (proposal[1] if is_sampling else 0.0)
+                if (proposed := self.scorer.near(proposal[0], anchor, floor)) > floor:
+                    current, score = proposal[0], proposed
+        return current, score - first
+
+    def slack(self, temperature: float) -> float:
+        """The least gain that Metropolis's rule accepts this time."""
+        return temperature * math.log(1 - self.rng.random())
+
+    def settled(self, candidate: Candidate, anchor: Scored) -> Scored:
+        """Scored in full, once its lines have chosen their inputs again."""
+        space = self.scorer.space
+        if anchor.quadratic and space.numeric:
+            read = space.read_by(candidate)
+            others = [j for j in space.numeric if j not in read]
+            offered = read.intersection(space.numeric).union(self.rng.sample(others, min(len(others), _NEW_INPUTS)))
+            chosen = with_best_slopes(self.scorer, candidate, anchor.quadratic, tuple(sorted(offered)))
+            candidate = max(chosen, candidate, key=lambda each: self.scorer.near(each, anchor))
+        return self.scorer.scored(candidate, anchor)
+
+    def grown(self, current: Scored) -> Scored:
+        """With the best of many new rules. Half the time each line first gets the slopes of all the others."""
+        base = current.candidate
+        if self.rng.random() < 0.5:
+            slopes = tuple(sorted({j for rule in base.rules for j in rule.slopes}))
+            base = base.with_rules(rule._replace(slopes=slopes) for rule in base.rules)
+        score, best = -math.inf, base
+        for candidate in (moves.with_new_rule(self.scorer.space, base, self.rng) for _ in range(_BIRTHS)):
+            score, best = max((score, best), (self.scorer.near(candidate, current, score), candidate))
+        if score == -math.inf:
+            return current
+        return self.settled(self.walked(best, current, moves.OF_CONDITIONS, _POLISH, 0.0)[0], current)
+
+    def pruned(self, current: Scored) -> Scored:
+        """Without one rule, most likely one that is worth little."""
+        rules = current.candidate.rules
+        options = [current.candidate.with_rules(rules[:k] + rules[k + 1 :]) for k in range(1, len(rules))]
+        options.sort(key=lambda candidate: -self.scorer.near(candidate, current))
+        return self.settled(options[int(len(options) * self.rng.random() ** 2)], current) if options else current
+
+    def block(self, current: Scored, temperature: float) -> Scored:
+        if len(current.candidate.rules) < self.scorer.space.max_rules and self.rng.random() < 0.6:
+            return self.grown(current)
+        if self.rng.random() < 0.15:
+            return self.pruned(current)
+        return self.settled(self.walked(current.candidate, current, moves.CLIMBING, _STEPS, temperature)[0], current)
+
+
+def _chain(context: ValueContext, *purpose: int) -> Chain:
+    rng = Random(int(generator(context.seed, *purpose).integers(2**62)))  # It is the quicker for one number at a time.
+    return Chain(Scorer(context.space, context.columns, context.noises), rng)
+
+
+def climb(
+    context: ValueContext, start: Candidate, stream: int, control: Control, _: Executor
+) -> dict[str, object] | None:
+    """Shake up to two rules off the start, and anneal. Returns the best that it passed, each in different words."""
+    control.stage = "exploring"
+    chain, passed = _chain(context, 11, stream), dict[object, Scored]()
+    current = chain.settled(start, chain.scorer.scored(start))
+    for _shake in range(chain.rng.randrange(3)):
+        current = chain.pruned(current)
+    for block in range(_BLOCKS):
+        if control.stopped:
+            return None
+        temperature = _HOTTEST * (1 - block / _BLOCKS)
+        trial = chain.block(current, temperature)
+        if current.score == -math.inf or trial.score - current.score > chain.slack(3 * temperature):
+            current = trial
+        key = wording(context.space, trial.candidate)
+        if trial.score > (passed[key].score if key in passed else -math.inf):
+            passed[key] = trial
+    best = sorted(passed.values(), key=lambda scored: -scored.score)[:REPORTED]
+    return {"found": [{"rules": s.candidate, "evidence": s.log_evidence, "score": s.score} for s in best]}
+
+
+def tally(
+    context: ValueContext, finalists: Sequence[Candidate], k: int, control: Control, _: Executor
+) -> dict[str, object] | None:
+    """Sample the posterior from the k-th finalist. Returns how often it has each input, and each finalist's rules.
+
+    Each stretch of cheap steps is accepted or not by the full score: Liu's surrogate transitions.
+    """
+    control.stage = "weighing rules"
+    chain, space = _chain(context, 12, k), context.space
+    scorer, current = chain.scorer, chain.scorer.scored(finalists[k])
+    sought = np.vstack([_covered(scorer, finalist) for finalist in finalists])
+    labels = np.array([rule.label for finalist in finalists for rule in finalist.rules])
+    inputs, rules = np.zeros(len(space.inputs)), np.zeros(len(sought))
+    for _sample in range(_SAMPLES):
+        if control.stopped:
+            return None
+        proposed, gain = chain.walked(current.candidate, current, moves.REVERSIBLE, _STEPS_A_SAMPLE, 1.0)
+        trial = scorer.scored(proposed, current)
+        current = trial if trial.score - current.score - gain > chain.slack(1.0) else current
+        inputs[list(space.read_by(current.candidate))] += 1
+        is_there = np.zeros(len(sought), bool)
+        for rule, strengths in zip(current.candidate.rules, _covered(scorer, current.candidate), strict=True):
+            shared = np.minimum(sought, strengths).sum(axis=1)
+            is_there |= (labels == rule.label) & (
+                shared >= _SAME_RULE * (sought.sum(axis=1) + strengths.sum() - shared)
+            )
+        rules += is_there
+    # So few samples cannot show that anything is certain.
+    return {key: ((seen + 0.5) / (_SAMPLES + 1)).tolist() for key, seen in (("inputs", inputs), ("rules", rules))}
+
+
+def _covered(scorer: Scorer, candidate: Candidate) -> Array:
+    """The rules' strengths, but for their weights."""
+    return scorer.strengths(candidate._replace(rules=tuple(rule._replace(weight=0) for rule in candidate.rules)))
