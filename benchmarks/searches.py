@@ -1,4 +1,4 @@
-"""Does the search find the truth? python benchmarks/searches.py [downtime|hidden|noise ...] [--seconds N]
+"""Does the search find the truth? python benchmarks/searches.py [downtime|hidden|noise|inputs ...] [--seconds N]
 
 All data here is simulated. Each search is the command itself, and the truth is weighed by `fuzzylang.fit`.
 """
@@ -18,8 +18,8 @@ import numpy as np
 import fuzzylang
 from fuzzylang.model.reading import Reading
 from fuzzylang.searching.options import SearchOptions
+from fuzzylang.searching.plan import plan_search
 from fuzzylang.searching.words.candidates import log_prior, shortest
-from fuzzylang.searching.words.context import search_context
 
 TERMS = ("LO", "MED", "HI")
 
@@ -78,7 +78,7 @@ def hidden(folder, seconds):
     row = table("Hidden rule bases, in nats ahead of the truth", "Seed", *headers)
     for seed in range(10):
         file, truth, inputs = hidden_truth(folder, np.random.default_rng(seed))
-        space = search_context(truth, None, Reading(), SearchOptions(), 0)[0].space
+        space = plan_search(truth, None, Reading(), folder / f"truth{seed}", SearchOptions(), 0).words.space
         evidence, prior = fuzzylang.fit(truth).log_evidence, log_prior(space, shortest(space, space.start))
         found, best, taken = search(file, "--seconds", seconds)
         gap = best["log_evidence"] - evidence
@@ -87,17 +87,46 @@ def hidden(folder, seconds):
         row(seed, f"{inputs} + 1", len(truth.rules), len(best["rules"]), f"{taken:.0f}", *gaps)
 
 
+def from_init(folder, x, y):
+    data = {f"x{k}": column for k, column in enumerate(x.T.round(3))} | {"y": y}
+    fuzzylang.init(data, "y", out=folder / "init", force=True)
+    return fuzzylang.search(folder / "init/variables.fbl", data, candidates=48, best=3, jobs=1).to_dict()
+
+
 def noise(folder, seconds):
-    verdicts = []
+    verdicts = {"words": [], "lines": [], "classes": []}
     for seed in range(20):
         rng = np.random.default_rng(seed)
-        file = variables(folder, rng.uniform(0, 10, (100, 3)), rng.normal(rng.uniform(35, 65), 10, 100))
-        verdicts.append(search(file, "--seconds", seconds / 4, "--best", 1)[0]["beats_constant"])
-    print(f"\nPure noise: nothing better than a constant in {verdicts.count(False)} searches of {len(verdicts)}")
+        x, y = rng.uniform(0, 10, (100, 3)), rng.normal(rng.uniform(35, 65), 10, 100)
+        verdicts["words"].append(search(variables(folder, x, y), "--seconds", seconds / 4, "--best", 1)[0])
+        verdicts["lines"].append(from_init(folder, x, y))
+        verdicts["classes"].append(from_init(folder, x, rng.choice(["red", "green", "blue"], 100, p=[0.5, 0.3, 0.2])))
+    row = table("Pure noise", "Conclusions", "Searches", "Found nothing")
+    for kind, found in verdicts.items():
+        row(kind, len(found), sum(each["beats_constant"] is False for each in found))
+
+
+def inputs(folder, seconds):
+    """Of six inputs, from one to six matter: each by a slope, a step or a bend, of a size that is often hard to see."""
+    shapes = (lambda x: (x - 5) / 2.9, lambda x: 2.0 * (x > 6), lambda x: np.maximum(x - 5, 0) / 1.6)
+    stated, matters = [], []
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        x, used = rng.uniform(0, 10, (200, 6)), rng.permutation(6) < rng.integers(1, 7)
+        y = sum(rng.normal(0, 0.5) * shapes[rng.integers(3)](x[:, k]) for k in np.flatnonzero(used))
+        found = from_init(folder, x, y + rng.normal(0, 1, 200))["inputs"]
+        stated += [found[f"x{k}"] for k in range(6)]
+        matters += used.tolist()
+    stated, matters = np.array(stated), np.array(matters)
+    row = table("The probabilities of inputs", "Stated", "Inputs", "Mean stated", "Share that matter")
+    for low, high in ((0, 0.2), (0.2, 0.5), (0.5, 0.9), (0.9, 1)):
+        held = (low <= stated) & (stated < high + (high == 1))
+        row(f"{low:.0%} to {high:.0%}", held.sum(), f"{stated[held].mean():.0%}", f"{matters[held].mean():.0%}")
+    print(f"\nOf {(~matters).sum()} useless inputs, {(stated[~matters] > 0.5).sum()} were given more than half.")
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (downtime, hidden, noise)}
+    parts = {part.__name__: part for part in (downtime, hidden, noise, inputs)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--seconds", type=float, default=60)

@@ -78,7 +78,7 @@ def search_lines(plan: SearchPlan, found: Findings, paths: Sequence[Path]) -> li
             *paragraph(f"From {origin} to {best.name}, and what each change adds to ln Z after those above it:"),
         ]
         lines += [line for text, gain in found.gains for line in paragraph(f"{text}: {_gain(gain)}", "  ", "      ")]
-    shown = {rule.text for rule in best.rules} if found.beats_constant else set()
+    shown = {text for rule in best.rules for text in (rule.text, *rule.sides)} if found.beats_constant else set()
     if others := [(percent(chance), text) for text, chance in found.rules.items() if text not in shown]:
         parts = ", with each side of an OR on its own" if plan.words and plan.words.space.splits else ""
         lines += ["", f"How probable other rules are{parts}:", *_figures(others[:_MOST_LISTED])]

@@ -39,6 +39,7 @@ class FoundRule:
     text: str  # With the fitted numbers in place of the priors of its line.
     reading: RuleReading
     probability: float
+    sides: tuple[str, ...] = ()  # Of an OR that means the same as a rule for each.
 
 
 @dataclass(frozen=True)

@@ -112,10 +112,11 @@ class WordStage:
         theta = prior_medians(model)
         if seen:
             theta |= {name: float(value) for name, value in transform(case.model, np.array(seen.u)).items()}
-        rules = (
-            FoundRule(rule_text(space, sketch), reading, sum(p for held, p in likely if atoms(space, [sketch]) <= held))
-            for sketch, reading in zip(sketches, readings(model, theta, case.observations), strict=True)
-        )
+        rules = []
+        for sketch, reading in zip(sketches, readings(model, theta, case.observations), strict=True):
+            sides = atoms(space, [sketch])
+            chance, texts = sum(p for held, p in likely if sides <= held), (rule_text(space, side) for side in sides)
+            rules.append(FoundRule(rule_text(space, sketch), reading, chance, tuple(sorted(texts))))
         return replace(finalist, rules=tuple(rules), entries=tuple(entries))
 
     def _gains(self, start: Finalist | None, best: Finalist, constant: Finalist) -> list[tuple[str, float]]:
