@@ -107,6 +107,8 @@ def _stand_ins(subject: Subject, options: SearchOptions) -> tuple[dict[str, Mode
         remark = f"so that the rules in {setting('keep')} keep their meaning"
     elif len(subject.model.rules) > limits.ALTERED_RULES and not options.new_terms:
         remark = f"as a file of over {limits.ALTERED_RULES} rules is only pruned"
+    elif any(variable.optional for variable in subject.model.inputs):
+        remark = "as a rule says MISSING"
     elif subject.is_grouped:
         remark = "as the likelihood has groups"
     try:
@@ -114,9 +116,10 @@ def _stand_ins(subject: Subject, options: SearchOptions) -> tuple[dict[str, Mode
     except FuzzylangError as refusal:
         if options.words:
             raise
-        if remark or any(variable.optional for variable in subject.model.inputs):
+        if remark:
             cause = refusal.diagnostics[0]
-            raise FuzzylangError(replace(cause, message=f"{cause.message}{remark and f', {remark}'}")) from None
+            message = f"conclusions are kept to words, {remark}, and {cause.message}"
+            raise FuzzylangError(replace(cause, message=message)) from None
     if WORDS in models and models[WORDS].outputs[0].is_mamdani and not options.new_terms:
         remark = remark or f"as the output's terms are shapes; {setting('new_terms', True)} allows lines"
     if options.words or remark:
