@@ -248,7 +248,9 @@ def test_a_large_rule_base_is_pruned_to_the_rules_that_the_data_need():
     truth = bind([fuzzylang.parse(head + "\n".join(right))], ROWS).cases[0]
     y = inference.predict(truth.model, {}, truth.observations.values, 150)["y"] + ROWS["y"] - TRUTH
     model = fuzzylang.parse(head + "\n".join([*right, *grid]))
-    found = fuzzylang.search(model, ROWS | {"y": y}, candidates=40, best=1, precision=0.2).to_dict()
+    result = fuzzylang.search(model, ROWS | {"y": y}, candidates=40, best=1, precision=0.2)
+    found = result.to_dict()
     assert found["models"][0]["rules"] == right and len(found["start"]["rules"]) == 128
-    assert found["models"][0]["log_prior"] == pytest.approx(-math.log(16 * math.comb(128, 3)))
+    assert found["models"][0]["log_prior"] == pytest.approx(-math.log(32 * math.comb(128, 3)))
+    assert "TERM odd" not in result.models[0].text
     assert [change["change"] for change in found["changes"]] == ["drop 125 rules"]

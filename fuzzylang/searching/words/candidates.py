@@ -84,10 +84,17 @@ class Space:
 
 def log_prior(space: Space, candidate: Candidate) -> float:
     """Each further rule, and each further clause of a rule, halves the chance. Rules of a size are equally likely."""
-    if space.is_for_pruning:  # Then the choice is only among the expert's.
-        return LOG_PRIOR_OF_NO_RULES * (len(candidate) + 1) - math.log(math.comb(len(space.start), len(candidate)))
+    if space.is_for_pruning:
+        return _log_prior_of_subset(len(candidate), len(space.start))
     costs = (space.costs[min(len(space.clauses(sketch)), len(space.costs)) - 1] for sketch in candidate)
     return LOG_PRIOR_OF_NO_RULES * (len(candidate) + 1) + math.lgamma(len(candidate) + 1) - sum(costs)
+
+
+def _log_prior_of_subset(kept: int, written: int) -> float:
+    """Either few rules stay, as in any search, or each stays with chance 1/3, which rewards even a light pruning."""
+    few = LOG_PRIOR_OF_NO_RULES * kept - math.log(math.comb(written, kept))
+    each = kept * math.log(1 / 3) + (written - kept) * math.log(2 / 3)
+    return 2 * LOG_PRIOR_OF_NO_RULES + float(np.logaddexp(few, each))
 
 
 def is_allowed(space: Space, candidate: Candidate) -> bool:

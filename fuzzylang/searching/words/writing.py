@@ -1,6 +1,6 @@
 """A candidate as a file: the expert's own, with other rules."""
 
-from fuzzylang.model.parts import Model
+from fuzzylang.model.parts import Is, Model
 from fuzzylang.rewrite.inlining import inlined
 from fuzzylang.searching.words.candidates import Candidate, Sketch, Space
 from fuzzylang.searching.words.changes import changes, fresh_labels, statement_of
@@ -36,4 +36,9 @@ def with_rules(model: Model, space: Space, candidate: Candidate) -> tuple[list[E
         if places[-1:] == [k]:
             result += added
     result += [] if places else [(BLANK, None), *added]
-    return [entry for entry, _ in result], [sketch for _, sketch in result if sketch]
+    listed, sketches = [entry for entry, _ in result], [sketch for _, sketch in result if sketch]
+    if space.is_for_pruning:  # An imported grid has a term for each rule, which goes with it.
+        idle = set(space.conclusions) - {space.conclusions[sketch.term] for sketch in sketches}
+        spans = {term.span for output in model.outputs for term in output.terms if Is(output.name, term.name) in idle}
+        listed = [e for e in listed if not (isinstance(e.statement, tree.Term) and e.statement.name.span in spans)]
+    return listed, sketches
