@@ -254,3 +254,10 @@ def test_a_large_rule_base_is_pruned_to_the_rules_that_the_data_need():
     assert found["models"][0]["log_prior"] == pytest.approx(-math.log(32 * math.comb(128, 3)))
     assert "TERM odd" not in result.models[0].text
     assert [change["change"] for change in found["changes"]] == ["drop 125 rules"]
+
+
+def test_a_charge_too_small_for_any_other_number_is_ranked_and_saved(tmp_path):
+    texts = {"free": "", "charged": "MODEL PRIOR 1e-250\n"}
+    models = [fuzzylang.parse(f"{text}OUTPUT y\ny = 5\nLIKELIHOOD y ~ normal(9)", name) for name, text in texts.items()]
+    fuzzylang.compare(models, ROWS, baselines=False).save(tmp_path / "both.fit")
+    assert fuzzylang.load_fit(tmp_path / "both.fit").models[1].probability == pytest.approx(1e-250, rel=1e-6, abs=0)

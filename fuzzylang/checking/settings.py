@@ -18,13 +18,17 @@ def with_settings(context: Context, program: Program, model: Model) -> Model:
         if data := _only(context, program, tree.Data, "DATA"):
             model = replace(model, data=DataFile(beside(data.path), data.path.span, _reading(data)))
     if prior := _only(context, program, tree.ModelPrior, "MODEL PRIOR"):
-        # A search can charge more than any other number in a model may express.
-        is_tiny = isinstance(prior.weight, tree.Number) and limits.LEAST_WEIGHT <= prior.weight.value < 1
-        weight = prior.weight.value if is_tiny else constant(context, prior.weight, "MODEL PRIOR")  # type: ignore[union-attr]
-        model = replace(model, weight=weight)
+        model = replace(model, weight=_weight(context, prior.weight))
         if model.weight <= 0:
             raise refuse("a model's prior weight must be above 0", prior.weight.span, "the default is 1")
     return model
+
+
+def _weight(context: Context, node: tree.Expression) -> float:
+    """It may be smaller than any other number in a model, because a search can charge that much."""
+    if isinstance(node, tree.Number) and limits.LEAST_WEIGHT <= node.value < 1:
+        return node.value
+    return constant(context, node, "MODEL PRIOR")
 
 
 def _only(context: Context, program: Program, kind: type[S], keyword: str) -> S | None:

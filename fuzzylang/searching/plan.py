@@ -79,7 +79,6 @@ def plan_search(
     cases, tests, tested = _split(dict(zip(models, study.cases, strict=True)), options, seed)
     words = search_context(subject, cases[WORDS], options, seed) if WORDS in cases else None
     first = next(iter(cases.values()))
-    notes = (*subject.notes, *study.notes, *outcome_checks(study.cases[0]), *tested.notes)
     if data is table:
         reading = table.reading
     elif model.data and os.path.abspath(model.data.path) == os.path.abspath(table.name):
@@ -87,18 +86,16 @@ def plan_search(
     require_usable(folder)
     journal = Journal(folder, _digest(subject, first, words, options, seed), options.force)
     require_replaceable(journal, options.force)
+    has_words = bool(model.rules) or subject.has_own_words(subject.output.name.text)
     if VALUES in cases and not journal.candidates and VALUES not in journal.records:
         journal.add(VALUES, True)
-    # With no rules or words of the author's to work on, it is worth no time, unless the journal has its findings.
-    if VALUES in journal.records and VALUES in cases and not (model.rules or _has_own_conclusions(subject)):
+    # Words are worth no time if the author has none, unless the journal began as a search over them.
+    if VALUES in journal.records and VALUES in cases and not has_words:
         cases.pop(WORDS, None)
         words = None
+    notes = (*subject.notes, *study.notes, *outcome_checks(next(iter(cases.values()))), *tested.notes)
     file, usage = (Path(table.name), reading) if table.is_file else None, (*study.usage, *tested.usage)
     return SearchPlan(subject, options, seed, cases, tests, words, file, journal, notes, usage, remark)
-
-
-def _has_own_conclusions(subject: Subject) -> bool:
-    return subject.has_own_words(subject.output.name.text)
 
 
 def _stand_ins(subject: Subject, options: SearchOptions) -> tuple[dict[str, Model], str]:
@@ -114,7 +111,7 @@ def _stand_ins(subject: Subject, options: SearchOptions) -> tuple[dict[str, Mode
     try:
         models[WORDS] = with_every_term(subject, options)
     except FuzzylangError as refusal:
-        if options.words:
+        if options.words or options.keep:
             raise
         if remark:
             cause = refusal.diagnostics[0]

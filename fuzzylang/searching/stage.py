@@ -5,11 +5,11 @@ import math
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Protocol, TypeVar
 
 from fuzzylang.analysis.validation import Score, on_new_rows
 from fuzzylang.comparison.comparing import Settings
-from fuzzylang.data.observations import Observations
 from fuzzylang.fitting.cases import Case
 from fuzzylang.fitting.fit import Fit, is_estimate
 from fuzzylang.fitting.runner import Runner, Task
@@ -123,7 +123,7 @@ class Run:
         """
         keys = [hashlib.sha256(repr(name).encode()).hexdigest()[:20] for name, _ in work]
         for key, (name, _) in zip(keys, work, strict=True):
-            self.journal.vet(key, lambda record, name=name: is_sound(name, record))  # type: ignore[misc]
+            self.journal.vet(key, partial(is_sound, name))
         waiting = {key: task for key, (_, task) in zip(keys, work, strict=True) if key not in self.journal.records}
 
         def keep(k: int, result: Record | None) -> None:
@@ -154,7 +154,7 @@ def finalist_of(fit: Fit, log_prior: float, test: Case | None) -> Finalist:
     held_out = {}
     if test:
         # The constant of a category reads the outcome's column as a stand-in for an input.
-        seen: Observations = test.observations
+        seen = test.observations
         outcome = seen.values[test.model.outputs[0].name]
         seen = replace(seen, values={v.name: outcome for v in fit.case.model.inputs} | dict(seen.values))
         held_out = held_out_figures(on_new_rows(fit, seen).score(test), test.model)
