@@ -11,6 +11,7 @@ import kernels
 import memory
 import services
 import sizes
+import viewer
 
 PARTS = {
     "scaling": kernels.scaling,
@@ -26,6 +27,7 @@ PARTS = {
     "memory": memory.analyses,
     "cluster": services.cluster,
     "editor": services.editor,
+    "viewer": viewer.responses,
 }
 
 if __name__ == "__main__":

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from fuzzylang.api.fmt import fmt
     from fuzzylang.api.init import init
     from fuzzylang.api.models import compile, load, parse, read_data
+    from fuzzylang.api.preview import preview
+    from fuzzylang.api.previews import Preview
     from fuzzylang.api.report import plot, report
     from fuzzylang.api.results import Result
     from fuzzylang.api.search import search
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
     from fuzzylang.estimators import FuzzyClassifier, FuzzyRegressor
     from fuzzylang.model.parts import Model
     from fuzzylang.sampling.samplers import Nestle
+    from fuzzylang.viewing import view
 
 __all__ = [
     "Fit",
@@ -34,6 +37,7 @@ __all__ = [
     "Kernel",
     "Model",
     "Nestle",
+    "Preview",
     "Ranking",
     "Result",
     "check",
@@ -51,11 +55,13 @@ __all__ = [
     "plot",
     "power",
     "predict",
+    "preview",
     "read_data",
     "report",
     "search",
     "sensitivity",
     "simulate",
+    "view",
 ]
 
 _MODULES = {
@@ -68,6 +74,8 @@ _MODULES = {
     "api.fmt": ["fmt"],
     "api.init": ["init"],
     "api.models": ["compile", "load", "parse", "read_data"],
+    "api.preview": ["preview"],
+    "api.previews": ["Preview"],
     "api.report": ["plot", "report"],
     "api.results": ["Result"],
     "api.search": ["search"],
@@ -76,6 +84,7 @@ _MODULES = {
     "estimators": ["FuzzyClassifier", "FuzzyRegressor"],
     "model.parts": ["Model"],
     "sampling.samplers": ["Nestle"],
+    "viewing": ["view"],
 }
 
 

@@ -1,6 +1,6 @@
 """Fitting one model, ranking several, and reading either from a file."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
 from pathlib import Path
@@ -63,6 +63,7 @@ def compare(
     time_limit: float | None = None,
     jobs: int | None = None,
     executor: Executor | None = None,
+    progress: Callable[[int, int, dict[str, str]], None] | None = None,
 ) -> Ranking:
     """Rank models, or fits of them, by their evidence on the same rows.
 
@@ -72,12 +73,17 @@ def compare(
     whole, or go forward in the order of `forward_by`. Any of those implies `criteria`. `sequence_by` follows the
     evidence as rows arrive in the order of a column. Fits hold only the columns that their models read, so a named
     column comes from `data`, or else from their DATA.
+
+    `progress` is called many times a second with the tasks done, their number, and the stage of each one in hand.
     """
     settings = settings_from(
         SamplingOptions(
             seed=seed, precision=precision, sampler=sampler, time_limit=time_limit, jobs=jobs, executor=executor
         )
     )
+    if progress:
+        runner = replace(settings.runner, watch=lambda now: progress(now.done, now.total, dict(now.stages)))
+        settings = replace(settings, runner=runner)
     if folds != "loo":
         require_within("folds", folds, 2, MOST_ROWS)
     if fold_by is not None and forward_by is not None:

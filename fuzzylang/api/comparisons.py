@@ -48,7 +48,7 @@ def obtain(
     """
     items = as_list(given)
     (data, reading), priors = data_and_reading(options.get("data")), as_numbers("priors", options.get("priors"))
-    fitted = [item for item in items if _is_fitted(item)]
+    fitted = [item for item in items if is_fitted(item)]
     if not fitted:
         study = _bound(items, priors, data, reading)
         announce(*study.usage)
@@ -87,7 +87,7 @@ def _as_written(model: Model) -> Model:
     return replace(check(regather(model.sources), model.name), weight=model.weight)
 
 
-def _is_fitted(item: object) -> bool:
+def is_fitted(item: object) -> bool:
     return isinstance(item, Fitted) or (not isinstance(item, Model) and is_saved(as_path(item)))
 
 

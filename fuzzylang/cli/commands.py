@@ -25,10 +25,11 @@ from fuzzylang.cli.predict import predict
 from fuzzylang.cli.search import search
 from fuzzylang.cli.sensitivity import sensitivity
 from fuzzylang.cli.simulate import simulate
+from fuzzylang.cli.view import view
 from fuzzylang.diagnostics import FuzzylangError, error
 
 GROUPS: dict[str, dict[str, Callable[..., None]]] = {
-    "Start here": {"init": init, "check": check, "compare": compare},
+    "Start here": {"init": init, "check": check, "compare": compare, "view": view},
     "Go further": {
         "fit": fit,
         "predict": predict,

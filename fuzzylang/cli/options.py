@@ -38,6 +38,9 @@ Data = Annotated[
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Seed = Annotated[int, Option(min=0, metavar="N", help="The same seed gives the same result.")]
+Precision = Annotated[float | None, Option(metavar="NATS", help="The error wanted in ln Z. By default 0.02.")]
+TimeLimit = Annotated[float | None, Option(metavar="SECONDS", help="For each model. By default 300.")]
+Jobs = Annotated[int | None, Option(metavar="N", help="Cores to use. By default all.")]
 Set = Annotated[list[str] | None, Option("--set", metavar="NAME=VALUE", help="Fix a parameter. Repeat it for each.")]
 Save = Annotated[
     Path | None, Option("--save", metavar="FILE", help="Keep the fit, to use in place of the models later.")
@@ -99,11 +102,9 @@ def _read(
 
 def _sampling(
     seed: Seed = 0,
-    precision: Annotated[
-        float | None, Option(metavar="NATS", help="The error wanted in ln Z. By default 0.02.")
-    ] = None,
-    time_limit: Annotated[float | None, Option(metavar="SECONDS", help="For each model. By default 300.")] = None,
-    jobs: Annotated[int | None, Option(metavar="N", help="Cores to use. By default all.")] = None,
+    precision: Precision = None,
+    time_limit: TimeLimit = None,
+    jobs: Jobs = None,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on the Dask cluster at this address.")] = None,
     sampler: Annotated[Literal["compiled", "nestle"], Option(help="nestle is the paper's.")] = "compiled",
     method: Annotated[Literal["single", "multi"] | None, Option(help="nestle: ellipsoids. By default multi.")] = None,

@@ -1,0 +1,88 @@
+"""The response over one or two fields: where rules are silent, where they clash, and where models part."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from fuzzylang.analysis.ensemble import Ensemble, Response, interval, words_of
+from fuzzylang.analysis.fields import Cell, input_values, refusals
+from fuzzylang.arrays import Array, Values
+from fuzzylang.interpreter import inference
+from fuzzylang.model.parts import Output
+
+_MOST_CELLS = 55_000  # Draws times cases, for fuzzy sets or many rules. Other models are four times as quick.
+_MANY_RULES = 60
+_FEWEST_DRAWS, _OUTCOMES = 32, 400
+_STRONG = 0.5  # Rules clash if both are stronger than this, and conclude values over half the range apart.
+
+
+@dataclass(frozen=True)
+class Surface:
+    """A value for each case. It is NaN where the model cannot take the case."""
+
+    value: Array
+    low: Array
+    high: Array
+    silent: Array  # The share of the draws in which no rule fires.
+    clash: Array  # The share in which rules contradict each other.
+    scatter: Array  # The mean distance of an observation from the middle one.
+
+
+def grid_cases(axes: Mapping[str, Sequence[Cell]], at: Mapping[str, Cell]) -> dict[str, Sequence[Cell]]:
+    """Every combination, with the last axis changing fastest."""
+    varied = dict(zip(axes, zip(*product(*axes.values()), strict=True), strict=True))
+    return {**{key: [value] for key, value in at.items()}, **varied}
+
+
+def surface(ensemble: Ensemble, output: Output, word: str | None, given: Mapping[str, Sequence[Cell]]) -> Surface:
+    """Of the output's expected value, or of the chance of one of its words."""
+    cases, inputs = max(map(len, given.values())), input_values(ensemble.model, given)
+    refused = np.zeros(cases, bool)
+    for where in refusals(ensemble.model, inputs).values():
+        refused |= where
+    # A refused case is worked out as a copy of a sound one, so that it cannot spoil the others.
+    sound = np.where(refused, refused.argmin(), np.arange(cases))
+    inputs = {name: values[sound] if len(values) > 1 else values for name, values in inputs.items()}
+    is_slow = len(ensemble.model.rules) > _MANY_RULES or any(each.is_fuzzy_set for each in ensemble.model.predicted)
+    most = max(_MOST_CELLS * (1 if is_slow else 4) // cases, _FEWEST_DRAWS)
+    response = ensemble.thinned(2 ** int(np.log2(most)), cases).respond(inputs, cases)
+    if word is None:
+        draws = response.expected(output)
+        value, outcomes = ensemble.centre(draws), response.outcomes(output, _OUTCOMES)
+        outcomes = draws if outcomes is None else outcomes
+        scatter = np.abs(outcomes - np.median(outcomes, axis=0)).mean(axis=0)
+    else:
+        draws = response.chances(output)[..., words_of(output).index(word)]
+        value = draws.mean(axis=0)
+        scatter = np.sqrt(value * (1 - value))
+    shares = response.is_silent(output).mean(axis=0), np.broadcast_to(_clashes(response, output), draws.shape).mean(0)
+    return Surface(*(np.where(refused, np.nan, layer) for layer in (value, *interval(draws), *shares, scatter)))
+
+
+def _clashes(response: Response, output: Output) -> Values:
+    model = response.ensemble.model
+    if output.formula is not None or output.defuzzifier == "weighted_sum":  # The terms of a sum are not rivals.
+        return False
+    if output.is_fuzzy_set:
+        terms = response.ensemble.terms[output.name]
+        centres = {name: terms.centre(name) for name in terms.degrees}
+        concluded = [(name, response.fired[rule.label], centres[name]) for rule, name in model.rules_for(output)]
+    else:
+        concluded = inference.conclusions(model, output, response.fired, response.values)
+    least, most, lowest, highest = (np.full(response.shape, sign * np.inf) for sign in (1, -1, 1, -1))
+    for _, strength, value in concluded:
+        lowest, highest = np.fmin(lowest, value), np.fmax(highest, value)
+        strong = np.where(strength > _STRONG, value, np.nan)
+        least, most = np.fmin(least, strong), np.fmax(most, strong)
+    width = output.range[1] - output.range[0] if output.range else highest.max(axis=1) - lowest.min(axis=1)
+    return most - least > (0 if output.unordered else np.reshape(width, (-1, 1)) / 2)
+
+
+def most_telling(ours: Surface, theirs: Surface) -> int | None:
+    """The case at which the two differ most, for the scatter that they expect of an observation there."""
+    gap = np.abs(ours.value - theirs.value)
+    is_apart = gap > 1e-9 * np.abs(ours.value)
+    separation = np.where(is_apart, gap / (np.hypot(ours.scatter, theirs.scatter) + 1e-300), 0.0)
+    return int(np.nan_to_num(separation).argmax()) if is_apart.any() else None

@@ -1,0 +1,120 @@
+"""One case, step by step: the degree of each clause, the strength of each rule, their combination and the answer."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from fuzzylang.analysis.ensemble import Ensemble, Response, interval, words_of
+from fuzzylang.analysis.fuzzy_sets import SampledTerms, heights, sampled_at
+from fuzzylang.arrays import Values
+from fuzzylang.interpreter import inference
+from fuzzylang.model.parts import Condition, Hedge, Is, Join, Model, Otherwise, Output, Rule, Term
+from fuzzylang.model.shapes import MISSING
+
+_OUTCOMES = 4000
+_POINTS = 161
+
+
+def term_text(term: Term) -> str:
+    """A phrase is named after its wording and, in brackets, its rule."""
+    wording, bracket, _ = term.name.rpartition(" (")
+    is_labelled = term.anonymous and bracket and not wording.endswith(("+", "-", "*", "/", "^", "<", ">", "="))
+    return wording if is_labelled and term.name.endswith(")") else term.name
+
+
+def written_clauses(model: Model, rule: Rule) -> list[tuple[str, Condition]]:
+    """Each clause with its hedges, and its words."""
+    variables = {variable.name: variable for variable in (*model.inputs, *model.outputs)}
+
+    def split(condition: Condition) -> tuple[list[str], Condition]:
+        if not isinstance(condition, Hedge):
+            return [], condition
+        hedges, core = split(condition.operand)
+        return [condition.kind.upper(), *hedges], core
+
+    def is_guarded(join: Join) -> bool:
+        """The checker adds `AND x IS NOT MISSING` to `x IS NOT a`."""
+        (first, one), (last, other) = split(join.operands[0]), split(join.operands[-1])
+        if not (len(join.operands) == 2 and isinstance(one, Is) and isinstance(other, Is) and "NOT" in first):
+            return False
+        is_missing = variables[other.variable].term(other.term).value == MISSING
+        return is_missing and (join.connective, last, one.variable) == ("and", ["NOT"], other.variable)
+
+    def walk(condition: Condition) -> Iterator[tuple[str, Condition]]:
+        hedges, core = split(condition)
+        if isinstance(core, Is):
+            term = variables[core.variable].term(core.term)
+            is_comparison = term.anonymous and term.name.startswith(("<", ">")) and not hedges
+            yield " ".join([core.variable, *([] if is_comparison else ["IS"]), *hedges, term_text(term)]), condition
+        elif isinstance(core, Join) and is_guarded(core):
+            yield next(walk(core.operands[0]))[0], core
+        elif isinstance(core, Join):
+            for operand in core.operands:
+                yield from walk(operand)
+
+    return [] if isinstance(rule.condition, Otherwise) else list(walk(rule.condition))
+
+
+def firing(response: Response, clauses: list[list[tuple[str, Condition]]]) -> list[dict[str, Any]]:
+    """For each rule, its clauses' degrees and its strength, averaged over the draws."""
+    distinct = {condition for own in clauses for _, condition in own}
+    degrees = {condition: float(np.mean(inference.truth(condition, response.degrees))) for condition in distinct}
+    return [
+        {
+            "label": rule.label,
+            "degrees": [degrees[condition] for _, condition in own],
+            "strength": float(np.mean(response.fired[rule.label])),
+        }
+        for rule, own in zip(response.ensemble.model.rules, clauses, strict=True)
+    ]
+
+
+def answer(response: Response, output: Output) -> dict[str, Any]:
+    found: dict[str, Any] = {"output": output.name, "silent": float(response.is_silent(output).mean())}
+    if words := words_of(output):
+        chances = response.chances(output)[:, 0]
+        return found | {
+            "chances": [
+                {"word": word, "value": float(chances[:, k].mean()), "interval": interval(chances[:, k]).tolist()}
+                for k, word in enumerate(words)
+            ]
+        }
+    expected, is_binary = response.expected(output)[:, 0], output.likelihood and output.likelihood.family.is_binary
+    outcomes = None if is_binary else response.outcomes(output, _OUTCOMES)
+    return found | {
+        "value": float(response.ensemble.centre(expected)),
+        "interval": interval(expected).tolist(),
+        "outcome_interval": None if outcomes is None else interval(outcomes[:, 0]).tolist(),
+    }
+
+
+def combination(response: Response, output: Output) -> dict[str, Any]:
+    """The fuzzy set that the rules build, or the values that they weigh, averaged over the draws."""
+    ensemble, model = response.ensemble, response.ensemble.model
+    found: dict[str, Any] = {"output": output.name}
+    if not output.unordered:
+        found["value"] = float(ensemble.centre(response.values[output.name][:, 0]))
+    if output.is_fuzzy_set:
+        terms = _evenly_sampled(ensemble, output.name)
+        found["set"] = {"x": terms.x[0].tolist(), "height": _mean(heights(model, output, terms, response.fired)[:, 0])}
+    elif output.formula is None:
+        found["conclusions"] = [
+            {"term": name, "strength": float(np.mean(weight))}
+            | ({} if output.unordered else {"value": float(np.median(value))})
+            for name, weight, value in inference.conclusions(model, output, response.fired, response.values)
+            if np.any(weight > 0)
+        ]
+    return found
+
+
+def _mean(draws: Values) -> Any:
+    return np.round(np.mean(draws, axis=0), 4).tolist()
+
+
+@lru_cache(maxsize=8)
+def _evenly_sampled(ensemble: Ensemble, name: str) -> SampledTerms:
+    output = next(output for output in ensemble.model.outputs if output.name == name)
+    assert output.range
+    return sampled_at(output, ensemble.theta, np.linspace(*output.range, _POINTS)[None], np.ones((1, _POINTS)))

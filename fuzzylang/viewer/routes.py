@@ -1,0 +1,132 @@
+"""The page's own files, and the questions that it may ask."""
+
+import json
+from collections.abc import Callable
+from importlib.resources import files
+from typing import Any, TypeVar
+
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from fuzzylang.viewer.session import Session
+
+T = TypeVar("T")
+Question = dict[str, Any]
+
+_TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
+_MOST_BYTES = 2**20
+_MOST_POINTS = 1500  # Rows of the data on a map.
+
+
+def _given(question: Question, name: str, kind: type[T]) -> T:
+    value = question.get(name)
+    if not isinstance(value, kind):
+        raise ValueError(f"{name} must be of the type {kind.__name__}")
+    return value
+
+
+def _optional(question: Question, name: str) -> str | None:
+    return None if question.get(name) is None else _given(question, name, str)
+
+
+def _case(session: Session, question: Question) -> Any:
+    cells, chosen = _given(question, "cells", dict), session.model(_given(question, "model", str))
+    return {model.name: model.case(cells, steps=model.name == chosen.name) for model in session.models}
+
+
+def _beliefs(session: Session, question: Question) -> Any:
+    return session.model(_given(question, "model", str)).beliefs()
+
+
+def _map(session: Session, question: Question) -> Any:
+    """The axes come as a list, because JavaScript reorders an object's keys where they are numbers."""
+    axes = _given(question, "axes", list)
+    if not all(isinstance(axis, dict) for axis in axes):
+        raise ValueError("each axis must have a key and values")
+    rival = _optional(question, "rival")
+    return session.model(_given(question, "model", str)).map(
+        {_given(axis, "key", str): _given(axis, "values", list) for axis in axes},
+        _given(question, "cells", dict),
+        output=_optional(question, "output"),
+        word=_optional(question, "word"),
+        rival=None if rival is None else session.model(rival),
+    )
+
+
+def _points(session: Session, question: Question) -> Any:
+    rows = session.rows(session.model(_given(question, "model", str)))
+    step = len(rows["numbers"]) // (_MOST_POINTS + 1) + 1
+    parts = {part: {k: v[::step] for k, v in rows[part].items()} for part in ("cells", "observed", "censored")}
+    return parts | {"numbers": rows["numbers"][::step]}
+
+
+def _row(session: Session, question: Question) -> Any:
+    """The first row in use from this number on, or up to it if `backward`. The other models add their own cells."""
+    chosen, wanted = session.model(_given(question, "model", str)), _given(question, "number", int)
+    rows = session.rows(chosen)
+    if not (numbers := rows["numbers"]):
+        raise ValueError(f"{chosen.name} has no data")
+    if question.get("backward"):
+        number = max((n for n in numbers if n <= wanted), default=numbers[0])
+    else:
+        number = min((n for n in numbers if n >= wanted), default=numbers[-1])
+    cells, place = dict[str, Any](), numbers.index(number)
+    for theirs in (*map(session.rows, session.models), rows):
+        if number in theirs["numbers"]:
+            own = theirs["numbers"].index(number)
+            cells |= {key: column[own] for key, column in theirs["cells"].items()}
+    outcome = {part: {name: column[place] for name, column in rows[part].items()} for part in ("observed", "censored")}
+    return {"number": number, "cells": cells} | outcome
+
+
+_QUESTIONS: dict[str, Callable[[Session, Question], Any]] = {
+    "state": lambda session, question: session.state(question.get("version")),
+    "case": _case,
+    "beliefs": _beliefs,
+    "map": _map,
+    "points": _points,
+    "row": _row,
+    "compare": lambda session, _: session.compare(),
+    "cancel": lambda session, _: session.cancel(),
+}
+
+
+async def _read(request: Request) -> Question:
+    content = b""
+    try:
+        async for part in request.stream():
+            if len(content := content + part) > _MOST_BYTES:
+                raise HTTPException(413, "the request is too large")
+        question = json.loads(content)
+    except (ValueError, RecursionError, ClientDisconnect):
+        question = None
+    if not isinstance(question, dict):
+        raise HTTPException(400, "the request must be a JSON object")
+    return question
+
+
+def application(session: Session, token: str) -> Starlette:
+    # Read once, by name, so that no request ever becomes a path.
+    assets = {file.name: file.read_bytes() for file in (files("fuzzylang.viewer") / "page").iterdir() if file.is_file()}
+
+    async def asset(request: Request) -> Response:
+        name = request.path_params.get("name", "index.html")
+        if name not in assets:
+            raise HTTPException(404)
+        return Response(assets[name], media_type=_TYPES.get(name.rpartition(".")[2]))
+
+    async def answer(request: Request) -> Response:
+        if request.path_params["name"] not in _QUESTIONS:
+            raise HTTPException(404)
+        try:
+            found = await run_in_threadpool(_QUESTIONS[request.path_params["name"]], session, await _read(request))
+        except ValueError as problem:
+            raise HTTPException(400, str(problem).encode(errors="replace").decode()) from None
+        return Response(json.dumps(found, allow_nan=False, separators=(",", ":")), media_type="application/json")
+
+    routes = [Route(f"/{token}/", asset), Route(f"/{token}/{{name}}", asset)]
+    return Starlette(routes=[*routes, Route(f"/{token}/ask/{{name}}", answer, methods=["POST"])])

@@ -1,0 +1,192 @@
+"""The viewer's server through an HTTP client, and its page in Chromium."""
+
+import signal
+import socket
+import sys
+import time
+from types import SimpleNamespace
+from urllib.parse import urlsplit
+
+import httpx
+import pytest
+from conftest import ROOT
+from playwright.sync_api import expect
+from scipy import stats
+from viewer import BROWSER, chromium, viewer
+
+import fuzzylang
+
+HOSTILE = "<img src=x onerror=alert(1)>"
+FILES = {
+    "words.fbl": f"""DATA "rows.csv"
+        INPUT x IN [0, 10]
+        TERM lo = ramp(4, 0)
+        TERM "{HOSTILE}" = ramp(6, 10)
+        OUTPUT y IN [0, 10]
+        LIKELIHOOD y ~ normal(1)""",
+    "rules.fbl": f'INCLUDE "words.fbl"\nRULES "table.csv"\nIF x IS "{HOSTILE}" THEN y IS 9',
+    "steady.fbl": 'INCLUDE "words.fbl"\ny = 2',
+    "table.csv": "x,y\nlo,1\n",
+    "rows.csv": "x,y\n1,1.5\n2,0.5\n9,8\n",
+}
+
+
+@pytest.fixture(scope="module")
+def running(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("viewed")
+    for name, text in FILES.items():
+        (folder / name).write_text(text)
+    with viewer(folder) as (process, address), httpx.Client(base_url=address, trust_env=False) as client:
+
+        def ask(name, **question):
+            return client.post(f"ask/{name}", json=question).raise_for_status().json()
+
+        yield SimpleNamespace(folder=folder, address=address, client=client, ask=ask)
+        process.send_signal(signal.SIGINT)
+        assert "Traceback" not in process.communicate(timeout=10)[1]
+    assert sorted(file.name for file in folder.iterdir()) == sorted(FILES)
+
+
+@pytest.fixture
+def site(running):
+    """With the files as they were at first."""
+    for name, text in FILES.items():
+        (running.folder / name).write_text(text)
+    running.ask("state")
+    return running
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not BROWSER:
+        pytest.skip("Chromium is not on PATH")
+    with chromium() as launched:
+        yield launched
+
+
+@pytest.fixture
+def page(site, browser):
+    opened, faults = browser.new_page(), []
+    opened.on("pageerror", lambda fault: faults.append(fault))
+    opened.on("console", lambda message: faults.append(message.text) if message.type == "error" else None)
+    opened.on("request", lambda sent: None if sent.url.startswith(site.address) else faults.append(sent.url))
+    opened.goto(site.address)
+    yield opened
+    opened.close()
+    assert not faults
+
+
+def test_only_its_own_page_is_answered(site):
+    place, client = urlsplit(site.address), site.client
+    assert place.hostname == "127.0.0.1"
+    policy = client.get("").raise_for_status().headers["content-security-policy"]
+    assert "default-src 'none'" in policy
+    assert "unsafe" not in policy
+    for path in ("/", "/main.js", "/ask/state", f"{place.path[:-2]}/", "/é/"):
+        assert client.get(f"http://{place.netloc}{path}").status_code == 403
+    for headers in ({"Host": "other.invalid"}, {"Origin": "http://other.invalid"}, {"Origin": "null"}):
+        assert client.post("ask/state", json={}, headers=headers).status_code == 403
+    for path in ("rules.fbl", "rows.csv", "..%2Froutes.py", "%2e%2e/routes.py", "ask/compare"):
+        assert client.get(path).status_code in (404, 405)
+
+
+def test_malformed_requests_are_refused(site):
+    for content in (b"", b"[]", b"\xff", b"{", b"[" * 100_000, b" " * 2**21):
+        assert site.client.post("ask/case", content=content).status_code in (400, 413)
+    good = {"model": "rules", "cells": {"x": 1}, "axes": [{"key": "x", "values": [1]}], "number": 2}
+    cells = [{}, [], {"x": [1]}, {"x": {}}, {"x": 10**400}]
+    axes = [[], [1], [{"key": "x", "values": []}], [{"key": "x", "values": [0] * 20_000}], [{"key": [], "values": [1]}]]
+    wrong = [("case", {"cells": each}) for each in cells] + [("map", {"axes": each}) for each in axes]
+    wrong += [("map", {key: value}) for key in ("model", "rival", "output", "word") for value in ("../rows.csv", 3)]
+    for name, change in [*wrong, ("row", {"number": "2"}), ("beliefs", {"model": None})]:
+        assert site.ask(name, **good)
+        assert site.client.post(f"ask/{name}", json=good | change).status_code == 400, change
+
+
+def test_saves_are_followed_and_mistakes_keep_the_last_good_model(site):
+    def after(name, text):
+        (site.folder / name).write_text(text)
+        state = site.ask("state")
+        return state, site.ask("case", model="rules", cells={"x": 0})["rules"]["answers"][0]["value"]
+
+    assert after("table.csv", "x,y\nlo,3\n")[1] == 3
+    assert after("words.fbl", FILES["words.fbl"].replace("ramp(4, 0)", "ramp(0, 4)"))[1] == 5
+    assert after("rows.csv", "x,y\n1,1\n")[0]["models"][0]["data"]["rows"] == 1
+    state, value = after("table.csv", "x,y\nlow,4\n")
+    assert (value, [model["is_old"] for model in state["models"]]) == (5, [True, False])
+    assert state["errors"][0]["place"].endswith("table.csv, cell A2")
+    assert "models" not in site.ask("state", version=state["version"])
+    assert after("table.csv", "x,y\n< 1,4\n")[0]["errors"] == []
+    assert len(after("new.fbl", FILES["steady.fbl"])[0]["models"]) == 3
+    (site.folder / "new.fbl").unlink()
+    assert len(site.ask("state")["models"]) == 2
+
+
+def test_the_page_by_keyboard_and_in_a_narrow_window(site, page):
+    page.set_viewport_size({"width": 380, "height": 700})
+    headline, row = page.locator(".headline"), page.get_by_label("Or a data row")
+    page.get_by_role("slider").press("End")
+    expect(headline).to_have_text("9")
+    expect(page.locator(".rule").last).to_contain_text(f"x IS {HOSTILE} 1.00")
+    expect(page.get_by_role("row", name="steady")).to_contain_text("2")
+    row.fill("3")
+    row.press("Enter")
+    expect(page.locator("#controls")).to_contain_text("In row 3, y was 0.5.")
+    expect(headline).to_have_text("1")
+    page.locator("#tab-case").focus()
+    for text in (f"x is {HOSTILE}", "No rule fires on 20% of this map", "Compare 2 models", "The rules combined"):
+        page.keyboard.press("ArrowRight")
+        expect(page.locator("#view")).to_contain_text(text)
+        assert page.evaluate("[document.documentElement.scrollWidth, document.images.length]") == [380, 1]
+    page.locator("#tab-map").click()
+    page.locator(".map").press("ArrowRight")
+    page.keyboard.press("Enter")
+    expect(page.locator("#field-0")).to_have_value("5.05")
+    expect(page.locator("#view")).to_contain_text("No rule fires here")
+
+
+def test_the_page_follows_edits_and_compares(site, page):
+    (site.folder / "rules.fbl").write_text('INCLUDE "words.fbl"\nIF x IS low THEN y IS 4')
+    expect(page.get_by_role("alert")).to_contain_text("rules.fbl:2:9")
+    expect(page.locator(".headline")).to_have_text("1")
+    (site.folder / "rules.fbl").write_text('INCLUDE "words.fbl"\ny = 4')
+    expect(page.locator(".headline")).to_have_text("4")
+    expect(page.get_by_role("alert")).to_have_text("")
+    page.locator("#tab-compare").click()
+    page.get_by_role("button", name="Compare 2 models").click()
+    page.get_by_role("button", name="Cancel").click()
+    expect(page.locator("#view")).to_contain_text("cancelled")
+    page.get_by_role("button", name="Compare 2 models").click()
+    exact = stats.norm(4, 1).logpdf([1.5, 0.5, 8]).sum()
+    expect(page.get_by_role("row", name="rules")).to_contain_text(f"−{-exact:.2f}", timeout=300_000)
+    expect(page.locator("#basis")).to_contain_text("Fitted to 3 rows")
+    site.ask("cancel")  # The baselines of the sharper ranking would only add time.
+    (site.folder / "steady.fbl").write_text('INCLUDE "words.fbl"\ny = 3')
+    expect(page.locator("#view")).to_contain_text("Out of date")
+    assert [model["is_fitted"] for model in site.ask("state")["models"]] == [True, False]
+    (site.folder / "steady.fbl").write_text(FILES["steady.fbl"])
+    expect(page.locator("#view")).not_to_contain_text("Out of date")
+
+
+def test_a_saved_ranking_is_shown_and_ctrl_c_ends_a_comparison():
+    saved = next(ROOT.glob("tests/**/version3.fit"))
+    with viewer(saved) as (process, address), httpx.Client(base_url=address, trust_env=False) as client:
+        while (found := client.post("ask/state", json={}).json()["comparison"])["status"] == "running":
+            time.sleep(0.1)
+        ranked = [(model["name"], round(model["log_evidence"])) for model in found["ranking"]["models"]]
+        assert (ranked, found["ranking"]["is_rough"]) == ([("line", -8), ("flat", -81)], False)
+        client.post("ask/compare", json={})
+        process.send_signal(signal.SIGINT)
+        rest, said = process.communicate(timeout=10)
+        assert (process.returncode, rest, said.splitlines()[1:]) == (130, "", ["Stopped."])
+
+
+def test_what_stops_it_starting(monkeypatch, tmp_path):
+    model = fuzzylang.parse("OUTPUT y\ny = 1")
+    with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(fuzzylang.FuzzylangError, match="it is in use"):
+        fuzzylang.view(model, port=taken.getsockname()[1], browser=False)
+    with pytest.raises(fuzzylang.FuzzylangError, match="there is no file"):
+        fuzzylang.view(tmp_path / "absent.fbl", browser=False)
+    monkeypatch.setitem(sys.modules, "uvicorn", None)
+    with pytest.raises(fuzzylang.FuzzylangError, match=r"\.\[view\]"):
+        fuzzylang.view(model, browser=False)
