@@ -34,7 +34,7 @@ def is_saved_fit(path: Path) -> bool:
 def refuse_results(path: Path, wanted: str, named_at: Span | None = None) -> None:
     """Say what a saved fit or a journal is, where "a model" or "data" is `wanted`."""
     if is_saved_fit(path):
-        takers = "compare, predict, explain, sensitivity, power and convert take one"
+        takers = "compare, view, predict, explain, sensitivity, power and convert take one"
         example = by_front_end(command("compare", path), f"fuzzylang.load_fit({str(path)!r})")
         remedy = f"{takers} in place of models; to see what it holds: {example}"
         raise FuzzylangError(error(f"{path} is a saved fit, not {wanted}", named_at, remedy))
