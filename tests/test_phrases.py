@@ -9,6 +9,7 @@ import pytest
 from conftest import word_context
 from exports import HAS_GCC, in_c
 from scipy import special
+from workbooks import book
 
 import fuzzylang
 from fuzzylang.compiler.program import merged
@@ -301,6 +302,20 @@ def test_merged_cells_are_filled_and_an_empty_row_of_conditions_always_holds(wri
 def test_a_tables_mistakes_name_their_cell(rows, place, message, write):
     found = refusal(with_table, write, "rules.xlsx", workbook(rows))
     assert f"rules.xlsx, {place}\n" in found and message in " ".join(found.split()) and found.count("error:") == 1
+
+
+def test_a_percentage_in_a_table_is_refused_in_a_sheet_and_its_csv(write):
+    sheet = book([["x", "y"], ["lo", 0.125]], formats={"B2": "0.0%"})
+    for name, content in (("rules.xlsx", sheet), ("rules.csv", "x,y\nlo,12.5%"), ("rules.csv", "x;y\n> 12,5 %;1")):
+        assert "% could be 12.5 or 0.125" in refusal(with_table, write, name, content)
+
+
+def test_hidden_rules_are_refused(write):
+    rows = [["x", "side", "y"], ["lo", None, 0], [], ["> 4", None, 1]]
+    for hidden, place in ((4, "row 4"), ("A", "column A")):
+        found = refusal(with_table, write, "rules.xlsx", book(rows, hidden=[hidden]))
+        assert f"hidden or filtered out: {place}" in " ".join(found.split())
+    assert with_table(write, "rules.xlsx", book(rows, hidden=[3, "B"])).rules[1].text == "IF x > 4 THEN y IS 1"
 
 
 def test_a_saved_fit_carries_its_table(write, tmp_path):

@@ -1,15 +1,13 @@
 """Files that are easily misread. Each is read as it proves to be, or the error names the option that settles it."""
 
-import io
 import os
 import random
-import re
 import tracemalloc
-import zipfile
 
 import numpy as np
 import openpyxl
 import pytest
+from workbooks import book
 
 import fuzzylang
 from fuzzylang import FuzzylangError
@@ -23,29 +21,6 @@ from fuzzylang.model.reading import Reading
 from fuzzylang.reporting.machine import csv_text
 
 NAN = float("nan")
-
-
-def book(rows, merged=(), formats=None, hidden=(), results=None):
-    """`results` are stored for the formulas, in order, as a program that had calculated them would."""
-    made, content = openpyxl.Workbook(), io.BytesIO()
-    sheet = made.active
-    for row in rows:
-        sheet.append(row)
-    for cells in merged:
-        sheet.merge_cells(cells)
-    for cell, shown in (formats or {}).items():
-        sheet[cell].number_format = shown
-    for line in hidden:
-        (sheet.row_dimensions if isinstance(line, int) else sheet.column_dimensions)[line].hidden = True
-    made.save(content)
-    if results is None:
-        return content.getvalue()
-    source, copy, stored = zipfile.ZipFile(content), io.BytesIO(), iter(results)
-    with zipfile.ZipFile(copy, "w") as archive:
-        for part in source.namelist():
-            text = re.sub("</f><v ?(/>|></v>)", lambda _: f"</f><v>{next(stored)}</v>", source.read(part).decode())
-            archive.writestr(part, text)
-    return copy.getvalue()
 
 
 def lines(text):
@@ -110,6 +85,16 @@ PROVED = {
     ),
     "write.table": ('"u" "v" / "1" 0.5 12.1 / "2" 1.5 15.8', [12.1, 15.8]),
     "write.table with commas": ('"v","u" / "Mazda",0.5,12 / "Fiat",1.5,15', [0.5, 1.5]),
+    "write.table of one column": ('"v" / "1" 12.1 / "2" 15.8', [12.1, 15.8]),
+    "spaces between words, ending on a gap": ('"k" "g" "v" / "a" "x" 12.1 / "b" "y" NA', [12.1, NAN]),
+    "spaces under a comment": ("# taken in the spring / u v / 1 2 / 3 4", [2, 4]),
+    "a pandas series": (",v / 0,1.5 / 1,2.5", [1.5, 2.5]),
+    "years among the names": ("k,v,2022,2023 / a,1,1.5,2.5 / b,3,2,7", [1, 3]),
+    "an address of two lines": ('k,u,v / "1 Elm Way, Upton, Kent / Flat 2",1,2 / x,5,6', [2, 6]),
+    "a small total": ("k,v / a,1 / b,2 / c,4 / Total,7", [1, 2, 4]),
+    "a sign for the mean": (SITES + " / Ø,14.6,315.4", V),
+    "round doses that add up": ("k,v / a,10 / b,20 / c,30 / d,60", [10, 20, 30, 60]),
+    "a percent sign in front": ("k;v / a;%12 / b;%7,5", [12, 7.5]),
     "accounting": ('k,v / a," 1,250.50 " / b, -    / c, (87.75)', [1250.5, 0, -87.75]),
     "accounting in dollars": ('k,v / a, $  12.50  / b, $-    / c," $(1,234.00)"', [12.5, 0, -1234]),
     "a dash among plain numbers": ("k,v / a,1.5 / b,-", [1.5, NAN]),
@@ -150,6 +135,27 @@ OPEN = {
         [10, 20, 5, 7],
     ),
     "a sum with no label": ("k,v / a,10 / b,20 / c,35 / ,65", "total_rows", "skip", [10, 20, 35]),
+    "a short sum in another language": (
+        "k,v / a,310.5 / b,188.25 / c,472 / Toplam,970.75",
+        "total_rows",
+        "skip",
+        V[:3],
+    ),
+    "an unnamed sum of rounded figures": (SITES + " / Company,73,1577.01", "total_rows", "skip", V),
+    "an unnamed sum beside a ratio": (
+        "k,u,v,r / a,14,310.5,22.2 / b,9,188.25,20.9 / c,22,472,21.5 / Company,45,970.75,21.6",
+        "total_rows",
+        "skip",
+        V[:3],
+    ),
+    "a mean in another language": (SITES + " / Keskiarvo,15,315", "total_rows", "skip", V),
+    "and of one column": ("k,v / a,41 / b,38 / c,45 / d,37 / Keskiarvo,40.25", "total_rows", "skip", [41, 38, 45, 37]),
+    "a row below the summaries": (SITES + " / Mean,14.6,315.4 / SE,2.29,49.4", "total_rows", "skip", V),
+    "tens beside thousands": ("k,v / a,95 / b,1.234 / c,2.345", "decimal", "comma", [95, 1234, 2345]),
+    "a unit that is a number": (SITES.replace("v / ", "v / ,kg,1000 / "), "first_row", 3, V),
+    "numbered columns": (SITES.replace("v / ", "v / name,(1),(2) / "), "first_row", 3, V),
+    "a year under one name": ("k,v / ,2023 / a,6.1 / b,5.4", "first_row", 3, [6.1, 5.4]),
+    "doses under titles": ("k,v,u,,w, / name,,1,2,1,2 / a,6,7,8,9,3 / b,5,4,2,7,1", "first_row", 3, [6, 5]),
     "a quote in the last line": ('k,v / a,1 / "b,2', "quotes", "ignore", [1, 2]),
     "unknown units": ("u,v / Stück,Tage / 1,2 / 3,4", "first_row", 3, [2, 4]),
     "years that may be names": ("u,v / 2023,2023 / 1,2 / 3,4", "first_row", 2, [2023, 2, 4]),
@@ -191,9 +197,10 @@ def test_what_is_open_is_settled_by_an_option(write, name):
         ("k,v, / a,12,5 / b,8,25", "row 2 has 3 fields"),
         ("u,v / 1,2 / 3,4 / v,u / 5,6", "another header starts here"),
         (book([["u", "v"], [1, "=A2*2"], [3, "=A3*2"]], results=[0, 0]), "formula with no stored result"),
+        (book([["u", "v"], [1, "=A2/2"]], formats={"B2": "0%"}, results=[0]), "formula with no stored result"),
         (book([*PAIRS, [30]], ["A5:B5"]), "merged across columns"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_what_no_option_can_settle_is_refused(write, content, complaint):
     with pytest.raises(FuzzylangError, match=complaint):

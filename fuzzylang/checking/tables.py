@@ -9,7 +9,7 @@ from pathlib import Path
 
 from fuzzylang.checking.context import find, refuse
 from fuzzylang.checking.ownership import term_lines, term_names
-from fuzzylang.diagnostics import Diagnostic, Source, Span, collecting, listing, suggest
+from fuzzylang.diagnostics import Diagnostic, Source, Span, collecting, listing, number, suggest
 from fuzzylang.diagnostics.diagnostic import TABLE_SUFFIXES
 from fuzzylang.files.grids import read_grid
 from fuzzylang.files.reading import read_bytes
@@ -19,6 +19,7 @@ from fuzzylang.syntax.parser import MOST_MISTAKES, parse_cell
 
 _BETWEEN_CELLS = " |\t"  # The bar is for those who read an error; no cell holds a tab.
 _IN_BRACKETS = re.compile(r"\( ?[0-9.]+ ?\)")
+_PERCENTAGE = re.compile(r'(?<![0-9.,])([0-9]*[.,]?[0-9]+(?:e[-+][0-9]+)?) ?%(?![^"]*")')  # Not in a quoted name.
 _LAYOUT = "a rule table has the names of variables in its first row, and a rule in each row below"
 
 
@@ -107,6 +108,10 @@ def _rule(cells: Sequence[Span], columns: dict[int, _Column], rows: Sequence[Seq
         elif _IN_BRACKETS.fullmatch(cell.text):
             figure = cell.text.strip("( )")
             raise refuse(f"this could be {figure}, or -{figure} as accountants write it", cell, "write one of those")
+        elif found := _PERCENTAGE.search(cell.text):
+            whole = float(found[1].replace(",", "."))
+            remedy = "write it as a plain number, on the variable's own scale and in a cell with no percent format"
+            raise refuse(f"{found[0]} could be {number(whole, 15)} or {number(whole / 100, 15)}", cell, remedy)
         else:
             clause = parse_cell(cell, column.name, column.variable.is_output)
         (conclusions if column.variable.is_output else conditions).append(clause)

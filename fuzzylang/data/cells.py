@@ -4,7 +4,9 @@ import math
 import re
 from dataclasses import dataclass
 from numbers import Number
-from typing import Any, Self
+from typing import Any
+
+from fuzzylang.files.percentages import Percentage
 
 MISSING = frozenset(
     {"", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan", "null", "none", "nil", "missing", "\\n"}
@@ -17,7 +19,7 @@ _SPACES = " \u00a0\u202f\u2009"
 _FULL_WIDTH = str.maketrans("０１２３４５６７８９．，－", "0123456789.,-")
 _NUMBER = re.compile(
     rf"""(?:(?P<outside>[$€£¥₹]|R\$)[{_SPACES}]*(?=\())? (?P<open>\()?
-    (?P<sign>[-+−–])? (?P<before>[$€£¥₹]|R\$)? [{_SPACES}]* (?P<late_sign>[-−])?
+    (?P<sign>[-+−–])? (?P<before>[$€£¥₹%]|R\$)? [{_SPACES}]* (?P<late_sign>[-−])?
     (?P<digits>[.,]?[0-9](?:[0-9.,'’{_SPACES}]*[0-9])?\.?) (?P<exponent>[eE][-+−]?[0-9]+)?
     [{_SPACES}]? (?P<after>[$€£¥₹%])? (?P<last_sign>-)? (?(open)\))""",
     re.VERBOSE,
@@ -45,14 +47,6 @@ class Numeral:
     def mark(self) -> str | None:
         """The decimal mark that this spelling proves."""
         return "point" if self.with_comma is None else "comma" if self.with_point is None else None
-
-
-class Percentage(str):
-    """A number in a sheet's percent format. It is the text that the sheet shows, with no doubt about its point."""
-
-    @classmethod
-    def of(cls, fraction: float) -> Self:
-        return cls(f"{100 * fraction:.15g}%")
 
 
 def numeral(text: str) -> Numeral | None:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import islice
 
 from fuzzylang.data.cells import is_missing, is_numeric
-from fuzzylang.data.headers import Row
+from fuzzylang.data.headers import Row, figure_columns
 from fuzzylang.data.layout import table_of
 from fuzzylang.data.table import MOST_CELLS, MOST_LINES, Table, too_large
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, error, rows_phrase, warning
@@ -88,7 +88,8 @@ def _rows(name: str, text: str, separator: str, quotes: str | None) -> Iterator[
 def _joins_rows(lines: list[str], separator: str, width: int) -> bool:
     """Whether the lines of one row are badly quoted, or are each as wide as a whole row and have figures."""
     split = [line.split(separator) for line in lines if line.strip()]
-    if min(len(split), width) > 1 and all(len(cells) >= width for cells in split) and any(map(is_numeric, split[-1])):
+    with_figures = sum(any(map(is_numeric, cells)) for cells in split)
+    if width > 1 and with_figures > 1 and all(len(cells) >= width for cells in split):
         return True
     padding = re.compile(rf'(?<=") +(?={re.escape(separator)}|$)')
     unpadded = [padding.sub("", line) for line in lines]
@@ -112,18 +113,20 @@ def _has_row_names(text: str, grid: list[Row], separator: str) -> bool:
 def _sniffed(text: str) -> str:
     """The separator that cuts the most rows, a header among them, into the same number of fields."""
     head = [line.strip(" ") for line in text[:100_000].split("\n")]
+    uncommented = [line for line in head if not line.startswith("# ")]
 
     def score(separator: str) -> float:
-        rows = list(islice(filter(any, csv.reader(head, delimiter=separator, skipinitialspace=True)), 200))
+        lines = uncommented if separator == " " else head
+        rows = list(islice(filter(any, csv.reader(lines, delimiter=separator, skipinitialspace=True)), 200))
         widths = Counter(len(cells) for cells in rows if len(cells) > 1)
         if not widths:
             return 0.0
         width, agreeing = widths.most_common(1)[0]
         # Decimal commas cut rows of figures evenly too, but leave no header of that width.
         has_header = any(len(cells) > 1 and not any(map(is_numeric, cells)) for cells in rows[:30])
-        if separator == " ":  # Words have spaces anyway, so only a clean grid of figures counts.
+        if separator == " ":  # Words have spaces anyway, so only a clean grid with figures counts.
             is_clean = agreeing + (len(rows[0]) == width - 1) == len(rows)
-            return 0.5 if is_clean and sum(map(is_numeric, rows[-1])) >= width / 2 else 0.0
+            return 0.5 if is_clean and figure_columns(width, rows[1:]) else 0.0
         bonus = 0.0 if separator == "," else 0.2 * agreeing / len(rows)
         return sum(widths.values()) / len(rows) * (1.0 if has_header else 0.6) + bonus
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Any
@@ -16,6 +16,7 @@ Row = tuple[int, Sequence[Any]]  # Its number, and its cells.
 
 _LOOK_AHEAD = 200
 _THOUSANDS = re.compile(r"\(?[$€£¥]? ?['’]?000s?\)?")
+_COLUMN_NUMBER = re.compile(r"\(\d\d?\)")  # The (1), (2), (3) of a printed table.
 _READING = re.compile(r"[<>≤≥#=].*|n[./]?d\.?|b[./]?d\.?l?\.?|lo[dq]|trace", re.IGNORECASE)  # Of what had no figure.
 _UNIT = re.compile(
     r"""\(\D*\) | \[.*\] | (?![nb]/)[^\d#=<>]*[/%‰°²³µμ$€£¥].* | [kcdmnµ]?[gmlsvwaj][23]? | [kmgh]?(?:pa|hz|wh?|n)
@@ -93,8 +94,8 @@ def _first_header(name: str, grid: Sequence[Row]) -> int:
 
     data = next((k for k, cells in enumerate(top) if is_wide(cells) and _is_data(cells, top[k + 1 :])), None)
     candidates = [k for k in range(len(top) if data is None else data) if is_wide(top[k])]
-    if data and not candidates and filled(top[data - 1]) >= min(usual, 2):
-        return data - 1  # Such as "# x,y", which is how NumPy writes a header.
+    if data and not candidates and len(trimmed(top[data - 1])) >= min(usual, 2):
+        return data - 1  # Such as NumPy's "# x,y", or pandas's ",y".
     if not candidates:
         remedy = f"add a row of column names at the top; if the names really are numbers, use {setting('header_row')}"
         raise FuzzylangError(error(f"{name} has no header", f"{name}, row {grid[data or 0][0]}", remedy))
@@ -113,8 +114,17 @@ def _first_header(name: str, grid: Sequence[Row]) -> int:
 def _is_data(cells: Sequence[Any], later: Sequence[Sequence[Any]]) -> bool:
     """Whether a row has numbers in most of the places where later rows do."""
     numeric = figure_columns(len(cells), later[-20:] or [cells])
-    figures = sum(is_numeric(cells[k]) for k in numeric)
-    return figures > 0 and 2 * (figures + sum(is_missing(cells[k]) for k in numeric)) > len(numeric)
+    figures = [k for k in numeric if is_numeric(cells[k])]
+    if not figures or (len(figures) > 1 and later and _are_years(cells, figures, later)):
+        return False
+    return len(figures) + sum(is_missing(cells[k]) for k in numeric) > len(numeric) / 2
+
+
+def _are_years(cells: Sequence[Any], columns: Collection[int], later: Sequence[Sequence[Any]]) -> bool:
+    """Whether the row has years in these columns, and the later rows have nothing like one."""
+    below = (row[k] for row in later for k in columns if k < len(row))
+    has_years = all(re.fullmatch(r"(19|20)\d\d", str(cells[k]).strip()) for k in columns)
+    return has_years and not any(re.fullmatch(r"[12]\d{3}", str(cell)) for cell in below)
 
 
 def _is_more_header(name: str, names: Sequence[str], row: Row, later: Sequence[Sequence[Any]]) -> bool:
@@ -122,22 +132,25 @@ def _is_more_header(name: str, names: Sequence[str], row: Row, later: Sequence[S
     texts = [*_texts(row[1]), *[""] * len(names)]
     figures = figure_columns(len(row[1]), later)
     above = {k: texts[k] for k in figures if k < len(texts) and not is_missing(texts[k])}
-    labels = [k for k in range(len(names)) if k not in figures and all(filled(cells[k : k + 1]) for cells in later[:5])]
-    is_unlabelled = bool(labels) and all(texts[k] in ("", names[k]) for k in labels)
     if not above or any(map(_READING.fullmatch, above.values())):
         return False
-    if not any(is_numeric(text) and not _THOUSANDS.fullmatch(text) for text in above.values()):
+    labels = [k for k in range(len(names)) if k not in figures and all(filled(cells[k : k + 1]) for cells in later[:5])]
+    is_unlabelled = bool(labels) and all(texts[k] in ("", names[k]) for k in labels)
+    words = [text for text in above.values() if not is_numeric(text) or _THOUSANDS.fullmatch(text)]
+    if len(words) == len(above):
         # In a row that has a label, a lone letter is more likely a code.
-        words = [text for text in above.values() if not (labels and len(text) == 1 and text.isalpha())]
+        words = [text for text in words if not (labels and len(text) == 1 and text.isalpha())]
         return is_unlabelled or any(_UNIT.fullmatch(text) or _THOUSANDS.fullmatch(text) for text in words)
-    is_years = len(above) > 1 and all(re.fullmatch(r"(19|20)\d\d", text) for text in above.values())
-    is_years &= not any(re.fullmatch(r"[12]\d{3}", str(cells[k])) for cells in later for k in above if k < len(cells))
+    is_years, is_wide = _are_years(texts, above, later), len(above) > 1
     gaps = set(_gaps(names, texts)) & set(figures)
-    if (is_years and is_unlabelled) or (gaps and (is_years or is_unlabelled)):
+    if (gaps and is_unlabelled) or (is_years and is_wide and (gaps or is_unlabelled)):
         return True
-    if is_years or (not labels and any(k < len(names) and not names[k] for k in gaps)):
+    is_under_titles = any(k < len(names) and not names[k] for k in gaps) and (not labels or len(gaps) > 1)
+    could_be_names = is_years or all(map(_COLUMN_NUMBER.fullmatch, above.values()))
+    could_be_units = bool(words) or all(re.fullmatch("1[ .,]?000", text) for text in above.values())
+    if is_under_titles or (could_be_names and (is_wide or is_unlabelled)) or (could_be_units and is_unlabelled):
         remedy = f"add {setting('first_row', row[0])} if it is data, or give the number of the row where the data start"
-        message = f"row {row[0]} could be data, or a second row of column names"
+        message = f"row {row[0]} could be data, or a second row of the header, with column names or units"
         raise FuzzylangError(error(message, f"{name}, row {row[0]}", remedy))
     return False
 

@@ -55,7 +55,7 @@ def _doubt_of_point(table: Table, open_ones: Mapping[str, Numeral], wholes: Mapp
     is_padded = any(re.search(r"[.,][0-9]{2}0", text) for text in open_ones)
     largest = max((abs(made.with_point or 0) for made in wholes.values()), default=None)
     as_decimals = max(min(abs(made.with_point or 0), abs(made.with_comma or 0)) for made in open_ones.values())
-    is_grouped = largest is not None and (is_padded or (largest >= 100 and largest > 3 * as_decimals))
+    is_grouped = largest is not None and (is_padded or largest > max(3 * as_decimals, 20))
     if marks == {","}:
         return None if is_grouped and (largest or 0) < 1000 else ""
     if is_grouped:

@@ -23,12 +23,24 @@ class Agreement:
     figures: int  # How many the row has.
     is_rich: Values  # By column: its figure has two digits or more, and so seldom agrees by chance.
     is_finer: bool  # It shows more decimals than the other rows do.
+    steps: Values  # By column: how many figures as precise as its own the column spans. The more, the less is chance.
     addends: Values  # How many of the stretch's values are not 0.
     is_sum: Values
     is_rounded_sum: Values  # Allowing for addends that are shown rounded.
     is_near_sum: Values
     is_mean: Values
     is_one_sided: Values  # The addends do not cancel, as they do when small signed numbers agree by chance.
+
+    def in_all(self, agrees: Values) -> Values:
+        """By stretch, whether all the row's figures agree."""
+        return np.asarray(agrees.sum(axis=-1) == self.figures)
+
+    def in_most(self, agrees: Values) -> Values:
+        return np.asarray(agrees.sum(axis=-1) > self.figures / 2)
+
+    def odds(self, agrees: Values) -> Array:
+        """By stretch, roughly the odds against these columns agreeing by chance."""
+        return np.asarray(np.where(agrees, self.steps, 1.0).prod(axis=-1))
 
 
 class RunningSums:
@@ -41,6 +53,7 @@ class RunningSums:
         self._row, self._running = 0, self._sums(0, 0)
         self._breaks = [self._running]  # The running sums at the top, and at each total so far.
         self._step = _last_digit(self._values[1 : -1 : len(self._values) // 20 + 1]).min(axis=0)
+        self._span = np.fmax.reduce(self._values[:, 0]) - np.fmin.reduce(self._values[:, 0])
 
     def _sums(self, start: int, end: int) -> Array:
         """The sum, the sum of sizes, the count, and the count of what is not 0."""
@@ -69,6 +82,7 @@ class RunningSums:
             figures=int(np.sum(~np.isnan(own[0]))),
             is_rich=np.any(np.abs(own) >= 10 * digit, axis=0),
             is_finer=bool(np.any(digit[0] < self._step[0])),
+            steps=np.fmax(self._span / digit[0], 1),
             addends=addends[:, 0],
             is_sum=agrees(sums, np.zeros(1), 1),
             is_rounded_sum=agrees(sums, np.minimum(np.maximum(digit, self._step * counts**0.5), 0.01 * sizes), 1),

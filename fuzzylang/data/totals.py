@@ -21,9 +21,9 @@ Verdict = Literal["data", "doubtful", "total"]
 
 _LABEL = re.compile(
     r"""\b(?: (?P<sum> (?:sub|grand)?totaa?l(?:s|e|en|es|t)? | (?:zwischen|gesamt)?summ[ea] | (?:ins)?gesamt | sum[as]?
-                     | som+[ae] | (?:over)?all | razem | итого | всего | [合总小][計计])
+                     | (?:gesamt)?ergebnis | som+[ae] | (?:over)?all | razem | итого | всего | [合总小][計计] | Σ)
             | (?P<mean> means? | averages? | avg | mittel(?:wert)? | durchschnitt | moyenne | m[eé]dia | promedio
-                      | gemiddelde | среднее | 平均)
+                      | gemiddelde | среднее | 平均[值値]? | ^Ø$)
             | (?P<median> median) | (?P<min> min(?:imum)?) | (?P<max> max(?:imum)?)
             | (?P<deviation> sd | std | stdev | deviation) | (?P<count> count) )\b""",
     re.VERBOSE | re.IGNORECASE,
@@ -37,6 +37,7 @@ _STATISTICS = {
     "count": lambda values, axis: np.sum(~np.isnan(values), axis),
 }
 _FOOT = 10  # Rows at the end, where several summaries may follow one another.
+_PAST_CHANCE = 1000  # Odds against agreeing by chance, beyond which a row with no telling label is asked about.
 _MOST_FIGURES = 500_000  # Columns are compared from the left until they hold so many, and at least three are.
 _MOST_LABELLED, _MOST_UNLABELLED = 10_000, 500  # Past these, such labels are part of the data.
 
@@ -87,7 +88,9 @@ def _verdicts(table: Table, summing: set[int]) -> dict[int, Verdict]:
             if not found.figures:
                 continue
             if not label or not label.kind:
-                verdicts[i] = _of_unnamed(found, label is not None, is_at_end)
+                verdicts[i] = _of_unnamed_sum(found, label is not None, is_at_end)
+                if verdicts[i] == "data" and is_at_end and _could_be_unnamed_mean(found, label is not None):
+                    verdicts[i] = "doubtful"
             elif label.kind == "sum":
                 verdicts[i] = _of_total(found, label.text, is_at_end, follows_total=bool(verdicts))
             elif label.kind == "mean":
@@ -100,7 +103,20 @@ def _verdicts(table: Table, summing: set[int]) -> dict[int, Verdict]:
             verdicts.pop(i, None)
         else:
             sums.remove(i)
-    return _less_chance(verdicts, {i: label for i, label in labels.items() if label.text and i not in summing}, foot)
+    worded = {i: label for i, label in labels.items() if label.text and i not in summing}
+    verdicts = _less_chance(verdicts, worded, foot)
+    return verdicts | dict.fromkeys(_among_summaries(table, numeric, verdicts), "doubtful")
+
+
+def _among_summaries(table: Table, numeric: Sequence[int], verdicts: dict[int, Verdict]) -> list[int]:
+    """A row or two of figures below the first total of a table, such as a standard error or last year's sum."""
+    size, first = len(table.rows), min(verdicts, default=0)
+    if first < max(size - _FOOT, 3) or verdicts[first] != "total":
+        return []
+    below = (i for i in range(first, size) if i not in verdicts)
+    rest = [i for i in below if any(is_numeric(table.columns[k][i]) for k in numeric)]
+    closes_a_group = len(verdicts) > 1 and size - 1 in verdicts  # The first total was then a subtotal.
+    return [] if len(rest) > 2 or closes_a_group else rest
 
 
 def _labels(table: Table, numeric: Sequence[int]) -> dict[int, _Label]:
@@ -122,42 +138,52 @@ def _labels(table: Table, numeric: Sequence[int]) -> dict[int, _Label]:
 
 def _of_total(found: Agreement, label: str, is_at_end: bool, follows_total: bool) -> Verdict:
     """Of a row that is called a total. Its other columns may hold means, ratios or a year."""
-    adds_up = found.is_rounded_sum & (found.addends >= 2) & (found.is_one_sided | found.is_rich)
-    agreeing = np.sum(found.is_rounded_sum | found.is_mean, axis=1) * adds_up.any(axis=1)
-    is_most = agreeing > found.figures / 2
-    is_sure = follows_total | (adds_up.sum(axis=1) >= 2) | np.any(adds_up & found.is_rich, axis=1)
-    is_long = is_at_end & np.any(adds_up & (found.addends >= 4) & (found.is_rich | is_most[:, None]))
-    is_of_one_row = follows_total and found.is_sum.sum(axis=1).max() == found.figures
-    if np.any(is_most & is_sure) or is_long or is_of_one_row:
+    sums = found.is_rounded_sum & (found.addends >= 2) & (found.is_one_sided | found.is_rich)
+    rich_sums = sums & found.is_rich
+    mostly_agrees = sums.any(axis=1) & found.in_most(found.is_rounded_sum | found.is_mean)
+    is_past_chance = follows_total | (sums.sum(axis=1) >= 2) | rich_sums.any(axis=1)
+    is_past_chance |= is_at_end & np.any(sums & (found.addends >= 3), axis=1)
+    if np.any(mostly_agrees & is_past_chance) or (is_at_end and np.any(rich_sums & (found.addends >= 4))):
         return "total"
-    is_stale = np.sum(found.is_near_sum & found.is_one_sided, axis=1).max() > found.figures / 2
-    is_average = found.is_mean.sum(axis=1).max() == found.figures and found.is_rich.sum() + found.is_finer > 1
-    is_suspect = is_most.any() or np.any(adds_up & found.is_rich) or (is_at_end and (is_stale or is_average))
+    if follows_total and found.in_all(found.is_sum).any():  # Of a group of one row.
+        return "total"
+    is_stale = found.in_most(found.is_near_sum & found.is_one_sided).any()
+    is_average = found.in_all(found.is_mean).any() and found.is_rich.sum() + found.is_finer > 1
+    is_suspect = mostly_agrees.any() or rich_sums.any() or (is_at_end and (is_stale or is_average))
     return "doubtful" if is_suspect or _NEVER_A_NAME.search(label) else "data"
 
 
 def _of_statistic(found: Agreement, agrees: Values, is_at_foot: bool) -> Verdict:
     """Of a row that is called an average, a median or the like. `agrees` says in which columns it is one."""
-    rich, is_most = int(np.sum(agrees & found.is_rich)), agrees.sum() > found.figures / 2
-    if is_most and rich and rich + found.is_finer + (is_at_foot and found.addends.max() >= 3) >= 2:
-        return "total"
-    is_suspect = (is_most and rich) or (is_at_foot and (rich or agrees.sum() == found.figures or found.is_finer))
-    return "doubtful" if is_suspect else "data"
+    rich = int(np.sum(agrees & found.is_rich))
+    if rich and found.in_most(agrees):
+        is_past_chance = rich > 1 or found.is_finer or (is_at_foot and found.addends.max() >= 3)
+        return "total" if is_past_chance else "doubtful"
+    return "doubtful" if is_at_foot and (rich or found.in_all(agrees) or found.is_finer) else "data"
 
 
-def _of_unnamed(found: Agreement, lacks_label: bool, is_at_end: bool) -> Verdict:
-    """With no word to go by, the figures must be past chance: several columns agree, or many rows are summed."""
-    telling = found.is_sum & found.is_one_sided & (found.addends >= 2)
-    columns, rows = telling.sum(axis=1), np.max(found.addends * telling, axis=1)
-    is_whole = found.is_sum.sum(axis=1) == found.figures
+def _of_unnamed_sum(found: Agreement, lacks_label: bool, is_at_end: bool) -> Verdict:
+    """With no word to go by, the figures must be past chance: several columns agree, many rows, or many digits."""
+    is_telling = found.is_one_sided & (found.addends >= 2)
+    sums, rounded_sums = found.is_sum & is_telling, found.is_rounded_sum & is_telling
+    columns, rows, is_whole = sums.sum(axis=1), np.max(found.addends * sums, axis=1), found.in_all(found.is_sum)
     if np.any(is_whole & (columns >= 2) & (rows >= 5)):
         return "total"
-    is_suspect = (is_whole & (columns >= 2) & (lacks_label | (rows >= 3))) | (is_whole & (rows >= 4))
-    is_suspect |= ((columns >= 2) & (rows >= 4)) | (rows >= (4 if lacks_label else 8))
-    is_suspect |= lacks_label & is_at_end & np.any(telling & found.is_rich, axis=1)
-    is_average = found.is_mean[0].sum() == found.figures and found.addends[0].max() >= 4
-    is_marked = (found.is_finer and found.figures > 1) or (lacks_label and (found.figures > 1 or found.is_finer))
-    return "doubtful" if is_suspect.any() or (is_at_end and is_average and is_marked) else "data"
+    signs = (
+        is_whole & (columns >= 2) & (lacks_label | (rows >= 3)),
+        (rows >= 4) & (is_whole | (columns >= 2) | lacks_label),
+        rows >= 8,
+        is_at_end & lacks_label & np.any(sums & found.is_rich, axis=1),
+        is_at_end & found.in_most(rounded_sums) & (found.odds(rounded_sums & (found.addends >= 3)) > _PAST_CHANCE),
+    )
+    return "doubtful" if np.any(signs) else "data"
+
+
+def _could_be_unnamed_mean(found: Agreement, lacks_label: bool) -> bool:
+    """Of all the rows above. A middling row is nothing strange, so something else must mark it."""
+    agrees = found.is_mean[0]
+    is_marked = found.is_finer or (lacks_label and found.figures > 1) or found.odds(agrees) > _PAST_CHANCE
+    return bool(found.in_all(agrees) and found.addends[0].max() >= 4 and is_marked)
 
 
 def _less_chance(verdicts: dict[int, Verdict], labels: dict[int, _Label], foot: int) -> dict[int, Verdict]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from openpyxl.utils import get_column_letter
 
-from fuzzylang.data.cells import MERGED, Percentage, is_blank, is_numeric
+from fuzzylang.data.cells import MERGED, is_blank, is_numeric
 from fuzzylang.data.layout import table_of
 from fuzzylang.data.table import MOST_CELLS, MOST_LINES, LeftOut, Table, fold, too_large
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, error, listing, rows_phrase, suggest, warning
@@ -24,9 +24,6 @@ def read_workbook(name: str, content: bytes, reading: Reading) -> Table:
         title, notes = _chosen(name, book, reading.sheet)
         sheet = book.sheet(title)
     summing = _summing_rows(sheet)
-    for row, column in sheet.percentages:
-        if not isinstance(value := sheet.rows[row][column], str):
-            sheet.rows[row][column] = Percentage.of(value)
     for (top, left), (bottom, _) in sheet.merges:
         if left in sheet.rows.get(top, ()):
             for row in range(top + 1, min(bottom, top + len(sheet.rows)) + 1):

@@ -5,7 +5,7 @@ import io
 import re
 from itertools import product
 
-from fuzzylang.diagnostics import FuzzylangError, Span, error, listing
+from fuzzylang.diagnostics import FuzzylangError, Span, error, listing, rows_phrase
 from fuzzylang.files.reading import decode
 
 Grid = list[list[str]]
@@ -68,4 +68,17 @@ def _workbook(name: str, content: bytes, named_at: Span) -> Grid:
     for (top, left), (bottom, right) in sheet.merges:  # An empty cell would mean any value.
         for r, c in product(range(top - 1, min(bottom, height)), range(left - 1, min(right, width))):
             rows[r][c] = rows[top - 1][left - 1]
+    _refuse_hidden(name, rows, sheet.hidden_rows, sheet.hidden_columns, named_at)
     return rows
+
+
+def _refuse_hidden(name: str, grid: Grid, hidden_rows: set[int], hidden_columns: set[int], named_at: Span) -> None:
+    """Its owner may have hidden a rule to switch it off, or only to see the others better."""
+    from openpyxl.utils import get_column_letter
+
+    rows = [r for r, cells in enumerate(grid, 1) if r in hidden_rows and any(cells)]
+    columns = [c for c, cells in enumerate(zip(*grid, strict=True), 1) if c in hidden_columns and any(cells[1:])]
+    if rows or columns:
+        hidden = rows_phrase(rows) if rows else f"column {get_column_letter(columns[0])}"
+        message = f"part of the rules in {name} is hidden or filtered out: {hidden}"
+        raise FuzzylangError(error(message, named_at, "show it again if it should count, or else delete it"))

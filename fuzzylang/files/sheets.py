@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import islice
 from typing import Any
 
@@ -16,15 +17,17 @@ from openpyxl.cell.read_only import ReadOnlyCell
 from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
 
 from fuzzylang.diagnostics import FuzzylangError, Span, error
+from fuzzylang.files.percentages import Percentage
 
 Place = tuple[int, int]  # A row and a column, both from 1.
+
+_LITERAL = re.compile(r'"[^"]*"|[\\_*].|\[[^]]*\]')  # In a number format, where a % sign scales nothing.
 
 
 @dataclass(frozen=True)
 class Sheet:
     rows: dict[int, dict[int, Any]] = field(default_factory=dict)  # The filled cells, by row and then by column.
     formulas: dict[Place, str] = field(default_factory=dict)
-    percentages: list[Place] = field(default_factory=list)
     merges: list[tuple[Place, Place]] = field(default_factory=list)  # The first and last cell of each.
     hidden_rows: set[int] = field(default_factory=set)
     hidden_columns: set[int] = field(default_factory=set)
@@ -35,7 +38,11 @@ class Sheet:
 
 
 class _Parser(WorkSheetParser):  # type: ignore[misc]
-    """openpyxl gives either a cell's formula or its result. This gives both in one pass."""
+    """Gives both a cell's formula and its result, in one pass.
+
+    openpyxl's public readers give only one of them. The one that streams knows nothing of merged or hidden cells,
+    and the other keeps every sheet in four times the memory.
+    """
 
     def parse_cell(self, element: Any) -> Any:
         cell = super().parse_cell(element)
@@ -69,20 +76,23 @@ class Workbook:
 
     def sheet(self, title: str) -> Sheet:
         """A formula that was never calculated has its own text for a value, so that it passes for nothing else."""
-        sheet, parser, is_percent = Sheet(), self._parser(title), dict[int, bool]()
+        sheet, parser = Sheet(), self._parser(title)
+
+        @cache
+        def is_percent(style: int) -> bool:
+            shown = ReadOnlyCell(self._book[title], 1, 1, 0, style_id=style).number_format
+            return "%" in _LITERAL.sub("", shown)
+
         for row, cells in parser.parse():
             for cell in cells:
                 place, value, style = (row, cell["column"]), cell["value"], cell["style_id"]
                 if "formula" in cell:
                     sheet.formulas[place] = cell["formula"]
                     value = cell["formula"] if value is None and cell["data_type"] != "str" else value
+                if style and type(value) in (int, float) and is_percent(style):
+                    value = Percentage.of(value)
                 if value is not None:
                     sheet.rows.setdefault(row, {})[place[1]] = value
-                if style and type(value) in (int, float):
-                    if style not in is_percent:
-                        shown = ReadOnlyCell(self._book[title], *place, value, style_id=style).number_format
-                        is_percent[style] = "%" in re.sub(r'"[^"]*"|[\\_*].|\[[^]]*\]', "", shown)
-                    sheet.percentages.extend([place] if is_percent[style] else [])
         if len(sheet.rows) * sheet.width > self._most_cells:
             raise self._too_large
         sheet.hidden_rows.update(int(row) for row, facts in parser.row_dimensions.items() if _is_hidden(facts))
@@ -131,5 +141,5 @@ def _placeholders(sheet: Sheet) -> list[Place]:
     by_column = defaultdict[int, list[Place]](list)
     for place in sheet.formulas:
         by_column[place[1]].append(place)
-    zeros = [own for own in by_column.values() if all(sheet.rows.get(r, {}).get(c) == 0 for r, c in own)]
+    zeros = [own for own in by_column.values() if all(sheet.rows.get(r, {}).get(c) in (0, "0%") for r, c in own)]
     return [place for own in zeros if len(own) > 1 or len(zeros) == len(by_column) for place in own]

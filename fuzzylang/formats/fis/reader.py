@@ -245,7 +245,7 @@ def _clause(system: System, variable: Variable, size: int, word: Span, tool: str
     negation = ("not",) if real(word) < 0 else ()
     if place == hundredths == 0:
         return None
-    if hundredths == 99 and tool == FUZZYLITE and not variable.is_output:
+    if (place, hundredths) == (0, 99) and tool == FUZZYLITE and not variable.is_output:
         return replace(system.always(word), hedges=negation)
     if not 1 <= place <= size:
         message = f"{variable.name.text} has {count(size, 'term')}, so there is no term {word.text.lstrip('-')}"
