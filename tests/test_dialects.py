@@ -232,3 +232,20 @@ def test_jfuzzylogic_reads_and_and_or_from_left_to_right(write):
     text = fcl(big="TRIAN 0 10 20", condition="b IS big OR a IS hi AND a IS NOT hi")
     found, notes = converted(write("model.fcl", text), [[6, 7]])
     assert (found[0, 0], "from left to right" in notes) == (pytest.approx(10 * 0.4 / 1.1), True)
+
+
+def test_fuzzylite_takes_the_first_of_tied_maxima_and_the_result_says_so(write, tmp_path):
+    for name, text in (
+        ("a.fll", fll(("Rectangle 0 2", "Rectangle 7 9"), "MeanOfMaximum 1000")),
+        ("a.fis", fis(TWO_RULES, ("'rectmf',[0 2]", "'rectmf',[7 9]"), Defuzz="mom")),
+    ):
+        found, notes = converted(write(name, text), [[5, 0]])
+        assert found[0, 0] == pytest.approx(4.5) and "takes only the first" in notes
+    lines = ["INPUT x IN [0, 1]", "TERM a = ramp(0, 1)", "OUTPUT y IN [0, 1] DEFUZZIFY mom", "TERM c = ramp(0, 1)"]
+    model = write("b.fbl", "\n".join([*lines, "IF x IS a THEN y IS c"]))
+    assert any("takes only the first" in note.message for note in convert(model, tmp_path / "b.fll").notes)
+
+
+def test_any_names_no_term(write):
+    with pytest.raises(FuzzylangError, match=r"the hedge in 1\.99"):
+        converted(write("model.fis", fis(["1.99 1, 1 (1) : 1"], Version="6.0")))

@@ -9,6 +9,7 @@ from fuzzylang.checking.context import refuse
 from fuzzylang.diagnostics import Span, listing, warning
 from fuzzylang.formats.geometry import FixedShape, outline
 from fuzzylang.formats.system import Rule, System, Term, Variable
+from fuzzylang.formats.vocabulary import FIRST_MAXIMUM
 from fuzzylang.syntax import tree
 from fuzzylang.syntax.entries import number_node
 from fuzzylang.syntax.phrases import expression
@@ -84,6 +85,13 @@ def note_every_rule_counts(system: System, output: Variable, stated: Span | None
         message = f"every rule for {output.name.text} counts by itself, as in fuzzylite 6"
         remedy = "later versions aggregate the rules of each term first; for that, add AGGREGATE"
         system.notes.append(warning(message, stated or output.name.span, remedy))
+
+
+def note_tied_maxima(system: System, output: Variable) -> None:
+    """For a file of fuzzylite's."""
+    if output.method == "mom":
+        remedy = "the result takes the mean of them all; check the rows where rules tie"
+        system.note_once(FIRST_MAXIMUM, output.name.span, remedy)
 
 
 def merge_equal_values(system: System, output: Variable) -> None:

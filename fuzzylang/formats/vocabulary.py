@@ -9,6 +9,7 @@ from fuzzylang.diagnostics import Span, suggest
 
 # The tools whose readings of one file can differ.
 MATLAB, OCTAVE, FUZZYLITE, JFUZZYLOGIC = "MATLAB", "Octave", "fuzzylite", "jFuzzyLogic"
+FIRST_MAXIMUM = "where separate stretches tie for the maximum, fuzzylite 6 takes only the first for their mean"
 
 # A shape's name there, its kind here, and for each of our arguments its place there.
 Shapes = Mapping[str, tuple[str, tuple[int, ...]]]

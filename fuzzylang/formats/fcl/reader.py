@@ -9,7 +9,7 @@ from lark import Tree
 from fuzzylang.checking.context import refuse
 from fuzzylang.diagnostics import Source, Span, number, raise_errors, suggest, warning
 from fuzzylang.formats import rule_text, scanning, terms, vocabulary
-from fuzzylang.formats.conclusions import merge_equal_values, note_every_rule_counts
+from fuzzylang.formats.conclusions import merge_equal_values, note_every_rule_counts, note_tied_maxima
 from fuzzylang.formats.fcl.dialect import Dialect, dialect_of
 from fuzzylang.formats.formulas import formula
 from fuzzylang.formats.geometry import FixedShape, extent, outline, simplest
@@ -211,6 +211,8 @@ def _rule_block(system: System, node: Any, accumulations: Accumulations, dialect
 
 
 def _accumulate(system: System, output: Variable, stated: Span | None, dialect: Dialect) -> None:
+    if dialect.tool == FUZZYLITE:
+        note_tied_maxima(system, output)
     if output.is_weighted and dialect.tool == FUZZYLITE:
         output.aggregation = "sum"
         note_every_rule_counts(system, output, stated)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from fuzzylang.checking.context import refuse
 from fuzzylang.diagnostics import FuzzylangError, Source, Span, count, error, listing, raise_errors, warning
 from fuzzylang.formats import scanning, terms, vocabulary
-from fuzzylang.formats.conclusions import merge_equal_values, on_strength
+from fuzzylang.formats.conclusions import merge_equal_values, note_tied_maxima, on_strength
 from fuzzylang.formats.fis.dialect import VERSIONS, tool_of
 from fuzzylang.formats.formulas import matlab_items, matlab_number
 from fuzzylang.formats.geometry import FixedShape
@@ -175,6 +175,8 @@ def _variable(system: System, variable: Variable, section: _Section, header: _Se
         remedy = f"for the other reading, write DEFUZZIFY {variable.method}{'' if tool == MATLAB else '_abs'}"
         system.note_once(f"{message}; this file is read as {tool}'s", header.text("DefuzzMethod"), remedy)
         variable.method += "_abs" if tool == MATLAB else ""
+    if tool == FUZZYLITE:
+        note_tied_maxima(system, variable)
     terms.settle_edges(system, variable, FUZZYLITE)
     for term in variable.terms if tool == OCTAVE else ():
         terms.require_no_dip(term, variable.range, OCTAVE)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from fuzzylang.checking.context import refuse
 from fuzzylang.diagnostics import Source, Span, raise_errors, suggest
 from fuzzylang.formats import rule_text, scanning, terms, vocabulary
-from fuzzylang.formats.conclusions import note_every_rule_counts
+from fuzzylang.formats.conclusions import note_every_rule_counts, note_tied_maxima
 from fuzzylang.formats.geometry import FixedShape
 from fuzzylang.formats.scanning import halves, real, reals, words
 from fuzzylang.formats.system import System, Variable, disabled_variable, name_at
@@ -53,6 +53,7 @@ def read(source: Source) -> System:
             _rule_block(system, block)
     raise_errors(system.errors)
     for variable, block in zip(variables, declared, strict=True):
+        note_tied_maxima(system, variable)
         if variable.is_weighted:
             note_every_rule_counts(system, variable, block.settings.get("aggregation"))
     return system

@@ -6,7 +6,7 @@ from fuzzylang.diagnostics import warning
 from fuzzylang.formats import fuzzylite_text
 from fuzzylang.formats.exporting import Export, identifier, method_of
 from fuzzylang.formats.fuzzylite_text import plain
-from fuzzylang.formats.vocabulary import FLL_METHODS, FLL_ROLES, FLL_S_NORMS, their_name
+from fuzzylang.formats.vocabulary import FIRST_MAXIMUM, FLL_METHODS, FLL_ROLES, FLL_S_NORMS, their_name
 from fuzzylang.model.parts import Is, Output, Variable
 
 RESOLUTION = 1000
@@ -37,6 +37,8 @@ def _variable(export: Export, variable: Variable) -> Iterator[str]:
     if isinstance(variable, Output):
         fuzzylite_text.require_summed_rules(export, variable)
         fuzzylite_text.require_no_grid(export, variable)
+        if variable.defuzzifier == "mom":
+            export.note(FIRST_MAXIMUM, variable.span, "this model takes them all; check the rows where rules tie")
         manner = RESOLUTION if variable.is_fuzzy_set else "Tsukamoto" if variable.is_tsukamoto else "TakagiSugeno"
         yield f"aggregation: {their_name(variable.aggregation, FLL_S_NORMS) if variable.is_fuzzy_set else 'none'}"
         yield f"defuzzifier: {method_of(export, variable, FLL_METHODS)} {manner}"
