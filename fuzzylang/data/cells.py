@@ -57,17 +57,17 @@ def numeral(text: str) -> Numeral | None:
     signs = [match[name] for name in ("open", "sign", "late_sign", "last_sign") if match[name]] if match else []
     if not match or len(signs) > 1:
         return None
-    sign = "" if signs in ([], ["+"]) else "-"
-    values: list[float | None] = []
-    for decimal, spelling in _SPELLINGS.items():
-        digits = re.sub(rf"[^0-9{decimal}]", "", match["digits"]).replace(",", ".")
-        valid = spelling.fullmatch(match["digits"]) and not (
-            match["exponent"] and digits != match["digits"].replace(decimal, ".")
-        )
-        exponent = (match["exponent"] or "").replace("−", "-")
-        values.append(float(sign + digits + exponent) if valid else None)
+    sign, exponent = "" if signs in ([], ["+"]) else "-", (match["exponent"] or "").replace("−", "-")
+
+    def value(decimal: str) -> float | None:
+        bare = re.sub(rf"[^0-9{decimal}]", "", match["digits"])
+        if not _SPELLINGS[decimal].fullmatch(match["digits"]) or (exponent and bare != match["digits"]):
+            return None
+        return float(sign + bare.replace(",", ".") + exponent)
+
+    with_point, with_comma = value("."), value(",")
     unit = match["outside"] or match["before"] or match["after"] or ""
-    return None if values == [None, None] else Numeral(values[0], values[1], unit)
+    return None if with_point is None and with_comma is None else Numeral(with_point, with_comma, unit)
 
 
 def is_blank(cell: Any) -> bool:

@@ -8,8 +8,8 @@ from dataclasses import replace
 from itertools import islice
 
 from fuzzylang.data.cells import is_missing, is_numeric
-from fuzzylang.data.headers import Row, figure_columns
 from fuzzylang.data.layout import table_of
+from fuzzylang.data.rows import Row, figure_columns
 from fuzzylang.data.table import MOST_CELLS, MOST_LINES, Table, too_large
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, error, rows_phrase, warning
 from fuzzylang.diagnostics.settings import setting

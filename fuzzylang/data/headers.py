@@ -7,12 +7,11 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Any
 
-from fuzzylang.data.cells import is_blank, is_missing, is_numeric
+from fuzzylang.data.cells import is_missing, is_numeric
+from fuzzylang.data.rows import Row, figure_columns, filled, trimmed
 from fuzzylang.diagnostics import FuzzylangError, error
 from fuzzylang.diagnostics.settings import setting
 from fuzzylang.model.reading import Reading
-
-Row = tuple[int, Sequence[Any]]  # Its number, and its cells.
 
 _LOOK_AHEAD = 200
 _THOUSANDS = re.compile(r"\(?[$€£¥]? ?['’]?000s?\)?")
@@ -35,41 +34,35 @@ class Header:
 
 def find_header(name: str, grid: Sequence[Row], reading: Reading) -> Header:
     at = _given(name, grid, reading, "header_row") if reading.header_row is not None else _first_header(name, grid)
-    names = _texts(grid[at][1])
-    later = [cells for _, cells in grid[at + 2 : at + 22]]
-    if reading.first_row is not None:
-        start = _given(name, grid, reading, "first_row")
-        if start <= at:
-            remedy = f"check {setting('first_row')} and {setting('header_row')}"
-            raise FuzzylangError(error(f"the data cannot start above the header, row {grid[at][0]}", name, remedy))
-    else:
-        start = at + 1 + (bool(later) and _is_more_header(name, names, grid[at + 1], later))
+    (row, cells), start = grid[at], _data_start(name, grid, reading, at)
+    names = _texts(cells)
     if start > at + 1 and _gaps(names, lower := _texts(grid[at + 1][1])):
-        return Header(_joined(names, lower), [grid[at][0], grid[at + 1][0]], start)
-    if at and reading.header_row is None and grid[at - 1][0] + 1 == grid[at][0]:
-        # Titles that each cover several columns tell apart the names below them.
-        upper, counts = _texts(grid[at - 1][1]), Counter(names)
-        if filled(upper) > 1 and (counts[""] or len(counts) < len(names)):
-            joined = _joined(upper, names)[: len(names)]
-            names = tuple(own if own and counts[own] == 1 else both for own, both in zip(names, joined, strict=True))
-            return Header(names, [grid[at - 1][0], grid[at][0]], start)
-    return Header(names, [grid[at][0]], start)
+        return Header(_joined(names, lower), [row, grid[at + 1][0]], start)
+    is_under_a_row = at > 0 and grid[at - 1][0] == row - 1
+    if is_under_a_row and reading.header_row is None and (told_apart := _told_apart(names, _texts(grid[at - 1][1]))):
+        return Header(told_apart, [row - 1, row], start)
+    return Header(names, [row], start)
 
 
-def trimmed(cells: Sequence[Any]) -> Sequence[Any]:
-    end = len(cells)
-    while end and is_blank(cells[end - 1]):
-        end -= 1
-    return cells[:end]
+def _data_start(name: str, grid: Sequence[Row], reading: Reading, header: int) -> int:
+    if reading.first_row is None:
+        later = [cells for _, cells in grid[header + 2 : header + 22]]
+        has_second_row = later and _is_more_header(name, _texts(grid[header][1]), grid[header + 1], later)
+        return header + 2 if has_second_row else header + 1
+    start = _given(name, grid, reading, "first_row")
+    if start <= header:
+        remedy = f"check {setting('first_row')} and {setting('header_row')}"
+        raise FuzzylangError(error(f"the data cannot start above the header, row {grid[header][0]}", name, remedy))
+    return start
 
 
-def filled(cells: Sequence[Any]) -> int:
-    return sum(not is_blank(cell) for cell in cells)
-
-
-def figure_columns(width: int, sample: Sequence[Sequence[Any]]) -> list[int]:
-    figures = [sum(k < len(row) and is_numeric(row[k]) for row in sample) for k in range(width)]
-    return [k for k, how_many in enumerate(figures) if how_many > len(sample) / 3]
+def _told_apart(names: Sequence[str], titles: Sequence[str]) -> tuple[str, ...] | None:
+    """Names that are repeated or empty, with the titles above them, each of which covers several columns."""
+    counts = Counter(names)
+    if filled(titles) < 2 or (len(counts) == len(names) and "" not in counts):
+        return None
+    joined = _joined(titles, names)
+    return tuple(own if own and counts[own] == 1 else both for own, both in zip(names, joined, strict=False))
 
 
 def _texts(cells: Sequence[Any]) -> tuple[str, ...]:

@@ -6,7 +6,8 @@ from itertools import islice
 from typing import Any
 
 from fuzzylang.data.cells import is_blank, is_missing, is_numeric
-from fuzzylang.data.headers import Row, figure_columns, filled, find_header, trimmed
+from fuzzylang.data.headers import find_header
+from fuzzylang.data.rows import Row, figure_columns, filled, trimmed
 from fuzzylang.data.table import MOST_CELLS, MOST_COLUMNS, MOST_ROWS, LeftOut, Table, fold, too_large
 from fuzzylang.data.totals import without_totals
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, count, error, rows_phrase, warning
@@ -28,19 +29,22 @@ def table_of(
     if len(grid) - header.data_start > MOST_ROWS or len(names) > MOST_COLUMNS or len(names) * len(grid) > MOST_CELLS:
         raise too_large(name)
     body, asides = _data_rows(grid[header.data_start :], names, [head[row] for row in head if row >= header.rows[0]])
-    odd = _ragged(name, body, len(names), written, reading)
-    if reading.ragged == "mend" and odd:
-        body = [(row, _mended(name, row, cells, len(names)) if row in odd else cells) for row, cells in body]
-        notes = [*notes, warning(f"mended {rows_phrase(list(odd))}, with too many or too few fields", name)]
-    elif odd:
-        body = [row for row in body if row[0] not in odd]
+    ragged, skipped = _ragged(body, len(names), written, reading.separator), []
+    if ragged and reading.ragged == "mend":
+        body = [(row, _mended(name, row, cells, len(names)) if row in ragged else cells) for row, cells in body]
+        notes = [*notes, warning(f"mended {rows_phrase(list(ragged))}, with too many or too few fields", name)]
+    elif ragged and reading.ragged == "skip":
+        body, skipped = [row for row in body if row[0] not in ragged], list(ragged)
+    elif ragged:
+        may_have_names = len(ragged) == len(body) and _usual_width(body) == written + 1
+        raise _ragged_error(name, ragged, len(header.names), may_have_names)
     if not body:
         raise FuzzylangError(error(f"{name} has no rows below its header", name, "check that this is the right file"))
     columns = tuple(islice(zip(*(cells for _, cells in body), strict=False), len(names)))
     table = Table(name, names, columns, [row for row, _ in body], reading, tuple(notes), is_in_program_style=False)
     titles = LeftOut([row for row in head if row not in header.rows] + asides, "titles, units or notes")
     table = table.without(titles, f"the column names were read from {rows_phrase(header.rows)}")
-    table = table.without(LeftOut(list(odd) if reading.ragged == "skip" else [], "too many or too few fields"))
+    table = table.without(LeftOut(skipped, "too many or too few fields"))
     return without_totals(table, summing)
 
 
@@ -74,35 +78,38 @@ def _data_rows(rows: Sequence[Row], names: Sequence[str], head: Sequence[Sequenc
     return [row for row in rows if row[0] not in asides], sorted(asides)
 
 
-def _ragged(name: str, rows: list[Row], width: int, written: int, reading: Reading) -> dict[int, Sequence[Any]]:
-    """The rows with too many or too few fields, which have shifted, no one knows where. They need an option."""
-    usual = Counter(len(cells) for _, cells in rows).most_common(1)[0][0] if rows else width
+def _usual_width(rows: Sequence[Row]) -> int:
+    return Counter(len(cells) for _, cells in rows).most_common(1)[0][0] if rows else 0
+
+
+def _ragged(rows: Sequence[Row], width: int, written: int, separator: str | None) -> dict[int, Sequence[Any]]:
+    """The rows whose fields have shifted. The header has `written` fields, and `width` up to its last name."""
+    usual = _usual_width(rows)
 
     def has_shifted(cells: Sequence[Any]) -> bool:
         if len(cells) == written > width:  # Notes may stand under no name, but digits may be a number's decimals.
-            return reading.separator == "," and cells[width].isdigit() and cells[width - 1].lstrip("-").isdigit()
+            return separator == "," and cells[width].isdigit() and cells[width - 1].lstrip("-").isdigit()
+        if len(cells) < width or len(trimmed(cells)) > width:
+            return True
         # Empty extra fields are harmless, unless this row alone has a gap.
-        return (
-            len(cells) < width or len(trimmed(cells)) > width or (len(cells) > usual and filled(cells[:width]) < width)
-        )
+        return len(cells) > usual and filled(cells[:width]) < width
 
-    odd = {number: cells for number, cells in rows if len(cells) != width and has_shifted(cells)}
-    if not odd or reading.ragged in ("skip", "mend"):
-        return odd
-    number, cells = next(iter(odd.items()))
-    message = f"row {number} has {count(len(cells), 'field')}, but the header has {width - (reading.ragged == 'names')}"
-    if len(odd) > 1:
-        message += f" (likewise {rows_phrase(list(odd)[1:])})"
-    ways = [
-        f"{setting('ragged', 'skip')} to leave such rows out",
-        f"{setting('ragged', 'mend')} to drop their surplus empty fields and fill short rows with missing values",
-    ]
-    if len(odd) == len(rows) and usual == written + 1:
-        ways = [f"{setting('ragged', 'names')} if each row starts with a name that has no header"]
+    return {number: cells for number, cells in rows if len(cells) != width and has_shifted(cells)}
+
+
+def _ragged_error(name: str, ragged: dict[int, Sequence[Any]], width: int, may_have_names: bool) -> FuzzylangError:
+    first, *others = ragged
+    message = f"row {first} has {count(len(ragged[first]), 'field')}, but the header has {width}"
+    message += f" (likewise {rows_phrase(others)})" if others else ""
+    if may_have_names:
+        option = f"{setting('ragged', 'names')} if each row starts with a name that has no header"
+    else:
+        option = (
+            f"{setting('ragged', 'skip')} to leave such rows out, or {setting('ragged', 'mend')} "
+            "to drop their surplus empty fields and fill short rows with missing values"
+        )
     cause = "a separator may be missing or doubled, or a number may hold an unquoted comma"
-    raise FuzzylangError(
-        error(message, f"{name}, row {number}", f"{cause}. Correct the file, or add {', or '.join(ways)}")
-    )
+    return FuzzylangError(error(message, f"{name}, row {first}", f"{cause}. Correct the file, or add {option}"))
 
 
 def _mended(name: str, number: int, cells: Sequence[Any], width: int) -> Sequence[Any]:

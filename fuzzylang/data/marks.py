@@ -9,10 +9,11 @@ from fuzzylang.diagnostics import number
 from fuzzylang.diagnostics.settings import setting
 
 _SAMPLE = 2000  # Rows of the other columns that are looked at.
+_UNPROVED = "nothing in its column shows whether that is a decimal mark or marks thousands"
 
 
 def decimal_mark(table: Table, column: int, numerals: Mapping[str, Numeral]) -> str:
-    """ "point" or "comma", from the column's different texts. Raises an error where it matters and is not known."""
+    """Either "point" or "comma", from the column's texts. Raises an error where it matters and is not known."""
     if table.reading.decimal:
         return table.reading.decimal
     proofs = [made.mark for made in numerals.values() if made.mark]
@@ -28,8 +29,7 @@ def decimal_mark(table: Table, column: int, numerals: Mapping[str, Numeral]) -> 
     index, text = next((i, c) for i, c in enumerate(table.columns[column]) if isinstance(c, str) and c in open_ones)
     point, comma = (number(value or 0, 15) for value in (open_ones[text].with_point, open_ones[text].with_comma))
     remedy = f"add {setting('decimal', 'point')} for {point}, or {setting('decimal', 'comma')} for {comma}"
-    cause = doubt or "nothing in its column shows whether that is a decimal mark or marks thousands"
-    raise table.fault(column, [index], f"could be {point} or {comma}: {cause}", remedy)
+    raise table.fault(column, [index], f"could be {point} or {comma}: {doubt}", remedy)
 
 
 def _doubt_of_proof(mark: str, open_ones: Mapping[str, Numeral], others: Mapping[str, Numeral]) -> str | None:
@@ -48,7 +48,7 @@ def _doubt_of_point(table: Table, open_ones: Mapping[str, Numeral], wholes: Mapp
     if marks == {","} and units <= {"$", "£"}:
         return None
     if len(marks) > 1 or not table.is_in_program_style:
-        return ""
+        return _UNPROVED
     if _has_decimal_commas(table):
         return "other numbers here have decimal commas"
     # Whatever padded 1.2 to 1.200 would have padded 950 too, and 950 is far from 1.234.
@@ -57,7 +57,7 @@ def _doubt_of_point(table: Table, open_ones: Mapping[str, Numeral], wholes: Mapp
     as_decimals = max(min(abs(made.with_point or 0), abs(made.with_comma or 0)) for made in open_ones.values())
     is_grouped = largest is not None and (is_padded or largest > max(3 * as_decimals, 20))
     if marks == {","}:
-        return None if is_grouped and (largest or 0) < 1000 else ""
+        return None if is_grouped and (largest or 0) < 1000 else _UNPROVED
     if is_grouped:
         return "other numbers of its column have no decimals"
     return "money seldom has three decimals" if units - {"", "%"} else None

@@ -37,10 +37,14 @@ class Column:
 def numbers(table: Table, column: int, levels: Sequence[str] = ()) -> Column:
     if table.parts:
         return _of_parts(table, column, levels)
-    result = _words(table, column, levels) if levels else None
-    if result is None and (values := plain(table.columns[column], table.reading.decimal)) is not None:
+    if levels:
+        return _words(table, column, levels)
+    if (values := plain(table.columns[column], table.reading.decimal)) is not None:
         result = Column(values)
-    result = result or (_of_dates if holds_dates(table, column) else _spelled)(table, column)
+    elif holds_dates(table, column):
+        return _of_dates(table, column)
+    else:
+        result = _spelled(table, column)
     extreme = np.flatnonzero(np.abs(result.values) > LARGEST)
     if len(extreme):
         raise table.fault(column, extreme.tolist(), "is too large a number", "if it is missing, leave the cell empty")
@@ -58,15 +62,17 @@ def percent_note(table: Table, column: int, scale: str) -> Diagnostic:
     return warning(message, table.place(column), f"for the other scale, add {setting('percent', other)}")
 
 
+def _or_give_scale() -> str:
+    return f", or add {setting('percent', 'whole')} if a bare 12 is 12%, or fraction if a bare 0.12 is"
+
+
 def _of_parts(table: Table, column: int, levels: Sequence[str]) -> Column:
     """Each file is read in its own way, since one may have decimal commas and another points."""
     read = [(part.name, numbers(part, k, levels)) for part, k in table.in_parts(column)]
     by_kind = {own.kind: name for name, own in read if not np.isnan(own.values).all()}
     if len(by_kind) > 1:
         kinds = listing((f"{kind} in {name}" for kind, name in by_kind.items()), "and")
-        remedy = "write them one way"
-        if "dates" not in by_kind:
-            remedy += f", or add {setting('percent', 'whole')} if a bare 12 is 12%, or fraction if a bare 0.12 is"
+        remedy = "write them one way" + ("" if "dates" in by_kind else _or_give_scale())
         raise FuzzylangError(error(f"{table.headers[column]} holds {kinds}", table.place(column), remedy))
     notes = next((own.notes for _, own in read if own.notes), ())
     percent = next((own.percent for _, own in read if own.percent), None)
@@ -149,9 +155,7 @@ def _unit(table: Table, column: int, numerals: Mapping[str, Numeral], values: Ar
     has_bare = any(not unit and abs(value) > 0 for unit, value in zip(own, values.tolist(), strict=True))
     if len(units) == 1 and not (units == {"%"} and has_bare and not table.reading.percent):
         return units.pop()
-    remedy = "use one unit throughout"
-    if units == {"%"}:
-        remedy += f", or add {setting('percent', 'whole')} if a bare 12 is 12%, or fraction if a bare 0.12 is"
+    remedy = "use one unit throughout" + (_or_give_scale() if units == {"%"} else "")
     indices = [i for i, unit in enumerate(own) if unit == max(units)]
     raise table.fault(column, indices, "has a unit that other cells of its column lack", remedy)
 

@@ -1,13 +1,15 @@
 """The values of a model's variables in a table, on rows that every compared model can use."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
 from fuzzylang.arrays import Array, Values
 from fuzzylang.data.dates import DAY_NUMBERS, are_day_numbers
-from fuzzylang.data.numbers import labels, numbers, percent_note
+from fuzzylang.data.numbers import Column, labels, numbers, percent_note
 from fuzzylang.data.table import Table, row_place
 from fuzzylang.diagnostics import (
     Diagnostic,
@@ -74,72 +76,112 @@ class Selection:
     notes: tuple[Diagnostic, ...]
 
 
+class _Origin(NamedTuple):
+    """A column, and how it is read."""
+
+    table: Table
+    column: int
+    levels: tuple[str, ...] | None  # None for the labels of groups.
+
+    @property
+    def header(self) -> str:
+        return self.table.headers[self.column]
+
+    def read(self) -> Column:
+        return labels(self.table, self.column) if self.levels is None else numbers(self.table, self.column, self.levels)
+
+
+class _Located(NamedTuple):
+    """A variable, with the column behind each name in its FROM."""
+
+    variable: Variable
+    origins: dict[str, _Origin]
+
+
 def select(requests: Sequence[tuple[Table, Sequence[Variable]]]) -> Selection:
     """Read each set of variables, leaving out for all the rows where any lacks a value that it needs.
 
     An optional variable is NaN where its cell is empty. The tables are equally long.
     """
     errors: list[Diagnostic] = []
+    located, columns = _read(requests, errors)
     notes = [note for table, _ in requests for note in table.notes]
-    read: dict[tuple[Table, int, tuple[str, ...] | None], Array] = {}
-    located, needed, percentages, chosen = [], set(), set(), {}
-    for table, variables in requests:
-        keys = {}
-        for variable in variables:
-            for name in references(variable.column):
-                with collecting(errors):
-                    words = None if variable.is_grouping else variable.levels
-                    key = keys[variable.name, name] = table, table.find(name, variable.span), words
-                    needed.update([] if variable.optional else [key])
-                    if key not in read:
-                        read[key] = np.empty(0)  # So that a faulty column is read, and reported, once.
-                        column = labels(table, key[1]) if words is None else numbers(table, key[1], words)
-                        read[key], chosen[key] = column.values, column.percent
-                        if column.kind == "percentages":
-                            percentages.add(key)
-                        else:
-                            notes += column.notes
-        located.append(keys)
-    kept = np.ones(len(requests[0][0].rows), bool)
-    dropped = []
-    for (table, column_number, levels), values in read.items():
-        if (table, column_number, levels) in needed and np.isnan(values).any():
-            kept &= ~np.isnan(values)
-            rows = tuple(np.asarray(table.rows)[np.isnan(values)].tolist())
-            dropped.append(Dropped(rows, f"no value for {table.headers[column_number]}"))
-    for (table, variables), keys in zip(requests, located, strict=True):
-        outcomes = [[keys.get((v.name, n)) for n in references(v.column)] for v in variables if isinstance(v, Output)]
-        if len(outcomes) > 1 and not errors:
-            has_none = np.all([np.isnan([read[key] for key in own if key]).any(axis=0) for own in outcomes], axis=0)
-            kept &= ~has_none
-            dropped += (
-                [Dropped(tuple(np.asarray(table.rows)[has_none].tolist()), "no outcome")] if has_none.any() else []
-            )
-    observations = []
-    for (table, variables), keys in zip(requests, located, strict=True):
-        values_of, headers, empty, scales = {}, {}, {}, dict[str, str]()
-        for variable in variables:
-            own = {name: keys.get((variable.name, name)) for name in references(variable.column)}
-            columns = {name: read[key][kept] for name, key in own.items() if key and len(read[key])}
-            if len(columns) == len(own):
-                empty[variable.name] = np.isnan(list(columns.values())).any(axis=0)
-                if given := next(filter(None, (chosen[key] for key in own.values() if key)), None):
-                    scales[variable.name] = given
-                if shares := {name: key for name, key in own.items() if key and key in percentages}:
-                    fractions = columns | {name: columns[name] / 100 for name in shares}
-                    scale = scales[variable.name] = variable.percent or _scale(variable, columns, fractions)
-                    columns = fractions if scale == "fraction" else columns
-                    notes += [percent_note(table, key[1], scale) for key in shares.values()]
-                values = _without_rounding(variable, evaluate(variable.column, columns))
-                values_of[variable.name] = np.where(empty[variable.name], np.nan, values)
-                headers[variable.name] = listing((table.headers[key[1]] for key in own.values() if key), "and")
-        observations.append(Observations(table.name, np.asarray(table.rows)[kept], values_of, headers, scales))
-        for variable in (variable for variable in variables if variable.name in values_of):
-            errors += _faults(
-                variable, observations[-1].subset(~empty[variable.name]) if variable.optional else observations[-1]
-            )
+    notes += [note for column in columns.values() if column.kind != "percentages" for note in column.notes]
+    kept, dropped = np.ones(len(requests[0][0].rows), bool), []
+    for table, lacking, reason in _gaps(located, columns):
+        if lacking.any():
+            kept &= ~lacking
+            dropped.append(Dropped(tuple(np.asarray(table.rows)[lacking].tolist()), reason))
+    observations = [
+        _observed(table, variables, columns, kept, notes, errors)
+        for (table, _), variables in zip(requests, located, strict=True)
+    ]
     raise_errors(errors)
     return Selection(tuple(observations), kept, tuple(dict.fromkeys(dropped)), tuple(dict.fromkeys(notes)))
+
+
+def _read(
+    requests: Sequence[tuple[Table, Sequence[Variable]]], errors: list[Diagnostic]
+) -> tuple[list[list[_Located]], dict[_Origin, Column]]:
+    """For each request, the variables that could be read. Each column is read, and its faults reported, once."""
+    located, columns, tried = list[list[_Located]](), dict[_Origin, Column](), set[_Origin]()
+    for table, variables in requests:
+        located.append([])
+        for variable in variables:
+            levels, origins = None if variable.is_grouping else variable.levels, {}
+            for name in references(variable.column):
+                with collecting(errors):
+                    origins[name] = origin = _Origin(table, table.find(name, variable.span), levels)
+                    if origin not in tried:
+                        tried.add(origin)
+                        columns[origin] = origin.read()
+            if all(origins.get(name) in columns for name in references(variable.column)):
+                located[-1].append(_Located(variable, origins))
+    return located, columns
+
+
+def _gaps(
+    located: Sequence[Sequence[_Located]], columns: Mapping[_Origin, Column]
+) -> Iterator[tuple[Table, Values, str]]:
+    """Each set of a table's rows that cannot be used, with the reason."""
+    needed = {origin for own in chain(*located) if not own.variable.optional for origin in own.origins.values()}
+    for origin in (origin for origin in columns if origin in needed):
+        yield origin.table, np.isnan(columns[origin].values), f"no value for {origin.header}"
+    for variables in located:
+        outcomes = [list(own.origins.values()) for own in variables if isinstance(own.variable, Output)]
+        if len(outcomes) > 1:
+            lacking = [np.isnan([columns[origin].values for origin in origins]).any(axis=0) for origins in outcomes]
+            yield outcomes[0][0].table, np.all(lacking, axis=0), "no outcome"
+
+
+def _observed(
+    table: Table,
+    variables: Sequence[_Located],
+    columns: Mapping[_Origin, Column],
+    kept: Values,
+    notes: list[Diagnostic],
+    errors: list[Diagnostic],
+) -> Observations:
+    values, headers, scales, known = {}, {}, {}, {}
+    for variable, origins in variables:
+        own = {name: columns[origin] for name, origin in origins.items()}
+        cells = {name: column.values[kept] for name, column in own.items()}
+        scale = next((column.percent for column in own.values() if column.percent), None)
+        if unscaled := [name for name, column in own.items() if column.kind == "percentages"]:
+            fractions = cells | {name: cells[name] / 100 for name in unscaled}
+            scale = variable.percent or _scale(variable, cells, fractions)
+            cells = fractions if scale == "fraction" else cells
+            notes += [percent_note(table, origins[name].column, scale) for name in unscaled]
+        if scale:
+            scales[variable.name] = scale
+        known[variable.name] = ~np.isnan(list(cells.values())).any(axis=0)
+        worked_out = _without_rounding(variable, evaluate(variable.column, cells))
+        values[variable.name] = np.where(known[variable.name], worked_out, np.nan)
+        headers[variable.name] = listing((origin.header for origin in origins.values()), "and")
+    observed = Observations(table.name, np.asarray(table.rows)[kept], values, headers, scales)
+    for variable, _ in variables:
+        errors += _faults(variable, observed.subset(known[variable.name]) if variable.optional else observed)
+    return observed
 
 
 def _scale(variable: Variable, whole: Mapping[str, Array], fractions: Mapping[str, Array]) -> str:

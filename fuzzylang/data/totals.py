@@ -11,7 +11,7 @@ import numpy as np
 
 from fuzzylang.arrays import Values
 from fuzzylang.data.cells import is_blank, is_numeric
-from fuzzylang.data.headers import figure_columns
+from fuzzylang.data.rows import figure_columns
 from fuzzylang.data.running_sums import Agreement, RunningSums
 from fuzzylang.data.table import LeftOut, Table
 from fuzzylang.diagnostics import FuzzylangError, error, rows_phrase
@@ -79,29 +79,14 @@ def _verdicts(table: Table, summing: set[int]) -> dict[int, Verdict]:
     subtotals = set(sums.subtotals())
     order = sorted({0, *range(max(foot - 1, 0), size), *labels, *summing, *subtotals})
     for i in order:
-        label, is_at_end = labels.get(i), i == 0 or i >= foot
+        verdict: Verdict = "total"
         if i not in summing:
-            # Totals may stand above their rows, if the first row is one.
-            following = (j for j in order if j > i and j in labels)
-            ends = [next(following, size), size][: 1 + (i == 0)] if i == 0 or 0 in verdicts else []
-            found = sums.agreement(i, ends)
-            if not found.figures:
-                continue
-            if not label or not label.kind:
-                verdicts[i] = _of_unnamed_sum(found, label is not None, is_at_end)
-                if verdicts[i] == "data" and is_at_end and _could_be_unnamed_mean(found, label is not None):
-                    verdicts[i] = "doubtful"
-            elif label.kind == "sum":
-                verdicts[i] = _of_total(found, label.text, is_at_end, follows_total=bool(verdicts))
-            elif label.kind == "mean":
-                verdicts[i] = _of_statistic(found, max(found.is_mean, key=np.sum), i > foot)
-            elif i > foot:
-                verdicts[i] = _of_statistic(found, sums.columns_that_show(_STATISTICS[label.kind], i), i > foot)
-        if i in subtotals and verdicts.get(i, "data") == "data":
-            verdicts[i] = "doubtful"
-        if verdicts.get(i, "data") == "data":
-            verdicts.pop(i, None)
-        else:
+            ends = []
+            if i == 0 or 0 in verdicts:  # Totals may stand above their rows, if the first row is one.
+                ends = [next((j for j in order if j > i and j in labels), size), *([size] if i == 0 else [])]
+            verdict = _of_row(sums, i, ends, labels.get(i), foot, follows_total=bool(verdicts))
+        if verdict != "data" or i in subtotals:
+            verdicts[i] = "total" if verdict == "total" else "doubtful"
             sums.remove(i)
     worded = {i: label for i, label in labels.items() if label.text and i not in summing}
     verdicts = _less_chance(verdicts, worded, foot)
@@ -134,6 +119,25 @@ def _labels(table: Table, numeric: Sequence[int]) -> dict[int, _Label]:
         if 0 < blanks <= min(len(cells) / 2, _MOST_UNLABELLED):
             found = {i: _Label() for i, cell in enumerate(cells) if is_blank(cell)} | found
     return found
+
+
+def _of_row(
+    sums: RunningSums, row: int, ends: Sequence[int], label: _Label | None, foot: int, follows_total: bool
+) -> Verdict:
+    found, is_at_end, is_at_foot = sums.agreement(row, ends), row == 0 or row >= foot, row > foot
+    if not found.figures:
+        return "data"
+    if not label or not label.kind:
+        verdict = _of_unnamed_sum(found, label is not None, is_at_end)
+        is_suspect = verdict == "data" and is_at_end and _could_be_unnamed_mean(found, label is not None)
+        return "doubtful" if is_suspect else verdict
+    if label.kind == "sum":
+        return _of_total(found, label.text, is_at_end, follows_total)
+    if label.kind == "mean":
+        return _of_statistic(found, max(found.is_mean, key=np.sum), is_at_foot)
+    if is_at_foot:
+        return _of_statistic(found, sums.columns_that_show(_STATISTICS[label.kind], row), is_at_foot)
+    return "data"
 
 
 def _of_total(found: Agreement, label: str, is_at_end: bool, follows_total: bool) -> Verdict:

@@ -68,8 +68,8 @@ def decode(content: bytes, name: str, encoding: str | None = None, otherwise: st
 def _detected(content: bytes) -> str:
     from charset_normalizer import from_bytes  # --help does without it.
 
-    # Its own ranking is for prose, and misjudges rows of figures. Those and our keywords are ASCII, so of the
-    # readings that it finds possible, the right one is the nearest to that.
+    # Its best() ranks as for prose, and takes the UTF-8 of a table with one € in it for Windows-1252. Figures and our
+    # keywords are ASCII, so of the readings that it finds possible, the right one is the nearest to that.
     encodings = _NARROW + _WIDE if b"\0" in content else _NARROW
     found = from_bytes(content, cp_isolation=encodings, threshold=math.inf, preemptive_behaviour=False)
     return max(map(str, found), key=_plainness, default="\0")
