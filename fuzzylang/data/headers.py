@@ -14,7 +14,8 @@ from fuzzylang.diagnostics.settings import setting
 from fuzzylang.model.reading import Reading
 
 _LOOK_AHEAD = 200
-_THOUSANDS = re.compile(r"\(?[$€£¥]? ?['’]?000s?\)?")
+_THOUSANDS = re.compile(r"\(?[$€£¥]? ?['’]?000(?:[ .,]000)?s?\)?")
+_ONE_THOUSAND = re.compile(r"[$€£¥]? ?1[ .,]?000 ?[$€£¥]?")
 _COLUMN_NUMBER = re.compile(r"\(\d\d?\)")  # The (1), (2), (3) of a printed table.
 _READING = re.compile(r"[<>≤≥#=].*|n[./]?d\.?|b[./]?d\.?l?\.?|lo[dq]|trace", re.IGNORECASE)  # Of what had no figure.
 _UNIT = re.compile(
@@ -140,7 +141,7 @@ def _is_more_header(name: str, names: Sequence[str], row: Row, later: Sequence[S
         return True
     is_under_titles = any(k < len(names) and not names[k] for k in gaps) and (not labels or len(gaps) > 1)
     could_be_names = is_years or all(map(_COLUMN_NUMBER.fullmatch, above.values()))
-    could_be_units = bool(words) or all(re.fullmatch("1[ .,]?000", text) for text in above.values())
+    could_be_units = bool(words) or all(map(_ONE_THOUSAND.fullmatch, above.values()))
     if is_under_titles or (could_be_names and (is_wide or is_unlabelled)) or (could_be_units and is_unlabelled):
         remedy = f"add {setting('first_row', row[0])} if it is data, or give the number of the row where the data start"
         message = f"row {row[0]} could be data, or a second row of the header, with column names or units"
