@@ -187,3 +187,16 @@ def test_ctrl_c_during_an_import(module):
         main()"""
     done = subprocess.run([sys.executable, "-c", script, "check", MODELS / "h1.fbl"], capture_output=True, text=True)
     assert (done.returncode, done.stdout, done.stderr) == (130, "", "Stopped.\n")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs signals")
+def test_ctrl_c_says_nothing_of_the_workers_locks():
+    script = """if True:
+        import signal, loky.backend
+        from fuzzylang.cli.interrupts import stopping_cleanly
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        with stopping_cleanly():
+            lock = loky.backend.get_context().Lock()
+            signal.raise_signal(signal.SIGINT)"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (130, "Stopped.\n")

@@ -31,6 +31,8 @@ def stopping_cleanly() -> Iterator[None]:
     if is_main and signal.getsignal(signal.SIGINT) is signal.default_int_handler:  # A background job ignores it.
         signal.signal(signal.SIGINT, interrupt)
         sys.unraisablehook = unraisable
+        # We leave at once, so the process that tracks the workers' locks frees them. It need not say so.
+        sys.warnoptions.append("ignore:resource_tracker:UserWarning")
     try:
         yield
     except BaseException as ending:  # On its way up, the interrupt may have become any other error.
