@@ -41,7 +41,9 @@ def chromium():
 def viewer(*arguments):
     """The running command, and the address that it printed."""
     command = [sys.executable, "-m", "fuzzylang", "view", "--no-browser", *map(str, arguments)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, encoding="utf-8") as process:
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
+    # A background job ignores Ctrl-C, and its children would inherit that.
+    with subprocess.Popen(command, **pipes, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as process:
         try:
             yield process, process.stdout.readline().strip()
         finally:
