@@ -1,6 +1,6 @@
 """Found rules beside other learners, on unseen rows. python benchmarks/accuracy.py [SET ...] [--seconds N]
 
-The data ship with scikit-learn or are simulated. A quarter of the rows are held out, or half of the series.
+The data ship with scikit-learn or are simulated. A quarter of the real rows are held out, and half of the series.
 """
 
 import argparse
@@ -19,6 +19,8 @@ from ex_fuzzy import BaseFuzzyRulesClassifier, BaseFuzzyRulesRegressor
 from sklearn import datasets, ensemble, tree
 
 import fuzzylang
+
+UNSEEN = 4000  # Of simulated rows. On 200, chance alone moves a coverage by up to four points.
 
 
 def mackey_glass():
@@ -40,16 +42,16 @@ def mackey_glass():
 
 NUMBERS = {
     "diabetes": lambda: datasets.load_diabetes(return_X_y=True, scaled=False),
-    "friedman2": lambda: datasets.make_friedman2(800, noise=60, random_state=0),
-    "friedman3": lambda: datasets.make_friedman3(800, noise=0.08, random_state=0),
-    "large": lambda: datasets.make_friedman1(13_334, 30, noise=1, random_state=0),
+    "friedman2": lambda: datasets.make_friedman2(600 + UNSEEN, noise=60, random_state=0),
+    "friedman3": lambda: datasets.make_friedman3(600 + UNSEEN, noise=0.08, random_state=0),
+    "large": lambda: datasets.make_friedman1(10_000 + UNSEEN, 30, noise=1, random_state=0),
     "mackey_glass": mackey_glass,
 }
 CLASSES = {
     "wine": lambda: datasets.load_wine(return_X_y=True),
     "breast_cancer": lambda: datasets.load_breast_cancer(return_X_y=True),
     "clusters": lambda: datasets.make_classification(
-        800, 8, n_informative=4, n_classes=4, n_clusters_per_class=1, flip_y=0.1, random_state=1
+        600 + UNSEEN, 8, n_informative=4, n_classes=4, n_clusters_per_class=1, flip_y=0.1, random_state=1
     ),
 }
 
@@ -59,7 +61,8 @@ def split(name):
     x = pd.DataFrame(x.round(6)).add_prefix("x")
     if name == "mackey_glass":
         return x[:500], y[:500], x[500:], y[500:]
-    train, test = np.split(np.random.default_rng(0).permutation(len(y)), [len(y) * 3 // 4])
+    seen = len(y) - UNSEEN if len(y) > UNSEEN else len(y) * 3 // 4
+    train, test = np.split(np.random.default_rng(0).permutation(len(y)), [seen])
     return x.iloc[train], y[train], x.iloc[test], y[test]
 
 
