@@ -123,7 +123,7 @@ def test_sweeps_end_where_no_slope_is_worth_adding_or_dropping(bench):
     assert max(others) < bench.scorer.near(chosen, anchor)
 
 
-def test_the_prior_is_proper_and_sampling_agrees_with_summing(tmp_path, monkeypatch):
+def test_the_prior_is_proper_and_sampling_agrees_with_summing(tmp_path):
     rng = np.random.default_rng(4)
     a, b = rng.integers(0, 3, (2, 40))
     rows = {"a": a, "b": b, "y": 0.5 * a + 0.45 * b + rng.normal(0, 1, 40)}
@@ -140,8 +140,7 @@ def test_the_prior_is_proper_and_sampling_agrees_with_summing(tmp_path, monkeypa
     exact = [
         sum(w for c, w in zip(every, weights, strict=True) if j in space.read_by(c)) / sum(weights) for j in (0, 1)
     ]
-    monkeypatch.setattr(chains, "_SAMPLES", 600)
-    sampled = chains.tally(made.context, [every[weights.argmax()]], 0, Control(), None)["inputs"]
+    sampled = chains.tally(made.context, [every[weights.argmax()]], 0, 600, Control(), None)["inputs"]
     assert sampled == pytest.approx(exact, abs=0.07) and 0.1 < min(exact) < 0.9
 
 
@@ -223,6 +222,15 @@ def test_noise_has_no_lines():
     rows = ROWS | {"y": np.random.default_rng(2).normal(50, 5, 150)}
     found = fuzzylang.search(fuzzylang.parse(VARIABLES), rows, candidates=8, best=1, jobs=1).to_dict()
     assert found["beats_constant"] is False and max(found["inputs"].values()) < 0.2
+
+
+def test_close_finalists_share_the_sampling_that_the_clock_allows_for(monkeypatch):
+    sizes, tally = [], chains.tally
+    monkeypatch.setattr(chains, "tally", lambda *given: sizes.append(given[3]) or tally(*given))
+    rows = {"a": A, "b": (A + B / 100).round(2), "y": np.abs(A - 5) + np.random.default_rng(1).normal(0, 1, 150)}
+    found = fuzzylang.search(fuzzylang.parse("INPUT a\nINPUT b\nOUTPUT y"), rows, candidates=8, best=4, jobs=1)
+    assert len(sizes) > 2 and 100 < sum(sizes) <= 202
+    assert all(0 < probability < 1 for probability in found.to_dict()["inputs"].values())
 
 
 def test_estimators_with_no_model_find_their_own_rules():

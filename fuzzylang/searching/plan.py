@@ -38,7 +38,7 @@ from fuzzylang.searching.words.stage import WordStage
 from fuzzylang.searching.writing import require_replaceable, require_usable
 
 WORDS, VALUES, EXPERT = "words", "values", "expert"
-_BEFORE_THE_TRIAL = 0.35  # Of a stage's time. Then one evidence is computed in full, to learn what the finalists need.
+_BEFORE_THE_TRIAL = 0.35  # Of a stage's time. Then the leader is weighed in full, to learn what the finalists need.
 _MOST_FOR_FINALISTS = 0.45
 _GRACE = 0.08  # Of a stage's time, by which its finalists may run over.
 

@@ -98,7 +98,7 @@ class Stage(Protocol):
         """Go over what the journal holds, and on until the deadline or until `most` candidates."""
 
     def weigh_leader(self) -> None:
-        """Compute one evidence in full, which shows how long that takes."""
+        """Do for the leader what each finalist needs, which shows how long that takes."""
 
     def shortlist(self, best: int, deadline: float) -> Shortlist: ...
 

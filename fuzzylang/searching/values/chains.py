@@ -24,7 +24,7 @@ _STEPS, _BIRTHS, _POLISH = 60, 60, 40  # The size of a block: of a walk, or of t
 _HOTTEST = 2.0  # In nats.
 REPORTED = 4
 _NEW_INPUTS = 4  # Offered to the lines in one block, beside those in use.
-_SAMPLES, _STEPS_A_SAMPLE = 100, 25
+_STEPS_A_SAMPLE = 25
 _SAME_RULE = 0.6  # The overlap of two rules' strengths, by Jaccard's index.
 
 
@@ -118,7 +118,7 @@ def climb(
 
 
 def tally(
-    context: ValueContext, finalists: Sequence[Candidate], k: int, control: Control, _: Executor
+    context: ValueContext, finalists: Sequence[Candidate], k: int, samples: int, control: Control, _: Executor
 ) -> dict[str, object] | None:
     """Sample the posterior from the k-th finalist. Returns how often it has each input, and each finalist's rules.
 
@@ -130,7 +130,7 @@ def tally(
     sought = np.vstack([_covered(scorer, finalist) for finalist in finalists])
     labels = np.array([rule.label for finalist in finalists for rule in finalist.rules])
     inputs, rules = np.zeros(len(space.inputs)), np.zeros(len(sought))
-    for _sample in range(_SAMPLES):
+    for _sample in range(samples):
         if control.stopped:
             return None
         proposed, gain = chain.walked(current.candidate, current, moves.REVERSIBLE, _STEPS_A_SAMPLE, 1.0)
@@ -144,8 +144,7 @@ def tally(
                 shared >= _SAME_RULE * (sought.sum(axis=1) + strengths.sum() - shared)
             )
         rules += is_there
-    # So few samples cannot show that anything is certain.
-    return {key: ((seen + 0.5) / (_SAMPLES + 1)).tolist() for key, seen in (("inputs", inputs), ("rules", rules))}
+    return {"inputs": (inputs / samples).tolist(), "rules": (rules / samples).tolist()}
 
 
 def _covered(scorer: Scorer, candidate: Candidate) -> Array:

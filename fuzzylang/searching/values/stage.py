@@ -1,7 +1,7 @@
 """The search over lines as a stage: a population of chains in rounds, and then its finalists' evidences."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import count, islice
@@ -31,7 +31,8 @@ from fuzzylang.syntax.entries import Entry
 _COPYING = 0.3  # The chance that a chain goes on from the best of three, and not from its own best.
 _STALLED_ROUNDS = 3
 _PRECISION = 0.05
-_TALLIED = 0.02  # A finalist less probable than this hardly moves the probabilities of rules and inputs.
+_SAMPLES = 100  # From a finalist with half of the probability or more, and in proportion from the others.
+_TRIAL_SAMPLES = 15  # About one finalist's part.
 
 
 class ValueStage:
@@ -98,7 +99,8 @@ class ValueStage:
             self._run.report(Leader(self.candidates, evidence, score, len(best.rules), names))
 
     def weigh_leader(self) -> None:
-        self._fit(self._leaders()[:1])
+        self._fit(leader := self._leaders()[:1])
+        self._sampled(leader, {0: _TRIAL_SAMPLES})
 
     def _writer(self, candidate: Candidate) -> Writer:
         return Writer(self._scorer, candidate, self.cases[0].model.outputs[0])
@@ -132,15 +134,21 @@ class ValueStage:
 
     def _tallied(self, finalists: Sequence[Candidate], shares: Array) -> tuple[list[float], list[float]]:
         """The probability of each input, and of each rule of each finalist."""
-        places = np.flatnonzero(shares >= min(_TALLIED, shares.max())).tolist()
-        work = [
-            (("tally", self._about, finalists, k), partial(chains.tally, self._context, finalists, k)) for k in places
-        ]
-        results = self._run.results(work)
-        inputs, rules = (
-            np.average([r[key] for r in results], 0, shares[places]).tolist() for key in ("inputs", "rules")
-        )
+        sizes = np.rint(_SAMPLES * np.minimum(2 * shares / shares.sum(), 1))
+        places = np.flatnonzero(sizes).tolist()
+        results = self._sampled(finalists, {k: int(sizes[k]) for k in places})
+        seen = (np.average([r[key] for r in results], 0, shares[places]) for key in ("inputs", "rules"))
+        # So few samples cannot show that anything is certain.
+        inputs, rules = (((_SAMPLES * each + 0.5) / (_SAMPLES + 1)).tolist() for each in seen)
         return inputs, rules
+
+    def _sampled(self, finalists: Sequence[Candidate], sizes: Mapping[int, int]) -> list[dict[str, list[float]]]:
+        """The tallies of so many samples from the finalist in each place."""
+        work = [
+            (("tally", self._about, finalists, k, size), partial(chains.tally, self._context, finalists, k, size))
+            for k, size in sizes.items()
+        ]
+        return self._run.results(work)
 
     def _described(self, finalist: Finalist, writer: Writer, probabilities: Sequence[float]) -> Finalist:
         entries, fit = self._fits[writer.candidate]
