@@ -56,4 +56,4 @@ def editor():
                 request(k)
                 times.append(time.perf_counter() - start)
             row(name, f"{statistics.median(times) * 1e3:.0f}", f"{statistics.median(times) / fresh:.2f}")
-    client.close()
+    client.exit()

@@ -1,5 +1,6 @@
 """The Language Server Protocol, over standard input and output."""
 
+import gc
 import os
 from bisect import bisect_right
 from functools import lru_cache
@@ -37,6 +38,7 @@ _shutdown_requested = Event()
 
 def serve() -> int:
     """Run until the editor leaves. The exit code is 0 only if it asked for a shutdown first, as the protocol says."""
+    gc.freeze()  # Else every few keys the collector goes through all that pygls has imported.
     server.start_io()  # This swallows the SystemExit that carries pygls's own exit code.
     return 0 if _shutdown_requested.is_set() else 1
 
