@@ -28,6 +28,7 @@ _LABEL = re.compile(
             | (?P<deviation> sd | std | stdev | deviation) | (?P<count> count) )\b""",
     re.VERBOSE | re.IGNORECASE,
 )
+_IN_FIGURES = "0123456789.,+- "
 _NEVER_A_NAME = re.compile(r"(?:grand|sub)[ -]?total|total\s*:", re.IGNORECASE)
 _STATISTICS = {
     "median": np.nanmedian,
@@ -110,7 +111,7 @@ def _labels(table: Table, numeric: Sequence[int]) -> dict[int, _Label]:
     for k, cells in enumerate(table.columns):
         if k > 0 and k in numeric and len(cells) > _MOST_LABELLED:
             continue
-        texts = (cell for cell in set(cells) if isinstance(cell, str) and len(cell) < 60 and not cell.isdigit())
+        texts = (cell for cell in set(cells) if isinstance(cell, str) and len(cell) < 60 and cell.strip(_IN_FIGURES))
         kinds = {text: match.lastgroup or "" for text in texts if (match := _LABEL.search(text))}
         labelled = [i for i, cell in enumerate(cells) if cell in kinds] if kinds else []
         if len(labelled) <= _MOST_LABELLED:
