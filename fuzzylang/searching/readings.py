@@ -1,7 +1,7 @@
 """Rules in the data's own units: where each holds, how many of the rows it covers, and how those rows came out."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -24,6 +24,12 @@ class RuleReading:
 
     def __str__(self) -> str:
         return f"{self.where}: {_percent(self.share)} of the rows{f', where {self.outcome}' if self.outcome else ''}"
+
+
+@dataclass(frozen=True)
+class _Edge:
+    text: str
+    is_included: bool
 
 
 def _percent(share: float) -> str:
@@ -106,25 +112,29 @@ def _stretches(
     if not mu.any():
         return f"{variable.name} is {'missing' if variable.optional else 'beyond the data'}"
     inside, is_crisp = mu >= mu.max() / 2, bool(np.isin(mu, (0, 1)).all())
-    edges = []
+    edges: list[_Edge] = []
     for k in np.flatnonzero(inside[1:] != inside[:-1]):
         fine = np.linspace(x[k], x[k + 1], _POINTS)
         at = int(np.argmax((degrees(fine) >= mu.max() / 2) != inside[k]))
         blur = 2 * (fine[1] - fine[0]) if is_crisp else np.ptp(np.quantile(known, [0.1, 0.9])) / 100
-        edges.append(f"{'' if is_crisp else 'about '}{_shortest(fine[at], blur)}")
-    ends: Sequence[str] = [*([""] if inside[0] else []), *edges, *([""] if inside[-1] else [])]
+        edge = _shortest(fine[at], blur)
+        is_included = is_crisp and bool(degrees(np.array([edge])).all())
+        edges.append(_Edge(f"{'' if is_crisp else 'about '}{number(edge)}", is_included))
+    ends = [*([None] if inside[0] else []), *edges, *([None] if inside[-1] else [])]
     return f"{variable.name} is {' or '.join(_stretch(*pair) for pair in zip(ends[::2], ends[1::2], strict=True))}"
 
 
-def _stretch(low: str, high: str) -> str:
+def _stretch(low: _Edge | None, high: _Edge | None) -> str:
     if low and high:
-        return f"from {low} to {high.removeprefix('about ')}" if low != high else low
-    return f"above {low}" if low else f"below {high}" if high else "anything"
+        return f"from {low.text} to {high.text.removeprefix('about ')}" if low.text != high.text else low.text
+    if low:
+        return f"{'at least' if low.is_included else 'above'} {low.text}"
+    if high:
+        return f"{'at most' if high.is_included else 'below'} {high.text}"
+    return "anything"
 
 
-def _shortest(value: float, blur: float) -> str:
+def _shortest(value: float, blur: float) -> float:
     """The roundest number within `blur` of the value."""
     first = -math.floor(math.log10(blur)) - 2
-    return number(
-        next(r for place in range(first, first + 4) if abs((r := round(float(value), place)) - value) <= blur)
-    )
+    return next(r for place in range(first, first + 4) if abs((r := round(float(value), place)) - value) <= blur)
