@@ -168,13 +168,15 @@ def test_rules_are_read_in_the_units_of_the_data():
         IF x IS lo AND crew IS NOT poor THEN y IS 1
         IF x IS NOT mid OR crew IS good THEN y IS 2 WITH 0.5
         IF x > 72.5 THEN y IS 3
+        IF x <= 10 OR x >= 90 THEN y IS 4
     """)
     x = np.arange(101.0)
     seen = Observations("", np.arange(101), {"x": x, "crew": np.ones(101), "y": 2 * x})
-    first, second, third = readings(model, {}, seen)
+    first, second, third, fourth = readings(model, {}, seen)
     assert first.where == "x is below about 30 and (crew is fair or good)" and first.share == pytest.approx(30.5 / 101)
     assert second.where == "x is below about 35 or above about 55 or crew is good"
     assert str(third) == "x is above 72.5: 28% of the rows, where y averages 173"
+    assert fourth.where == "x is at most 10 or at least 90"
 
 
 def as_csv(rows):
@@ -231,6 +233,14 @@ def test_close_finalists_share_the_sampling_that_the_clock_allows_for(monkeypatc
     found = fuzzylang.search(fuzzylang.parse("INPUT a\nINPUT b\nOUTPUT y"), rows, candidates=8, best=4, jobs=1)
     assert len(sizes) > 2 and 100 < sum(sizes) <= 202
     assert all(0 < probability < 1 for probability in found.to_dict()["inputs"].values())
+
+
+def test_no_result_has_a_rule_that_never_fires():
+    rows = {"a": A.round(), "kind": KIND, "y": 5.0 * (A.round() > 6) + np.random.default_rng(2).normal(0, 1, 150)}
+    model = fuzzylang.parse("INPUT a\nINPUT kind CATEGORIES p, q, r, s\nOUTPUT y")
+    for found in fuzzylang.search(model, rows, candidates=24, best=6, jobs=1).models:
+        assert not any(": 0% of the rows" in source.text for source in found.sources)
+        assert "% of the rows" in found.sources[0].text
 
 
 def test_estimators_with_no_model_find_their_own_rules():

@@ -85,11 +85,11 @@ class ValueStage:
         return self._archive.get(candidate, (-math.inf,))[0]
 
     def _leaders(self) -> list[Candidate]:
-        """From the best down, the best of each wording."""
+        """From the best down, the best of each wording. No runner-up has a rule that fires on no row."""
         firsts: dict[object, Candidate] = {}
         for candidate in sorted(self._archive, key=self._score, reverse=True):
             firsts.setdefault(wording(self._space, candidate), candidate)
-        return list(firsts.values())
+        return [c for k, c in enumerate(firsts.values()) if k == 0 or self._scorer.strengths(c).any(axis=1).all()]
 
     def _report(self) -> None:
         if self._archive:
