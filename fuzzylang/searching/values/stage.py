@@ -84,12 +84,13 @@ class ValueStage:
     def _score(self, candidate: Candidate) -> float:
         return self._archive.get(candidate, (-math.inf,))[0]
 
-    def _leaders(self) -> list[Candidate]:
+    def _leaders(self, most: int) -> list[Candidate]:
         """From the best down, the best of each wording. No runner-up has a rule that fires on no row."""
         firsts: dict[object, Candidate] = {}
         for candidate in sorted(self._archive, key=self._score, reverse=True):
             firsts.setdefault(wording(self._space, candidate), candidate)
-        return [c for k, c in enumerate(firsts.values()) if k == 0 or self._scorer.strengths(c).any(axis=1).all()]
+        kept = (c for k, c in enumerate(firsts.values()) if k == 0 or self._scorer.strengths(c).any(axis=1).all())
+        return list(islice(kept, most))
 
     def _report(self) -> None:
         if self._archive:
@@ -99,7 +100,8 @@ class ValueStage:
             self._run.report(Leader(self.candidates, evidence, score, len(best.rules), names))
 
     def weigh_leader(self) -> None:
-        self._fit(leader := self._leaders()[:1])
+        leader = self._leaders(1)
+        self._fit(leader)
         self._sampled(leader, {0: _TRIAL_SAMPLES})
 
     def _writer(self, candidate: Candidate) -> Writer:
@@ -116,7 +118,7 @@ class ValueStage:
     def shortlist(self, best: int, deadline: float) -> Shortlist:
         """Its probabilities are among the finalists, each of which stands for the rule bases near it."""
         chosen: list[Candidate] = []
-        for batch in self._run.while_there_is_time(self._leaders()[:best], deadline):
+        for batch in self._run.while_there_is_time(self._leaders(best), deadline):
             self._fit(batch)
             chosen += batch
         finalists = [finalist_of(self._fits[c][1], log_prior(self._space, c), self._test) for c in chosen]
