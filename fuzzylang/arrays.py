@@ -7,3 +7,11 @@ from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
 Values = Any  # A float or an array of them, combined by broadcasting.
+
+
+def widened(values: Values) -> Values:
+    """Narrow floats as the numbers that they print as, so that a 32-bit 0.3 is not above 0.3. Others stay."""
+    if values.dtype not in (np.float16, np.float32):
+        return values
+    distinct, places = np.unique(values, return_inverse=True)
+    return distinct.astype(str).astype(float)[places].reshape(values.shape)

@@ -16,12 +16,12 @@ from fuzzylang.api.init import init
 from fuzzylang.api.models import load, parse
 from fuzzylang.api.options import SamplingOptions, settings_from
 from fuzzylang.api.search import search
-from fuzzylang.arrays import Array
+from fuzzylang.arrays import Array, widened
 from fuzzylang.checking.paths import require_rules
 from fuzzylang.comparison.comparing import compare
 from fuzzylang.comparison.doubts import account, remedy
-from fuzzylang.data.cells import TRUTH, is_missing
-from fuzzylang.data.numbers import as_word
+from fuzzylang.data.cells import is_missing
+from fuzzylang.data.labels import place, spelling, truth
 from fuzzylang.data.observations import Observations
 from fuzzylang.data.sources import read_table
 from fuzzylang.data.table import fold
@@ -40,12 +40,11 @@ try:
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.utils.multiclass import check_classification_targets
-    from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
+    from sklearn.utils.validation import FLOAT_DTYPES, check_array, check_is_fitted, column_or_1d
 except ImportError:  # The names must import all the same. Making an estimator says what is missing.
     BaseEstimator, ClassifierMixin, RegressorMixin = (type("Absent", (), {}) for _ in range(3))
 
 _CANDIDATES = 300  # Of a search, which a count makes repeatable.
-_TRUTH = TRUTH | {"0": 0.0, "1": 1.0}
 
 
 class _Estimator(BaseEstimator):  # type: ignore[misc]
@@ -234,7 +233,7 @@ class FuzzyRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
         if _is_named(y) and sorted(y.columns) == sorted(names):
             y = y[names]
         finite = "allow-nan" if len(names) > 1 else True  # Among several outputs, an empty cell costs only itself.
-        y = check_array(y, dtype=float, ensure_2d=False, ensure_all_finite=finite, input_name="y")
+        y = widened(check_array(y, dtype=FLOAT_DTYPES, ensure_2d=False, ensure_all_finite=finite, input_name="y"))
         if y.size != len(y) * len(names):
             raise ValueError(f"y must have {count(len(names), 'column')} ({listing(names)}), not the shape {y.shape}")
         self._fit(model, X, y if len(names) > 1 else column_or_1d(y, warn=True)[:, None])
@@ -248,8 +247,26 @@ class FuzzyRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
 class FuzzyClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
     """The model's one output needs a bernoulli, ordinal or categorical likelihood.
 
-    With no model it searches for rules, which `rules_` then holds as text.
+    With no model it searches for rules, which `rules_` then holds as text. `classes` lists the words for which
+    0, 1, 2 stand in y, where that is in doubt.
     """
+
+    def __init__(
+        self,
+        model: Model | str | os.PathLike[str] | None = None,
+        *,
+        classes: Sequence[Any] | None = None,
+        seed: int = 0,
+        precision: float = 0.1,
+        time_limit: float | None = None,
+        jobs: int | None = None,
+        candidates: int | None = None,
+        seconds: float | None = None,
+        max_rules: int | None = None,
+    ) -> None:
+        limits: Any = {"candidates": candidates, "seconds": seconds, "max_rules": max_rules}
+        super().__init__(model, seed=seed, precision=precision, time_limit=time_limit, jobs=jobs, **limits)
+        self.classes = classes
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -270,13 +287,10 @@ class FuzzyClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
         if others or not (law.family.is_binary or law.family.has_classes):
             choices = f"LIKELIHOOD {output.name} ~ bernoulli, LEVELS with ordinal(?), or CATEGORIES"
             raise ValueError(f"a classifier needs one output that has classes: {choices}")
-        if law.family.is_binary:
-            classes = _two_classes(y)
-            codes = np.array([0, 1] if _positive_class(classes.tolist(), output) else [1, 0])
-            values = codes.astype(float)
-        else:
-            classes, codes = _many_classes(y, output)
-            values = np.array(output.levels, dtype=object)[codes]
+        found = _two_classes(y) if law.family.is_binary else _classes_in(y)
+        words = output.levels[: law.classes or 2] or ("0", "1")
+        classes, codes = _classes(found, words, self.classes, output)
+        values = codes.astype(float) if law.family.is_binary else np.array(words, dtype=object)[codes]
         self._fit(model, X, values[np.searchsorted(classes, y)][:, None])
         self.classes_, self._codes = classes, codes
         return self
@@ -297,24 +311,53 @@ def _classes_in(y: Any) -> Any:
     return np.unique(check_array(y, dtype=None, ensure_2d=False, input_name="y"))
 
 
-def _many_classes(y: Any, output: Output) -> tuple[Any, Any]:
+def _classes(found: Any, words: Sequence[str], meanings: Sequence[Any] | None, output: Output) -> tuple[Any, Any]:
     """All the output's classes, sorted and spelt as in y, and the place of each among the output's words."""
-    found, levels = _classes_in(y), [as_word(level) for level in output.levels]
-    spelt = {as_word(label): label for label in found.tolist()}
-    is_numeric = found.dtype.kind in "iuf"
-    if len(spelt) == len(found) and spelt.keys() <= set(levels):
-        labels = [spelt.get(word, level) for word, level in zip(levels, output.levels, strict=True)]
+    is_numbered = found.dtype.kind in "iuf" and np.isin(found, range(len(words))).all()
+    if is_numbered and meanings is not None:
+        places = _places(list(meanings), words, output)
+        if places is None or len(places) != len(words):
+            raise ValueError(f"classes must list the classes of {output.name}, which are {listing(words, 'and')}")
+        return np.arange(len(words), dtype=found.dtype), np.array(places)
+    if (places := _places(found.tolist(), words, output)) is not None:
+        labels = [found[places.index(k)] if k in places else word for k, word in enumerate(words)]
         with suppress(ValueError):  # Among numbers, a class that y lacks must be a number too.
-            classes = np.array(labels, dtype=found.dtype if is_numeric or len(found) == len(levels) else None)
+            is_whole = found.dtype.kind in "iuf" or len(found) == len(words)
+            classes = np.array(labels, dtype=found.dtype if is_whole else None)
             return np.sort(classes), np.argsort(classes)
-    elif is_numeric and np.isin(found, range(len(levels))).all():
-        meanings = listing((f"{code} as {level}" for code, level in enumerate(output.levels)), "and")
-        warnings.warn(f"y is read with {meanings}: to be sure, give it as words", FuzzylangWarning, stacklevel=3)
-        return np.arange(len(levels), dtype=found.dtype), np.arange(len(levels))
-    raise ValueError(
-        f"y holds {listing(map(str, found), 'and', most=8)}, but the classes of {output.name} are "
-        f"{listing(output.levels, 'and')}: give y as those words"
-    )
+    if not is_numbered:
+        raise ValueError(
+            f"y holds {listing(map(str, found), 'and', most=8)}, but the classes of {output.name} are "
+            f"{listing(words, 'and')}, so it is unclear which is which: give y as those words"
+        )
+    # scikit-learn's wrappers number the classes that occur in sorted order, and leave no sign that they have.
+    if found.max() < len(words) - 1 or not list(words) == sorted(words) == sorted(words, key=str.casefold):
+        raise ValueError(
+            f"y holds numbers, which could count the classes of {output.name} as its {output.keyword} list them, or in "
+            f"sorted order, as LabelEncoder, cross_val_predict and scikit-learn's ensembles do: give FuzzyClassifier "
+            f"classes={list(words)!r} for the first, or classes=np.unique(y), of the words, for the second"
+        )
+    return np.arange(len(words), dtype=found.dtype), np.arange(len(words))
+
+
+def _places(labels: Sequence[Any], words: Sequence[str], output: Output) -> list[int] | None:
+    """Which of the output's words each label is, if they say."""
+    places = [k for label in labels if (k := place(spelling(label), words)) is not None]
+    if len(set(places)) == len(labels):
+        return places
+    truths, of_words = ([truth(spelling(text)) for text in texts] for texts in (labels, words))
+    if len(words) == 2 and set(truths) == set(of_words) == {0, 1}:
+        return list(map(of_words.index, truths))
+    if not output.levels:
+        return [0, 1] if list(labels) == sorted(labels) else [1, 0]
+    if len(words) == 2 and set(truths) == {0, 1} and set(map(spelling, labels)) != {"0", "1"}:
+        yes = labels[truths.index(1)]
+        message = (
+            f"{yes} is taken as {words[1]}, the second of the LEVELS of {output.name}: to be sure, give y as words"
+        )
+        warnings.warn(message, FuzzylangWarning, stacklevel=4)
+        return [int(each == 1) for each in truths]
+    return None
 
 
 def _two_classes(y: Any) -> Any:
@@ -327,30 +370,3 @@ def _two_classes(y: Any) -> Any:
             f"Only binary classification is supported. The likelihood is bernoulli, and y holds {found}.{kind}"
         )
     return classes
-
-
-def _positive_class(classes: Sequence[Any], output: Output) -> int:
-    """The index of the class whose chance the output is. It never guesses in silence."""
-    words, levels = [as_word(label) for label in classes], [as_word(level) for level in output.levels[:2]]
-    truths, level_truths = ([_TRUTH.get(word) for word in pair] for pair in (words, levels))
-    if not levels:
-        return truths.index(1) if set(truths) == {0, 1} else 1
-    if set(words) == set(levels):
-        return words.index(levels[1])
-    if set(words) == {"0", "1"}:  # As in a data file, 0 is the first level.
-        if level_truths == [1, 0]:
-            first, second = output.levels[:2]
-            message = f"0 is taken as {first} and 1 as {second}, in the order of LEVELS: to be sure, give y as words"
-            warnings.warn(message, FuzzylangWarning, stacklevel=3)
-        return words.index("1")
-    if set(truths) == set(level_truths) == {0, 1}:
-        return truths.index(level_truths[1])
-    if set(truths) == {0, 1}:
-        yes, second = classes[truths.index(1)], output.levels[1]
-        message = f"{yes} is taken as {second}, the second of the LEVELS of {output.name}: to be sure, give y as words"
-        warnings.warn(message, FuzzylangWarning, stacklevel=3)
-        return truths.index(1)
-    raise ValueError(
-        f"y holds {listing(classes, 'and')}, but {output.name} has LEVELS {listing(output.levels)}, so it is unclear "
-        f"which class is {output.levels[1]}: give y as those words"
-    )

@@ -28,7 +28,7 @@ from numba.core.typing import templates
 from numba.extending import intrinsic, lower_builtin
 
 from fuzzylang.diagnostics import FuzzylangError, error
-from fuzzylang.files.cache import fetch, keep, mark_used
+from fuzzylang.files.cache import fetch_checked, keep, keep_checked, mark_used
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -37,7 +37,7 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": False}
 
 REAL, INTEGER, NOTHING = types.float64, types.int64, types.void
 VECTOR, MATRIX, INDICES = REAL[::1], REAL[:, ::1], INTEGER[::1]
-CONSTANT_MATRIX = types.Array(REAL, 2, "C", readonly=True)
+CONSTANT_VECTOR, CONSTANT_MATRIX = (types.Array(REAL, axes, "C", readonly=True) for axes in (1, 2))
 ANY_VECTOR, ANY_MATRIX = (types.Array(REAL, axes, "A", readonly=True) for axes in (1, 2))
 CONSTANT_CODES = types.Array(INTEGER, 2, "C", readonly=True)
 
@@ -74,16 +74,14 @@ class _Cache(caching.NullCache):  # type: ignore[misc]
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         with suppress(Exception):  # Whatever is wrong with the file, compiling again mends it.
-            content = fetch(cache_folder() / self.name)
-            if hashlib.sha256(content[32:]).digest() == content[:32]:
-                context.refresh()
-                return compiler.CompileResult._rebuild(context, *pickle.loads(content[32:]))
+            content = fetch_checked(cache_folder() / self.name)
+            context.refresh()
+            return compiler.CompileResult._rebuild(context, *pickle.loads(content))
         return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
         if not result.library.has_dynamic_globals:
-            content = serialize.dumps(result._reduce())
-            keep(cache_folder() / self.name, hashlib.sha256(content).digest() + content)
+            keep_checked(cache_folder() / self.name, serialize.dumps(result._reduce()))
 
 
 def _internal(function: F, **options: bool) -> F:
@@ -252,6 +250,12 @@ def _bits(typing: Any, x: Any) -> Any:
     return result(x), lambda context, builder, _, given: builder.bitcast(given[0], context.get_value_type(result))
 
 
+def _as_writable(typing: Any, array: Any) -> Any:
+    """A read-only array, for a function whose signature does not say that it only reads."""
+    return array.copy(readonly=False)(array), lambda context, builder, _, given: given[0]
+
+
+as_writable: Callable[[Any], Any] = intrinsic(_as_writable)
 reinterpret: Callable[[Any], Any] = intrinsic(_bits)
 on_stack: Callable[[int, int], Any] = intrinsic(prefer_literal=True)(_on_stack)
 add_up: Callable[[float, float], float] = intrinsic(_add_up)

@@ -10,9 +10,11 @@ import pytest
 pytest.importorskip("sklearn")
 
 from sklearn.base import clone, is_classifier
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.ensemble import BaggingClassifier, VotingClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import Ridge
-from sklearn.model_selection import cross_val_score
+from sklearn.model_selection import cross_val_predict, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import get_tags
@@ -71,7 +73,7 @@ def classified(levels, low, high):
         ("no, yes", False, True),
         ("no, yes", 0.0, 1.0),
         ("failed, sound", 0, 1),
-        ("sound, failed", 0, 1),
+        ("yes, no", 1, 0),
         ('"1", "0"', 1.0, 0.0),
         ('"1", "0"', True, False),
         ("", False, True),
@@ -110,10 +112,39 @@ def test_true_is_the_second_level_with_a_warning(levels, second):
     assert fitted.predict_proba([[0.9]])[0] == pytest.approx([0.1, 0.9])
 
 
-def test_0_is_the_first_level_even_where_that_is_yes():
-    with pytest.warns(fuzzylang.FuzzylangWarning, match="0 is taken as yes and 1 as no"):
-        fitted = classified("yes, no", 0, 1)
-    assert fitted.predict_proba([[0.9]])[0] == pytest.approx([0.1, 0.9])
+CHURN = "INPUT x IN [0, 10]\nOUTPUT y LEVELS {}\nIF x <= 4 THEN y IS 0.1\nOTHERWISE y IS 0.9\nLIKELIHOOD y ~ bernoulli"
+GRADES = "INPUT x IN [0, 10]\nOUTPUT y CATEGORIES {0}, {1}, {2}\nIF x <= 3 THEN y IS {0}\nIF x > 7 THEN y IS {2}\n"
+GRADES += "OTHERWISE y IS {1}\nLIKELIHOOD y ~ categorical(0.1)"
+CASES = np.array([1, 5, 9, 2, 4, 8, 0, 6, 7, 3, 5, 10, 8.5, 1.5])[:, None]
+WRAPPERS = {
+    "cross_val_predict": lambda ours, y: np.unique(y)[
+        cross_val_predict(ours, CASES, y, cv=2, method="predict_proba").argmax(1)
+    ],
+    "calibrated": lambda ours, y: CalibratedClassifierCV(ours, cv=2, ensemble=False).fit(CASES, y).predict(CASES),
+    "voting": lambda ours, y: VotingClassifier([("a", ours)], voting="soft").fit(CASES, y).predict(CASES),
+    "bagging": lambda ours, y: BaggingClassifier(ours, 2, bootstrap=False).fit(CASES, y).predict(CASES),
+}
+
+
+@pytest.mark.parametrize("wrapper", WRAPPERS.values(), ids=WRAPPERS)
+@pytest.mark.parametrize("words", ["leave stay", "stay leave", "yes no", "a b c", "low mid high"])
+def test_inside_the_wrappers_that_number_the_classes(wrapper, words):
+    words = words.split()
+    text = GRADES.format(*words) if words[2:] else CHURN.format(", ".join(words))
+    y = np.array(words)[np.digitize(CASES[:, 0], [3, 7] if words[2:] else [4], right=True)]
+    ours = FuzzyClassifier(text, jobs=1)
+    if words != sorted(words) and "yes" not in words:
+        with pytest.raises(ValueError, match=r"classes=np.unique\(y\)"):
+            wrapper(ours, y)
+        ours.set_params(classes=np.unique(y))
+    assert wrapper(ours, y).tolist() == y.tolist()
+
+
+def test_numbers_in_the_order_of_the_levels():
+    ours = FuzzyClassifier(CHURN.format("stay, leave"), classes=["stay", "leave"])
+    assert ours.fit(CASES, (CASES[:, 0] > 4) * 1).predict_proba([[1]])[0] == pytest.approx([0.9, 0.1])
+    with pytest.raises(ValueError, match="classes must list"):
+        ours.set_params(classes=["stay", "go"]).fit(CASES, (CASES[:, 0] > 4) * 1)
 
 
 class AnyWidth:

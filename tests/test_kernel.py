@@ -214,3 +214,14 @@ def test_a_kernel_pickles(kernel):
 
 def test_a_disabled_compiler_is_explained(cli):
     assert "NUMBA_DISABLE_JIT is set" in cli("fit", H_TRUE, status=1, env={"NUMBA_DISABLE_JIT": "1"}).stderr
+
+
+def test_the_bare_functions_take_read_only_arrays():
+    bare = fuzzylang.compile(fuzzylang.parse("INPUT x\nOUTPUT y\ny = uniform(0, 4) * x\nLIKELIHOOD y ~ normal(1)")).bare
+    u, theta, x, out = np.array([0.5]), np.empty(1), np.array([[1.0, 2.0]]), np.empty((1, 2))
+    u.flags.writeable = x.flags.writeable = False
+    bare.prior_transform(u, theta)
+    theta.flags.writeable = False
+    bare.predict(theta, x, out)
+    assert out.tolist() == [[2, 4]]
+    assert bare.log_likelihood(theta, x, x) == pytest.approx(-2.5 - np.log(2 * np.pi))

@@ -189,3 +189,33 @@ def test_modifiers_in_any_order_and_on_lines_of_their_own():
     model = parse(head + "\n  grouped by site spread 0.5\n  right censored when ended < 1\n  zeros zeros\n  link log\n")
     wanted = "LIKELIHOOD y ~ gamma(?) LINK log GROUPED BY site SPREAD 0.5 RIGHT CENSORED WHEN ended < 1 ZEROS zeros"
     assert wanted in formatted(model.sources[0])
+
+
+@pytest.mark.parametrize(
+    ("family", "side", "edge"),
+    [
+        *((family, "RIGHT", 0) for family in ("weibull(1.5)", "lognormal(1)", "gamma(2)", "beta(3)")),
+        ("beta(3)", "LEFT", 1),
+    ],
+)
+def test_a_row_censored_at_the_edge_says_nothing(family, side, edge):
+    text = f"INPUT ended LEVELS no, yes\nOUTPUT t\nt = 0.4\nLIKELIHOOD t ~ {family} {side} CENSORED WHEN ended IS no"
+    model, t, ended = fuzzylang.parse(text), [edge, 0.3, 0.5, 0.8], ["no", "yes", "no", "yes"]
+    without = fuzzylang.fit(model, {"t": t[1:], "ended": ended[1:]}).log_evidence
+    assert fuzzylang.fit(model, {"t": t, "ended": ended}).log_evidence == pytest.approx(without)
+    assert fuzzylang.compile(model).log_likelihood([], {"ended": ended}, t) == pytest.approx(without)
+    with pytest.raises(fuzzylang.FuzzylangError, match="row 0"):
+        fuzzylang.fit(model, {"t": t, "ended": ["yes"] * 4})
+
+
+def test_a_life_censored_at_0_through_a_comparison(tmp_path):
+    text = "INPUT failed LEVELS no, yes\nOUTPUT t\nt = uniform(1, 30)\n"
+    model = fuzzylang.parse(text + "LIKELIHOOD t ~ weibull(1.5) RIGHT CENSORED WHEN failed IS no")
+    data = {"t": [0, 3, 5, 5, 8, 12], "failed": ["no", "yes", "yes", "no", "yes", "no"]}
+    scales = np.linspace(1, 30, 2001)[:, None]
+    life = stats.weibull_min(1.5, scale=scales)
+    right = np.log(np.mean(life.pdf([3, 5, 8]).prod(1) * life.sf([5, 12]).prod(1)))
+    ranking = fuzzylang.compare([model], data, folds=2, precision=0.1)
+    assert ranking.models[0].log_evidence == pytest.approx(right, abs=0.03)
+    assert [fit.status for fit in ranking.baselines] == ["ok"] and np.isfinite(ranking.models[0].cv_log_score)
+    fuzzylang.report(ranking, tmp_path / "r.html")

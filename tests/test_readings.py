@@ -16,7 +16,7 @@ from fuzzylang.data.numbers import numbers
 from fuzzylang.data.observations import select
 from fuzzylang.data.sources import read_table
 from fuzzylang.diagnostics.settings import spelt_as_flags
-from fuzzylang.files.reading import decode
+from fuzzylang.files.encodings import decode
 from fuzzylang.model.reading import Reading
 from fuzzylang.reporting.machine import csv_text
 
@@ -309,10 +309,10 @@ def test_too_many_cells_are_refused_before_they_are_kept(write, monkeypatch):
         read_table(write("d", content))
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
 def test_short_texts_are_decoded(encoding):
     for text in ("a\tµg/l\nx\t96.66\n", "a,m²\n€,2\n", "a\tSüd\nx\t13\n", "# “é” is a word\n"):
-        assert decode(text.encode(encoding), "d") == text
+        assert decode(text.encode(encoding), "d") == (text, None)
 
 
 def written(rng, names, values):

@@ -56,7 +56,7 @@ def shown(path):
     return str(ranking), ranking.all_messages, json.dumps(ranking.to_dict(), allow_nan=False)
 
 
-@pytest.mark.parametrize("version", [1, 2, 3])
+@pytest.mark.parametrize("version", [1, 2, 3, 4])
 def test_damage_changes_no_result(write, version):
     sample, rng = FORMATS / f"version{version}.fit", random.Random(version)
     outcomes = [shown(write("a.fit", spoilt_bytes(sample.read_bytes(), rng))) for _ in range(TRIALS)]

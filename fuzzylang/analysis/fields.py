@@ -11,6 +11,7 @@ from fuzzylang.analysis.ensemble import Ensemble
 from fuzzylang.analysis.fuzzy_sets import landmarks
 from fuzzylang.arrays import Array, Values
 from fuzzylang.checking.spelling import spelt
+from fuzzylang.data.labels import place
 from fuzzylang.data.observations import Observations
 from fuzzylang.diagnostics import listing, number
 from fuzzylang.diagnostics.settings import SettingError
@@ -96,14 +97,12 @@ def input_values(model: Model, given: Mapping[str, Sequence[Cell]]) -> dict[str,
 
 
 def _numbers(key: str, cells: Sequence[Cell], words: Sequence[str]) -> Array:
-    codes = {word.casefold(): float(k) for k, word in enumerate(words)}
-
     def read(given: Cell) -> float:
         if isinstance(given, str):
-            return codes.get(given.casefold(), math.inf)
+            return math.inf if (k := place(given, words)) is None else float(k)
         if given is not None and not (isinstance(given, Real) and abs(given) <= 1e100):
             raise SettingError(f"{key} takes a number, a word or None")
-        return math.nan if given is None else math.inf if words and given not in codes.values() else float(given)
+        return math.nan if given is None else math.inf if words and given not in range(len(words)) else float(given)
 
     return np.array([read(given) for given in cells])
 

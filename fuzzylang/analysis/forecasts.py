@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fuzzylang.arrays import Array, Values
+from fuzzylang.data.labels import place
 from fuzzylang.data.observations import Observations
 from fuzzylang.data.table import fold
 from fuzzylang.diagnostics import FuzzylangError, error, number, rows_phrase
@@ -103,9 +104,9 @@ def _forecast(
 def _words(ours: Output, theirs: Output, twin: Counterpart, size: int) -> list[str | None]:
     """What we call each of their classes. Of a plain yes or no, the yes is "" and the no has no name."""
     columns = {tuple(map(fold, references(output.column))) for output in (ours, theirs)}
-    spelling = {fold(word): word for word in ours.levels}
-    if len(columns) == 1 and not spelling.keys().isdisjoint(map(fold, theirs.levels)):
-        return [spelling.get(fold(word), word) for word in theirs.levels[:size]]
+    places = [place(word, ours.levels) for word in theirs.levels]
+    if len(columns) == 1 and any(k is not None for k in places):
+        return [word if k is None else ours.levels[k] for word, k in zip(theirs.levels[:size], places, strict=False)]
     names = dict(enumerate(ours.levels)) or {1: ""}
     return [names.get(int(code)) for code in replace(twin, index=0).translated(np.arange(size, dtype=float)[None])]
 

@@ -9,7 +9,7 @@ from fuzzylang.analysis.forecasts import Forecast, forecasts, has_tails, has_wor
 from fuzzylang.arrays import Array, Values
 from fuzzylang.comparison.ranking import Ranking
 from fuzzylang.data.cells import is_empty
-from fuzzylang.data.numbers import labels
+from fuzzylang.data.labels import group_codes
 from fuzzylang.data.table import Table
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, count, error, raise_errors, rows_phrase, warning
 from fuzzylang.diagnostics.settings import SettingError, setting
@@ -175,7 +175,7 @@ def _divisions(table: Table, by: str | None) -> tuple[list[object], Values]:
     if by is None:
         return [None], np.zeros(len(table.rows), int)
     column = table.find(by, None)
-    codes = np.nan_to_num(labels(table, column).values, nan=-1.0)
+    codes = np.nan_to_num(group_codes(table, column)[0], nan=-1.0)
     _, firsts, places = np.unique(codes, return_index=True, return_inverse=True)
     if len(firsts) > _MOST_TOTALS:
         message = f"{by} has {len(firsts):,} different values, and the limit for totals is {_MOST_TOTALS:,}"

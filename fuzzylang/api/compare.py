@@ -12,6 +12,7 @@ from fuzzylang.api.comparisons import Contenders, obtain, opened
 from fuzzylang.api.fits import Comparison, Fit, Fitted, Ranking, comparison_of
 from fuzzylang.api.monitor import announce
 from fuzzylang.api.options import SamplingOptions, settings_from
+from fuzzylang.api.results import Result
 from fuzzylang.comparison.doubts import warn_unless_ok
 from fuzzylang.data.columns import Key
 from fuzzylang.data.sources import read_table
@@ -19,6 +20,9 @@ from fuzzylang.data.table import MOST_ROWS
 from fuzzylang.diagnostics.settings import SettingError, setting
 from fuzzylang.files.ledger import one_run
 from fuzzylang.fitting.cases import key_of, rows_in
+from fuzzylang.fitting.checkpoints import Checkpoints
+from fuzzylang.reporting.machine import attributes
+from fuzzylang.reporting.results import incomplete_lines
 from fuzzylang.sampling.samplers import Nestle
 
 
@@ -114,6 +118,16 @@ def compare(
 
         comparison = replace(comparison, sequence=evidence_sequence(ranking, arrivals, settings))
     return Ranking(comparison)
+
+
+def incomplete(checkpoints: Checkpoints) -> Result | None:
+    """The models that a comparison had finished when it was stopped, if there are any."""
+    fits = {job.case.model.name: fit for job, fit in checkpoints.fits.items() if job.keeps_runs}  # Not the baselines.
+    finished = sorted(filter(None, fits.values()), key=lambda fit: -fit.log_evidence)
+    unfinished = [name for name, fit in fits.items() if not fit]
+    keys = ("name", "log_evidence", "log_evidence_error", "status")
+    content = {"incomplete": True, "finished": [attributes(fit.as_reported(), *keys) for fit in finished]}
+    return Result(incomplete_lines(finished, unfinished), content | {"unfinished": unfinished}) if finished else None
 
 
 def _are_fitted_to(items: Sequence[object], data: Any) -> bool:

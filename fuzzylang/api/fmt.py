@@ -9,6 +9,7 @@ from fuzzylang.api.results import ResultWithErrors
 from fuzzylang.checking.loading import read_source
 from fuzzylang.checking.paths import model_files, tidied
 from fuzzylang.diagnostics import FuzzylangError, count, error
+from fuzzylang.files.encodings import detect
 from fuzzylang.files.writing import write_atomically
 from fuzzylang.model.parts import Model
 from fuzzylang.syntax.printer import formatted
@@ -42,10 +43,15 @@ def fmt(models: ModelOrPath | Iterable[ModelOrPath], *, check: bool = False) -> 
 
 
 def _rewrite(file: Path, text: str) -> None:
-    """Write UTF-8 with the line ends that the file had."""
+    """Write with the encoding and the line ends that the file had, so that no wrong guess can alter its letters."""
     if not os.access(file, os.W_OK):
         raise FuzzylangError(error(f"{file} is read-only", None, "make it writable, or leave it out"))
     if not file.is_file():
         raise FuzzylangError(error(f"{file} is not an ordinary file", None, "fmt rewrites files in place: name one"))
-    line_end = "\r\n" if b"\r" in file.read_bytes() else "\n"
-    write_atomically(file, text.replace("\n", line_end).encode())
+    content = file.read_bytes()
+    encoding = detect(content) or "utf-8"
+    try:
+        tidy = text.replace("\n", "\r\n" if "\r" in content.decode(encoding) else "\n").encode(encoding)
+    except UnicodeError:
+        raise FuzzylangError(error(f"{file} cannot be written back as {encoding}", None, "save it as UTF-8")) from None
+    write_atomically(file, tidy)

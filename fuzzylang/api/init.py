@@ -1,6 +1,7 @@
 """Starter models for a table."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,6 @@ from fuzzylang.checking.checker import check
 from fuzzylang.checking.loading import regather
 from fuzzylang.checking.tables import rule_table
 from fuzzylang.data.sources import read_table
-from fuzzylang.data.table import fold
 from fuzzylang.diagnostics import Source, Span, listing
 from fuzzylang.diagnostics.layout import paragraph
 from fuzzylang.diagnostics.settings import SettingError, setting
@@ -49,6 +49,7 @@ def init(
     rows, folder, nowhere = read_table(given, reading), Path(out or ""), Span(Source("", ""), 0, 0)
     if rows is given:
         reading = rows.reading
+    reading = replace(reading, encoding=reading.encoding or rows.guess)
     named = data_statement(file_behind(rows.name), reading, folder, nowhere) if rows.is_file else None
     made = starter(rows, target, named, table, _grades(levels))
     files, lines = {str(folder / name): text for name, text in made.files.items()}, survey_lines(rows, made)
@@ -74,6 +75,6 @@ def init(
 
 def _grades(levels: Sequence[str]) -> list[str]:
     words = [str(word).strip() for word in (levels.split(",") if isinstance(levels, str) else levels)]
-    if len(words) == 1 or not all(words) or len(set(map(fold, words))) < len(words):
+    if len(words) == 1 or not all(words) or len(set(words)) < len(words):
         raise SettingError(f"{setting('levels')} takes two or more different words, from low to high")
     return words

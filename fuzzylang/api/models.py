@@ -30,7 +30,7 @@ def parse(text: str, name: str = "model") -> Model:
 
 
 def read_data(
-    path: FilePath,
+    path: Any,
     *,
     sheet: str | None = None,
     separator: str | None = None,
@@ -45,8 +45,9 @@ def read_data(
     dash: str | None = None,
     dates: str | None = None,
     quotes: str | None = None,
+    spellings: str | None = None,
 ) -> object:
-    """A file read with the options of the same names on the command line, to be passed as `data`."""
+    """A file or a table in memory, read with the command line's options of these names, to be passed as `data`."""
     options = {name: value for name, value in locals().items() if name != "path"}
     from fuzzylang.data.sources import read_table
 

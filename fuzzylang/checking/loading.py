@@ -11,8 +11,9 @@ from fuzzylang.checking.tables import read_rule_table, table_rules
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Source, Span, collecting, error
 from fuzzylang.diagnostics.settings import by_front_end, setting
 from fuzzylang.diagnostics.wording import command
+from fuzzylang.files.encodings import decode
 from fuzzylang.files.kinds import refuse_results
-from fuzzylang.files.reading import decode, read_bytes
+from fuzzylang.files.reading import read_bytes
 from fuzzylang.model import limits
 from fuzzylang.syntax import tree
 from fuzzylang.syntax.parser import Memo, parse
@@ -39,7 +40,7 @@ def read_source(path: Path, named_at: Span | None = None, foreign: bool = False)
     refuse_results(path, "a model", named_at)
     if path.suffix.lower() in (".csv", ".tsv", ".xlsx", ".xls"):
         remedy = f"a model is a .fbl file; name data with {setting('data')} or a DATA line"
-        remedy += ", and a rule table with RULES" if named_at else ""
+        remedy += ", and a rule table with RULES" if named_at else '; to stack files, put a pattern in quotes: "q*.csv"'
         raise FuzzylangError(error(f"{path} is a data file, not a model", named_at, remedy))
     if path.suffix.lower() in (".fis", ".fcl", ".fll") and not foreign:
         target = path.with_suffix(".fbl")
@@ -47,7 +48,8 @@ def read_source(path: Path, named_at: Span | None = None, foreign: bool = False)
         remedy = f"convert it first: {how}"
         raise FuzzylangError(error(f"{path} is another tool's file", named_at, remedy))
     content = read_bytes(path, limits.MODEL_BYTES, named_at)
-    return Source(str(path), decode(content, str(path)), hashlib.sha256(content).hexdigest())
+    text, guess = decode(content, str(path))
+    return Source(str(path), text, hashlib.sha256(content).hexdigest(), guess)
 
 
 def beside(name: tree.Name) -> Path:

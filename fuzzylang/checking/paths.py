@@ -9,6 +9,7 @@ from pathlib import Path
 from fuzzylang.checking.checker import check
 from fuzzylang.checking.loading import gather, read_source
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Source, collecting, error
+from fuzzylang.files.reading import expanded
 from fuzzylang.model.parts import Model
 from fuzzylang.syntax.parser import Memo
 from fuzzylang.syntax.printer import formatted
@@ -59,9 +60,10 @@ def shared_parts(paths: Sequence[Path]) -> list[Path]:
 def _expanded(path: Path) -> list[Path]:
     if os.path.isdir(path):
         return sorted(file for file in path.glob("[!.]*") if file.suffix.lower() == ".fbl")
-    if "*" in path.name and not os.path.exists(path):  # Windows shells pass the pattern on.
-        return sorted(path.parent.glob(path.name.replace("**", "*")))
-    return [path]
+    matches = expanded(path)
+    if matches == [path]:
+        return [] if "*" in str(path) and not os.path.exists(path) else matches
+    return [file for match in matches for file in _expanded(match)]
 
 
 def distinctly_named(models: Sequence[Model]) -> list[Model]:

@@ -3,23 +3,25 @@
 import hashlib
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from fuzzylang.checking.context import find, refuse
 from fuzzylang.checking.ownership import term_lines, term_names
-from fuzzylang.diagnostics import Diagnostic, Source, Span, collecting, listing, number, suggest
+from fuzzylang.checking.table_figures import respelt
+from fuzzylang.data.dates import is_date
+from fuzzylang.diagnostics import Diagnostic, Source, Span, collecting, listing, suggest
 from fuzzylang.diagnostics.diagnostic import TABLE_SUFFIXES
-from fuzzylang.files.grids import read_grid
+from fuzzylang.files.encodings import decodings
+from fuzzylang.files.grids import AS_TEXT, read_grid
 from fuzzylang.files.reading import read_bytes
 from fuzzylang.model import limits
 from fuzzylang.syntax import tree
 from fuzzylang.syntax.parser import MOST_MISTAKES, parse_cell
 
 _BETWEEN_CELLS = " |\t"  # The bar is for those who read an error; no cell holds a tab.
-_IN_BRACKETS = re.compile(r"\( ?[0-9.]+ ?\)")
-_PERCENTAGE = re.compile(r'(?<![0-9.,])([0-9]*[.,]?[0-9]+(?:e[-+][0-9]+)?) ?%(?![^"]*")')  # Not in a quoted name.
+_WORD = re.compile(r"[^\s(),\"]+")
 _LAYOUT = "a rule table has the names of variables in its first row, and a rule in each row below"
 
 
@@ -28,6 +30,16 @@ class _Column:
     name: tree.Name
     variable: tree.Variable
     terms: frozenset[str]  # In lower case.
+
+    def term(self, cell: Span) -> str | None:
+        """The term that is all that the cell holds. So a name with spaces or digits needs no quotes here."""
+        text = _as_known(cell.text.removeprefix(AS_TEXT), cell.source, self.terms)
+        return text if text.casefold() in self.terms else None
+
+
+def _as_known(text: str, table: Source, names: Collection[str]) -> str:
+    """The text, under the code page that makes it one of these names, which are in lower case."""
+    return next((each for each in decodings(text, table.guess) if each.casefold() in names), text)
 
 
 def read_rule_table(path: Path, named_at: Span | None) -> Source:
@@ -40,8 +52,10 @@ def read_rule_table(path: Path, named_at: Span | None) -> Source:
 
 
 def rule_table(path: Path, content: bytes, named_at: Span) -> Source:
-    text = "".join(_BETWEEN_CELLS.join(row) + "\n" for row in read_grid(str(path), content, named_at))
-    return Source(str(path), unicodedata.normalize("NFC", text), hashlib.sha256(content).hexdigest())
+    rows, separator, guess = read_grid(str(path), content, named_at)
+    text = "".join(_BETWEEN_CELLS.join(row) + "\n" for row in rows)
+    text = text if guess else unicodedata.normalize("NFC", text)
+    return Source(str(path), text, hashlib.sha256(content).hexdigest(), guess, separator)
 
 
 def _filled_rows(table: Source) -> Iterator[list[Span]]:
@@ -70,7 +84,7 @@ def table_rules(
         if not cell.text:
             continue
         with collecting(errors):
-            name = find(tree.Name(cell, cell.text), variables)
+            name = find(tree.Name(cell, _as_known(cell.text, table, set(map(str.casefold, variables)))), variables)
             if name is None:
                 remedy = suggest(cell.text, variables, "the variables are") or _LAYOUT
                 raise refuse(f"there is no variable {cell.text}", cell, remedy)
@@ -80,10 +94,11 @@ def table_rules(
         return []
     if not any(column.variable.is_output for column in columns.values()):
         raise refuse("this table has no column for an output", header[0].to(header[-1]), "add one, for the conclusions")
-    rules = []
+    written = ([cells[k] for cells in rows if k < len(cells) and not c.term(cells[k])] for k, c in columns.items())
+    rules, texts = [], respelt(list(written)) if table.separator is not None else {}
     for cells in rows:
         with collecting(errors, MOST_MISTAKES):
-            rules.append(_rule(cells, columns, rows))
+            rules.append(_rule(cells, columns, rows, texts))
     return rules
 
 
@@ -93,7 +108,26 @@ def _is_otherwise(cells: Sequence[Span], columns: dict[int, _Column]) -> bool:
     return word in ("otherwise", "else") and word not in columns[first].terms
 
 
-def _rule(cells: Sequence[Span], columns: dict[int, _Column], rows: Sequence[Sequence[Span]]) -> tree.Rule:
+def _clause(cell: Span, column: _Column, text: str) -> tree.Clause:
+    if term := column.term(cell):
+        return tree.Comparison(cell, column.name, tree.Name(cell, term))
+    is_output = column.variable.is_output
+    text = _WORD.sub(lambda word: _as_known(word[0], cell.source, column.terms), text)
+    clause = parse_cell(cell, text, column.name, is_output)
+    if is_output and is_date(text) and not _has_years(column.variable):
+        remedy = "a spreadsheet turns 10-20 or 1/2 into a date as it is typed: write a term or one number"
+        raise refuse(f"{text} is a date, and {column.name.text} has no range of dates", cell, remedy)
+    return clause
+
+
+def _has_years(variable: tree.Variable) -> bool:
+    ranges = (option.value for option in variable.options if isinstance(option.value, tree.Range))
+    return any(isinstance(given.low, tree.Number) and 1000 <= given.low.value <= 3000 for given in ranges)
+
+
+def _rule(
+    cells: Sequence[Span], columns: dict[int, _Column], rows: Sequence[Sequence[Span]], texts: Mapping[Span, str]
+) -> tree.Rule:
     row, is_otherwise = cells[0].to(cells[-1]), _is_otherwise(cells, columns)
     conditions, conclusions = list[tree.Clause](), list[tree.Clause]()
     for k, cell in enumerate(cells):
@@ -102,19 +136,8 @@ def _rule(cells: Sequence[Span], columns: dict[int, _Column], rows: Sequence[Seq
         if k not in columns:
             remedy = "name the variable in the first row; in a CSV file, a cell that holds a comma needs double quotes"
             raise refuse("this cell is in a column that has no variable", cell, remedy)
-        column = columns[k]
-        if cell.text.casefold() in column.terms:  # So a name with spaces or digits needs no quotes here.
-            clause: tree.Clause = tree.Comparison(cell, column.name, tree.Name(cell, cell.text))
-        elif _IN_BRACKETS.fullmatch(cell.text):
-            figure = cell.text.strip("( )")
-            raise refuse(f"this could be {figure}, or -{figure} as accountants write it", cell, "write one of those")
-        elif found := _PERCENTAGE.search(cell.text):
-            whole = float(found[1].replace(",", "."))
-            remedy = "write it as a plain number, on the variable's own scale and in a cell with no percent format"
-            raise refuse(f"{found[0]} could be {number(whole, 15)} or {number(whole / 100, 15)}", cell, remedy)
-        else:
-            clause = parse_cell(cell, column.name, column.variable.is_output)
-        (conclusions if column.variable.is_output else conditions).append(clause)
+        clause = _clause(cell, columns[k], texts.get(cell, cell.text))
+        (conclusions if columns[k].variable.is_output else conditions).append(clause)
     if not conclusions:
         outputs = listing((column.name.text for column in columns.values() if column.variable.is_output), "or")
         raise refuse("this row concludes nothing", row, f"fill in its cell for {outputs}, or remove the row")

@@ -84,7 +84,7 @@ def _with_option(context: Context, result: Variable, option: tree.Option) -> Var
             raise refuse(f"{keyword} reads the words of one column", option.span, "name just that column after FROM")
         if len(option.names) < 2:
             raise refuse(f"{keyword} needs at least two words", option.span, "list all that the column holds")
-        _refuse_repeats(option.names, "category" if unordered else "level", ignoring_case=True)
+        _refuse_repeats(option.names, "category" if unordered else "level")
         levels = tuple(name.text for name in option.names)
         return replace(result, levels=levels, unordered=unordered, range=(0.0, len(levels) - 1.0))
     if isinstance(option.value, tree.Range):
@@ -101,13 +101,12 @@ def _with_option(context: Context, result: Variable, option: tree.Option) -> Var
     return replace(result, step=step)
 
 
-def _refuse_repeats(names: Sequence[tree.Name], what: str, ignoring_case: bool = False) -> None:
+def _refuse_repeats(names: Sequence[tree.Name], what: str) -> None:
     seen: set[str] = set()
     for name in names:
-        key = name.text.casefold() if ignoring_case else name.text
-        if key in seen:
+        if name.text in seen:
             raise refuse(f"there is already a {what} called {name.text}", name.span, "remove one, or rename it")
-        seen.add(key)
+        seen.add(name.text)
 
 
 def _with_terms(

@@ -1,5 +1,7 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import BadParameter, Option
 
@@ -8,6 +10,9 @@ from fuzzylang.cli.console import console
 from fuzzylang.cli.options import Data, Force, Json, ModelsOrFits, Priors, Reader, Sampling, Save, weights
 from fuzzylang.cli.outputs import separate_outputs
 from fuzzylang.files.writing import prepare_to_write
+
+if TYPE_CHECKING:
+    from fuzzylang.fitting.checkpoints import Checkpoints
 
 
 def compare(
@@ -52,8 +57,9 @@ def compare(
     prepare_to_write([report, save], force)
     number, tested = _folds(folds), test and fuzzylang.read_data(test, **read.options)
     has_column = any(name is not None for name in (fold_by, forward_by, sequence_by))
-    ranking = fuzzylang.compare(models, read(data), priors=weights(prior), baselines=baselines, **sampling)
-    with separate_outputs() as output:
+    with _resumable() as checkpoints, separate_outputs() as output:
+        with _showing_what_finished(checkpoints, json):
+            ranking = fuzzylang.compare(models, read(data), priors=weights(prior), baselines=baselines, **sampling)
         table = str(ranking)
         if not json:
             with output():
@@ -83,6 +89,31 @@ def compare(
             console.status("drawing the report")
             fuzzylang.report(ranking, report, force=force, worth=worth, sensitivity=sensitivity, **sampling)
             console.tell(f"Wrote {report}.")
+
+
+@contextmanager
+def _resumable() -> Iterator["Checkpoints"]:
+    """The fits are kept until all that follows the ranking is done too."""
+    from fuzzylang.fitting.checkpoints import checkpointed
+
+    with checkpointed() as checkpoints:
+        try:
+            yield checkpoints
+        finally:
+            if checkpoints.are_stored:
+                console.farewell = "Stopped. The finished models are kept: run the same command to go on from there."
+
+
+@contextmanager
+def _showing_what_finished(checkpoints: "Checkpoints", as_json: bool) -> Iterator[None]:
+    from fuzzylang.api.compare import incomplete
+
+    try:
+        yield
+    except BaseException:
+        if result := incomplete(checkpoints):
+            console.present(result, as_json)
+        raise
 
 
 def _folds(text: str | None) -> int | Literal["loo"] | None:

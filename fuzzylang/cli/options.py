@@ -8,17 +8,19 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, get_args
 
 import typer
 from typer import Argument, Option
+from typer.models import ArgumentInfo
 
 from fuzzylang.api.monitor import monitored_by
 from fuzzylang.cli.console import console
-from fuzzylang.diagnostics import FuzzylangWarning
+from fuzzylang.diagnostics import FuzzylangWarning, listing
 from fuzzylang.diagnostics.layout import printable
 from fuzzylang.diagnostics.settings import SettingError, spelt_as_flags
 from fuzzylang.files.ledger import one_run
+from fuzzylang.files.reading import expanded
 from fuzzylang.files.writing import prepare_to_write
 from fuzzylang.model.reading import DataWithOptions, Reading
 
@@ -96,6 +98,9 @@ def _read(
     dash: Annotated[Literal["zero", "missing"] | None, Option(help="What a dash among numbers means.")] = None,
     dates: Annotated[Literal["dmy", "mdy"] | None, Option(help="Whether the day or the month is first.")] = None,
     quotes: Annotated[Literal["trust", "ignore"] | None, Option(help="Whether quotes enclose cells.")] = None,
+    spellings: Annotated[
+        Literal["same", "distinct"] | None, Option(help="Whether labels that differ only in case are one.")
+    ] = None,
 ) -> Reader:
     return Reader(Reading(**locals()).given)
 
@@ -147,6 +152,7 @@ def as_command(function: Callable[..., None]) -> Callable[..., None]:
     def run(**given: Any) -> None:
         with spelt_as_flags(), monitored_by(console), one_run(), warnings.catch_warnings(), _RESOURCES:
             warnings.simplefilter("ignore", FuzzylangWarning)  # The commands print these in full.
+            given |= {name: _matched(given[name], parameter) for name, parameter in own.items()}
             for name, options in groups.items():
                 given[name] = _GROUPS[name](**{option: given.pop(option) for option in options})
             try:
@@ -158,6 +164,18 @@ def as_command(function: Callable[..., None]) -> Callable[..., None]:
     run.__signature__ = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in parameters])  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run
+
+
+def _matched(given: Any, parameter: inspect.Parameter) -> Any:
+    """An argument's patterns expanded, as any shell but those of Windows would have done."""
+    if not any(isinstance(part, ArgumentInfo) for part in get_args(parameter.annotation)):
+        return given
+    if isinstance(given, list):
+        return [match for path in given for match in expanded(path)]
+    matches = expanded(given) if isinstance(given, Path) else [given]
+    if len(matches) > 1:
+        raise typer.BadParameter(printable(f"{given} matches {listing(matches, 'and', most=4)}: name just one"))
+    return matches[0]
 
 
 def weights(priors: list[str] | None) -> dict[str, float]:

@@ -11,6 +11,7 @@ from fuzzylang.comparison.prior_checks import prior_checks
 from fuzzylang.comparison.ranking import Ranking, rank
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, error, raise_errors, suggest, warning
 from fuzzylang.fitting.cases import Case, Study
+from fuzzylang.fitting.checkpoints import Checkpoints, checkpointed
 from fuzzylang.fitting.fit import TIME_LIMIT, Fit, Job
 from fuzzylang.fitting.runner import Runner
 from fuzzylang.model.parts import Model
@@ -25,6 +26,7 @@ class Settings:
     time_limit: float = TIME_LIMIT
     runner: Runner = field(default_factory=Runner)
     precision_was_chosen: bool = False  # The choice may equal the default.
+    checkpoints: Checkpoints | None = None
 
     def roughly(self, precision: float) -> "Settings":
         """For an analysis that needs no more than this precision, unless the user chose one."""
@@ -32,7 +34,8 @@ class Settings:
         return replace(self, sampler=Compiled(precision)) if is_default else self
 
     def fits(self, cases: Sequence[Case], keeping_runs: bool = False) -> list[Fit]:
-        return self.runner.fits([Job(case, self.sampler, self.seed, self.time_limit, keeping_runs) for case in cases])
+        jobs = [Job(case, self.sampler, self.seed, self.time_limit, keeping_runs) for case in cases]
+        return self.runner.fits(jobs, self.checkpoints)
 
 
 def with_weights(models: Sequence[Model], weights: Mapping[str, float]) -> list[Model]:
@@ -73,6 +76,14 @@ def _with_warnings(fit: Fit, known: Sequence[Diagnostic], settings: Settings) ->
 
 
 def compare(study: Study, settings: Settings, baselines: bool = True) -> Ranking:
+    """If it is stopped, the same call goes on from the fits that had finished."""
+    if len(study.cases) == 1 and not baselines:
+        return _compared(study, settings, baselines)
+    with checkpointed() as checkpoints:
+        return _compared(study, replace(settings, checkpoints=checkpoints), baselines)
+
+
+def _compared(study: Study, settings: Settings, baselines: bool) -> Ranking:
     fits = fit_all(study.cases, settings)
     for k, table in enumerate(study.tables):
         fits[k] = replace(fits[k], notes=(*fits[k].notes, *group_checks(fits[k], table, study.kept)))

@@ -22,6 +22,7 @@ from fuzzylang.checking.loading import regather
 from fuzzylang.checking.paths import distinctly_named
 from fuzzylang.comparison.ranking import Ranking, rank
 from fuzzylang.comparison.soundness import require_sound_fits, require_sound_manifest
+from fuzzylang.data.labels import UNRECORDED
 from fuzzylang.data.observations import Dropped, Observations
 from fuzzylang.data.table import ROWS_APART, StackedRow
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Source, error, warning
@@ -31,9 +32,9 @@ from fuzzylang.files.kinds import MANIFEST, ZIP_MARK, is_saved_fit, refuse_journ
 from fuzzylang.files.reading import read_bytes
 from fuzzylang.fitting.cases import Study, case_of, needed_variables, require_fairness
 from fuzzylang.fitting.fit import Fit
+from fuzzylang.syntax.parser import dates_as_arithmetic
 
-# Version 1 also held each sample's place in the unit cube, which is passed over. Version 3 added the checksum.
-VERSION = 3
+VERSION = 4
 _KIND = "fuzzylang fit"
 _MOST_BYTES = 2**30
 _FIGURES = ("log_evidence", "log_evidence_error", "information")
@@ -78,6 +79,7 @@ def packed(ranking: Ranking, origin: Origin, is_fit: bool) -> bytes:
                 "stacked": {row // ROWS_APART: row.file for row in seen.rows if isinstance(row, StackedRow)},
                 "values": {name: array(values) for name, values in seen.values.items()},
                 "percent": dict(seen.percent),
+                "groups": dict(seen.groups or {}),
                 **{key: repr(float(getattr(fit, key))) for key in _FIGURES},  # As text, since they may be infinite.
                 **{key: getattr(fit, key) for key in _PLAIN},
                 "best": {name: repr(value) for name, value in fit.best.items()},
@@ -155,7 +157,7 @@ def read_saved(path: Path) -> tuple[Ranking, Origin, bool]:
     with _reporting_damage(path):
         if (manifest["format"] >= 3 or "checksum" in manifest) and manifest["checksum"] != _checksum(manifest, archive):
             raise ValueError("it has been changed since it was saved")
-        require_sound_manifest(manifest)
+        require_sound_manifest(manifest := _migrated(manifest))
         models, baselines = ([_fit(archive, entry) for entry in manifest[key]] for key in ("models", "baselines"))
         if "checksum" not in manifest:
             require_sound_fits(models, baselines)
@@ -163,8 +165,28 @@ def read_saved(path: Path) -> tuple[Ranking, Origin, bool]:
         notes = _read_notes(manifest["warnings"])
         study = Study(tuple(fit.case for fit in models), dropped, notes, tuple((a, b) for a, b in manifest["files"]))
         origin = Origin(manifest["command"], manifest["versions"])
-        is_fit = manifest["holds"] == "fit" if "holds" in manifest else origin.command.startswith("fuzzylang fit ")
+        is_fit = manifest["holds"] == "fit"
         return rank(models, study, baselines), origin, is_fit and len(models) == 1
+
+
+def _migrated(manifest: dict[str, Any]) -> dict[str, Any]:
+    """The manifest of an older format, as the present one would have it.
+
+    Format 1 did not say what it holds, and also had each sample's place in the unit cube, which is passed over.
+    Format 3 added the checksum. Before format 4, a fit kept no labels of groups, and 2024-03-01 was arithmetic.
+    """
+    if manifest["format"] == VERSION:
+        return manifest
+
+    def source(old: dict[str, str]) -> dict[str, str]:
+        return old | {"text": dates_as_arithmetic(Source(**old))}
+
+    def entry(old: dict[str, Any]) -> dict[str, Any]:
+        sources = list(map(source, old["sources"]))
+        return {"stacked": {}, "percent": {}} | old | {"groups": dict(UNRECORDED), "sources": sources}
+
+    holds = "fit" if manifest["command"].startswith("fuzzylang fit ") else "ranking"
+    return {"holds": holds} | manifest | {key: list(map(entry, manifest[key])) for key in ("models", "baselines")}
 
 
 def _refuse_text(path: Path, content: bytes) -> None:
@@ -196,10 +218,10 @@ def _fit(archive: zipfile.ZipFile, entry: dict[str, Any]) -> Fit:
 
     model = check(regather([Source(**source) for source in entry["sources"]]), entry["name"])
     rows = array(entry["rows"], int)
-    if files := {int(k): name for k, name in entry.get("stacked", {}).items()}:
+    if files := {int(k): name for k, name in entry["stacked"].items()}:
         rows = np.fromiter((StackedRow.of(n, files[n // ROWS_APART]) for n in rows.tolist()), dtype=object)
     seen = Observations(entry["data"], rows, {name: array(at) for name, at in entry["values"].items()})
-    seen = replace(seen, percent=dict(entry.get("percent", {})))
+    seen = replace(seen, percent=entry["percent"], groups=entry["groups"] or None)
     case = case_of(replace(model, weight=float(entry["weight"])), seen)
     names = case.model.parameter_names
     if not set(names) == entry["samples"].keys() == entry["best"].keys():

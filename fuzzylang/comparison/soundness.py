@@ -23,6 +23,7 @@ _ENTRY = {
     **dict.fromkeys(("log_evidence", "log_evidence_error", "information"), str),
     **{key: {str: str} for key in ("values", "best", "samples", "stacked")},
     "percent": {str: {"whole", "fraction"}},
+    "groups": {str: float},
     "weight": float,
     "sources": [{"name": str, "text": str, "sha256": str}],
     "seed": int,
@@ -40,7 +41,6 @@ _MANIFEST = {
     "models": [_ENTRY],
     "baselines": [_ENTRY],
 }
-_ADDED_LATER = ("holds", "stacked", "percent")
 
 
 def require_sound_manifest(manifest: Any) -> None:
@@ -59,7 +59,7 @@ def _require_shape(value: Any, shape: Any, where: str) -> None:
         case dict(), dict() if str in shape:
             parts = [(key, shape[str]) for key in value]
         case dict(), dict():
-            parts = [(key, part) for key, part in shape.items() if key in value or key not in _ADDED_LATER]
+            parts = list(shape.items())
         case set(), str() if value in shape:
             return
         case type(), _ if type(value) is shape or (shape is float and type(value) is int):

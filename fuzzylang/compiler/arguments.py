@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from fuzzylang.arrays import Array
-from fuzzylang.data.numbers import labels, numbers
+from fuzzylang.arrays import Array, widened
+from fuzzylang.data.labels import group_codes
+from fuzzylang.data.numbers import numbers
 from fuzzylang.data.sources import read_table
 from fuzzylang.data.table import Table
 from fuzzylang.diagnostics import count, listing
@@ -17,7 +18,7 @@ from fuzzylang.model.parts import Variable
 
 def _numbers(given: Any, what: str) -> Array:
     try:
-        return np.asarray(given, dtype=np.float64)
+        return np.asarray(widened(np.asarray(given)), dtype=np.float64)
     except (TypeError, ValueError):
         raise TypeError(f"{what} must be an array of numbers") from None
 
@@ -101,7 +102,8 @@ def _column(table: Table, name: str, variable: Variable) -> Array:
     """Levels may be given as their words or, where no word is itself a number, as 0, 1, 2."""
     place, levels = table.find(name, None), variable.levels
     if variable.is_grouping:
-        return labels(table, place).values
-    has_words = any(isinstance(cell, str) for cell in table.columns[place]) if levels else False
-    column = numbers(table, place, levels if has_words or any(level[:1].isdigit() for level in levels) else ())
+        return group_codes(table, place)[0]
+    has_words = bool(levels) and any(isinstance(cell, str | bool | np.bool_) for cell in table.columns[place])
+    are_words = has_words or any(level[:1].isdigit() for level in levels)
+    column = numbers(table, place, levels if are_words else (), variable.keyword)
     return column.values / 100 if column.kind == "percentages" and variable.percent == "fraction" else column.values

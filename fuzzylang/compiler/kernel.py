@@ -26,20 +26,20 @@ from fuzzylang.sampling.interface import IMPOSSIBLE
 _ENTRY_POINTS = '''
 from fuzzylang.compiler.runtime.arrays import gather
 from fuzzylang.compiler.runtime.priors import UNIT_CUBE, transform
-from fuzzylang.native import ANY_MATRIX, ANY_VECTOR, NOTHING
+from fuzzylang.native import ANY_MATRIX, ANY_VECTOR, CONSTANT_MATRIX, CONSTANT_VECTOR, NOTHING, as_writable
 
 LIMITS = {limits}
 PRIORS = {priors}
 
 
-@cached(NOTHING(VECTOR, VECTOR), first_class=True)
+@cached(NOTHING(CONSTANT_VECTOR, VECTOR), first_class=True)
 def prior_transform(u, theta):
-    transform(PRIORS, u, UNIT_CUBE, theta)
+    transform(PRIORS, as_writable(u), UNIT_CUBE, theta)
 
 
-@cached(NOTHING(VECTOR, MATRIX, MATRIX), first_class=True)
+@cached(NOTHING(CONSTANT_VECTOR, CONSTANT_MATRIX, MATRIX), first_class=True)
 def predict(theta, columns, out):
-    if evaluate(theta, columns, on_stack(0, 0), out, on_stack(0, 0)) < 0.0:
+    if evaluate(as_writable(theta), as_writable(columns), on_stack(0, 0), out, on_stack(0, 0)) < 0.0:
         out[:] = math.nan
 
 
@@ -49,9 +49,10 @@ def renormalised(total):
     return total - {log_valid_mass} if total > -1e200 else -math.inf
 
 
-@cached(REAL(VECTOR, MATRIX, MATRIX), first_class=True)
+@cached(REAL(CONSTANT_VECTOR, CONSTANT_MATRIX, CONSTANT_MATRIX), first_class=True)
 def log_likelihood(theta, columns, observed):
-    return renormalised(evaluate(theta, columns, observed, on_stack(0, 0), on_stack(0, 0)))
+    empty = on_stack(0, 0)
+    return renormalised(evaluate(as_writable(theta), as_writable(columns), as_writable(observed), empty, empty))
 
 
 @cached(REAL(ANY_VECTOR, ANY_MATRIX, ANY_VECTOR), first_class=True)

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from fuzzylang.arrays import Array, Values
-from fuzzylang.data.numbers import labels, numbers
+from fuzzylang.data.labels import group_codes
+from fuzzylang.data.numbers import numbers
 from fuzzylang.data.table import Table
 from fuzzylang.diagnostics import FuzzylangError, error, number, rows_phrase
 
@@ -21,7 +22,7 @@ class Key:
 def key_column(table: Table, name: str, kept: Values, is_order: bool) -> Key:
     """The column on the rows that `kept` marks, each of which must have a value."""
     column, indices = table.find(name, None), np.flatnonzero(kept)
-    values = (numbers if is_order else labels)(table, column).values[indices]
+    values = (numbers(table, column).values if is_order else group_codes(table, column)[0])[indices]
     if len(empty := indices[np.isnan(values)]):
         message = f"{table.headers[column]} is empty in {rows_phrase([table.rows[i] for i in empty])}"
         remedy = f"every row needs {'a place in the order' if is_order else 'a group'}: fill it in, or remove the row"

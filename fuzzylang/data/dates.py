@@ -1,8 +1,9 @@
-"""A column of cells as dates. The order of day and month is never guessed."""
+"""A column of cells as dates or as durations. The order of day and month is never guessed."""
 
 import calendar
 import datetime
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from itertools import islice
 from typing import Any
@@ -11,29 +12,53 @@ import numpy as np
 
 from fuzzylang.arrays import Array, Values
 from fuzzylang.data.cells import is_missing
-from fuzzylang.data.table import Table
+from fuzzylang.data.table import Table, fold
 from fuzzylang.diagnostics.settings import setting
 
+_MONTHS = "january february march april may june july august september october november december"
+_MONTH_NAME = "|".join(f"{name}|{name[:3]}" for name in _MONTHS.split()) + "|sept"
 _TIME = r"(?:[T ]\s*(?P<time>\d\d?:\d\d\S*(?: ?[-+]\d\d:?\d\d| [AP]M)?))?"
 _FORMS = tuple(
     re.compile(form + _TIME, re.ASCII | re.IGNORECASE)
     for form in (
         r"(?P<year>\d{4})(?P<mark>[-/.])(?P<month>\d\d?)(?P=mark)(?P<day>\d\d?)",
-        r"(?P<year>\d{4})-(?P<month>\d\d)",
+        r"(?P<year>\d{4})[-/](?P<month>\d\d)",
+        r"(?P<month>\d\d?)[-/](?P<year>(19|20)\d\d)",
+        r"(?P<month>0\d|1[012])\.(?P<year>(19|20)\d\d)(?P<or_number>)",
+        rf"(?P<month>{_MONTH_NAME})[- ](?P<year>\d{{4}})",
+        r"(?P<year>\d{4})[- ]?Q(?P<quarter>[1-4])",
+        r"Q(?P<quarter>[1-4])[-/ ](?P<year>\d{4})",
+        r"(?P<year>\d{4})-(?P<month>\d\d)-(?P<day>\d\d)/\d{4}-\d\d-\d\d",  # A week, as pandas writes it.
         r"(?P<first>\d\d?)(?P<mark>[-/.])(?P<second>\d\d?)(?P=mark)(?P<year>\d{4}|\d\d)",
         r"(?P<day>\d\d?)[- ](?P<month>[a-z]{3,9})[- ](?P<year>\d{4}|\d\d)",
         r"(?P<month>[a-z]{3,9}) (?P<day>\d\d?),? (?P<year>\d{4})",
     )
 )
-_MONTHS = "january february march april may june july august september october november december"
+_DURATION = re.compile(r"(?:(-?\d+) days?,? ?\+?)?(?:(\d+):([0-5]\d):([0-5]\d(?:\.\d+)?))?")
+_SECONDS = {"seconds": 1, "minutes": 60, "hours": 3600, "days": 86_400, "weeks": 604_800}
+_SECONDS |= {"months": 2_629_800, "years": 31_557_600}  # Of a year of 365.25 days.
+_DATE_WORD = re.compile(r"date|datum|fecha|\b(data|day|when|time|timestamp|start|end)\b")
+_MONTH_WORD = re.compile(r"date|datum|fecha|month|monat|\b(period[eo]?|mois|mes|mese|maand|data)\b")
 _AS_ISO = "write the dates year first, as in 2024-03-31"
 DAY_NUMBERS = "if they are dates, give their cells a date format and save the file again"
 
 
+def is_date(cell: Any) -> bool:
+    """Whether it is written as a date, rightly or not. 10.2022 may be a number, but 09.2022 is not one."""
+    fields = _fields(cell)
+    return _is_typed(cell) or (bool(fields) and ("or_number" not in fields or fields["month"].startswith("0")))
+
+
 def holds_dates(table: Table, column: int) -> bool:
-    """Whether most of the column's first cells are written as dates, rightly or not."""
-    sample = list(islice((cell for cell in table.columns[column] if not _is_absent(cell)), 25))
-    return sum(isinstance(cell, datetime.date) or bool(_fields(cell)) for cell in sample) > len(sample) / 2
+    """By most of the column's first cells."""
+    sample = _sample(table, column)
+    return sum(_is_typed(cell) or bool(_fields(cell)) for cell in sample) > len(sample) / 2 and any(
+        map(is_date, sample)
+    )
+
+
+def _sample(table: Table, column: int) -> list[Any]:
+    return list(islice((cell for cell in table.columns[column] if not _is_absent(cell)), 25))
 
 
 def dates(table: Table, column: int) -> Values:
@@ -50,11 +75,61 @@ def dates(table: Table, column: int) -> Values:
     return np.array([moments.get(cell) for cell in cells], dtype="datetime64[us]")
 
 
-def as_years(moments: Values) -> Array:
-    """The year, plus the share of it that has passed. NaT becomes NaN."""
-    year = np.asarray(moments).astype("datetime64[Y]")
-    start, end = year.astype("datetime64[us]"), (year + 1).astype("datetime64[us]")
-    return np.asarray(1970.0 + year.astype(np.int64) + (moments - start) / (end - start))
+def date_labels(table: Table, column: int, cells: Iterable[Any]) -> dict[Any, str]:
+    """Those of a column's cells that are dates, each in the one spelling of its moment."""
+    fields = {cell: found for cell in cells if (found := _fields(cell)) or _is_typed(cell)}
+    fields = {
+        cell: found for cell, found in fields.items() if re.fullmatch(r"(18|19|20|21)..", found.get("year", "2000"))
+    }
+    day_first = _is_day_first(table, column, fields)
+    moments = {cell: _moment(cell, found, day_first) for cell, found in fields.items()}
+    return {cell: str(moment).removesuffix(" 00:00:00") for cell, moment in moments.items() if moment}
+
+
+def months_among(table: Table, column: int, values: Array) -> Values | None:
+    """The months that a column of numbers stands for, if all are like 9.2022 or 2022.09."""
+    known = np.unique(values[~np.isnan(values)]) if not np.any((values < 1) | (values > 2100)) else values[:0]
+    is_named = bool(_MONTH_WORD.search(fold(table.headers[column])))
+    if (table.reading.decimal == "point" and not is_named) or len(known) < (1 if is_named else 3):
+        return None
+    for digits in (4, 2):
+        whole, rest = np.floor(values), np.round(values % 1 * 10**digits, 6)
+        month, year = (whole, rest) if digits == 4 else (rest, whole)
+        if not (np.isin(month, range(1, 13)) & np.isin(year, range(1900, 2100)) | np.isnan(values)).all():
+            continue
+        if is_named:
+            return (12 * (year - 1970) + month - 1).astype("timedelta64[M]") + np.datetime64("1970-01")
+        remedy = f"write months as in 2024-03, or add {setting('decimal', 'point')} if these are plain numbers"
+        first = int(np.flatnonzero(~np.isnan(values))[0])
+        raise table.fault(column, [first], "could be a number or a month, and so could the rest of its column", remedy)
+    return None
+
+
+def durations(table: Table, column: int) -> tuple[Array, str] | None:
+    """If the column holds lengths of time: those, in the unit that its header names or else in days, and the unit."""
+    sample = _sample(table, column)
+    if sum(_seconds(cell) is not None for cell in sample) <= len(sample) / 2:
+        return None
+    words = {f"{word.removesuffix('s')}s" for word in re.findall(r"[a-z]+", fold(table.headers[column]))}
+    words |= {unit for unit, short in (("seconds", "secs"), ("minutes", "mins"), ("hours", "hrs")) if short in words}
+    unit = next((unit for unit in _SECONDS if unit in words), "days")
+    seconds = [np.nan if _is_absent(cell) else _seconds(cell) for cell in table.columns[column]]
+    if faulty := [k for k, length in enumerate(seconds) if length is None]:
+        raise table.fault(
+            column, faulty, "is not a length of time, as the rest of its column is", "write it as 36:30:00"
+        )
+    return np.array(seconds, dtype=float) / _SECONDS[unit], unit
+
+
+def _seconds(cell: Any) -> float | None:
+    if isinstance(cell, datetime.timedelta | np.timedelta64):
+        return float(np.timedelta64(cell) / np.timedelta64(1, "s"))
+    match = _DURATION.fullmatch(str(cell).strip()) if isinstance(cell, str | datetime.time) else None
+    return float(np.dot(list(map(float, match.groups("0"))), (86_400, 3600, 60, 1))) if match else None
+
+
+def may_be_day_numbers(header: str, values: Array) -> bool:
+    return bool(_DATE_WORD.search(fold(header))) and are_day_numbers(values)
 
 
 def are_day_numbers(values: Array) -> bool:
@@ -67,8 +142,15 @@ def _is_absent(cell: Any) -> bool:
     return is_missing(cell) or str(cell) == "NaT"
 
 
+def _is_typed(cell: Any) -> bool:
+    """Whether it is a date of Python's, or one of pandas's periods."""
+    return isinstance(cell, datetime.date) or hasattr(cell, "start_time")
+
+
 def _fields(cell: Any) -> dict[str, str]:
     text = str(cell).strip() if isinstance(cell, str | np.datetime64) else ""
+    if len(text) < 6 or text.isdigit():  # Labels by the million come through here.
+        return {}
     return next((match.groupdict("") for form in _FORMS if (match := form.fullmatch(text))), {})
 
 
@@ -92,6 +174,8 @@ def _is_day_first(table: Table, column: int, fields: dict[Any, dict[str, str]]) 
 
 
 def _moment(cell: Any, fields: dict[str, str], day_first: bool) -> datetime.datetime | None:
+    if hasattr(cell, "start_time"):
+        cell = cell.start_time
     if isinstance(cell, datetime.datetime):
         return _without_zone(cell)
     if isinstance(cell, datetime.date):
@@ -101,7 +185,7 @@ def _moment(cell: Any, fields: dict[str, str], day_first: bool) -> datetime.date
     if "first" in fields:
         day, month = (fields["first"], fields["second"])[:: 1 if day_first else -1]
     else:
-        day, month = fields.get("day", "1"), fields["month"]
+        day, month = fields.get("day", "1"), fields.get("month") or str(3 * int(fields["quarter"]) - 2)
     named = (str(k) for k, name in enumerate(_MONTHS.split(), 1) if name.startswith(month.lower()))
     with suppress(ValueError, OverflowError):
         date = datetime.date(int(fields["year"]), int(next(named, month)), int(day))

@@ -9,7 +9,8 @@ from scipy import special
 
 from fuzzylang.arrays import Array, Values
 from fuzzylang.data.cells import is_missing
-from fuzzylang.data.numbers import as_word, numbers
+from fuzzylang.data.labels import spelling
+from fuzzylang.data.numbers import numbers
 from fuzzylang.data.table import Table
 from fuzzylang.diagnostics import FuzzylangError
 
@@ -43,7 +44,7 @@ def strongest_grouping(table: Table, columns: Iterable[int], scores: Array) -> G
 def _grouping(table: Table, column: int, used: Values, scores: Array) -> Grouping | None:
     """A one-way analysis of variance."""
     cells = list(compress(table.columns[column], used))
-    words = np.array(["" if is_missing(cell) else as_word(cell) for cell in cells])
+    words = np.array(["" if is_missing(cell) else spelling(cell) for cell in cells])
     present = words != ""
     if not _FEWEST_GROUPS <= len(set(words[present])) <= present.sum() / 2:
         return None

@@ -117,8 +117,25 @@ def _is_data(cells: Sequence[Any], later: Sequence[Sequence[Any]]) -> bool:
 def _are_years(cells: Sequence[Any], columns: Collection[int], later: Sequence[Sequence[Any]]) -> bool:
     """Whether the row has years in these columns, and the later rows have nothing like one."""
     below = (row[k] for row in later for k in columns if k < len(row))
-    has_years = all(re.fullmatch(r"(19|20)\d\d", str(cells[k]).strip()) for k in columns)
+    has_years = all(_is_year(cells[k]) for k in columns)
     return has_years and not any(re.fullmatch(r"[12]\d{3}", str(cell)) for cell in below)
+
+
+def _may_be_years(
+    cells: Sequence[str], columns: Collection[int], later: Sequence[Sequence[Any]], is_apart: bool
+) -> bool:
+    """Whether the row has years, some of them over a column that mostly has none. Unless its label sets the row apart,
+    they must be as close together as the years of neighbouring columns are.
+    """
+    if not all(_is_year(cells[k]) for k in columns):
+        return False
+    years = [int(cells[k][:4]) for k in columns]
+    is_odd = any(sum(k < len(row) and _is_year(row[k]) for row in later) <= len(later) / 2 for k in columns)
+    return is_odd and (is_apart or max(years) - min(years) < len(years))
+
+
+def _is_year(cell: Any) -> bool:
+    return bool(re.fullmatch(r"(19|20)\d\d(\.0)?", str(cell).strip()))
 
 
 def _is_more_header(name: str, names: Sequence[str], row: Row, later: Sequence[Sequence[Any]]) -> bool:
@@ -140,9 +157,15 @@ def _is_more_header(name: str, names: Sequence[str], row: Row, later: Sequence[S
     if (gaps and is_unlabelled) or (is_years and is_wide and (gaps or is_unlabelled)):
         return True
     is_under_titles = any(k < len(names) and not names[k] for k in gaps) and (not labels or len(gaps) > 1)
-    could_be_names = is_years or all(map(_COLUMN_NUMBER.fullmatch, above.values()))
+    is_called_year = any(texts[k].casefold() in ("year", "years") for k in labels)
+    could_be_years = is_years or _may_be_years(texts, above, later, is_unlabelled or is_called_year)
+    could_be_names = could_be_years or all(map(_COLUMN_NUMBER.fullmatch, above.values()))
     could_be_units = bool(words) or all(map(_ONE_THOUSAND.fullmatch, above.values()))
-    if is_under_titles or (could_be_names and (is_wide or is_unlabelled)) or (could_be_units and is_unlabelled):
+    if (
+        is_under_titles
+        or (could_be_names and (is_wide or is_unlabelled or is_called_year))
+        or (could_be_units and is_unlabelled)
+    ):
         remedy = f"add {setting('first_row', row[0])} if it is data, or give the number of the row where the data start"
         message = f"row {row[0]} could be data, or a second row of the header, with column names or units"
         raise FuzzylangError(error(message, f"{name}, row {row[0]}", remedy))

@@ -1,6 +1,5 @@
 """A column of cells as numbers, with NaN where one is missing. Nothing ambiguous is guessed."""
 
-import hashlib
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -11,18 +10,20 @@ from typing import Any
 
 import numpy as np
 
-from fuzzylang.arrays import Array
-from fuzzylang.data.cells import MERGED, TRUTH, Numeral, is_empty, is_missing, is_numeric, numeral
-from fuzzylang.data.dates import DAY_NUMBERS, are_day_numbers, as_years, dates, holds_dates
+from fuzzylang.arrays import Array, Values
+from fuzzylang.data.cells import MERGED, TRUTH, Numeral, is_missing, is_numeric, numeral
+from fuzzylang.data.dates import DAY_NUMBERS, dates, durations, holds_dates, may_be_day_numbers, months_among
+from fuzzylang.data.labels import Groups, listed_words
 from fuzzylang.data.marks import decimal_mark
-from fuzzylang.data.table import Table, fold
-from fuzzylang.diagnostics import Diagnostic, FuzzylangError, error, listing, number, suggest, warning
+from fuzzylang.data.table import Table
+from fuzzylang.diagnostics import Diagnostic, FuzzylangError, error, listing, warning
 from fuzzylang.diagnostics.settings import setting
+from fuzzylang.files.encodings import decodings
+from fuzzylang.years import as_years
 
 LARGEST = 1e100
 _NOT_PLAIN = re.compile(r"[^-+0-9.eE \n]")
 _PROVES_POINT = re.compile(r"\.(?![0-9]{3}\s*$)|(?<![0-9])0\.|[0-9]{4}\.", re.MULTILINE)
-_DATE_WORD = re.compile(r"date|datum|fecha|\b(data|day|when|time|timestamp|start|end)\b")
 _DASH = re.compile(r"\s*(?:R?[$€£¥₹])?\s*[-–—]\s*[$€£¥₹]?\s*")
 
 
@@ -30,25 +31,30 @@ _DASH = re.compile(r"\s*(?:R?[$€£¥₹])?\s*[-–—]\s*[$€£¥₹]?\s*")
 class Column:
     values: Array
     notes: tuple[Diagnostic, ...] = ()
-    kind: str = "numbers"  # Or dates, or percentages, on whose scale no option has decided: 12% is 12 here.
+    kind: str = "numbers"  # Or dates, durations, or percentages, on whose scale no option has decided: 12% is 12 here.
     percent: str | None = None  # The scale of its percentages, if an option has decided it.
+    groups: Groups | None = None  # For labels, the code of each.
 
 
-def numbers(table: Table, column: int, levels: Sequence[str] = ()) -> Column:
-    if table.parts:
-        return _of_parts(table, column, levels)
+def numbers(table: Table, column: int, levels: Sequence[str] = (), keyword: str = "LEVELS") -> Column:
     if levels:
-        return _words(table, column, levels)
-    if (values := plain(table.columns[column], table.reading.decimal)) is not None:
-        result = Column(values)
-    elif holds_dates(table, column):
-        return _of_dates(table, column)
-    else:
-        result = _spelled(table, column)
+        return Column(listed_words(table, column, levels, keyword))
+    if table.parts:
+        return _of_parts(table, column)
+    if holds_dates(table, column):
+        return _of_dates(table, column, dates(table, column))
+    if lengths := durations(table, column):
+        remedy = "for another unit, name it in the column's header: seconds, minutes, hours, weeks, months or years"
+        note = warning(f"lengths of time are read in {lengths[1]}", table.place(column), remedy)
+        return Column(lengths[0], (note,), "durations")
+    values = plain(table.columns[column], table.reading.decimal)
+    result = _spelled(table, column) if values is None else Column(values)
     extreme = np.flatnonzero(np.abs(result.values) > LARGEST)
     if len(extreme):
         raise table.fault(column, extreme.tolist(), "is too large a number", "if it is missing, leave the cell empty")
-    if _DATE_WORD.search(fold(table.headers[column])) and result.kind == "numbers" and are_day_numbers(result.values):
+    if result.kind == "numbers" and (months := months_among(table, column, result.values)) is not None:
+        return _of_dates(table, column, months)
+    if result.kind == "numbers" and may_be_day_numbers(table.headers[column], result.values):
         message = "these look like dates that a spreadsheet has turned into day numbers; they are read as plain numbers"
         return Column(result.values, (warning(message, table.place(column), DAY_NUMBERS),))
     return result
@@ -66,23 +72,23 @@ def _or_give_scale() -> str:
     return f", or add {setting('percent', 'whole')} if a bare 12 is 12%, or fraction if a bare 0.12 is"
 
 
-def _of_parts(table: Table, column: int, levels: Sequence[str]) -> Column:
+def _of_parts(table: Table, column: int) -> Column:
     """Each file is read in its own way, since one may have decimal commas and another points."""
-    read = [(part.name, numbers(part, k, levels)) for part, k in table.in_parts(column)]
+    read = [(part.name, numbers(part, k)) for part, k in table.in_parts(column)]
     by_kind = {own.kind: name for name, own in read if not np.isnan(own.values).all()}
     if len(by_kind) > 1:
         kinds = listing((f"{kind} in {name}" for kind, name in by_kind.items()), "and")
-        remedy = "write them one way" + ("" if "dates" in by_kind else _or_give_scale())
+        remedy = "write them one way" + (_or_give_scale() if by_kind.keys() == {"numbers", "percentages"} else "")
         raise FuzzylangError(error(f"{table.headers[column]} holds {kinds}", table.place(column), remedy))
     notes = next((own.notes for _, own in read if own.notes), ())
     percent = next((own.percent for _, own in read if own.percent), None)
     return Column(np.concatenate([own.values for _, own in read]), notes, next(iter(by_kind), "numbers"), percent)
 
 
-def _of_dates(table: Table, column: int) -> Column:
+def _of_dates(table: Table, column: int, moments: Values) -> Column:
     message = "dates are read as years: 1 January 2024 is 2024, and 2 July 2024 is 2024.5"
-    note = warning(message, table.place(column), "give their range and terms in years")
-    return Column(as_years(dates(table, column)), (note,), "dates")
+    note = warning(message, table.place(column), "a range or a rule may give a year, or a date as in 2024-07-02")
+    return Column(as_years(moments), (note,), "dates")
 
 
 def plain(cells: Sequence[Any], decimal: str | None) -> Array | None:
@@ -101,6 +107,9 @@ def _spelled(table: Table, column: int) -> Column:
     cells = table.columns[column]
     texts = {cell for cell in cells if isinstance(cell, str)}
     numerals = {text: made for text in texts if (made := numeral(text))}
+    for text in texts - numerals.keys():  # Under another code page, a pound sign is a letter.
+        if made := next(filter(None, map(numeral, decodings(text, table.guess))), None):
+            numerals[text] = made
     mark, divisor = decimal_mark(table, column, numerals), 100 if table.reading.percent == "fraction" else 1
     meanings = _truth_values(texts, numerals) | _zero_dashes(table, column, texts, numerals)
     for text, made in numerals.items():
@@ -187,30 +196,3 @@ def _not_a_number(table: Table, column: int, faulty: Sequence[int], mark: str) -
     elif faulty[0] == 0 and len(cells) > 1 and table.is_file and not any(is_numeric(c[0]) for c in table.columns):
         remedy += f". If this row holds units or more of the header, add {setting('first_row', table.rows[1])}"
     return table.fault(column, faulty, complaint, remedy)
-
-
-def _words(table: Table, column: int, levels: Sequence[str]) -> Column:
-    cells, codes = table.columns[column], {as_word(level): float(k) for k, level in enumerate(levels)}
-    words = [None if is_empty(cell) else as_word(cell) for cell in cells]
-    strange = [i for i, word in enumerate(words) if word not in codes and not is_missing(cells[i])]
-    if strange:
-        remedy = suggest(as_word(cells[strange[0]]), levels, "its LEVELS are")
-        raise table.fault(column, strange, "is not one of the variable's LEVELS", remedy)
-    return Column(np.array([np.nan if word is None else codes.get(word, np.nan) for word in words]))
-
-
-def as_word(cell: Any) -> str:
-    """The form in which a cell is compared with LEVELS."""
-    return fold(number(cell, 15) if isinstance(cell, float) else str(cell))
-
-
-def labels(table: Table, column: int) -> Column:
-    """A code for each cell's label, which is the same in any table. A number is one label however it is written."""
-
-    def code(word: str) -> float:
-        word = repr(float(word)) if len(word) < 16 and re.fullmatch(r"-?(0|[1-9][0-9]*)(\.[0-9]*)?", word) else word
-        return float(int.from_bytes(hashlib.blake2b(word.encode(errors="replace"), digest_size=6).digest()))
-
-    words = [None if is_empty(cell) else as_word(cell) for cell in table.columns[column]]
-    codes = {word: np.nan if word is None else code(word) for word in set(words)}
-    return Column(np.array([codes[word] for word in words], dtype=float))

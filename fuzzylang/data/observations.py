@@ -9,7 +9,8 @@ import numpy as np
 
 from fuzzylang.arrays import Array, Values
 from fuzzylang.data.dates import DAY_NUMBERS, are_day_numbers
-from fuzzylang.data.numbers import Column, labels, numbers, percent_note
+from fuzzylang.data.labels import Groups, group_codes
+from fuzzylang.data.numbers import Column, numbers, percent_note
 from fuzzylang.data.table import Table, row_place
 from fuzzylang.diagnostics import (
     Diagnostic,
@@ -36,6 +37,7 @@ class Observations:
     values: Mapping[str, Array]  # By variable.
     columns: Mapping[str, str] = field(default_factory=dict)  # The headers behind each variable.
     percent: Mapping[str, str] = field(default_factory=dict)  # The scale of each that was read from percentages.
+    groups: Groups | None = None  # The code of each label, where the rows are grouped.
 
     def stacked(self, variables: Sequence[Variable]) -> Array:
         """The values as a matrix of variables by rows."""
@@ -82,13 +84,17 @@ class _Origin(NamedTuple):
     table: Table
     column: int
     levels: tuple[str, ...] | None  # None for the labels of groups.
+    groups: tuple[tuple[str, float], ...]  # Those that a fit knows.
 
     @property
     def header(self) -> str:
         return self.table.headers[self.column]
 
-    def read(self) -> Column:
-        return labels(self.table, self.column) if self.levels is None else numbers(self.table, self.column, self.levels)
+    def read(self, keyword: str) -> Column:
+        if self.levels is not None:
+            return numbers(self.table, self.column, self.levels, keyword)
+        codes, groups = group_codes(self.table, self.column, dict(self.groups))
+        return Column(codes, groups=groups)
 
 
 class _Located(NamedTuple):
@@ -129,12 +135,13 @@ def _read(
         located.append([])
         for variable in variables:
             levels, origins = None if variable.is_grouping else variable.levels, {}
+            groups = tuple((variable.groups or {}).items())
             for name in references(variable.column):
                 with collecting(errors):
-                    origins[name] = origin = _Origin(table, table.find(name, variable.span), levels)
+                    origins[name] = origin = _Origin(table, table.find(name, variable.span), levels, groups)
                     if origin not in tried:
                         tried.add(origin)
-                        columns[origin] = origin.read()
+                        columns[origin] = origin.read(variable.keyword)
             if all(origins.get(name) in columns for name in references(variable.column)):
                 located[-1].append(_Located(variable, origins))
     return located, columns
@@ -178,7 +185,8 @@ def _observed(
         worked_out = _without_rounding(variable, evaluate(variable.column, cells))
         values[variable.name] = np.where(known[variable.name], worked_out, np.nan)
         headers[variable.name] = listing((origin.header for origin in origins.values()), "and")
-    observed = Observations(table.name, np.asarray(table.rows)[kept], values, headers, scales)
+    groups = next(filter(None, (columns[origin].groups for _, own in variables for origin in own.values())), None)
+    observed = Observations(table.name, np.asarray(table.rows)[kept], values, headers, scales, groups)
     for variable, _ in variables:
         errors += _faults(variable, observed.subset(known[variable.name]) if variable.optional else observed)
     return observed

@@ -10,13 +10,15 @@ from typing import Any
 
 import numpy as np
 
+from fuzzylang.arrays import Values, widened
 from fuzzylang.data.delimited import read_delimited
 from fuzzylang.data.stacking import stacked
 from fuzzylang.data.table import MOST_BYTES, MOST_ROWS, Table, too_large
 from fuzzylang.diagnostics import FuzzylangError, Span, count, error
 from fuzzylang.diagnostics.settings import setting
+from fuzzylang.files.encodings import decode
 from fuzzylang.files.kinds import refuse_results
-from fuzzylang.files.reading import decode, read_bytes
+from fuzzylang.files.reading import expanded, read_bytes
 from fuzzylang.model.reading import Reading
 
 _IN_MEMORY = "the data"
@@ -28,8 +30,9 @@ def read_table(data: Any, reading: Reading | None = None, named_at: Span | None 
     if isinstance(data, Table):
         return data
     if isinstance(data, str | os.PathLike):
-        refuse_results(Path(data), "data", named_at)
-        return _from_file(Path(data), reading, named_at)
+        return stacked(
+            [_from_file(path, reading, named_at) for path in ([Path(data)] if named_at else expanded(Path(data)))]
+        )
     if is_stack(data):
         return stacked([read_table(part, reading, named_at) for part in data])
     if isinstance(data, Mapping):
@@ -49,6 +52,7 @@ def is_stack(data: Any) -> bool:
 
 
 def _from_file(path: Path, reading: Reading, named_at: Span | None) -> Table:
+    refuse_results(path, "data", named_at)
     content = read_bytes(path, MOST_BYTES, named_at)
     was_collecting = gc.isenabled()
     gc.disable()  # Scanning the rows again and again for cycles, of which there are none, would double the time.
@@ -72,24 +76,33 @@ def _from_bytes(name: str, content: bytes, reading: Reading, named_at: Span | No
         raise FuzzylangError(
             error(f"{name} is a text file, so it has no sheets", name, f"leave out {setting('sheet')}")
         )
-    text = decode(content, name, reading.encoding, f", or name its encoding with {setting('encoding')}")
-    return read_delimited(name, text, reading)
+    text, guess = decode(content, name, reading.encoding, f", or name its encoding with {setting('encoding')}")
+    return replace(read_delimited(name, text, reading), guess=guess)
+
+
+def _column(values: Any) -> Values:
+    # Objects, so that a list of numbers and words is not turned into text as a whole.
+    column = np.asarray(values) if hasattr(values, "dtype") else np.array(values, dtype=object)
+    if column.dtype.kind in "MS":
+        column = column.astype(str)
+    elif column.dtype.kind == "m":
+        column = column.astype("timedelta64[us]").astype(object)
+    elif column.dtype == object and {np.float16, np.float32} & set(map(type, column.flat)):
+        column = np.frompyfunc(lambda cell: float(str(cell)) if isinstance(cell, np.floating) else cell, 1, 1)(column)
+    return np.where(values.mask, np.array(None), widened(column)) if np.ma.is_masked(values) else widened(column)
 
 
 def _from_columns(items: list[tuple[Any, Any]], reading: Reading) -> Table:
     columns: list[Any] = []
     for name, values in items:
-        # Objects, so that a list of numbers and words is not turned into text as a whole.
-        column = np.asarray(values) if hasattr(values, "dtype") else np.array(values, dtype=object)
-        if np.ma.is_masked(values):
-            column = np.array(values.tolist(), dtype=object)
+        column = _column(values)
         if column.ndim != 1:
             message = f"the column {name} has the shape {column.shape}"
             raise FuzzylangError(error(message, None, "give one value for each row"))
         if columns and len(column) != len(columns[0]):
             message = f"the column {name} has {count(len(column), 'row')}, but {items[0][0]} has {len(columns[0]):,}"
             raise FuzzylangError(error(message, None, "all columns must be equally long"))
-        columns.append(column.astype(str) if column.dtype.kind in "mMS" else column)
+        columns.append(column)
     if not columns or not len(columns[0]):
         raise FuzzylangError(error("the data has no rows", None, "give at least one"))
     if len(columns[0]) > MOST_ROWS:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fuzzylang.arrays import Values
-from fuzzylang.data.table import MOST_CELLS, MOST_ROWS, ROWS_APART, StackedRow, Table, fold, too_large
+from fuzzylang.data.table import MOST_CELLS, MOST_ROWS, ROWS_APART, StackedRow, Table, too_large
 from fuzzylang.diagnostics import FuzzylangError, error
 
 
@@ -27,9 +27,9 @@ def stacked(tables: Sequence[Table]) -> Table:
             )
             raise FuzzylangError(error(message, other.name, "leave one out, or its rows would count twice"))
     headers: list[str] = []
-    for part in parts:
-        known = set(map(fold, headers))
-        headers += [header for header in part.headers if fold(header) not in known]
+    for part in sorted(parts, key=lambda part: bool(part.guess)):  # Names are surest in Unicode.
+        known = {k for header in headers for k in part.matches(header)}
+        headers += [header for k, header in enumerate(part.headers) if k not in known]
     name, size = " + ".join(part.name for part in parts), sum(len(part.rows) for part in parts)
     if size > MOST_ROWS or size * len(headers) > MOST_CELLS:
         raise too_large(name)

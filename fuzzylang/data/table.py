@@ -9,7 +9,9 @@ from itertools import compress
 from typing import Any, NamedTuple, Self
 
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Span, count, error, listing, rows_phrase, suggest, warning
+from fuzzylang.diagnostics.settings import setting
 from fuzzylang.diagnostics.wording import closest
+from fuzzylang.files.encodings import decodings
 from fuzzylang.model.reading import Reading
 
 MOST_BYTES = 200 * 2**20
@@ -39,6 +41,10 @@ def row_place(source: str, row: int) -> str:
     return f"{row.file}, row {row % ROWS_APART}" if isinstance(row, StackedRow) else f"{source}, row {row}"
 
 
+class CellError(FuzzylangError):
+    index: int  # Of the first faulty cell in its column.
+
+
 class LeftOut(NamedTuple):
     rows: Sequence[int]
     reason: str  # It follows "left out 2 rows", in brackets.
@@ -56,6 +62,7 @@ class Table:
     parts: tuple["Table", ...] = ()  # The tables of which this is a stack.
     left_out: tuple[LeftOut, ...] = ()  # Lines of the file that are not among its rows.
     is_in_program_style: bool = True  # In memory, or parted by commas or spaces: where a point is decimal by custom.
+    guess: str | None = None  # Its code page, if that had to be guessed.
 
     @property
     def is_file(self) -> bool:
@@ -74,12 +81,29 @@ class Table:
         rows, notes = list(compress(self.rows, kept)), (*self.notes, warning(message, self.name, remedy))
         return replace(self, columns=columns, rows=rows, notes=notes, left_out=(*self.left_out, lines))
 
+    def emptied(self, column: int, where: Sequence[bool]) -> "Table":
+        """The table with nothing in the marked cells of a column."""
+        columns, parts, start = list(self.columns), [], 0
+        columns[column] = [None if is_marked else cell for cell, is_marked in zip(columns[column], where, strict=True)]
+        for part, k in self.in_parts(column):
+            parts.append(part.emptied(k, where[start : start + len(part.rows)]))
+            start += len(part.rows)
+        return replace(self, columns=tuple(columns), parts=tuple(parts))
+
     def usage(self, used: int, reason: str = "missing values") -> str:
         """The line that says how many rows were used. The others of the table were left out for this reason."""
         counts = Counter({reason: len(self.rows) - used})
         for lines in self.left_out:
             counts[lines.reason] += len(lines.rows)
-        return usage(self.name, used, counts)
+        guesses = dict.fromkeys(part.guess for part in self.parts or [self] if part.guess)
+        return usage(self.name + (f" (read as {listing(guesses, 'and')})" if guesses else ""), used, counts)
+
+    def encoding_advice(self, *texts: str) -> str:
+        """To end the remedy for a fault in these texts, where the code page may be to blame."""
+        for part in () if "".join(texts).isascii() else self.parts or [self]:
+            if encoding := part.guess or part.reading.encoding:
+                return f". {part.name} was read as {encoding}: if that is wrong, set {setting('encoding')}"
+        return ""
 
     def place(self, column: int, index: int | None = None) -> str:
         return (
@@ -90,7 +114,10 @@ class Table:
         text = str(self.columns[column][indices[0]]).strip()
         others = f" (likewise in {rows_phrase([self.rows[i] for i in indices[1:]])})" if len(indices) > 1 else ""
         shown = text if len(text) <= 40 else f"{text[:40]}..."
-        return FuzzylangError(error(f'"{shown}" {complaint}{others}', self.place(column, indices[0]), remedy))
+        remedy += self.encoding_advice(text)
+        problem = CellError(error(f'"{shown}" {complaint}{others}', self.place(column, indices[0]), remedy))
+        problem.index = indices[0]
+        return problem
 
     def in_parts(self, column: int) -> list[tuple["Table", int]]:
         """Where each table of a stack has the column. All must have it."""
@@ -98,6 +125,7 @@ class Table:
         for lacking in (part for part in self.parts if not part.matches(header)):
             other = next(part for part in self.parts if part.matches(header))
             remedy = "stacked files are matched by column name; " + suggest(header, lacking.headers, "its columns are")
+            remedy += self.encoding_advice(header, *lacking.headers)
             raise FuzzylangError(
                 error(f"{other.name} has a column {header}, but {lacking.name} has none", lacking.name, remedy)
             )
@@ -105,7 +133,12 @@ class Table:
 
     def matches(self, name: str) -> list[int]:
         exact = [k for k, header in enumerate(self.headers) if header == name]
-        return exact or [k for k, header in enumerate(self.headers) if fold(header) == fold(name)]
+        loose = exact or [k for k, header in enumerate(self.headers) if fold(header) == fold(name)]
+        if loose or name.isascii():
+            return loose
+        guesses = {part.guess for part in self.parts or [self]}
+        said = ({fold(text) for guess in guesses for text in decodings(header, guess)} for header in self.headers)
+        return [k for k, texts in enumerate(said) if fold(name) in texts]
 
     def find(self, name: str, wanted_at: Span | None) -> int:
         found = self.matches(name)
@@ -118,6 +151,7 @@ class Table:
             remedy = suggest(name, headers, "its columns are")
             if wanted_at:
                 remedy += f'. To read a column of another name, write FROM "{closest(name, headers) or "that name"}"'
+            remedy += self.encoding_advice(name, *headers)
             raise FuzzylangError(error(f"{self.name} has no column {name}", wanted_at or self.name, remedy))
         self.in_parts(found[0])
         return found[0]

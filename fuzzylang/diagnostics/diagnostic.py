@@ -17,6 +17,9 @@ class Source:
     name: str
     text: str = field(repr=False)
     sha256: str = field(default="", compare=False)  # Of the file's bytes.
+    guess: str | None = field(default=None, compare=False, repr=False)  # Its code page, if it is not in Unicode.
+    # What parted a rule table's cells: a character, or "" in a workbook. With None, they are spelt as in a model.
+    separator: str | None = field(default=None, compare=False, repr=False)
 
     @property
     def is_table(self) -> bool:
@@ -96,7 +99,11 @@ class Diagnostic:
 
 
 def error(message: str, place: Span | str | None = None, remedy: str = "") -> Diagnostic:
-    return Diagnostic("error", message, place, remedy)
+    if isinstance(place, Span) and place.source.guess and not place.text.isascii():
+        remedy += (
+            f". This file was read as {place.source.guess}, by a guess: if its letters look wrong, save it as UTF-8"
+        )
+    return Diagnostic("error", message, place, remedy.removeprefix(". "))
 
 
 def warning(message: str, place: Span | str | None = None, remedy: str = "") -> Diagnostic:

@@ -7,7 +7,7 @@ from contextvars import ContextVar
 _ON_COMMAND_LINE = ContextVar("on_command_line", default=False)
 _OF_READ_DATA = (
     *("sheet", "separator", "decimal", "encoding", "header_row", "first_row", "ragged"),
-    *("total_rows", "hidden", "percent", "dash", "dates", "quotes"),
+    *("total_rows", "hidden", "percent", "dash", "dates", "quotes", "spellings"),
 )
 
 

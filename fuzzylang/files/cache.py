@@ -3,6 +3,7 @@
 It takes no lock. Files are written and read whole, so one that another process deletes costs only time.
 """
 
+import hashlib
 import os
 import re
 import stat
@@ -24,11 +25,17 @@ _ENTRY_NAME = re.compile(r"fuzzylang\.[\w.]+\.bin|fuzzylang_kernel_[0-9a-f]{24}\
 _unswept: dict[Path, int] = {}  # By root: the bytes that this process has added since it last swept.
 
 
-def fetch(path: Path) -> bytes:
-    """Raises OSError if the file is not there."""
+def fetch_checked(path: Path) -> bytes:
+    """What `keep_checked` wrote. Raises OSError if the file is not there, or is damaged."""
     content = path.read_bytes()
+    if hashlib.sha256(content[32:]).digest() != content[:32]:
+        raise OSError(f"{path} is damaged")
     mark_used(path)
-    return content
+    return content[32:]
+
+
+def keep_checked(path: Path, content: bytes) -> None:
+    keep(path, hashlib.sha256(content).digest() + content)
 
 
 def mark_used(path: Path) -> bool:

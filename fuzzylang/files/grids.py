@@ -6,23 +6,26 @@ import re
 from itertools import product
 
 from fuzzylang.diagnostics import FuzzylangError, Span, error, listing, rows_phrase
-from fuzzylang.files.reading import decode
+from fuzzylang.files.encodings import decode
 
 Grid = list[list[str]]
 
 _MOST_CELLS = 1_000_000
-# As a spreadsheet saves 0.25 where it puts semicolons between cells. 1,250 could be either, and stays as it is.
-_DECIMAL_COMMA = re.compile(r"([<>≤≥=\s]*[-−]?(?![1-9][0-9]{0,2},[0-9]{3}$)[0-9]+),([0-9]+)")
+AS_TEXT = "'"  # Before a workbook's text that would pass for a number, as in Excel.
 
 
-def read_grid(name: str, content: bytes, named_at: Span) -> Grid:
-    """The rows from the first, with one space for each run of blanks and line breaks in a cell."""
-    is_workbook = content.startswith(b"PK\x03\x04") or name.lower().endswith(".xlsx")
-    rows = _workbook(name, content, named_at) if is_workbook else _delimited(name, decode(content, name))
-    return [[" ".join(cell.split()) for cell in row] for row in rows]
+def read_grid(name: str, content: bytes, named_at: Span) -> tuple[Grid, str, str | None]:
+    """The rows from the first, their separator, which is "" in a workbook, and their code page if it was guessed."""
+    if content.startswith(b"PK\x03\x04") or name.lower().endswith(".xlsx"):
+        rows, separator, guess = _workbook(name, content, named_at), "", None
+    else:
+        text, guess = decode(content, name)
+        rows, separator = _delimited(name, text)
+    blanks = re.compile(r"[ \t\n]+" if guess else r"\s+")  # Under a wrong code page, an odd space may be a letter.
+    return [[blanks.sub(" ", cell).strip(" ") for cell in row] for row in rows], separator, guess
 
 
-def _delimited(name: str, text: str) -> Grid:
+def _delimited(name: str, text: str) -> tuple[Grid, str]:
     declared = re.match(r"(?i)sep=(.)\n", text)
     text = text[declared.end() :] if declared else text
     header = re.sub('"[^"]*"', "", text.lstrip(" \n").partition("\n")[0])
@@ -31,18 +34,18 @@ def _delimited(name: str, text: str) -> Grid:
     lines = io.StringIO(re.sub(rf'(?m)" +(?={re.escape(separator)}|$)', '"', text))
     try:
         for row in csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True):
-            rows.append([_with_point(cell) for cell in row] if separator == ";" else row)
+            rows.append(row)
     except (csv.Error, ValueError):
         remedy = 'put double quotes around the whole cell, and write a quote inside it as ""'
         raise FuzzylangError(
             error("the quotes in this row do not pair up", f"{name}, row {len(rows) + 1}", remedy)
         ) from None
-    return rows
+    return rows, separator
 
 
-def _with_point(cell: str) -> str:
-    found = _DECIMAL_COMMA.fullmatch(cell.strip())
-    return f"{found[1]}.{found[2]}" if found else cell
+def _text(cell: object) -> str:
+    is_numeral = isinstance(cell, str) and re.fullmatch(r"\s*-?[0-9]+\.[0-9]+\s*", cell)
+    return AS_TEXT + str(cell).strip() if is_numeral else str(cell).removesuffix(" 00:00:00")
 
 
 def _workbook(name: str, content: bytes, named_at: Span) -> Grid:
@@ -64,7 +67,7 @@ def _workbook(name: str, content: bytes, named_at: Span) -> Grid:
     height, width = max(sheet.rows), sheet.width
     if height * width > _MOST_CELLS:
         raise too_large
-    rows = [[str(sheet.rows.get(r + 1, {}).get(c + 1, "")) for c in range(width)] for r in range(height)]
+    rows = [[_text(sheet.rows.get(r + 1, {}).get(c + 1, "")) for c in range(width)] for r in range(height)]
     for (top, left), (bottom, right) in sheet.merges:  # An empty cell would mean any value.
         for r, c in product(range(top - 1, min(bottom, height)), range(left - 1, min(right, width))):
             rows[r][c] = rows[top - 1][left - 1]

@@ -1,8 +1,7 @@
 """Reading the user's files, with a diagnostic where that fails."""
 
-import math
+import glob
 import os
-import re
 import stat
 from contextlib import suppress
 from pathlib import Path
@@ -11,8 +10,11 @@ from fuzzylang.diagnostics.diagnostic import FuzzylangError, Span, error
 from fuzzylang.diagnostics.wording import closest
 from fuzzylang.files.ledger import note_input
 
-_NARROW, _WIDE = ["utf_8", "cp1252", "latin_1"], ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
-_CONTROL = re.compile("[\x80-\x9f]")  # Where Latin-1 has these, Windows-1252 has the euro sign and curly quotes.
+
+def expanded(path: Path) -> list[Path]:
+    """The files that a pattern matches, as Windows' shells leave that to us. Any other path stands for itself."""
+    matches = [] if os.path.lexists(path) or "\0" in str(path) else sorted(glob.glob(str(path)))
+    return [Path(match) for match in matches] or [path]
 
 
 def read_bytes(path: Path, limit: int, named_at: Span | None = None) -> bytes:
@@ -29,7 +31,7 @@ def read_bytes(path: Path, limit: int, named_at: Span | None = None) -> bytes:
         raise FuzzylangError(error(f"{path} is a folder", named_at, "name a file inside it")) from None
     except (OSError, ValueError) as problem:
         reason = getattr(problem, "strerror", None) or str(problem)
-        remedy = "check its name and permissions"
+        remedy = "check its name and permissions, and close it in any program that has it open"
         raise FuzzylangError(error(f"cannot read {path}: {reason}", named_at, remedy)) from None
     if len(content) > limit:
         message = f"{path} is larger than the limit of {limit // 2**20} MB"
@@ -51,29 +53,3 @@ def _neighbour(path: Path, named_at: Span | None) -> str:
     if guess:
         return f"did you mean {guess}?"
     return "a path is relative to the file that names it" if named_at else "check the name and the folder"
-
-
-def decode(content: bytes, name: str, encoding: str | None = None, otherwise: str = "") -> str:
-    """Text with plain line ends, from UTF-8, UTF-16, UTF-32 or Windows-1252 unless told otherwise."""
-    try:
-        text = content.decode(encoding) if encoding else _detected(content)
-    except (UnicodeError, LookupError):
-        text = "\0"
-    if "\0" in text:
-        message = f"{name} is not text" + (f" in the encoding {encoding}" if encoding else "")
-        raise FuzzylangError(error(message, name, f"save it as plain text in UTF-8{otherwise}"))
-    return text.removeprefix("\ufeff").removesuffix("\x1a").replace("\r\n", "\n").replace("\r", "\n")
-
-
-def _detected(content: bytes) -> str:
-    from charset_normalizer import from_bytes  # --help does without it.
-
-    # Its best() ranks as for prose, and takes the UTF-8 of a table with one € in it for Windows-1252. Figures and our
-    # keywords are ASCII, so of the readings that it finds possible, the right one is the nearest to that.
-    encodings = _NARROW + _WIDE if b"\0" in content else _NARROW
-    found = from_bytes(content, cp_isolation=encodings, threshold=math.inf, preemptive_behaviour=False)
-    return max(map(str, found), key=_plainness, default="\0")
-
-
-def _plainness(text: str) -> tuple[float, bool]:
-    return (len(text.encode("ascii", "ignore")) - text.count("\0")) / (len(text) + 1), not _CONTROL.search(text)

@@ -47,6 +47,7 @@ def require_writable(path: Path, folder_exists: bool = True) -> None:
                 return
             if not path.is_file():
                 raise FuzzylangError(error(f"{path} is not an ordinary file", None, "choose another name"))
+            path.open("r+b").close()  # Windows refuses while Excel has the file open.
         target = Path(os.path.realpath(path)) if path.is_symlink() else path
         if folder_exists and not target.parent.is_dir():
             raise FuzzylangError(error(f"there is no folder {target.parent} to write in", None, "create it first"))
@@ -131,4 +132,6 @@ def _reporting(path: Path) -> Iterator[None]:
         yield
     except OSError as problem:
         remedy = _REMEDIES.get(problem.errno or 0, "check that the folder exists, can be written to and has room")
+        if isinstance(problem, PermissionError) and os.path.isfile(path):
+            remedy = f"if it is open in Excel or another program, close it there; if not, {remedy}"
         raise FuzzylangError(error(f"cannot write {path}: {problem.strerror}", None, remedy)) from None

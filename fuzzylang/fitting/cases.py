@@ -10,6 +10,7 @@ import numpy as np
 
 from fuzzylang.arrays import Array, Values
 from fuzzylang.data.columns import Key, key_column
+from fuzzylang.data.labels import place
 from fuzzylang.data.observations import Dropped, Observations, dropped_notes, select
 from fuzzylang.data.sources import is_stack, read_table
 from fuzzylang.data.stacking import stacked
@@ -18,7 +19,7 @@ from fuzzylang.diagnostics import Diagnostic, FuzzylangError, count, error, list
 from fuzzylang.diagnostics.settings import setting
 from fuzzylang.interpreter.expressions import evaluate
 from fuzzylang.interpreter.inference import holds, known_values
-from fuzzylang.interpreter.likelihoods import censoring
+from fuzzylang.interpreter.likelihoods import censoring, impossible
 from fuzzylang.model.distributions import Prior
 from fuzzylang.model.expressions import Ref, references
 from fuzzylang.model.families import EXPOSURE, REAL, TRIALS
@@ -126,11 +127,12 @@ def case_of(model: Model, observations: Observations) -> Case:
     """A model on observations that have been checked. An output that has none only passes on its rules."""
     hidden = {output.name for output, _ in model.scored} - observations.values.keys()
     model = _with_settled_priors(Case(essential(unobserved(model, hidden)), observations))
-    if scales := observations.percent:
-        inputs = tuple(replace(v, percent=scales.get(v.name)) for v in model.inputs)
-        outputs = tuple(replace(v, percent=scales.get(v.name)) for v in model.outputs)
-        model = replace(model, inputs=inputs, outputs=outputs)
-    return Case(model, observations)
+    scales, groups = observations.percent, observations.groups
+    inputs = tuple(
+        replace(v, percent=scales.get(v.name), groups=groups if v.is_grouping else None) for v in model.inputs
+    )
+    outputs = tuple(replace(v, percent=scales.get(v.name)) for v in model.outputs)
+    return Case(replace(model, inputs=inputs, outputs=outputs), observations)
 
 
 def on_other_rows(cases: Sequence[Case], table: Table) -> Study:
@@ -226,11 +228,14 @@ def _mirror(*pair: tuple[Output, Likelihood]) -> float | None:
 
 def _codes(*pair: tuple[Output, Likelihood]) -> tuple[int, ...]:
     """Our number for each of their words, if both give each word a chance."""
-    ours, theirs = (list(map(fold, output.levels)) for output, _ in pair)
     by_word = all(law.family.has_classes or law.family.is_binary for _, law in pair)
     if not (by_word and _share_words(pair[0][0], pair[1][0])):
         return ()
-    return tuple(ours.index(word) if word in ours else -1 for word in theirs)
+    return _places(pair[0][0], pair[1][0])
+
+
+def _places(ours: Output, theirs: Output) -> tuple[int, ...]:
+    return tuple(-1 if (k := place(word, ours.levels)) is None else k for word in theirs.levels)
 
 
 def _for_table(model: Model, table: Table) -> Model:
@@ -252,11 +257,11 @@ def outcome_faults(case: Case) -> Iterator[Diagnostic]:
     for output, likelihood in case.model.scored:
         family, seen = likelihood.family, case.observations
         remedy = f"the {family.name} likelihood at {likelihood.span} cannot give that; correct the data or the family"
-        y, support = seen.values[output.name], likelihood.support
-        is_faulty = support.excludes(y) & ~np.isnan(y)
+        y = seen.values[output.name]
+        is_faulty = impossible(case.model, likelihood, y, seen.values)
         if is_faulty.any() and not y[is_faulty].any():
             remedy = f"if 0 is a true value, add ZEROS ? to the likelihood at {likelihood.span}; if not, empty the cell"
-        yield from seen.fault(output.name, is_faulty, support.complaint, remedy)
+        yield from seen.fault(output.name, is_faulty, likelihood.support.complaint, remedy)
         if np.isnan(y).all():
             yield error(
                 f"{output.name} has no value in any row", seen.source, "fill in its column, or remove the output"
@@ -328,7 +333,7 @@ def _unfairness(first: Case, other: Case) -> Iterator[Diagnostic]:
 def _renumbered(first: Case, other: Case) -> Iterator[Diagnostic]:
     """Columns of words that two models turn into different numbers."""
     for (ours, _), (theirs, _) in product(first.model.scored, other.model.scored):
-        if _share_words(ours, theirs) and list(map(fold, ours.levels)) != list(map(fold, theirs.levels)):
+        if _share_words(ours, theirs) and _places(ours, theirs) != tuple(range(len(ours.levels))):
             one, two = (f"LEVELS {listing(o.levels)}" if o.levels else "no LEVELS" for o in (ours, theirs))
             message = (
                 f"{first.model.name} gives {ours.name} {one}, and {other.model.name} gives it {two}: "

@@ -23,7 +23,7 @@ def is_estimate(status: str, log_evidence: float, error: float) -> bool:
     return status == "ok" or error <= _LARGEST_SOUND_ERROR or (status == "unreliable" and log_evidence == -math.inf)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Job:
     case: Case
     sampler: Sampler

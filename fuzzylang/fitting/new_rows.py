@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fuzzylang.arrays import Values
-from fuzzylang.data.cells import is_missing
-from fuzzylang.data.numbers import as_word
+from fuzzylang.data.labels import word_codes
 from fuzzylang.data.observations import Observations, Selection, dropped_notes, select
 from fuzzylang.data.table import Table
 from fuzzylang.diagnostics import Diagnostic, number, rows_phrase, warning
@@ -67,7 +66,9 @@ def new_rows(models: Sequence[Model], table: Table) -> NewRows:
     for reason, rows in strays.items():
         reasons[rows] = reason
         message = f"{reason}, so there is no prediction in {rows_phrase(np.asarray(table.rows)[rows].tolist())}"
-        notes.append(warning(message, table.name, "correct the data, or extend the model to such cases and refit it"))
+        remedy = "correct the data, or extend the model to such cases and refit it"
+        cells = (str(column[rows.argmax()]) for column in table.columns)
+        notes.append(warning(message, table.name, remedy + table.encoding_advice(*cells)))
     kept = reasons == ""
     if not kept.any():
         select_inputs(models, table)  # It raises the error that says why.
@@ -81,16 +82,15 @@ def new_rows(models: Sequence[Model], table: Table) -> NewRows:
 
 def _without_strange_words(table: Table, variables: Sequence[Variable]) -> tuple[Table, dict[str, Values]]:
     """The table with those cells emptied, and their rows by what is wrong."""
-    columns, strays = list(table.columns), dict[str, Values]()
+    readable, strays = table, dict[str, Values]()
     for variable in variables:
         if variable.levels and isinstance(variable.column, Ref) and table.matches(variable.column.name):
-            k, words = table.find(variable.column.name, variable.span), set(map(as_word, variable.levels))
-            strange = np.array([not is_missing(cell) and as_word(cell) not in words for cell in columns[k]])
-            if strange.any():
-                columns[k] = ["" if is_strange else cell for cell, is_strange in zip(columns[k], strange, strict=True)]
-                reason = f"{variable.name} is not one of its {'CATEGORIES' if variable.unordered else 'LEVELS'}"
+            k = table.find(variable.column.name, variable.span)
+            if (strange := word_codes(table, k, variable.levels) < 0).any():
+                readable = readable.emptied(k, strange.tolist())
+                reason = f"{variable.name} is not one of its {variable.keyword}"
                 strays[reason] = strange | strays.get(reason, False)
-    return replace(table, columns=tuple(columns)) if strays else table, strays
+    return readable, strays
 
 
 def _outside_ranges(inputs: Sequence[Variable], seen: Observations) -> Iterator[tuple[str, Values]]:

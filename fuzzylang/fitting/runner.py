@@ -2,10 +2,9 @@
 
 import math
 import os
-import signal
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_EXCEPTION, Executor, Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_EXCEPTION, BrokenExecutor, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -13,13 +12,18 @@ from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
+from fuzzylang.diagnostics import FuzzylangError, error, listing
+from fuzzylang.diagnostics.settings import setting
+from fuzzylang.fitting.checkpoints import Checkpoints
 from fuzzylang.fitting.fit import Fit, Job
+from fuzzylang.fitting.processes import Processes
 from fuzzylang.sampling.interface import Control
 
 T = TypeVar("T")
 Task = Callable[[Control, Executor], T]
 
 _WORTH_PROCESSES = 12
+_MOST_DEATHS = 3  # Of workers, with no task finished in between.
 
 
 @dataclass(frozen=True)
@@ -36,7 +40,7 @@ class Runner:
     workers: int | None = None  # All cores.
     executor: Executor | None = None  # It gets each task whole, and is left open.
     watch: Callable[[Progress], None] = lambda _: None
-    processes: Executor | None = None  # Our own, from `in_processes`.
+    processes: Processes | None = None  # Our own, from `in_processes`.
 
     @property
     def capacity(self) -> int:
@@ -49,19 +53,29 @@ class Runner:
         """A runner that keeps its processes from one call to the next, for many short tasks that hold the GIL."""
         with ExitStack() as cleanup:
             is_settled = self.executor or self.capacity == 1
-            yield self if is_settled else replace(self, processes=_processes(self.capacity, cleanup))
+            yield self if is_settled else replace(self, processes=cleanup.enter_context(Processes(self.capacity)))
 
-    def fits(self, jobs: Sequence[Job]) -> list[Fit]:
-        workers = min(self.workers or _cores(), len(jobs))
+    def fits(self, jobs: Sequence[Job], checkpoints: Checkpoints | None = None) -> list[Fit]:
+        done = {job: fit for job in jobs if checkpoints and (fit := checkpoints.restore(job))}
+        left = [job for job in jobs if job not in done]
+        workers = min(self.workers or _cores(), len(left))
         # Compiling holds the GIL too, so processes pay for their start-up when there are many models.
-        many = len({job.case.model for job in jobs}) >= _WORTH_PROCESSES
-        apart = workers > 1 and (many or any(job.sampler.holds_the_gil for job in jobs))
+        many = len({job.case.model for job in left}) >= _WORTH_PROCESSES
+        apart = workers > 1 and (many or any(job.sampler.holds_the_gil for job in left))
+
+        def finished(k: int, fit: Fit) -> None:
+            done[left[k]] = fit
+            if checkpoints:
+                checkpoints.keep(left[k], fit)
+
         with ExitStack() as cleanup:
             if not (apart or self.executor) and (self.workers or _cores()) > 1:
-                from fuzzylang.sampling.machine_code import compiling_elsewhere  # It needs Numba.
+                from fuzzylang.sampling import machine_code  # It needs Numba.
 
-                cleanup.enter_context(compiling_elsewhere())
-            return self.run([(job.case.model.name, partial(_fit, job)) for job in jobs], apart)
+                if not machine_code.is_prepared():
+                    machine_code.elsewhere.append(cleanup.enter_context(Processes(1)).submit(machine_code.prepare))
+            self.each([(job.case.model.name, partial(_fit, job)) for job in left], finished, in_processes=apart)
+        return [done[job] for job in jobs]
 
     def run(self, tasks: Sequence[tuple[str, Task[T]]], in_processes: bool = False) -> list[T]:
         """The results of named tasks, in their order."""
@@ -79,44 +93,58 @@ class Runner:
         """Hand on each task's place and result as it comes. At the deadline, by `time.monotonic`, drop the rest."""
         controls = [Control() for _ in tasks]
         with ExitStack() as cleanup:
-            futures = self._started([task for _, task in tasks], controls, in_processes, cleanup)
-            waiting = {future: k for k, future in enumerate(futures)}
+            start, is_ours = self._starter(len(tasks), in_processes, cleanup)
+            waiting = {start(task, controls[k]): k for k, (_, task) in enumerate(tasks)}
+            deaths = 0
             while waiting and time.monotonic() < deadline:
-                for future in wait(waiting, timeout=0.05, return_when=FIRST_EXCEPTION).done:
-                    finished(waiting.pop(future), future.result())
+                done = wait(waiting, timeout=0.05, return_when=FIRST_EXCEPTION).done
+                lost = is_ours and any(isinstance(future.exception(), BrokenExecutor) for future in done)
+                for future in wait(waiting).done if lost else done:  # A death ends every job in hand.
+                    if not (lost and future.exception()):
+                        finished(waiting.pop(future), future.result())
+                        deaths = 0
+                if lost:
+                    if (deaths := deaths + 1) == _MOST_DEATHS:
+                        raise _keep_dying([tasks[k][0] for k in waiting.values()])
+                    waiting = {start(tasks[k][1], controls[k]): k for k in waiting.values()}
                 active = [k for future, k in waiting.items() if future.running()][: self.workers or _cores()]
                 stages = tuple((tasks[k][0], controls[k].stage) for k in active)
                 self.watch(Progress(len(tasks) - len(waiting), len(tasks), stages))
 
-    def _started(
-        self, tasks: Sequence[Task[T]], controls: Sequence[Control], in_processes: bool, cleanup: ExitStack
-    ) -> list[Future[T]]:
-        workers, futures = self.workers or _cores(), list[Future[T]]()
+    def _starter(
+        self, tasks: int, in_processes: bool, cleanup: ExitStack
+    ) -> tuple[Callable[[Task[T], Control], Future[T]], bool]:
+        """A function that starts a task, and whether it does so in processes of our own."""
+        workers = self.workers or _cores()
         # BLAS's own threads would fight with ours, and could change the order of its sums.
         cleanup.enter_context(_blas().limit(limits=1))
-        if self.executor:
-            for task in tasks:
-                futures.append(self.executor.submit(_run_alone, task))
-                cleanup.callback(futures[-1].cancel)
-            return futures
+        if executor := self.executor:
+
+            def on_executor(task: Task[T], _: Control) -> Future[T]:
+                future = executor.submit(_run_alone, task)
+                cleanup.callback(future.cancel)
+                return future
+
+            return on_executor, False
         if in_processes or self.processes:
-            processes = self.processes or _processes(min(workers, len(tasks)), cleanup)
-            return [processes.submit(_run_alone, task) for task in tasks]
+            processes = self.processes or cleanup.enter_context(Processes(min(workers, tasks)))
+            return lambda task, _: processes.submit(_run_alone, task), True
         # A task's own thread mostly waits for the parts that it hands to the shared ones.
         shared, own = ThreadPoolExecutor(workers), ThreadPoolExecutor(workers)
         cleanup.callback(shared.shutdown, wait=False)
         cleanup.callback(own.shutdown, wait=False, cancel_futures=True)
-        for control in controls:
+
+        def on_thread(task: Task[T], control: Control) -> Future[T]:
             cleanup.callback(control.stop)
-        return [own.submit(task, control, shared) for task, control in zip(tasks, controls, strict=True)]
+            return own.submit(task, control, shared)
+
+        return on_thread, False
 
 
-def _processes(workers: int, cleanup: ExitStack) -> Executor:
-    from loky import ProcessPoolExecutor  # Unlike the standard pool, it can kill its workers.
-
-    processes: Executor = ProcessPoolExecutor(workers, initializer=_ignore_interrupts)
-    cleanup.callback(partial(processes.shutdown, kill_workers=True))  # type: ignore[call-arg]
-    return processes
+def _keep_dying(names: Sequence[str]) -> FuzzylangError:
+    message = f"worker processes keep dying, with {listing(dict.fromkeys(names), 'and', most=4)} still to do"
+    remedy = f"they may be short of memory: close other programs, or add {setting('jobs', 1)}. Finished work is kept"
+    return FuzzylangError(error(message, None, remedy))
 
 
 def _fit(job: Job, control: Control, threads: Executor) -> Fit:
@@ -133,10 +161,6 @@ def _blas() -> Any:
 
 def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def _ignore_interrupts() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 def _run_alone(task: Task[T]) -> T:

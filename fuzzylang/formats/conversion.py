@@ -66,6 +66,9 @@ def convert(origin: Path | Model, target: Path, learn: bool = False, matlab_grid
         listed = as_entries(system, fis_writer.MATLAB_GRID if matlab_grid else None)
         model, notes = _checked(listed, [source], origin.stem, system.errors), system.notes
         notes += terms_of_no_width(model)
+        if source.guess:
+            remedy = "if its letters come out wrong, save it as UTF-8 and convert it again"
+            notes.append(warning(f"{origin} was read as {source.guess}, by a guess", None, remedy))
     if learn:
         listed, before = loosened(listed, model), len(model.parameters)
         model = _checked(listed, model.sources, model.name)

@@ -42,6 +42,13 @@ def censoring(model: Model, law: Likelihood, inputs: Mapping[str, Values]) -> Va
     return holds(model, law.right_censored, inputs) * 1.0 - holds(model, law.left_censored, inputs)
 
 
+def impossible(model: Model, law: Likelihood, y: Values, inputs: Mapping[str, Values]) -> Values:
+    """Whether the family cannot give each row. A life that is only known to be above 0 is no such row."""
+    side = censoring(model, law, inputs)
+    says_nothing = np.where(side > 0, y == 0, (side < 0) & (y == 1))
+    return law.support.excludes(y) & ~np.isnan(y) & ~says_nothing
+
+
 def tails(law: Likelihood, y: Values, output: Values, values: Mapping[str, Values]) -> tuple[Values, Values]:
     """The chances of y or less, and of more."""
     assert law.family.tails

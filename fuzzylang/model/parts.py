@@ -1,6 +1,6 @@
 """The parts of a checked model. Every name in them is resolved and every `?` is a parameter."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from fuzzylang.diagnostics import Diagnostic, Source, Span
@@ -104,6 +104,13 @@ class Variable:
     optional: bool = False
     is_grouping: bool = False  # Its column holds labels of any kind, and its values are codes for them.
     percent: str | None = None  # Once fitted to percentages, their scale, which new rows must share.
+    # Once fitted, the code of each label of a grouping.
+    groups: Mapping[str, float] | None = field(default=None, compare=False, repr=False)
+
+    @property
+    def keyword(self) -> str:
+        """That which lists its words."""
+        return "CATEGORIES" if self.unordered else "LEVELS"
 
     def term(self, name: str) -> Term:
         return next(term for term in self.terms if term.name == name)

@@ -14,6 +14,7 @@ CHOICES = {
     "dash": ("zero", "missing"),
     "dates": ("dmy", "mdy"),
     "quotes": ("trust", "ignore"),
+    "spellings": ("same", "distinct"),
 }
 ROW_NUMBERS = ("header_row", "first_row")
 
@@ -35,6 +36,7 @@ class Reading:
     dash: str | None = None
     dates: str | None = None
     quotes: str | None = None
+    spellings: str | None = None
 
     def __post_init__(self) -> None:
         for name, choices in CHOICES.items():

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from fuzzylang.model.expressions import Expr, references
 from fuzzylang.model.families import REAL
-from fuzzylang.model.parts import Is, Model, Ordering, Output, Term, Variable, clauses
+from fuzzylang.model.parts import Is, Likelihood, Model, Ordering, Output, Term, Variable, clauses
 from fuzzylang.model.shapes import Shape, orderings
 
 V = TypeVar("V", bound=Variable)
@@ -130,4 +130,10 @@ def required_orderings(model: Model) -> list[Ordering]:
 def value_limits(model: Model) -> list[tuple[float, float]]:
     """The least and the most that each input, and then each observed output, can be."""
     inputs = [variable.range if variable.range and not variable.clamp else REAL.limits for variable in model.inputs]
-    return inputs + [likelihood.support.limits for _, likelihood in model.scored]
+    return inputs + [_recorded_limits(law) for _, law in model.scored]
+
+
+def _recorded_limits(law: Likelihood) -> tuple[float, float]:
+    """A censored value may be recorded at an end that the family only nears."""
+    low, high = law.support.limits
+    return min(low, 0.0) if law.right_censored else low, max(high, 1.0) if law.left_censored else high

@@ -6,6 +6,7 @@ from fuzzylang.checking.spelling import model_facts
 from fuzzylang.data.table import Table
 from fuzzylang.diagnostics import count, listing, number, numbers_apart
 from fuzzylang.diagnostics.layout import display_width, paragraph, printable
+from fuzzylang.diagnostics.settings import setting
 from fuzzylang.model.parts import Model
 from fuzzylang.reporting.grid import grid
 from fuzzylang.rewrite.starter import Starter
@@ -48,4 +49,6 @@ def survey_records(starter: Starter) -> list[dict[str, Any]]:
 def survey_lines(table: Table, starter: Starter) -> list[str]:
     rows = [[str(cell or "") for cell in record.values()] for record in survey_records(starter)]
     title = f"{table.name}: {count(len(table.rows), 'row')}, {count(len(table.headers), 'column')}"
+    if table.guess:
+        title += f". It was read as {table.guess}, by a guess: if its letters look wrong, add {setting('encoding')}."
     return [*paragraph(title), "", *grid(["Column", "Role", "Missing", "Values"], rows, "<<><")]

@@ -6,7 +6,7 @@ from html import escape
 
 from fuzzylang.comparison.baselines import described
 from fuzzylang.comparison.doubts import what_would_help
-from fuzzylang.comparison.figures import evidence, percent
+from fuzzylang.comparison.figures import NO_ESTIMATE, evidence, percent
 from fuzzylang.comparison.ranking import Ranking
 from fuzzylang.diagnostics import count, digits_for, listing
 from fuzzylang.diagnostics.layout import paragraph
@@ -31,6 +31,17 @@ def subject(fit: Fit) -> str:
     case = fit.case
     outcomes = listing((output.name for output, _ in case.model.scored), "and")
     return f"{outcomes} on {count(case.rows, 'row')} of {case.observations.source}"
+
+
+def incomplete_lines(finished: Sequence[Fit], unfinished: Sequence[str]) -> list[str]:
+    """What a comparison had when it was stopped. No probability or verdict would hold without the rest."""
+    rows = [[fit.name, evidence(fit) if fit.has_estimate else NO_ESTIMATE, fit.status] for fit in finished]
+    title = (
+        f"Incomplete: {len(finished)} of {count(len(finished) + len(unfinished), 'model')} of {subject(finished[0])}"
+    )
+    rest = listing(unfinished, "and") or "the baselines"
+    closing = f"This is not a ranking: it was stopped before it had fitted {rest}."
+    return [*paragraph(title), "", *grid(["Model", "ln Z", "Status"], rows, "<><"), "", *paragraph(closing)]
 
 
 def ranking_lines(ranking: Ranking) -> list[str]:

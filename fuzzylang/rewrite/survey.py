@@ -11,7 +11,8 @@ import numpy as np
 from fuzzylang.arrays import Array
 from fuzzylang.data.cells import is_missing, is_numeric
 from fuzzylang.data.dates import holds_dates
-from fuzzylang.data.numbers import as_word, numbers
+from fuzzylang.data.labels import cell_labels, group_codes, loosely, spelling
+from fuzzylang.data.numbers import numbers
 from fuzzylang.data.table import Table, fold
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, listing, warning
 from fuzzylang.syntax.quoting import quoted
@@ -121,9 +122,18 @@ def _survey(table: Table, column: int, name: str, is_target: bool) -> Survey:
         read = None
     found = replace(blank, values=read.values, notes=read.notes) if read else _of_words(table, column, blank, is_target)
     found = _varying(found)
+    if read and read.kind == "numbers" and _holds_sections(cells):
+        return _of_words(table, column, blank, is_target)
     if found.values is None or is_target or found.levels or not _names_things(found):
         return found
     return _of_codes(table, column, found)
+
+
+def _holds_sections(cells: Sequence[object]) -> bool:
+    """Whether it has both 1.1 and 1.10, and no figure such as 1.05, as plots and versions are numbered."""
+    texts = {cell.strip() for cell in set(cells) if isinstance(cell, str) and not is_missing(cell)}
+    are_numbered = all(re.fullmatch(r"[0-9]+\.(0|[1-9][0-9]*)", text) for text in texts)
+    return are_numbered and _is_few(len(texts), len(cells)) and any(f"{text}0" in texts for text in texts)
 
 
 def _varying(column: Survey) -> Survey:
@@ -145,26 +155,36 @@ def _is_few(words: int, rows: int) -> bool:
 
 
 def _of_words(table: Table, column: int, blank: Survey, is_target: bool) -> Survey:
-    answers = _NOTHING | _AMBIGUOUS
-    filled = [c for c in table.columns[column] if not is_missing(c) or (isinstance(c, str) and fold(c) in answers)]
-    spellings = {as_word(cell): " ".join(str(cell).split()) for cell in filled}
-    counts = Counter(map(as_word, filled))
+    def is_gap(cell: object) -> bool:
+        return is_missing(cell) and not (isinstance(cell, str) and fold(cell) in _NOTHING | _AMBIGUOUS)
+
+    gaps = list(map(is_gap, table.columns[column]))
+    filled = [spelling(cell) for cell, gap in zip(table.columns[column], gaps, strict=True) if not gap]
+    counts = Counter(map(loosely, filled))
     if not _is_few(len(counts), len(filled)):
         kind = "an identifier: " if len(counts) == len(filled) else ""
         return replace(blank, trouble=f"{kind}{len(counts):,} different texts")
     # A target's commoner word comes first, so that its chance is that of the rarer event.
-    words = [word for word, _ in counts.most_common()] if is_target else list(counts)
-    if is_target and len(set(words) - _AMBIGUOUS) >= 2:
-        words = [word for word in words if word not in _AMBIGUOUS]
-    scale = _scale(words)
-    levels = tuple(spellings[word] for word in scale or words if word in words)
+    spelt = _words(table, column, gaps)
+    words = [word for word, _ in spelt.most_common()] if is_target else list(spelt)
+    if is_target and len(plain := [word for word in words if fold(word) not in _AMBIGUOUS]) >= 2:
+        words = plain
+    scale = _scale(list(map(fold, words))) if len(set(map(fold, words))) == len(words) else ()
+    levels = tuple(sorted(words, key=lambda word: scale.index(fold(word))) if scale else words)
     notes = []
-    if doubtful := [spellings[word] for word in words if word in _AMBIGUOUS]:
+    if doubtful := [word for word in words if fold(word) in _AMBIGUOUS]:
         message = f"{listing(doubtful, 'or')} is kept as one of the words of {blank.header}"
         notes.append(warning(message, table.place(column), "if it means a missing value, take it out of their list"))
     values = numbers(table, column, levels).values
     unordered = not scale and (not is_target or len(levels) > 2)
     return replace(blank, values=values, levels=levels, unordered=unordered, notes=tuple(notes))
+
+
+def _words(table: Table, column: int, gaps: Sequence[bool]) -> Counter[str]:
+    """How many rows have each label. Two spellings of one are an error, unless an option settles them."""
+    table, first = table.emptied(column, gaps), dict[float, str]()
+    pairs = zip(group_codes(table, column)[0].tolist(), cell_labels(table, column), strict=True)
+    return Counter(first.setdefault(code, label) for code, label in pairs if label)
 
 
 def _names_things(column: Survey) -> bool:
@@ -183,7 +203,7 @@ def _of_codes(table: Table, place: int, column: Survey) -> Survey:
     blank = Survey(column.header, column.name)
     if not _is_few(len(np.unique(column.present)), len(column.present)):
         return replace(blank, trouble="an identifier")
-    words = {as_word(cell) for cell in table.columns[place] if not is_missing(cell)}
+    words = _words(table, place, list(map(is_missing, table.columns[place])))
     levels = tuple(sorted(words, key=lambda word: (len(word), word)))
     return replace(blank, values=numbers(table, place, levels).values, levels=levels, unordered=True)
 

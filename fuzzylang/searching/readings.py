@@ -117,7 +117,8 @@ def _stretches(
         fine = np.linspace(x[k], x[k + 1], _POINTS)
         at = int(np.argmax((degrees(fine) >= mu.max() / 2) != inside[k]))
         blur = 2 * (fine[1] - fine[0]) if is_crisp else np.ptp(np.quantile(known, [0.1, 0.9])) / 100
-        edge = _shortest(fine[at], blur)
+        # Two points may lie a rounding error apart, and most rows may have one value.
+        edge = _shortest(fine[at], max(blur, fine[1] - fine[0], 1e-13 * abs(fine[at]), 1e-100))
         is_included = is_crisp and bool(degrees(np.array([edge])).all())
         edges.append(_Edge(f"{'' if is_crisp else 'about '}{number(edge)}", is_included))
     ends = [*([None] if inside[0] else []), *edges, *([None] if inside[-1] else [])]

@@ -1,14 +1,18 @@
 """Lark's callbacks: one method for each rule of the grammar, giving the node of `tree`."""
 
+import re
 import unicodedata
 from contextvars import ContextVar
 from dataclasses import replace
+from datetime import datetime, timedelta
+from operator import mul
 from typing import Any
 
 from lark import Token, Transformer, v_args
 
 from fuzzylang.diagnostics import FuzzylangError, Source, Span, error
 from fuzzylang.syntax import tree
+from fuzzylang.years import as_years
 
 # The parser is built once and shared, so the statement in hand cannot be one of its attributes.
 STATEMENT: ContextVar[Span] = ContextVar("statement")
@@ -19,7 +23,8 @@ _NO_VARIABLE = tree.Name(Span(Source("", ""), 0, 0), "")
 def _span(token: Token) -> Span:
     statement = STATEMENT.get()
     start = statement.start + (token.start_pos or 0)
-    return Span(statement.source, start, start + len(token))
+    # A cell's figures may have been respelt at greater length.
+    return Span(statement.source, min(start, statement.end), min(start + len(token), statement.end))
 
 
 def _whole(value: tree.Node) -> Span:
@@ -55,6 +60,20 @@ class Builder(Transformer[Token, tree.Statement]):
     def number(self, token: Token) -> tree.Number:
         digits = token.replace("−", "-")
         return tree.Number(_span(token), float(digits), digits)
+
+    def date(self, token: Token) -> tree.Number:
+        parts = re.findall("[0-9]+", token)
+        spacing = f"for arithmetic, put spaces around its signs: {token.replace('-', ' - ').replace('/', ' / ')}"
+        if len(parts[0]) < 4:
+            remedy = f"write a date year first, as in 2024-03-31; {spacing}"
+            raise FuzzylangError(error(f"{token} looks like a date, with its year last", _span(token), remedy))
+        year, month, day, *time = map(int, parts if parts[2:] else [*parts, "1"])
+        try:
+            moment = datetime(year, month, day) + timedelta(seconds=sum(map(mul, time, (3600, 60, 1))))
+        except ValueError:
+            remedy = f"write the year, the month and then the day; {spacing}"
+            raise FuzzylangError(error(f"there is no date {token}", _span(token), remedy)) from None
+        return tree.Number(_span(token), float(as_years(moment)), str(token))
 
     def unknown(self, token: Token) -> tree.Unknown:
         return tree.Unknown(_span(token))

@@ -43,17 +43,21 @@ def entries(source: Source, statements: Sequence[tree.Statement]) -> list[Entry]
     def comments_before(position: int) -> None:
         while waiting and waiting[0].start < position:
             reach(waiting[0])
-            result.append(Entry(None, waiting.popleft().text.rstrip()))
+            result.append(Entry(None, _trimmed(waiting.popleft())))
 
     for statement in statements:
         comments_before(statement.span.start)
         reach(statement.span)
         while waiting and waiting[0].start < done:
-            result.append(Entry(None, waiting.popleft().text.rstrip()))
+            result.append(Entry(None, _trimmed(waiting.popleft())))
         beside = bool(waiting) and source.text.find("\n", done, waiting[0].start) < 0
-        result.append(Entry(statement, waiting.popleft().text.rstrip() if beside else ""))
+        result.append(Entry(statement, _trimmed(waiting.popleft()) if beside else ""))
     comments_before(len(source.text))
     return result
+
+
+def _trimmed(comment: Span) -> str:
+    return comment.text.rstrip(" \t")  # Under a wrong code page, any other space may be a letter.
 
 
 def statements_of(listed: Sequence[Entry]) -> list[tree.Statement]:

@@ -12,7 +12,7 @@ from fuzzylang.files.grammars import grammar
 from fuzzylang.syntax import tree
 from fuzzylang.syntax.builder import STATEMENT, Builder, conclusion
 from fuzzylang.syntax.mistakes import explain, explain_cell
-from fuzzylang.syntax.statements import QUOTED, split
+from fuzzylang.syntax.statements import QUOTED, mask, split
 
 NESTING = 50
 MOST_MISTAKES = 200
@@ -63,11 +63,21 @@ def _moved(statement: tree.Statement, place: Span) -> tree.Statement:
     return statement if source is statement.span.source and not shift else cast(tree.Statement, moved(statement))
 
 
-def parse_cell(span: Span, variable: tree.Name, is_output: bool) -> tree.Clause:
-    """What a cell of a rule table says of its column's variable."""
+def parse_cell(span: Span, text: str, variable: tree.Name, is_output: bool) -> tree.Clause:
+    """What a cell of a rule table says of its column's variable. `text` has its figures as a model spells them."""
     if is_output:
-        return conclusion(span, variable, cast(tree.Expression, _parsed(span, "concluded", span.text)))
-    return replace(cast(tree.Clause, _parsed(span, "cell", span.text)), span=span, variable=variable)
+        return conclusion(span, variable, cast(tree.Expression, _parsed(span, "concluded", text)))
+    return replace(cast(tree.Clause, _parsed(span, "cell", text)), span=span, variable=variable)
+
+
+def dates_as_arithmetic(source: Source) -> str:
+    """The text with spaces in whatever would be read as a date. A cell that holds nothing else may be a term's name."""
+    dates = regex.finditer(rf"(?<![\w.]){_lark().get_terminal('DATE').pattern.to_regexp()}", mask(source.text))
+    text = source.text
+    for found in reversed(list(dates)):
+        if not (source.is_table and text[found.start() - 1] in "\t\n"):
+            text = text[: found.start()] + regex.sub("([-/])", r" \1 ", found[0]).lstrip("0") + text[found.end() :]
+    return text
 
 
 def _parsed(span: Span, start: str, text: str) -> tree.Node:

@@ -82,6 +82,8 @@ def predict(x, theta=(), *, with_coverage=False):
 
     `with_coverage` adds an array of the same shape, which is False where no rule fires and the default stands.
     """
+    x = np.asarray(x)
+    x = x.astype(str) if x.dtype in (np.float16, np.float32) else x  # So that a 32-bit 0.3 is not above 0.3.
     x, theta = np.asarray(x, dtype=float), np.array(theta, dtype=float)
     x = x[:, None] if x.ndim == 1 and len(INPUTS) == 1 else x
     if x.ndim != 2 or x.shape[1] != len(INPUTS):
