@@ -1,7 +1,9 @@
+import io
 import os
 import subprocess
 import sys
 import tempfile
+from contextlib import chdir, redirect_stderr, redirect_stdout
 from pathlib import Path
 
 import numpy as np
@@ -18,13 +20,28 @@ settings.register_profile("seeded", derandomize=True, database=None, deadline=No
 settings.load_profile("seeded")
 
 
+def _in_this_process(words, cwd):
+    from fuzzylang.cli import commands, console
+
+    console.console.__init__()
+    out, err = (io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True) for _ in range(2))
+    with chdir(cwd), redirect_stdout(out), redirect_stderr(err), pytest.raises(SystemExit) as ending:
+        commands.run(words)
+    printed = (stream.buffer.getvalue().decode().replace("\r\n", "\n") for stream in (out, err))
+    return subprocess.CompletedProcess(words, ending.value.code or 0, *printed)
+
+
 @pytest.fixture
 def cli(tmp_path):
-    """Run the command in a process of its own, in an empty folder unless told otherwise."""
+    """Run the command, in an empty folder unless told otherwise. With `env`, it has a process of its own."""
 
     def run(*words, status=0, cwd=tmp_path, env=None):
-        command = [sys.executable, "-m", "fuzzylang", *map(str, words)]
-        done = subprocess.run(command, capture_output=True, encoding="utf-8", cwd=cwd, env=os.environ | (env or {}))
+        words = list(map(str, words))
+        if env is None:
+            done = _in_this_process(words, cwd)
+        else:
+            command = [sys.executable, "-m", "fuzzylang", *words]
+            done = subprocess.run(command, capture_output=True, encoding="utf-8", cwd=cwd, env=os.environ | env)
         assert "Traceback" not in done.stderr, done.stderr
         assert done.returncode == status, done.stderr
         return done

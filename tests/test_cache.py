@@ -30,7 +30,7 @@ def test_the_least_recently_used_go_and_so_do_old_versions(aged, tmp_path):
     for name in ("fuzzylang.sampling.nested._run.bin", kernel(0, "py"), ".0123456789abcdef.tmp"):
         aged(f"{OLD}/{name}", 50)
     files = [aged(f"{NEW}/{kernel(k)}", 10 - k) for k in range(5)]
-    assert cache.fetch(files[0]) == bytes(SIZE)
+    assert cache.mark_used(files[0])
     assert (tmp_path / OLD).exists()  # Reading sweeps nothing.
     cache.keep(tmp_path / NEW / kernel(5), bytes(SIZE))
     assert sorted(path.name for path in tmp_path.rglob("*")) == [NEW, *map(kernel, (0, 3, 4, 5))]

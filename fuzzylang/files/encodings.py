@@ -8,14 +8,15 @@ from fuzzylang.diagnostics.diagnostic import FuzzylangError, error
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
 _WINDOWS = ("cp1252", "cp1250", "cp1251", *(f"cp{k}" for k in range(1253, 1259)))
 _WINDOWS += ("cp874", "cp932", "gb18030", "cp949", "big5hkscs")
-_END_OF_FILE = b"\x1a"  # As DOS programs write it.
+# Terminals and DOS leave these control characters in text, which chardet would then call binary.
+_BLANKED = bytes.maketrans(b"\x07\x08\x1a\x1b", b"    ")
 
 
 def detect(content: bytes) -> str | None:
     """The encoding, or None if this is not text."""
     import chardet  # --help does without it.
 
-    content = content.removesuffix(_END_OF_FILE)
+    content = content.translate(_BLANKED)
     known = _UNICODE + _WINDOWS
     return chardet.detect(content, max_bytes=len(content) + 1, include_encodings=known, compat_names=False)["encoding"]
 

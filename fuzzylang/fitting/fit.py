@@ -92,7 +92,7 @@ class Fit:
     def inclusion(self) -> dict[str, float]:
         """The probability that each MAYBE rule belongs."""
         switches = (p.name for p in self.case.model.parameters if p.role == "switch")
-        return {name: min(float(self.weights @ self.samples[name]), 1.0) for name in switches}
+        return {name: float(np.average(self.samples[name], weights=self.weights)) for name in switches}
 
 
 def weighted_quantiles(values: Array, weights: Array, levels: Values) -> Values:
