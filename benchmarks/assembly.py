@@ -4,9 +4,9 @@ import re
 
 import fuzzylang
 from fuzzylang.compiler.code import Code
-from fuzzylang.compiler.lower import lower
 from fuzzylang.compiler.program import settled
 from fuzzylang.compiler.runtime.level_cuts import cut_trapezoids
+from fuzzylang.graph.lowering import lower
 
 
 def packed_instructions(path):

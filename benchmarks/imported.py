@@ -11,8 +11,8 @@ from common import machine, table  # isort: skip
 import numpy as np
 
 import fuzzylang
-from fuzzylang.interpreter.expressions import evaluate
-from fuzzylang.interpreter.priors import prior_medians
+from fuzzylang.graph.evaluation import evaluate
+from fuzzylang.graph.priors import prior_medians
 from fuzzylang.model.usage import essential, term_expressions
 
 SECONDS = 40

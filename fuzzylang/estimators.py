@@ -1,6 +1,7 @@
 """Models as scikit-learn estimators."""
 
 import os
+import re
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
@@ -9,7 +10,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from fuzzylang.analysis.forecasts import mean_chances
 from fuzzylang.api.comparisons import this_run
 from fuzzylang.api.fits import Comparison, Fit
 from fuzzylang.api.init import init
@@ -29,7 +29,6 @@ from fuzzylang.diagnostics import FuzzylangError, FuzzylangWarning, count, listi
 from fuzzylang.diagnostics.extras import require
 from fuzzylang.fitting.cases import bind
 from fuzzylang.fitting.new_rows import select_inputs
-from fuzzylang.fitting.predictive import checked_means
 from fuzzylang.model.expressions import Ref, references
 from fuzzylang.model.parts import Model, Output
 from fuzzylang.model.usage import essential, intermediates, unobserved
@@ -157,12 +156,12 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     def _chances(self, X: Any) -> Array:
         """Rows by the output's classes, averaged over the posterior."""
         seen = self._rows(X)
-        return np.asarray(np.clip(mean_chances(self._record, seen, 0), 0.0, 1.0))
+        return np.asarray(np.clip(self._record.weighted(400).chances(seen, 0), 0.0, 1.0))
 
     def _means(self, X: Any) -> Array:
         """Outputs by rows, averaged over the posterior."""
         seen = self._rows(X)
-        means, swayed = checked_means(self._record, seen)
+        means, swayed = self._record.weighted(400).means(seen)
         if swayed.any():
             where = rows_phrase(np.flatnonzero(swayed).tolist())
             message = f"a few extreme draws decide the mean in {where}: fuzzylang.predict gives intervals to go by"
@@ -284,7 +283,7 @@ class FuzzyClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
                 raise ValueError("y holds only 1 class, so there is nothing to tell apart")
         model = self._searched(X, y, _classes_in(y).tolist()) if self.model is None else self._loaded()
         (output, law), *others = model.scored
-        if others or not (law.family.is_binary or law.family.has_classes):
+        if others or not (law.family.has_words):
             choices = f"LIKELIHOOD {output.name} ~ bernoulli, LEVELS with ordinal(?), or CATEGORIES"
             raise ValueError(f"a classifier needs one output that has classes: {choices}")
         found = _two_classes(y) if law.family.is_binary else _classes_in(y)
@@ -314,6 +313,11 @@ def _classes_in(y: Any) -> Any:
 def _classes(found: Any, words: Sequence[str], meanings: Sequence[Any] | None, output: Output) -> tuple[Any, Any]:
     """All the output's classes, sorted and spelt as in y, and the place of each among the output's words."""
     is_numbered = found.dtype.kind in "iuf" and np.isin(found, range(len(words))).all()
+    if is_numbered and len(words) > 2 and found.tolist() == [0, 1]:
+        raise ValueError(
+            f"y holds only 0 and 1, and {output.name} has {len(words)} classes: give y as their words. "
+            "FuzzyClassifier takes many classes by itself, so it needs no OneVsRestClassifier"
+        )
     if is_numbered and meanings is not None:
         places = _places(list(meanings), words, output)
         if places is None or len(places) != len(words):
@@ -331,11 +335,14 @@ def _classes(found: Any, words: Sequence[str], meanings: Sequence[Any] | None, o
             f"{listing(words, 'and')}, so it is unclear which is which: give y as those words"
         )
     # scikit-learn's wrappers number the classes that occur in sorted order, and leave no sign that they have.
-    if found.max() < len(words) - 1 or not list(words) == sorted(words) == sorted(words, key=str.casefold):
+    figures = [float(word) for word in words] if all(re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", w) for w in words) else []
+    is_sorted = list(words) == sorted(words) == sorted(words, key=str.casefold) and figures == sorted(figures)
+    if found.max() < len(words) - 1 or not is_sorted:
         raise ValueError(
-            f"y holds numbers, which could count the classes of {output.name} as its {output.keyword} list them, or in "
-            f"sorted order, as LabelEncoder, cross_val_predict and scikit-learn's ensembles do: give FuzzyClassifier "
-            f"classes={list(words)!r} for the first, or classes=np.unique(y), of the words, for the second"
+            f"y holds numbers, which could count the classes of {output.name} in sorted order, as LabelEncoder, "
+            f"cross_val_predict and scikit-learn's ensembles do, or as its {output.keyword} list them. Inside any of "
+            "those, give FuzzyClassifier classes=np.unique(y), of the words. "
+            f"Only if you numbered them yourself, give their order, as in classes={list(words)!r}"
         )
     return np.arange(len(words), dtype=found.dtype), np.arange(len(words))
 

@@ -42,28 +42,32 @@ ANY_VECTOR, ANY_MATRIX = (types.Array(REAL, axes, "A", readonly=True) for axes i
 CONSTANT_CODES = types.Array(INTEGER, 2, "C", readonly=True)
 
 
+_SAMPLERS = ("native.py", "sampling")
+_KERNELS = (*_SAMPLERS, "model", "graph", "compiler", "searching/words/annealing.py")
+
+
 @cache
-def _build() -> str:
+def _build(parts: tuple[str, ...]) -> str:
     """A name for everything that the machine code depends on."""
-    here = Path(__file__).parent
-    sources = [f for part in ("compiler", "model", "sampling") for f in (here / part).rglob("*.py")]
-    sources += [Path(__file__), here / "searching" / "words" / "annealing.py"]
+    paths = [Path(__file__).parent / part for part in parts]
     processor = llvmlite.binding.get_host_cpu_name(), llvmlite.binding.get_host_cpu_features().flatten()
     settings = sorted(item for item in os.environ.items() if item[0].startswith("NUMBA_"))
     digest = hashlib.sha256(repr((python_version(), numba.__version__, processor, settings)).encode())
-    for source in sorted(sources):
+    for source in sorted(file for path in paths for file in (path.rglob("*.py") if path.is_dir() else [path])):
         digest.update(source.read_bytes())
     return digest.hexdigest()[:16]
 
 
-def cache_folder() -> Path:
-    return Path(os.environ.get("FUZZYLANG_CACHE") or platformdirs.user_cache_dir("fuzzylang")) / _build()
+def cache_path(name: str) -> Path:
+    """The samplers know nothing of the language, so their machine code outlives a change to it."""
+    root = Path(os.environ.get("FUZZYLANG_CACHE") or platformdirs.user_cache_dir("fuzzylang"))
+    return root / _build(_SAMPLERS if name.startswith("fuzzylang.sampling.") else _KERNELS) / name
 
 
 def store(name: str, content: bytes) -> None:
     """Keep a file whose name stands for its content, unless it is there. A full or read-only disk only costs time."""
-    if not mark_used(cache_folder() / name):
-        keep(cache_folder() / name, content)
+    if not mark_used(cache_path(name)):
+        keep(cache_path(name), content)
 
 
 class _Cache(caching.NullCache):  # type: ignore[misc]
@@ -74,14 +78,14 @@ class _Cache(caching.NullCache):  # type: ignore[misc]
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         with suppress(Exception):  # Whatever is wrong with the file, compiling again mends it.
-            content = fetch_checked(cache_folder() / self.name)
+            content = fetch_checked(cache_path(self.name))
             context.refresh()
             return compiler.CompileResult._rebuild(context, *pickle.loads(content))
         return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
         if not result.library.has_dynamic_globals:
-            keep_checked(cache_folder() / self.name, serialize.dumps(result._reduce()))
+            keep_checked(cache_path(self.name), serialize.dumps(result._reduce()))
 
 
 def _internal(function: F, **options: bool) -> F:
@@ -195,7 +199,7 @@ def ready(function: F) -> F:
 
 def is_cached(name: str) -> bool:
     """By the function's full name."""
-    return (cache_folder() / f"{name}.bin").exists()
+    return cache_path(f"{name}.bin").exists()
 
 
 def is_compiled(function: Any) -> bool:

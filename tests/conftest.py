@@ -5,6 +5,7 @@ import sys
 import tempfile
 from contextlib import chdir, redirect_stderr, redirect_stdout
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -25,8 +26,14 @@ def _in_this_process(words, cwd):
 
     console.console.__init__()
     out, err = (io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True) for _ in range(2))
-    with chdir(cwd), redirect_stdout(out), redirect_stderr(err), pytest.raises(SystemExit) as ending:
-        commands.run(words)
+    with (
+        chdir(cwd),
+        redirect_stdout(out),
+        redirect_stderr(err),
+        patch("sys.argv", ["fuzzylang", *words]),
+        pytest.raises(SystemExit) as ending,
+    ):
+        commands.run()
     printed = (stream.buffer.getvalue().decode().replace("\r\n", "\n") for stream in (out, err))
     return subprocess.CompletedProcess(words, ending.value.code or 0, *printed)
 

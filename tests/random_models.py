@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from fuzzylang.model import shapes
-from fuzzylang.model.parts import S_NORMS, T_NORMS
+from fuzzylang.model.norms import S_NORMS, T_NORMS
 
 SMOOTH = tuple(kind for kind in shapes.SHAPES if kind not in shapes.STRAIGHT)
 CONTINUOUS_T = tuple(norm for norm in T_NORMS if norm not in ("drastic", "nilpotent"))

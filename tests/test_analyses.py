@@ -9,6 +9,7 @@ from scipy import stats
 
 import fuzzylang
 from fuzzylang import parse
+from fuzzylang.analysis import validation
 from fuzzylang.analysis.folds import folds_of
 from fuzzylang.analysis.validation import cross_validate
 from fuzzylang.api.fits import comparison_of
@@ -212,7 +213,8 @@ def test_power_against_exact_evidences(ranking):
 def test_cross_validation_does_not_depend_on_the_rows_in_hand_at_once(folds, monkeypatch):
     (fit,) = comparison_of(fuzzylang.fit(LINE, DATA, precision=0.1)).ranking.models
     (whole,) = cross_validate([fit], folds_of(20, folds, 0), None)
-    monkeypatch.setattr(predictive, "_CELLS", 4 * min(len(fit.weights), 10_000))
+    for module in (predictive, validation):
+        monkeypatch.setattr(module, "CELLS", 4 * min(len(fit.weights), 10_000))
     (in_stretches,) = cross_validate([fit], folds_of(20, folds, 0), None)
     assert in_stretches.log_densities == pytest.approx(whole.log_densities, rel=1e-9)
     assert in_stretches.means == pytest.approx(whole.means, rel=1e-9)

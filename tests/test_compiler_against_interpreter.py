@@ -1,4 +1,4 @@
-"""The kernels, the exports and the interpreter share no arithmetic, so agreement on random models is a real test."""
+"""Random models through every back end, against the reference interpreter, which shares no arithmetic with them."""
 
 import os
 from dataclasses import replace
@@ -7,16 +7,20 @@ import numpy as np
 import pytest
 from exports import HAS_GCC, in_c, in_python
 from random_models import CONTINUOUS_S, CONTINUOUS_T, SMOOTH, RandomModel, Recipe
+from reference import inference, likelihoods
 
 import fuzzylang
-from fuzzylang.interpreter import inference, likelihoods, priors
-from fuzzylang.model.parts import S_NORMS, T_NORMS
-from fuzzylang.model.shapes import MONOTONE, SHAPES, STRAIGHT
+from fuzzylang.compiler.program import Program
+from fuzzylang.fitting.predictive import Predictive
+from fuzzylang.graph import priors
+from fuzzylang.model.norms import S_NORMS, T_NORMS
+from fuzzylang.model.shapes import SHAPES, STRAIGHT, monotone_shapes
 from fuzzylang.model.usage import essential
 from fuzzylang.rewrite.freezing import frozen
 
 # Raise this for a longer search.
 SEEDS = range(int(os.environ.get("FUZZYLANG_TEST_SEEDS", "1")))
+MONOTONE = tuple(monotone_shapes())
 STRAIGHT_THENS = ("min", "product", "lukasiewicz")
 
 
@@ -90,6 +94,7 @@ RECIPES = {
 }
 # Between them they use each part of the runtime, and each takes seconds to compile. A longer search takes all.
 IN_PYTHON = ("gaussians", "sum as a table", "smooth bisector", "sugeno under max", "sugeno with phrases")
+AS_KERNEL = ("triangles", "sugeno as a table")  # As `compile` gives it, with nothing hoisted.
 FROZEN_IN_NUMBA = ("triangles", "level cuts", "sum by levels", "gaussians")
 
 
@@ -104,7 +109,7 @@ def test_random_model(name, seed, tmp_path):
     made = RandomModel(RECIPES[name], seed)
     model_as_written = fuzzylang.parse(made.text)
     model = essential(model_as_written)
-    kernel = fuzzylang.compile(model)
+    kernel, program = fuzzylang.compile(model), Program(model)
     # Parameters are arguments of these. A frozen model has routes of its own, so the first draw is frozen too.
     exports = [in_c(model, tmp_path)] * HAS_GCC + ([in_python(model, tmp_path)] if seed or name in IN_PYTHON else [])
     tolerances = made.tolerances
@@ -114,21 +119,29 @@ def test_random_model(name, seed, tmp_path):
         rng = np.random.default_rng([seed, draw])
         theta, x = made.theta(kernel, rng), made.inputs(7, rng)[:, : len(kernel.inputs)]
         expected = inference.predict(model, theta, dict(zip(kernel.inputs, x.T, strict=True)), len(x))
-        found = kernel.predict(list(theta.values()), x).reshape(len(x), -1)
+        vector, columns = np.array(list(theta.values())), x.T.copy()
+        found = program.predictor(columns)(vector[None])[0][:, 0].T
         assert_close(found, expected, tolerances)
+        if not any(output.is_fuzzy_set for output in model.predicted):
+            draw_alone = Predictive(model, {name: np.array([value]) for name, value in theta.items()}, np.ones(1))
+            in_numpy = draw_alone.approximately(dict(zip(kernel.inputs, columns, strict=True)), len(x)).values
+            assert_close(np.array([in_numpy[name][0] for name in expected]).T, expected, tolerances)
         for export in exports:
             assert_close(export(theta, x), expected, export_tolerances)
         if HAS_GCC and not draw:
             fixed = essential(fuzzylang.parse(frozen(model_as_written, theta, [])))
-            columns = x[:, [kernel.inputs.index(variable.name) for variable in fixed.inputs]]
-            assert_close(in_c(fixed, tmp_path, "frozen")({}, columns), expected, tolerances, 1e-10)
+            own = x[:, [kernel.inputs.index(variable.name) for variable in fixed.inputs]]
+            assert_close(in_c(fixed, tmp_path, "frozen")({}, own), expected, tolerances, 1e-10)
             if name in FROZEN_IN_NUMBA:
-                assert_close(fuzzylang.compile(fixed).predict([], columns).reshape(7, -1), expected, tolerances, 1e-10)
+                assert_close(fuzzylang.compile(fixed).predict([], own).reshape(7, -1), expected, tolerances, 1e-10)
 
         y = rng.uniform(0, 10, found.shape)
         scores = (likelihoods.log_density(law, y[:, k], found[:, k], theta) for k, (_, law) in enumerate(model.scored))
-        total = sum(score.sum() for score in scores) - priors.valid_mass(model).log
-        assert kernel.log_likelihood(list(theta.values()), x, y) == pytest.approx(total, rel=1e-11)
+        total = sum(score.sum() for score in scores)
+        assert program.scorer(columns, y.T)(vector) == pytest.approx(total, rel=1e-11)
+        if seed or name in AS_KERNEL:
+            assert_close(kernel.predict(vector, x).reshape(len(x), -1), expected, tolerances)
+            assert kernel.log_likelihood(vector, x, y) == pytest.approx(total - priors.valid_mass(model).log, rel=1e-11)
 
         u = rng.random(len(theta))
         np.testing.assert_allclose(kernel.prior_transform(u), list(priors.transform(model, u).values()), atol=1e-11)

@@ -213,3 +213,66 @@ def test_a_row_of_years_among_figures_like_years(write, second):
 
 def test_a_first_row_of_years_over_more_years_is_data(write):
     assert len(read_table(write("d.csv", "who,born,hired\n,1990,2015\nb,1985,2010\nc,1970,2001\n")).rows) == 3
+
+
+def column(header, cells):
+    return numbers(read_table({header: cells}), 0).values.tolist()
+
+
+@pytest.mark.parametrize("day", ["2024/03", "2024–03–01"])
+def test_other_signs_in_a_date(day):
+    model = fuzzylang.parse(f"{FEE}IF sold >= {day} THEN fee IS 70\nOTHERWISE fee IS 20\n")
+    assert fuzzylang.evaluate(model, SOLD).columns["fee"] == [20, 20, 70, 70]
+
+
+@pytest.mark.parametrize("day", ["3/2024", "1/3/24", "01-03-24", "2024-3", "2024/11"])
+def test_what_may_be_a_date_is_not_worked_out(day):
+    with pytest.raises(FuzzylangError, match="for arithmetic, put spaces"):
+        fuzzylang.parse(f"{FEE}IF sold >= {day} THEN fee IS 70\n")
+
+
+def test_round_fractions_are_arithmetic():
+    model = fuzzylang.parse("INPUT x\nOUTPUT y\ny = 1/2000 + 2000/10 + x")
+    assert fuzzylang.evaluate(model, {"x": [0]}).columns["y"] == [200.0005]
+
+
+def test_figures_that_resemble_months():
+    assert column("cost_per_month", [2010.05, 1999.1, 2001.12]) == [2010.05, 1999.1, 2001.12]
+    assert column("rate", [1.201, 1.2034, 1.1987]) == [1.201, 1.2034, 1.1987]
+    with pytest.raises(FuzzylangError, match="January or October"):
+        column("month", ["2022.9", "2022.10", "2022.11"])
+
+
+def test_a_day_with_a_zone_is_that_day():
+    assert column("x", pd.to_datetime(["2024-01-01", "2025-01-01"]).tz_localize("Europe/Berlin")) == [2024, 2025]
+
+
+@pytest.mark.parametrize(
+    ("header", "length"),
+    [("min_wait", 1.5), ("wait_last_year", 1.5), ("Lap (h:min:s)", 1.5), ("wait_h", 36), ("Wait (min)", 2160)],
+)
+def test_only_a_unit_in_a_header_is_a_unit(header, length):
+    assert column(header, ["36:00:00"]) == [length]
+
+
+def test_arrow():
+    pa = pytest.importorskip("pyarrow")
+    assert numbers(read_table(pa.table({"x": np.float32([0.2, 0.3])})), 0).values.tolist() == [0.2, 0.3]
+
+
+def test_years_under_units_are_no_data(write):
+    assert read_table(write("d.csv", "h,a,b\n,kg,kg\n,2023,2023\nN,4100,180\nS,3900,170\nE,4000,160\n")).rows == [
+        4,
+        5,
+        6,
+    ]
+    assert read_table(write("d.csv", "h,a,b\n,(2023),(2023)\nN,4100,180\nS,3900,170\nE,4000,160\n")).rows == [3, 4, 5]
+
+
+@pytest.mark.parametrize(
+    ("cell", "complaint"), [("2.500*x", "could be 2.5 or 2500"), ("(10-20)", "looks like a range")]
+)
+def test_doubtful_figures_inside_a_cell(cell, complaint, write):
+    write("t.csv", f"x;y\n> 5;{cell}\n")
+    with pytest.raises(FuzzylangError, match=complaint):
+        fuzzylang.load(write("m.fbl", 'INPUT x IN [0, 9]\nOUTPUT y IN [0, 9000]\nRULES "t.csv"'))

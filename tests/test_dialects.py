@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 from other_tools import by_fuzzylite, by_octave, needs_fuzzylite
+from reference import inference
 
 import fuzzylang
 from fuzzylang.diagnostics import FuzzylangError, Source
 from fuzzylang.formats.conversion import convert
-from fuzzylang.interpreter import inference
 from fuzzylang.model.usage import for_prediction
 from fuzzylang.syntax.printer import formatted
 

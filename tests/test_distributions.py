@@ -7,7 +7,8 @@ import pytest
 from scipy import special, stats
 
 import fuzzylang
-from fuzzylang.interpreter import likelihoods, priors
+from fuzzylang.graph import priors
+from fuzzylang.graph.likelihoods import OutcomeDistribution
 from fuzzylang.model.distributions import DISTRIBUTIONS
 from fuzzylang.model.usage import essential
 
@@ -131,9 +132,9 @@ def test_every_family_and_link():
     x, rng = np.array([0.1, 0.3, 0.5, 0.7, 0.9]), np.random.default_rng(0)
     y, total = [], 0.0
     for (family, density), (_, law) in zip(FAMILIES.items(), model.scored, strict=True):
-        y.append(likelihoods.observe(law, x, {"n": N}, rng))
+        y.append(OutcomeDistribution(law, x, {"n": N}).sample(rng))
         right = density(y[-1], LINKS.get(family.split()[-1], np.array)(x))
-        np.testing.assert_allclose(likelihoods.log_density(law, y[-1], x, {"n": N}), right, atol=1e-11)
+        np.testing.assert_allclose(OutcomeDistribution(law, x, {"n": N}).log_density(y[-1]), right, atol=1e-11)
         total += right.sum()
     kernel = fuzzylang.compile(model)
     assert kernel.log_likelihood([], np.c_[x, N], np.transpose(y)) == pytest.approx(total, rel=1e-12)
@@ -152,5 +153,5 @@ def test_links_far_in_the_tail(link, log_chance):
 )
 def test_spread_of_simulated_observations(family, variance):
     ((_, law),) = fuzzylang.parse(f"OUTPUT y\ny = 4\nLIKELIHOOD y ~ {family}").scored
-    y = likelihoods.observe(law, np.full(100_000, 4.0), {}, np.random.default_rng(0))
+    y = OutcomeDistribution(law, np.full(100_000, 4.0), {}).sample(np.random.default_rng(0))
     assert (y.mean(), y.var()) == pytest.approx((4, variance), rel=0.03)

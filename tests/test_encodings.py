@@ -4,6 +4,7 @@ import pytest
 
 import fuzzylang
 from fuzzylang import FuzzylangError
+from fuzzylang.data.sources import read_table
 from fuzzylang.files import encodings
 
 WORDS = {
@@ -92,3 +93,7 @@ def test_fmt_writes_back_the_bytes_that_it_read(write, detector, encoding):
     path = write("m.fbl", f"{comment}\r\nINPUT x IN [0,1]\r\nOUTPUT y\r\ny=x\r\n".encode(encoding))
     fuzzylang.fmt(path).raise_errors()
     assert path.read_bytes() == f"{comment}\r\nINPUT  x IN [0, 1]\r\nOUTPUT y\r\ny = x\r\n".encode(encoding)
+
+
+def test_a_few_western_letters_are_read_as_western(write):
+    assert list(read_table(write("d.csv", "name,x\nKöln,1\naño,2\n".encode("cp1252"))).columns[0]) == ["Köln", "año"]

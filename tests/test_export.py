@@ -9,11 +9,11 @@ import pytest
 from conftest import ROOT
 from other_tools import by_fuzzylite, by_octave, jfuzzylogic_syntax, needs_fuzzylite
 from random_models import CONTINUOUS_S, CONTINUOUS_T, SMOOTH, RandomModel, Recipe
+from reference import inference
 
 import fuzzylang
 from fuzzylang.diagnostics import FuzzylangError
 from fuzzylang.formats.conversion import convert
-from fuzzylang.interpreter import inference
 from fuzzylang.model.shapes import STRAIGHT
 from fuzzylang.model.usage import for_prediction
 from fuzzylang.rewrite.freezing import frozen

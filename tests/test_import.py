@@ -7,11 +7,12 @@ import pytest
 from conftest import ROOT
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from reference import inference
 
 import fuzzylang
 from fuzzylang.diagnostics import FuzzylangError, Source, Span
 from fuzzylang.formats.conversion import convert
-from fuzzylang.interpreter import inference, priors
+from fuzzylang.graph import priors
 from fuzzylang.model.usage import essential, for_prediction
 from fuzzylang.syntax.printer import formatted
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
+from reference import inference
+from reference.shapes import DEGREES
 
 import fuzzylang
 from fuzzylang.diagnostics import Source
-from fuzzylang.interpreter import inference
-from fuzzylang.interpreter.shapes import DEGREES
 from fuzzylang.model.usage import for_prediction
 from fuzzylang.syntax.printer import formatted
 

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from reference.inference import predict
+from reference.norms import S_NORMS, T_NORMS
+from reference.shapes import DEGREES
 
 import fuzzylang
-from fuzzylang.interpreter.inference import predict
-from fuzzylang.interpreter.norms import S_NORMS, T_NORMS
-from fuzzylang.interpreter.shapes import DEGREES
-from fuzzylang.model.parts import S_NORMS as S_NAMES
-from fuzzylang.model.parts import T_NORMS as T_NAMES
+from fuzzylang.model.norms import S_NORMS as S_NAMES
+from fuzzylang.model.norms import T_NORMS as T_NAMES
 
 
 def output_of(terms, strengths, options="", uses=""):

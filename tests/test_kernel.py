@@ -14,7 +14,7 @@ from conftest import ROOT
 from scipy import special
 
 import fuzzylang
-from fuzzylang.compiler.runtime import elementary, operations
+from fuzzylang.compiler.runtime import elementary, functions
 
 H_TRUE = ROOT / "models" / "h_true.fbl"
 TRUTH = np.array([5.0] * 6 + [50.0] * 3)
@@ -135,7 +135,7 @@ def test_elementary_functions(name, right):
 
 def test_gamma_functions():
     a, n = np.geomspace(1e-6, 1e4, 41), np.r_[0, 0.5, np.arange(1.0, 40)]
-    mapped = numba.njit(lambda a, n: [(operations.log_gamma(x), operations.log_rising(x, k)) for x, k in zip(a, n)])  # noqa: B905
+    mapped = numba.njit(lambda a, n: [(functions.log_gamma(x), functions.log_rising(x, k)) for x, k in zip(a, n)])  # noqa: B905
     right = [special.gammaln(a), special.gammaln(a + n) - special.gammaln(a) - n * np.log(a)]
     np.testing.assert_allclose(np.transpose(mapped(a, n)), right, rtol=1e-12, atol=1e-10)
     assert mapped(np.array([1e15]), np.array([10.0]))[0][1] == pytest.approx(45e-15, abs=1e-14)

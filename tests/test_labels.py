@@ -194,3 +194,28 @@ def test_a_saved_fit_of_this_format_records_its_labels(write, tmp_path):
     fit(write("d.csv", rows("a", "b"))).save(tmp_path / "f.fit")
     manifest = json.loads(zipfile.ZipFile(io.BytesIO((tmp_path / "f.fit").read_bytes())).read("manifest.json"))
     assert list(manifest["models"][0]["groups"]) == ["a", "b"]
+
+
+def test_zeros_that_a_sheet_shows_belong_to_a_label(tmp_path):
+    import openpyxl
+
+    made = openpyxl.Workbook()
+    for row in (["g", "h"], [1.1, 1], [1.1, 2]):
+        made.active.append(row)
+    for cell, shown in (("A3", "0.00"), ("B2", "000"), ("B3", "000")):
+        made.active[cell].number_format = shown
+    made.save(tmp_path / "d.xlsx")
+    table = read_table(tmp_path / "d.xlsx")
+    assert [list(group_codes(table, k)[1]) for k in (0, 1)] == [["1.1", "1.10"], ["001", "002"]]
+
+
+def test_a_number_finds_the_fitted_group_that_spells_it():
+    codes, known = group_codes(read_table({"g": ["01", "1.1", "1.10", "True"]}), 0)
+    assert group_codes(read_table({"g": [1, "TRUE"]}), 0, known)[0].tolist() == [codes[0], codes[3]]
+    with pytest.raises(FuzzylangError, match=r"could be 1\.1 or 1\.10"):
+        group_codes(read_table({"g": [1.1]}), 0, known)
+
+
+def test_a_listed_month_matches_in_any_case():
+    model = fuzzylang.parse('INPUT m LEVELS "Jan 2024", "Feb 2024"\nOUTPUT y\ny = m')
+    assert fuzzylang.evaluate(model, {"m": ["FEB 2024", "jan 2024"]}).columns["y"] == [1, 0]

@@ -4,17 +4,17 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from fuzzylang.compiler.uncompiled import evaluate
+from reference import inference, likelihoods
 from scipy import stats
 
 import fuzzylang
 from fuzzylang.compiler.linear import linear_problem
-from fuzzylang.compiler.lower import lowered
 from fuzzylang.compiler.passes.affine import affine_parameters, basis, offset
 from fuzzylang.compiler.problems import parameters_at, plain_problem
 from fuzzylang.compiler.program import Program
-from fuzzylang.compiler.uncompiled import evaluate
 from fuzzylang.fitting.cases import bind
-from fuzzylang.interpreter import inference, likelihoods
+from fuzzylang.graph.lowering import lowered
 from fuzzylang.model.usage import essential
 from fuzzylang.sampling.interface import Control
 from fuzzylang.sampling.samplers import Compiled, integrate

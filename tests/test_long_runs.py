@@ -15,7 +15,7 @@ import pytest
 
 import fuzzylang
 from fuzzylang.fitting.runner import Runner
-from fuzzylang.native import cache_folder
+from fuzzylang.native import cache_path
 
 QUICK = "OUTPUT y\ny = {}\nLIKELIHOOD y ~ normal(1)"
 SLOW = "OUTPUT y\ny = normal(0, 1)^3 + normal(0, 1)^3\nLIKELIHOOD y ~ student_t(3, 0.1)"
@@ -55,14 +55,14 @@ def test_ctrl_c_shows_the_models_that_had_finished(write, tmp_path):
     write("d.csv", "y\n0.5\n1.5\n")
     write("quick.fbl", QUICK.format(1))
     write("slow.fbl", SLOW)
-    before = {*cache_folder().glob("fuzzylang.fit.*")}
+    before = {*cache_path("fits").parent.glob("fuzzylang.fit.*")}
     command = "compare quick.fbl slow.fbl --data d.csv --precision 0.001 --jobs 1 --json"
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     usual = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
     with subprocess.Popen(
         [sys.executable, "-m", "fuzzylang", *command.split()], cwd=tmp_path, preexec_fn=usual, **pipes
     ) as run:
-        until(lambda: any(quick(path) for path in {*cache_folder().glob("fuzzylang.fit.*")} - before))
+        until(lambda: any(quick(path) for path in {*cache_path("fits").parent.glob("fuzzylang.fit.*")} - before))
         run.send_signal(signal.SIGINT)
         out, err = run.communicate()
     shown = json.loads(out)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from reference import inference, likelihoods
 from scipy import special, stats
 
 import fuzzylang
@@ -11,8 +12,7 @@ from fuzzylang.comparison.baseline_text import baseline
 from fuzzylang.comparison.baselines import _predictors, constant_baseline
 from fuzzylang.data.sources import read_table
 from fuzzylang.fitting.cases import bind, case_of, on_other_rows, require_fairness
-from fuzzylang.interpreter import inference, likelihoods
-from fuzzylang.interpreter.priors import prior_medians
+from fuzzylang.graph.priors import prior_medians
 
 RNG = np.random.default_rng(0)
 X = np.tile([-1.0, 1.0], 20)  # Standardised already.

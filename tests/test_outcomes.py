@@ -9,9 +9,10 @@ from scipy import special, stats
 
 import fuzzylang
 from fuzzylang import FuzzylangError, parse
+from fuzzylang.compiler.program import program_of
 from fuzzylang.fitting.cases import bind
-from fuzzylang.fitting.predictive import predictive, program_of
-from fuzzylang.interpreter import likelihoods
+from fuzzylang.fitting.predictive import Predictive
+from fuzzylang.graph.likelihoods import OutcomeDistribution
 from fuzzylang.syntax.printer import formatted
 
 X = np.linspace(0.15, 0.85, 9)
@@ -39,13 +40,13 @@ def each_family(modifiers):
 
 
 def scores(model, data, theta=()):
-    """The log-likelihood from a kernel, from a fit's program and from the interpreter."""
+    """The log-likelihood from a kernel, from a fit's program and from NumPy."""
     (case,) = bind([model], data).cases
     theta = np.array(theta, dtype=float)
     return [
         fuzzylang.compile(model, data).log_likelihood(theta, case.columns.T, case.observed.T),
         program_of(case.model).scorer(case.columns, case.observed)(theta),
-        predictive(case, theta[None], case.observations).log_densities.sum(),
+        Predictive.at(case, theta[None]).on_rows(case.observations).log_densities.sum(),
     ]
 
 
@@ -65,10 +66,10 @@ def test_censoring_zeros_and_empty_cells_in_every_family():
 def test_draws_means_and_tails():
     model, rng, m = each_family(""), np.random.default_rng(0), np.full(4000, 0.4)
     for (_, likelihood), make in zip(model.scored, LAWS.values(), strict=True):
-        law, drawn = make(0.4), likelihoods.observe(likelihood, m, {}, rng)
-        assert likelihoods.expected(likelihood, 0.4, {}) == pytest.approx(law.mean())
+        law, drawn = make(0.4), OutcomeDistribution(likelihood, m, {}).sample(rng)
+        assert OutcomeDistribution(likelihood, 0.4, {}).mean() == pytest.approx(law.mean())
         for y in law.ppf([0.2, 0.5, 0.9]):
-            assert likelihoods.tails(likelihood, y, 0.4, {}) == pytest.approx((law.cdf(y), law.sf(y)))
+            assert OutcomeDistribution(likelihood, 0.4, {}).chance_beyond(y) == pytest.approx(law.sf(y))
             assert np.mean(drawn <= y) == pytest.approx(law.cdf(y), abs=0.03)
 
 
@@ -137,7 +138,7 @@ def test_groups_against_quadrature(family, law):
         assert fuzzylang.compile(model).log_likelihood([5.0], data, data) == pytest.approx(right, abs=1e-3)
         # A known group has its own offset, and a new one the spread.
         new = bind([model], {"x": [0.0, 0.0], "y": [0, 0], "unit": [data["unit"][0].upper(), "new"]}).cases[0]
-        known, other = predictive(case, np.full((500, 1), 5.0), new.observations).means[0].T
+        known, other = Predictive.at(case, np.full((500, 1), 5.0)).on_rows(new.observations).means[0].T
         assert known.mean() == pytest.approx((y - x)[groups == groups[0]].mean(), abs=0.002)
         assert (known.std() < 0.012, other.std()) == (True, pytest.approx(5, rel=0.12))
 

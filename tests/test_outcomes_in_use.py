@@ -205,8 +205,9 @@ def test_the_classifier_takes_many_classes():
     right = colour_chances(0.2, 0.1)
     assert fitted.classes_.tolist() == ["Blue", "green", "red"] and fitted.predict([[0.9]]).tolist() == ["Blue"]
     assert fitted.predict_proba([[0.2]])[0] == pytest.approx([right["blue"], right["green"], right["red"]])
-    with pytest.warns(fuzzylang.FuzzylangWarning, match="0 as poor"):
-        graded = fuzzylang.FuzzyClassifier(GRADES).fit(x, [0, 1, 2, 2])
+    graded = fuzzylang.FuzzyClassifier(GRADES, classes=["poor", "fair", "good"]).fit(x, [0, 1, 2, 2])
+    with pytest.raises(ValueError, match="needs no OneVsRestClassifier"):
+        graded.fit(x, [0, 1, 1, 0])
     assert graded.predict_proba([[1]])[0] == pytest.approx(np.diff(stats.logistic(1, 0.5).cdf([-99, 0.5, 1.5, 99])))
     with pytest.raises(ValueError, match="give y as those words"):
         fuzzylang.FuzzyClassifier(model).fit(x, ["red", "pink", "blue", "red"])

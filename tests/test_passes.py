@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 import fuzzylang
-from fuzzylang.compiler import ir
-from fuzzylang.compiler.lower import lower
 from fuzzylang.compiler.passes.centroids import with_centroids
 from fuzzylang.compiler.passes.sharing import shared
 from fuzzylang.compiler.passes.staging import Loop, Table, staged
+from fuzzylang.graph.lowering import lower
+from fuzzylang.model import ir
 from fuzzylang.model.usage import essential
 
 X = "INPUT x IN [0, 1] TERMS lo, hi\n"

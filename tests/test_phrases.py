@@ -8,6 +8,7 @@ import openpyxl
 import pytest
 from conftest import word_context
 from exports import HAS_GCC, in_c
+from reference import inference
 from scipy import special
 from workbooks import book
 
@@ -15,7 +16,6 @@ import fuzzylang
 from fuzzylang.compiler.program import merged
 from fuzzylang.diagnostics import Source
 from fuzzylang.fitting.cases import bind
-from fuzzylang.interpreter import inference
 from fuzzylang.model.usage import essential
 from fuzzylang.rewrite.freezing import frozen
 from fuzzylang.rewrite.inlining import inlined

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 from conftest import ROOT
+from reference.inference import predict
 from scipy import stats
 
 import fuzzylang
-from fuzzylang.interpreter.inference import predict
 
 SAVED = next(ROOT.glob("tests/**/version3.fit"))
 X = """INPUT x IN [0, 10]

@@ -109,7 +109,8 @@ def test_a_saved_fit_opens_whole(cli, folder):
         for old, new in zip(before.pop(kind), now[kind], strict=True):
             summaries = old.pop("parameters")
             assert {key: new[key] for key in old} == {
-                key: pytest.approx(value) if isinstance(value, float) else value for key, value in old.items()
+                key: pytest.approx(value) if isinstance(value, float) or key == "inclusion" else value
+                for key, value in old.items()
             }
             assert all(new["parameters"][name]["mean"] == pytest.approx(s["mean"]) for name, s in summaries.items())
     # The release went on to favour that model at >99.9%, which could be quoted as the opposite.

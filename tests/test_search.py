@@ -13,10 +13,11 @@ import pytest
 from conftest import ROOT, SLOPE, slope_rows, word_context
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from reference import inference, likelihoods
 
 import fuzzylang
 from fuzzylang.diagnostics import FuzzylangError, Source
-from fuzzylang.interpreter import inference, likelihoods, priors
+from fuzzylang.graph import priors
 from fuzzylang.model.usage import essential
 from fuzzylang.searching.journal import Journal
 from fuzzylang.searching.words.candidates import Sketch, equivalence_key, log_prior, neighbour, shortest

@@ -8,13 +8,13 @@ from random import Random
 
 import numpy as np
 import pytest
+from reference import inference
 from scipy import integrate, stats
 
 import fuzzylang
 from fuzzylang.data.observations import Observations
 from fuzzylang.diagnostics import Source
 from fuzzylang.fitting.cases import bind
-from fuzzylang.interpreter import inference
 from fuzzylang.model.reading import Reading
 from fuzzylang.sampling.interface import Control
 from fuzzylang.searching.options import SearchOptions

@@ -6,10 +6,10 @@ import pytest
 from conftest import ROOT
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from reference.expressions import evaluate
 
 import fuzzylang
 from fuzzylang.diagnostics import Source
-from fuzzylang.interpreter.expressions import evaluate
 from fuzzylang.model.parts import Hedge, Is, Join
 from fuzzylang.syntax.quoting import quoted
 from fuzzylang.syntax.statements import split

@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
+from reference.defuzzification import Activation, defuzzify
 
 from fuzzylang import parse
-from fuzzylang.compiler.runtime.norms import NORMS
+from fuzzylang.compiler.runtime.functions import OPERATIONS
 from fuzzylang.compiler.runtime.shapes import shape_table
 from fuzzylang.compiler.runtime.tabulated import empty_tables, tabulated
-from fuzzylang.interpreter.defuzzification import Activation, defuzzify
 from fuzzylang.model import shapes
 from fuzzylang.model.parts import DEFUZZIFIERS
 
@@ -23,8 +23,8 @@ OPERATORS = [
 def by_tables(terms, strengths, then, aggregation, method, limits=(0.0, 10.0)):
     """Each row's value, and the number of rows that went to quadrature. The runtime needs no kernel."""
     size, rows = strengths.shape
-    activations = np.array([(k, k, NORMS.index(f"t_{then}")) for k in range(size)])
-    settings = NORMS.index(f"s_{aggregation}"), DEFUZZIFIERS.index(method), 0, *limits, 0.0
+    activations = np.array([(k, k, OPERATIONS.index(f"t_{then}")) for k in range(size)])
+    settings = OPERATIONS.index(f"s_{aggregation}"), DEFUZZIFIERS.index(method), 0, *limits, 0.0
     space = np.empty(250 * size), np.empty(300 * size), np.empty((0, 0)), np.empty((size, 6))
     work, table = np.vstack([strengths, np.zeros(rows)]), np.array(shape_table(terms, float))
     unserved = tabulated(empty_tables(size), table, activations, settings, space, work, size, rows)

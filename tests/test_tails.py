@@ -11,7 +11,7 @@ from scipy import special, stats
 import fuzzylang
 from fuzzylang.compiler.priors import prior_table
 from fuzzylang.compiler.runtime.priors import NORMAL_SCORES, transform
-from fuzzylang.interpreter import priors
+from fuzzylang.graph import priors
 from fuzzylang.model.usage import essential
 
 YEARS = np.arange(2000.0, 2020.0)

@@ -5,20 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from fuzzylang.analysis.ensemble import Ensemble, interval, words_of
 from fuzzylang.analysis.fields import case_inputs, extent, fields, random_cases, refusals
-from fuzzylang.analysis.fuzzy_sets import landmarks
 from fuzzylang.arrays import Array
 from fuzzylang.checking.spelling import spelt_term
 from fuzzylang.data.observations import Observations
-from fuzzylang.interpreter.expressions import evaluate
-from fuzzylang.interpreter.shapes import membership
+from fuzzylang.fitting.predictive import Predictive, interval
+from fuzzylang.graph.evaluation import evaluate, membership
+from fuzzylang.graph.fuzzy_sets import landmarks
 from fuzzylang.model.expressions import references
 from fuzzylang.model.parts import Output, Term, Variable
 from fuzzylang.model.shapes import Shape
 from fuzzylang.model.usage import term_expressions
 
-Stages = Mapping[str, Ensemble]  # The "prior", and after a fit the "posterior".
+Stages = Mapping[str, Predictive]  # The "prior", and after a fit the "posterior".
 
 _POINTS, _DRAWS, _CASES, _BINS = 81, 256, 16, 30
 
@@ -31,7 +30,9 @@ def parameters(stages: Stages) -> list[dict[str, Any]]:
     return [
         {"name": p.name, "text": str(p.prior) + (" times the span of the data" if p.prior.relative_to else "")}
         | {
-            stage: {"chance": float(each.theta[p.name].mean())} if p.prior.is_switch else _spread(each.theta[p.name])
+            stage: {"chance": float(each.columns[p.name].mean())}
+            if p.prior.is_switch
+            else _spread(each.columns[p.name])
             for stage, each in stages.items()
             if not p.prior.relative_to
         }
@@ -64,12 +65,12 @@ def _word(variable: Variable, term: Term, stages: Stages, even: Array) -> dict[s
     needed = set(references(*term_expressions([term])))
     if not needed <= stages["prior"].theta.keys():  # Its value depends on the case.
         return entry
-    for stage, ensemble in stages.items():
-        theta = {name: ensemble.theta[name][:_DRAWS] for name in needed}
+    for stage, predictive in stages.items():
+        theta = {name: predictive.columns[name][:_DRAWS] for name in needed}
         if not isinstance(term.value, Shape):
-            entry[stage] = _spread(np.asarray(evaluate(term.value, ensemble.theta)))
+            entry[stage] = _spread(np.asarray(evaluate(term.value, predictive.columns)))
             continue
-        medians = {name: np.median(ensemble.theta[name]) for name in needed}
+        medians = {name: np.median(predictive.columns[name]) for name in needed}
         corners = np.array(landmarks(Variable(variable.name, term.span, 0.0, terms=(term,)), medians))
         nudge = 1e-6 * (even[-1] - even[0])  # A vertical edge has a point on each side.
         x = np.union1d(even, np.clip([corners - nudge, corners, corners + nudge], even[0], even[-1]))
@@ -94,7 +95,7 @@ def possible_outcomes(stages: Stages, seen: Observations | None, exact: Mapping[
         return []
     chosen = rng.choice(np.flatnonzero(~is_refused), (draws, cases))
     inputs = {name: values[chosen] for name, values in pool.items()}
-    responses = {stage: each.thinned(draws, cases).respond(inputs, cases) for stage, each in stages.items()}
+    responses = {stage: each.first(draws).approximately(inputs, cases) for stage, each in stages.items()}
     found = []
     for output, _ in model.scored:
         drawn = {stage: response.outcomes(output, draws) for stage, response in responses.items()}
@@ -110,7 +111,7 @@ def possible_outcomes(stages: Stages, seen: Observations | None, exact: Mapping[
 def _histograms(output: Output, series: Mapping[str, Array], has_noise: bool) -> dict[str, Any]:
     """On common bins, which hold all the data and most of each distribution."""
     assert output.likelihood
-    labels = words_of(output) or (("0", "1") if output.likelihood.family.is_binary else ())
+    labels = output.words or (("0", "1") if output.likelihood.family.is_binary else ())
     ends = np.array([_ends(values[np.isfinite(values)], name == "observed") for name, values in series.items()])
     low, high = (0, len(labels) - 1) if labels else (ends.min(), ends.max())
     if labels or (has_noise and output.likelihood.family.support.is_discrete and high < 1e15):

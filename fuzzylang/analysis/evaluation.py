@@ -8,9 +8,7 @@ import numpy as np
 
 from fuzzylang.arrays import Array, Values
 from fuzzylang.comparison.prior_checks import uncovered
-from fuzzylang.compiler.code import Code
-from fuzzylang.compiler.kernel import checked_outputs
-from fuzzylang.compiler.lower import lower
+from fuzzylang.compiler.program import program_of
 from fuzzylang.data.cells import is_empty
 from fuzzylang.data.observations import Observations, dropped_notes, select
 from fuzzylang.data.table import Table
@@ -26,7 +24,9 @@ from fuzzylang.diagnostics import (
     warning,
 )
 from fuzzylang.diagnostics.settings import assignment, setting
-from fuzzylang.interpreter.expressions import evaluate
+from fuzzylang.fitting.predictive import Predictive, Response
+from fuzzylang.graph.evaluation import evaluate
+from fuzzylang.graph.priors import require_shapes
 from fuzzylang.model.expressions import references
 from fuzzylang.model.families import ORDINAL
 from fuzzylang.model.parts import Model, Output, Variable
@@ -91,15 +91,18 @@ def named_parameters(model: Model, given: Mapping[str, float]) -> dict[str, floa
     return result
 
 
-def outputs_at(
-    model: Model, theta: Mapping[str, float], seen: Observations
-) -> tuple[dict[str, Array], list[Diagnostic]]:
-    """Each output on each row, and warnings about the rows where no rule fires. There a category is NaN."""
-    model = for_prediction(model)
-    vector = np.array([theta[name] for name in model.parameter_names])
-    values, covered = checked_outputs(model, Code(lower(model)), vector, seen.stacked(model.inputs))
-    notes: list[Diagnostic] = []
-    for output, column, fired in zip(model.predicted, values, covered, strict=True):
+def response_at(
+    model: Model, theta: Mapping[str, float], seen: Observations, seed: int = 0
+) -> tuple[Response, dict[str, Array], list[Diagnostic]]:
+    """Also each output on each row, and warnings about the rows where no rule fires. There a category is NaN."""
+    fixed, draws = for_prediction(model), {name: np.array([value]) for name, value in theta.items()}
+    require_shapes(fixed, theta)
+    outputs, covered = program_of(fixed).outputs(
+        Predictive(fixed, draws, np.ones(1)).thetas, seen.stacked(fixed.inputs)
+    )
+    response = Predictive(model, draws, np.ones(1), seed=seed).response(seen, list(outputs), list(covered))
+    values, notes = outputs[: len(covered), 0].copy(), list[Diagnostic]()
+    for output, column, fired in zip(model.predicted, values, covered[:, 0], strict=True):
         if not np.isfinite(column).all():
             rows = rows_phrase(seen.rows[~np.isfinite(column)].tolist())
             message = f"{output.name} has no value in {rows} of {seen.source}"
@@ -112,7 +115,7 @@ def outputs_at(
             notes.append(warning(message, output.span, "add a rule for such cases, or an OTHERWISE"))
         else:
             notes += uncovered(output, silent)
-    return {output.name: column for output, column in zip(model.predicted, values, strict=True)}, notes
+    return response, {output.name: column for output, column in zip(model.predicted, values, strict=True)}, notes
 
 
 def evaluate_rows(model: Model, table: Table, given: Mapping[str, float]) -> Sheet:
@@ -127,7 +130,7 @@ def evaluate_rows(model: Model, table: Table, given: Mapping[str, float]) -> She
         raise FuzzylangError(error(message, free[0].span, remedy))
     selection = select([(table, fixed.inputs)])
     notes = [*selection.notes, *dropped_notes(selection, table.name, "have no output")]
-    outputs, silences = outputs_at(model, theta, selection.observations[0])
+    _, outputs, silences = response_at(fixed, theta, selection.observations[0])
     columns: dict[str, list[float | str | None]] = {}
     for variable in model.inputs:
         with suppress(FuzzylangError):  # An input that nothing uses is shown only if it can be read.

@@ -16,8 +16,7 @@ from fuzzylang.arrays import Array, Values
 from fuzzylang.diagnostics import digits_for, number
 from fuzzylang.fitting.cases import Case
 from fuzzylang.fitting.fit import Fit
-from fuzzylang.interpreter.expressions import evaluate
-from fuzzylang.interpreter.inference import known_values
+from fuzzylang.graph.evaluation import evaluate, known_values
 from fuzzylang.model.expressions import references
 from fuzzylang.model.families import EXPOSURE, TRIALS
 from fuzzylang.model.parts import Variable, clauses

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fuzzylang.analysis.forecasts import mean_chances
 from fuzzylang.analysis.validation import leave_one_out
 from fuzzylang.arrays import Array
 from fuzzylang.comparison.comparing import Settings
@@ -18,9 +17,8 @@ from fuzzylang.diagnostics import FuzzylangError, error
 from fuzzylang.fitting.cases import Case, aligned
 from fuzzylang.fitting.fit import Fit
 from fuzzylang.fitting.new_rows import in_new_group, select_inputs, uncensored
-from fuzzylang.fitting.predictive import checked_means, row_chunks, weighted_draws
-from fuzzylang.interpreter.inference import known_values, strengths
-from fuzzylang.interpreter.likelihoods import censoring
+from fuzzylang.fitting.predictive import row_chunks
+from fuzzylang.graph.evaluation import censoring, known_values, strengths
 from fuzzylang.model.parts import Rule, Variable
 from fuzzylang.model.usage import essential
 
@@ -85,8 +83,8 @@ def rule_text(rule: Rule) -> str:
 
 def _firing(fit: Fit, seen: Observations) -> dict[str, Array]:
     """For each rule, the posterior means of whether it fires and of its strength, over all rows."""
-    model, (thetas, weights) = fit.case.model, weighted_draws(fit, _DRAWS)
-    theta = {name: thetas[:, k, None] for k, name in enumerate(model.parameter_names)}
+    predictive = fit.weighted(_DRAWS)
+    model, theta, weights = predictive.model, predictive.columns, predictive.weights
     totals = {rule.label: np.zeros(2) for rule in model.rules}
     for chunk in row_chunks(len(seen.rows), _DRAWS * (1 + len(model.rules))):
         part = seen.subset(chunk)
@@ -169,12 +167,12 @@ def explain_case(fit: Fit, row: int | None, given: Table | None) -> CaseExplanat
     else:
         remedy = f"the rows in use are numbered from {seen.rows[0]} to {seen.rows[-1]}, as in the file"
         raise FuzzylangError(error(f"row {row} of {seen.source} is not among those fitted", None, remedy))
-    firing, (means, swayed) = _firing(fit, seen), checked_means(fit, seen, 2000)
+    firing, (means, swayed) = _firing(fit, seen), fit.weighted(2000).means(seen)
     inputs = {v: float(seen.values[v.name][0]) for v in uncensored(model).inputs if not v.is_grouping}
     predictions, chances = dict(zip((output.name for output, _ in model.scored), means[:, 0].tolist(), strict=True)), {}
     for k, (output, law) in enumerate(model.scored):
         if law.family.has_classes:
-            each = mean_chances(fit, seen, k, 2000)[0]
+            each = fit.weighted(2000).chances(seen, k)[0]
             chances[output.name] = dict(zip(output.levels, each.tolist(), strict=True))
             predictions[output.name] = output.levels[each.argmax()]
     group = "new" if in_new_group(fit.case, seen)[0] else "known"
@@ -187,5 +185,5 @@ def explain_case(fit: Fit, row: int | None, given: Table | None) -> CaseExplanat
         bool(swayed[0]),
         {variable.name: word for variable, value in inputs.items() if (word := _word(variable, value))},
         chances,
-        group if any(law.group for _, law in model.scored) else None,
+        group if model.is_grouped else None,
     )

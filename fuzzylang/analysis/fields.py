@@ -7,15 +7,15 @@ from numbers import Real
 
 import numpy as np
 
-from fuzzylang.analysis.ensemble import Ensemble
-from fuzzylang.analysis.fuzzy_sets import landmarks
 from fuzzylang.arrays import Array, Values
 from fuzzylang.checking.spelling import spelt
 from fuzzylang.data.labels import place
 from fuzzylang.data.observations import Observations
 from fuzzylang.diagnostics import listing, number
 from fuzzylang.diagnostics.settings import SettingError
-from fuzzylang.interpreter.expressions import evaluate
+from fuzzylang.fitting.predictive import Predictive
+from fuzzylang.graph.evaluation import evaluate
+from fuzzylang.graph.fuzzy_sets import landmarks
 from fuzzylang.model.expressions import Ref, references
 from fuzzylang.model.families import TRIALS
 from fuzzylang.model.parts import Model, Variable
@@ -45,26 +45,26 @@ def case_inputs(model: Model) -> list[Variable]:
     return [variable for variable in model.inputs if not variable.is_grouping]
 
 
-def extent(variable: Variable, ensemble: Ensemble, seen: Observations | None) -> tuple[float, float]:
+def extent(variable: Variable, predictive: Predictive, seen: Observations | None) -> tuple[float, float]:
     """The range; without one, the span of the data; without data, a little more than that of the terms."""
     if variable.range:
         return variable.range
     if seen and variable.name in seen.values and len(known := seen.known(variable.name)) and np.ptp(known) > 0:
         return float(known.min()), float(known.max())
-    marks = [float(np.median(mark)) for mark in landmarks(variable, ensemble.theta)] or [0.0]
+    marks = [float(np.median(mark)) for mark in landmarks(variable, predictive.columns)] or [0.0]
     margin = (max(marks) - min(marks)) / 4 or abs(marks[0])
     return (min(marks) - margin, max(marks) + margin) if margin else (0.0, 10.0)
 
 
-def fields(ensemble: Ensemble, seen: Observations | None) -> list[Field]:
-    inputs, found = case_inputs(ensemble.model), dict[str, Field]()
+def fields(predictive: Predictive, seen: Observations | None) -> list[Field]:
+    inputs, found = case_inputs(predictive.model), dict[str, Field]()
     plain = {v.column.name for v in inputs if isinstance(v.column, Ref)}
-    trials = {name for _, law in ensemble.model.scored for name in references(law.argument(TRIALS))}
+    trials = {name for _, law in predictive.model.scored for name in references(law.argument(TRIALS))}
     for variable in inputs:
         columns = () if isinstance(variable.column, Ref) else tuple(dict.fromkeys(references(variable.column)))
         if not isinstance(variable.column, Ref) and plain.issuperset(columns):
             continue
-        (low, high), known = extent(variable, ensemble, seen), seen.known(variable.name) if seen else np.empty(0)
+        (low, high), known = extent(variable, predictive, seen), seen.known(variable.name) if seen else np.empty(0)
         middle = float(np.sort(known)[len(known) // 2]) if len(known) else (low + high) / 2
         middle = min(max(round(middle, 1 - math.floor(math.log10((high - low) / 2 or 1))), low), high)
         whole, key = variable.name in trials, key_of(variable)

@@ -6,7 +6,7 @@ from typing import Any
 from fuzzylang.comparison.prior_checks import prior_checks
 from fuzzylang.diagnostics import Diagnostic, count
 from fuzzylang.fitting.cases import bind
-from fuzzylang.interpreter.priors import valid_mass
+from fuzzylang.graph.priors import valid_mass
 from fuzzylang.model.parts import Model
 from fuzzylang.model.reading import Reading
 from fuzzylang.model.usage import essential

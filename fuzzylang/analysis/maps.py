@@ -6,10 +6,9 @@ from itertools import product
 
 import numpy as np
 
-from fuzzylang.analysis.ensemble import Ensemble, Response, interval, words_of
 from fuzzylang.analysis.fields import Cell, input_values, refusals
 from fuzzylang.arrays import Array, Values
-from fuzzylang.interpreter import inference
+from fuzzylang.fitting.predictive import Predictive, Response, interval
 from fuzzylang.model.parts import Output
 
 _MOST_CELLS = 55_000  # Draws times cases, for fuzzy sets or many rules. Other models are four times as quick.
@@ -36,42 +35,46 @@ def grid_cases(axes: Mapping[str, Sequence[Cell]], at: Mapping[str, Cell]) -> di
     return {**{key: [value] for key, value in at.items()}, **varied}
 
 
-def surface(ensemble: Ensemble, output: Output, word: str | None, given: Mapping[str, Sequence[Cell]]) -> Surface:
+def surface(predictive: Predictive, output: Output, word: str | None, given: Mapping[str, Sequence[Cell]]) -> Surface:
     """Of the output's expected value, or of the chance of one of its words."""
-    cases, inputs = max(map(len, given.values())), input_values(ensemble.model, given)
+    cases, inputs = max(map(len, given.values())), input_values(predictive.model, given)
     refused = np.zeros(cases, bool)
-    for where in refusals(ensemble.model, inputs).values():
+    for where in refusals(predictive.model, inputs).values():
         refused |= where
     # A refused case is worked out as a copy of a sound one, so that it cannot spoil the others.
     sound = np.where(refused, refused.argmin(), np.arange(cases))
     inputs = {name: values[sound] if len(values) > 1 else values for name, values in inputs.items()}
-    is_slow = len(ensemble.model.rules) > _MANY_RULES or any(each.is_fuzzy_set for each in ensemble.model.predicted)
+    is_slow = len(predictive.model.rules) > _MANY_RULES or any(each.is_fuzzy_set for each in predictive.model.predicted)
     most = max(_MOST_CELLS * (1 if is_slow else 4) // cases, _FEWEST_DRAWS)
-    response = ensemble.thinned(2 ** int(np.log2(most)), cases).respond(inputs, cases)
+    response = predictive.first(2 ** int(np.log2(most))).approximately(inputs, cases)
     if word is None:
         draws = response.expected(output)
-        value, outcomes = ensemble.centre(draws), response.outcomes(output, _OUTCOMES)
+        value, outcomes = predictive.centre(draws), response.outcomes(output, _OUTCOMES)
         outcomes = draws if outcomes is None else outcomes
         scatter = np.abs(outcomes - np.median(outcomes, axis=0)).mean(axis=0)
     else:
-        draws = response.chances(output)[..., words_of(output).index(word)]
+        draws = response.distribution(output).chances()[..., output.words.index(word)]
         value = draws.mean(axis=0)
         scatter = np.sqrt(value * (1 - value))
-    shares = response.is_silent(output).mean(axis=0), np.broadcast_to(_clashes(response, output), draws.shape).mean(0)
+    shares = (
+        (response.fired[output.name] == 0).mean(axis=0),
+        np.broadcast_to(_clashes(response, output), draws.shape).mean(0),
+    )
     return Surface(*(np.where(refused, np.nan, layer) for layer in (value, *interval(draws), *shares, scatter)))
 
 
 def _clashes(response: Response, output: Output) -> Values:
-    model = response.ensemble.model
+    steps, shape = response.steps, response.fired[output.name].shape
     if output.formula is not None or output.defuzzifier == "weighted_sum":  # The terms of a sum are not rivals.
         return False
     if output.is_fuzzy_set:
-        terms = response.ensemble.terms[output.name]
-        centres = {name: terms.centre(name) for name in terms.degrees}
-        concluded = [(name, response.fired[rule.label], centres[name]) for rule, name in model.rules_for(output)]
+        node, terms = steps.nodes.fuzzy_sets[output.name], response.source.fuzzy_sets(shape[1])[output.name]
+        centres = [terms.centre(name) for name in node.names]
+        fired = zip(node.activations, steps.of(node.strengths), strict=True)
+        concluded = [("", strength, centres[activation.term]) for activation, strength in fired]
     else:
-        concluded = inference.conclusions(model, output, response.fired, response.values)
-    least, most, lowest, highest = (np.full(response.shape, sign * np.inf) for sign in (1, -1, 1, -1))
+        concluded = steps.weighed(output.name)
+    least, most, lowest, highest = (np.full(shape, sign * np.inf) for sign in (1, -1, 1, -1))
     for _, strength, value in concluded:
         lowest, highest = np.fmin(lowest, value), np.fmax(highest, value)
         strong = np.where(strength > _STRONG, value, np.nan)

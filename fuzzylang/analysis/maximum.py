@@ -6,8 +6,8 @@ import numpy as np
 from scipy import optimize
 
 from fuzzylang.arrays import Array
-from fuzzylang.fitting.fit import Fit, best_theta
-from fuzzylang.fitting.predictive import program_of, weighted_draws
+from fuzzylang.compiler.program import program_of
+from fuzzylang.fitting.fit import Fit
 from fuzzylang.sampling.interface import Control
 
 _STARTS = 3
@@ -27,9 +27,10 @@ def maximum_log_likelihood(fit: Fit, control: Control) -> float:
             theta[group] = np.sort(theta[group])
         return score(theta)
 
-    thetas, weights = weighted_draws(fit, 2000)
+    predictive = fit.weighted(2000)
+    thetas, weights = predictive.thetas, predictive.weights
     log_likelihoods = np.array([log_likelihood(theta) for theta in thetas])
-    starts = [best_theta(fit), *thetas[np.argsort(-log_likelihoods)[:_STARTS]]]
+    starts = [fit.at_best().thetas[0], *thetas[np.argsort(-log_likelihoods)[:_STARTS]]]
     best = max(log_likelihood(starts[0]), log_likelihoods.max())
     free = np.flatnonzero([not parameter.prior.is_switch for parameter in model.parameters])
     if not len(free) or best == -math.inf:

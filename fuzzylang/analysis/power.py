@@ -13,12 +13,12 @@ from fuzzylang.comparison.comparing import Settings
 from fuzzylang.comparison.doubts import what_would_help
 from fuzzylang.comparison.ranking import Ranked, Ranking, among_estimated
 from fuzzylang.compiler.problems import plain_problem
+from fuzzylang.compiler.program import program_of
 from fuzzylang.diagnostics import FuzzylangError, count, error
 from fuzzylang.diagnostics.settings import setting
 from fuzzylang.fitting.cases import Case, aligned, counterparts
-from fuzzylang.fitting.fit import posterior_draws
-from fuzzylang.fitting.predictive import predictive, program_of
-from fuzzylang.interpreter.priors import normal_scores
+from fuzzylang.fitting.predictive import Predictive
+from fuzzylang.graph.priors import normal_scores
 from fuzzylang.sampling import sequential
 from fuzzylang.sampling.interface import Control, generator
 from fuzzylang.sampling.weights import resample
@@ -67,7 +67,7 @@ def power(ranking: Ranking, sizes: Sequence[int], simulations: int, settings: Se
     futures = [
         _future(models, truth, theta, sizes[-1], generator(settings.seed, 3, t, k))
         for t, truth in enumerate(models)
-        for k, theta in enumerate(posterior_draws(truth, simulations))
+        for k, theta in enumerate(truth.predictive(simulations).thetas)
     ]
     tasks = [
         (model.name, partial(_extended_evidences, model, case, sizes, generator(settings.seed, 4, f, m)))
@@ -145,7 +145,7 @@ def _future(models: Sequence[Ranked], truth: Ranked, theta: Array, size: int, rn
     present = truth.rows
     chosen = np.concatenate([np.arange(present), rng.integers(present, size=size - present)])
     new_rows = truth.case.observations.subset(chosen[present:])
-    outcomes = predictive(truth.case, theta[None], new_rows).observe(rng)[:, 0]
+    outcomes = Predictive.at(truth.case, theta[None]).on_rows(new_rows).sample(rng)[:, 0]
     outcomes[np.isnan(truth.case.observed[:, chosen[present:]])] = np.nan
     cases = []
     for model in models:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fuzzylang.analysis.forecasts import Forecast, forecasts, has_tails, has_words
+from fuzzylang.analysis.forecasts import Forecast, forecasts, has_tails
 from fuzzylang.arrays import Array, Values
 from fuzzylang.comparison.ranking import Ranking
 from fuzzylang.data.cells import is_empty
@@ -14,7 +14,6 @@ from fuzzylang.data.table import Table
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, count, error, raise_errors, rows_phrase, warning
 from fuzzylang.diagnostics.settings import SettingError, setting
 from fuzzylang.fitting.cases import argument_faults
-from fuzzylang.fitting.fit import Fit
 from fuzzylang.fitting.new_rows import NewRows, beyond_the_data, in_new_group, new_rows
 from fuzzylang.fitting.predictive import is_swayed, row_chunks
 from fuzzylang.sampling.interface import generator
@@ -42,7 +41,7 @@ class _Mixture:
             message = "no model makes the data possible, so none can predict"
             raise FuzzylangError(error(message, None, "run compare to see why"))
         self.weights = {model.name: model.probability for model in models}
-        self.shares: dict[Fit, int] = {model: round(model.probability * DRAWS) for model in models}
+        self._models = [model.predictive(round(model.probability * DRAWS)) for model in models]
         self.leader, self._rng = models[0].case, generator(seed, 2)
         self.new: NewRows = new_rows([model.case.model for model in models], table)
         pairs = [(model.case, seen) for model, seen in zip(models, self.new.observations, strict=True)]
@@ -57,7 +56,7 @@ class _Mixture:
     def stretches(self, beyond: Sequence[float] = ()) -> Iterator[tuple[slice, list[Forecast]]]:
         width = max(law.classes for _, law in self.leader.model.scored) or 1
         for rows in row_chunks(int(self.new.kept.sum()), DRAWS * width):
-            made, covered = forecasts(self.shares, [s.subset(rows) for s in self.new.observations], beyond, self._rng)
+            made, covered = forecasts(self._models, [s.subset(rows) for s in self.new.observations], beyond, self._rng)
             self.flags[UNCOVERED][rows] = covered < 0.5
             if means := [q.means for each in made if not each.law.classes for q in each.quantities.values()]:
                 self.flags[SWAYED][rows] = is_swayed(np.array(means))
@@ -130,11 +129,11 @@ def _columns(forecast: Forecast, ends: list[float]) -> Iterator[tuple[str, Value
     if law.family.is_binary:  # The first word is the no, whose interval would only repeat that of the yes.
         quantities = {word: quantities[word] for word in (*forecast.output.levels[:2], *quantities)}
     for k, (word, quantity) in enumerate(quantities.items()):
-        stem = f"{_stem(name, word)}_{'probability' if has_words(law) else 'mean'}"
+        stem = f"{_stem(name, word)}_{'probability' if law.family.has_words else 'mean'}"
         yield stem, quantity.means.mean(axis=0)
         if not (law.family.is_binary and word and k == 0):
             yield from _interval(stem, quantity.means, ends)
-        if not has_words(law):
+        if not law.family.has_words:
             yield from _interval(name, quantity.outcomes, ends, is_observed=True)
     for event, draws in forecast.events.items():
         yield f"{name}_{event}_probability", draws.mean(axis=0)

@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from fuzzylang.analysis.ensemble import Ensemble, Response, interval, words_of
-from fuzzylang.analysis.fuzzy_sets import SampledTerms, heights, sampled_at
 from fuzzylang.arrays import Values
-from fuzzylang.interpreter import inference
+from fuzzylang.fitting.predictive import Predictive, Response, interval
+from fuzzylang.graph.fuzzy_sets import SampledTerms, heights, sampled_at
 from fuzzylang.model.parts import Condition, Hedge, Is, Join, Model, Otherwise, Output, Rule, Term
 from fuzzylang.model.shapes import MISSING
 
@@ -59,22 +58,22 @@ def written_clauses(model: Model, rule: Rule) -> list[tuple[str, Condition]]:
 
 def firing(response: Response, clauses: list[list[tuple[str, Condition]]]) -> list[dict[str, Any]]:
     """For each rule, its clauses' degrees and its strength, averaged over the draws."""
-    distinct = {condition for own in clauses for _, condition in own}
-    degrees = {condition: float(np.mean(inference.truth(condition, response.degrees))) for condition in distinct}
+    steps, distinct = response.steps, list({condition for own in clauses for _, condition in own})
+    degrees = {c: float(np.mean(d)) for c, d in zip(distinct, steps.of(map(steps.nodes.truth, distinct)), strict=True)}
     return [
         {
             "label": rule.label,
             "degrees": [degrees[condition] for _, condition in own],
-            "strength": float(np.mean(response.fired[rule.label])),
+            "strength": float(np.mean(steps.strengths[rule.label])),
         }
-        for rule, own in zip(response.ensemble.model.rules, clauses, strict=True)
+        for rule, own in zip(response.source.model.rules, clauses, strict=True)
     ]
 
 
 def answer(response: Response, output: Output) -> dict[str, Any]:
-    found: dict[str, Any] = {"output": output.name, "silent": float(response.is_silent(output).mean())}
-    if words := words_of(output):
-        chances = response.chances(output)[:, 0]
+    found: dict[str, Any] = {"output": output.name, "silent": float((response.fired[output.name] == 0).mean())}
+    if words := output.words:
+        chances = response.distribution(output).chances()[:, 0]
         return found | {
             "chances": [
                 {"word": word, "value": float(chances[:, k].mean()), "interval": interval(chances[:, k]).tolist()}
@@ -84,7 +83,7 @@ def answer(response: Response, output: Output) -> dict[str, Any]:
     expected, is_binary = response.expected(output)[:, 0], output.likelihood and output.likelihood.family.is_binary
     outcomes = None if is_binary else response.outcomes(output, _OUTCOMES)
     return found | {
-        "value": float(response.ensemble.centre(expected)),
+        "value": float(response.source.centre(expected)),
         "interval": interval(expected).tolist(),
         "outcome_interval": None if outcomes is None else interval(outcomes[:, 0]).tolist(),
     }
@@ -92,18 +91,18 @@ def answer(response: Response, output: Output) -> dict[str, Any]:
 
 def combination(response: Response, output: Output) -> dict[str, Any]:
     """The fuzzy set that the rules build, or the values that they weigh, averaged over the draws."""
-    ensemble, model = response.ensemble, response.ensemble.model
+    predictive, steps = response.source, response.steps
     found: dict[str, Any] = {"output": output.name}
     if not output.unordered:
-        found["value"] = float(ensemble.centre(response.values[output.name][:, 0]))
+        found["value"] = float(predictive.centre(response.values[output.name][:, 0]))
     if output.is_fuzzy_set:
-        terms = _evenly_sampled(ensemble, output.name)
-        found["set"] = {"x": terms.x[0].tolist(), "height": _mean(heights(model, output, terms, response.fired)[:, 0])}
+        node, terms = steps.nodes.fuzzy_sets[output.name], _evenly_sampled(predictive, output.name)
+        found["set"] = {"x": terms.x[0].tolist(), "height": _mean(heights(node, terms, steps.of(node.strengths))[:, 0])}
     elif output.formula is None:
         found["conclusions"] = [
             {"term": name, "strength": float(np.mean(weight))}
             | ({} if output.unordered else {"value": float(np.median(value))})
-            for name, weight, value in inference.conclusions(model, output, response.fired, response.values)
+            for name, weight, value in steps.weighed(output.name)
             if np.any(weight > 0)
         ]
     return found
@@ -114,7 +113,7 @@ def _mean(draws: Values) -> Any:
 
 
 @lru_cache(maxsize=8)
-def _evenly_sampled(ensemble: Ensemble, name: str) -> SampledTerms:
-    output = next(output for output in ensemble.model.outputs if output.name == name)
+def _evenly_sampled(predictive: Predictive, name: str) -> SampledTerms:
+    output = next(output for output in predictive.model.outputs if output.name == name)
     assert output.range
-    return sampled_at(output, ensemble.theta, np.linspace(*output.range, _POINTS)[None], np.ones((1, _POINTS)))
+    return sampled_at(output, predictive.columns, np.linspace(*output.range, _POINTS)[None], np.ones((1, _POINTS)))

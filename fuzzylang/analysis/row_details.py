@@ -1,13 +1,11 @@
 """What a posterior says of each row beyond its mean: the chances of classes, of zero, and of lasting."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from fuzzylang.arrays import Array, Values
+from fuzzylang.arrays import Array
 from fuzzylang.fitting.cases import Case
-from fuzzylang.fitting.predictive import Predictive
-from fuzzylang.interpreter.likelihoods import censoring
+from fuzzylang.fitting.predictive import Response
+from fuzzylang.graph.evaluation import censoring
 from fuzzylang.sampling.interface import generator
 from fuzzylang.sampling.weights import resample
 
@@ -38,19 +36,7 @@ def curve_times(case: Case, k: int) -> Array:
     return np.unique(np.floor(times) if case.model.scored[k][1].support.is_discrete else times)
 
 
-def part_of(made: Predictive, draws: Values, rows: Values) -> Predictive:
-    def cut(values: Values) -> Values:
-        if np.ndim(values) < 2:
-            return values[rows] if np.size(values) > 1 else values
-        values = values[:, rows] if values.shape[1] > 1 else values
-        return values[draws] if len(values) > 1 else values
-
-    values = {name: cut(value) for name, value in made.values.items()}
-    outputs = [output[:, rows][draws] for output in made.outputs]
-    return replace(made, seen=made.seen.subset(rows), values=values, outputs=outputs, covered=cut(made.covered))
-
-
-def details(made: Predictive, weights: Array, rows: int, times: dict[int, Array]) -> Details:
+def details(made: Response, weights: Array, rows: int, times: dict[int, Array]) -> Details:
     """Averages over the weighted draws. `times` is by censored output, and `rows` counts all that will be asked."""
 
     def mean(values: Array) -> Array:
@@ -59,17 +45,18 @@ def details(made: Predictive, weights: Array, rows: int, times: dict[int, Array]
     found: Details = {}
     for k, (output, law) in enumerate(made.model.scored):
         if law.family.has_classes:
-            found[k, "chances"] = mean(made.chances(k))
+            found[k, "chances"] = mean(made.scored[k].chances())
         if law.zeros is not None:
-            found[k, "zero"] = mean(made.zero_chance(k))
+            found[k, "zero"] = mean(made.scored[k].chance_of(0))
         if k in times:
             y = made.seen.values[output.name]
-            found[k, "beyond"] = found[k, "from"] = mean(made.chance_beyond(k, y))
+            found[k, "beyond"] = found[k, "from"] = mean(made.scored[k].chance_beyond(y))
             if law.support.is_discrete:
-                found[k, "from"] = np.where(y > 0, mean(made.chance_beyond(k, np.maximum(y - 1, 0))), 1.0)
+                found[k, "from"] = np.where(y > 0, mean(made.scored[k].chance_beyond(np.maximum(y - 1, 0))), 1.0)
             elif law.zeros is not None:
                 found[k, "from"] = found[k, "beyond"] + (y == 0) * found[k, "zero"]
             few = resample(weights, int(np.clip(_CURVE_CELLS // rows, 20, 400)), generator(0))
-            thinned = part_of(made, few, slice(None))
-            found[k, "curve"] = thinned.chance_beyond(k, times[k][:, None, None]).mean(axis=1)
+            found[k, "curve"] = (
+                made.part(few, slice(None)).scored[k].chance_beyond(times[k][:, None, None]).mean(axis=1)
+            )
     return found

@@ -16,7 +16,6 @@ from fuzzylang.compiler.kernel import kernel_code
 from fuzzylang.diagnostics import FuzzylangError, count, error, listing, number
 from fuzzylang.fitting.cases import Case, case_of
 from fuzzylang.fitting.fit import Fit
-from fuzzylang.fitting.predictive import fitted_means
 from fuzzylang.model.families import SCALE
 from fuzzylang.rewrite import variations
 
@@ -107,7 +106,7 @@ def _one_at_a_time(leader: Fit) -> list[Variation]:
         found += _crossed(Axes(noises=[other.name for other in family.alternatives]))
     measured = np.array([case.is_measured(output) & law.family.has(SCALE) for output, law in case.model.scored])
     if family.has(SCALE) and measured.any():
-        miss = math.sqrt(np.mean((case.observed - fitted_means(leader, case.observations))[measured] ** 2))
+        miss = math.sqrt(np.mean((case.observed - leader.weighted(400).means(case.observations)[0])[measured] ** 2))
         miss = max(miss, 0.05 * float(case.observed[measured].std()), 1e-50)
         fixed = [float(number(miss * factor, 2)) for factor in (0.5, 2)]
         found += _crossed(Axes(sigmas=fixed))

@@ -9,17 +9,16 @@ from itertools import pairwise
 import numpy as np
 
 from fuzzylang.analysis.folds import period_ends
-from fuzzylang.analysis.validation import is_grouped
 from fuzzylang.arrays import Array, Values
 from fuzzylang.comparison.comparing import Settings
 from fuzzylang.comparison.ranking import Ranking
 from fuzzylang.compiler.problems import plain_problem
+from fuzzylang.compiler.program import program_of
 from fuzzylang.data.columns import Key
 from fuzzylang.diagnostics import FuzzylangError, count, error
 from fuzzylang.fitting.cases import Case
 from fuzzylang.fitting.fit import Fit
-from fuzzylang.fitting.predictive import program_of
-from fuzzylang.interpreter.priors import normal_scores
+from fuzzylang.graph.priors import normal_scores
 from fuzzylang.sampling import sequential
 from fuzzylang.sampling.interface import Control, generator
 from fuzzylang.sampling.weights import resample
@@ -104,7 +103,7 @@ def _evidences(
         if end > start + 1
         and points[end] <= _MOST_CARRIED
         and full[m, start].has_posterior
-        and not is_grouped(case.model)
+        and not case.model.is_grouped
     ]
     tasks = [
         (

@@ -7,8 +7,8 @@ from itertools import islice, pairwise, product
 
 import numpy as np
 
-from fuzzylang.analysis.evaluation import Sheet, cells, group_cells, named_parameters, output_cells, outputs_at
-from fuzzylang.arrays import Array, Values
+from fuzzylang.analysis.evaluation import Sheet, cells, group_cells, named_parameters, output_cells, response_at
+from fuzzylang.arrays import Array
 from fuzzylang.data.observations import Observations, dropped_notes, select
 from fuzzylang.data.table import Table
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, error, listing, raise_errors, warning
@@ -16,13 +16,12 @@ from fuzzylang.diagnostics.settings import assignment, setting
 from fuzzylang.diagnostics.wording import with_article
 from fuzzylang.fitting.cases import argument_faults
 from fuzzylang.fitting.new_rows import uncensored
-from fuzzylang.interpreter import inference
-from fuzzylang.interpreter.expressions import evaluate
-from fuzzylang.interpreter.likelihoods import observe
-from fuzzylang.interpreter.priors import draw, holds
+from fuzzylang.fitting.predictive import Response
+from fuzzylang.graph import evaluation
+from fuzzylang.graph.priors import draw, holds
 from fuzzylang.model.expressions import Ref, references
 from fuzzylang.model.families import TRIALS
-from fuzzylang.model.parts import Likelihood, Model, Ordering, Output, Variable
+from fuzzylang.model.parts import Model, Ordering, Variable
 from fuzzylang.model.usage import essential, for_prediction, shape_orderings, without_columns
 
 DEFAULT_ROWS = 100
@@ -59,9 +58,9 @@ def simulate(
         _given_inputs(used, table, rows, rng) if table else _drawn_inputs(model, used, rows or DEFAULT_ROWS, rng)
     )
     theta = _parameters(replace(used, orderings=essential(model).orderings if noise else ()), given, rng)
-    outputs, notes = outputs_at(model, theta, seen)
+    response, outputs, notes = response_at(used, theta, seen, seed)
     if noise:
-        outputs = observations_at(used, theta, outputs, seen, rng)
+        outputs = _observations(response, rng)
         marks = _marked_as_exact(essential(model), used, seen)
         sheet.columns.update(marks.columns)
         notes += marks.notes
@@ -72,15 +71,13 @@ def simulate(
     return replace(sheet, notes=(*sheet.notes, *notes)), theta
 
 
-def observations_at(
-    model: Model, theta: Mapping[str, float], outputs: Mapping[str, Array], seen: Observations, rng: np.random.Generator
-) -> dict[str, Array]:
+def _observations(response: Response, rng: np.random.Generator) -> dict[str, Array]:
     """The outputs, scattered by their likelihoods."""
-    result, values = {}, inference.known_values(model, theta, seen.values) | dict(outputs)
-    for output, likelihood in model.scored:
-        raise_errors(argument_faults(model, output, likelihood, seen))
+    result = {}
+    for output, likelihood in response.model.scored:
+        raise_errors(argument_faults(response.model, output, likelihood, response.seen))
         try:
-            result[output.name] = observe(likelihood, _centre(model, output, likelihood, values, rng), values, rng)
+            result[output.name] = response.distribution(output).sample(rng)[0]
             finite = np.isfinite(result[output.name]).all()
         except ValueError:
             finite = False
@@ -90,20 +87,6 @@ def observations_at(
             remedy = f"choose others with {setting('set')}, or narrow their priors"
             raise FuzzylangError(error(message, likelihood.span, remedy))
     return result
-
-
-def _centre(
-    model: Model, output: Output, law: Likelihood, values: Mapping[str, Values], rng: np.random.Generator
-) -> Values:
-    """What the likelihood scatters around: the strengths of the categories, or the output and its group's offset."""
-    centre = values[output.name]
-    if output.unordered:
-        strengths = inference.class_strengths(model, output, inference.strengths(model, values))
-        return np.broadcast_to(strengths, (len(centre), law.classes))
-    if law.group and law.spread is not None:
-        groups, places = np.unique(values[law.group], return_inverse=True)
-        return centre + rng.normal(0, evaluate(law.spread, values), len(groups))[places]
-    return centre
 
 
 def _marked_as_exact(model: Model, used: Model, seen: Observations) -> Sheet:
@@ -119,7 +102,7 @@ def _marked_as_exact(model: Model, used: Model, seen: Observations) -> Sheet:
     for choice in islice(product(*choices), 1000 if len(set(headers)) == len(flags) else 0):
         chosen = {v.name: np.full(len(seen.rows), float(x)) for v, x in zip(flags, choice, strict=True)}
         values = {**seen.values, **chosen}
-        if not any(np.any(inference.holds(model, c, values)) for _, law in censored for c in law.conditions):
+        if not any(np.any(evaluation.holds(model, c, values)) for _, law in censored for c in law.conditions):
             message = f"no simulated value of {names} is censored, since the model does not say when watching stops"
             note = warning(message, span, "to mimic a trial that ends, cut the values at its end and mark those rows")
             return Sheet({h: cells(v, chosen[v.name]) for h, v in zip(headers, flags, strict=True)}, (note,))

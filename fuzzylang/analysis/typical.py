@@ -7,9 +7,9 @@ import numpy as np
 
 from fuzzylang.arrays import Array
 from fuzzylang.data.observations import Observations
-from fuzzylang.fitting.fit import Fit, best_theta, posterior_draws, posterior_medians
-from fuzzylang.fitting.predictive import predictive, row_chunks
-from fuzzylang.interpreter.likelihoods import INVERSE_LINKS
+from fuzzylang.fitting.fit import Fit, posterior_medians
+from fuzzylang.fitting.predictive import Predictive, row_chunks
+from fuzzylang.graph.evaluation import unlinked
 from fuzzylang.model.usage import coupled_parameters, for_prediction, governing
 from fuzzylang.sampling.interface import generator
 
@@ -36,17 +36,16 @@ def _predictions(fit: Fit, thetas: Array, seen: Observations) -> dict[str, Array
 
     Categories give their chances side by side. An output that governs a likelihood counts too.
     """
-    model, made = fit.case.model, predictive(fit.case, thetas, seen, typical_group=True)
+    model, made = fit.case.model, Predictive.at(fit.case, thetas).on_rows(seen, typical_group=True)
     result, governors = {}, governing(model)
-    for k, (output, law) in enumerate(model.scored):
-        with np.errstate(over="ignore"):
-            value = made.chances(k) if output.unordered else INVERSE_LINKS[law.link](made.outputs[k])
+    for (output, law), each in zip(model.scored, made.scored, strict=True):
+        value = each.chances() if output.unordered else unlinked(law.link, each.output)
         result[output.name] = value.reshape(len(thetas), -1)
     return result | {o.name: made.values[o.name] for o in model.outputs if o.name in governors - result.keys()}
 
 
 def _posterior_mean(fit: Fit, seen: Observations) -> dict[str, Array]:
-    draws = posterior_draws(fit, _DRAWS)
+    draws = fit.predictive(_DRAWS).thetas
     parts = (_predictions(fit, draws, seen.subset(rows)) for rows in row_chunks(len(seen.rows), _DRAWS))
     means = [{name: values.mean(axis=0) for name, values in part.items()} for part in parts]
     return {name: np.concatenate([part[name] for part in means]) for name in means[0]}
@@ -67,7 +66,7 @@ def typical_parameters(fit: Fit) -> dict[str, float]:
     # A parameter that is ordered against another has to move with it.
     moving |= np.isin(model.parameter_names, [name for group in model.sorted_groups for name in group])
     moving |= np.isin(model.parameter_names, [name for group in coupled_parameters(model) for name in group])
-    draws = np.where(moving, posterior_draws(fit, _DRAWS), middle)
+    draws = np.where(moving, fit.predictive(_DRAWS).thetas, middle)
     targets = _posterior_mean(fit, seen)
     # So that outputs in different units count alike.
     scales = {name: target.var() if target.var() > 0 else 1.0 for name, target in targets.items()}
@@ -78,7 +77,10 @@ def typical_parameters(fit: Fit) -> dict[str, float]:
             misses = np.mean([((made[n] - targets[n]) ** 2 / scales[n]).mean(axis=1) for n in targets], axis=0)
         return np.asarray(thetas[np.argmin(np.nan_to_num(misses, nan=np.inf))])
 
-    theta, rng = nearest(np.vstack([middle, np.where(moving, best_theta(fit), middle), draws])), generator(fit.seed, 9)
+    theta, rng = (
+        nearest(np.vstack([middle, np.where(moving, fit.at_best().thetas[0], middle), draws])),
+        generator(fit.seed, 9),
+    )
     for _ in range(_ROUNDS):
         steps = 0.5 ** rng.uniform(1, 6, (_MOVES, 1)) * (draws[rng.integers(_DRAWS, size=_MOVES)] - theta)
         theta = nearest(np.vstack([theta, theta + steps * ~is_switch]))

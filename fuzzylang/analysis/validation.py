@@ -8,20 +8,14 @@ import numpy as np
 from scipy import special
 
 from fuzzylang.analysis.folds import folds_of
-from fuzzylang.analysis.row_details import Details, curve_times, details, part_of, sides
+from fuzzylang.analysis.row_details import Details, curve_times, details, sides
 from fuzzylang.arrays import Array, Values
 from fuzzylang.comparison.comparing import Settings
+from fuzzylang.compiler.program import program_of
 from fuzzylang.data.observations import Observations
 from fuzzylang.fitting.cases import Case
 from fuzzylang.fitting.fit import Fit
-from fuzzylang.fitting.predictive import (
-    is_swayed,
-    predictive,
-    program_of,
-    row_chunks,
-    rows_at_once,
-    weighted_draws,
-)
+from fuzzylang.fitting.predictive import CELLS, Predictive, is_swayed
 from fuzzylang.model.parts import Model
 from fuzzylang.sampling.weights import effective_size, normalised, pareto_tail
 
@@ -89,11 +83,7 @@ class HeldOut:
 
 
 def gives_chances(model: Model) -> bool:
-    return all(law.family.is_binary or law.family.has_classes for _, law in model.scored)
-
-
-def is_grouped(model: Model) -> bool:
-    return any(law.group for _, law in model.scored)
+    return all(law.family.has_words for _, law in model.scored)
 
 
 def _blank(model: Model, rows: int) -> HeldOut:
@@ -104,10 +94,8 @@ def unknown(case: Case) -> HeldOut:
     return _blank(case.model, case.rows)
 
 
-def _draws(fit: Fit, rows: int) -> tuple[Array, Array]:
-    """Draws by parameters, and their log weights."""
-    thetas, weights = weighted_draws(fit, int(np.clip(_CELLS // rows, 1000, 10_000)))
-    return thetas, np.log(weights)
+def _draws(fit: Fit, rows: int) -> Predictive:
+    return fit.weighted(int(np.clip(_CELLS // rows, 1000, 10_000)))
 
 
 def averaged(log_weights: Array, log_densities: Array, means: Array) -> tuple[Array, Array]:
@@ -128,25 +116,26 @@ def _times(case: Case) -> dict[int, Array]:
     return {k: curve_times(case, k) for k, (_, law) in enumerate(case.model.scored) if law.conditions}
 
 
-def _predicted(given: Case, thetas: Array, log_weights: Array, seen: Observations, times: dict[int, Array]) -> HeldOut:
-    """`given` holds the rows from which the groups' offsets are learnt."""
-    weights, result, swayed = normalised(log_weights)[0], _blank(given.model, len(seen.rows)), 0
-    for rows in row_chunks(len(seen.rows), len(thetas)):
-        made = predictive(given, thetas, seen.subset(rows))
+def predicted(
+    predictive: Predictive, seen: Observations, times: dict[int, Array], log_weights: Array | None = None
+) -> HeldOut:
+    log_weights = np.log(predictive.weights) if log_weights is None else log_weights
+    weights, result, swayed = normalised(log_weights)[0], _blank(predictive.model, len(seen.rows)), 0
+    for rows, made in predictive.chunks(seen):
         means, more = made.means, details(made, weights, len(seen.rows), times)
         result.fill(rows, HeldOut(*averaged(log_weights, made.log_densities, means), details=more))
-        swayed += _swayed(given.model, means, weights)
+        swayed += _swayed(predictive.model, means, weights)
     return replace(result, swayed=swayed, times=times)
 
 
 def on_new_rows(fit: Fit, seen: Observations) -> HeldOut:
-    return _predicted(fit.case, *_draws(fit, len(seen.rows)), seen, _times(Case(fit.case.model, seen)))
+    return predicted(_draws(fit, len(seen.rows)), seen, _times(Case(fit.case.model, seen)))
 
 
 def on_own_rows(fit: Fit) -> HeldOut:
     """Predictions that are not held out, from fewer draws."""
-    thetas, weights = weighted_draws(fit, int(np.clip(_CELLS // 10 // fit.rows, 50, 1000)))
-    return _predicted(fit.case, thetas, np.log(weights), fit.case.observations, _times(fit.case))
+    predictive = fit.weighted(int(np.clip(_CELLS // 10 // fit.rows, 50, 1000)))
+    return predicted(predictive, fit.case.observations, _times(fit.case))
 
 
 def cross_validate(
@@ -162,7 +151,7 @@ def cross_validate(
         return np.concatenate(folds[f:]) if forward else folds[f]
 
     reweighted = [
-        _by_likelihoods(fit, folds, left_out) if forward or is_grouped(fit.case.model) else _by_rows(fit, folds)
+        _by_likelihoods(fit, folds, left_out) if forward or fit.case.model.is_grouped else _by_rows(fit, folds)
         for fit in fits
     ]
     results = [held_out for held_out, _ in reweighted]
@@ -174,7 +163,7 @@ def cross_validate(
             case = fits[k].case.subset(folds[f])
             fresh = unknown(case)
             if refit.has_estimate:
-                fresh = _predicted(refit.case, *_draws(refit, case.rows), case.observations, _times(fits[k].case))
+                fresh = predicted(_draws(refit, case.rows), case.observations, _times(fits[k].case))
             results[k].fill(folds[f], fresh)
             results[k] = replace(results[k], swayed=min(results[k].swayed + fresh.swayed, fits[k].rows))
             refits[k] += 1
@@ -203,24 +192,22 @@ def _without(fit: Fit, log_weights: Array, log_likelihoods: Array) -> tuple[Arra
 
 def _by_rows(fit: Fit, folds: Sequence[Values]) -> tuple[HeldOut, list[int]]:
     """Each fold predicted by the posterior reweighted to leave it out, and the folds for which that is unsound."""
-    (thetas, log_weights), seen, times = _draws(fit, fit.rows), fit.case.observations, _times(fit.case)
-    together = rows_at_once(len(thetas)) // max(map(len, folds))
+    predictive, seen, times = _draws(fit, fit.rows), fit.case.observations, _times(fit.case)
+    log_weights, together = np.log(predictive.weights), CELLS // predictive.draws // max(map(len, folds))
     if not together:
         return _by_likelihoods(fit, folds, folds.__getitem__)
     result, degenerate, swayed = unknown(fit.case), [], 0
     has_details = any(law.family.has_classes or not law.is_plain for _, law in fit.case.model.scored)
     for start in range(0, len(folds), together):  # Small folds share a stretch of rows.
         batch = folds[start : start + together]
-        made = predictive(fit.case, thetas, seen.subset(np.concatenate(batch)))
+        made = predictive.on_rows(seen.subset(np.concatenate(batch)))
         log_densities, means, end = made.log_densities, made.means, 0
         swayed += _swayed(fit.case.model, means, np.exp(log_weights))
         for f, fold in enumerate(batch, start):
             own, end = slice(end, end + len(fold)), end + len(fold)
             changed, is_sound = _without(fit, log_weights, log_densities[:, own].sum(axis=1))
             degenerate += [] if is_sound else [f]
-            more = (
-                details(part_of(made, slice(None), own), normalised(changed)[0], fit.rows, times) if has_details else {}
-            )
+            more = details(made.part(slice(None), own), normalised(changed)[0], fit.rows, times) if has_details else {}
             result.fill(fold, HeldOut(*averaged(changed, log_densities[:, own], means[:, :, own]), details=more))
     return replace(result, swayed=swayed, times=times), degenerate
 
@@ -229,14 +216,14 @@ def _by_likelihoods(fit: Fit, folds: Sequence[Values], left_out: Callable[[int],
     """The same from the likelihood of whole sets of rows, in which the groups' offsets are integrated out."""
     case, times = fit.case, _times(fit.case)
     # Each draw costs a call for each fold.
-    thetas, log_weights = _draws(fit, max(fit.rows, 1000 * len(folds)))
+    predictive = _draws(fit, max(fit.rows, 1000 * len(folds)))
     group = next((case.observations.values[law.group] for _, law in case.model.scored if law.group), None)
     result, degenerate, swayed = unknown(case), [], 0
 
     def log_likelihoods(rows: Values) -> Array:
         part = case.subset(rows)
         score = program_of(case.model).scorer(part.columns, part.observed)
-        return np.array([score(theta) for theta in thetas])
+        return np.array([score(theta) for theta in predictive.thetas])
 
     for f, fold in enumerate(folds):
         gone, given = left_out(f), case
@@ -248,9 +235,9 @@ def _by_likelihoods(fit: Fit, folds: Sequence[Values], left_out: Callable[[int],
             kin = np.union1d(stay[np.isin(group[stay], group[gone])], stay[:1])
             with np.errstate(invalid="ignore"):
                 lost, given = log_likelihoods(np.union1d(kin, gone)) - log_likelihoods(kin), case.subset(kin)
-        changed, is_sound = _without(fit, log_weights, np.nan_to_num(lost, nan=0.0))
+        changed, is_sound = _without(fit, np.log(predictive.weights), np.nan_to_num(lost, nan=0.0))
         degenerate += [] if is_sound else [f]
-        part = _predicted(given, thetas, changed, case.observations.subset(fold), times)
+        part = predicted(replace(predictive, fitted=given), case.observations.subset(fold), times, changed)
         result.fill(fold, part)
         swayed += part.swayed
     return replace(result, swayed=swayed, times=times), degenerate

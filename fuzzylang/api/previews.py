@@ -1,7 +1,7 @@
 """A model or a fit that answers questions at once, with nothing sampled or compiled."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cached_property, wraps
 from pathlib import Path
 from typing import Any, ParamSpec
@@ -9,16 +9,16 @@ from typing import Any, ParamSpec
 import numpy as np
 
 from fuzzylang.analysis import beliefs, maps, reasoning
-from fuzzylang.analysis.ensemble import Ensemble, prior_draws, words_of
 from fuzzylang.analysis.explanation import rule_text
 from fuzzylang.analysis.fields import Cell, case_inputs, cell, fields, input_values, key_of, refusals
 from fuzzylang.checking.spelling import spelt, spelt_likelihood
 from fuzzylang.diagnostics import Diagnostic, listing
 from fuzzylang.diagnostics.settings import SettingError
 from fuzzylang.fitting.cases import Case
-from fuzzylang.fitting.fit import Fit, posterior_draws
+from fuzzylang.fitting.fit import Fit
 from fuzzylang.fitting.new_rows import uncensored
-from fuzzylang.interpreter.likelihoods import censoring
+from fuzzylang.fitting.predictive import Predictive
+from fuzzylang.graph.evaluation import censoring
 from fuzzylang.model.parts import Model, Output
 from fuzzylang.reporting.machine import json_object
 
@@ -57,15 +57,11 @@ class Preview:
         self._case = bound if isinstance(bound, Case) else None
         self._seen = self._case.observations if self._case else None
         self._model = model = uncensored(bound if isinstance(bound, Model) else bound.model)
-        draws = _DRAWS if model.parameters or any(law.group for _, law in model.scored) else 1
-        drawn = {"prior": prior_draws(model, draws, np.random.default_rng(seed))}
+        draws = _DRAWS if model.parameters or model.is_grouped else 1
+        self._stages = {"prior": Predictive.prior(model, draws, seed)}
         if fit and fit.has_posterior:
-            drawn["posterior"] = dict(zip(fit.samples, posterior_draws(fit, draws).T, strict=True))
-        self._stages = {
-            stage: Ensemble(model, {n: theta[n][:, None] for n in model.parameter_names}, draws, stage != "prior", seed)
-            for stage, theta in drawn.items()
-        }
-        self._ensemble = self._stages.get("posterior", self._stages["prior"])
+            self._stages["posterior"] = replace(fit.predictive(draws), model=model, seed=seed)
+        self._predictive = self._stages.get("posterior", self._stages["prior"])
         self._notes, self._status = notes, fit.status if fit else None
         self.name, self.files, self.has_errors = model.name, list(files), has_errors
         self.is_fitted = "posterior" in self._stages
@@ -81,9 +77,9 @@ class Preview:
             "name": self.name,
             "is_fitted": self.is_fitted,
             "status": self._status,
-            "is_fixed": self._ensemble.is_fixed,
+            "is_fixed": self._predictive.is_fixed,
             "data": self._seen and {"source": self._seen.source, "rows": len(self._seen.rows)},
-            "fields": [asdict(field) for field in fields(self._ensemble, self._seen)],
+            "fields": [asdict(field) for field in fields(self._predictive, self._seen)],
             "outputs": [_described(output) for output in self._model.predicted],
             "rules": [
                 {"label": rule.label, "text": rule_text(rule), "clauses": [text for text, _ in clauses]}
@@ -113,7 +109,7 @@ class Preview:
         inputs = input_values(self._model, {key: [value] for key, value in cells.items()})
         if refused := list(refusals(self._model, inputs)):
             return {"refused": refused, "answers": []} | ({"rules": [], "combined": []} if steps else {})
-        response, outputs = self._ensemble.respond(inputs, 1), self._model.predicted
+        response, outputs = self._predictive.approximately(inputs, 1), self._model.predicted
         found = {"refused": [], "answers": [reasoning.answer(response, output) for output in outputs]}
         if steps:
             found["rules"] = reasoning.firing(response, self._clauses)
@@ -154,18 +150,18 @@ class Preview:
         if output is not None and output not in outputs:
             raise SettingError(f"the output must be {listing(outputs, 'or')}")
         ours = self._model.scored[0][0] if output is None else outputs[output]
-        if word is not None and word not in words_of(ours):
+        if word is not None and word not in ours.words:
             raise SettingError(f"{ours.name} has no chance of {word}")
-        word, cases = word or next(reversed(words_of(ours)), None), maps.grid_cases(axes, at or {})
-        surface = maps.surface(self._ensemble, ours, word, cases)
+        word, cases = word or next(reversed(ours.words), None), maps.grid_cases(axes, at or {})
+        surface = maps.surface(self._predictive, ours, word, cases)
         found = {name: getattr(surface, name).tolist() for name in ("value", "low", "high", "silent", "clash")}
         found |= {"output": ours.name, "word": word, "rival": None, "most_telling": None}
         if rival:
             twins = (o for o in rival._model.predicted if o.column == ours.column)
-            theirs = next((o for o in twins if (word in words_of(o) if word else not words_of(o))), None)
+            theirs = next((o for o in twins if (word in o.words if word else not o.words)), None)
             if theirs is None:
                 raise SettingError(f"{rival.name} does not predict {ours.name} in the terms that {self.name} does")
-            other = maps.surface(rival._ensemble, theirs, word, cases)
+            other = maps.surface(rival._predictive, theirs, word, cases)
             found |= {"rival": other.value.tolist(), "most_telling": maps.most_telling(surface, other)}
         return found
 
@@ -179,7 +175,7 @@ def _described(output: Output) -> dict[str, Any]:
         "name": output.name,
         "key": key_of(output),
         "range": output.range,
-        "words": words_of(output),
+        "words": output.words,
         "formula": None if output.formula is None else spelt(output.formula),
         "likelihood": law and spelt_likelihood(law),
         "link": law.link if law else "identity",

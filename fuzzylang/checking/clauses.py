@@ -6,8 +6,9 @@ from dataclasses import dataclass, field, replace
 from fuzzylang.checking.context import Context, find, refuse
 from fuzzylang.checking.terms import conclusion_value, phrase_shape
 from fuzzylang.diagnostics import Span, listing, suggest
-from fuzzylang.model import hedges, limits
+from fuzzylang.model import limits
 from fuzzylang.model.expressions import Expr, references
+from fuzzylang.model.norms import hedge_parts
 from fuzzylang.model.parts import Condition, Hedge, Is, Join, Output, Term, Variable
 from fuzzylang.model.shapes import MISSING, Shape
 from fuzzylang.model.usage import term_expressions
@@ -159,7 +160,7 @@ class Vocabulary:
 def check_hedges(given: Sequence[str], span: Span) -> None:
     if len(given) > 10:
         raise refuse("this clause has more than 10 hedges", span, "narrow the term instead")
-    for word, numbers in map(hedges.parts, given):
+    for word, numbers in map(hedge_parts, given):
         most = 1 if word == "scaled" else 100
         if any(not 0 <= number <= most for number in numbers):
             raise refuse(f"{word.upper()} takes a number from 0 to {most}", span, "write one in that range")

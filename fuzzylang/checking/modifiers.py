@@ -12,7 +12,8 @@ from fuzzylang.diagnostics.wording import with_article
 from fuzzylang.model.distributions import Prior
 from fuzzylang.model.expressions import Ref, references
 from fuzzylang.model.families import CLASSES, SCALE, SHAPE
-from fuzzylang.model.parts import DEFAULT_NORMS, Condition, Hedge, Join, Likelihood, Output, Variable, clauses
+from fuzzylang.model.norms import DEFAULT_NORMS
+from fuzzylang.model.parts import Condition, Hedge, Join, Likelihood, Output, Variable, clauses
 from fuzzylang.model.shapes import CRISP, Shape
 from fuzzylang.syntax import tree
 
@@ -67,7 +68,7 @@ def modified(
 
 def _with_zeros(context: Context, modifier: tree.Modifier, output: Output, law: Likelihood) -> Likelihood:
     assert modifier.value
-    if law.family.is_binary or law.family.has_classes:
+    if law.family.has_words:
         message = f"ZEROS does not apply to {with_article(law.family.name)}, which gives 0 a chance of its own"
         raise refuse(message, modifier.span, "remove it")
     slot = Slot("the chance of a zero", f"{output.name}.zeros", SHAPE, Prior("uniform", (0.0, 1.0)))
@@ -81,7 +82,7 @@ def _with_censoring(
     modifier: tree.Modifier, law: Likelihood, condition: Condition, inputs: Mapping[str, Variable]
 ) -> Likelihood:
     assert modifier.condition
-    if law.family.tails is None:
+    if law.family.log_tail is None:
         message = f"{with_article(law.family.name)} outcome has nothing beyond it, so it cannot be censored"
         raise refuse(message, modifier.span, "remove this; an outcome that is not known can be left empty")
     for clause in (clause for clause in clauses(condition) if clause.variable):

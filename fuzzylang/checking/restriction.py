@@ -2,7 +2,7 @@
 
 Two common restrictions have an exact form: a corner held by plain numbers is a truncated prior, and
 a chain of corners with one prior is a sorted group. What is left stays as the model's orderings,
-whose prior mass `interpreter.priors` measures.
+whose prior mass `graph.priors` measures.
 """
 
 from dataclasses import replace

@@ -11,7 +11,8 @@ from fuzzylang.diagnostics import FuzzylangError, Span, collecting, error, listi
 from fuzzylang.model import limits
 from fuzzylang.model.distributions import Prior
 from fuzzylang.model.expressions import Expr
-from fuzzylang.model.parts import DEFAULT_NORMS, S_NORMS, T_NORMS, Condition, Hedge, Is, Join, Otherwise, Rule
+from fuzzylang.model.norms import DEFAULT_NORMS, S_NORMS, T_NORMS
+from fuzzylang.model.parts import Condition, Hedge, Is, Join, Otherwise, Rule
 from fuzzylang.syntax import tree
 from fuzzylang.syntax.printer import as_written
 from fuzzylang.syntax.quoting import numbered

@@ -40,7 +40,8 @@ def respelt(columns: Sequence[Sequence[Span]]) -> dict[Span, str]:
         ).items():
             pieces[cell][k] = text
         for (cell, _), text in column.items():
-            _refuse_range(cell, text)
+            _refuse_range(cell, text.removeprefix("(").removesuffix(")"))
+            _refuse_thousands(cell, text)
     return {cell: "".join(texts) for cell, texts in pieces.items()}
 
 
@@ -65,10 +66,19 @@ def _refuse_range(cell: Span, text: str) -> None:
     for dash in () if is_date(text) or numeral(text) else re.finditer(r"(?i)\s*(?:[-−–—]|\bto\b)\s*", text):
         low, high = text[: dash.start()], text[dash.end() :]
         if all(_figure(cell, end) or is_date(end) for end in (low, high)):
+            if re.fullmatch(r"(19|20)\d\d-\d", text):
+                return  # The parser asks whether it is a month.
             remedy = (
                 f"for an input, write BETWEEN {low} AND {high}; for an output, one value, or uniform({low}, {high})"
             )
             raise refuse(f"{text} looks like a range, but no term has that name", cell, remedy)
+
+
+def _refuse_thousands(cell: Span, text: str) -> None:
+    """Inside a formula, where no column of figures shows the decimal mark."""
+    found = re.search(r"(?<![\w.,])[1-9][0-9]{0,2}\.[0-9]{3}(?![\w.])", text)
+    if found and cell.source.separator == ";" and not (numeral(text) or text.strip().startswith('"')):
+        raise refuse(f"{found[0]} could be {float(found[0]):g} or {found[0].replace('.', '')}", cell, _PLAIN_FIGURE)
 
 
 def _read(

@@ -22,7 +22,7 @@ Draw = Callable[[Sequence[tuple[int, str]], Prior, str], list[Expr]]
 def _with_fixed_feet(kind: str, n: int, limits: Interval, draw: Draw) -> list[Shape | Expr]:
     low, high = limits
     marks = [low + (high - low) * k / (n - 1) for k in range(n - 1)] + [high]
-    names = list(SHAPES[kind])
+    names = list(SHAPES[kind].roles)
 
     def between(k: int, arguments: list[str], least: float, most: float) -> list[Expr]:
         return draw([(k, name) for name in arguments], Prior("uniform", (least, most)), shapes.CORNER)

@@ -28,7 +28,7 @@ def term(context: Context, statement: tree.Term, variable: Variable, prefix: str
     if isinstance(node, tree.Call):
         word = node.function.word
         if word == "singleton" and is_output:
-            check_arity(node, SHAPES[word])
+            check_arity(node, SHAPES[word].roles)
             node = node.arguments[0]
         elif word in SHAPES:
             shape = _shape(context, word, _flattened(node), node.span, variable, prefix)
@@ -98,7 +98,7 @@ def _flattened(node: tree.Call) -> list[tree.Expression]:
     if node.truncation:
         raise refuse("a shape cannot be limited with IN", node.truncation.span, "put the range on its variable")
     if node.function.word != "points":
-        check_arity(node, SHAPES[node.function.word])
+        check_arity(node, SHAPES[node.function.word].roles)
         return list(node.arguments)
     pairs = [argument for argument in node.arguments if isinstance(argument, tree.Pair)]
     if len(pairs) != len(node.arguments) or not 2 <= len(pairs) <= limits.POINTS:

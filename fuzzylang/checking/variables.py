@@ -11,8 +11,9 @@ from fuzzylang.diagnostics import collecting, error, listing, number, suggest
 from fuzzylang.model import limits
 from fuzzylang.model.distributions import Prior
 from fuzzylang.model.expressions import Ref
-from fuzzylang.model.parts import DEFUZZIFIERS, S_NORMS, WEIGHTED, Output, Rule, Term, Variable
-from fuzzylang.model.shapes import MONOTONE, Shape
+from fuzzylang.model.norms import S_NORMS
+from fuzzylang.model.parts import DEFUZZIFIERS, WEIGHTED, Output, Rule, Term, Variable
+from fuzzylang.model.shapes import Shape, monotone_shapes
 from fuzzylang.syntax import tree
 
 _FOR_OUTPUTS = ("DEFAULT", "AGGREGATE", "DEFUZZIFY")
@@ -178,9 +179,9 @@ def _require_monotone(output: Output, options: dict[str, tree.Option]) -> None:
     if "STEP" in options:
         raise refuse(f"STEP does not apply under {output.defuzzifier}", options["STEP"].span, "remove it")
     for made in output.terms:
-        if isinstance(made.value, Shape) and (made.value.kind not in MONOTONE or _is_level(made.value)):
+        if isinstance(made.value, Shape) and (made.value.kind not in monotone_shapes() or _is_level(made.value)):
             message = f"under {output.defuzzifier} a shape must only rise or only fall, and {made.name} does not"
-            raise refuse(message, made.span, f"use {listing(MONOTONE, 'or')}")
+            raise refuse(message, made.span, f"use {listing(monotone_shapes(), 'or')}")
 
 
 def _is_level(shape: Shape) -> bool:

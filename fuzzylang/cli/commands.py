@@ -92,14 +92,14 @@ def _before_any_command(
     """
 
 
-def run(words: list[str] | None = None) -> None:
+def run() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # The fits have threads of their own.
     sys.stdout, sys.stderr = (stream or open(os.devnull, "w") for stream in (sys.stdout, sys.stderr))  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        app(words, prog_name="fuzzylang")
+        app(prog_name="fuzzylang")
     except FuzzylangError as problem:
         console.tell(str(problem))
         sys.exit(1)

@@ -15,11 +15,9 @@ from fuzzylang.comparison.baseline_parts import REMARK, Column, Declarations, Pr
 from fuzzylang.diagnostics import Source, count, number
 from fuzzylang.diagnostics.layout import printable
 from fuzzylang.fitting.cases import Case, case_of
-from fuzzylang.interpreter.distributions import quantile
-from fuzzylang.interpreter.expressions import evaluate
-from fuzzylang.interpreter.inference import known_values
-from fuzzylang.interpreter.likelihoods import censoring
-from fuzzylang.interpreter.priors import prior_medians
+from fuzzylang.graph.distributions import quantile
+from fuzzylang.graph.evaluation import censoring, evaluate, known_values
+from fuzzylang.graph.priors import prior_medians
 from fuzzylang.model import limits
 from fuzzylang.model.expressions import Expr, Ref, references
 from fuzzylang.model.families import EXPOSURE, SCALE, Argument

@@ -8,9 +8,9 @@ from fuzzylang.arrays import Array, Values
 from fuzzylang.data.groupings import strongest_grouping
 from fuzzylang.data.table import Table
 from fuzzylang.diagnostics import Diagnostic, warning
-from fuzzylang.fitting.fit import Fit, best_theta
-from fuzzylang.fitting.predictive import Predictive, predictive
-from fuzzylang.interpreter.likelihoods import censoring, log_density
+from fuzzylang.fitting.fit import Fit
+from fuzzylang.fitting.predictive import Response
+from fuzzylang.graph.evaluation import censoring
 from fuzzylang.model.expressions import references
 from fuzzylang.model.families import CATEGORICAL
 from fuzzylang.sampling.interface import generator
@@ -20,14 +20,14 @@ from fuzzylang.syntax.quoting import quoted
 def group_checks(fit: Fit, table: Table, kept: Values) -> Iterator[Diagnostic]:
     """`kept` says which rows of the table were fitted."""
     model = fit.case.model
-    if fit.status == "unfinished" or not fit.has_posterior or any(law.group for _, law in model.scored):
+    if fit.status == "unfinished" or not fit.has_posterior or model.is_grouped:
         return
     measured = (v for v in (*model.inputs, *(output for output, _ in model.scored)) if not v.unordered)
     read = {k for variable in measured for name in references(variable.column) for k in table.matches(name)}
     others = [k for k in range(len(table.headers)) if k not in read]
     if not others:
         return
-    made = predictive(fit.case, best_theta(fit)[None], fit.case.observations)
+    made = fit.at_best().on_rows(fit.case.observations)
     for k, (output, law) in enumerate(model.scored):
         if law.family is CATEGORICAL:
             continue
@@ -42,16 +42,13 @@ def group_checks(fit: Fit, table: Table, kept: Values) -> Iterator[Diagnostic]:
             yield warning(message, law.span, remedy)
 
 
-def _quantile_residuals(made: Predictive, k: int, jitter: Array) -> Array:
+def _quantile_residuals(made: Response, k: int, jitter: Array) -> Array:
     """The chance of a value above each observed one, spread evenly over a count's step or a censored tail.
 
     Under a right model they are uniform, whatever the family (Dunn and Smyth's randomised quantile residuals).
     """
     output, law = made.model.scored[k]
     y, side = made.seen.values[output.name], censoring(made.model, law, made.seen.values)
-    above = made.chances(k)[..., 1] * (y == 0) if law.family.is_binary else made.chance_beyond(k, y)
-    is_atom = law.family.support.is_discrete | ((y == 0) & (law.zeros is not None))
-    with np.errstate(over="ignore"):
-        step = np.where(is_atom, np.exp(log_density(law, y, made.outputs[k], made.values)), 0.0)
+    above, step = made.scored[k].chance_beyond(y), made.scored[k].chance_of(y)
     low, high = np.where(side > 0, 0.0, above), np.where(side < 0, 1.0, np.where(side > 0, above, above + step))
     return np.where(np.isnan(y), np.nan, (low + jitter * (high - low))[0])

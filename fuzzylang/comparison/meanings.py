@@ -3,17 +3,16 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from fuzzylang.arrays import Array, Values
 from fuzzylang.comparison import wording
 from fuzzylang.diagnostics import number
-from fuzzylang.fitting.fit import INTERVAL, Fit, posterior_draws, posterior_medians
-from fuzzylang.interpreter.expressions import evaluate
-from fuzzylang.interpreter.inference import known_values, strengths
-from fuzzylang.interpreter.likelihoods import INVERSE_LINKS
-from fuzzylang.interpreter.shapes import membership
+from fuzzylang.fitting.fit import Fit, posterior_medians
+from fuzzylang.fitting.predictive import INTERVAL
+from fuzzylang.graph.evaluation import evaluate, known_values, membership, strengths, unlinked
 from fuzzylang.model import shapes
 from fuzzylang.model.expressions import Expr, references
 from fuzzylang.model.intervals import Interval
@@ -69,7 +68,7 @@ def meanings(fit: Fit) -> list[Word]:
     model = fit.case.model
     if not fit.has_posterior or not model.rules:
         return []
-    medians, draws = posterior_medians(fit), dict(zip(fit.samples, posterior_draws(fit, _DRAWS).T, strict=True))
+    medians, draws = posterior_medians(fit), fit.predictive(_DRAWS).theta
     values = known_values(model, medians, fit.case.observations.values)
     found = []
     for variable in model.inputs:
@@ -119,7 +118,7 @@ def _conclusions(fit: Fit, output: Output, values: Mapping[str, Values], draws: 
 def _plain(output: Output, value: Expr, values: Mapping[str, Values], draws: Mapping[str, Array]) -> str:
     """A singleton, a constant or a formula, on the scale of the outcome."""
     law, names = output.likelihood, set(references(value))
-    unlink = INVERSE_LINKS[law.link if law else "identity"]
+    unlink = partial(unlinked, law.link if law else "identity")
     noun = f"a {law.family.output} of " if law and (law.link != "identity" or law.family.output != "mean") else ""
     if not names <= values.keys():
         return "a formula of other outputs"

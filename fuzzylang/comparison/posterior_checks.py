@@ -10,10 +10,9 @@ from fuzzylang.arrays import Array
 from fuzzylang.comparison.prior_checks import affordable_draws, firing, never_firing, uncovered
 from fuzzylang.comparison.word_checks import word_checks
 from fuzzylang.diagnostics import Diagnostic, count, digits_for, listing, number, warning
-from fuzzylang.fitting.fit import Fit, best_theta, posterior_draws, posterior_medians
-from fuzzylang.fitting.predictive import predictive, program_of
-from fuzzylang.interpreter.distributions import quantile, tails
-from fuzzylang.interpreter.likelihoods import INVERSE_LINKS
+from fuzzylang.fitting.fit import Fit, posterior_medians
+from fuzzylang.graph.distributions import quantile, tails
+from fuzzylang.graph.evaluation import unlinked
 from fuzzylang.model import shapes
 from fuzzylang.model.expressions import references
 from fuzzylang.model.parts import Likelihood, Model, Output, Parameter
@@ -34,15 +33,16 @@ def posterior_checks(fit: Fit) -> Iterator[Diagnostic]:
         return
     if fit.status == "unfinished" or not fit.has_estimate:
         return
-    values, covered = program_of(case.model).outputs(best_theta(fit)[None], case.columns)
+    best = fit.at_best().on_rows(case.observations, typical_group=True)
     when = "at the best fit, " if fit.best else ""
-    for output, predicted, fired in zip(case.model.predicted, values[:, 0], covered[:, 0], strict=False):
+    for output in case.model.predicted:
+        predicted, fired = best.values[output.name][0], best.fired[output.name][0]
         yield from uncovered(output, case.observations.rows[fired == 0].tolist(), when)
         yield from _outside_range(output, predicted)
         if output.likelihood and not output.likelihood.group and (rows := case.is_measured(output)).any():
             y = case.observations.values[output.name]
             yield from _fixed_noise(output, output.likelihood, predicted[rows], y[rows])
-    theta = dict(zip(fit.samples, posterior_draws(fit, _DRAWS).T, strict=True))
+    theta = fit.predictive(_DRAWS).theta
     yield from _never_firing_once_fitted(fit, theta)
     yield from _against_edges(fit)
     yield from _outside_priors(fit)
@@ -61,7 +61,7 @@ def _fixed_noise(output: Output, likelihood: Likelihood, predicted: Array, y: Ar
     if likelihood.family.noise is None or not isinstance(scale := likelihood.arguments[-1], float):
         return
     estimate = likelihood.family.noise
-    typical = estimate(y, INVERSE_LINKS[likelihood.link](predicted))
+    typical = estimate(y, unlinked(likelihood.link, predicted))
     spread = estimate(y, np.median(y))
     allowance = max(math.log(1.5), 3.5 / math.sqrt(len(y)))
     # On data without noise a fixed scale is only a tolerance, and a learned one would shrink to nothing.
@@ -137,7 +137,7 @@ def _outside_priors(fit: Fit) -> Iterator[Diagnostic]:
     # The prior may also hold the fit back altogether, and leave the noise to explain the data.
     if not (far := _far_out(model, fit.best, 2 * _FAR)):
         return
-    highest = predictive(fit.case, best_theta(fit)[None], fit.case.observations).log_densities.sum()
+    highest = fit.at_best().on_rows(fit.case.observations).log_densities.sum()
     if highest - (fit.log_evidence + fit.information) > 5 + len(model.parameters):
         names = listing((text for _, text in far), "and")
         yield warning(f"the data would fit far better outside the prior for {names}", far[0][0].span, remedy)

@@ -19,15 +19,14 @@ from fuzzylang.diagnostics import (
 )
 from fuzzylang.diagnostics.wording import rounded_outward
 from fuzzylang.fitting.cases import Case
-from fuzzylang.interpreter.defuzzification import Activation, defuzzify
-from fuzzylang.interpreter.expressions import evaluate
-from fuzzylang.interpreter.inference import known_values, strengths
-from fuzzylang.interpreter.priors import draw
+from fuzzylang.graph.evaluation import evaluate, known_values, strengths
+from fuzzylang.graph.fuzzy_sets import defuzzified, sampled_terms
+from fuzzylang.graph.priors import draw
 from fuzzylang.model.expressions import references
 from fuzzylang.model.families import REAL
 from fuzzylang.model.intervals import Interval, output_bounds
+from fuzzylang.model.ir import Activation, Defuzzify
 from fuzzylang.model.parts import Model, Output, Rule, clauses
-from fuzzylang.model.shapes import Shape
 from fuzzylang.model.usage import term_expressions
 
 _DRAWS = 200
@@ -162,12 +161,15 @@ def _out_of_reach(case: Case, theta: Mapping[str, Array]) -> Iterator[Diagnostic
 
 def _reach(output: Output, theta: Mapping[str, Array], level: float) -> Interval:
     """The lowest and highest values of a single term, with the parameters at this quantile and its mirror."""
+    assert output.range
     found = []
     for at in (level, 1 - level):
         values = {name: float(np.quantile(theta[name], at)) for name in references(*term_expressions(output.terms))}
-        shapes = (term.value for term in output.terms if isinstance(term.value, Shape))
-        found += [defuzzify(output, [Activation(shape, "min", w)], values) for shape in shapes for w in (1.0, 0.01)]
-    assert output.range
+        terms = sampled_terms(output, values, 20_000)
+        for name in terms.degrees:
+            alone = Defuzzify((Activation(0, "min"),), (), "max", output.defuzzifier, output.range, names=(name,))
+            with np.errstate(all="ignore"):
+                found += defuzzified(alone, terms, [np.array([1.0, 0.01])])[0].tolist()
     found = [value for value in found if value == value] or list(output.range)
     return min(found), max(found)
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from fuzzylang.arrays import Array
 from fuzzylang.comparison.ranking import SCALE, Ranked, Ranking
-from fuzzylang.fitting.fit import best_theta
-from fuzzylang.fitting.predictive import Predictive, predictive
-from fuzzylang.interpreter.likelihoods import INVERSE_LINKS, log_density
+from fuzzylang.fitting.predictive import Response
+from fuzzylang.graph.evaluation import unlinked
+from fuzzylang.graph.likelihoods import OutcomeDistribution
 from fuzzylang.model.parts import Likelihood
 
 _VERY_STRONG = SCALE[0][0]
@@ -32,8 +32,8 @@ def _could_catch_up(model: Ranked, leader: Ranked) -> bool:
     return model.log_evidence >= to_reach or not _mended_log_likelihood(model, leader) < to_reach
 
 
-def _at_best(fit: Ranked) -> Predictive:
-    return predictive(fit.case, best_theta(fit)[None], fit.case.observations)
+def _at_best(fit: Ranked) -> Response:
+    return fit.at_best().on_rows(fit.case.observations)
 
 
 def _mended_log_likelihood(model: Ranked, leader: Ranked) -> float:
@@ -48,16 +48,16 @@ def _mended_log_likelihood(model: Ranked, leader: Ranked) -> float:
     if not fired.any():
         return total
     values = {name: np.broadcast_to(value, made.covered.shape)[0, fired] for name, value in made.values.items()}
-    for (_, law), y, output in zip(model.case.model.scored, model.case.observed, made.outputs, strict=True):
-        y, output = y[fired], output[0, fired]
-        scores = [log_density(way, y, guess, values).sum() for way, guess in _ways_to_mend(law, y, output)]
+    for own, y in zip(made.scored, model.case.observed[:, fired], strict=True):
+        ways = _ways_to_mend(own.law, y, own.output[0, fired])
+        scores = [OutcomeDistribution(*way, values).log_density(y).sum() for way in ways]
         total += float(np.fmax.reduce(scores))
     return total
 
 
 def _ways_to_mend(law: Likelihood, y: Array, output: Array) -> list[tuple[Likelihood, Array]]:
     """Pairs of a likelihood and the outputs: as they are, and as a wider range or a learned noise would have them."""
-    mean = INVERSE_LINKS[law.link](output)
+    mean = unlinked(law.link, output)
     plain, means = replace(law, link="identity"), [mean]
     if not np.isfinite(mean).all():
         return [(plain, mean)]

@@ -10,28 +10,14 @@ from fuzzylang.comparison.figures import share_of_rows
 from fuzzylang.comparison.meanings import extent, meanings, places, words_of
 from fuzzylang.diagnostics import Diagnostic, listing, warning
 from fuzzylang.fitting.fit import Fit, posterior_medians
-from fuzzylang.interpreter.expressions import evaluate
-from fuzzylang.interpreter.priors import draw
-from fuzzylang.interpreter.shapes import membership
+from fuzzylang.graph.evaluation import evaluate, membership
+from fuzzylang.graph.priors import draw
 from fuzzylang.model.expressions import references
 from fuzzylang.model.parts import Output, Term, Variable
-from fuzzylang.model.shapes import Shape
+from fuzzylang.model.shapes import SHAPES, Shape
 
 _NEARLY_ALL = 0.95
 _FEWEST_ROWS = 10  # On fewer, a sound word may well cover all or none.
-_UNIMODAL = (
-    "triangle",
-    "trapezoid",
-    "rectangle",
-    "singleton",
-    "gaussian",
-    "gaussian_product",
-    "bell",
-    "pi_shape",
-    "cosine",
-    "spike",
-    "semi_ellipse",
-)
 
 
 def word_checks(fit: Fit, posterior: Mapping[str, Array]) -> Iterator[Diagnostic]:
@@ -84,7 +70,7 @@ def _position(variable: Variable, term: Term, theta: Mapping[str, Array], x: Arr
     """For each draw: a plain value, the middle of a hump, or the centroid over `x` of any other shape."""
     if not isinstance(term.value, Shape):
         return evaluate(term.value, theta)
-    if term.value.kind in _UNIMODAL:
+    if SHAPES[term.value.kind].is_hump:
         corners = [evaluate(place, theta) for place in places(term.value)]
         return sum(corners) / len(corners)
     degrees = membership(variable, term.value, {name: values[:, None] for name, values in theta.items()})(x)

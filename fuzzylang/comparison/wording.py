@@ -9,12 +9,11 @@ import numpy as np
 from fuzzylang.arrays import Array, Values
 from fuzzylang.diagnostics import listing, number
 from fuzzylang.model.intervals import Interval
+from fuzzylang.model.shapes import SHAPES
 
 Degrees = Callable[[Values], Values]
 
 _EXACT, _NEARLY = 1e-12, 0.05  # How near to 0 or to 1 counts as there.
-_NEVER_ZERO = ("gaussian", "gaussian_product", "spike", "concave")
-_NEVER_ZERO_OR_ONE = ("bell", "sigmoid", "sigmoid_difference", "sigmoid_product")
 
 
 def rounded(values: Sequence[float], width: float) -> list[str]:
@@ -43,12 +42,12 @@ def of_shape(kind: str, degrees: Degrees, extent: Interval, places: Sequence[flo
     top = [sum(places) / 2] if kind == "semi_ellipse" else []
     marks = np.unique(np.clip([*extent, *places, *top], *extent))
     x = np.unique([np.linspace(a, b, 200) for a, b in pairwise(marks)])
-    foot = _NEARLY if kind in (*_NEVER_ZERO, *_NEVER_ZERO_OR_ONE) else _EXACT
+    foot = _EXACT if SHAPES[kind].reaches_zero else _NEARLY
     found = degrees(x)
     height = float(found.max())
     if height <= foot:
         return "nowhere from {} to {}".format(*rounded(extent, extent[1] - extent[0]))
-    if kind in _NEVER_ZERO_OR_ONE and height >= 1 - _NEARLY:
+    if not SHAPES[kind].reaches_one and height >= 1 - _NEARLY:
         how, tops = "fully", _stretches(degrees, x, 1 - _NEARLY)
     else:
         how = "fully" if height >= 0.995 else f"at most {height:.2f}"

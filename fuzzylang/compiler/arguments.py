@@ -11,7 +11,7 @@ from fuzzylang.data.numbers import numbers
 from fuzzylang.data.sources import read_table
 from fuzzylang.data.table import Table
 from fuzzylang.diagnostics import count, listing
-from fuzzylang.interpreter.expressions import evaluate
+from fuzzylang.graph.evaluation import evaluate
 from fuzzylang.model.expressions import Apply, Expr, Ref, references
 from fuzzylang.model.parts import Variable
 

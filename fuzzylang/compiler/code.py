@@ -14,10 +14,10 @@ import numpy as np
 from fuzzylang.arrays import Array
 from fuzzylang.compiler.backends.numba import ModuleBuilder
 from fuzzylang.compiler.backends.numba_groups import joining_source
-from fuzzylang.compiler.ir import Graph, Grouped
 from fuzzylang.compiler.passes.grouping import separated
 from fuzzylang.compiler.passes.sharing import shared
-from fuzzylang.native import address_of, cache_folder, is_compiled, ready, store
+from fuzzylang.model.ir import Graph, Grouped
+from fuzzylang.native import address_of, cache_path, is_compiled, ready, store
 
 NOTHING = np.empty((0, 0))  # In place of an array that `evaluate` is not to fill or score.
 _LOCK = threading.Lock()
@@ -71,7 +71,7 @@ class Code:
         name = f"fuzzylang_kernel_{hashlib.sha256(self.source.encode()).hexdigest()[:24]}"
         with _LOCK:
             if name not in sys.modules:
-                module, path = ModuleType(name), cache_folder() / f"{name}.py"
+                module, path = ModuleType(name), cache_path(f"{name}.py")
                 exec(compile(self.source, str(path), "exec"), module.__dict__)
                 sys.modules[name] = module  # Numba looks a cached function's module up by name.
                 store(path.name, self.source.encode())

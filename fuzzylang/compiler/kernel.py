@@ -9,18 +9,17 @@ import numpy as np
 
 from fuzzylang.arrays import Array
 from fuzzylang.compiler.arguments import column_array, parameter_array
-from fuzzylang.compiler.backends.numba import literal
 from fuzzylang.compiler.code import NOTHING, Code
-from fuzzylang.compiler.lower import lower
 from fuzzylang.compiler.priors import prior_table
 from fuzzylang.compiler.program import settled
 from fuzzylang.compiler.runtime.arrays import first_stray
+from fuzzylang.compiler.runtime.functions import literal
 from fuzzylang.compiler.runtime.priors import UNIT_CUBE, transform
-from fuzzylang.diagnostics import FuzzylangError, count, error, listing, number, rows_phrase
-from fuzzylang.interpreter.priors import holds, valid_mass
-from fuzzylang.model.expressions import references
+from fuzzylang.diagnostics import count, listing, number, rows_phrase
+from fuzzylang.graph.lowering import lower
+from fuzzylang.graph.priors import require_shapes, valid_mass
 from fuzzylang.model.parts import Model, Variable
-from fuzzylang.model.usage import required_orderings, value_limits
+from fuzzylang.model.usage import value_limits
 from fuzzylang.sampling.interface import IMPOSSIBLE
 
 _ENTRY_POINTS = '''
@@ -85,18 +84,6 @@ def kernel_code(model: Model) -> Code:
     return Code(lower(model), entry_points)
 
 
-def checked_outputs(model: Model, code: Code, theta: Array, columns: Array) -> tuple[Array, Array]:
-    """The outputs, and 1 where some rule fired or else 0: both outputs by rows. Refuses an invalid shape."""
-    out, covered = np.empty((2, len(model.predicted), columns.shape[1]))
-    if code.evaluate(theta, columns, NOTHING, out, covered) < 0:
-        values = dict(zip(model.parameter_names, theta, strict=True))
-        for ordering in (ordering for ordering in required_orderings(model) if not holds(ordering, values)):
-            given = (f"{name} = {number(values[name])}" for name in references(ordering.lesser, ordering.greater))
-            remedy = "corners must rise from left to right, and widths must be positive"
-            raise FuzzylangError(error(f"with {listing(given, 'and')}, this is not a shape", ordering.span, remedy))
-    return out, covered
-
-
 @dataclass(frozen=True)
 class BareFunctions:
     """For the user's own `@njit` code. They check nothing, and take C-contiguous float64 arrays."""
@@ -146,9 +133,15 @@ class Kernel:
         if not np.isfinite(thetas).all():
             raise ValueError("theta must hold finite numbers")
         columns, is_row = self._columns(x, "x", self._model.inputs, self._input_limits)
-        out = np.array([checked_outputs(self._model, self._code, v, columns)[0].T for v in np.atleast_2d(thetas)])
+        out = np.array([self._outputs(vector, columns).T for vector in np.atleast_2d(thetas)])
         out = out.reshape(*thetas.shape[:-1], columns.shape[1], len(self.outputs))
         return out[..., 0 if is_row else slice(None), 0 if len(self.outputs) == 1 else slice(None)][()]
+
+    def _outputs(self, theta: Array, columns: Array) -> Array:
+        out = np.empty((len(self.outputs), columns.shape[1]))
+        if self._code.evaluate(theta, columns, NOTHING, out, NOTHING) < 0:
+            require_shapes(self._model, dict(zip(self.parameters, theta, strict=True)))
+        return out
 
     def log_likelihood(self, theta: Any, x: Any, y: Any) -> Any:
         """-inf where theta makes an invalid shape. Elsewhere it includes the prior's renormalisation."""

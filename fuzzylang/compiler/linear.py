@@ -7,10 +7,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fuzzylang.arrays import Array
-from fuzzylang.compiler.densities import NORMAL_OUTCOMES, SCORING, inverse_link, log_density
-from fuzzylang.compiler.ir import ONE, Column, Constant, Depends, Graph, Node, Parameter, apply, share
-from fuzzylang.compiler.lower import lowered
-from fuzzylang.compiler.outcomes import Outcome
 from fuzzylang.compiler.passes.affine import affine_parameters, basis, offset
 from fuzzylang.compiler.priors import prior_table
 from fuzzylang.compiler.problems import header, switches
@@ -18,9 +14,14 @@ from fuzzylang.compiler.program import HoistedCode, Program, fixed_values, merge
 from fuzzylang.compiler.runtime import linear
 from fuzzylang.compiler.runtime.priors import COORDINATE
 from fuzzylang.compiler.runtime.settings import pack
-from fuzzylang.interpreter.distributions import window
-from fuzzylang.interpreter.likelihoods import rough_outputs
+from fuzzylang.graph.distributions import window
+from fuzzylang.graph.likelihoods import rough_outputs
+from fuzzylang.graph.lowering import lowered
+from fuzzylang.graph.outcomes import Outcome
 from fuzzylang.model.distributions import Prior
+from fuzzylang.model.families import inverse_link
+from fuzzylang.model.functions import if_positive, share, sqrt
+from fuzzylang.model.ir import ONE, Column, Constant, Depends, Graph, Node, Parameter
 from fuzzylang.model.parts import Model
 from fuzzylang.native import ready
 from fuzzylang.sampling.interface import Problem
@@ -59,7 +60,7 @@ def _coefficients(model: Model, outcomes: Sequence[Outcome], violations: Sequenc
 def _is_worthwhile(model: Model, outcomes: Sequence[Outcome], places: Sequence[int], is_exact: bool) -> bool:
     """A call costs more than one of the plain kernel, and most of all with Fisher scoring."""
     coefficients, rest = len(places), len(model.parameters) - len(places)
-    if not coefficients or not all(o.likelihood.is_plain and o.likelihood.family.name in SCORING for o in outcomes):
+    if not coefficients or not all(o.likelihood.is_plain and o.likelihood.family.scoring for o in outcomes):
         return False
     if all(outcome.is_normal for outcome in outcomes):
         return is_exact or coefficients >= min(0.7 * rest, 10)
@@ -99,17 +100,19 @@ def _tables(model: Model, places: Sequence[int]) -> tuple[Array, Array, float]:
 def _least_squares(outcome: Outcome, places: Sequence[int], counts: Column, start: Node, is_first: Node) -> Graph:
     """For one outcome, what `runtime.linear` wants of a basis kernel. `start` is where Fisher scoring begins."""
     law, y, base = outcome.likelihood, outcome.observed, offset(outcome.output, places)
-    if outcome.is_normal:
-        output, target = base, NORMAL_OUTCOMES[law.family.name, law.link](y)
-        root = apply("sqrt", counts) * (ONE / outcome.arguments[0])
-        weighted, top = root * (target - base), log_density(law, y, target, outcome.arguments)
+    assert law.family.scoring
+    if outcome.is_normal and law.family.normalised:
+        output, target = base, law.family.normalised(y)
+        root = sqrt(counts) * (1 / outcome.arguments[0])
+        weighted = root * (target - base)
+        top = law.family.log_density(y, inverse_link(target, law.link), *outcome.arguments)
     else:
         output, top = outcome.output, Constant(0.0)
-        present = apply("if_positive", is_first, start, output)
+        present = if_positive(is_first, start, output)
         mean = inverse_link(present, law.link)
-        residual, root = SCORING[law.family.name](y, mean, *outcome.arguments)
-        root = apply("sqrt", counts) * share(mean.slope, root)
-        weighted = apply("sqrt", counts) * residual + root * (present - base)
+        residual, root = law.family.scoring(y, mean, *outcome.arguments)
+        root = sqrt(counts) * share(mean.slope, root)
+        weighted = sqrt(counts) * residual + root * (present - base)
     root, weighted, top = (share(outcome.present, node) for node in (root, weighted, top))
     return Graph((*basis(outcome.output, places), base, output), (root, weighted), (top,))
 

@@ -8,7 +8,7 @@ import numpy as np
 from fuzzylang.arrays import Array
 from fuzzylang.compiler.runtime.priors import MARGIN
 from fuzzylang.compiler.runtime.quantiles import KINDS
-from fuzzylang.interpreter.distributions import window
+from fuzzylang.graph.distributions import window
 from fuzzylang.model.distributions import Prior
 from fuzzylang.model.expressions import references
 from fuzzylang.model.parts import Model

@@ -2,22 +2,23 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 
 from fuzzylang.arrays import Array, Values
-from fuzzylang.compiler import uncompiled
 from fuzzylang.compiler.code import NOTHING, Code
-from fuzzylang.compiler.ir import Column, Constant, Defuzzify, Graph, Grouped, Node, walk
-from fuzzylang.compiler.lower import lowered
 from fuzzylang.compiler.passes.hoisting import hoisted
 from fuzzylang.diagnostics import error, raise_errors
-from fuzzylang.interpreter.priors import valid_mass
+from fuzzylang.graph.lowering import lowered
+from fuzzylang.graph.numpy_backend import evaluate_nodes
+from fuzzylang.graph.priors import valid_mass
+from fuzzylang.model.ir import Column, Constant, Defuzzify, Depends, Graph, Grouped, Node, Parameter, walk
 from fuzzylang.model.parts import Model
 from fuzzylang.model.usage import essential
 
 _NO_THETA = np.empty((1, 0))
+_ROWS_AT_ONCE = 8192
 _WORTH_COMPILING = 3e7  # Operations on arrays that take as long.
 
 
@@ -44,10 +45,27 @@ def unmerged(columns: Array, observed: Array) -> tuple[Array, Array]:
 
 def fixed_values(nodes: Sequence[Node], columns: Array, observed: Array = NOTHING) -> Array:
     """Nodes that depend on the data alone, by rows."""
-    return np.ascontiguousarray(uncompiled.evaluate(nodes, _NO_THETA, columns, observed, _defuzzified)[:, 0])
+    return np.ascontiguousarray(_in_numpy(nodes, _NO_THETA, columns, observed)[:, 0])
+
+
+def _in_numpy(roots: Sequence[Node], thetas: Array, columns: Array, observed: Array) -> Array:
+    """Roots by draws by rows."""
+
+    def leaf(rows: slice, node: Node, operands: list[Values]) -> Values:
+        if isinstance(node, Column):
+            return (observed if node.observed else columns)[node.index, rows]
+        return thetas[:, node.index, None] if isinstance(node, Parameter) else _defuzzified(node, operands)
+
+    result = np.empty((len(roots), len(thetas), columns.shape[1]))
+    for start in range(0, columns.shape[1], _ROWS_AT_ONCE):
+        rows = slice(start, start + _ROWS_AT_ONCE)
+        for k, value in enumerate(evaluate_nodes(roots, partial(leaf, rows))):
+            result[k, :, rows] = value
+    return result
 
 
 def _defuzzified(node: Node, operands: list[Values]) -> Array:
+    """For terms that no parameter moves."""
     assert isinstance(node, Defuzzify)
     fired = len(node.activations)
     strengths = np.array(np.broadcast_arrays(*operands[:fired], np.zeros(1))[:-1])
@@ -92,14 +110,16 @@ class Program(HoistedCode):
         self.valid_mass = valid_mass(self.model)
         lowering = lowered(self.model)
         graph = lowering.graph()
-        self._graph = replace(graph, outputs=(*graph.outputs, *lowering.class_strengths))
+        strengths = (node for o in self.model.predicted for node in lowering.class_strengths.get(o.name, ()))
+        self._graph = replace(graph, outputs=(*graph.outputs, *strengths))
         super().__init__(self._graph, Column(len(self.model.scored), observed=True))
 
     @cached_property
     def _array_operations(self) -> float:
         """For a row and a draw, if arrays can do it all."""
         nodes = list(walk((*self._graph.outputs, *self._graph.covered)))
-        return len(nodes) if all(map(uncompiled.can_evaluate, nodes)) else np.inf
+        sets = (node for node in nodes if isinstance(node, Defuzzify))
+        return np.inf if any(Depends.THETA in node.depends for node in sets) else len(nodes)
 
     def outputs(self, thetas: Array, columns: Array) -> tuple[Array, Array]:
         """The outputs, and 1 where some rule fired or else 0: both outputs by draws by rows. The draws are valid.
@@ -110,7 +130,7 @@ class Program(HoistedCode):
         if self._array_operations * len(thetas) * (columns.shape[1] + 1000) < _WORTH_COMPILING and (
             len(thetas) == 1 or not self.model.rules
         ):
-            results = uncompiled.evaluate((*graph.outputs, *graph.covered), thetas, columns, NOTHING)
+            results = _in_numpy((*graph.outputs, *graph.covered), thetas, columns, NOTHING)
             return results[: len(graph.outputs)], results[len(graph.outputs) :]
         return self.predictor(columns)(thetas)
 
@@ -143,3 +163,6 @@ class Program(HoistedCode):
             self.code.function("grouped")(theta, inputs, outcomes, moments)
             result[:, k] = moments[:, firsts]
         return codes, result.reshape(-1, 2, *result.shape[1:])
+
+
+program_of = lru_cache(maxsize=64)(Program)

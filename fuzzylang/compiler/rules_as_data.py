@@ -6,15 +6,15 @@ import numpy as np
 
 from fuzzylang.arrays import Array, Values
 from fuzzylang.compiler.code import NOTHING
-from fuzzylang.compiler.ir import Column, Graph, Item, RuleSlots
-from fuzzylang.compiler.lower import Conclusion, Lowering
 from fuzzylang.compiler.priors import prior_table
 from fuzzylang.compiler.problems import header, switches
 from fuzzylang.compiler.program import HoistedCode
 from fuzzylang.compiler.runtime import density
 from fuzzylang.compiler.runtime.priors import COORDINATE, NORMAL_SCORES, PLACE, UNIT_CUBE
 from fuzzylang.compiler.runtime.settings import pack, unpack
-from fuzzylang.interpreter.priors import valid_mass
+from fuzzylang.graph.lowering import Conclusion, Lowering
+from fuzzylang.graph.priors import valid_mass
+from fuzzylang.model.ir import Column, Graph, Item, RuleSlots
 from fuzzylang.model.parts import Is, Model, Rule
 from fuzzylang.native import ready
 from fuzzylang.sampling.interface import Problem

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from numbers import Number
 from typing import Any
 
-from fuzzylang.files.percentages import Percentage
+from fuzzylang.files.shown import Shown
 
 MISSING = frozenset(
     {"", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan", "null", "none", "nil", "missing", "\\n"}
@@ -50,8 +50,8 @@ class Numeral:
 
 
 def numeral(text: str) -> Numeral | None:
-    if isinstance(text, Percentage):
-        return Numeral(float(text[:-1]), float(text[:-1]), "%")
+    if isinstance(text, Shown):
+        return Numeral(value := float(text.rstrip("%")), value, "%" * text.endswith("%"))
     text = text.strip()
     match = _NUMBER.fullmatch(text.translate(_FULL_WIDTH)) if len(text) < 400 else None
     signs = [match[name] for name in ("open", "sign", "late_sign", "last_sign") if match[name]] if match else []
@@ -59,13 +59,13 @@ def numeral(text: str) -> Numeral | None:
         return None
     sign, exponent = "" if signs in ([], ["+"]) else "-", (match["exponent"] or "").replace("−", "-")
 
-    def value(decimal: str) -> float | None:
+    def read(decimal: str) -> float | None:
         bare = re.sub(rf"[^0-9{decimal}]", "", match["digits"])
         if not _SPELLINGS[decimal].fullmatch(match["digits"]) or (exponent and bare != match["digits"]):
             return None
         return float(sign + bare.replace(",", ".") + exponent)
 
-    with_point, with_comma = value("."), value(",")
+    with_point, with_comma = read("."), read(",")
     unit = match["outside"] or match["before"] or match["after"] or ""
     return None if with_point is None and with_comma is None else Numeral(with_point, with_comma, unit)
 

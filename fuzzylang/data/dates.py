@@ -37,6 +37,11 @@ _FORMS = tuple(
 _DURATION = re.compile(r"(?:(-?\d+) days?,? ?\+?)?(?:(\d+):([0-5]\d):([0-5]\d(?:\.\d+)?))?")
 _SECONDS = {"seconds": 1, "minutes": 60, "hours": 3600, "days": 86_400, "weeks": 604_800}
 _SECONDS |= {"months": 2_629_800, "years": 31_557_600}  # Of a year of 365.25 days.
+# In a header. A singular may well mean something else, as in min_wait or wait_last_year, unless it is a closing symbol.
+_UNITS = {unit: rf"\b{unit}\b|\({unit[:-1]}\)" for unit in _SECONDS}
+_UNITS["seconds"] += r"|\bsecs\b|[ (\[](s|sec)[)\]]?$"
+_UNITS["minutes"] += r"|\bmins\b|[ (\[]min[)\]]?$"
+_UNITS["hours"] += r"|\bhrs\b|[ (\[](h|hr)[)\]]?$"
 _DATE_WORD = re.compile(r"date|datum|fecha|\b(data|day|when|time|timestamp|start|end)\b")
 _MONTH_WORD = re.compile(r"date|datum|fecha|month|monat|\b(period[eo]?|mois|mes|mese|maand|data)\b")
 _AS_ISO = "write the dates year first, as in 2024-03-31"
@@ -62,13 +67,13 @@ def _sample(table: Table, column: int) -> list[Any]:
 
 
 def dates(table: Table, column: int) -> Values:
-    """As datetime64, with NaT where one is missing. A time with a zone is given in UTC."""
+    """As datetime64, with NaT where one is missing. See `_without_zones` for a time with a zone."""
     if table.parts:
         return np.concatenate([dates(*own) for own in table.in_parts(column)])
     cells = table.columns[column]
     fields = {cell: _fields(cell) for cell in dict.fromkeys(cells) if not _is_absent(cell)}
     day_first = _is_day_first(table, column, fields)
-    moments = {cell: _moment(cell, found, day_first) for cell, found in fields.items()}
+    moments = _without_zones({cell: _moment(cell, found, day_first) for cell, found in fields.items()})
     if faulty := [k for k, cell in enumerate(cells) if cell in moments and moments[cell] is None]:
         has_short_year = len(fields[cells[faulty[0]]].get("year", "")) == 2
         raise table.fault(column, faulty, "does not give its century" if has_short_year else "is not a date", _AS_ISO)
@@ -82,14 +87,16 @@ def date_labels(table: Table, column: int, cells: Iterable[Any]) -> dict[Any, st
         cell: found for cell, found in fields.items() if re.fullmatch(r"(18|19|20|21)..", found.get("year", "2000"))
     }
     day_first = _is_day_first(table, column, fields)
-    moments = {cell: _moment(cell, found, day_first) for cell, found in fields.items()}
+    moments = _without_zones({cell: _moment(cell, found, day_first) for cell, found in fields.items()})
     return {cell: str(moment).removesuffix(" 00:00:00") for cell, moment in moments.items() if moment}
 
 
 def months_among(table: Table, column: int, values: Array) -> Values | None:
     """The months that a column of numbers stands for, if all are like 9.2022 or 2022.09."""
     known = np.unique(values[~np.isnan(values)]) if not np.any((values < 1) | (values > 2100)) else values[:0]
-    is_named = bool(_MONTH_WORD.search(fold(table.headers[column])))
+    is_named = bool(_MONTH_WORD.search(header := fold(table.headers[column])))
+    if re.search(r"\b(per|pro) ", header):  # A rate.
+        return None
     if (table.reading.decimal == "point" and not is_named) or len(known) < (1 if is_named else 3):
         return None
     for digits in (4, 2):
@@ -97,11 +104,17 @@ def months_among(table: Table, column: int, values: Array) -> Values | None:
         month, year = (whole, rest) if digits == 4 else (rest, whole)
         if not (np.isin(month, range(1, 13)) & np.isin(year, range(1900, 2100)) | np.isnan(values)).all():
             continue
+        if not is_named and len(np.unique(month[~np.isnan(month)])) == 1:
+            continue
         if is_named:
             return (12 * (year - 1970) + month - 1).astype("timedelta64[M]") + np.datetime64("1970-01")
         remedy = f"write months as in 2024-03, or add {setting('decimal', 'point')} if these are plain numbers"
         first = int(np.flatnonzero(~np.isnan(values))[0])
         raise table.fault(column, [first], "could be a number or a month, and so could the rest of its column", remedy)
+    rest = np.round(known % 1 * 100, 6)
+    if is_named and known.min() > 1900 and np.isin(rest, (11, 12, *range(10, 100, 10))).all() and (rest % 10).any():
+        complaint = "looks like a month, in a column where 2024.1 could be January or October"
+        raise table.fault(column, [int(np.nanargmax(np.round(values * 100) % 10))], complaint, "write it as 2024-11")
     return None
 
 
@@ -110,9 +123,7 @@ def durations(table: Table, column: int) -> tuple[Array, str] | None:
     sample = _sample(table, column)
     if sum(_seconds(cell) is not None for cell in sample) <= len(sample) / 2:
         return None
-    words = {f"{word.removesuffix('s')}s" for word in re.findall(r"[a-z]+", fold(table.headers[column]))}
-    words |= {unit for unit, short in (("seconds", "secs"), ("minutes", "mins"), ("hours", "hrs")) if short in words}
-    unit = next((unit for unit in _SECONDS if unit in words), "days")
+    unit = next((unit for unit, names in _UNITS.items() if re.search(names, fold(table.headers[column]))), "days")
     seconds = [np.nan if _is_absent(cell) else _seconds(cell) for cell in table.columns[column]]
     if faulty := [k for k, length in enumerate(seconds) if length is None]:
         raise table.fault(
@@ -177,7 +188,7 @@ def _moment(cell: Any, fields: dict[str, str], day_first: bool) -> datetime.date
     if hasattr(cell, "start_time"):
         cell = cell.start_time
     if isinstance(cell, datetime.datetime):
-        return _without_zone(cell)
+        return cell
     if isinstance(cell, datetime.date):
         return datetime.datetime(cell.year, cell.month, cell.day)
     if len(fields.get("year", "")) != 4:
@@ -189,7 +200,7 @@ def _moment(cell: Any, fields: dict[str, str], day_first: bool) -> datetime.date
     named = (str(k) for k, name in enumerate(_MONTHS.split(), 1) if name.startswith(month.lower()))
     with suppress(ValueError, OverflowError):
         date = datetime.date(int(fields["year"]), int(next(named, month)), int(day))
-        return _without_zone(datetime.datetime.combine(date, _time(fields["time"] or "00:00")))
+        return datetime.datetime.combine(date, _time(fields["time"] or "00:00"))
     return None
 
 
@@ -201,5 +212,10 @@ def _time(text: str) -> datetime.time:
     return time.replace(hour=time.hour % 12 + 12 * (half == "PM"))
 
 
-def _without_zone(moment: datetime.datetime) -> datetime.datetime:
-    return moment.astimezone(datetime.UTC).replace(tzinfo=None) if moment.tzinfo else moment
+def _without_zones(moments: dict[Any, datetime.datetime | None]) -> dict[Any, datetime.datetime | None]:
+    """In UTC, unless all are midnights: those are days, which keep their local dates."""
+    are_days = all(moment.time() == datetime.time() for moment in moments.values() if moment)
+    zoned = {cell: moment for cell, moment in moments.items() if moment and moment.tzinfo}
+    return moments | {
+        cell: (m if are_days else m.astimezone(datetime.UTC)).replace(tzinfo=None) for cell, m in zoned.items()
+    }

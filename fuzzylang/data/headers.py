@@ -14,6 +14,7 @@ from fuzzylang.diagnostics.settings import setting
 from fuzzylang.model.reading import Reading
 
 _LOOK_AHEAD = 200
+_MOST_ROWS = 4  # Of a header, such as titles, names, units and years.
 _THOUSANDS = re.compile(r"\(?[$€£¥]? ?['’]?000(?:[ .,]000)?s?\)?")
 _ONE_THOUSAND = re.compile(r"[$€£¥]? ?1[ .,]?000 ?[$€£¥]?")
 _COLUMN_NUMBER = re.compile(r"\(\d\d?\)")  # The (1), (2), (3) of a printed table.
@@ -47,9 +48,12 @@ def find_header(name: str, grid: Sequence[Row], reading: Reading) -> Header:
 
 def _data_start(name: str, grid: Sequence[Row], reading: Reading, header: int) -> int:
     if reading.first_row is None:
-        later = [cells for _, cells in grid[header + 2 : header + 22]]
-        has_second_row = later and _is_more_header(name, _texts(grid[header][1]), grid[header + 1], later)
-        return header + 2 if has_second_row else header + 1
+        names, start = _texts(grid[header][1]), header + 1
+        while (later := [cells for _, cells in grid[start + 1 : start + 21]]) and start < header + _MOST_ROWS:
+            if not _is_more_header(name, names, grid[start], later):
+                break
+            start += 1
+        return start
     start = _given(name, grid, reading, "first_row")
     if start <= header:
         remedy = f"check {setting('first_row')} and {setting('header_row')}"
@@ -129,13 +133,13 @@ def _may_be_years(
     """
     if not all(_is_year(cells[k]) for k in columns):
         return False
-    years = [int(cells[k][:4]) for k in columns]
+    years = [int(cells[k].lstrip("(")[:4]) for k in columns]
     is_odd = any(sum(k < len(row) and _is_year(row[k]) for row in later) <= len(later) / 2 for k in columns)
     return is_odd and (is_apart or max(years) - min(years) < len(years))
 
 
 def _is_year(cell: Any) -> bool:
-    return bool(re.fullmatch(r"(19|20)\d\d(\.0)?", str(cell).strip()))
+    return bool(re.fullmatch(r"(19|20)\d\d(\.0)?|\((19|20)\d\d\)", str(cell).strip()))
 
 
 def _is_more_header(name: str, names: Sequence[str], row: Row, later: Sequence[Sequence[Any]]) -> bool:

@@ -7,7 +7,7 @@ import hashlib
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -57,13 +57,16 @@ def place(label: str, words: Sequence[str]) -> int | None:
     return found[0] if len(found) == 1 else None
 
 
-def cell_labels(table: Table, column: int, listed: Container[str] = ()) -> list[str | None]:
+def cell_labels(table: Table, column: int, listed: Iterable[str] = ()) -> list[str | None]:
     """Each row's label, or None for an empty cell. A date is spelt year first, unless it is `listed` as it stands."""
     if table.parts:
         return [label for own in table.in_parts(column) for label in cell_labels(*own, listed)]
     cells = _cells(table, column)
     labels = {cell: spelling(cell, table.guess) for cell in dict.fromkeys(cells) if not is_empty(cell)}
-    labels |= date_labels(table, column, [cell for cell, label in labels.items() if label not in listed])
+    kept = set(map(loosely, listed))
+    labels |= date_labels(
+        table, column, [cell for cell, label in labels.items() if not kept or loosely(label) not in kept]
+    )
     return list(map(labels.get, cells))
 
 
@@ -97,10 +100,8 @@ def word_codes(table: Table, column: int, words: Sequence[str]) -> Array:
 
 
 def _meanings(table: Table, label: str, cell: Any, words: Sequence[str]) -> list[int]:
-    if isinstance(cell, float | Decimal | int) and not isinstance(cell, bool):  # It has lost the 0 of 1.10.
-        numerals = ((k, word) for k, word in enumerate(words) if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", word))
-        if found := [k for k, word in numerals if spelling(Decimal(word)) == label]:
-            return found
+    if found := _spellings_of_number(cell, label, words):
+        return found
     for text in map(spelling, decodings(label, table.guess)):
         found = places(text, words)
         if found := [k for k in found if table.reading.spellings != "distinct" or _is_same(spelling(words[k]), text)]:
@@ -109,9 +110,17 @@ def _meanings(table: Table, label: str, cell: Any, words: Sequence[str]) -> list
     return [truths.index(truth(label))] if truths in ([0, 1], [1, 0]) and truth(label) is not None else []
 
 
+def _spellings_of_number(cell: Any, label: str, words: Sequence[str]) -> list[int]:
+    """A cell that is stored as a number has lost the 0 of 1.10 or of 01."""
+    if not isinstance(cell, float | Decimal | int) or isinstance(cell, bool):
+        return []
+    numerals = ((k, word) for k, word in enumerate(words) if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", word))
+    return [k for k, word in numerals if spelling(Decimal(word)) == label]
+
+
 def _is_same(one: str, other: str) -> bool:
     """Of two labels that match loosely."""
-    return one == other or bool(_WHOLE.fullmatch(one))
+    return one == other or bool(_WHOLE.fullmatch(one)) or one.lower() in ("true", "false")
 
 
 def listed_words(table: Table, column: int, words: Sequence[str], keyword: str = "LEVELS") -> Array:
@@ -140,6 +149,15 @@ def _add_groups(table: Table, column: int, labels: Sequence[str | None], codes: 
     earlier, alike = set(codes), defaultdict[str, list[str]](list)
     for label in codes:
         alike[loosely(label)].append(label)
+    padded = [label for label in codes if re.fullmatch(r"-?(0[0-9]+|[0-9]+\.[0-9]*[1-9]0+)", label)]
+    stored = {label: cell for label, cell in zip(labels, _cells(table, column), strict=True) if label} if padded else {}
+    for label, cell in stored.items():
+        if found := [padded[k] for k in _spellings_of_number(cell, label, padded)]:
+            if len({codes[name] for name in (*found, label) if name in codes}) > 1:
+                complaint = f"could be {listing((name for name in (label, *found) if name in codes), 'or')}"
+                raise table.fault(column, [labels.index(label)], complaint, "store this column as text")
+            codes[label] = codes[found[0]]
+            earlier.add(label)
     for label in (label for label in own if label not in earlier):
         key = loosely(label)
         twins, same = alike[key], next((text for text in decodings(label, table.guess) if text in earlier), None)

@@ -25,7 +25,7 @@ from fuzzylang.diagnostics import (
     warning,
 )
 from fuzzylang.diagnostics.settings import setting
-from fuzzylang.interpreter.expressions import evaluate
+from fuzzylang.graph.evaluation import evaluate
 from fuzzylang.model.expressions import Ref, references
 from fuzzylang.model.parts import Output, Variable
 

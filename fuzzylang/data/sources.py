@@ -39,6 +39,10 @@ def read_table(data: Any, reading: Reading | None = None, named_at: Span | None 
         return _from_columns(list(data.items()), reading)
     if hasattr(data, "columns") and hasattr(data, "items"):  # pandas, which may repeat a name.
         return _from_columns(list(data.items()), reading)
+    if hasattr(data, "column_names"):  # Arrow
+        return _from_columns(list(zip(data.column_names, data.columns, strict=True)), reading)
+    if hasattr(type(data), "collect"):
+        raise TypeError(f"the data must hold their rows, and a {type(data).__name__} does not: call its collect()")
     if hasattr(data, "columns") or getattr(getattr(data, "dtype", None), "names", None):
         names = data.columns if hasattr(data, "columns") else data.dtype.names
         return _from_columns([(name, data[name]) for name in names], reading)
@@ -82,7 +86,7 @@ def _from_bytes(name: str, content: bytes, reading: Reading, named_at: Span | No
 
 def _column(values: Any) -> Values:
     # Objects, so that a list of numbers and words is not turned into text as a whole.
-    column = np.asarray(values) if hasattr(values, "dtype") else np.array(values, dtype=object)
+    column = np.asarray(values) if hasattr(values, "__array__") else np.array(values, dtype=object)
     if column.dtype.kind in "MS":
         column = column.astype(str)
     elif column.dtype.kind == "m":

@@ -18,7 +18,11 @@ def detect(content: bytes) -> str | None:
 
     content = content.translate(_BLANKED)
     known = _UNICODE + _WINDOWS
-    return chardet.detect(content, max_bytes=len(content) + 1, include_encodings=known, compat_names=False)["encoding"]
+    found = chardet.detect_all(
+        content, ignore_threshold=True, max_bytes=len(content) + 1, include_encodings=known, compat_names=False
+    )
+    # A few letters say little, and Western Europe's code page is by far the commonest.
+    return max(found, key=lambda guess: guess["confidence"] + 0.01 * (guess["encoding"] == "cp1252"))["encoding"]
 
 
 def decode(content: bytes, name: str, encoding: str | None = None, otherwise: str = "") -> tuple[str, str | None]:

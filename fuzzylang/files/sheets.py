@@ -17,7 +17,7 @@ from openpyxl.cell.read_only import ReadOnlyCell
 from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
 
 from fuzzylang.diagnostics import FuzzylangError, Span, error
-from fuzzylang.files.percentages import Percentage
+from fuzzylang.files.shown import Shown
 
 Place = tuple[int, int]  # A row and a column, both from 1.
 
@@ -79,20 +79,25 @@ class Workbook:
         sheet, parser = Sheet(), self._parser(title)
 
         @cache
-        def is_percent(style: int) -> bool:
-            shown = ReadOnlyCell(self._book[title], 1, 1, 0, style_id=style).number_format
-            return "%" in _LITERAL.sub("", shown)
+        def format_of(style: int) -> str:
+            return _LITERAL.sub("", ReadOnlyCell(self._book[title], 1, 1, 0, style_id=style).number_format)
 
+        padded: dict[int, dict[int, str]] = {}  # By column and row: what shows more zeros than the number has.
         for row, cells in parser.parse():
             for cell in cells:
                 place, value, style = (row, cell["column"]), cell["value"], cell["style_id"]
                 if "formula" in cell:
                     sheet.formulas[place] = cell["formula"]
                     value = cell["formula"] if value is None and cell["data_type"] != "str" else value
-                if style and type(value) in (int, float) and is_percent(style):
-                    value = Percentage.of(value)
+                if style and type(value) in (int, float):
+                    if "%" in format_of(style):
+                        value = Shown(f"{100 * value:.15g}%")
+                    elif text := _padded(value, format_of(style)):
+                        padded.setdefault(place[1], {})[row] = text
                 if value is not None:
                     sheet.rows.setdefault(row, {})[place[1]] = value
+        for column, texts in padded.items():
+            _keep_zeros(sheet, column, texts)
         if len(sheet.rows) * sheet.width > self._most_cells:
             raise self._too_large
         sheet.hidden_rows.update(int(row) for row, facts in parser.row_dimensions.items() if _is_hidden(facts))
@@ -130,6 +135,21 @@ def _is_past(archive: zipfile.ZipFile, part: str, most_cells: int, most_rows: in
             cells += chunk.count(b"</c>") + chunk.count(b":c>")
             rows += chunk.count(b"</c></row>")
     return cells > most_cells or rows > most_rows
+
+
+def _padded(value: float, number_format: str) -> str | None:
+    if not (zeros := re.fullmatch(r"0+(?:\.(0+))?", number_format)):
+        return None
+    text = f"{value:0{len(number_format)}.{len(zeros[1] or '')}f}"
+    return text if float(text) == value and text != f"{value:.15g}" else None
+
+
+def _keep_zeros(sheet: Sheet, column: int, texts: dict[int, str]) -> None:
+    """They tell labels apart where they lead, as in 001, or where the column shows both 1.1 and 1.10."""
+    plain = {cells.get(column) for row, cells in sheet.rows.items() if row not in texts}
+    for row, text in texts.items():
+        if re.match("0[0-9]", text) or (float(text) in plain and float(text) % 1):
+            sheet.rows[row][column] = Shown(text)
 
 
 def _is_hidden(facts: dict[str, str]) -> bool:

@@ -17,9 +17,8 @@ from fuzzylang.data.stacking import stacked
 from fuzzylang.data.table import Table, fold
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, count, error, listing, raise_errors, rows_phrase, warning
 from fuzzylang.diagnostics.settings import setting
-from fuzzylang.interpreter.expressions import evaluate
-from fuzzylang.interpreter.inference import holds, known_values
-from fuzzylang.interpreter.likelihoods import censoring, impossible
+from fuzzylang.graph.evaluation import censoring, evaluate, holds, known_values
+from fuzzylang.graph.likelihoods import impossible
 from fuzzylang.model.distributions import Prior
 from fuzzylang.model.expressions import Ref, references
 from fuzzylang.model.families import EXPOSURE, REAL, TRIALS
@@ -228,7 +227,7 @@ def _mirror(*pair: tuple[Output, Likelihood]) -> float | None:
 
 def _codes(*pair: tuple[Output, Likelihood]) -> tuple[int, ...]:
     """Our number for each of their words, if both give each word a chance."""
-    by_word = all(law.family.has_classes or law.family.is_binary for _, law in pair)
+    by_word = all(law.family.has_words for _, law in pair)
     if not (by_word and _share_words(pair[0][0], pair[1][0])):
         return ()
     return _places(pair[0][0], pair[1][0])

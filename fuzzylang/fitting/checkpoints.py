@@ -57,10 +57,10 @@ def checkpointed() -> Iterator[Checkpoints]:
 
 def _path(job: Job) -> Path:
     """Named by a hash of all on which the fit depends."""
-    from fuzzylang.native import cache_folder  # Numba is slow to import.
+    from fuzzylang.native import cache_path  # Numba is slow to import.
 
     model = job.case.model
     parts = model.inputs, model.outputs, model.rules, model.parameters, model.sorted_groups, model.orderings
     digest = hashlib.sha256(ascii((version("fuzzylang"), parts, job.sampler, job.seed, job.time_limit)).encode())
     digest.update(job.case.columns.tobytes() + job.case.observed.tobytes())
-    return cache_folder() / f"fuzzylang.fit.{digest.hexdigest()[:32]}.bin"
+    return cache_path(f"fuzzylang.fit.{digest.hexdigest()[:32]}.bin")

@@ -11,8 +11,9 @@ from fuzzylang.compiler.backends import python as python_source
 from fuzzylang.compiler.backends.c import source as c_source
 from fuzzylang.compiler.backends.draws import Draws
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, error, warning
-from fuzzylang.fitting.fit import Fit, posterior_draws
-from fuzzylang.interpreter.expressions import evaluate
+from fuzzylang.fitting.fit import Fit
+from fuzzylang.graph.evaluation import evaluate
+from fuzzylang.graph.numpy_backend import computed
 from fuzzylang.model.expressions import references
 from fuzzylang.model.parts import Model, Output
 from fuzzylang.model.usage import for_prediction
@@ -30,7 +31,7 @@ def with_draws(fit: Fit, target: Path, size: int) -> list[str]:
     if not names:
         message = f"no prediction of {fit.name} depends on a parameter, so draws would add nothing"
         raise FuzzylangError(error(message, None, "convert its .fbl file instead"))
-    theta = dict(zip(fit.samples, posterior_draws(fit, size).T, strict=True))
+    theta = fit.predictive(size).theta
     factors, meanings = zip(*(_expected(output, theta) for output in model.predicted), strict=True)
     draws = Draws(
         thetas=np.array([theta[name] for name in names]).T,
@@ -69,8 +70,7 @@ def _expected(output: Output, theta: Mapping[str, Array]) -> tuple[Values, str]:
         else:  # It varies by row, and the exported code has no column for it.
             arguments.append(1.0 if argument.is_size else math.nan)
             meaning += f", where {argument.name} is 1" if argument.is_size else ""
-    with np.errstate(all="ignore"):
-        factor = law.family.mean(1.0, *arguments)
+    factor = computed(law.family.mean, 1.0, *arguments)
     if not np.isfinite(factor).all():
         message = f"the mean of {output.name} depends on a noise that varies by row or is vast, which no export carries"
         raise FuzzylangError(error(message, law.span, "use predict, or freeze the fit and convert that"))

@@ -9,11 +9,11 @@ import numpy as np
 from fuzzylang.arrays import Array, Values
 from fuzzylang.diagnostics import Diagnostic
 from fuzzylang.fitting.cases import Case
+from fuzzylang.fitting.predictive import INTERVAL, Predictive
 from fuzzylang.model.parts import Model
 from fuzzylang.sampling.interface import NestedRun, Sampler, Status, generator
 from fuzzylang.sampling.weights import resample
 
-INTERVAL = (0.05, 0.95)
 TIME_LIMIT = 300.0
 _LARGEST_SOUND_ERROR = 1.0  # Of a run that is not ok. Older saved fits have huge errors in place of infinite ones.
 
@@ -94,6 +94,27 @@ class Fit:
         switches = (p.name for p in self.case.model.parameters if p.role == "switch")
         return {name: float(np.average(self.samples[name], weights=self.weights)) for name in switches}
 
+    def predictive(self, draws: int) -> Predictive:
+        """At so many equally weighted draws, the same each time."""
+        rng = generator(self.seed, 0, draws)
+        return self._at(rng.permutation(resample(self.weights, draws, rng)), np.full(draws, 1 / draws))
+
+    def weighted(self, most: int) -> Predictive:
+        """At no more than so many distinct draws, which suits an average better."""
+        if not self.samples and self.case.model.is_grouped:  # The offsets still vary.
+            return self.predictive(most)
+        if len(self.weights) <= most:
+            return self._at(slice(None), self.weights)
+        chosen, times = np.unique(resample(self.weights, most, generator(self.seed, 0, most)), return_counts=True)
+        return self._at(chosen, times / most)
+
+    def at_best(self) -> Predictive:
+        return Predictive.at(self.case, np.array([list(self.best.values())], dtype=float))
+
+    def _at(self, chosen: Values, weights: Array) -> Predictive:
+        theta = {name: values[chosen] for name, values in self.samples.items()}
+        return Predictive(self.case.model, theta, weights, self.case)
+
 
 def weighted_quantiles(values: Array, weights: Array, levels: Values) -> Values:
     order = np.argsort(values)
@@ -109,17 +130,6 @@ def _summary(values: Array, weights: Array) -> dict[str, Any]:
     return {"mean": mean, "sd": sd, "interval": weighted_quantiles(values, weights, INTERVAL).tolist()}
 
 
-def posterior_draws(fit: Fit, size: int) -> Array:
-    """Equally weighted draws by parameters, the same each time."""
-    rng = generator(fit.seed, 0, size)
-    chosen = rng.permutation(resample(fit.weights, size, rng))
-    return np.array([values[chosen] for values in fit.samples.values()]).reshape(len(fit.samples), size).T.copy()
-
-
 def posterior_medians(fit: Fit) -> dict[str, float]:
     """Parameters that are in order in every sample are in order here too."""
     return {name: float(weighted_quantiles(values, fit.weights, 0.5)) for name, values in fit.samples.items()}
-
-
-def best_theta(fit: Fit) -> Array:
-    return np.array(list(fit.best.values()), dtype=float)

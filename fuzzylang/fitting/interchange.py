@@ -11,7 +11,9 @@ import numpy as np
 from fuzzylang.arrays import Array
 from fuzzylang.diagnostics.extras import require
 from fuzzylang.files.writing import prepare_to_write, write_all
-from fuzzylang.fitting.fit import Fit, posterior_draws
+from fuzzylang.fitting.fit import Fit
+from fuzzylang.fitting.predictive import Predictive
+from fuzzylang.graph.evaluation import censoring
 from fuzzylang.sampling.interface import IMPOSSIBLE, Control, NestedRun, generator
 
 _FROM_THE_PRIOR = -1e30  # PolyChord's birth contour for a point that was drawn freely.
@@ -22,7 +24,7 @@ _ANESTHETIC_COLUMNS = ("logL", "logL_birth", "nlive", "weights", "labels")
 def _draws(fit: Fit, draws: int) -> Array:
     if not 1 <= draws <= 1_000_000:
         raise ValueError("the draws must number 1 to 1,000,000")
-    return posterior_draws(fit, draws)
+    return fit.predictive(draws).thetas
 
 
 def _avoiding(reserved: Iterable[str], names: list[str]) -> list[str]:
@@ -42,15 +44,12 @@ def to_dataframe(fit: Fit, draws: int) -> Any:
 
 
 def to_arviz(fit: Fit, draws: int) -> Any:
-    from fuzzylang.fitting.predictive import predictive  # It needs Numba.
-    from fuzzylang.interpreter.likelihoods import censoring
-
     arviz, xarray, thetas, case = require("arviz", "arviz"), require("xarray", "arviz"), _draws(fit, draws), fit.case
     parameters = _avoiding(_ARVIZ_DIMENSIONS, list(fit.samples))
     outcomes = _avoiding(_ARVIZ_DIMENSIONS, [output.name for output, _ in case.model.scored])
     row = next(name for name in ("row", "data row", "row of the data") if name not in (*parameters, *outcomes))
     samples, rows = {"chain": [0], "draw": np.arange(draws)}, {row: case.observations.rows.astype(int)}
-    log_likelihood = predictive(case, thetas, case.observations).log_densities[None]
+    log_likelihood = Predictive.at(case, thetas).on_rows(case.observations).log_densities[None]
     # Each group is built alone, since ArviZ's converter gives a name the same dimensions in all of them.
     groups = {
         "posterior": xarray.Dataset(
@@ -83,7 +82,7 @@ def _contours(run: NestedRun, floor: float) -> Array:
 
 def write_nested(fit: Fit, root: str | os.PathLike[str], overwrite: bool) -> None:
     from fuzzylang.compiler.problems import parameters_at, plain_problem  # They need Numba.
-    from fuzzylang.fitting.predictive import program_of
+    from fuzzylang.compiler.program import program_of
     from fuzzylang.sampling.nested import nested_run
 
     if not fit.best:

@@ -9,9 +9,8 @@ import numpy as np
 from fuzzylang.arrays import Array
 from fuzzylang.compiler.linear import LinearProblem, linear_problem
 from fuzzylang.compiler.problems import parameters_at, parameters_only, plain_problem
-from fuzzylang.compiler.program import Program
+from fuzzylang.compiler.program import Program, program_of
 from fuzzylang.fitting.fit import Fit, Job
-from fuzzylang.fitting.predictive import program_of
 from fuzzylang.fitting.starts import least_squares_starts
 from fuzzylang.sampling.interface import Control, Evidence, Problem, generator
 from fuzzylang.sampling.samplers import integrate, rounding_trouble

@@ -1,114 +1,276 @@
-"""What a fitted model says about rows, draw by draw."""
+"""Predictions from draws of a model's parameters. A prior is a fit to no rows."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import lru_cache
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy import special
 
 from fuzzylang.arrays import Array, Values
-from fuzzylang.compiler.program import Program
 from fuzzylang.data.observations import Observations
 from fuzzylang.fitting.cases import Case
-from fuzzylang.fitting.fit import Fit
-from fuzzylang.fitting.groups import group_offsets
-from fuzzylang.interpreter import likelihoods
-from fuzzylang.interpreter.inference import known_values
-from fuzzylang.model.parts import Model
+from fuzzylang.graph import priors
+from fuzzylang.graph.evaluation import Evaluation, censoring, evaluate, known_values
+from fuzzylang.graph.fuzzy_sets import SampledTerms, defuzzified, sampled_terms
+from fuzzylang.graph.likelihoods import OutcomeDistribution
+from fuzzylang.model.expressions import references
+from fuzzylang.model.parts import Model, Output
+from fuzzylang.model.usage import for_prediction
 from fuzzylang.sampling.interface import generator
 from fuzzylang.sampling.weights import resample
 
-_CELLS = 1_000_000  # Draws times rows in hand at once.
+if TYPE_CHECKING:
+    from fuzzylang.compiler.program import Program
+
+INTERVAL = (0.05, 0.95)
+CELLS = 1_000_000  # Draws times rows in hand at once.
 _FEW = 0.005  # The share of the draws, at each end, that counts as a few.
+_COARSEST, _FINEST = 64, 2000  # Stretches of an output's range, where a fuzzy set is sampled.
+_MOST_POINTS = 100_000  # In a fuzzy set over all draws and cases, unless that would be coarser still.
 
 
-@lru_cache(maxsize=64)
-def program_of(model: Model) -> Program:
-    return Program(model)
+@dataclass(frozen=True, eq=False)
+class Predictive:
+    """A model at weighted draws of its parameters. `fitted` holds the rows behind a posterior."""
+
+    model: Model
+    theta: Mapping[str, Array]
+    weights: Array
+    fitted: Case | None = None
+    seed: int = 0  # Of the groups' offsets.
+
+    @staticmethod
+    def at(case: Case, thetas: Array, weights: Array | None = None) -> "Predictive":
+        """From draws by parameters, which are equally weighted by default."""
+        weights = np.full(len(thetas), 1 / len(thetas)) if weights is None else weights
+        return Predictive(case.model, dict(zip(case.model.parameter_names, thetas.T, strict=True)), weights, case)
+
+    @staticmethod
+    def prior(model: Model, draws: int, seed: int) -> "Predictive":
+        """Sobol points, a power of two of them, so that an even prior looks even, in the first few draws too."""
+        from scipy.stats import qmc  # Slow to import.
+
+        priors.valid_mass(model)  # It refuses a prior that cannot be drawn from.
+        rng, size = np.random.default_rng(seed), len(model.parameters)
+        if model.orderings or not size:
+            theta = priors.draw(model, draws, rng)
+        else:
+            theta = priors.transform(model, qmc.Sobol(size, seed=rng).random(draws))
+        return Predictive(model, theta, np.full(draws, 1 / draws), seed=seed)
+
+    @property
+    def draws(self) -> int:
+        return len(self.weights)
+
+    @cached_property
+    def thetas(self) -> Array:
+        """Draws by parameters."""
+        return np.array([self.theta[name] for name in self.model.parameter_names]).reshape(-1, self.draws).T.copy()
+
+    @cached_property
+    def columns(self) -> dict[str, Array]:
+        """Each parameter as a column, which broadcasts against rows."""
+        return {name: values[:, None] for name, values in self.theta.items()}
+
+    @cached_property
+    def is_fixed(self) -> bool:
+        """Whether the outputs are the same in every draw, though the noise may not be."""
+        return not for_prediction(self.model).parameters
+
+    def first(self, draws: int) -> "Predictive":
+        theta, weights = {name: values[:draws] for name, values in self.theta.items()}, self.weights[:draws]
+        return replace(self, theta=theta, weights=weights / weights.sum())
+
+    def centre(self, values: Values) -> Values:
+        """Over the draws: the mean of a posterior, and the median of a prior, which may be too wide to have a mean."""
+        return np.mean(values, axis=0) if self.fitted else np.median(values, axis=0)
+
+    def on_rows(self, seen: Observations, typical_group: bool = False) -> "Response":
+        """With `typical_group`, every group's offset is 0."""
+        outputs, covered = self._program.outputs(self.thetas, seen.stacked(self.model.inputs))
+        return self.response(seen, list(outputs), list(covered), typical_group)
+
+    def approximately(self, inputs: Mapping[str, Values], cases: int) -> "Response":
+        """With nothing compiled, so fuzzy sets are sampled. An input is a number, a row of cases, or draws by cases."""
+        model, terms = self.model, self.fuzzy_sets(cases)
+        evaluation = Evaluation(
+            model, {**self.columns, **inputs}, lambda node, strengths: defuzzified(node, terms[node.label], strengths)
+        )
+        nodes, names = evaluation.nodes, [output.name for output in model.predicted]
+        roots = [*map(nodes.values.get, names), *(s for name in names for s in nodes.class_strengths.get(name, ()))]
+        _ = evaluation.strengths  # They are kept, for whoever asks how the rules fired.
+        found = evaluation.of([*filter(None, roots), *(nodes.covered[name] for name in names)])
+        found = [np.broadcast_to(value, (self.draws, cases)) for value in found]
+        response = self.response(Observations("", np.arange(cases), inputs), found[: len(roots)], found[len(roots) :])
+        return replace(response, evaluation=evaluation)
+
+    def fuzzy_sets(self, cases: int) -> dict[str, SampledTerms]:
+        """The terms of each such output, sampled as finely as so many cases allow."""
+        sets = cases * (1 if self.is_fixed else self.draws)
+        return _sampled(self, min(max(_MOST_POINTS // sets, _COARSEST), _FINEST))
+
+    def response(
+        self, seen: Observations, outputs: list[Array], covered: list[Array], typical_group: bool = False
+    ) -> "Response":
+        """From outputs that were worked out elsewhere. The strengths of any categories follow them."""
+        predicted, inputs = self.model.predicted, known_values(self.model, self.columns, seen.values)
+        by_name, strengths = dict(zip((o.name for o in predicted), outputs, strict=False)), outputs[len(predicted) :]
+        centres, offsets = dict(by_name), {} if typical_group else self._offsets(seen)
+        for output in predicted:
+            if output.unordered:
+                own, strengths = strengths[: len(output.levels)], strengths[len(output.levels) :]
+                centres[output.name] = np.stack(own, axis=-1)
+            elif output.name in offsets:
+                centres[output.name] = centres[output.name] + offsets[output.name]
+        fired = dict(zip(by_name, covered, strict=False))
+        return Response(self, seen, inputs | by_name, centres, fired)
+
+    def chunks(self, seen: Observations, width: int = 1) -> Iterator[tuple[slice, "Response"]]:
+        """A stretch of rows at a time, so that memory is bounded. Each draw and row has `width` figures."""
+        return ((rows, self.on_rows(seen.subset(rows))) for rows in row_chunks(len(seen.rows), self.draws * width))
+
+    def means(self, seen: Observations) -> tuple[Array, Values]:
+        """The mean prediction, as outputs by rows, and for each row whether a few extreme draws decide it."""
+        parts = (response.means for _, response in self.chunks(seen))
+        means, swayed = zip(*((self.weights @ part, is_swayed(part, self.weights)) for part in parts), strict=True)
+        return np.hstack(means), np.concatenate(swayed)
+
+    def chances(self, seen: Observations, k: int) -> Array:
+        """Rows by classes, of the k-th scored output."""
+        chunks = self.chunks(seen, self.model.scored[k][1].classes or 2)
+        return np.vstack([np.tensordot(self.weights, response.scored[k].chances(), 1) for _, response in chunks])
+
+    @property
+    def _program(self) -> "Program":
+        from fuzzylang.compiler.program import program_of  # Previews do without Numba.
+
+        return program_of(self.model)
+
+    @cached_property
+    def _known_groups(self) -> tuple[Array, Array]:
+        assert self.fitted
+        return self._program.offsets(self.thetas, self.fitted.columns, self.fitted.observed)
+
+    def _offsets(self, seen: Observations) -> dict[str, Array]:
+        """For each grouped output, draws by rows.
+
+        A fitted group's offset is drawn from a normal with the mean and the deviation that its rows give it, and any
+        other's from the spread. A row whose group is NaN is in a group of its own. With no column, all share a new one.
+        """
+        grouped = [(output.name, law.group, law.spread) for output, law in self.model.scored if law.group]
+        if not grouped:
+            return {}
+        given = seen.values.get(grouped[0][1])
+        labels = [2.0**48] if given is None else np.where(np.isnan(given), 2.0**48 + seen.rows.astype(int), given)
+        codes, places = np.unique(labels, return_inverse=True)
+        # A stream for each group, so that its rows share their draws however they are divided up.
+        streams = [generator(self.seed, int(abs(code))) for code in codes]
+        result = {}
+        for k, (name, _, spread) in enumerate(grouped):
+            levels = [(rng.permutation(self.draws) + rng.random(self.draws)) / self.draws for rng in streams]
+            noise = special.ndtri(np.transpose(levels))
+            offsets = evaluate(spread or 0.0, self.columns) * noise
+            if self.fitted and given is not None:
+                known, moments = self._known_groups
+                at = np.minimum(np.searchsorted(known, codes), len(known) - 1)
+                offsets = np.where(known[at] == codes, moments[k, 0][:, at] + moments[k, 1][:, at] * noise, offsets)
+            result[name] = offsets[:, places]
+        return result
+
+
+@lru_cache(maxsize=8)
+def _sampled(predictive: Predictive, stretches: int) -> dict[str, SampledTerms]:
+    outputs = (output for output in predictive.model.predicted if output.is_fuzzy_set)
+    return {output.name: sampled_terms(output, predictive.columns, stretches) for output in outputs}
 
 
 @dataclass(frozen=True)
-class Predictive:
-    """Arrays are draws by rows, and lists follow the model's scored outputs.
+class Response:
+    """What each draw says of some rows. Arrays are draws by rows."""
 
-    An output with CATEGORIES has a third axis, of their strengths.
-    """
-
-    model: Model
+    source: Predictive
     seen: Observations
-    values: dict[str, Values]
-    outputs: list[Array]
-    covered: Array  # 1 where some rule fires for every output.
+    values: Mapping[str, Values]  # Of the parameters, the inputs and the outputs.
+    centres: Mapping[str, Array]  # By output: what its likelihood scatters around.
+    fired: Mapping[str, Array]  # By output: 1 where some rule fires, and else 0.
+    evaluation: Evaluation | None = None
+
+    @property
+    def model(self) -> Model:
+        return self.source.model
+
+    @property
+    def covered(self) -> Array:
+        """1 where some rule fires for every output."""
+        return np.asarray(np.min(list(self.fired.values()), axis=0))
+
+    @cached_property
+    def steps(self) -> Evaluation:
+        """The degrees and the strengths behind the outputs."""
+        return self.evaluation or Evaluation(self.model, self.values)
+
+    def distribution(self, output: Output) -> OutcomeDistribution:
+        assert output.likelihood
+        return OutcomeDistribution(output.likelihood, self.centres[output.name], self.values)
+
+    @cached_property
+    def scored(self) -> list[OutcomeDistribution]:
+        return [self.distribution(output) for output, _ in self.model.scored]
+
+    def expected(self, output: Output) -> Values:
+        """The mean of an observation, or the value of an output that is not observed."""
+        return self.distribution(output).mean() if output.likelihood else self.values[output.name]
 
     @property
     def means(self) -> Array:
-        """The expected observations: outputs by draws by rows."""
-        pairs = zip(self.model.scored, self.outputs, strict=True)
-        return np.array([likelihoods.expected(law, output, self.values) for (_, law), output in pairs])
+        """Scored outputs by draws by rows."""
+        return np.array([each.mean() for each in self.scored])
 
     @property
     def log_densities(self) -> Array:
         """Of each row's observations. Those of a grouped output are given the group's offset."""
         seen, total = self.seen.values, np.zeros(1)
-        for (output, law), predicted in zip(self.model.scored, self.outputs, strict=True):
-            side = likelihoods.censoring(self.model, law, seen)
-            total = total + likelihoods.log_density(law, seen[output.name], predicted, self.values, side)
+        for (output, law), each in zip(self.model.scored, self.scored, strict=True):
+            total = total + each.log_density(seen[output.name], censoring(self.model, law, seen))
         return np.where(np.isnan(total), -np.inf, total)
 
-    def chances(self, k: int) -> Array:
-        """Of each grade or category of the k-th scored output, or of no and yes: draws by rows by classes."""
-        return np.asarray(likelihoods.chances(self.model.scored[k][1], self.outputs[k], self.values))
+    def sample(self, rng: np.random.Generator) -> Array:
+        """An observation of each scored output, for each draw and row."""
+        return np.array([each.sample(rng) for each in self.scored])
 
-    def zero_chance(self, k: int) -> Array:
-        return np.asarray(likelihoods.zero_chance(self.model.scored[k][1], self.outputs[k], self.values))
+    def outcomes(self, output: Output, least: int) -> Array | None:
+        """At least so many observations of each row. None if the noise is unknown or impossible."""
+        unsettled = {p.name for p in self.model.parameters if p.prior.relative_to}
+        if output.likelihood is None or unsettled.intersection(references(*output.likelihood.expressions)):
+            return None
+        centre, rng = self.centres[output.name], np.random.default_rng([self.source.seed, 1])
+        repeated = np.broadcast_to(centre, (-(-least // len(centre)), *centre.shape))
+        try:
+            return np.reshape(replace(self.distribution(output), output=repeated).sample(rng), (-1, centre.shape[1]))
+        except ValueError:  # Such as a count whose mean overflows.
+            return None
 
-    def chance_beyond(self, k: int, y: Values) -> Array:
-        return np.asarray(likelihoods.tails(self.model.scored[k][1], y, self.outputs[k], self.values)[1])
+    def part(self, draws: Values, rows: Values) -> "Response":
+        def cut(values: Values) -> Values:
+            if np.ndim(values) < 2:
+                return values[rows] if np.size(values) > 1 else values
+            values = values[:, rows] if values.shape[1] > 1 else values
+            return values[draws] if len(values) > 1 else values
 
-    def observe(self, rng: np.random.Generator) -> Array:
-        pairs = zip(self.model.scored, self.outputs, strict=True)
-        return np.array([likelihoods.observe(law, output, self.values, rng) for (_, law), output in pairs])
-
-
-def predictive(case: Case, thetas: Array, seen: Observations, typical_group: bool = False) -> Predictive:
-    """What the case's model says of `seen`.
-
-    A group that the case's own rows know has draws of its offset given those, and any other has draws from the spread.
-    With `typical_group`, every offset is 0.
-    """
-    model, names = case.model, [output.name for output in case.model.predicted]
-    outputs, covered = program_of(model).outputs(thetas, seen.stacked(model.inputs))
-    by_name, strengths = dict(zip(names, outputs, strict=False)), outputs[len(names) :]
-    theta = {name: thetas[:, k, None] for k, name in enumerate(model.parameter_names)}
-    values = known_values(model, theta, seen.values) | by_name
-    for output in (output for output in model.predicted if output.unordered):
-        own, strengths = np.split(strengths, [len(output.levels)])
-        by_name[output.name] = np.moveaxis(own, 0, -1)
-    if not typical_group:
-        for name, offsets in group_offsets(program_of(model), case, thetas, seen).items():
-            by_name[name] = by_name[name] + offsets
-    return Predictive(model, seen, values, [by_name[output.name] for output, _ in model.scored], covered.min(axis=0))
-
-
-def rows_at_once(draws: int) -> int:
-    return max(_CELLS // draws, 1)
+        parts = ({name: cut(each[name]) for name in each} for each in (self.values, self.centres, self.fired))
+        return Response(self.source, self.seen.subset(rows), next(parts), next(parts), next(parts))
 
 
 def row_chunks(rows: int, draws: int) -> Iterator[slice]:
-    size = rows_at_once(draws)
+    size = max(CELLS // draws, 1)
     return (slice(start, start + size) for start in range(0, rows, size))
 
 
-def weighted_draws(fit: Fit, most: int) -> tuple[Array, Array]:
-    """At most so many distinct draws by parameters, and their weights."""
-    if not fit.samples and any(law.group for _, law in fit.case.model.scored):  # The offsets still vary.
-        return np.empty((most, 0)), np.full(most, 1 / most)
-    chosen, weights = np.arange(len(fit.weights)), fit.weights
-    if len(chosen) > most:
-        chosen, times = np.unique(resample(weights, most, generator(fit.seed, 0, most)), return_counts=True)
-        weights = times / most
-    thetas = np.array([values[chosen] for values in fit.samples.values()]).reshape(len(fit.samples), len(chosen))
-    return thetas.T.copy(), weights
+def interval(draws: Values) -> Values:
+    """Its ends are among the draws, so those of a count are counts."""
+    return np.quantile(draws, INTERVAL, axis=0, method="inverted_cdf")
 
 
 def is_swayed(means: Array, weights: Array | None = None) -> Values:
@@ -126,15 +288,3 @@ def is_swayed(means: Array, weights: Array | None = None) -> Values:
         pull = np.abs(draws - np.clip(draws, least, most)).mean(axis=0)
         swayed[swayed.copy()] = (pull > 0.02 * size[swayed]) & (pull > 0.03 * (high - low))
     return swayed.any(axis=0)
-
-
-def checked_means(fit: Fit, seen: Observations, draws: int = 400) -> tuple[Array, Values]:
-    """The posterior mean prediction, as outputs by rows, and for each row whether a few draws decide it."""
-    thetas, weights = weighted_draws(fit, draws)
-    parts = (predictive(fit.case, thetas, seen.subset(rows)).means for rows in row_chunks(len(seen.rows), draws))
-    means, swayed = zip(*((weights @ part, is_swayed(part, weights)) for part in parts), strict=True)
-    return np.hstack(means), np.concatenate(swayed)
-
-
-def fitted_means(fit: Fit, seen: Observations, draws: int = 400) -> Array:
-    return checked_means(fit, seen, draws)[0]

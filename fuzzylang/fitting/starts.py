@@ -9,8 +9,8 @@ from fuzzylang.compiler.priors import prior_table
 from fuzzylang.compiler.program import Program
 from fuzzylang.compiler.runtime.priors import NORMAL_SCORES, transform
 from fuzzylang.fitting.cases import Case
-from fuzzylang.interpreter.likelihoods import rough_outputs
-from fuzzylang.interpreter.priors import normal_scores, prior_medians
+from fuzzylang.graph.likelihoods import rough_outputs
+from fuzzylang.graph.priors import normal_scores, prior_medians
 from fuzzylang.model.expressions import Ref
 from fuzzylang.model.shapes import CENTRE, CORNER, Shape, roles
 from fuzzylang.model.usage import for_prediction

@@ -13,21 +13,8 @@ from fuzzylang.diagnostics.wording import command
 from fuzzylang.formats.geometry import FixedShape, complement
 from fuzzylang.formats.vocabulary import JFUZZYLOGIC_WORDS, Shapes, their_name
 from fuzzylang.model.expressions import Apply, Expr, Ref, references
-from fuzzylang.model.parts import (
-    S_NORMS,
-    T_NORMS,
-    Condition,
-    Hedge,
-    Is,
-    Join,
-    Likelihood,
-    Model,
-    Otherwise,
-    Output,
-    Rule,
-    Term,
-    Variable,
-)
+from fuzzylang.model.norms import S_NORMS, T_NORMS
+from fuzzylang.model.parts import Condition, Hedge, Is, Join, Likelihood, Model, Otherwise, Output, Rule, Term, Variable
 from fuzzylang.model.shapes import CRISP, Shape, plain
 from fuzzylang.model.usage import for_prediction, intermediates, term_expressions, used_terms
 from fuzzylang.syntax.quoting import numbered

@@ -13,8 +13,8 @@ from fuzzylang.formats.conclusions import rewrite_clauses, spikes_as_values
 from fuzzylang.formats.geometry import FixedShape
 from fuzzylang.formats.system import System, Variable
 from fuzzylang.formats.vocabulary import MISPLACED_BY_FUZZYLITE
-from fuzzylang.model.parts import DEFAULT_NORMS
-from fuzzylang.model.shapes import MONOTONE
+from fuzzylang.model.norms import DEFAULT_NORMS
+from fuzzylang.model.shapes import monotone_shapes
 from fuzzylang.syntax import tree
 from fuzzylang.syntax.entries import BLANK, Entry, call_node, number_node, remark
 from fuzzylang.syntax.phrases import number_text
@@ -134,7 +134,7 @@ def _output_options(system: System, output: Variable, grid: int | None) -> Itera
 def _check_terms(system: System, output: Variable, is_tsukamoto: bool) -> None:
     for term in output.terms:
         name, kind = term.name.text, term.value.kind if isinstance(term.value, FixedShape) else ""
-        if is_tsukamoto and (kind not in MONOTONE or term.height != 1):
+        if is_tsukamoto and (kind not in monotone_shapes() or term.height != 1):
             message = f"Tsukamoto's method needs shapes of height 1 that only rise or only fall, and {name} is not one"
             raise refuse(message, term.span, "use ramps, or shapes with a centroid, or only values")
         if not kind and not output.is_weighted:

@@ -13,7 +13,7 @@ from fuzzylang.formats.geometry import FixedShape, Points, highest, outline, ris
 from fuzzylang.formats.scanning import real
 from fuzzylang.formats.system import System, Term, Variable
 from fuzzylang.formats.vocabulary import FUZZYLITE, FUZZYLITE_SHAPES, Shapes, known
-from fuzzylang.interpreter.shapes import DEGREES
+from fuzzylang.graph.numpy_backend import on_arrays
 from fuzzylang.model.shapes import POSITIVE, WIDTH, roles
 from fuzzylang.syntax import tree
 from fuzzylang.syntax.entries import number_node
@@ -111,7 +111,7 @@ def require_no_dip(term: Term, limits: tuple[float, float] | None, tool: str) ->
     )
     with np.errstate(all="ignore"):
         x = np.clip(x, *limits) if limits else x
-        dip = (DEGREES["sigmoid"](x, right, right_slope) - DEGREES["sigmoid"](x, left, left_slope)).max()
+        dip = (on_arrays("sigmoid")(x, right, right_slope) - on_arrays("sigmoid")(x, left, left_slope)).max()
     if dip > 1e-6:
         message = f"this difference of sigmoids dips below 0, where {tool} cuts it off, and cannot be converted"
         raise refuse(message, term.span, "give its two sides one slope")

@@ -1,13 +1,13 @@
 """Likelihood families: how observations may scatter around an output.
 
 A `Family` holds all that is known of one, and the rest of the code asks it instead of comparing its name.
-Only its compiled density is elsewhere, in `compiler/densities.py`.
+Its formulas are written out as arithmetic, so that the compiler finds the parts that depend on the data or on θ alone.
 """
 
+import math
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
-from importlib import import_module
 from math import inf
 from typing import Any
 
@@ -15,6 +15,28 @@ import numpy as np
 
 from fuzzylang.arrays import Values
 from fuzzylang.model.distributions import Prior
+from fuzzylang.model.functions import (
+    HALF_LOG_TWO_PI,
+    clamp,
+    exp,
+    expit,
+    if_positive,
+    least,
+    log,
+    log1p,
+    log_beta_tail,
+    log_expit,
+    log_gamma,
+    log_gamma_tail,
+    log_hazard_tail,
+    log_ndtr,
+    log_rising,
+    most,
+    ndtr,
+    share,
+    sqrt,
+)
+from fuzzylang.model.ir import ONE, ZERO, Node
 
 LINKS = ("identity", "log", "logit", "probit")
 # An argument is a SCALE in the outcome's units, a SHAPE with no units, or the size of a row: its TRIALS or EXPOSURE.
@@ -55,21 +77,50 @@ GRADES = Support((0.0, _LARGEST), "is not one of its LEVELS", is_discrete=True)
 CLASSES = Support((0.0, _LARGEST), "is not one of its CATEGORIES", is_discrete=True)
 
 
+@dataclass(frozen=True)
+class Mean:
+    """An output after the inverse link. The logarithms stay accurate where the value itself would underflow."""
+
+    value: Node
+    log: Node
+    log_complement: Node
+    slope: Node  # Of the value, in the output.
+
+
+def inverse_link(output: Node, link: str) -> Mean:
+    if link == "logit":
+        logs = log_expit(output), log_expit(-output)
+        return Mean(expit(output), *logs, exp(logs[0] + logs[1]))
+    if link == "probit":
+        return Mean(ndtr(output), log_ndtr(output), log_ndtr(-output), exp(_normal(output, ONE)))
+    value, log_value = (exp(output), output) if link == "log" else (output, log(output))
+    return Mean(value, log_value, log1p(-least(value, 1)), value if link == "log" else ONE)
+
+
+FAMILIES: dict[str, "Family"] = {}
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Family:
-    """In its functions, `mu` is the output after the inverse link, and the family's arguments follow.
+    """Making one adds it to the language. In its formulas, `mu` is a `Mean`, and the family's arguments follow.
 
-    For GRADES and CLASSES, their number comes last. For CLASSES, `mu` has a last axis, of their strengths.
+    For GRADES and CLASSES, their number comes next, and for CLASSES then the strength of each.
     """
 
     name: str
     arguments: tuple[Argument, ...]
     support: Support
-    log_density: Callable[..., Values]  # (y, mu, ...)
-    draw: Callable[..., Values]  # (generator, mu, ...)
-    tails: Callable[..., tuple[Values, Values]] | None = None  # (y, mu, ...): the chances of y or less, and of more.
-    chances: Callable[..., Values] | None = None  # (mu, ...): of each grade or class, along a last axis.
-    mean: Callable[..., Values] = lambda mu, *_: mu  # Of an observation.
+    log_density: Callable[..., Node]  # (y, mu, ...)
+    draw: Callable[..., Values] | None = None  # (generator, mu's value, ...) on arrays. Classes need none.
+    # (side, y, mu, ...): the log of the chance of more than y where `side` is 1, and of y or less where it is -1.
+    log_tail: Callable[..., Node] | None = None
+    mean: Callable[..., Node] = lambda mu, *_: mu  # Of an observation, from (mu's value, ...).
+    chances: Callable[..., list[Node]] | None = None  # (mu, ...): of each word, where the density is a detour.
+    # (y, mu, ...), for Fisher scoring: the score over the root of the information, and that root, both with respect to
+    # the mean. They only shape a proposal, so a family may go without.
+    scoring: Callable[..., tuple[Node, Node]] | None = None
+    # Under the usual link, the function of the outcome that is normal around the output, if there is one.
+    normalised: Callable[[Node], Node] | None = None
     output: str = "mean"  # What mu is, in words.
     domain: tuple[float, float] = (-inf, inf)  # Of mu.
     link: str = "identity"  # The usual link, which maps any output into the domain.
@@ -78,6 +129,9 @@ class Family:
     is_log_concave: bool = True  # If not, outliers can make several fits that are each the best nearby.
     has_kink: bool = False  # In its density.
 
+    def __post_init__(self) -> None:
+        FAMILIES[self.name] = self
+
     @property
     def is_binary(self) -> bool:
         return self.support == BINARY
@@ -85,6 +139,10 @@ class Family:
     @property
     def has_classes(self) -> bool:
         return self.support in (GRADES, CLASSES)
+
+    @property
+    def has_words(self) -> bool:
+        return self.is_binary or self.has_classes
 
     @property
     def alternatives(self) -> list["Family"]:
@@ -105,245 +163,267 @@ def _named(name: str) -> Family:
     return FAMILIES[name]
 
 
-def _special() -> Any:
-    """SciPy is slow to import, and checking a model does without it."""
-    return import_module("scipy.special")
-
-
 def _root_mean_square(values: Values) -> float:
     return float(np.sqrt(np.mean(values**2)))
 
 
-def _normal(y: Values, mu: Values, sigma: Values) -> Values:
-    return -0.5 * ((y - mu) / sigma) ** 2 - np.log(sigma * np.sqrt(2 * np.pi))
+def _log_factorial(n: Node) -> Node:
+    return log_gamma(n + 1)
 
 
-def _student_t(y: Values, mu: Values, nu: Values, sigma: Values) -> Values:
-    constant = -_special().betaln(nu / 2, 0.5) - np.log(sigma * np.sqrt(nu))
-    return constant - (nu + 1) / 2 * np.log1p(((y - mu) / sigma) ** 2 / nu)
+def _symmetric_tail(beyond: Node, log_outer: Node) -> Node:
+    """`log_outer` is the tail that lies away from the centre."""
+    return if_positive(beyond, log_outer, log1p(-exp(log_outer)))
 
 
-def _binomial(y: Values, mu: Values, trials: Values) -> Values:
-    ways = -np.log1p(trials) - _special().betaln(trials - y + 1, y + 1)
-    return ways + _special().xlogy(y, mu) + _special().xlog1py(trials - y, -mu)
+def _below_the_top(room: Node, side: Node, log_tail: Node) -> Node:
+    """At the highest possible value, nothing lies above."""
+    return if_positive(room, log_tail, if_positive(side, -inf, 0))
 
 
-def _poisson(y: Values, mu: Values, exposure: Values) -> Values:
-    return _special().xlogy(y, mu * exposure) - mu * exposure - _special().gammaln(y + 1)
+def _scoring_by_variance(y: Node, mu: Node, variance: Node, size: Node = ONE) -> tuple[Node, Node]:
+    """For a sum of `size` observations, each of this mean and variance."""
+    return share(y - size * mu, 1 / sqrt(size * variance)), share(sqrt(size), 1 / sqrt(variance))
 
 
-def _negative_binomial(y: Values, rate: Values, phi: Values, exposure: Values) -> Values:
-    mu = rate * exposure
-    ways = -np.log(y + phi) - _special().betaln(phi, y + 1)
-    return ways - phi * np.log1p(mu / phi) + _special().xlogy(y, mu / (mu + phi))
+def _normal(deviation: Node, sigma: Node) -> Node:
+    z = deviation * (1 / sigma)
+    return z * z * -0.5 - (log(sigma) + HALF_LOG_TWO_PI)
 
 
-def _gamma(y: Values, mu: Values, shape: Values) -> Values:
-    return shape * np.log(shape * y / mu) - shape * y / mu - np.log(y) - _special().gammaln(shape)
-
-
-def _weibull(y: Values, mu: Values, shape: Values) -> Values:
-    return np.log(shape / y) + shape * np.log(y / mu) - (y / mu) ** shape
-
-
-def _beta(y: Values, mu: Values, phi: Values) -> Values:
-    a, b = mu * phi, (1 - mu) * phi
-    return (a - 1) * np.log(y) + (b - 1) * np.log1p(-y) - _special().betaln(a, b)
-
-
-def _symmetric(cdf: Callable[[Values], Values], z: Values) -> tuple[Values, Values]:
-    return cdf(z), cdf(-z)
-
-
-def _laplace_cdf(z: Values) -> Values:
-    return np.where(z < 0, 0.5 * np.exp(-np.abs(z)), 1 - 0.5 * np.exp(-np.abs(z)))
-
-
-def _by_hazard(cumulative: Values) -> tuple[Values, Values]:
-    return -np.expm1(-cumulative), np.exp(-cumulative)
-
-
-def _gamma_tails(shape: Values, x: Values) -> tuple[Values, Values]:
-    return _special().gammainc(shape, np.maximum(x, 0)), _special().gammaincc(shape, np.maximum(x, 0))
-
-
-def _beta_tails(a: Values, b: Values, x: Values) -> tuple[Values, Values]:
-    x = np.clip(x, 0, 1)
-    return _special().betainc(a, b, x), _special().betainc(b, a, 1 - x)
-
-
-def _binomial_tails(y: Values, mu: Values, trials: Values) -> tuple[Values, Values]:
-    more, rest = _beta_tails(np.floor(y) + 1, np.maximum(trials - np.floor(y), 1), mu)
-    return np.where(y < trials, rest, 1.0), np.where(y < trials, more, 0.0)
-
-
-def _grade_tails(y: Values, mu: Values, spread: Values, grades: int) -> tuple[Values, Values]:
-    cut = np.where(y >= grades - 1, inf, np.where(y < 0, -inf, np.floor(y) + 0.5))
-    return _symmetric(_special().expit, (cut - mu) / spread)
-
-
-def _grade_chances(mu: Values, spread: Values, grades: int) -> Values:
-    below, above = _grade_tails(np.arange(-1, grades), np.expand_dims(mu, -1), np.expand_dims(spread, -1), grades)
-    return np.where(below[..., 1:] < 0.5, np.diff(below), -np.diff(above))
-
-
-def _class_chances(strengths: Values, floor: Values, classes: int) -> Values:
-    weights = strengths + np.asarray(floor)[..., None]
-    return weights / weights.sum(axis=-1, keepdims=True)
-
-
-def _of_classes(name: str, argument: Argument, support: Support, chances: Callable[..., Values], **rest: Any) -> Family:
-    """A family whose density, draws and mean all follow from the chance of each class."""
-
-    def log_density(y: Values, *given: Any) -> Values:
-        each = chances(*given)
-        return np.log(np.where(np.asarray(y)[..., None] == np.arange(each.shape[-1]), each, 0.0).sum(axis=-1))
-
-    def draw(rng: np.random.Generator, *given: Any) -> Values:
-        cumulative = np.cumsum(chances(*given), axis=-1)[..., :-1]
-        return (rng.random((*cumulative.shape[:-1], 1)) > cumulative).sum(axis=-1)
-
-    def mean(*given: Any) -> Values:
-        return chances(*given) @ np.arange(given[-1])
-
-    return Family(name, (argument,), support, log_density, draw, chances=chances, mean=mean, **rest)
-
-
-ORDINAL = _of_classes(
-    "ordinal", Argument("spread", SHAPE, Prior("loguniform", (0.05, 5.0))), GRADES, _grade_chances, tails=_grade_tails
-)
-CATEGORICAL = _of_classes(
-    "categorical", Argument("floor", SHAPE, Prior("loguniform", (0.001, 1.0))), CLASSES, _class_chances
-)
 NORMAL = Family(
     "normal",
     (Argument("sigma", SCALE),),
     REAL,
-    _normal,
+    log_density=lambda y, mu, sigma: _normal(y - mu.value, sigma),
     draw=lambda rng, mu, sigma: rng.normal(mu, sigma),
-    tails=lambda y, mu, sigma: _symmetric(_special().ndtr, (y - mu) / sigma),
+    log_tail=lambda side, y, mu, sigma: log_ndtr(side * (mu.value - y) / sigma),
+    scoring=lambda y, mu, sigma: ((y - mu.value) * (1 / sigma), 1 / sigma),
+    normalised=lambda y: y,
     noise=lambda y, mu: _root_mean_square(y - mu),
 )
-_OTHERS = (
-    Family(
-        "student_t",
-        (Argument("nu", SHAPE, Prior("gamma", (2.0, 0.1))), Argument("sigma", SCALE)),
-        REAL,
-        _student_t,
-        draw=lambda rng, mu, nu, sigma: mu + sigma * rng.standard_t(nu, mu.shape),
-        tails=lambda y, mu, nu, sigma: _symmetric(lambda z: _special().stdtr(nu, z), (y - mu) / sigma),
-        noise=lambda y, mu: 1.35 * float(np.median(np.abs(y - mu))),
-        is_log_concave=False,
+
+
+def _student_t(y: Node, mu: Mean, nu: Node, sigma: Node) -> Node:
+    z = (y - mu.value) * (1 / sigma)
+    constant = log_rising(nu * 0.5, 0.5) - log(sigma) - HALF_LOG_TWO_PI
+    return constant - (nu + 1) * 0.5 * log1p(z * z * (1 / nu))
+
+
+def _student_t_tail(side: Node, y: Node, mu: Mean, nu: Node, sigma: Node) -> Node:
+    z = side * (y - mu.value) / sigma
+    both = log_beta_tail(-(side * side), nu * 0.5, 0.5, nu / (nu + z * z), z * z / (nu + z * z))
+    return _symmetric_tail(z, both - math.log(2))
+
+
+def _student_t_scoring(y: Node, mu: Mean, nu: Node, sigma: Node) -> tuple[Node, Node]:
+    z, root = (y - mu.value) * (1 / sigma), sqrt((nu + 1) / (nu + 3))
+    return z / (z * z + nu) * ((nu + 1) / root), root / sigma
+
+
+Family(
+    "student_t",
+    (Argument("nu", SHAPE, Prior("gamma", (2.0, 0.1))), Argument("sigma", SCALE)),
+    REAL,
+    log_density=_student_t,
+    draw=lambda rng, mu, nu, sigma: mu + sigma * rng.standard_t(nu, mu.shape),
+    log_tail=_student_t_tail,
+    scoring=_student_t_scoring,
+    noise=lambda y, mu: 1.35 * float(np.median(np.abs(y - mu))),
+    is_log_concave=False,
+)
+Family(
+    "laplace",
+    (Argument("scale", SCALE),),
+    REAL,
+    log_density=lambda y, mu, scale: -abs(y - mu.value) * (1 / scale) - log(scale * 2),
+    draw=lambda rng, mu, scale: rng.laplace(mu, scale),
+    log_tail=lambda side, y, mu, scale: _symmetric_tail(z := side * (y - mu.value) / scale, -abs(z) - math.log(2)),
+    scoring=lambda y, mu, scale: (clamp((y - mu.value) * (1 / scale) * 3, -1, 1), 1 / scale),
+    noise=lambda y, mu: float(np.mean(np.abs(y - mu))),
+    has_kink=True,
+)
+Family(
+    "lognormal",
+    (Argument("sigma", SHAPE, Prior("loguniform", (0.005, 5.0))),),
+    POSITIVE,
+    log_density=lambda y, mu, sigma: _normal(log(y) - mu.log, sigma) - log(y),
+    draw=lambda rng, mu, sigma: mu * np.exp(sigma * rng.standard_normal(mu.shape)),
+    log_tail=lambda side, y, mu, sigma: log_ndtr(side * (mu.log - most(log(y), -1e100)) / sigma),
+    mean=lambda mu, sigma: mu * exp(sigma * sigma / 2),
+    scoring=lambda y, mu, sigma: ((log(y) - mu.log) * (1 / sigma), 1 / (sigma * mu.value)),
+    normalised=log,
+    output="median",
+    domain=(0.0, inf),
+    link="log",
+    noise=lambda y, mu: _root_mean_square(np.log(y / mu)),
+)
+Family(
+    "gamma",
+    (Argument("shape", SHAPE, Prior("loguniform", (0.1, 100.0))),),
+    POSITIVE,
+    log_density=lambda y, mu, k: k * (log(y) - mu.log - y / mu.value) + (k * log(k) - log_gamma(k)) - log(y),
+    draw=lambda rng, mu, k: rng.gamma(k, mu / k),
+    log_tail=lambda side, y, mu, k: log_gamma_tail(side, k, k * y / mu.value),
+    scoring=lambda y, mu, k: ((y / mu.value - 1) * sqrt(k), sqrt(k) / mu.value),
+    domain=(0.0, inf),
+    link="log",
+)
+Family(
+    "exponential",
+    (),
+    NON_NEGATIVE,
+    log_density=lambda y, mu: -(y / mu.value) - mu.log,
+    draw=lambda rng, mu: rng.exponential(mu),
+    log_tail=lambda side, y, mu: log_hazard_tail(side, y / mu.value),
+    scoring=lambda y, mu: (y / mu.value - 1, 1 / mu.value),
+    domain=(0.0, inf),
+    link="log",
+)
+Family(
+    "weibull",
+    (Argument("shape", SHAPE, Prior("loguniform", (0.2, 20.0))),),
+    POSITIVE,
+    log_density=lambda y, mu, k: (log_hazard := k * (log(y) - mu.log)) - exp(log_hazard) + log(k) - log(y),
+    draw=lambda rng, mu, k: mu * rng.standard_exponential(mu.shape) ** (1 / k),
+    log_tail=lambda side, y, mu, k: log_hazard_tail(side, exp(k * (log(y) - mu.log))),
+    mean=lambda mu, k: mu * exp(log_gamma(1 + 1 / k)),
+    scoring=lambda y, mu, k: (least(exp(k * (log(y) - mu.log)) - 1, 5), k / mu.value),
+    output="scale",
+    domain=(0.0, inf),
+    link="log",
+)
+
+
+def _beta(y: Node, mu: Mean, phi: Node) -> Node:
+    a, b = mu.value * phi, exp(mu.log_complement) * phi
+    return (a - 1) * log(y) + (b - 1) * log1p(-y) + (log_gamma(phi) - log_gamma(a) - log_gamma(b))
+
+
+Family(
+    "beta",
+    (Argument("phi", SHAPE, Prior("loguniform", (0.1, 100.0))),),
+    SHARES,
+    log_density=_beta,
+    draw=lambda rng, mu, phi: np.clip(rng.beta(mu * phi + 1e-300, (1 - mu) * phi + 1e-300), *SHARES.limits),
+    log_tail=lambda side, y, mu, phi: log_beta_tail(side, mu.value * phi, exp(mu.log_complement) * phi, y, 1 - y),
+    domain=(0.0, 1.0),
+    link="logit",
+)
+Family(
+    "bernoulli",
+    (),
+    BINARY,
+    log_density=lambda y, mu: if_positive(y, mu.log, mu.log_complement),
+    draw=lambda rng, mu: rng.binomial(1, mu),
+    chances=lambda mu: [1 - mu.value, mu.value],
+    scoring=lambda y, mu: _scoring_by_variance(y, mu.value, exp(mu.log + mu.log_complement)),
+    output="chance",
+    domain=(0.0, 1.0),
+    link="logit",
+)
+
+
+def _binomial(y: Node, mu: Mean, trials: Node) -> Node:
+    ways = _log_factorial(trials) - _log_factorial(y) - _log_factorial(trials - y)
+    return share(y, mu.log) + share(trials - y, mu.log_complement) + ways
+
+
+Family(
+    "binomial",
+    (Argument("trials", TRIALS),),
+    COUNTS,
+    log_density=_binomial,
+    draw=lambda rng, mu, trials: rng.binomial(trials.astype(np.int64), mu),
+    log_tail=lambda side, y, mu, trials: _below_the_top(
+        trials - y, side, log_beta_tail(-side, y + 1, trials - y, mu.value, exp(mu.log_complement))
     ),
-    Family(
-        "laplace",
-        (Argument("scale", SCALE),),
-        REAL,
-        lambda y, mu, scale: -np.abs(y - mu) / scale - np.log(2 * scale),
-        draw=lambda rng, mu, scale: rng.laplace(mu, scale),
-        tails=lambda y, mu, scale: _symmetric(_laplace_cdf, (y - mu) / scale),
-        noise=lambda y, mu: float(np.mean(np.abs(y - mu))),
-        has_kink=True,
+    mean=lambda mu, trials: mu * trials,
+    scoring=lambda y, mu, trials: _scoring_by_variance(y, mu.value, exp(mu.log + mu.log_complement), trials),
+    output="chance",
+    domain=(0.0, 1.0),
+    link="logit",
+)
+
+
+def _poisson(y: Node, mu: Mean, exposure: Node) -> Node:
+    return share(y, mu.log) - share(exposure, mu.value) + (share(y, log(exposure)) - _log_factorial(y))
+
+
+Family(
+    "poisson",
+    (Argument("exposure", EXPOSURE),),
+    COUNTS,
+    log_density=_poisson,
+    draw=lambda rng, mu, exposure: rng.poisson(mu * exposure),
+    log_tail=lambda side, y, mu, exposure: log_gamma_tail(-side, y + 1, mu.value * exposure),
+    mean=lambda mu, exposure: mu * exposure,
+    scoring=lambda y, mu, exposure: _scoring_by_variance(y, mu.value, mu.value, exposure),
+    output="rate",
+    domain=(0.0, inf),
+    link="log",
+)
+
+
+def _negative_binomial(y: Node, mu: Mean, phi: Node, exposure: Node) -> Node:
+    around_mean = share(y, mu.log) - (phi + y) * log1p(share(exposure, mu.value) * (1 / phi))
+    return around_mean + log_rising(phi, y) + (share(y, log(exposure)) - _log_factorial(y))
+
+
+def _negative_binomial_tail(side: Node, y: Node, mu: Mean, phi: Node, exposure: Node) -> Node:
+    mean = mu.value * exposure
+    return log_beta_tail(side, phi, y + 1, phi / (phi + mean), mean / (phi + mean))
+
+
+Family(
+    "negative_binomial",
+    (Argument("phi", SHAPE, Prior("loguniform", (0.1, 100.0))), Argument("exposure", EXPOSURE)),
+    COUNTS,
+    log_density=_negative_binomial,
+    draw=lambda rng, mu, phi, exposure: rng.poisson(rng.gamma(phi, mu * exposure / phi)),
+    log_tail=_negative_binomial_tail,
+    mean=lambda mu, phi, exposure: mu * exposure,
+    scoring=lambda y, mu, phi, exposure: _scoring_by_variance(
+        y, mu.value, mu.value * (mu.value * exposure * (1 / phi) + 1), exposure
     ),
-    Family(
-        "lognormal",
-        (Argument("sigma", SHAPE, Prior("loguniform", (0.005, 5.0))),),
-        POSITIVE,
-        lambda y, mu, sigma: _normal(np.log(y), np.log(mu), sigma) - np.log(y),
-        draw=lambda rng, mu, sigma: mu * np.exp(sigma * rng.standard_normal(mu.shape)),
-        tails=lambda y, mu, sigma: _symmetric(_special().ndtr, np.log(np.maximum(y, 0) / mu) / sigma),
-        mean=lambda mu, sigma: mu * np.exp(sigma**2 / 2),
-        output="median",
-        domain=(0.0, inf),
-        link="log",
-        noise=lambda y, mu: _root_mean_square(np.log(y / mu)),
-    ),
-    Family(
-        "gamma",
-        (Argument("shape", SHAPE, Prior("loguniform", (0.1, 100.0))),),
-        POSITIVE,
-        _gamma,
-        draw=lambda rng, mu, shape: rng.gamma(shape, mu / shape),
-        tails=lambda y, mu, shape: _gamma_tails(shape, shape * y / mu),
-        domain=(0.0, inf),
-        link="log",
-    ),
-    Family(
-        "exponential",
-        (),
-        NON_NEGATIVE,
-        lambda y, mu: -y / mu - np.log(mu),
-        draw=lambda rng, mu: rng.exponential(mu),
-        tails=lambda y, mu: _by_hazard(np.maximum(y, 0) / mu),
-        domain=(0.0, inf),
-        link="log",
-    ),
-    Family(
-        "weibull",
-        (Argument("shape", SHAPE, Prior("loguniform", (0.2, 20.0))),),
-        POSITIVE,
-        _weibull,
-        draw=lambda rng, mu, shape: mu * rng.standard_exponential(mu.shape) ** (1 / shape),
-        tails=lambda y, mu, shape: _by_hazard((np.maximum(y, 0) / mu) ** shape),
-        mean=lambda mu, shape: mu * _special().gamma(1 + 1 / shape),
-        output="scale",
-        domain=(0.0, inf),
-        link="log",
-    ),
-    Family(
-        "beta",
-        (Argument("phi", SHAPE, Prior("loguniform", (0.1, 100.0))),),
-        SHARES,
-        _beta,
-        draw=lambda rng, mu, phi: np.clip(rng.beta(mu * phi + 1e-300, (1 - mu) * phi + 1e-300), *SHARES.limits),
-        tails=lambda y, mu, phi: _beta_tails(mu * phi, (1 - mu) * phi, y),
-        domain=(0.0, 1.0),
-        link="logit",
-    ),
-    Family(
-        "bernoulli",
-        (),
-        BINARY,
-        lambda y, mu: _binomial(y, mu, 1.0),
-        draw=lambda rng, mu: rng.binomial(1, mu),
-        output="chance",
-        domain=(0.0, 1.0),
-        link="logit",
-    ),
-    Family(
-        "binomial",
-        (Argument("trials", TRIALS),),
-        COUNTS,
-        _binomial,
-        draw=lambda rng, mu, trials: rng.binomial(trials.astype(np.int64), mu),
-        tails=_binomial_tails,
-        mean=np.multiply,
-        output="chance",
-        domain=(0.0, 1.0),
-        link="logit",
-    ),
-    Family(
-        "poisson",
-        (Argument("exposure", EXPOSURE),),
-        COUNTS,
-        _poisson,
-        draw=lambda rng, mu, exposure: rng.poisson(mu * exposure),
-        tails=lambda y, mu, exposure: _gamma_tails(np.floor(y) + 1, mu * exposure)[::-1],
-        mean=np.multiply,
-        output="rate",
-        domain=(0.0, inf),
-        link="log",
-    ),
-    Family(
-        "negative_binomial",
-        (Argument("phi", SHAPE, Prior("loguniform", (0.1, 100.0))), Argument("exposure", EXPOSURE)),
-        COUNTS,
-        _negative_binomial,
-        draw=lambda rng, mu, phi, exposure: rng.poisson(rng.gamma(phi, mu * exposure / phi)),
-        tails=lambda y, mu, phi, exposure: _beta_tails(phi, np.floor(y) + 1, phi / (phi + mu * exposure)),
-        mean=lambda mu, phi, exposure: mu * exposure,
-        domain=(0.0, inf),
-        link="log",
+    domain=(0.0, inf),
+    link="log",
+)
+
+
+def _ordinal(y: Node, mu: Mean, spread: Node, grades: Node) -> Node:
+    """The chance between two cuts is that below the upper, times that above the lower, times 1 - exp(-gap)."""
+    has_lower, has_upper, scale = if_positive(y, 1, 0), if_positive(grades - 1 - y, 1, 0), 1 / spread
+    below = share(has_upper, log_expit((y + 0.5 - mu.value) * scale))
+    above = share(has_lower, log_expit((mu.value - (y - 0.5)) * scale))
+    return below + above + share(has_lower * has_upper, log1p(-exp(-scale)))
+
+
+ORDINAL = Family(
+    "ordinal",
+    (Argument("spread", SHAPE, Prior("loguniform", (0.05, 5.0))),),
+    GRADES,
+    log_density=_ordinal,
+    log_tail=lambda side, y, mu, spread, grades: _below_the_top(
+        grades - 1 - y, side, log_expit(side * (mu.value - (y + 0.5)) / spread)
     ),
 )
-FAMILIES = {family.name: family for family in (NORMAL, *_OTHERS, ORDINAL, CATEGORICAL)}
+
+
+def _categorical(y: Node, mu: Mean, floor: Node, classes: Node, *strengths: Node) -> Node:
+    own = sum((share(if_positive(abs(y - k), 0, 1), s) for k, s in enumerate(strengths)), start=ZERO)
+    return log((own + floor) / (sum(strengths, start=ZERO) + classes * floor))
+
+
+def _class_chances(mu: Mean, floor: Node, classes: Node, *strengths: Node) -> list[Node]:
+    total = sum(strengths, start=ZERO) + classes * floor
+    return [(strength + floor) / total for strength in strengths]
+
+
+CATEGORICAL = Family(
+    "categorical",
+    (Argument("floor", SHAPE, Prior("loguniform", (0.001, 1.0))),),
+    CLASSES,
+    log_density=_categorical,
+    chances=_class_chances,
+)

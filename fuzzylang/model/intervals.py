@@ -7,7 +7,7 @@ from math import inf
 
 from fuzzylang.model.expressions import Apply, Expr, Ref
 from fuzzylang.model.parts import Output
-from fuzzylang.model.shapes import Shape
+from fuzzylang.model.shapes import SHAPES, Shape
 
 Interval = tuple[float, float]
 EVERYTHING: Interval = (-inf, inf)
@@ -50,7 +50,7 @@ def output_bounds(output: Output, known: Mapping[str, Interval]) -> Interval:
 def _shape_bounds(output: Output, shape: Shape, known: Mapping[str, Interval]) -> Interval:
     if not output.is_tsukamoto:
         return output.range or EVERYTHING
-    if shape.kind in ("sigmoid", "concave"):
+    if not SHAPES[shape.kind].reaches_zero:
         return EVERYTHING
     lows, highs = zip(*(bounds(end, known) for end in shape.arguments), strict=True)
     return min(lows), max(highs)

@@ -10,10 +10,6 @@ from fuzzylang.model.families import Family, Support
 from fuzzylang.model.reading import DataFile
 from fuzzylang.model.shapes import Shape
 
-# Each family of norms has a t-norm, for AND and THEN, and an s-norm, for OR and AGGREGATE.
-T_NORMS = ("min", "product", "lukasiewicz", "einstein", "hamacher", "drastic", "nilpotent")
-S_NORMS = ("max", "probor", "lukasiewicz", "einstein", "hamacher", "drastic", "nilpotent")
-DEFAULT_NORMS = {"and": "min", "or": "max", "then": "min"}
 DEFUZZIFIERS = ("centroid", "bisector", "mom", "som", "lom", "som_abs", "lom_abs")
 WEIGHTED = ("tsukamoto", "weighted_sum")  # These weigh one value for each rule, and build no fuzzy set.
 
@@ -128,6 +124,11 @@ class Output(Variable):
     predicted: bool = True
 
     @property
+    def words(self) -> tuple[str, ...]:
+        """The grades, the categories, or the words for no and yes, if each has a chance."""
+        return self.levels if self.likelihood and self.likelihood.family.has_words else ()
+
+    @property
     def is_mamdani(self) -> bool:
         """Whether its terms are shapes, as those of a Tsukamoto output also are."""
         return self.formula is None and any(isinstance(term.value, Shape) for term in self.terms)
@@ -150,7 +151,7 @@ class Is:
 
 @dataclass(frozen=True)
 class Hedge:
-    kind: str  # See `model.hedges`.
+    kind: str  # See `model.norms.hedge_parts`.
     operand: "Condition"
 
 
@@ -228,6 +229,10 @@ class Model:
     @property
     def scored(self) -> tuple[tuple[Output, Likelihood], ...]:
         return tuple((output, output.likelihood) for output in self.outputs if output.likelihood)
+
+    @property
+    def is_grouped(self) -> bool:
+        return any(law.group for _, law in self.scored)
 
     def rules_for(self, output: Output) -> list[tuple[Rule, str]]:
         """Each rule that concludes on `output`, with the term that it names."""

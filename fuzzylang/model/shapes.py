@@ -1,42 +1,209 @@
-"""The shapes that a term may have, and what makes each one valid."""
+"""The shapes that a term may have: their formulas, and what makes each one valid."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 from fuzzylang.model.expressions import Apply, Expr
+from fuzzylang.model.functions import clamp, cos, equal, exp, if_positive, log, sqrt, where
+from fuzzylang.model.ir import ZERO, Function, Membership, Node, function
+from fuzzylang.model.norms import hedge_seldom, s_max, t_min
 
 # An argument's role settles what `?` means in its place, and which values it may take.
 # Corners must rise from left to right; the two ends of a slope may come in either order.
 CORNER, END, CENTRE, WIDTH = "corner", "end", "centre", "width"
 POSITIVE, DEGREE, FREE = "positive", "degree", "free"
 
-_FOUR_CORNERS = dict.fromkeys(("left", "top_left", "top_right", "right"), CORNER)
-_TWO_CORNERS = dict.fromkeys(("left", "right"), CORNER)
-_TWO_SIGMOIDS = {"left_centre": CENTRE, "left_slope": FREE, "right_centre": CENTRE, "right_slope": FREE}
+_FULL_STRENGTH = 1 - 1e-6  # Above this, the place of a strength on a sigmoid is taken to be infinitely far.
 
-SHAPES: dict[str, dict[str, str]] = {
-    "triangle": dict.fromkeys(("left", "peak", "right"), CORNER),
-    "trapezoid": _FOUR_CORNERS,
-    "rectangle": _TWO_CORNERS,
-    "singleton": {"value": CENTRE},
-    "ramp": {"zero_at": END, "one_at": END},
-    "points": {},  # Any number of (x, degree) pairs: see `roles`.
-    "gaussian": {"centre": CENTRE, "width": WIDTH},
-    "gaussian_product": {"left_centre": CENTRE, "left_width": WIDTH, "right_centre": CENTRE, "right_width": WIDTH},
-    "bell": {"centre": CENTRE, "width": WIDTH, "slope": POSITIVE},
-    "sigmoid": {"centre": CENTRE, "slope": FREE},
-    "sigmoid_difference": _TWO_SIGMOIDS,
-    "sigmoid_product": _TWO_SIGMOIDS,
-    "s_shape": _TWO_CORNERS,
-    "z_shape": _TWO_CORNERS,
-    "pi_shape": _FOUR_CORNERS,
-    "cosine": {"centre": CENTRE, "width": WIDTH},
-    "spike": {"centre": CENTRE, "width": WIDTH},
-    "concave": {"half_at": END, "one_at": END},
-    "arc": {"zero_at": END, "one_at": END},
-    "semi_ellipse": _TWO_CORNERS,
-}
+
+@dataclass(frozen=True)
+class Knots:
+    """Where quadrature cuts an output's range: at a centre, and on each side at so many doublings of a scale."""
+
+    centre: Node
+    scale: Node = ZERO
+    doublings: int = 0
+
+
+ENDLESS = 56  # Doublings that cross any range, for a shape with long tails.
+
+
+@dataclass(frozen=True)
+class ShapeKind:
+    """All that is known of a shape, beside its formula."""
+
+    roles: dict[str, str]  # By argument.
+    knots: Callable[..., list[Knots]] | None = None  # Of its arguments, if those that their roles give will not do.
+    has_summits: bool = False  # It may peak between its knots.
+    # For a shape that only rises or only falls: where it reaches a degree. Of (degree, *arguments, low, high).
+    place: Callable[..., Node] | None = None
+    is_hump: bool = False  # Its middle is the mean of its corners and centres.
+    reaches_zero: bool = True
+    reaches_one: bool = True
+
+
+SHAPES: dict[str, ShapeKind] = {}
+
+
+def shape(*given_roles: str, **facts: Any) -> Callable[[Callable[..., Node]], Function]:
+    """A decorator that adds a shape to the language. The formula takes x, and then an argument for each role."""
+
+    def define(formula: Callable[..., Node]) -> Function:
+        degree = function(formula, Membership)
+        SHAPES[degree.name] = ShapeKind(dict(zip(degree.arguments[1:], given_roles, strict=True)), **facts)
+        return degree
+
+    return define
+
+
+def _sigmoid_knots(*given: Node) -> list[Knots]:
+    return [Knots(centre, 1 / abs(slope), ENDLESS) for centre, slope in zip(given[::2], given[1::2], strict=True)]
+
+
+def _sigmoid_place(w: Node, centre: Node, slope: Node, low: Node, high: Node) -> Node:
+    return if_positive(w - _FULL_STRENGTH, if_positive(slope, high, low), centre + log(w / (1 - w)) / slope)
+
+
+@shape(CORNER, CORNER, CORNER, is_hump=True)
+def triangle(x: Node, left: Node, peak: Node, right: Node) -> Node:
+    return _straight_sides(x, left, peak, peak, right)
+
+
+@shape(CORNER, CORNER, CORNER, CORNER, is_hump=True)
+def trapezoid(x: Node, left: Node, top_left: Node, top_right: Node, right: Node) -> Node:
+    return _straight_sides(x, left, top_left, top_right, right)
+
+
+def _straight_sides(x: Node, left: Node, top_left: Node, top_right: Node, right: Node) -> Node:
+    # The reciprocals do not depend on x, so they are hoisted out of the loop over rows.
+    rising, falling = (x - left) * (1 / (top_left - left)), (right - x) * (1 / (right - top_right))
+    return s_max(t_min(where(x < top_left, rising, 1), where(x > top_right, falling, 1)), 0)
+
+
+@shape(CORNER, CORNER, is_hump=True)
+def rectangle(x: Node, left: Node, right: Node) -> Node:
+    return where(left <= x, where(x <= right, 1, 0), 0)
+
+
+@shape(CENTRE, is_hump=True)
+def singleton(x: Node, value: Node) -> Node:
+    return where(equal(x, value), 1, 0)
+
+
+@shape(END, END, place=lambda w, zero_at, one_at, *_: zero_at + (one_at - zero_at) * w)
+def ramp(x: Node, zero_at: Node, one_at: Node) -> Node:
+    return where(equal(x, one_at), 1, clamp((x - zero_at) / (one_at - zero_at), 0, 1))
+
+
+SHAPES["points"] = ShapeKind({})  # Any number of (x, degree) pairs, so it is a primitive.
+
+
+@shape(CENTRE, WIDTH, knots=lambda centre, width: [Knots(centre, width, 7)], is_hump=True, reaches_zero=False)
+def gaussian(x: Node, centre: Node, width: Node) -> Node:
+    z = (x - centre) * (1 / width)
+    return exp(-0.5 * z * z)
+
+
+@shape(
+    *(CENTRE, WIDTH) * 2,
+    knots=lambda a, s, b, t: [Knots(a, s, 7), Knots(b, t, 7)],
+    has_summits=True,
+    is_hump=True,
+    reaches_zero=False,
+)
+def gaussian_product(x: Node, left_centre: Node, left_width: Node, right_centre: Node, right_width: Node) -> Node:
+    left = gaussian(t_min(x, left_centre), left_centre, left_width)
+    return left * gaussian(s_max(x, right_centre), right_centre, right_width)
+
+
+@shape(
+    *(CENTRE, WIDTH, POSITIVE),
+    knots=lambda centre, width, _: [Knots(centre, 0.5 * width, ENDLESS)],
+    is_hump=True,
+    reaches_zero=False,
+    reaches_one=False,
+)
+def bell(x: Node, centre: Node, width: Node, slope: Node) -> Node:
+    return 1 / (1 + exp(2 * slope * log(abs(x - centre) / width)))
+
+
+@shape(CENTRE, FREE, knots=_sigmoid_knots, place=_sigmoid_place, reaches_zero=False, reaches_one=False)
+def sigmoid(x: Node, centre: Node, slope: Node) -> Node:
+    return 1 / (1 + exp(slope * (centre - x)))
+
+
+@shape(
+    *(CENTRE, FREE) * 2,
+    # Where the two are equal, their distance has a kink.
+    knots=lambda a, s, b, t: [*_sigmoid_knots(a, s, b, t), Knots(where(equal(s, t), a, (s * a - t * b) / (s - t)))],
+    has_summits=True,
+    reaches_zero=False,
+    reaches_one=False,
+)
+def sigmoid_difference(x: Node, left_centre: Node, left_slope: Node, right_centre: Node, right_slope: Node) -> Node:
+    return abs(sigmoid(x, left_centre, left_slope) - sigmoid(x, right_centre, right_slope))
+
+
+@shape(*(CENTRE, FREE) * 2, knots=_sigmoid_knots, has_summits=True, reaches_zero=False, reaches_one=False)
+def sigmoid_product(x: Node, left_centre: Node, left_slope: Node, right_centre: Node, right_slope: Node) -> Node:
+    return sigmoid(x, left_centre, left_slope) * sigmoid(x, right_centre, right_slope)
+
+
+@shape(CORNER, CORNER, place=lambda w, left, right, *_: left + (right - left) * hedge_seldom(w))
+def s_shape(x: Node, left: Node, right: Node) -> Node:
+    t = where(x < right, s_max((x - left) * (1 / (right - left)), 0), 1)
+    return where(t < 0.5, 2 * t * t, 1 - 2 * (1 - t) * (1 - t))
+
+
+@shape(CORNER, CORNER, place=lambda w, left, right, *_: right + (left - right) * hedge_seldom(w))
+def z_shape(x: Node, left: Node, right: Node) -> Node:
+    return s_shape(-x, -right, -left)
+
+
+@shape(CORNER, CORNER, CORNER, CORNER, is_hump=True)
+def pi_shape(x: Node, left: Node, top_left: Node, top_right: Node, right: Node) -> Node:
+    return s_shape(x, left, top_left) * z_shape(x, top_right, right)
+
+
+@shape(CENTRE, WIDTH, knots=lambda centre, width: [Knots(centre, 0.25 * width, 2)], is_hump=True)
+def cosine(x: Node, centre: Node, width: Node) -> Node:
+    turn = (x - centre) / width
+    return where(abs(turn) < 0.5, 0.5 * (1 + cos(2 * math.pi * turn)), 0)
+
+
+@shape(
+    CENTRE, WIDTH, knots=lambda centre, width: [Knots(centre, 0.1 * width, ENDLESS)], is_hump=True, reaches_zero=False
+)
+def spike(x: Node, centre: Node, width: Node) -> Node:
+    return exp(abs(x - centre) * (-10 / width))
+
+
+@shape(
+    *(END, END),
+    knots=lambda half_at, one_at: [Knots(one_at, abs(one_at - half_at), ENDLESS)],
+    # It stays finite where the rule is silent.
+    place=lambda w, half_at, one_at, *_: half_at + (one_at - half_at) * (2 - 1 / s_max(w, 1e-200)),
+    reaches_zero=False,
+)
+def concave(x: Node, half_at: Node, one_at: Node) -> Node:
+    run = one_at - half_at
+    return where((one_at - x) * run > 0, run / (run + one_at - x), 1)
+
+
+@shape(END, END, place=lambda w, zero_at, one_at, *_: zero_at + (one_at - zero_at) * (1 - sqrt(1 - w * w)))
+def arc(x: Node, zero_at: Node, one_at: Node) -> Node:
+    along = ramp(x, zero_at, one_at)
+    return sqrt(along * (2 - along))
+
+
+@shape(CORNER, CORNER, is_hump=True)
+def semi_ellipse(x: Node, left: Node, right: Node) -> Node:
+    along = triangle(x, left, 0.5 * (left + right), right)
+    return sqrt(along * (2 - along))
+
 
 # The terms that a condition makes for itself, as in x > 4. No TERM line can have them.
 PHRASES: dict[str, dict[str, str]] = {
@@ -50,9 +217,6 @@ CRISP = tuple(kind for kind in PHRASES if kind != "about")  # STEP leaves these 
 # Shapes whose sides are straight and whose cut at any level is one interval.
 TRAPEZOIDAL = ("triangle", "trapezoid", "rectangle", "singleton", "ramp")
 STRAIGHT = (*TRAPEZOIDAL, "points")
-# Shapes that only rise or only fall, and so have one place for each degree.
-MONOTONE = ("ramp", "s_shape", "z_shape", "sigmoid", "concave", "arc")
-FULL_STRENGTH = 1 - 1e-6  # Above this, the place of a strength on a sigmoid is taken to be infinitely far.
 _DEGREES = {"triangle": (0.0, 1.0, 0.0), **dict.fromkeys(("trapezoid", "rectangle"), (0.0, 1.0, 1.0, 0.0))}
 
 
@@ -90,9 +254,24 @@ def outline(shape: Shape) -> list[tuple[Expr, Expr]] | None:
 def roles(kind: str, arguments: int) -> dict[str, str]:
     """Each argument's name and role."""
     if kind != "points":
-        return SHAPES[kind] if kind in SHAPES else PHRASES[kind]
+        return SHAPES[kind].roles if kind in SHAPES else PHRASES[kind]
     pairs = (((f"x{k}", CORNER), (f"degree{k}", DEGREE)) for k in range(1, arguments // 2 + 1))
     return dict(item for pair in pairs for item in pair)
+
+
+def monotone_shapes() -> list[str]:
+    return [name for name, kind in SHAPES.items() if kind.place]
+
+
+def knots(kind: str, arguments: Sequence[Node]) -> list[Knots]:
+    """Unless the shape says otherwise: its corners, the middle of each curved side, and each centre with its width."""
+    if own := SHAPES[kind].knots:
+        return own(*arguments)
+    parts = list(zip(roles(kind, len(arguments)).values(), arguments, strict=True))
+    corners = [x for role, x in parts if role in (CORNER, END, CENTRE)]
+    sides = () if kind in STRAIGHT else zip(corners[::2], corners[1::2], strict=False)
+    around = [Knots(x, width, ENDLESS) for (_, x), (role, width) in pairwise(parts) if role == WIDTH]
+    return [*map(Knots, corners), *(Knots(0.5 * (a + b)) for a, b in sides), *around]
 
 
 def orderings(shape: Shape) -> Iterator[tuple[Expr, Expr]]:

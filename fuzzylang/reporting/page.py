@@ -17,7 +17,7 @@ from fuzzylang.analysis.explanation import RuleWorth
 from fuzzylang.analysis.row_details import sides
 from fuzzylang.analysis.sensitivity import Sensitivity
 from fuzzylang.analysis.sequence import EvidenceSequence
-from fuzzylang.analysis.validation import is_grouped, leave_one_out
+from fuzzylang.analysis.validation import leave_one_out
 from fuzzylang.arrays import Array
 from fuzzylang.checking.loading import regather
 from fuzzylang.checking.spelling import model_facts
@@ -29,7 +29,6 @@ from fuzzylang.comparison.relevance import contenders
 from fuzzylang.comparison.saved import Origin
 from fuzzylang.diagnostics import digits_for, listing, number
 from fuzzylang.fitting.cases import Case, aligned, counterparts
-from fuzzylang.fitting.predictive import fitted_means, predictive, row_chunks, weighted_draws
 from fuzzylang.model.parts import Model, Variable
 from fuzzylang.reporting import analyses, experiences, machine, plots, results, standings, words
 from fuzzylang.reporting.canvas import svg
@@ -136,7 +135,7 @@ def _headline(leader: Ranked, criteria: Criteria | None) -> tuple[str, str] | No
     case, (output, law) = leader.case, leader.case.model.scored[0]
     each = next((each for each in machine.experiences(leader, criteria) if each.output == output.name), None)
     where = "held-out rows" if criteria else "the fitted rows"
-    is_direct = criteria or is_grouped(case.model) or case.rows > _MOST_LEFT_OUT
+    is_direct = criteria or case.model.is_grouped or case.rows > _MOST_LEFT_OUT
     if each and each.kind == "censored":
         overall, what = each.measures[0].overall, each.measures[0].name.removesuffix(" per row")
         expected = f"{overall.expected * each.rows:,.1f}"
@@ -232,11 +231,8 @@ def _chances_of_observed(leader: Case, model: Ranked) -> Array:
     """The chance that the model gives to each row's class, of the leader's first output."""
     twins, seen = counterparts(leader, model.case), model.case.observations
     assert twins
-    k, (thetas, weights) = twins[0].index, weighted_draws(model, 100)
-    parts = (
-        predictive(model.case, thetas, seen.subset(rows)).chances(k) for rows in row_chunks(model.rows, len(thetas))
-    )
-    chances, y = np.vstack([np.tensordot(weights, part, 1) for part in parts]), model.case.observed[k]
+    k = twins[0].index
+    chances, y = model.weighted(100).chances(seen, k), model.case.observed[k]
     return np.where(np.isnan(y), np.nan, chances[np.arange(model.rows), np.nan_to_num(y).astype(int)])
 
 
@@ -250,7 +246,7 @@ def _disagreements(models: Sequence[Ranked]) -> tuple[list[str], list[list[str]]
         figures, digits = np.array([_chances_of_observed(leader, model) for model in models]), 2
         meaning = f"the chance that it gives to the observed {output.name}"
     else:
-        figures = np.array([aligned(leader, m.case, fitted_means(m, m.case.observations, 100))[0] for m in models])
+        figures = np.array([aligned(leader, m.case, m.weighted(100).means(m.case.observations)[0])[0] for m in models])
         digits, meaning = digits_for(y, 4), f"its mean {output.name}"
         meaning += f", where {listing(output.levels, most=6)} count as 0, 1 and so on" if output.levels else ""
     chosen = np.argsort(-np.ptp(figures, axis=0), kind="stable")[:_CASES]

@@ -12,10 +12,9 @@ from fuzzylang.analysis.sequence import EvidenceSequence
 from fuzzylang.arrays import Array
 from fuzzylang.comparison.figures import evidence
 from fuzzylang.comparison.ranking import Ranking
-from fuzzylang.fitting.fit import Fit, posterior_draws, weighted_quantiles
-from fuzzylang.interpreter.expressions import evaluate
-from fuzzylang.interpreter.priors import draw
-from fuzzylang.interpreter.shapes import membership
+from fuzzylang.fitting.fit import Fit, weighted_quantiles
+from fuzzylang.graph.evaluation import evaluate, membership
+from fuzzylang.graph.priors import draw
 from fuzzylang.model.expressions import references
 from fuzzylang.model.parts import Model, Term, Variable
 from fuzzylang.model.shapes import CENTRE, CORNER, END, MISSING, WIDTH, Shape, roles
@@ -156,7 +155,7 @@ def _term_places(variable: Variable, theta: Mapping[str, Array]) -> Array:
     return np.array([min(places) - margin, max(places) + margin])
 
 
-def _term(axes: Axes, variable: Variable, term: Term, x: Array, theta: dict[str, Array], shade: str) -> Any:
+def _term(axes: Axes, variable: Variable, term: Term, x: Array, theta: Mapping[str, Array], shade: str) -> Any:
     if isinstance(term.value, Shape) and term.value.kind != "singleton":
         degrees = membership(variable, term.value, {name: values[:, None] for name, values in theta.items()})(x)
         low, high = np.quantile(np.atleast_2d(degrees), [0.05, 0.95], axis=0)
@@ -174,7 +173,7 @@ def terms_plot(fit: Fit) -> Figure | None:
     """Each variable's terms before and after fitting."""
     stages = {
         "before": draw(fit.case.model, 200, np.random.default_rng(0)),
-        "after": dict(zip(fit.samples, posterior_draws(fit, 200).T, strict=True)),
+        "after": fit.predictive(200).theta,
     }
     return _terms_figure(fit.case.model, stages, fit.case.observations.values)
 
@@ -184,7 +183,7 @@ def prior_terms_plot(model: Model) -> Figure | None:
     return _terms_figure(model, {"prior": draw(model, 200, np.random.default_rng(0))}, {})
 
 
-def _terms_figure(model: Model, stages: dict[str, dict[str, Array]], seen: Mapping[str, Array]) -> Figure | None:
+def _terms_figure(model: Model, stages: Mapping[str, Mapping[str, Array]], seen: Mapping[str, Array]) -> Figure | None:
     """A panel for each variable and each set of draws: the terms at their median parameters, and a 90% band."""
     last = list(stages.values())[-1]
     variables = [v for v in (*model.inputs, *model.predicted) if _drawable(v, last) and not _is_words(v)]

@@ -13,8 +13,8 @@ from fuzzylang.arrays import Array
 from fuzzylang.data.observations import Observations
 from fuzzylang.diagnostics import number
 from fuzzylang.fitting.cases import Case
-from fuzzylang.fitting.fit import Fit, posterior_draws
-from fuzzylang.fitting.predictive import is_swayed, predictive
+from fuzzylang.fitting.fit import Fit
+from fuzzylang.fitting.predictive import Predictive, is_swayed
 from fuzzylang.model.families import TRIALS
 from fuzzylang.model.parts import Variable
 from fuzzylang.model.usage import for_prediction
@@ -42,7 +42,7 @@ def response_plot(fit: Fit) -> Figure | None:
     if not inputs:
         return None
     figure, panels = panel_grid(min(len(case.model.scored), _MOST_OUTPUTS), 2, 4.1, 3.2, 0.6)
-    few, dots = posterior_draws(fit, 30), case.subset(slice(None, None, math.ceil(fit.rows / MOST_DOTS)))
+    few, dots = fit.predictive(30).thetas, case.subset(slice(None, None, math.ceil(fit.rows / MOST_DOTS)))
     for k, axes in enumerate(panels):
         reach = {
             v.name: np.ptp(_response(fit, k, few, {v.name: _sweep(fit, v, 9)}).mean(axis=0), axis=0).max()
@@ -88,9 +88,9 @@ def _response(fit: Fit, k: int, thetas: Array, varied: dict[str, Array]) -> Arra
     size = len(next(iter(varied.values())))
     usual = {variable.name: np.full(size, _usual(fit, variable)) for variable in fit.case.model.inputs}
     seen = Observations(fit.case.observations.source, np.arange(size), usual | varied)
-    made = predictive(fit.case, thetas, seen, typical_group=True)
+    made = Predictive.at(fit.case, thetas).on_rows(seen, typical_group=True)
     if fit.case.model.scored[k][1].family.has_classes:
-        return made.chances(k)
+        return np.asarray(made.scored[k].chances())
     with np.errstate(all="ignore"):
         return np.asarray(made.means[k] / sizes_of(Case(fit.case.model, seen), k))
 
@@ -116,7 +116,7 @@ def _band(axes: Axes, variable: Variable, x: Array, draws: Array, k: int, lines:
 
 def _chances(axes: Axes, fit: Fit, k: int, variable: Variable) -> str:
     output, x = fit.case.model.scored[k][0], _sweep(fit, variable, 100)
-    chances, words = _response(fit, k, posterior_draws(fit, 400), {variable.name: x}), output.levels[:_MOST_LINES]
+    chances, words = _response(fit, k, fit.predictive(400).thetas, {variable.name: x}), output.levels[:_MOST_LINES]
     legend(axes, [_band(axes, variable, x, chances[..., c], c, len(words)) for c in range(len(words))], list(words))
     axes.set(ylim=(0, 1.03), ylabel="chance")
     return f"Chances of {shortened(output.name, 22)}, with 90% bands"
@@ -124,7 +124,7 @@ def _chances(axes: Axes, fit: Fit, k: int, variable: Variable) -> str:
 
 def _curves(axes: Axes, fit: Fit, k: int, dots: Case, variable: Variable, by: Variable | None = None) -> str:
     """One curve, or one for each word of `by`."""
-    (output, law), x, thetas = fit.case.model.scored[k], _sweep(fit, variable, 100), posterior_draws(fit, 400)
+    (output, law), x, thetas = fit.case.model.scored[k], _sweep(fit, variable, 100), fit.predictive(400).thetas
     words: dict[bytes, list[str]] = {}  # Those that share a curve would hide one another.
     means = []
     for code in _sweep(fit, by, 0)[:_MOST_LINES] if by else [0.0]:
@@ -154,7 +154,7 @@ def _curves(axes: Axes, fit: Fit, k: int, dots: Case, variable: Variable, by: Va
 
 def _surface(axes: Axes, fit: Fit, k: int, dots: Case, first: Variable, second: Variable) -> str:
     across, up = np.meshgrid(_sweep(fit, first, 25), _sweep(fit, second, 25))
-    means = _response(fit, k, posterior_draws(fit, 100), {first.name: across.ravel(), second.name: up.ravel()})
+    means = _response(fit, k, fit.predictive(100).thetas, {first.name: across.ravel(), second.name: up.ravel()})
     axes.figure.colorbar(
         axes.contourf(across, up, means.mean(axis=0).reshape(across.shape), 8, cmap="cividis"), ax=axes
     )

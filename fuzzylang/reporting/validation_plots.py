@@ -12,7 +12,6 @@ from matplotlib.figure import Figure
 from fuzzylang.analysis.experience import Band, Experience, Measure, own_experience
 from fuzzylang.arrays import Values
 from fuzzylang.fitting.fit import Fit
-from fuzzylang.fitting.predictive import checked_means
 from fuzzylang.reporting.canvas import (
     COLOURS,
     GREY,
@@ -37,7 +36,7 @@ def observed_plot(fit: Fit) -> Figure | None:
     found = {each.output: each for each in own_experience(fit)}
     case = fit.case.subset(slice(None, None, math.ceil(fit.rows / MOST_DOTS)))
     figure, panels = panel_grid(len(case.model.scored), 2, 3.9, 3.2)
-    means, swayed = checked_means(fit, case.observations)
+    means, swayed = fit.weighted(400).means(case.observations)
     caveat = SWAYED if swayed.any() else ""
     for axes, (output, law), y, mean in zip(panels, case.model.scored, case.observed, means, strict=True):
         each = found.get(output.name)

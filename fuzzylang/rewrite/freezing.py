@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from fuzzylang.checking.context import find
 from fuzzylang.checking.values import LARGEST
 from fuzzylang.diagnostics import Span, number
-from fuzzylang.interpreter.priors import prior_medians
+from fuzzylang.graph.priors import prior_medians
 from fuzzylang.model.expressions import FUNCTIONS, Apply, Expr, Ref, references
 from fuzzylang.model.parts import Is, Likelihood, Model, Output, Rule, Term, Variable, clauses
 from fuzzylang.model.shapes import MISSING, Shape

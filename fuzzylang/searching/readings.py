@@ -10,7 +10,7 @@ from fuzzylang.arrays import Array, Values
 from fuzzylang.data.observations import Observations
 from fuzzylang.diagnostics import listing, number
 from fuzzylang.diagnostics.wording import digits_for
-from fuzzylang.interpreter.inference import degree_of, known_values, strengths
+from fuzzylang.graph.evaluation import degree_of, known_values, strengths
 from fuzzylang.model.parts import Condition, Hedge, Join, Model, Otherwise, Rule, Variable, clauses
 
 _POINTS = 2001

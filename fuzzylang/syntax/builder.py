@@ -63,15 +63,19 @@ class Builder(Transformer[Token, tree.Statement]):
 
     def date(self, token: Token) -> tree.Number:
         parts = re.findall("[0-9]+", token)
-        spacing = f"for arithmetic, put spaces around its signs: {token.replace('-', ' - ').replace('/', ' / ')}"
+        spaced = re.sub("[-−–/]", r" \g<0> ", token)
+        spacing = f"; for arithmetic, put spaces around its signs: {spaced}" if spaced != token else ""
         if len(parts[0]) < 4:
-            remedy = f"write a date year first, as in 2024-03-31; {spacing}"
+            remedy = f"write a date year first, as in 2024-03-31{spacing}"
             raise FuzzylangError(error(f"{token} looks like a date, with its year last", _span(token), remedy))
+        if re.fullmatch("[0-9]+(.[0-9]|/1.)", token):
+            remedy = f"write a month as {parts[0]}-{parts[1]:0>2}{spacing}"
+            raise FuzzylangError(error(f"{token} could be a month, or arithmetic", _span(token), remedy))
         year, month, day, *time = map(int, parts if parts[2:] else [*parts, "1"])
         try:
             moment = datetime(year, month, day) + timedelta(seconds=sum(map(mul, time, (3600, 60, 1))))
         except ValueError:
-            remedy = f"write the year, the month and then the day; {spacing}"
+            remedy = f"write the year, the month and then the day{spacing}"
             raise FuzzylangError(error(f"there is no date {token}", _span(token), remedy)) from None
         return tree.Number(_span(token), float(as_years(moment)), str(token))
 

@@ -1,35 +1,24 @@
 """A graph as the Numba functions `violation` and `evaluate`."""
 
-import math
 from collections.abc import Iterable, Sequence
 
-from fuzzylang.compiler import ir
 from fuzzylang.compiler.backends.numba_centroids import defuzzify
-from fuzzylang.compiler.backends.printing import Printer, indented
-from fuzzylang.compiler.ir import Defuzzify, Graph, Node
 from fuzzylang.compiler.passes.centroids import with_centroids
 from fuzzylang.compiler.passes.sharing import shared
 from fuzzylang.compiler.passes.staging import MOST_LISTED, MOST_UNROLLED, Instruction, Loop, Stage, Table, staged
 from fuzzylang.compiler.runtime import BLOCK
-from fuzzylang.compiler.runtime.norms import NORMS
-from fuzzylang.compiler.runtime.operations import INSTRUCTIONS
+from fuzzylang.compiler.runtime.functions import OPERATIONS, PRIMITIVES, SCALARS, literal
 from fuzzylang.compiler.runtime.shapes import shape_table
-from fuzzylang.compiler.runtime.tails import TAIL_OPERATIONS
-from fuzzylang.model.expressions import TRIGONOMETRIC
+from fuzzylang.graph.printing import Printer, indented
+from fuzzylang.model import ir
+from fuzzylang.model.ir import Defuzzify, Graph, Node
 
 _STACK_NUMBERS = 32_768  # A larger scratch array goes on the heap: a thread's stack may be small.
-_SCALAR = ("exp", "log", "log1p")  # Outside the loops, the C library's are quicker to compile.
 _IF_INVALID = (
     "excess = violation(theta)",
     "if excess > 0.0:  # Impossible, with a slope towards the valid shapes.",
     "    return -1e200 * (2.0 + (excess if excess < 1e100 else 1e100))",
 )
-
-
-def literal(value: float) -> str:
-    if not math.isfinite(value):
-        return "math.nan" if math.isnan(value) else "math.inf" if value > 0 else "-math.inf"
-    return repr(float(value))
 
 
 class ModuleBuilder:
@@ -41,7 +30,7 @@ class ModuleBuilder:
         self.constants: list[str] = []
         self.allocates = False
         self._schedule = staged(self.graph)
-        self._printer = Printer(self.graph, self._leaf, self._call)
+        self._printer = Printer(self.graph.roots, PRIMITIVES, self._leaf, SCALARS)
         self.setup: list[str] = []  # What the stages need to be done once a call.
         self._tables = 0
 
@@ -50,14 +39,14 @@ class ModuleBuilder:
         return name
 
     def violation(self) -> list[str]:
-        printer = Printer(Graph(self.graph.violations), self._leaf, self._call)
+        printer = Printer(self.graph.violations, PRIMITIVES, self._leaf, SCALARS)
         body = [
             '"""Above 0 where the parameters do not make valid shapes."""',
             *self._once(printer, list(ir.walk(self.graph.violations)), ()),
             "total = 0.0",
             *(f"total += {printer.code(node)}" for node in self.graph.violations),
         ]
-        return ["def violation(theta):", *indented([*body, "return total"])]
+        return self._function("violation(theta)", [*body, "return total"], printer)
 
     def evaluate(self) -> list[str]:
         graph, schedule = self.graph, self._schedule
@@ -79,7 +68,12 @@ class ModuleBuilder:
             *indented([f"rows = min({size}, columns.shape[1] - start)", *block]),
             "return total if total < math.inf else -math.inf  # A NaN is an impossible fit.",
         ]
-        return ["def evaluate(theta, columns, observed, out, covered):", *indented(body)]
+        return self._function("evaluate(theta, columns, observed, out, covered)", body, self._printer)
+
+    def _function(self, head: str, body: list[str], printer: Printer) -> list[str]:
+        for name in printer.called:
+            self.use("functions", name)
+        return [f"def {head}:", *indented(body)]
 
     def _results(self) -> list[str]:
         graph, schedule, lines = self.graph, self._schedule, []
@@ -112,13 +106,6 @@ class ModuleBuilder:
             return f"p{node.index}"
         assert isinstance(node, ir.Constant)
         return literal(node.value)
-
-    def _call(self, node: ir.Operation, operands: list[str]) -> str:
-        if node.operator in TRIGONOMETRIC or (node.operator in _SCALAR and not node.varies_by_row):
-            return f"math.{node.operator}({', '.join(operands)})"
-        module = "norms" if isinstance(node, ir.Norm) else "shapes" if isinstance(node, ir.Membership) else "operations"
-        module = "tails" if node.operator in TAIL_OPERATIONS else module
-        return f"{self.use(module, node.operator)}({', '.join(operands)})"
 
     def _once(self, printer: Printer, nodes: Sequence[Node], named: Iterable[Node]) -> list[str]:
         parameters = sorted(node.index for node in nodes if isinstance(node, ir.Parameter))
@@ -188,10 +175,10 @@ class ModuleBuilder:
                 name = node.operator
             else:  # A number, or a row times one.
                 name, number = (
-                    ("weigh", min(node.operands, key=lambda o: o.varies_by_row)) if sources else ("fill", node)
+                    ("scale", min(node.operands, key=lambda o: o.varies_by_row)) if sources else ("fill", node)
                 )
                 sources.append(numbers.setdefault(number, len(numbers)))
-            return [INSTRUCTIONS.index(name), instruction.target, *[*sources, 0, 0][:3]]
+            return [OPERATIONS.index(name), instruction.target, *[*sources, 0, 0][:3]]
 
         parts = [
             self.codes("instructions", [encoded(i) for segment in table.segments for i in segment]),
@@ -204,6 +191,6 @@ class ModuleBuilder:
         ends = [0]
         for segment in table.segments:
             ends.append(ends[-1] + len(segment))
-        settings = [*map(NORMS.index, slots.norms), slots.terms, slots.depth, self._schedule.rows[slots]]
+        settings = [*map(OPERATIONS.index, slots.norms), slots.terms, slots.depth, self._schedule.rows[slots]]
         arguments = f"theta[{slots.start}:]", self.codes("layout", [settings + ends]), *parts
         return f"{self.use('slots', 'fire')}({', '.join(arguments)})"

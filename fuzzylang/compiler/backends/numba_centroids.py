@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Protocol
 
-from fuzzylang.compiler import ir
-from fuzzylang.compiler.backends.printing import indented
-from fuzzylang.compiler.ir import Defuzzify, Node
 from fuzzylang.compiler.passes.centroids import scratch_size
-from fuzzylang.compiler.runtime.norms import NORMS
+from fuzzylang.compiler.runtime.functions import OPERATIONS
 from fuzzylang.compiler.runtime.shapes import shape_table
+from fuzzylang.graph.printing import indented
+from fuzzylang.model import ir
+from fuzzylang.model.ir import Defuzzify, Node
 from fuzzylang.model.parts import DEFUZZIFIERS
 
 _ALWAYS_FITS = 5  # The level cuts of this many terms never run out of room.
@@ -31,7 +31,9 @@ def defuzzify(module: Module, node: Defuzzify, rows: Mapping[Node, int]) -> list
     """The lines that work an output out for a block of rows. `rows` says where each node is in `work`."""
     low, high = node.range
     pairs = zip(node.strengths, node.activations, strict=True)
-    activations = module.codes("activations", [(rows[s], a.term, NORMS.index(f"t_{a.implication}")) for s, a in pairs])
+    activations = module.codes(
+        "activations", [(rows[s], a.term, OPERATIONS.index(f"t_{a.implication}")) for s, a in pairs]
+    )
     shapes = module.numbers("shapes", shape_table(node.shapes, ir.lift, node.hedges))
 
     def by_row() -> str:
@@ -41,7 +43,7 @@ def defuzzify(module: Module, node: Defuzzify, rows: Mapping[Node, int]) -> list
         ends = module.scratch(knots, 2 * len(node.terms)) if node.route == "sweep" else "on_stack(0, 0)"
         vectors = f"{module.scratch(1, knots)}[0], {module.scratch(1, edges)}[0]"
         module.setup.append(f"{space} = {vectors}, {ends}, {module.scratch(fired, 6)}")
-        settings = NORMS.index(f"s_{node.aggregation}"), DEFUZZIFIERS.index(node.method), node.grid
+        settings = OPERATIONS.index(f"s_{node.aggregation}"), DEFUZZIFIERS.index(node.method), node.grid
         arguments = f"{shapes}, {activations}, {(*settings, low, high, node.step)}, {space}"
         if node.route == "tabulated":
             tables, module.allocates = module.fresh("tables"), True

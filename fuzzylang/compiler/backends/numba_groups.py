@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from fuzzylang.compiler.backends.printing import indented
 from fuzzylang.compiler.runtime.groups import RULES
+from fuzzylang.graph.printing import indented
 
 _TOP = """from fuzzylang.compiler.runtime.groups import MOST_STEPS, collect, find_groups, integrate, place, recentre
 {imports}

@@ -12,9 +12,10 @@ from typing import Any
 
 from fuzzylang.arrays import Array
 from fuzzylang.compiler.backends.draws import Draws
-from fuzzylang.compiler.backends.numba import ModuleBuilder, literal
-from fuzzylang.compiler.lower import lower
+from fuzzylang.compiler.backends.numba import ModuleBuilder
 from fuzzylang.compiler.passes.centroids import without_tables
+from fuzzylang.compiler.runtime.functions import literal
+from fuzzylang.graph.lowering import lower
 from fuzzylang.model.parts import Model
 from fuzzylang.model.usage import for_prediction, value_limits
 
@@ -155,7 +156,7 @@ class _Copies:
         return own
 
     def _function(self, function: Any, own: str) -> str:
-        source = inspect.getsource(function)
+        source = getattr(function, "source", None) or inspect.getsource(function)
         (definition,) = ast.parse(source).body
         assert isinstance(definition, ast.FunctionDef)
         read = {node.id for line in definition.body for node in ast.walk(line) if isinstance(node, ast.Name)}

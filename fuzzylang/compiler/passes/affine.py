@@ -5,11 +5,12 @@ Sets of parameters are bit masks.
 
 from collections.abc import Collection, Sequence
 
-from fuzzylang.compiler.ir import ONE, ZERO, Depends, Graph, Node, Operation, Parameter, apply, is_constant, share, walk
+from fuzzylang.model.functions import share
+from fuzzylang.model.ir import ONE, ZERO, Depends, Graph, Node, Operation, Parameter, apply, is_constant, walk
 
-_PRODUCTS = ("*", "share")
+_PRODUCTS = ("*", "weigh")
 # The operands in which each operation is linear. A product is linear in one at a time.
-_LINEAR = {"+": (0, 1), "-": (0, 1), "neg": (0,), "*": (0, 1), "/": (0,), "share": (1,), "if_positive": (1, 2)}
+_LINEAR = {"+": (0, 1), "-": (0, 1), "neg": (0,), "*": (0, 1), "/": (0,), "weigh": (1,), "if_positive": (1, 2)}
 
 
 def _reach(nodes: Sequence[Node]) -> dict[Node, int]:
@@ -67,7 +68,7 @@ def _passed_back(node: Operation, k: int, moving: Node, fixed: Node) -> tuple[No
     if operator not in (*_PRODUCTS, "/"):
         return moving, -fixed if operator == "neg" or (operator, k) == ("-", 1) else fixed
     factor = ONE / operands[1] if operator == "/" else operands[1 - k]
-    if operator == "share" or Depends.THETA in factor.depends:
+    if operator == "weigh" or Depends.THETA in factor.depends:
         return share(moving, factor), fixed
     return moving, fixed * factor
 

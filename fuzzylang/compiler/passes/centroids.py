@@ -6,18 +6,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from fuzzylang.compiler.ir import ZERO, Constant, Defuzzify, Graph, Node, apply, norm, walk
 from fuzzylang.compiler.runtime import level_cuts
 from fuzzylang.compiler.runtime.shapes import shape_table
-from fuzzylang.model.shapes import SHAPES, STRAIGHT, TRAPEZOIDAL
+from fuzzylang.model.functions import clamp, cubic, gaussian_integral, if_positive, quadratic
+from fuzzylang.model.ir import ZERO, Constant, Defuzzify, Graph, Node, walk
+from fuzzylang.model.norms import joined
+from fuzzylang.model.shapes import SHAPES, STRAIGHT, TRAPEZOIDAL, knots
 
 # The operators under which straight lines stay straight, and which the sweep follows.
 _STRAIGHT_IMPLICATIONS = {"min", "product", "lukasiewicz", "drastic", "nilpotent"}
 _STRAIGHT_AGGREGATIONS = {"max", "sum", "lukasiewicz"}
 _MOST_TERMS = 48  # As in `runtime.level_cuts` and `runtime.cells`, which this pass must not make Numba compile.
-# Quadrature lays knots at up to 56 doublings of a scale on each side of a centre, and then at summits.
-_MOST_KNOTS = dict.fromkeys(set(SHAPES) - set(STRAIGHT), 113) | {"gaussian": 15, "gaussian_product": 34}
-_MOST_KNOTS |= dict.fromkeys(("sigmoid_difference", "sigmoid_product"), 235)
 
 
 def with_centroids(graph: Graph, most_nodes: float = math.inf) -> Graph:
@@ -85,13 +84,17 @@ def scratch_size(node: Defuzzify) -> tuple[int, int]:
     if node.grid:
         return 2, 2
     if node.step:
-        knots = math.ceil((node.range[1] - node.range[0]) / node.step) + 2
+        laid = math.ceil((node.range[1] - node.range[0]) / node.step) + 2
     else:
-        knots = 2 + sum(_MOST_KNOTS.get(kind, max(size, 4)) for kind, size in node.terms)
+        laid = 2 + sum(max(_most_knots(*shape), 4) for shape in node.shapes)
     # A rule clips its term at two levels at most, and each level cuts each rise and each fall once.
-    cuts = sum(2 * (knots if node.step else max(node.terms[a.term][1], 4)) for a in node.activations)
+    cuts = sum(2 * (laid if node.step else max(node.terms[a.term][1], 4)) for a in node.activations)
     jumps = 4 * min(len(node.activations), 500) ** 2 if node.aggregation == "nilpotent" else 0
-    return knots, knots + cuts + jumps
+    return laid, laid + cuts + jumps
+
+
+def _most_knots(kind: str, arguments: Sequence[Node]) -> int:
+    return sum(1 + 2 * each.doublings for each in knots(kind, arguments)) + 8 * SHAPES[kind].has_summits + 2
 
 
 def _written_out(node: Defuzzify) -> Node | None:
@@ -108,8 +111,8 @@ def _written_out(node: Defuzzify) -> Node | None:
     for piece in pieces[:count].tolist():
         for more_area, more_moment in _slices(node, piece):
             area, moment = area + more_area, moment + more_moment
-    centroid = apply("clamp", moment / area + 0.5 * sum(node.range), *node.range)  # Against rounding.
-    return replace(apply("if_positive", area, centroid, math.nan), label=node.label)
+    centroid = clamp(moment / area + 0.5 * sum(node.range), *node.range)  # Against rounding.
+    return replace(if_positive(area, centroid, math.nan), label=node.label)
 
 
 def _slices(node: Defuzzify, piece: Sequence[float]) -> Iterator[tuple[Node, Node]]:
@@ -127,10 +130,10 @@ def _slices(node: Defuzzify, piece: Sequence[float]) -> Iterator[tuple[Node, Nod
             yield levels[0] * (w0 * depths[0] + w1 * depths[1]), levels[0] * moment
         elif is_gaussian:
             for power, (sign, a, m) in enumerate([(1, w0, m0), (-1, w1, m1), (1, 0.0, m2)]):
-                integrals = [apply("gaussian_integral", level, power) if power else level for level in levels]
-                t = apply("clamp", norm("t_min", *integrals) - sign * starts[power], 0, sign * depths[power])
+                integrals = [gaussian_integral(level, power) if power else level for level in levels]
+                t = clamp(joined("t_min", *integrals) - sign * starts[power], 0, sign * depths[power])
                 yield t * (sign * a), t * (sign * m)
         else:
-            t = apply("clamp", norm("t_min", *levels) - start, 0, end - start)
+            t = clamp(joined("t_min", *levels) - start, 0, end - start)
             moments = m0 + start * (m1 + start * m2), m1 / 2 + start * m2, m2 / 3
-            yield apply("quadratic", t, w0 + start * w1, w1 / 2), apply("cubic", t, *moments)
+            yield quadratic(t, w0 + start * w1, w1 / 2), cubic(t, *moments)

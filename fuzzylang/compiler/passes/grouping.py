@@ -1,6 +1,6 @@
 """Cutting a grouped density in two: what is worked out once a call, and what is worked out for each trial offset."""
 
-from fuzzylang.compiler.ir import Column, Graph, Grouped, Node, Offset, walk
+from fuzzylang.model.ir import Column, Graph, Grouped, Node, Offset, walk
 
 
 def separated(node: Grouped) -> tuple[Graph, Graph]:

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, replace
 
-from fuzzylang.compiler.ir import Column, Defuzzify, Depends, Graph, Grouped, Node, Operation, share, walk
 from fuzzylang.compiler.passes.sharing import shared
-from fuzzylang.compiler.uncompiled import can_evaluate
+from fuzzylang.model.functions import share
+from fuzzylang.model.ir import Column, Constant, Defuzzify, Depends, Graph, Grouped, Node, Operation, walk
 
 _MOST_COLUMNS = 160  # Reading more from memory would cost as much as working them out.
 
@@ -30,7 +30,7 @@ def hoisted(graph: Graph, counts: Column) -> Hoisted:
     nodes = list(walk(replace(graph, tallies=()).roots))
     for node in nodes:
         if Depends.THETA not in node.depends and fixed.issuperset(node.operands):
-            fixed.update([node] if can_evaluate(node) or isinstance(node, Defuzzify) else [])
+            fixed.update([node] if isinstance(node, Operation | Constant | Column | Defuzzify) else [])
         if (isinstance(node, Column) and node.observed) or not reads_outcomes.isdisjoint(node.operands):
             reads_outcomes.add(node)
     read = [*graph.roots, *(operand for node in nodes if node not in fixed for operand in node.operands)]

@@ -1,6 +1,6 @@
 """Equal nodes become one node, so that a membership that ten rules read is worked out once."""
 
-from fuzzylang.compiler.ir import Graph, Node
+from fuzzylang.model.ir import Graph, Node
 
 
 def shared(graph: Graph) -> Graph:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 
-from fuzzylang.compiler.ir import Column, Defuzzify, Graph, Item, Membership, Node, RuleSlots, walk
+from fuzzylang.model.ir import Column, Defuzzify, Graph, Item, Membership, Node, RuleSlots, walk
 
 # Past this many nodes, Numba's compile time outweighs what one fused loop saves.
 MOST_UNROLLED = 110

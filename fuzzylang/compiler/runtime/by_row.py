@@ -8,7 +8,7 @@ it puts the value, or NaN where nothing fires, in row `into` of `work`. An activ
 from numba import types
 
 from fuzzylang.arrays import Array
-from fuzzylang.compiler.runtime.norms import T_DRASTIC, T_LUKASIEWICZ, T_NILPOTENT, T_PRODUCT
+from fuzzylang.compiler.runtime.functions import T_DRASTIC, T_LUKASIEWICZ, T_NILPOTENT, T_PRODUCT
 from fuzzylang.native import CONSTANT_CODES, CONSTANT_MATRIX, INTEGER, MATRIX, NOTHING, REAL, VECTOR, helper
 
 STRENGTH, TERM, IMPLICATION = range(3)

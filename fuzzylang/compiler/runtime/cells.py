@@ -16,9 +16,8 @@ import numpy as np
 from fuzzylang.arrays import Array
 from fuzzylang.compiler.runtime.arrays import padded
 from fuzzylang.compiler.runtime.elementary import sine
-from fuzzylang.compiler.runtime.knots import term_knots
-from fuzzylang.compiler.runtime.norms import clamp, s_max, t_min
-from fuzzylang.compiler.runtime.shapes import BELL, COSINE, GAUSSIAN, SIGMOID, bell, degree, gaussian, sigmoid
+from fuzzylang.compiler.runtime.functions import bell, clamp, gaussian, s_max, sigmoid, t_min
+from fuzzylang.compiler.runtime.shapes import BELL, COSINE, GAUSSIAN, SIGMOID, degree, term_knots
 from fuzzylang.native import helper, inlined, on_stack
 
 MOST_TERMS = 48  # As in `passes.centroids`.

@@ -18,8 +18,7 @@ from fuzzylang.arrays import Array, Values
 from fuzzylang.compiler.runtime import BLOCK
 from fuzzylang.compiler.runtime.arrays import padded
 from fuzzylang.compiler.runtime.elementary import mills_ratio
-from fuzzylang.compiler.runtime.norms import T_PRODUCT, clamp, s_max, t_min
-from fuzzylang.compiler.runtime.operations import gaussian_integral
+from fuzzylang.compiler.runtime.functions import T_PRODUCT, clamp, gaussian_integral, s_max, t_min
 from fuzzylang.compiler.runtime.shapes import GAUSSIAN, corners
 from fuzzylang.native import (
     CONSTANT_CODES,

@@ -12,7 +12,7 @@ from fuzzylang.arrays import Array, Values
 from fuzzylang.compiler.runtime import BLOCK
 from fuzzylang.compiler.runtime.by_row import STRENGTH, TERM
 from fuzzylang.compiler.runtime.cells import OWN, Y0, Y1, Y2, falling_root, integrals, integrals_from_foot
-from fuzzylang.compiler.runtime.norms import S_MAX, T_MIN, s_max, t_min
+from fuzzylang.compiler.runtime.functions import S_MAX, T_MIN, s_max, t_min
 from fuzzylang.compiler.runtime.slabs import AREA, CELL, END, HEIGHT, MOMENT, POSITION, RANKED, START, X
 from fuzzylang.native import helper, inlined, on_stack, reinterpret
 

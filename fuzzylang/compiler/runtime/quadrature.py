@@ -7,18 +7,16 @@ import math
 
 from fuzzylang.arrays import Array, Values
 from fuzzylang.compiler.runtime.by_row import BY_ROW, IMPLICATION, STRENGTH, TERM, Settings, Space, critical_level
-from fuzzylang.compiler.runtime.knots import insert, term_knots
-from fuzzylang.compiler.runtime.norms import S_MAX, S_NILPOTENT, T_NILPOTENT, hedge, operate
-from fuzzylang.compiler.runtime.operations import between
+from fuzzylang.compiler.runtime.functions import S_MAX, S_NILPOTENT, T_NILPOTENT, between, hedge, operate
 from fuzzylang.compiler.runtime.panels import BISECTOR, TALLY, another_pass, begin, defuzzified, put
 from fuzzylang.compiler.runtime.shapes import (
-    GAUSSIAN_PRODUCT,
     POINTS,
-    SIGMOID_DIFFERENCE,
-    SIGMOID_PRODUCT,
+    WITH_SUMMITS,
     degree,
+    insert,
     step_cell,
     steps,
+    term_knots,
 )
 from fuzzylang.native import cached, helper, on_stack
 
@@ -101,8 +99,8 @@ def _knots(aggregate: Aggregate, knots: Array) -> int:
         return count
     for term in range(shapes.shape[0]):
         count = term_knots(shapes, term, knots, count)
-        if shapes[term, 0] in (GAUSSIAN_PRODUCT, SIGMOID_DIFFERENCE, SIGMOID_PRODUCT):
-            for k in range(count - 2, -1, -1):  # These may peak away from their centres.
+        if WITH_SUMMITS >> int(shapes[term, 0]) & 1:
+            for k in range(count - 2, -1, -1):
                 count = insert(knots, count, _summit(aggregate, term, knots[k], knots[k + 1]))
     return count
 

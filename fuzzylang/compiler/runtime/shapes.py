@@ -1,28 +1,27 @@
-"""Each shape's degree at a value, under the shape's own name.
+"""Terms as rows of a table: their degrees, and the knots at which to cut an output's range.
 
 A table of shapes has a row for each term: its kind, the number of its arguments, then the arguments, padded to four.
 For `runtime.quadrature`, hedges may follow in the order in which they act, each as its code and its number.
 """
 
-import math
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from fuzzylang.arrays import Array
-from fuzzylang.compiler.runtime.elementary import exp, log
-from fuzzylang.compiler.runtime.norms import NORMS, clamp, s_max, t_min
-from fuzzylang.model import hedges
-from fuzzylang.model.shapes import SHAPES
-from fuzzylang.native import helper, inlined
+from fuzzylang.compiler.runtime.functions import OPERATIONS, Definition, clamp, s_max, t_min, trapezoid
+from fuzzylang.model.ir import DEFINED, Symbol
+from fuzzylang.model.norms import hedge_parts
+from fuzzylang.model.shapes import SHAPES, STRAIGHT, knots
+from fuzzylang.native import helper
 
 T = TypeVar("T")
 
-KINDS = tuple(SHAPES)
-TRIANGLE, TRAPEZOID, RECTANGLE, SINGLETON, RAMP, POINTS = range(6)
-GAUSSIAN, GAUSSIAN_PRODUCT, BELL, SIGMOID, SIGMOID_DIFFERENCE, SIGMOID_PRODUCT = range(6, 12)
-S_SHAPE, Z_SHAPE, PI_SHAPE, COSINE, SPIKE, CONCAVE, ARC, SEMI_ELLIPSE = range(12, 20)
+KINDS = (*STRAIGHT, *(kind for kind in SHAPES if kind not in STRAIGHT))
+TRIANGLE, TRAPEZOID, RECTANGLE, SINGLETON, RAMP, POINTS = map(KINDS.index, STRAIGHT)
+GAUSSIAN, BELL, SIGMOID, COSINE = map(KINDS.index, ("gaussian", "bell", "sigmoid", "cosine"))
+WITH_SUMMITS = sum(1 << code for code, kind in enumerate(KINDS) if SHAPES[kind].has_summits)
 
 
 def shape_table(
@@ -34,38 +33,10 @@ def shape_table(
         for kind, arguments in shapes
     ]
     for row, given in zip(rows, hedged, strict=False):
-        for word, numbers in map(hedges.parts, reversed(given)):
-            row += [number(NORMS.index(f"hedge_{word}")), number(sum(numbers))]
+        for word, numbers in map(hedge_parts, reversed(given)):
+            row += [number(OPERATIONS.index(f"hedge_{word}")), number(sum(numbers))]
     width = max(map(len, rows), default=0)
     return [row + [number(0.0)] * (width - len(row)) for row in rows]
-
-
-@helper
-def trapezoid(x: float, left: float, top_left: float, top_right: float, right: float) -> float:
-    # The reciprocals do not depend on x, so they are hoisted out of the loop over rows.
-    rising = (x - left) * (1.0 / (top_left - left))
-    falling = (right - x) * (1.0 / (right - top_right))
-    return s_max(t_min(rising if x < top_left else 1.0, falling if x > top_right else 1.0), 0.0)
-
-
-@helper
-def triangle(x: float, left: float, peak: float, right: float) -> float:
-    return trapezoid(x, left, peak, peak, right)
-
-
-@helper
-def rectangle(x: float, left: float, right: float) -> float:
-    return 1.0 if (left <= x) & (x <= right) else 0.0
-
-
-@helper
-def singleton(x: float, at: float) -> float:
-    return 1.0 if x == at else 0.0
-
-
-@helper
-def ramp(x: float, zero_at: float, one_at: float) -> float:
-    return 1.0 if x == one_at else clamp((x - zero_at) / (one_at - zero_at), 0.0, 1.0)
 
 
 @helper
@@ -79,82 +50,6 @@ def points(x: float, shapes: Array, term: int) -> float:
         elif k < last and at < x < shapes[term, k + 2]:
             result = height + (shapes[term, k + 3] - height) * ((x - at) / (shapes[term, k + 2] - at))
     return float(result)
-
-
-@inlined
-def gaussian(x: float, centre: float, width: float) -> float:
-    z = (x - centre) * (1.0 / width)
-    return exp(-0.5 * z * z)
-
-
-@inlined
-def gaussian_product(x: float, left: float, left_width: float, right: float, right_width: float) -> float:
-    return gaussian(t_min(x, left), left, left_width) * gaussian(s_max(x, right), right, right_width)
-
-
-@inlined
-def bell(x: float, centre: float, width: float, slope: float) -> float:
-    return 1.0 / (1.0 + exp(2.0 * slope * log(abs(x - centre) / width)))
-
-
-@inlined
-def sigmoid(x: float, centre: float, slope: float) -> float:
-    return 1.0 / (1.0 + exp(slope * (centre - x)))
-
-
-@inlined
-def sigmoid_difference(x: float, left: float, left_slope: float, right: float, right_slope: float) -> float:
-    return abs(sigmoid(x, left, left_slope) - sigmoid(x, right, right_slope))
-
-
-@inlined
-def sigmoid_product(x: float, left: float, left_slope: float, right: float, right_slope: float) -> float:
-    return sigmoid(x, left, left_slope) * sigmoid(x, right, right_slope)
-
-
-@helper
-def s_shape(x: float, left: float, right: float) -> float:
-    t = s_max((x - left) * (1.0 / (right - left)), 0.0) if x < right else 1.0
-    return 2.0 * t * t if t < 0.5 else 1.0 - 2.0 * (1.0 - t) * (1.0 - t)
-
-
-@helper
-def z_shape(x: float, left: float, right: float) -> float:
-    return s_shape(-x, -right, -left)
-
-
-@helper
-def pi_shape(x: float, left: float, top_left: float, top_right: float, right: float) -> float:
-    return s_shape(x, left, top_left) * z_shape(x, top_right, right)
-
-
-@helper
-def cosine(x: float, centre: float, width: float) -> float:
-    turn = (x - centre) / width
-    return 0.5 * (1.0 + math.cos(2.0 * math.pi * turn)) if abs(turn) < 0.5 else 0.0
-
-
-@inlined
-def spike(x: float, centre: float, width: float) -> float:
-    return exp(abs(x - centre) * (-10.0 / width))
-
-
-@helper
-def concave(x: float, half_at: float, one_at: float) -> float:
-    run = one_at - half_at
-    return run / (run + one_at - x) if (one_at - x) * run > 0.0 else 1.0
-
-
-@helper
-def arc(x: float, zero_at: float, one_at: float) -> float:
-    along = ramp(x, zero_at, one_at)
-    return math.sqrt(along * (2.0 - along))
-
-
-@helper
-def semi_ellipse(x: float, left: float, right: float) -> float:
-    along = triangle(x, left, 0.5 * (left + right), right)
-    return math.sqrt(along * (2.0 - along))
 
 
 @helper
@@ -172,37 +67,77 @@ def corners(shapes: Array, term: int, low: float, high: float) -> tuple[float, f
     return (a, b, s_max(b, high), s_max(b, high)) if a < b else (t_min(b, low), t_min(b, low), b, a)
 
 
+def _arguments(kind: str) -> list[Symbol]:
+    return [Symbol(f"shapes[term, {2 + k}]") for k in range(len(SHAPES[kind].roles))]
+
+
+def _curved_degree() -> Any:
+    definition = Definition("curved_degree", ["shapes", "term", "x"])
+    for code, kind in list(enumerate(KINDS))[POINTS + 1 :]:
+        test = f"shapes[term, 0] == {code}" if kind != KINDS[-1] else ""
+        definition.add([DEFINED[kind](Symbol("x"), *_arguments(kind))], "return {}", test)
+    return definition.compiled()
+
+
+curved_degree = _curved_degree()
+
+
 @helper
 def degree(shapes: Array, term: int, x: float) -> float:
-    kind, a, b, c, d = shapes[term, 0], shapes[term, 2], shapes[term, 3], shapes[term, 4], shapes[term, 5]
-    if kind < POINTS:
+    if shapes[term, 0] < POINTS:
         a, b, c, d = corners(shapes, term, x, x)
         return trapezoid(x, a, b, c, d)
-    if kind == POINTS:
-        return points(x, shapes, term)
-    if kind == GAUSSIAN:
-        return gaussian(x, a, b)
-    if kind == GAUSSIAN_PRODUCT:
-        return gaussian_product(x, a, b, c, d)
-    if kind == BELL:
-        return bell(x, a, b, c)
-    if kind == SIGMOID:
-        return sigmoid(x, a, b)
-    if kind == SIGMOID_DIFFERENCE:
-        return sigmoid_difference(x, a, b, c, d)
-    if kind == SIGMOID_PRODUCT:
-        return sigmoid_product(x, a, b, c, d)
-    if kind == S_SHAPE:
-        return s_shape(x, a, b)
-    if kind == Z_SHAPE:
-        return z_shape(x, a, b)
-    if kind == PI_SHAPE:
-        return pi_shape(x, a, b, c, d)
-    if kind == COSINE:
-        return cosine(x, a, b)
-    if kind >= ARC:
-        return arc(x, a, b) if kind == ARC else semi_ellipse(x, a, b)
-    return spike(x, a, b) if kind == SPIKE else concave(x, a, b)
+    return points(x, shapes, term) if shapes[term, 0] == POINTS else float(curved_degree(shapes, term, x))
+
+
+@helper
+def insert(edges: Array, count: int, x: float) -> int:
+    """Add x to the rising `edges` if it is new and lies between the first and the last."""
+    if not edges[0] < x < edges[count - 1] or count == edges.shape[0]:
+        return count
+    at = count - 1
+    while edges[at - 1] > x:
+        at -= 1
+    if edges[at - 1] == x:
+        return count
+    for k in range(count, at, -1):
+        edges[k] = edges[k - 1]
+    edges[at] = x
+    return count + 1
+
+
+@helper
+def around(edges: Array, count: int, centre: float, scale: float, doublings: int) -> int:
+    count, distance = insert(edges, count, centre), scale
+    for _ in range(doublings):
+        if distance > max(centre - edges[0], edges[count - 1] - centre):
+            break
+        count = insert(edges, insert(edges, count, centre - distance), centre + distance)
+        distance *= 2.0
+    return count
+
+
+def _curved_knots() -> Any:
+    definition = Definition("curved_knots", ["shapes", "term", "edges", "count"], around=around)
+    for code, kind in list(enumerate(KINDS))[POINTS + 1 :]:
+        own = knots(kind, _arguments(kind))
+        form = "\n".join(f"count = around(edges, count, {{}}, {{}}, {each.doublings})" for each in own)
+        definition.add([node for each in own for node in (each.centre, each.scale)], form, f"shapes[term, 0] == {code}")
+    definition.add([], "return count")
+    return definition.compiled()
+
+
+curved_knots = _curved_knots()
+
+
+@helper
+def term_knots(shapes: Array, term: int, edges: Array, count: int) -> int:
+    """Add a term's knots, which are laid at its own scale so that it cannot hide between them."""
+    if shapes[term, 0] > POINTS:
+        return int(curved_knots(shapes, term, edges, count))
+    for k in range(0, int(shapes[term, 1]), 2 if shapes[term, 0] == POINTS else 1):
+        count = insert(edges, count, shapes[term, 2 + k])
+    return count
 
 
 @helper

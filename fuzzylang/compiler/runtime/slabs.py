@@ -21,8 +21,8 @@ from fuzzylang.compiler.runtime.cells import (
     height,
     integrals,
 )
-from fuzzylang.compiler.runtime.knots import insert
-from fuzzylang.compiler.runtime.norms import clamp, s_max, t_min
+from fuzzylang.compiler.runtime.functions import clamp, s_max, t_min
+from fuzzylang.compiler.runtime.shapes import insert
 from fuzzylang.native import helper, inlined, on_stack
 
 MOST_SLABS = 1024

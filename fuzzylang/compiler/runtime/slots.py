@@ -8,8 +8,8 @@ import numpy as np
 
 from fuzzylang.arrays import Array, Values
 from fuzzylang.compiler.runtime.arrays import padded
+from fuzzylang.compiler.runtime.functions import S_MAX, S_SUM, T_MIN, T_PRODUCT, operate, s_max, t_min
 from fuzzylang.compiler.runtime.instructions import TABLE, run
-from fuzzylang.compiler.runtime.norms import S_MAX, S_SUM, T_MIN, T_PRODUCT, operate, s_max, t_min
 from fuzzylang.model import limits
 from fuzzylang.native import CONSTANT_CODES, INTEGER, MATRIX, NOTHING, VECTOR, cached, helper, on_stack
 

@@ -15,8 +15,8 @@ from fuzzylang.compiler.runtime import BLOCK
 from fuzzylang.compiler.runtime import cells as fitting
 from fuzzylang.compiler.runtime.by_row import BY_ROW, IMPLICATION, STRENGTH, TERM, Settings, Space
 from fuzzylang.compiler.runtime.cells import MOST_TERMS, OWN, RECORD
+from fuzzylang.compiler.runtime.functions import S_MAX, T_MIN, clamp, s_max, t_min
 from fuzzylang.compiler.runtime.lookups import AREA_SO_FAR, Aggregate, integrate, integrate_block
-from fuzzylang.compiler.runtime.norms import S_MAX, T_MIN, clamp, s_max, t_min
 from fuzzylang.compiler.runtime.panels import CENTROID
 from fuzzylang.compiler.runtime.quadrature import quadrature
 from fuzzylang.compiler.runtime.slabs import (

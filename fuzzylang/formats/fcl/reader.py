@@ -26,7 +26,7 @@ from fuzzylang.formats.vocabulary import (
     JFUZZYLOGIC_WORDS,
     translated,
 )
-from fuzzylang.model.parts import S_NORMS, T_NORMS
+from fuzzylang.model.norms import S_NORMS, T_NORMS
 from fuzzylang.syntax import tree
 from fuzzylang.syntax.entries import number_node
 

@@ -9,9 +9,9 @@ import numpy as np
 from fuzzylang.arrays import Array, Values
 from fuzzylang.diagnostics import FuzzylangError, error
 from fuzzylang.fitting.cases import Case
-from fuzzylang.interpreter.inference import degree_of, known_values
-from fuzzylang.interpreter.likelihoods import censoring, rough_outputs
-from fuzzylang.interpreter.priors import prior_medians
+from fuzzylang.graph.evaluation import censoring, degree_of, known_values
+from fuzzylang.graph.likelihoods import rough_outputs
+from fuzzylang.graph.priors import prior_medians
 from fuzzylang.model.expressions import references
 from fuzzylang.model.parts import Is, Model, Variable
 from fuzzylang.searching.options import DEFAULT_RULES, VALUE_CLAUSES, SearchOptions

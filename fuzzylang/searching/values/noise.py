@@ -9,8 +9,8 @@ import numpy as np
 from scipy import special
 
 from fuzzylang.arrays import Array, Values
-from fuzzylang.interpreter.distributions import quantile
-from fuzzylang.interpreter.likelihoods import log_density
+from fuzzylang.graph.distributions import quantile
+from fuzzylang.graph.likelihoods import OutcomeDistribution
 from fuzzylang.model.distributions import Prior
 from fuzzylang.model.parts import Likelihood, Parameter
 
@@ -37,7 +37,8 @@ class Noise:
 
     def by_row(self, outputs: Values, scores: Array) -> Array:
         theta = {p.name: _value(p.prior, score) for p, score in zip(self.parameters, scores.tolist(), strict=True)}
-        return np.asarray(log_density(self.law, self.observed, outputs, {**self.inputs, **theta}, self.sides))
+        distribution = OutcomeDistribution(self.law, outputs, {**self.inputs, **theta})
+        return np.asarray(distribution.log_density(self.observed, self.sides))
 
     def total(self, outputs: Values, scores: Array) -> float:
         """The log-likelihood, and the log prior of the scores."""

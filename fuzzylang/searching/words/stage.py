@@ -11,7 +11,7 @@ from fuzzylang.analysis.validation import Score
 from fuzzylang.comparison.comparing import Settings
 from fuzzylang.diagnostics import count
 from fuzzylang.fitting.cases import Case
-from fuzzylang.interpreter.priors import prior_medians, transform
+from fuzzylang.graph.priors import prior_medians, transform
 from fuzzylang.sampling.interface import IMPOSSIBLE
 from fuzzylang.sampling.weights import normalised
 from fuzzylang.searching.readings import readings

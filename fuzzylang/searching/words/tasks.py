@@ -8,7 +8,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import Executor
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 from scipy import special
@@ -18,8 +18,7 @@ from fuzzylang.arrays import Array
 from fuzzylang.compiler.problems import parameters_at
 from fuzzylang.data.observations import Observations
 from fuzzylang.fitting.cases import Case
-from fuzzylang.fitting.predictive import Predictive, predictive
-from fuzzylang.interpreter.inference import known_values
+from fuzzylang.fitting.predictive import Predictive, Response
 from fuzzylang.sampling.interface import IMPOSSIBLE, Control, Problem, Sampler, Samples, generator
 from fuzzylang.sampling.samplers import integrate
 from fuzzylang.sampling.weights import effective_size, normalised, thinned
@@ -161,16 +160,14 @@ def full_evidence(
     return record | (_scores(context, candidate, problem, evidence.samples, test_rows) if test_rows else {})
 
 
-def _predictive(context: SearchContext, candidate: Candidate, thetas: Array, seen: Observations) -> Predictive:
-    model = context.case.model
-    ((output, law),) = model.scored
+def _response(context: SearchContext, candidate: Candidate, thetas: Array, seen: Observations) -> Response:
+    predictive = Predictive.at(context.case, thetas)
+    ((output, law),) = predictive.model.scored
     if output.unordered or law.group:  # The search's kernel gives neither strengths nor offsets.
-        own = model_of(context, candidate)
-        places = [model.parameter_names.index(name) for name in own.parameter_names]
-        return predictive(Case(own, context.case.observations), np.ascontiguousarray(thetas[:, places]), seen)
-    outputs = kernel_of(context).code.predict(thetas, seen.stacked(model.inputs), slots_for(context, candidate))
-    values = known_values(model, dict(zip(model.parameter_names, thetas.T[:, :, None], strict=True)), seen.values)
-    return Predictive(model, seen, values, [outputs], np.ones(0))
+        own = Case(model_of(context, candidate), context.case.observations)
+        return replace(predictive, model=own.model, fitted=own).on_rows(seen)
+    columns, slots = seen.stacked(predictive.model.inputs), slots_for(context, candidate)
+    return predictive.response(seen, [kernel_of(context).code.predict(thetas, columns, slots)], [])
 
 
 def _scores(
@@ -179,7 +176,7 @@ def _scores(
     model = context.case.model
     draws = thinned(samples, int(np.clip(2e7 // len(test_rows.rows), 20, 1000)), generator(context.seed, 7))
     thetas, _ = parameters_at(problem, draws.points, len(model.parameters))
-    made = _predictive(context, candidate, thetas, test_rows)
+    made = _response(context, candidate, thetas, test_rows)
     score = HeldOut(*averaged(np.log(draws.weights), made.log_densities, made.means)).score(Case(model, test_rows))
     # A journal holds only finite numbers.
     squared_error = float(np.nan_to_num(score.squared_error, nan=1e300))

@@ -1,96 +1,6 @@
 /* The parts from which an exported model is built; it gets only those that it needs. Blank lines part
- * them, and each comes after those that it uses. The methods are those of the Numba runtime. */
-
-static double t_min(double a, double b) { return a < b ? a : b; }
-
-static double s_max(double a, double b) { return a > b ? a : b; }
-
-static double clamp(double x, double low, double high) { return x < low ? low : x > high ? high : x; }
-
-/* Unlike fmin, it passes on a NaN. */
-static double least(double a, double b) { return a < b || isnan(a) ? a : b; }
-
-/* Unlike fmax, it passes on a NaN. */
-static double most(double a, double b) { return a > b || isnan(a) ? a : b; }
-
-static double sign(double x) { return x > 0.0 ? 1.0 : x < 0.0 ? -1.0 : x; }
-
-static double if_positive(double test, double then, double otherwise) { return test > 0.0 ? then : otherwise; }
-
-static double is_number(double x) { return isnan(x) ? 0.0 : 1.0; }
-
-/* A weight of 0 gives 0, even where the value is not a number. */
-static double share(double weight, double value) { return weight != 0.0 ? weight * value : 0.0; }
-
-/* Above 0 unless the two are in order. */
-static double shortfall(double lesser, double greater) { return lesser <= greater ? 0.0 : 1.0; }
-
-static double t_product(double a, double b) { return a * b; }
-
-static double s_probor(double a, double b) { return a + b * (1.0 - a); }
-
-static double t_lukasiewicz(double a, double b) { return s_max(a + b - 1.0, 0.0); }
-
-static double s_lukasiewicz(double a, double b) { return t_min(a + b, 1.0); }
-
-static double t_einstein(double a, double b) { return a * b / (1.0 + (1.0 - a) * (1.0 - b)); }
-
-static double s_einstein(double a, double b) { return (a + b) / (1.0 + a * b); }
-
-static double t_hamacher(double a, double b) { return a > 0.0 ? a * (b / s_probor(a, b)) : 0.0; }
-
-static double s_hamacher(double a, double b)
-{
-    const double only_a = a * (1.0 - b);
-    return a < 1.0 ? (only_a + b * (1.0 - a)) / (only_a + (1.0 - a)) : 1.0;
-}
-
-static double t_drastic(double a, double b) { return s_max(a, b) >= 1.0 ? t_min(a, b) : 0.0; }
-
-static double s_drastic(double a, double b) { return t_min(a, b) > 0.0 ? 1.0 : s_max(a, b); }
-
-static double t_nilpotent(double a, double b) { return a + b > 1.0 ? t_min(a, b) : 0.0; }
-
-static double s_nilpotent(double a, double b) { return a + b < 1.0 ? s_max(a, b) : 1.0; }
-
-static double s_sum(double a, double b) { return a + b; }
-
-static double hedge_not(double a) { return s_max(1.0 - a, 0.0); }
-
-static double hedge_very(double a) { return a * a; }
-
-static double hedge_extremely(double a) { return a * a * a; }
-
-static double hedge_somewhat(double a) { return sqrt(a); }
-
-static double hedge_indeed(double a) { return a <= 0.5 ? 2.0 * a * a : 1.0 - 2.0 * (1.0 - a) * (1.0 - a); }
-
-static double hedge_seldom(double a) { return a <= 0.5 ? sqrt(0.5 * a) : 1.0 - sqrt(0.5 * fabs(1.0 - a)); }
-
-static double hedge_power(double a, double exponent) { return a > 0.0 ? pow(a, exponent) : 0.0; }
-
-static double hedge_scaled(double a, double factor) { return a * factor; }
-
-static double trapezoid(double x, double left, double top_left, double top_right, double right)
-{
-    if (x < top_left) return x > left ? (x - left) / (top_left - left) : 0.0;
-    if (x > top_right) return x < right ? (right - x) / (right - top_right) : 0.0;
-    return 1.0;
-}
-
-static double triangle(double x, double left, double peak, double right)
-{
-    return trapezoid(x, left, peak, peak, right);
-}
-
-static double rectangle(double x, double left, double right) { return left <= x && x <= right ? 1.0 : 0.0; }
-
-static double singleton(double x, double at) { return x == at ? 1.0 : 0.0; }
-
-static double ramp(double x, double zero_at, double one_at)
-{
-    return x == one_at ? 1.0 : clamp((x - zero_at) / (one_at - zero_at), 0.0, 1.0);
-}
+ * them, and each comes after those that it uses. The methods are those of the Numba runtime.
+ * Shapes, norms and hedges are printed from their formulas, and come before these. */
 
 /* Straight lines through x, degree, x, degree ..., and level beyond them. On a vertical edge, its top. */
 static double points(double x, int size, const double *at)
@@ -105,73 +15,6 @@ static double points(double x, int size, const double *at)
     return result;
 }
 
-static double gaussian(double x, double centre, double width)
-{
-    const double z = (x - centre) / width;
-    return exp(-0.5 * z * z);
-}
-
-static double gaussian_product(double x, double left, double left_width, double right, double right_width)
-{
-    return gaussian(t_min(x, left), left, left_width) * gaussian(s_max(x, right), right, right_width);
-}
-
-static double bell(double x, double centre, double width, double slope)
-{
-    return 1.0 / (1.0 + pow(fabs(x - centre) / width, 2.0 * slope));
-}
-
-static double sigmoid(double x, double centre, double slope) { return 1.0 / (1.0 + exp(slope * (centre - x))); }
-
-static double sigmoid_difference(double x, double left, double left_slope, double right, double right_slope)
-{
-    return fabs(sigmoid(x, left, left_slope) - sigmoid(x, right, right_slope));
-}
-
-static double sigmoid_product(double x, double left, double left_slope, double right, double right_slope)
-{
-    return sigmoid(x, left, left_slope) * sigmoid(x, right, right_slope);
-}
-
-static double s_shape(double x, double left, double right)
-{
-    const double t = x >= right ? 1.0 : x <= left ? 0.0 : (x - left) / (right - left);
-    return t < 0.5 ? 2.0 * t * t : 1.0 - 2.0 * (1.0 - t) * (1.0 - t);
-}
-
-static double z_shape(double x, double left, double right) { return s_shape(-x, -right, -left); }
-
-static double pi_shape(double x, double left, double top_left, double top_right, double right)
-{
-    return s_shape(x, left, top_left) * z_shape(x, top_right, right);
-}
-
-static double cosine(double x, double centre, double width)
-{
-    const double turn = (x - centre) / width;
-    return fabs(turn) < 0.5 ? 0.5 * (1.0 + cos(6.283185307179586 * turn)) : 0.0;
-}
-
-static double spike(double x, double centre, double width) { return exp(-10.0 * fabs(x - centre) / width); }
-
-static double concave(double x, double half_at, double one_at)
-{
-    const double run = one_at - half_at;
-    return (one_at - x) * run > 0.0 ? run / (run + one_at - x) : 1.0;
-}
-
-static double arc(double x, double zero_at, double one_at)
-{
-    const double along = ramp(x, zero_at, one_at);
-    return sqrt(along * (2.0 - along));
-}
-
-static double semi_ellipse(double x, double left, double right)
-{
-    const double along = triangle(x, left, 0.5 * (left + right), right);
-    return sqrt(along * (2.0 - along));
-}
-
 /* The points of STEP's grid on either side of a value, and how far along the value is. */
 typedef struct { double left, right, along; } Cell;
 
@@ -184,15 +27,6 @@ static Cell step_cell(double x, double low, double high, double step)
     cell.along = clamp((x - cell.left) / (cell.right - cell.left), 0.0, 1.0);
     return cell;
 }
-
-static double between(double at_left, double at_right, double along)
-{
-    return along < 1.0 ? at_left + (at_right - at_left) * along : at_right;
-}
-
-static double quadratic(double t, double a1, double a2) { return t * (a1 + t * a2); }
-
-static double cubic(double t, double a1, double a2, double a3) { return t * (a1 + t * (a2 + t * a3)); }
 
 /* The integral of z^power over the levels from 0 up to this one, where z = sqrt(-2 ln level). */
 static double gaussian_integral(double level, double power)

@@ -4,20 +4,19 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
-from fuzzylang.compiler import ir
 from fuzzylang.compiler.backends.c import interval
 from fuzzylang.compiler.backends.c.centroids import defuzzifier
-from fuzzylang.compiler.backends.c.text import call, comment, literal, runtime_for
+from fuzzylang.compiler.backends.c.text import PRIMITIVES, comment, leaf, runtime_for
 from fuzzylang.compiler.backends.draws import Draws
-from fuzzylang.compiler.backends.printing import Printer, indented
-from fuzzylang.compiler.lower import lower
 from fuzzylang.compiler.passes.centroids import with_centroids
 from fuzzylang.compiler.passes.sharing import shared
 from fuzzylang.diagnostics import FuzzylangError, error, number
+from fuzzylang.graph.lowering import lower
+from fuzzylang.graph.printing import Printer, indented
+from fuzzylang.model import ir
 from fuzzylang.model.parts import Model, Variable
 from fuzzylang.model.usage import for_prediction
 
-_LIBRARY = {"power": "pow"}  # Operations that the C library has under another name.
 _STATUSES = {
     "OK": "",
     "NO_RULE_FIRED": "Some output took its default value.",
@@ -71,17 +70,10 @@ def _described(variable: Variable) -> str:
     return name + limits + (", clamped" if variable.clamp else "")
 
 
-def _leaf(node: ir.Node) -> str:
-    if isinstance(node, ir.Constant):
-        return literal(node.value)
-    assert isinstance(node, ir.Column | ir.Parameter)
-    return f"{'x' if isinstance(node, ir.Column) else 'theta'}[{node.index}]"
-
-
 def _body(model: Model, prefix: str, functions: list[str]) -> Iterator[str]:
     """Adds to `functions` those that it calls."""
     graph = shared(with_centroids(lower(model)))
-    printer = Printer(graph, _leaf, lambda node, operands: call(_LIBRARY.get(node.operator, node.operator), operands))
+    printer = Printer(graph.roots, PRIMITIVES, leaf)
 
     def definitions(nodes: Iterator[ir.Node]) -> Iterator[str]:
         for node in nodes:

@@ -6,14 +6,14 @@ from functools import reduce
 import numpy as np
 
 from fuzzylang.arrays import Array, Values
-from fuzzylang.interpreter.defuzzification import Activation, defuzzify
-from fuzzylang.interpreter.expressions import evaluate
-from fuzzylang.interpreter.norms import S_NORMS, T_NORMS, hedged
-from fuzzylang.interpreter.shapes import membership, place
 from fuzzylang.model.expressions import Expr
 from fuzzylang.model.parts import Condition, Hedge, Is, Model, Otherwise, Output, Term, Variable, clauses
 from fuzzylang.model.shapes import MISSING, Shape
 from fuzzylang.model.usage import evaluation_order
+from reference.defuzzification import Activation, defuzzify
+from reference.expressions import evaluate
+from reference.norms import S_NORMS, T_NORMS, hedged
+from reference.shapes import membership, place
 
 
 def known_values(model: Model, theta: Mapping[str, Values], inputs: Mapping[str, Values]) -> dict[str, Values]:

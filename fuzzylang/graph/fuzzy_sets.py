@@ -1,15 +1,15 @@
 """An output's fuzzy set for many draws and cases at once, sampled at points so that nothing need be compiled."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from fuzzylang.arrays import Array, Values
-from fuzzylang.interpreter.expressions import evaluate
-from fuzzylang.interpreter.norms import S_NORMS, T_NORMS
-from fuzzylang.interpreter.shapes import membership
-from fuzzylang.model.parts import Model, Output, Variable
+from fuzzylang.graph.evaluation import evaluate, membership
+from fuzzylang.graph.numpy_backend import on_arrays
+from fuzzylang.model.ir import Defuzzify
+from fuzzylang.model.parts import Output, Variable
 from fuzzylang.model.shapes import CENTRE, CORNER, END, WIDTH, Shape, roles
 
 _WIDTHS = (-3, -2, -1, -0.5, 0.5, 1, 2, 3)  # Where a smooth shape is sampled, however narrow it is.
@@ -60,38 +60,37 @@ def sampled_terms(output: Output, theta: Mapping[str, Values], stretches: int) -
     return sampled_at(output, theta, (edges[:, 1:] + edges[:, :-1]) / 2, np.diff(edges, axis=1))
 
 
-def heights(model: Model, output: Output, terms: SampledTerms, fired: Mapping[str, Values]) -> Array:
+def heights(node: Defuzzify, terms: SampledTerms, strengths: Sequence[Values]) -> Array:
     """The set that the rules build: draws by cases by points."""
-    combine = S_NORMS[output.aggregation]
-    pieces: dict[tuple[str, str, str], Values] = {}
-    for rule, term in model.rules_for(output):
-        # Under these operators, the rules of one term may be combined before they cut its shape.
-        is_pooled = output.aggregation == "max" or (output.aggregation, rule.implication) == ("sum", "product")
-        key = term, rule.implication, "" if is_pooled else rule.label
-        pieces[key] = combine(pieces[key], fired[rule.label]) if key in pieces else fired[rule.label]
-    total = np.zeros((1, 1, terms.x.shape[1]))
+    pieces: dict[tuple[int, str, int], Values] = {}
+    for k, (activation, strength) in enumerate(zip(node.activations, strengths, strict=True)):
+        # Under these operators, the rules of one term may be added up before they scale its shape.
+        is_pooled = (node.aggregation, activation.implication) == ("sum", "product")
+        key = activation.term, activation.implication, 0 if is_pooled else k
+        pieces[key] = pieces.get(key, 0.0) + strength
+    total, combine = np.zeros((1, 1, terms.x.shape[1])), on_arrays(f"s_{node.aggregation}")
     for (term, implication, _), strength in pieces.items():
         if np.any(strength > 0):
-            total = combine(
-                total, T_NORMS[implication](np.atleast_2d(strength)[..., None], terms.degrees[term][:, None])
-            )
+            degrees = terms.degrees[node.names[term]][:, None]
+            total = combine(total, on_arrays(f"t_{implication}")(np.atleast_2d(strength)[..., None], degrees))
     return total
 
 
-def defuzzified(output: Output, terms: SampledTerms, height: Array) -> Array:
+def defuzzified(node: Defuzzify, terms: SampledTerms, strengths: Sequence[Values]) -> Array:
     """Draws by cases, and NaN where the set is empty."""
+    height = heights(node, terms, strengths)
     x, lengths = terms.x[:, None], terms.lengths[:, None]
     mass = height * lengths
     area = mass.sum(axis=-1)
-    if output.defuzzifier == "centroid":
+    if node.method == "centroid":
         value = np.einsum("...k,...k->...", mass, x) / area
-    elif output.defuzzifier == "bisector":
+    elif node.method == "bisector":
         half, after = area[..., None] / 2, np.cumsum(mass, axis=-1)
         # How much of each stretch lies to the left of the bisector. It halves a gap between two equal areas.
         left = sum(np.clip((half * side - (after - mass)) / (mass + 1e-300), 0, 1) for side in (1 - _TIE, 1 + _TIE))
         value = (x - lengths / 2)[..., 0] + (left / 2 * lengths).sum(axis=-1)
     else:
-        value = _of_maximum(output.defuzzifier, x, lengths, height >= height.max(axis=-1, keepdims=True) * (1 - _TIE))
+        value = _of_maximum(node.method, x, lengths, height >= height.max(axis=-1, keepdims=True) * (1 - _TIE))
     return np.where(area > 0, value, np.nan)
 
 

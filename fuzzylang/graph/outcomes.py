@@ -3,8 +3,9 @@
 import math
 from dataclasses import dataclass
 
-from fuzzylang.compiler.densities import NORMAL_OUTCOMES, TAILS, if_positive, inverse_link, log, log1p, log_density
-from fuzzylang.compiler.ir import Grouped, Node, Offset, apply, share
+from fuzzylang.model.families import Mean, inverse_link
+from fuzzylang.model.functions import if_positive, log, log1p, log_add, share
+from fuzzylang.model.ir import Grouped, Node, Offset
 from fuzzylang.model.parts import Likelihood
 
 
@@ -23,25 +24,28 @@ class Outcome:
     def is_normal(self) -> bool:
         """Whether some function of the outcome is normal around the output, on every row."""
         law = self.likelihood
-        return (law.family.name, law.link) in NORMAL_OUTCOMES and law.zeros is None and not law.conditions
+        return bool(law.family.normalised) and law.link == law.family.link and law.zeros is None and not law.conditions
+
+    @property
+    def mu(self) -> Mean:
+        return inverse_link(self.output + Offset() if self.grouping else self.output, self.likelihood.link)
 
 
 def log_likelihood(outcome: Outcome) -> Node:
     law, y, side = outcome.likelihood, outcome.observed, outcome.side
-    output = outcome.output + Offset() if outcome.grouping else outcome.output
-    result = log_density(law, y, output, outcome.arguments)
-    is_zero = if_positive(apply("fabs", y), 0, 1)
+    mu, is_zero = outcome.mu, if_positive(abs(y), 0, 1)
+    result = law.family.log_density(y, mu, *outcome.arguments)
     if outcome.zeros is not None and not law.family.support.is_discrete:
         result = if_positive(is_zero, -math.inf, result)
     if law.conditions:
-        tail = TAILS[law.family.name](side, y, inverse_link(output, law.link), *outcome.arguments)
-        result = if_positive(side * side, tail, result)
+        assert law.family.log_tail
+        result = if_positive(side * side, law.family.log_tail(side, y, mu, *outcome.arguments), result)
     if outcome.zeros is not None:
         allows_zero = is_zero
         if law.conditions:
             allows_zero = if_positive(side * side, if_positive(-y, side, -side), is_zero)
         result += log1p(-outcome.zeros)
-        result = if_positive(allows_zero, apply("log_add", log(outcome.zeros), result), result)
+        result = if_positive(allows_zero, log_add(log(outcome.zeros), result), result)
     result = share(outcome.present, result)
     if not outcome.grouping:
         return result

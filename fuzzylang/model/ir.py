@@ -1,12 +1,17 @@
 """The intermediate representation: one row's arithmetic, as a graph of frozen nodes.
 
-Nodes compare by identity, and `passes.sharing` makes equal ones identical. Chains can be as long as a rule base,
-so nothing here recurses.
+An `Operation` is either a primitive, which each back end must know, or a `Function`, whose formula is made of
+primitives. Nodes compare by identity. Chains can be as long as a rule base, so nothing here recurses.
 """
 
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+import inspect
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from enum import IntFlag
+from functools import cached_property
+from typing import TypeAlias
+
+Operand: TypeAlias = "Node | float"
 
 
 class Depends(IntFlag):
@@ -35,20 +40,50 @@ class Node:
     def varies_by_row(self) -> bool:
         return Depends.DATA in self.depends
 
-    def __add__(self, other: "Node | float") -> "Node":
+    def __add__(self, other: Operand) -> "Node":
         return self if is_constant(other, 0) else lift(other) if is_constant(self, 0) else apply("+", self, other)
 
-    def __sub__(self, other: "Node | float") -> "Node":
+    def __sub__(self, other: Operand) -> "Node":
         return self if is_constant(other, 0) else apply("-", self, other)
 
-    def __mul__(self, other: "Node | float") -> "Node":
+    def __mul__(self, other: Operand) -> "Node":
         return self if is_constant(other, 1) else lift(other) if is_constant(self, 1) else apply("*", self, other)
 
-    def __truediv__(self, other: "Node | float") -> "Node":
+    def __truediv__(self, other: Operand) -> "Node":
         return self if is_constant(other, 1) else apply("/", self, other)
+
+    def __radd__(self, other: float) -> "Node":
+        return lift(other) + self
+
+    def __rsub__(self, other: float) -> "Node":
+        return lift(other) - self
+
+    def __rmul__(self, other: float) -> "Node":
+        return lift(other) * self
+
+    def __rtruediv__(self, other: float) -> "Node":
+        return lift(other) / self
+
+    def __pow__(self, other: Operand) -> "Node":
+        return apply("power", self, other)
 
     def __neg__(self) -> "Node":
         return apply("neg", self)
+
+    def __abs__(self) -> "Node":
+        return apply("fabs", self)
+
+    def __lt__(self, other: Operand) -> "Node":
+        return Comparison("<", operands=(self, lift(other)))
+
+    def __le__(self, other: Operand) -> "Node":
+        return Comparison("<=", operands=(self, lift(other)))
+
+    def __gt__(self, other: Operand) -> "Node":
+        return lift(other) < self
+
+    def __ge__(self, other: Operand) -> "Node":
+        return lift(other) <= self
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -76,20 +111,36 @@ class Column(Node):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Operation(Node):
-    """Arithmetic: one of + - * / neg, or a function of `runtime.operations`."""
+class Symbol(Node):
+    """A value that is given by name: an argument of a formula, or an array in NumPy."""
 
-    operator: str
+    name: Hashable
+
+    def own_dependence(self) -> Depends:
+        return Depends.DATA
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Operation(Node):
+    operator: str  # A primitive, or a key of DEFINED.
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(Operation):
+    """The first operand of a `where`."""
+
+    def __bool__(self) -> bool:
+        raise TypeError("a formula has no value yet to branch on: write where(test, then, otherwise)")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Norm(Operation):
-    """AND, OR, aggregation or a hedge: a function of `runtime.norms`."""
+    """AND, OR, aggregation or a hedge."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Membership(Operation):
-    """The degree of the first operand in a shape of `runtime.shapes`, whose arguments are the other operands."""
+    """The degree of the first operand in a shape, whose arguments are the other operands."""
 
 
 @dataclass(frozen=True)
@@ -112,6 +163,7 @@ class Defuzzify(Node):
     step: float = 0.0
     grid: int = 0
     hedges: tuple[tuple[str, ...], ...] = ()  # Of each term, if any has some.
+    names: tuple[str, ...] = ()  # Of each term.
     # Set by `passes.centroids`: the quickest exact way, if any, and the way that always works.
     shortcut: str = ""
     route: str = ""
@@ -170,28 +222,48 @@ class Grouped(Node):
 ZERO, ONE = Constant(0.0), Constant(1.0)
 
 
-def lift(value: Node | float) -> Node:
+def lift(value: Operand) -> Node:
     return value if isinstance(value, Node) else Constant(float(value))
 
 
-def is_constant(given: Node | float, value: float) -> bool:
+def is_constant(given: Operand, value: float) -> bool:
     return given.value == value if isinstance(given, Constant) else given == value
 
 
-def apply(operator: str, *operands: Node | float) -> Node:
+def apply(operator: str, *operands: Operand) -> Node:
     return Operation(operator, operands=tuple(map(lift, operands)))
 
 
-def share(weight: Node, value: Node) -> Node:
-    """Their product, which is 0 for a weight of 0 even where the value is infinite or NaN."""
-    return weight * value if is_constant(weight, 1) or is_constant(value, 1) else apply("share", weight, value)
+@dataclass(frozen=True, eq=False)
+class Function:
+    """A named formula. A call to it is one node, which a back end may print as a call or expand."""
+
+    formula: Callable[..., Node]
+    node_type: type[Operation]
+
+    @property
+    def name(self) -> str:
+        return self.formula.__name__
+
+    @cached_property
+    def arguments(self) -> tuple[str, ...]:
+        return tuple(inspect.signature(self.formula).parameters)
+
+    @cached_property
+    def body(self) -> Node:
+        """The formula over a `Symbol` for each argument."""
+        return self.formula(*map(Symbol, self.arguments))
+
+    def __call__(self, *operands: Operand) -> Node:
+        return self.node_type(self.name, operands=tuple(map(lift, operands)))
 
 
-def norm(operator: str, first: Node, *rest: Node) -> Node:
-    """A t-norm or an s-norm of any number of operands."""
-    for operand in rest:
-        first = Norm(operator, operands=(first, operand))
-    return first
+DEFINED: dict[str, Function] = {}  # Each comes after those that it calls.
+
+
+def function(formula: Callable[..., Node], node_type: type[Operation] = Operation) -> Function:
+    """A decorator that makes a formula known to every back end, under its own name."""
+    return DEFINED.setdefault(formula.__name__, Function(formula, node_type))
 
 
 def walk(roots: Iterable[Node], known: Container[Node] = ()) -> Iterator[Node]:
@@ -201,12 +273,12 @@ def walk(roots: Iterable[Node], known: Container[Node] = ()) -> Iterator[Node]:
     while stack:
         parent, waiting = stack[-1]
         following = next((operand for operand in waiting if operand not in seen and operand not in known), None)
-        if following:
+        if following is not None:
             seen.add(following)
             stack.append((following, iter(following.operands)))
         else:
             stack.pop()
-            if parent:
+            if parent is not None:
                 yield parent
 
 

@@ -9,12 +9,12 @@ import numpy as np
 from scipy import special
 
 from fuzzylang.arrays import Array, Values
-from fuzzylang.diagnostics import FuzzylangError, error, listing
-from fuzzylang.interpreter.distributions import Tails, beta_tails, log_between, quantile, tails, window
-from fuzzylang.interpreter.expressions import evaluate
+from fuzzylang.diagnostics import FuzzylangError, error, listing, number
+from fuzzylang.graph.distributions import Tails, beta_tails, log_between, quantile, tails, window
+from fuzzylang.graph.evaluation import evaluate
 from fuzzylang.model.expressions import references
 from fuzzylang.model.parts import Model, Ordering
-from fuzzylang.model.usage import coupled_parameters
+from fuzzylang.model.usage import coupled_parameters, required_orderings
 
 LEAST_VALID_SHARE = 1e-3
 _LEAST_WINDOW = math.log(1e-10)  # Of the tail that it lies in.
@@ -68,6 +68,13 @@ def prior_medians(model: Model) -> dict[str, float]:
 
 def holds(ordering: Ordering, theta: Mapping[str, Values]) -> Values:
     return evaluate(ordering.lesser, theta) <= evaluate(ordering.greater, theta)
+
+
+def require_shapes(model: Model, theta: Mapping[str, float]) -> None:
+    for ordering in (ordering for ordering in required_orderings(model) if not holds(ordering, theta)):
+        given = (f"{name} = {number(theta[name])}" for name in references(ordering.lesser, ordering.greater))
+        remedy = "corners must rise from left to right, and widths must be positive"
+        raise FuzzylangError(error(f"with {listing(given, 'and')}, this is not a shape", ordering.span, remedy))
 
 
 def _valid(model: Model, theta: Mapping[str, Values], draws: int) -> Values:

@@ -7,10 +7,12 @@ from itertools import pairwise
 import numpy as np
 
 from fuzzylang.arrays import Array, Values
-from fuzzylang.interpreter.expressions import evaluate
-from fuzzylang.interpreter.norms import HEDGES, hedged
 from fuzzylang.model.parts import Variable
-from fuzzylang.model.shapes import CRISP, FULL_STRENGTH, Shape, plain
+from fuzzylang.model.shapes import CRISP, Shape, plain
+from reference.expressions import evaluate
+from reference.norms import HEDGES, hedged
+
+FULL_STRENGTH = 1 - 1e-6
 
 
 def _points(x: Values, *numbers: Values) -> Values:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from fuzzylang.arrays import Values
-from fuzzylang.model import hedges
+from fuzzylang.model.norms import hedge_parts
 
 Norm = Callable[[Values, Values], Values]
 
@@ -49,6 +49,6 @@ HEDGES: dict[str, Callable[..., Values]] = {
 
 def hedged(given: Sequence[str], degree: Values) -> Values:
     """The last hedge acts first."""
-    for word, numbers in map(hedges.parts, reversed(given)):
+    for word, numbers in map(hedge_parts, reversed(given)):
         degree = HEDGES[word](degree, *numbers)
     return degree

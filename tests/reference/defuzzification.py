@@ -12,11 +12,11 @@ from itertools import accumulate, combinations
 import numpy as np
 
 from fuzzylang.arrays import Array, Values
-from fuzzylang.interpreter.expressions import evaluate
-from fuzzylang.interpreter.norms import S_NORMS, T_NORMS
-from fuzzylang.interpreter.shapes import membership, step_grid
 from fuzzylang.model.parts import Output
 from fuzzylang.model.shapes import CENTRE, CORNER, END, STRAIGHT, Shape, roles
+from reference.expressions import evaluate
+from reference.norms import S_NORMS, T_NORMS
+from reference.shapes import membership, step_grid
 
 Curve = Callable[[Values], Values]
 

@@ -1,0 +1,138 @@
+"""The distribution of an observation around an output, in NumPy, from the same formulas that fits compile."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import numpy as np
+from scipy import special
+
+from fuzzylang.arrays import Array, Values
+from fuzzylang.graph.evaluation import Named, censoring, evaluate, known_values
+from fuzzylang.graph.lowering import expression_node
+from fuzzylang.graph.numpy_backend import evaluator
+from fuzzylang.graph.outcomes import Outcome, log_likelihood
+from fuzzylang.graph.priors import prior_medians
+from fuzzylang.model.expressions import references
+from fuzzylang.model.families import CLASSES
+from fuzzylang.model.functions import exp, floor, is_number, where
+from fuzzylang.model.ir import ONE, ZERO, Node, Symbol, lift
+from fuzzylang.model.parts import Likelihood, Model
+
+_Y, _SIDE, _OUTPUT = range(3)  # Symbols that no name of the user's can be. The strengths of categories follow.
+_LINKS = {"identity": np.asarray, "log": np.log, "logit": special.logit, "probit": special.ndtri}
+
+Question = Callable[[Outcome], list[Node]]
+
+
+@lru_cache(maxsize=128)
+def _nodes(law: Likelihood, question: Question) -> list[Node]:
+    arguments = [expression_node(argument, Symbol) for argument in law.arguments]
+    arguments += [lift(law.classes)] if law.classes else []
+    arguments += [Symbol(_OUTPUT + k) for k in range(law.classes)] if law.family.support == CLASSES else []
+    y, zeros = Symbol(_Y), None if law.zeros is None else expression_node(law.zeros, Symbol)
+    return question(Outcome(law, y, Symbol(_OUTPUT), tuple(arguments), is_number(y), Symbol(_SIDE), zeros, None))
+
+
+def _log_density(outcome: Outcome) -> list[Node]:
+    return [log_likelihood(outcome)]
+
+
+def _mean(outcome: Outcome) -> list[Node]:
+    mean = outcome.likelihood.family.mean(outcome.mu.value, *outcome.arguments)
+    return [mean if outcome.zeros is None else (1 - outcome.zeros) * mean]
+
+
+def _chances(outcome: Outcome) -> list[Node]:
+    law, given = outcome.likelihood, (outcome.mu, *outcome.arguments)
+    if law.family.chances:
+        return law.family.chances(*given)
+    return [exp(law.family.log_density(lift(k), *given)) for k in range(law.classes)]
+
+
+def _chance_beyond(outcome: Outcome) -> list[Node]:
+    family, y, zeros = outcome.likelihood.family, outcome.observed, outcome.zeros or ZERO
+    assert family.log_tail
+    tail = family.log_tail(ONE, floor(y) if family.support.is_discrete else y, outcome.mu, *outcome.arguments)
+    low, high = family.support.limits
+    return [(1 - zeros) * where(y < low, 1, where(y >= high, 0, exp(tail))) + where(y < 0, zeros, 0)]
+
+
+def _given(outcome: Outcome) -> list[Node]:
+    return [outcome.zeros or ZERO, outcome.mu.value, *outcome.arguments]
+
+
+@dataclass(frozen=True)
+class OutcomeDistribution:
+    """`output` includes any group's offset. For CATEGORIES it has a last axis, of their strengths."""
+
+    law: Likelihood
+    output: Values
+    values: Named  # Of the names that the likelihood reads.
+
+    def _ask(self, question: Question, y: Values = 0.0, side: Values = 0.0) -> list[Values]:
+        outputs = np.moveaxis(self.output, -1, 0) if self.law.family.support == CLASSES else [self.output]
+        return evaluator(*_nodes(self.law, question))({**self.values, **dict(enumerate([y, side, *outputs]))})
+
+    def log_density(self, y: Values, side: Values = 0.0) -> Values:
+        """`side` is as `censoring` gives it. An empty cell scores 0."""
+        if self.law.conditions and not np.any(side):
+            return replace(self, law=replace(self.law, right_censored=None, left_censored=None)).log_density(y)
+        return self._ask(_log_density, y, side)[0]
+
+    def mean(self) -> Values:
+        return self.chances() @ np.arange(self.law.classes) if self.law.classes else self._ask(_mean)[0]
+
+    def chances(self) -> Values:
+        """Of each grade, category, or no and yes, along a last axis."""
+        return np.stack(np.broadcast_arrays(*self._ask(_chances)), axis=-1)
+
+    def chance_beyond(self, y: Values) -> Values:
+        if self.law.family.log_tail is None:  # Words, taken for the numbers 0, 1 and so on.
+            return (self.chances() * (np.arange(self.law.classes or 2) > np.expand_dims(y, -1))).sum(axis=-1)
+        return self._ask(_chance_beyond, y)[0]
+
+    def chance_of(self, y: Values) -> Values:
+        """Of exactly this value, which for a measurement is 0 except at its ZEROS."""
+        is_atom = self.law.family.support.is_discrete | (np.equal(y, 0) & (self.law.zeros is not None))
+        return np.exp(np.where(is_atom, self.log_density(y), -np.inf))
+
+    def sample(self, rng: np.random.Generator) -> Values:
+        """True values, with no censoring."""
+        if not self.law.family.draw:
+            cumulative = np.cumsum(self.chances(), axis=-1)[..., :-1]
+            return (rng.random((*cumulative.shape[:-1], 1)) > cumulative).sum(axis=-1).astype(float)
+        zeros, *given = self._ask(_given)
+        with np.errstate(all="ignore"):
+            drawn = np.asarray(self.law.family.draw(rng, *given), dtype=float)
+        return drawn if self.law.zeros is None else np.where(rng.random(drawn.shape) < zeros, 0.0, drawn)
+
+
+def impossible(model: Model, law: Likelihood, y: Values, inputs: Named) -> Values:
+    """Whether the family cannot give each row. A life that is only known to be above 0 is no such row."""
+    side = censoring(model, law, inputs)
+    says_nothing = np.where(side > 0, y == 0, (side < 0) & (y == 1))
+    return law.support.excludes(y) & ~np.isnan(y) & ~says_nothing
+
+
+def rough_outputs(model: Model, columns: Array, observed: Array, shrinkage: float) -> Array:
+    """For each scored output, a value that about explains each row alone.
+
+    Where an observation can lie on the edge of what the link reaches, it is moved so far towards the overall mean.
+    """
+    inputs = {variable.name: column for variable, column in zip(model.inputs, columns, strict=True)}
+    values, result = known_values(model, prior_medians(model), inputs), []
+    for (_, law), y in zip(model.scored, observed, strict=True):
+        given = [e for e, argument in zip(law.arguments, law.family.arguments, strict=True) if argument.is_size]
+        is_known = bool(given) and values.keys() >= set(references(given[0]))
+        size = evaluate(given[0], values) * np.ones(len(y)) if is_known else np.ones(len(y))
+        with np.errstate(all="ignore"):
+            mean = y
+            if law.family.support.limits[0] == 0:
+                extra = 0.5 if law.family.support.is_discrete else 0.0
+                overall = (np.nansum(y) + extra) / (size.sum() + 2 * extra)
+                mean = (y + shrinkage * overall * size.mean()) / (size + shrinkage * size.mean())
+            linked = _LINKS[law.link](mean)
+        is_usable = np.isfinite(linked)
+        result.append(np.where(is_usable, linked, np.median(linked[is_usable]) if is_usable.any() else 0.0))
+    return np.array(result)

@@ -1,0 +1,109 @@
+"""Nodes worked out on whole arrays, with nothing to compile."""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import cache, lru_cache, partial
+from importlib import import_module
+from itertools import pairwise
+
+import numpy as np
+
+from fuzzylang.arrays import Values
+from fuzzylang.model.expressions import TRIGONOMETRIC
+from fuzzylang.model.ir import DEFINED, Constant, Node, Operation, Symbol, walk
+
+Leaves = Callable[[Node, list[Values]], Values]  # Works out any node that is not arithmetic, from its operands.
+Steps = list[tuple[Node, set[Node]]]  # Each node, and the values that are no longer needed after it.
+
+
+def _special(name: str, *operands: Values) -> Values:
+    """SciPy is slow to import, and reading a model or a table does without it."""
+    return getattr(import_module("scipy.special"), name)(*operands)
+
+
+def _points(x: Values, *numbers: Values) -> Values:
+    """Straight lines between the points, level beyond them. On a vertical edge, its top."""
+    corners = list(zip(numbers[::2], numbers[1::2], strict=True))
+    result = np.where(x < corners[0][0], corners[0][1], np.where(x > corners[-1][0], corners[-1][1], 0.0))
+    for (x0, y0), (x1, y1) in pairwise(corners):
+        result = np.where((x0 < x) & (x < x1), y0 + (y1 - y0) * ((x - x0) / (x1 - x0)), result)
+    for at, height in corners:
+        result = np.where(x == at, np.maximum(result, height), result)
+    return result
+
+
+PRIMITIVES: dict[str, Callable[..., Values]] = {
+    "+": np.add,
+    "-": np.subtract,
+    "*": np.multiply,
+    "/": np.divide,
+    "neg": np.negative,
+    "<": np.less,
+    "<=": np.less_equal,
+    "==": np.equal,
+    "points": _points,
+    **{name: getattr(np, name) for name in ("where", "power", "exp", "expm1", "log", "log1p", "sqrt")},
+    **{name: getattr(np, name) for name in ("fabs", "floor", "fmod", *TRIGONOMETRIC)},
+    **{name: partial(_special, name) for name in ("erfc", "gammainc", "gammaincc", "betainc", "betaln")},
+    # These have formulas, which the libraries do in one pass.
+    **dict.fromkeys(("t_min", "least"), np.minimum),
+    **dict.fromkeys(("s_max", "most"), np.maximum),
+    **{name: partial(_special, name) for name in ("expit", "log_expit", "ndtr", "log_ndtr")},
+    "log_gamma": partial(_special, "gammaln"),
+    "log_add": np.logaddexp,
+}
+
+
+def _steps(roots: Sequence[Node], known: Mapping[Node, Values]) -> Steps:
+    nodes = list(walk(roots, known))
+    last_reader = {operand: node for node in nodes for operand in node.operands} | dict.fromkeys(roots)
+    return [(node, {operand for operand in node.operands if last_reader[operand] is node}) for node in nodes]
+
+
+def _run(steps: Steps, values: dict[Node, Values], leaves: Leaves) -> dict[Node, Values]:
+    for node, spent in steps:
+        operands = [values[operand] for operand in node.operands]
+        if isinstance(node, Operation):
+            values[node] = on_arrays(node.operator)(*operands)
+        else:
+            values[node] = np.float64(node.value) if isinstance(node, Constant) else leaves(node, operands)
+        for operand in spent:
+            del values[operand]
+    return values
+
+
+def evaluate_nodes(roots: Sequence[Node], leaves: Leaves, known: Mapping[Node, Values] | None = None) -> list[Values]:
+    """A value is NaN or infinite where the arithmetic has none."""
+    with np.errstate(all="ignore"):
+        values = _run(_steps(roots, known or {}), dict(known or {}), leaves)
+    return [values[root] for root in roots]
+
+
+@lru_cache(maxsize=256)
+def evaluator(*roots: Node) -> Callable[[Mapping[Hashable, Values]], list[Values]]:
+    """The roots as a function of their symbols' values, by name. It walks the graph only once."""
+    steps = _steps(roots, {})
+
+    def evaluate(given: Mapping[Hashable, Values]) -> list[Values]:
+        def symbol(node: Node, _: list[Values]) -> Values:
+            assert isinstance(node, Symbol)
+            return np.asarray(given[node.name], dtype=float)
+
+        with np.errstate(all="ignore"):
+            values = _run(steps, {}, symbol)
+        return [values[root] for root in roots]
+
+    return evaluate
+
+
+@cache
+def on_arrays(name: str) -> Callable[..., Values]:
+    """A primitive or a defined function."""
+    if name in PRIMITIVES:
+        return PRIMITIVES[name]
+    arguments, body = DEFINED[name].arguments, evaluator(DEFINED[name].body)
+    return lambda *operands: body(dict(zip(arguments, operands, strict=True)))[0]
+
+
+def computed(formula: Callable[..., Node], *operands: Values) -> Values:
+    """Any formula, on arrays."""
+    return evaluator(formula(*map(Symbol, range(len(operands)))))(dict(enumerate(operands)))[0]
