@@ -123,5 +123,5 @@ def test_anesthetic_reads_the_nested_run(line, tmp_path):
     exact = stats.multivariate_normal.logpdf(Y, cov=9 * DESIGN @ DESIGN.T + 0.25 * np.eye(24))
     assert run.logZ() == pytest.approx(exact, abs=0.3)
     assert run["b"].mean() == pytest.approx(MEAN[1], abs=0.03)
-    with pytest.raises(FileExistsError):
+    with pytest.raises(fuzzylang.FuzzylangError, match="force=True"):
         line.write_nested(tmp_path / "line")

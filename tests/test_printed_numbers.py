@@ -5,8 +5,8 @@ import math
 import pytest
 
 import fuzzylang
+from fuzzylang.comparison.figures import to_scale
 from fuzzylang.diagnostics import number, numbers_apart
-from fuzzylang.reporting.results import to_scale
 
 SUM = """INPUT s FROM a + b IN [0, 0.3]
 TERM hi = trapezoid(0.1, 0.2, 0.3, 0.3)

@@ -18,7 +18,7 @@ from fuzzylang.data.sources import read_table
 from fuzzylang.diagnostics.settings import spelt_as_flags
 from fuzzylang.files.encodings import decode
 from fuzzylang.model.reading import Reading
-from fuzzylang.reporting.machine import csv_text
+from fuzzylang.reporting.serialize import csv_text
 
 NAN = float("nan")
 

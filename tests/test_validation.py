@@ -14,7 +14,7 @@ from test_analyses import DATA, FLAT, LINE, X, Y, log_evidence, posterior_of_mea
 
 import fuzzylang
 from fuzzylang import parse
-from fuzzylang.analysis import experience, folds, metrics, sequence
+from fuzzylang.analysis import folds, metrics, outcome_kinds, sequence
 from fuzzylang.analysis.sensitivity import Axes
 from fuzzylang.data.columns import Key
 
@@ -136,14 +136,14 @@ def test_censored_lives(tmp_path):
 def test_the_true_model_expects_as_many_events_as_there_are(law, left, right):
     true = law.ppf((np.arange(20_000) + 0.5) / 20_000)
     side, y = (true > right) * 1.0 - (true <= left), np.clip(true, left, right)
-    actual, expected = experience._events(side, law.sf(y), law.sf(y - 1e-9))
+    actual, expected = outcome_kinds._events(side, law.sf(y), law.sf(y - 1e-9))
     assert expected.sum() == pytest.approx(actual.sum(), rel=1e-3)
 
 
 def test_kaplan_meier_runs_backwards_for_left_censoring():
     y, side = np.maximum(U, 0.3), -1.0 * (U <= 0.3)
     times = np.array([0.3, 0.5, 0.8])
-    curve = experience._curves(y, side, np.ones(90), times, np.ones((3, 90)))[0]
+    curve = outcome_kinds._curves(y, side, np.ones(90), times, np.ones((3, 90)))[0]
     assert curve.actual == pytest.approx(stats.ecdf(U).sf.evaluate(times))
 
 

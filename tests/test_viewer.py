@@ -1,5 +1,6 @@
 """The viewer's server through an HTTP client, and its page in Chromium."""
 
+import json
 import signal
 import socket
 import sys
@@ -158,7 +159,7 @@ def test_the_page_follows_edits_and_compares(site, page):
     expect(page.locator("#view")).to_contain_text("cancelled")
     page.get_by_role("button", name="Compare 2 models").click()
     exact = stats.norm(4, 1).logpdf([1.5, 0.5, 8]).sum()
-    expect(page.get_by_role("row", name="rules")).to_contain_text(f"−{-exact:.2f}", timeout=300_000)
+    expect(page.get_by_role("row", name="rules")).to_contain_text(f"{exact:.2f}", timeout=300_000)
     expect(page.locator("#basis")).to_contain_text("Fitted to 3 rows")
     site.ask("cancel")  # The baselines of the sharper ranking would only add time.
     (site.folder / "steady.fbl").write_text('INCLUDE "words.fbl"\ny = 3')
@@ -170,11 +171,13 @@ def test_the_page_follows_edits_and_compares(site, page):
 
 def test_a_saved_ranking_is_shown_and_ctrl_c_ends_a_comparison():
     saved = next(ROOT.glob("tests/**/version3.fit"))
+    expected = json.loads(json.dumps(fuzzylang.load_fit(saved).to_blocks()))
     with viewer(saved) as (process, address), httpx.Client(base_url=address, trust_env=False) as client:
         while (found := client.post("ask/state", json={}).json()["comparison"])["status"] == "running":
             time.sleep(0.1)
-        ranked = [(model["name"], round(model["log_evidence"])) for model in found["ranking"]["models"]]
-        assert (ranked, found["ranking"]["is_rough"]) == ([("line", -8), ("flat", -81)], False)
+        assert (found["ranking"]["blocks"], found["ranking"]["is_rough"]) == (expected, False)
+        rows = expected[1]["rows"][:2]
+        assert [(row[0], round(float(row[1].split()[0]))) for row in rows] == [("line", -8), ("flat", -81)]
         client.post("ask/compare", json={})
         process.send_signal(signal.SIGINT)
         rest, said = process.communicate(timeout=10)

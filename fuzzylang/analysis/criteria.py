@@ -5,16 +5,19 @@ from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
-from fuzzylang.analysis.experience import Experience, experience
+from fuzzylang import blocks
+from fuzzylang.analysis.calibration import Experience
 from fuzzylang.analysis.folds import Folding
 from fuzzylang.analysis.maximum import maximum_log_likelihood
-from fuzzylang.analysis.validation import cross_validate, on_new_rows, unknown
+from fuzzylang.analysis.validation import HeldOut, cross_validate, on_new_rows, own_calibration
+from fuzzylang.blocks import Block, Paragraph, attributes
 from fuzzylang.comparison.comparing import Settings
 from fuzzylang.comparison.doubts import without_estimate
 from fuzzylang.comparison.ranking import Ranking, against_baselines
 from fuzzylang.data.table import Table
-from fuzzylang.diagnostics import Diagnostic, count, listing, warning
+from fuzzylang.diagnostics import Diagnostic, count, listing, number, warning
 from fuzzylang.diagnostics.settings import setting
 from fuzzylang.fitting.cases import on_other_rows
 from fuzzylang.fitting.fit import Fit
@@ -32,10 +35,23 @@ _CRITERIA = {
     "test_rmse": ("the test RMSE", -1),
     "test_brier": ("the test Brier score", -1),
 }
+_HEADERS = {
+    "parameter_count": "k",
+    "max_log_likelihood": "Best\nln L",
+    "log_occam_factor": "Occam\n(ln)",
+    "aic": "AIC",
+    "bic": "BIC",
+    **{
+        f"{prefix}_{key}": f"{title}\n{name}"
+        for prefix, title in (("cv", "CV"), ("test", "Test"))
+        for key, name in (("log_score", "log score"), ("rmse", "RMSE"), ("brier", "Brier"))
+    },
+}
 
 
 @dataclass(frozen=True)
 class Criteria:
+    ranking: Ranking
     figures: dict[Fit, dict[str, float]]  # For each model and baseline, by JSON key.
     folds: int
     test_rows: int | None
@@ -47,6 +63,41 @@ class Criteria:
     fold_column: str | None
     held_out_rows: int
     validation: dict[Fit, list[Experience]]  # For each fit: on the folds, and then on any test rows.
+
+    @property
+    def folds_text(self) -> str:
+        if self.fold_scheme == "forward":
+            periods = f"{count(self.folds, 'period')} of {self.fold_column}"
+            return f"validation on the last {count(self.held_out_rows, 'row')}: {periods}, each fitted to all before it"
+        folds = "leave-one-out" if self.folds == self.ranking.rows else f"{self.folds}-fold"
+        return f"{folds} cross-validation" + (f" that keeps each {self.fold_column} whole" if self.fold_column else "")
+
+    def blocks(self) -> list[Block]:
+        keys, rows = [key for key in _HEADERS if any(key in figures for figures in self.figures.values())], []
+        for fit, figures in self.figures.items():
+            name = f"({fit.name})" if fit in self.ranking.baselines else fit.name
+            rows.append([name, *(_figure(key, figures[key]) if key in figures else "" for key in keys)])
+        test = f", and the test has {count(self.test_rows, 'row')}" if self.test_rows else ""
+        censored = any(each.kind == "censored" for found in self.validation.values() for each in found)
+        unknown = any(math.isnan(value) for figures in self.figures.values() for value in figures.values())
+        key = (
+            f"k counts parameters, and ln Z is the best ln L plus the Occam factor. CV is {self.folds_text}{test}. "
+            "Higher is better for a log score, and lower for AIC, BIC and errors."
+            f"{' A dash means no estimate.' if unknown else ''}"
+            f"{' An output with censored values has a log score but no error.' if censored else ''}"
+        )
+        table = blocks.Table(["Model", *map(_HEADERS.__getitem__, keys)], rows)
+        return [table, Paragraph(key, "key"), Paragraph(self.summary, "conclusion")]
+
+    def json(self) -> dict[str, Any]:
+        folding = attributes(self, "folds", "fold_scheme", "fold_column", "held_out_rows")
+        return folding | attributes(self, "test_rows", "disagreements", "baselines_preferred", "summary")
+
+
+def _figure(key: str, value: float) -> str:
+    if math.isnan(value):
+        return "-"
+    return number(value, 3) if key.endswith(("rmse", "brier")) else f"{value:.{int(key != 'parameter_count')}f}"
 
 
 def criteria(ranking: Ranking, settings: Settings, folding: Folding, test: Table | None) -> Criteria:
@@ -61,9 +112,9 @@ def criteria(ranking: Ranking, settings: Settings, folding: Folding, test: Table
     notes = list(tested.notes if tested else ())
     for k, fit in enumerate(everything):
         size, top = len(fit.samples), maxima.get(fit, math.nan)
-        held_out, held_case = (validated.get(fit) or unknown(fit.case)).subset(held), fit.case.subset(held)
+        held_out, held_case = (validated.get(fit) or HeldOut.unknown(fit.case)).subset(held), fit.case.subset(held)
         is_shown = fit.has_posterior
-        validation[fit] = experience(held_case, held_out, "folds") if is_shown else []
+        validation[fit] = held_out.calibration(held_case, "folds") if is_shown else []
         figures[fit] = {
             "parameter_count": size,
             "max_log_likelihood": top,
@@ -76,10 +127,10 @@ def criteria(ranking: Ranking, settings: Settings, folding: Folding, test: Table
         swayed = held_out.swayed
         if tested:
             case = tested.cases[k]
-            on_test = on_new_rows(fit, case.observations) if fit.has_estimate else unknown(case)
+            on_test = on_new_rows(fit, case.observations) if fit.has_estimate else HeldOut.unknown(case)
             figures[fit] |= on_test.score(case).figures("test", case.model)
             swayed += on_test.swayed
-            validation[fit] += experience(case, on_test, "test") if is_shown else []
+            validation[fit] += on_test.calibration(case, "test") if is_shown else []
         if held_out.unsure:
             message = f"the cross-validation of {fit.name} rests on {count(held_out.unsure, 'fit')} not marked ok"
             notes.append(warning(message, None, f"treat those figures as rough, or raise {setting('time_limit')}"))
@@ -96,6 +147,7 @@ def criteria(ranking: Ranking, settings: Settings, folding: Folding, test: Table
         preferred = _disagreements([favourite, *ranking.baselines], favourite, figures)
         summary = _summary(ranking, favourite.name, disagreements, preferred)
     return Criteria(
+        ranking=ranking,
         figures=figures,
         folds=len(folding.folds),
         test_rows=test_rows,
@@ -145,3 +197,8 @@ def _summary(ranking: Ranking, favourite: str, disagreements: dict[str, str], ba
         others = "another model or a baseline" if ranking.baselines else "another model"
         return f"No criterion prefers {others} to {favourite}, which has the highest evidence."
     return f"{favourite} has the highest evidence, but {preferences}."
+
+
+def calibrations(fit: Fit, criteria: Criteria | None) -> list[Experience]:
+    """Held out if there are criteria, and else on the fitted rows."""
+    return criteria.validation[fit] if criteria else own_calibration(fit)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -41,6 +42,9 @@ class Sheet:
     columns: dict[str, list[float | str | None]]
     notes: tuple[Diagnostic, ...]
     used: int = 0  # Rows of the table that it was made from.
+
+    def json(self) -> dict[str, Any]:
+        return {"columns": self.columns, "warnings": [note.summary for note in self.notes]}
 
 
 def cells(variable: Variable, values: Array, as_words: bool = True) -> list[float | str | None]:

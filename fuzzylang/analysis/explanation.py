@@ -3,17 +3,23 @@
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
+from itertools import groupby
+from typing import Any
 
 import numpy as np
 
+from fuzzylang import blocks
 from fuzzylang.analysis.validation import leave_one_out
 from fuzzylang.arrays import Array
+from fuzzylang.blocks import Block, Heading, Paragraph
 from fuzzylang.comparison.comparing import Settings
+from fuzzylang.comparison.doubts import what_would_help
+from fuzzylang.comparison.figures import NO_ESTIMATE, percent
 from fuzzylang.comparison.ranking import Ranking
 from fuzzylang.data.observations import Observations, dropped_notes
 from fuzzylang.data.table import Table
-from fuzzylang.diagnostics import FuzzylangError, error
+from fuzzylang.diagnostics import FuzzylangError, count, digits_for, error, listing, number
 from fuzzylang.fitting.cases import Case, aligned
 from fuzzylang.fitting.fit import Fit
 from fuzzylang.fitting.new_rows import in_new_group, select_inputs, uncensored
@@ -48,6 +54,14 @@ class DecidingRow:
     word: str | None = None  # That grade or category.
     censored: int = 0  # 1 if the true value lies above the observed one, and -1 if at or below.
 
+    def cells(self, digits: int) -> list[str]:
+        observed = {1: "> ", 0: "", -1: "<= "}[self.censored] + (self.word or number(self.observed, digits))
+        predicted = [
+            "-" if math.isnan(value) else percent(value) if self.word else number(value, digits)
+            for value in self.predictions.values()
+        ]
+        return [str(self.row), "empty" if math.isnan(self.observed) else observed, *predicted, f"{self.log_ratio:+.2f}"]
+
 
 @dataclass(frozen=True)
 class DecidingRows:
@@ -62,6 +76,58 @@ class DecidingRows:
     def most_influential(self) -> list[DecidingRow]:
         return self.rows[:_ROWS_SHOWN]
 
+    def blocks(self) -> list[Block]:
+        names, shown = [self.leader, self.runner_up], self.most_influential
+        digits = digits_for((row.observed for row in shown), 4)
+        rows = [row.cells(digits) for row in shown if not math.isnan(row.log_ratio)]
+        key = (
+            f"{self.leader} leads by {self.log_bayes_factor:.2f} in ln Z, and Lead is what it would lose of "
+            "that without the row. Each prediction is made without its row."
+        )
+        if any(row.word for row in shown):
+            key += " It is the chance that the model gave to what was observed."
+        if self.unsure:
+            key += f" The figures of {count(self.unsure, 'row')} could not be confirmed."
+        if self.swayed:
+            key += " A few extreme draws decide some of the predictions, so do not rely on those."
+        table = blocks.Table(["Row", "Observed", *(name[-22:] for name in names), "Lead"], rows, ">>>>>")
+        return [Heading(f"The rows that decide between {listing(names, 'and')}"), table, Paragraph(key, "key")]
+
+
+@dataclass(frozen=True)
+class Explanation:
+    rules: list[RuleWorth]
+    contest: DecidingRows | None
+
+    def blocks(self) -> list[Block]:
+        found: list[Block] = []
+        for model, worths in groupby(self.rules, lambda worth: worth.model):
+            found += [Heading(f"The rules of {model}"), worth_table(list(worths))]
+        found.append(worth_key(self.rules) if self.rules else Paragraph("These models have no rules."))
+        return found + (self.contest.blocks() if self.contest else [])
+
+    def json(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def worth_table(worths: Sequence[RuleWorth]) -> Block:
+    rows = []
+    for each in worths:
+        worth = NO_ESTIMATE if math.isnan(each.worth) else f"{each.worth:+.1f}{'' if each.status == 'ok' else '?'}"
+        rows.append([each.rule, worth, f"{each.fires:.0%}", f"{each.mean_strength:.2f}"])
+    return blocks.Table(["Rule", "Worth", "Fires", "Strength"], rows, texts=[each.text for each in worths])
+
+
+def worth_key(worths: Sequence[RuleWorth]) -> Block:
+    key = (
+        "Worth is the ln Z lost without the rule, so one below 0 does harm. "
+        "Fires is the share of rows, and Strength the mean over all rows."
+    )
+    doubt = " A ? marks an evidence that is not to be trusted." if any(w.status != "ok" for w in worths) else ""
+    if any(math.isnan(w.worth) and w.status != "ok" for w in worths):
+        doubt += f" Where the fit without a rule gave no estimate, {what_would_help()}."
+    return Paragraph(key + doubt, "key")
+
 
 @dataclass(frozen=True)
 class CaseExplanation:
@@ -74,6 +140,28 @@ class CaseExplanation:
     words: dict[str, str]  # Of the inputs that have them.
     chances: dict[str, dict[str, float]]  # Of each grade or category, by output.
     group: str | None  # "known" or "new", if the model has groups.
+
+    def blocks(self) -> list[Block]:
+        inputs = listing(
+            f"{name} = {'missing' if math.isnan(value) else self.words.get(name) or number(value)}"
+            for name, value in self.inputs.items()
+        )
+        outputs = listing(
+            f"{name} = {y if isinstance(y, str) else number(y, digits_for([y], 4))}"
+            for name, y in self.predictions.items()
+        )
+        group = {None: "", "known": ", with the offset of its group", "new": ", in a new group"}[self.group]
+        sentences = [f"Given {inputs or 'no inputs'}, {self.model} expects {outputs}{group}."]
+        for name, chances in self.chances.items():
+            each = listing((f"{word} {percent(chance)}" for word, chance in chances.items()), "and")
+            sentences.append(f"The chances of {name} are {each}.")
+        if self.swayed:
+            sentences.append("A few extreme draws decide that mean, so do not rely on it: predict gives intervals.")
+        found: list[Block] = [Paragraph(sentence, follows=k > 0) for k, sentence in enumerate(sentences)]
+        if order := sorted(self.strengths, key=lambda label: -self.strengths[label]):
+            rows = [[label, f"{self.strengths[label]:.2f}"] for label in order]
+            found.append(blocks.Table(["Rule", "Strength"], rows, texts=[self.texts[label] for label in order]))
+        return found
 
 
 def rule_text(rule: Rule) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from fuzzylang.analysis.outcome_kinds import Quantity
 from fuzzylang.arrays import Array, Values
 from fuzzylang.data.labels import place
 from fuzzylang.data.observations import Observations
@@ -15,14 +16,6 @@ from fuzzylang.fitting.predictive import Predictive, Response
 from fuzzylang.model.expressions import references
 from fuzzylang.model.families import COUNTS
 from fuzzylang.model.parts import Likelihood, Output
-
-
-@dataclass(frozen=True)
-class Quantity:
-    """A number that each row will have. A class is one too: 1 where the row falls in it. Arrays are draws by rows."""
-
-    means: Array
-    outcomes: Array
 
 
 @dataclass(frozen=True)

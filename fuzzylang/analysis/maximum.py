@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-from scipy import optimize
 
 from fuzzylang.arrays import Array
 from fuzzylang.compiler.program import program_of
@@ -15,6 +14,8 @@ _PASSES = 4
 
 
 def maximum_log_likelihood(fit: Fit, control: Control) -> float:
+    from scipy import optimize  # Slow to import.
+
     model, columns, observed = fit.case.model, fit.case.columns, fit.case.observed
     score = program_of(model).scorer(columns, observed)
     low, high = np.array([parameter.prior.support for parameter in model.parameters]).reshape(-1, 2).T

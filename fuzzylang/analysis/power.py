@@ -3,12 +3,14 @@
 import math
 from collections.abc import Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from fuzzylang.arrays import Array
+from fuzzylang.blocks import Block, Paragraph, Table
 from fuzzylang.comparison.comparing import Settings
 from fuzzylang.comparison.doubts import what_would_help
 from fuzzylang.comparison.ranking import Ranked, Ranking, among_estimated
@@ -45,11 +47,30 @@ class Prospect:
 
 @dataclass(frozen=True)
 class Power:
+    rows: int  # At present.
     prospects: list[Prospect]
     chance_settled: dict[int, float]  # By rows, averaged over the models by their present probabilities.
     simulations: int
     refits: int
     conclusion: str
+
+    def blocks(self) -> list[Block]:
+        rows = []
+        for each in self.prospects:
+            factor = f"{each.expected_log_bayes_factor:+.1f} ± {each.standard_error:.1f}"
+            rows.append(
+                [each.truth, f"{each.rows:,}", factor, f"{each.chance_right:.0%}", f"{each.chance_settled:.0%}"]
+            )
+        headers = ["If this\nis true", "Rows\nin all", "Expected ln\nBayes factor"]
+        headers += ["Chance that\nit wins", "Chance that\nit wins strongly"]
+        key = (
+            f"From {self.simulations} simulations of each fitted model, which add rows like the present ones. "
+            f"The factor is against its closest rival. A chance may be off by {50 / self.simulations**0.5:.0f} points."
+        )
+        return [Table(headers, rows, "<>>>>"), Paragraph(key, "key"), Paragraph(self.conclusion, "conclusion")]
+
+    def json(self) -> dict[str, Any]:
+        return asdict(self)
 
 
 def power(ranking: Ranking, sizes: Sequence[int], simulations: int, settings: Settings) -> Power:
@@ -111,7 +132,7 @@ def power(ranking: Ranking, sizes: Sequence[int], simulations: int, settings: Se
     if unsure := sum(fit.status != "ok" for fit in refits):
         conclusion += f" The chances are rough, as they rest on {count(unsure, 'fit')} not marked ok: "
         conclusion += f"{what_would_help()}."
-    return Power(prospects, overall, simulations, len(refits), conclusion)
+    return Power(present, prospects, overall, simulations, len(refits), conclusion)
 
 
 def _require_simulable(models: Sequence[Ranked]) -> None:

@@ -6,12 +6,24 @@ from dataclasses import dataclass
 import numpy as np
 
 from fuzzylang.analysis.forecasts import Forecast, forecasts, has_tails
+from fuzzylang.analysis.outcome_kinds import Columns, interval_columns, kind_of, mean_columns
 from fuzzylang.arrays import Array, Values
+from fuzzylang.comparison.figures import percent
 from fuzzylang.comparison.ranking import Ranking
 from fuzzylang.data.cells import is_empty
 from fuzzylang.data.labels import group_codes
 from fuzzylang.data.table import Table
-from fuzzylang.diagnostics import Diagnostic, FuzzylangError, count, error, raise_errors, rows_phrase, warning
+from fuzzylang.diagnostics import (
+    Diagnostic,
+    FuzzylangError,
+    count,
+    error,
+    listing,
+    raise_errors,
+    rows_phrase,
+    warning,
+)
+from fuzzylang.diagnostics.layout import paragraph
 from fuzzylang.diagnostics.settings import SettingError, setting
 from fuzzylang.fitting.cases import argument_faults
 from fuzzylang.fitting.new_rows import NewRows, beyond_the_data, in_new_group, new_rows
@@ -30,6 +42,10 @@ class Prediction:
     columns: dict[str, list[object]]  # The new ones, with a cell for every row of the table or for every total.
     notes: tuple[Diagnostic, ...]
     used: int  # Rows of the table that have a prediction.
+
+    def summary(self, level: float) -> str:
+        mixture = listing((f"{name} ({percent(weight)})" for name, weight in self.weights.items()), "and")
+        return "\n".join(paragraph(f"Predicted by {mixture}, with {100 * level:g}% intervals."))
 
 
 class _Mixture:
@@ -91,7 +107,7 @@ def predict(ranking: Ranking, table: Table, level: float, seed: int, beyond: Seq
     mixture = _Mixture(ranking, table, seed)
     if beyond and not any(has_tails(law) for _, law in mixture.leader.model.scored):
         raise SettingError(f"{setting('beyond')} is for measurements and counts; each class has its chance without it")
-    parts = [[c for each in made for c in _columns(each, _ends(level))] for _, made in mixture.stretches(beyond)]
+    parts = [[c for each in made for c in _columns(each, level)] for _, made in mixture.stretches(beyond)]
     columns: dict[str, list[object]] = {}
 
     def add(name: str, cells: Values, values: Sequence[object]) -> None:
@@ -108,36 +124,10 @@ def predict(ranking: Ranking, table: Table, level: float, seed: int, beyond: Seq
     return Prediction(mixture.weights, columns, tuple(mixture.notes()), int(mixture.new.kept.sum()))
 
 
-def _ends(level: float) -> list[float]:
-    return [(1 - level) / 2, (1 + level) / 2]
-
-
-def _interval(stem: str, draws: Array, ends: list[float], is_observed: bool = False) -> Iterator[tuple[str, Values]]:
-    low, high = np.quantile(draws, ends, axis=0, method="inverted_cdf" if is_observed else "linear")
-    yield from ((f"{stem}_low", low), (f"{stem}_high", high))
-
-
-def _stem(output: str, word: str) -> str:
-    return f"{output}_{word}" if word else output
-
-
-def _columns(forecast: Forecast, ends: list[float]) -> Iterator[tuple[str, Values]]:
-    name, law, quantities = forecast.output.name, forecast.law, forecast.quantities
-    if law.family.has_classes:
-        chances = [quantity.means.mean(axis=0) for quantity in quantities.values()]
-        yield f"{name}_likeliest", np.array(list(quantities), dtype=object)[np.argmax(chances, axis=0)]
-    if law.family.is_binary:  # The first word is the no, whose interval would only repeat that of the yes.
-        quantities = {word: quantities[word] for word in (*forecast.output.levels[:2], *quantities)}
-    for k, (word, quantity) in enumerate(quantities.items()):
-        stem = f"{_stem(name, word)}_{'probability' if law.family.has_words else 'mean'}"
-        yield stem, quantity.means.mean(axis=0)
-        if not (law.family.is_binary and word and k == 0):
-            yield from _interval(stem, quantity.means, ends)
-        if not law.family.has_words:
-            yield from _interval(name, quantity.outcomes, ends, is_observed=True)
+def _columns(forecast: Forecast, level: float) -> Columns:
+    yield from kind_of(forecast.output).columns(forecast.quantities, level)
     for event, draws in forecast.events.items():
-        yield f"{name}_{event}_probability", draws.mean(axis=0)
-        yield from _interval(f"{name}_{event}_probability", draws, ends)
+        yield from mean_columns(f"{forecast.output.name}_{event}_probability", draws, level)
 
 
 def totals(ranking: Ranking, table: Table, level: float, seed: int, by: str | None) -> Prediction:
@@ -149,13 +139,15 @@ def totals(ranking: Ranking, table: Table, level: float, seed: int, by: str | No
         members = 1.0 * (places[kept][rows, None] == np.arange(len(names)))
         for each in made:
             for word, quantity in each.quantities.items():
-                stem = f"{_stem(each.output.name, word)}_total"
+                stem = "_".join(filter(None, (each.output.name, word, "total")))
                 sums[stem] = sums.get(stem, 0.0) + np.array([quantity.means, quantity.outcomes]) @ members
     counted, left_out = (np.bincount(places[rows], minlength=len(names)) for rows in (kept, ~kept))
     columns: dict[str, list[object]] = {"rows": counted.tolist(), "rows_left_out": left_out.tolist()}
     for stem, (means, outcomes) in sums.items():
-        figures = [(f"{stem}_mean", means.mean(axis=0)), *_interval(f"{stem}_mean", means, _ends(level))]
-        figures += _interval(stem, outcomes, _ends(level), is_observed=True)
+        figures = (
+            *mean_columns(f"{stem}_mean", means, level),
+            *interval_columns(stem, outcomes, level, is_observed=True),
+        )
         columns |= {
             name: [float(x) if n else None for x, n in zip(values, counted, strict=True)] for name, values in figures
         }

@@ -4,22 +4,29 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
+from typing import Any
 
 import numpy as np
 
 from fuzzylang.analysis.explanation import deciding_rows
+from fuzzylang.blocks import Block, Paragraph, Table, attributes
 from fuzzylang.checking.checker import check
 from fuzzylang.checking.loading import regather
 from fuzzylang.comparison.comparing import Settings
+from fuzzylang.comparison.doubts import what_would_help, without_estimate
+from fuzzylang.comparison.figures import NO_ESTIMATE
 from fuzzylang.comparison.ranking import TOO_CLOSE, Ranking, rank
 from fuzzylang.compiler.kernel import kernel_code
-from fuzzylang.diagnostics import FuzzylangError, count, error, listing, number
+from fuzzylang.diagnostics import FuzzylangError, count, error, listing, number, rows_phrase
 from fuzzylang.fitting.cases import Case, case_of
 from fuzzylang.fitting.fit import Fit
 from fuzzylang.model.families import SCALE
 from fuzzylang.rewrite import variations
 
 _MOST_VARIATIONS = 200
+
+
+_MARKS = {"best": "*", TOO_CLOSE: "=", "unreliable": "?", "unfinished": "?"}
 
 
 @dataclass(frozen=True)
@@ -56,6 +63,40 @@ class Sensitivity:
     skipped: dict[str, str]  # Why a variation was not run.
     survives: bool
     conclusion: str
+
+    def blocks(self) -> list[Block]:
+        names, rows = [model.name for model in self.outcomes[0].ranking.models], []
+        for outcome in self.outcomes:
+            found = {m.name: f"{m.log_evidence:.1f}{_MARKS.get(m.verdict, ' ')}" for m in outcome.ranking.models}
+            found |= {m.name: NO_ESTIMATE for m in outcome.ranking.models if not m.has_estimate}
+            rows.append([outcome.label, *(found[name] for name in names)])
+        key = ["Each figure is ln Z: * marks the winner, = a tie too close to call, and ? one not to be trusted."]
+        if any(without_estimate(outcome.ranking.models) for outcome in self.outcomes):
+            key.append(f"Where a fit gave no estimate, {what_would_help()}.")
+        if dropped := max((outcome.dropped for outcome in self.outcomes), key=len):
+            order = f"the order in which they favour {names[0]} over {names[1]}"
+            key.append(f"Rows are left out in {order}: {rows_phrase(dropped)}.")
+        key += [f"Not run with {label}, because {reason}." for label, reason in self.skipped.items()]
+        return [
+            Table(["Setting", *names], rows),
+            Paragraph(" ".join(key), "key"),
+            Paragraph(self.conclusion, "conclusion"),
+        ]
+
+    def json(self) -> dict[str, Any]:
+        keys = ("name", "log_evidence", "log_evidence_error", "probability", "verdict", "status")
+        return attributes(self, "survives", "conclusion", "skipped") | {
+            "winner": self.outcomes[0].ranking.models[0].name,
+            "variations": [
+                {
+                    "setting": outcome.label,
+                    "winner": None if without_estimate(outcome.ranking.models) else outcome.ranking.models[0].name,
+                    "dropped": outcome.dropped,
+                    "models": [attributes(model.as_reported(), *keys) for model in outcome.ranking.models],
+                }
+                for outcome in self.outcomes
+            ],
+        }
 
 
 def _choices(axes: Axes) -> list[list[Variation]]:

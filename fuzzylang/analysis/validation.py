@@ -2,20 +2,22 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 from scipy import special
 
+from fuzzylang.analysis.calibration import Experience
 from fuzzylang.analysis.folds import folds_of
-from fuzzylang.analysis.row_details import Details, curve_times, details, sides
+from fuzzylang.analysis.outcome_kinds import Details, Kind, kinds_in
 from fuzzylang.arrays import Array, Values
 from fuzzylang.comparison.comparing import Settings
 from fuzzylang.compiler.program import program_of
 from fuzzylang.data.observations import Observations
 from fuzzylang.fitting.cases import Case
 from fuzzylang.fitting.fit import Fit
-from fuzzylang.fitting.predictive import CELLS, Predictive, is_swayed
+from fuzzylang.fitting.predictive import CELLS, Predictive, Response, is_swayed
 from fuzzylang.model.parts import Model
 from fuzzylang.sampling.weights import effective_size, normalised, pareto_tail
 
@@ -33,7 +35,7 @@ class Score:
     def figures(self, prefix: str, model: Model) -> dict[str, float]:
         """By JSON key: the log score, and the Brier score if every outcome is a word, or else the RMSE."""
         log_score = {f"{prefix}_log_score": self.log_score}
-        if gives_chances(model):
+        if all(law.family.has_words for _, law in model.scored):
             return log_score | {f"{prefix}_brier": self.squared_error}
         return log_score | {f"{prefix}_rmse": math.sqrt(self.squared_error)}
 
@@ -42,100 +44,98 @@ class Score:
 class HeldOut:
     """Posterior predictions for rows, as a rule ones that the fit has not seen."""
 
+    kinds: list[Kind]  # Of each scored output,
+    details: list[Details]  # and what is predicted of it.
     log_densities: Array  # Of each row.
-    means: Array  # Outputs by rows.
+    is_swayed: Values  # For each row, whether a few extreme draws decide its mean.
     refits: int = 0
     unsure: int = 0  # Folds whose figures could not be confirmed.
-    swayed: int = 0  # Rows whose mean a few extreme draws decide.
-    details: Details = field(default_factory=dict)
-    times: dict[int, Array] = field(default_factory=dict)  # Of the curves among the details.
+
+    @staticmethod
+    def unknown(case: Case) -> "HeldOut":
+        kinds = kinds_in(case)
+        details = [{"mean": np.full(case.rows, math.nan)} for _ in kinds]
+        return HeldOut(kinds, details, np.full(case.rows, math.nan), np.zeros(case.rows, bool))
+
+    @property
+    def means(self) -> Array:
+        """Outputs by rows."""
+        return np.array([own["mean"] for own in self.details])
+
+    @property
+    def swayed(self) -> int:
+        return int(self.is_swayed.sum())
 
     def subset(self, rows: Values) -> "HeldOut":
-        kept = {key: values[..., rows] for key, values in self.details.items()}
-        return replace(self, log_densities=self.log_densities[rows], means=self.means[:, rows], details=kept)
+        details = [{name: values[..., rows] for name, values in own.items()} for own in self.details]
+        return replace(self, details=details, log_densities=self.log_densities[rows], is_swayed=self.is_swayed[rows])
 
-    def fill(self, rows: Values, part: "HeldOut") -> None:
-        self.log_densities[rows], self.means[:, rows] = part.log_densities, part.means
-        for key, values in part.details.items():
-            if key not in self.details:
-                self.details[key] = np.full((*values.shape[:-1], len(self.log_densities)), math.nan)
-            self.details[key][..., rows] = values
+    def fill(self, rows: Values, made: Response, log_weights: Array, log_densities: Array) -> None:
+        """With the averages of those rows' weighted draws."""
+        (weights, log_total), size = normalised(log_weights), len(self.log_densities)
+        with np.errstate(all="ignore"):
+            self.log_densities[rows] = special.logsumexp(log_weights[:, None] + log_densities, axis=0) - log_total
+            for kind, own in zip(self.kinds, self.details, strict=True):
+                for name, values in kind.details(made, weights, size).items():
+                    if name not in own:
+                        own[name] = np.full((*values.shape[:-1], size), math.nan)
+                    own[name][..., rows] = values
+
+    def predict(
+        self, rows: Values, predictive: Predictive, seen: Observations, log_weights: Array | None = None
+    ) -> None:
+        """Fill in those rows, whose observations are `seen`."""
+        log_weights = np.log(predictive.weights) if log_weights is None else log_weights
+        for part, made in predictive.chunks(seen):
+            self.fill(rows[part], made, log_weights, made.log_densities)
+            self.is_swayed[rows[part]] = _swayed(made, normalised(log_weights)[0])
 
     def score(self, case: Case) -> Score:
         """Against the observed values of a case that holds those rows."""
         with np.errstate(all="ignore"):
-            errors = np.concatenate([self.squared_errors(case, k) for k in range(len(case.model.scored))])
+            found = (kind.squared_errors(case, own) for kind, own in zip(self.kinds, self.details, strict=True))
+            errors = np.concatenate(
+                [e[~np.isnan(y)] if len(e) else e for e, y in zip(found, case.observed, strict=True)]
+            )
             return Score(float(self.log_densities.sum()), float(errors.mean()) if len(errors) else math.nan)
 
-    def squared_errors(self, case: Case, k: int) -> Array:
-        """Of the k-th scored output, where its cell is not empty.
-
-        One with censored values has none: its exact values alone would favour a model that ignores the others.
-        """
-        law, y = case.model.scored[k][1], case.observed[k]
-        if sides(case, k).any() or (law.family.has_classes and not gives_chances(case.model)):
-            return np.empty(0)
-        errors = (y - self.means[k]) ** 2
-        if law.family.has_classes:
-            chances = self.details.get((k, "chances"), math.nan)
-            errors = ((chances - (y == np.arange(law.classes)[:, None])) ** 2).sum(axis=0)
-        return np.asarray(errors[~np.isnan(y)])
-
-
-def gives_chances(model: Model) -> bool:
-    return all(law.family.has_words for _, law in model.scored)
-
-
-def _blank(model: Model, rows: int) -> HeldOut:
-    return HeldOut(np.full(rows, math.nan), np.full((len(model.scored), rows), math.nan))
-
-
-def unknown(case: Case) -> HeldOut:
-    return _blank(case.model, case.rows)
+    def calibration(self, case: Case, basis: str) -> list[Experience]:
+        """For each scored output that has values, and a prediction for all of them."""
+        found = []
+        for k, (output, _) in enumerate(case.model.scored):
+            rows = np.flatnonzero(~np.isnan(case.values(output)) & (case.sizes(output) > 0))
+            if len(rows) and not np.isnan(self.means[k, rows]).any():
+                with np.errstate(all="ignore"):
+                    found.append(self.kinds[k].calibration(case.subset(rows), self.subset(rows).details[k], basis))
+        return found
 
 
 def _draws(fit: Fit, rows: int) -> Predictive:
     return fit.weighted(int(np.clip(_CELLS // rows, 1000, 10_000)))
 
 
-def averaged(log_weights: Array, log_densities: Array, means: Array) -> tuple[Array, Array]:
-    """Each row's log density and means, averaged over weighted draws."""
-    weights, log_total = normalised(log_weights)
-    with np.errstate(all="ignore"):
-        # Not a dot product, whose last digits depend on how many threads BLAS has.
-        mean = np.einsum("d,odr->or", weights, means)
-        return special.logsumexp(log_weights[:, None] + log_densities, axis=0) - log_total, mean
+def _swayed(made: Response, weights: Array) -> Values:
+    amounts = [each.mean() for each in made.scored if not each.law.family.has_classes]
+    return is_swayed(np.array(amounts), weights) if amounts else False
 
 
-def _swayed(model: Model, means: Array, weights: Array) -> int:
-    amounts = [k for k, (_, law) in enumerate(model.scored) if not law.family.has_classes]
-    return int(is_swayed(means[amounts], weights).sum()) if amounts else 0
-
-
-def _times(case: Case) -> dict[int, Array]:
-    return {k: curve_times(case, k) for k, (_, law) in enumerate(case.model.scored) if law.conditions}
-
-
-def predicted(
-    predictive: Predictive, seen: Observations, times: dict[int, Array], log_weights: Array | None = None
-) -> HeldOut:
-    log_weights = np.log(predictive.weights) if log_weights is None else log_weights
-    weights, result, swayed = normalised(log_weights)[0], _blank(predictive.model, len(seen.rows)), 0
-    for rows, made in predictive.chunks(seen):
-        means, more = made.means, details(made, weights, len(seen.rows), times)
-        result.fill(rows, HeldOut(*averaged(log_weights, made.log_densities, means), details=more))
-        swayed += _swayed(predictive.model, means, weights)
-    return replace(result, swayed=swayed, times=times)
+def predicted(predictive: Predictive, seen: Observations) -> HeldOut:
+    result = HeldOut.unknown(Case(predictive.model, seen))
+    result.predict(np.arange(len(seen.rows)), predictive, seen)
+    return result
 
 
 def on_new_rows(fit: Fit, seen: Observations) -> HeldOut:
-    return predicted(_draws(fit, len(seen.rows)), seen, _times(Case(fit.case.model, seen)))
+    return predicted(_draws(fit, len(seen.rows)), seen)
 
 
-def on_own_rows(fit: Fit) -> HeldOut:
-    """Predictions that are not held out, from fewer draws."""
+@lru_cache(maxsize=8)  # The JSON, the plots and the report all ask.
+def own_calibration(fit: Fit) -> list[Experience]:
+    """On the fitted rows, from fewer draws."""
+    if not fit.has_posterior:
+        return []
     predictive = fit.weighted(int(np.clip(_CELLS // 10 // fit.rows, 50, 1000)))
-    return predicted(predictive, fit.case.observations, _times(fit.case))
+    return predicted(predictive, fit.case.observations).calibration(fit.case, "fitted")
 
 
 def cross_validate(
@@ -160,12 +160,11 @@ def cross_validate(
     for (k, f), refit in zip(failed, _refits(fits, failed, left_out, settings), strict=True):
         unsure[k] += refit is None or refit.status != "ok"
         if refit:
-            case = fits[k].case.subset(folds[f])
-            fresh = unknown(case)
             if refit.has_estimate:
-                fresh = predicted(_draws(refit, case.rows), case.observations, _times(fits[k].case))
-            results[k].fill(folds[f], fresh)
-            results[k] = replace(results[k], swayed=min(results[k].swayed + fresh.swayed, fits[k].rows))
+                results[k].predict(folds[f], _draws(refit, len(folds[f])), fits[k].case.observations.subset(folds[f]))
+            else:
+                for values in (results[k].log_densities, *(v for own in results[k].details for v in own.values())):
+                    values[..., folds[f]] = math.nan
             refits[k] += 1
     return [replace(r, refits=refits[k], unsure=min(unsure[k], len(folds))) for k, r in enumerate(results)]
 
@@ -192,33 +191,31 @@ def _without(fit: Fit, log_weights: Array, log_likelihoods: Array) -> tuple[Arra
 
 def _by_rows(fit: Fit, folds: Sequence[Values]) -> tuple[HeldOut, list[int]]:
     """Each fold predicted by the posterior reweighted to leave it out, and the folds for which that is unsound."""
-    predictive, seen, times = _draws(fit, fit.rows), fit.case.observations, _times(fit.case)
+    predictive, seen = _draws(fit, fit.rows), fit.case.observations
     log_weights, together = np.log(predictive.weights), CELLS // predictive.draws // max(map(len, folds))
     if not together:
         return _by_likelihoods(fit, folds, folds.__getitem__)
-    result, degenerate, swayed = unknown(fit.case), [], 0
-    has_details = any(law.family.has_classes or not law.is_plain for _, law in fit.case.model.scored)
+    result, degenerate = HeldOut.unknown(fit.case), []
     for start in range(0, len(folds), together):  # Small folds share a stretch of rows.
         batch = folds[start : start + together]
-        made = predictive.on_rows(seen.subset(np.concatenate(batch)))
-        log_densities, means, end = made.log_densities, made.means, 0
-        swayed += _swayed(fit.case.model, means, np.exp(log_weights))
+        made = predictive.on_rows(seen.subset(rows := np.concatenate(batch)))
+        log_densities, end = made.log_densities, 0
+        result.is_swayed[rows] = _swayed(made, predictive.weights)
         for f, fold in enumerate(batch, start):
             own, end = slice(end, end + len(fold)), end + len(fold)
             changed, is_sound = _without(fit, log_weights, log_densities[:, own].sum(axis=1))
             degenerate += [] if is_sound else [f]
-            more = details(made.part(slice(None), own), normalised(changed)[0], fit.rows, times) if has_details else {}
-            result.fill(fold, HeldOut(*averaged(changed, log_densities[:, own], means[:, :, own]), details=more))
-    return replace(result, swayed=swayed, times=times), degenerate
+            result.fill(fold, made.part(slice(None), own), changed, log_densities[:, own])
+    return result, degenerate
 
 
 def _by_likelihoods(fit: Fit, folds: Sequence[Values], left_out: Callable[[int], Values]) -> tuple[HeldOut, list[int]]:
     """The same from the likelihood of whole sets of rows, in which the groups' offsets are integrated out."""
-    case, times = fit.case, _times(fit.case)
+    case = fit.case
     # Each draw costs a call for each fold.
     predictive = _draws(fit, max(fit.rows, 1000 * len(folds)))
     group = next((case.observations.values[law.group] for _, law in case.model.scored if law.group), None)
-    result, degenerate, swayed = unknown(case), [], 0
+    result, degenerate = HeldOut.unknown(case), []
 
     def log_likelihoods(rows: Values) -> Array:
         part = case.subset(rows)
@@ -237,10 +234,8 @@ def _by_likelihoods(fit: Fit, folds: Sequence[Values], left_out: Callable[[int],
                 lost, given = log_likelihoods(np.union1d(kin, gone)) - log_likelihoods(kin), case.subset(kin)
         changed, is_sound = _without(fit, np.log(predictive.weights), np.nan_to_num(lost, nan=0.0))
         degenerate += [] if is_sound else [f]
-        part = predicted(replace(predictive, fitted=given), case.observations.subset(fold), times, changed)
-        result.fill(fold, part)
-        swayed += part.swayed
-    return replace(result, swayed=swayed, times=times), degenerate
+        result.predict(fold, replace(predictive, fitted=given), case.observations.subset(fold), changed)
+    return result, degenerate
 
 
 def _can_reweight(log_weights: Array) -> bool:

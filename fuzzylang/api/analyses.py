@@ -16,14 +16,13 @@ from fuzzylang.api.options import AnalysisOptions, settings_from
 from fuzzylang.api.results import CsvResult, TableResult
 from fuzzylang.comparison.doubts import left_out, require_estimate
 from fuzzylang.comparison.ranking import Ranking, among_estimated
+from fuzzylang.comparison.warnings import doubts, status_warnings
 from fuzzylang.data.sources import read_table
 from fuzzylang.data.table import MOST_ROWS, Table
 from fuzzylang.diagnostics import listing
 from fuzzylang.diagnostics.settings import SettingError, setting
 from fuzzylang.files.ledger import one_run
 from fuzzylang.model.reading import Reading
-from fuzzylang.reporting import analyses
-from fuzzylang.reporting.warnings import doubts, status_warnings
 from fuzzylang.rewrite.variations import NOISES
 
 _TERM_FAMILIES = ("triangles", "trapezoids", "partition", "gaussians")
@@ -73,7 +72,7 @@ def predict(
         *(note.summary for note in (*made.notes, *left_out(ranking.models))),
         *(f"{name}: {note.summary}" for name, note in doubts(ranking)),
     ]
-    messages = [analyses.mixture_text(made, level), *made.notes, *cautions]
+    messages = [made.summary(level), *made.notes, *cautions]
     return CsvResult(content, messages) if is_total else CsvResult(content, messages, table, new)
 
 
@@ -100,13 +99,11 @@ def explain(
             for each in cases
             for label, strength in each.strengths.items()
         ]
-        lines = [line for each in cases for line in ("", *analyses.case_lines(each))][1:]
-        return TableResult(lines, {"cases": [asdict(each) for each in cases]}, strengths, cautions)
+        blocks = [block for each in cases for block in each.blocks()]
+        return TableResult(blocks, {"cases": [asdict(each) for each in cases]}, strengths, cautions)
     worths, deciding = explanation.rule_worths(ranking.models, settings), explanation.deciding_rows(ranking, settings)
-    rules = [asdict(worth) for worth in worths]
-    lines = analyses.worth_lines(worths) + (["", *analyses.deciding_lines(deciding)] if deciding else [])
-    content = {"rules": rules, "contest": deciding and asdict(deciding)}
-    return TableResult(lines, content, rules, cautions)
+    result = explanation.Explanation(worths, deciding)
+    return TableResult(result.blocks(), content := result.json(), content["rules"], cautions)
 
 
 def _one_row(case: Mapping[str, Any]) -> Table:
@@ -145,9 +142,9 @@ def sensitivity(
     require_estimate(ranking.models[0], "test")
     cautions = _forewarned(ranking, leaving_out=False)
     result = sensitivity_analysis.sensitivity(ranking, axes, settings)
-    content = analyses.sensitivity_json(result)
+    content = result.json()
     records = [{"setting": each["setting"], **model} for each in content["variations"] for model in each["models"]]
-    return TableResult(analyses.sensitivity_lines(result), content, records, cautions)
+    return TableResult(result.blocks(), content, records, cautions)
 
 
 def _numbers(name: str, given: Any, low: float, high: float) -> tuple[Any, ...]:
@@ -181,5 +178,4 @@ def power(
         require_estimate(contender, "simulate from")
     cautions = _forewarned(ranking)
     result = power_analysis.power(ranking, sizes, int(simulations), settings)
-    content = {"rows": ranking.rows, **asdict(result)}
-    return TableResult(analyses.power_lines(result), content, content["prospects"], cautions)
+    return TableResult(result.blocks(), content := result.json(), content["prospects"], cautions)

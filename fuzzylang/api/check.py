@@ -7,9 +7,8 @@ from fuzzylang.analysis.inspection import inspect
 from fuzzylang.api.arguments import ModelOrPath, as_list, as_models, data_and_reading
 from fuzzylang.api.monitor import announce
 from fuzzylang.api.results import ResultWithErrors
-from fuzzylang.checking.spelling import model_facts
+from fuzzylang.blocks import Paragraph
 from fuzzylang.diagnostics import FuzzylangError, count
-from fuzzylang.reporting.descriptions import model_lines
 
 
 def check(models: ModelOrPath | Iterable[ModelOrPath], data: Any = None) -> ResultWithErrors:
@@ -23,11 +22,6 @@ def check(models: ModelOrPath | Iterable[ModelOrPath], data: Any = None) -> Resu
             errors += problem.diagnostics
     announce(*dict.fromkeys(line for each in found for line in each.usage))
     warnings = list(dict.fromkeys(warning for each in found for warning in each.warnings))
-    entries = [
-        {"name": i.model.name, "rows": i.rows, **model_facts(i.model), "warnings": [w.summary for w in i.warnings]}
-        for i in found
-    ]
-    blocks = ["\n".join(model_lines(each.model, each.source)) for each in found]
-    if not errors:
-        blocks.append(f"No errors, {count(len(warnings), 'warning')}.")
-    return ResultWithErrors(["\n\n".join(blocks)], {"models": entries}, errors, warnings)
+    blocks = [block for each in found for block in each.blocks()]
+    blocks += [] if errors else [Paragraph(f"No errors, {count(len(warnings), 'warning')}.")]
+    return ResultWithErrors(blocks, {"models": [each.json() for each in found]}, errors, warnings)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
+from fuzzylang.analysis.criteria import criteria as other_criteria
 from fuzzylang.analysis.folds import at_random, by_group, forward
 from fuzzylang.api.arguments import FilePath, ModelOrPath, as_list, data_and_reading, require_within, with_rules
 from fuzzylang.api.comparisons import Contenders, obtain, opened
@@ -14,6 +15,7 @@ from fuzzylang.api.monitor import announce
 from fuzzylang.api.options import SamplingOptions, settings_from
 from fuzzylang.api.results import Result
 from fuzzylang.comparison.doubts import warn_unless_ok
+from fuzzylang.comparison.ranking_table import Incomplete
 from fuzzylang.data.columns import Key
 from fuzzylang.data.sources import read_table
 from fuzzylang.data.table import MOST_ROWS
@@ -21,8 +23,6 @@ from fuzzylang.diagnostics.settings import SettingError, setting
 from fuzzylang.files.ledger import one_run
 from fuzzylang.fitting.cases import key_of, rows_in
 from fuzzylang.fitting.checkpoints import Checkpoints
-from fuzzylang.reporting.machine import attributes
-from fuzzylang.reporting.results import incomplete_lines
 from fuzzylang.sampling.samplers import Nestle
 
 
@@ -104,8 +104,6 @@ def compare(
 
     groups, times, arrivals = key(fold_by, False), key(forward_by, True), key(sequence_by, True)
     if criteria or folds or table or groups or times:
-        from fuzzylang.analysis.criteria import criteria as other_criteria  # SciPy's optimisers are slow to import.
-
         if groups:
             folding = by_group(groups, folds, settings.seed)
         else:
@@ -124,10 +122,8 @@ def incomplete(checkpoints: Checkpoints) -> Result | None:
     """The models that a comparison had finished when it was stopped, if there are any."""
     fits = {job.case.model.name: fit for job, fit in checkpoints.fits.items() if job.keeps_runs}  # Not the baselines.
     finished = sorted(filter(None, fits.values()), key=lambda fit: -fit.log_evidence)
-    unfinished = [name for name, fit in fits.items() if not fit]
-    keys = ("name", "log_evidence", "log_evidence_error", "status")
-    content = {"incomplete": True, "finished": [attributes(fit.as_reported(), *keys) for fit in finished]}
-    return Result(incomplete_lines(finished, unfinished), content | {"unfinished": unfinished}) if finished else None
+    found = Incomplete(finished, [name for name, fit in fits.items() if not fit])
+    return Result(found.blocks(), found.json()) if finished else None
 
 
 def _are_fitted_to(items: Sequence[object], data: Any) -> bool:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from fuzzylang.api.arguments import FilePath, ModelOrPath, as_model, as_path
 from fuzzylang.api.results import Result
+from fuzzylang.blocks import Verbatim
 from fuzzylang.diagnostics import count, listing
 from fuzzylang.diagnostics.settings import SettingError, by_front_end, setting
 from fuzzylang.files.ledger import one_run
@@ -55,4 +56,4 @@ def convert(
     model = made.model
     parts = [count(len(model.inputs), "input"), count(len(model.outputs), "output"), count(len(model.rules), "rule")]
     content = {"files": [str(path) for path in made.files], "warnings": [note.summary for note in made.notes]}
-    return Result([f"Wrote {listing(made.files, 'and')}: {listing(parts, 'and')}."], content, made.notes)
+    return Result([Verbatim([f"Wrote {listing(made.files, 'and')}: {listing(parts, 'and')}."])], content, made.notes)

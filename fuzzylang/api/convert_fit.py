@@ -5,6 +5,7 @@ from pathlib import Path
 from fuzzylang.api.arguments import require_within
 from fuzzylang.api.fits import Fitted, comparison_of
 from fuzzylang.api.results import Result
+from fuzzylang.blocks import Verbatim
 from fuzzylang.comparison.doubts import require_estimate, warn_unless_ok
 from fuzzylang.comparison.saved import is_saved, read_saved
 from fuzzylang.diagnostics import FuzzylangError, count, error, listing
@@ -44,4 +45,4 @@ def convert_fit(source: Fitted | Path, target: Path, draws: int | None, force: b
     notes = [*(fit.notes[:1] if fit.status != "ok" else ()), *caveats(fit.case.model)]
     parts = [count(len(model.inputs), "input"), count(len(model.predicted), "output"), count(draws or DRAWS, "draw")]
     content = {"files": list(map(str, paths)), "draws": draws or DRAWS, "warnings": [note.summary for note in notes]}
-    return Result([f"Wrote {listing(paths, 'and')}: {listing(parts, 'and')}."], content, notes)
+    return Result([Verbatim([f"Wrote {listing(paths, 'and')}: {listing(parts, 'and')}."])], content, notes)

@@ -13,7 +13,6 @@ from fuzzylang.diagnostics import number
 from fuzzylang.diagnostics.layout import paragraph
 from fuzzylang.files.ledger import one_run
 from fuzzylang.fitting.cases import tables_for
-from fuzzylang.reporting.machine import sheet_json
 
 
 @one_run()
@@ -23,7 +22,7 @@ def evaluate(model: ModelOrPath, data: Any = None, *, set: Mapping[str, float] |
     table = tables_for([model], *data_and_reading(data))[0]
     sheet = evaluate_rows(model, table, values)
     announce(table.usage(sheet.used))
-    return CsvResult(sheet_json(sheet), sheet.notes, data=data)
+    return CsvResult(sheet.json(), sheet.notes, data=data)
 
 
 @one_run()
@@ -46,7 +45,7 @@ def simulate(
     source = f"inputs from {table.name}" if table else "inputs drawn evenly from their ranges"
     chosen = "".join(f", {name}={number(value)}" for name, value in theta.items())
     summary = "\n".join(paragraph(f"Simulated from {model.name} with seed {seed}, {source}{chosen}."))
-    content = {"simulated": True, "seed": seed, "parameters": theta, **sheet_json(sheet)}
+    content = {"simulated": True, "seed": seed, "parameters": theta, **sheet.json()}
     if table:
         announce(table.usage(sheet.used))
     return CsvResult(content, [summary, *sheet.notes])

@@ -4,29 +4,29 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from fuzzylang.analysis.calibration import Experience
+from fuzzylang.analysis.criteria import Criteria, calibrations
 from fuzzylang.api.arguments import FilePath
 from fuzzylang.api.freezing import Freezer, Point
-from fuzzylang.api.results import Result
+from fuzzylang.api.results import Result, Shown
+from fuzzylang.blocks import Block, Paragraph, attributes
 from fuzzylang.comparison.changes import Changes
 from fuzzylang.comparison.doubts import require_estimate, warn_unless_ok
 from fuzzylang.comparison.figures import NO_ESTIMATE
 from fuzzylang.comparison.ranking import Ranked, rank
 from fuzzylang.comparison.ranking import Ranking as RankingRecord
+from fuzzylang.comparison.ranking_table import EVIDENCE_KEYS, RANK_KEYS, FitSummary, RankingTable
 from fuzzylang.comparison.saved import Origin, packed
+from fuzzylang.comparison.warnings import ranking_warnings, relevant_warnings
 from fuzzylang.diagnostics.extras import require
-from fuzzylang.diagnostics.layout import paragraph
 from fuzzylang.files.ledger import inputs_so_far, note_input, one_run
 from fuzzylang.files.writing import write_new
 from fuzzylang.fitting import interchange
 from fuzzylang.fitting.fit import Fit as FitRecord
 from fuzzylang.model.parts import Model
-from fuzzylang.reporting import analyses, machine, results
-from fuzzylang.reporting.changes import change_lines, changes_json
-from fuzzylang.reporting.warnings import ranking_warnings, relevant_warnings
+from fuzzylang.reporting.serialize import json_object
 
 if TYPE_CHECKING:
-    from fuzzylang.analysis.criteria import Criteria
-    from fuzzylang.analysis.experience import Experience
     from fuzzylang.analysis.sequence import EvidenceSequence
 
 
@@ -36,15 +36,13 @@ class Comparison:
 
     ranking: RankingRecord
     origin: Origin
-    criteria: "Criteria | None" = None
+    criteria: Criteria | None = None
     changes: Changes | None = None  # Since the fit whose models these are.
     sequence: "EvidenceSequence | None" = None
 
 
-class Fitted:
+class Fitted(Shown):
     """What a fit and a ranking share."""
-
-    format = machine.FORMAT
 
     def __init__(self, comparison: Comparison) -> None:
         self._comparison, self._inputs = comparison, inputs_so_far()
@@ -92,12 +90,12 @@ class Fit(Fitted):
     @property
     def words(self) -> list[dict[str, Any]]:
         """What each term came to mean, and its share of the rows."""
-        return machine.words_json(self._record)
+        return FitSummary(self._record).words()
 
     @property
     def validation(self) -> list[dict[str, Any]]:
         """Actual against expected for each output: held out if its ranking has criteria, else on the fitted rows."""
-        return machine.validation_json(self._record, self._criteria)
+        return [asdict(each) for each in calibrations(self._record, self._criteria)]
 
     @property
     def messages(self) -> list[str]:
@@ -120,7 +118,7 @@ class Fit(Fitted):
     def to_dict(self) -> dict[str, Any]:
         """The command's JSON."""
         own = {"warnings": self.warnings, "validation": self.validation}
-        return machine.json_object(machine.fit_json(self._record) | own)
+        return json_object(attributes(self, "rows", "seed") | FitSummary(self._record).json() | own)
 
     def to_dataframe(self, draws: int = 4000) -> Any:
         """Equally weighted draws from the posterior, with a column for each parameter."""
@@ -130,19 +128,20 @@ class Fit(Fitted):
         """The same draws as one chain, with each row's log-likelihood and the observed values."""
         return interchange.to_arviz(self._to_draw_from(), draws)
 
-    def write_nested(self, root: FilePath, *, overwrite: bool = False) -> None:
+    def write_nested(self, root: FilePath, *, force: bool = False) -> None:
         """Write the nested runs in PolyChord's format, for `anesthetic.read_chains(root)`."""
         warn_unless_ok([self._record])
         with one_run(self._inputs):
-            interchange.write_nested(self._record, root, overwrite)
+            interchange.write_nested(self._record, root, force)
 
     def _to_draw_from(self) -> FitRecord:
         require_estimate(self._record, "draw from")
         warn_unless_ok([self._record])
         return self._record
 
-    def __str__(self) -> str:
-        return "\n".join(results.fit_lines(self._record))
+    @property
+    def blocks(self) -> list[Block]:
+        return FitSummary(self._record).blocks()
 
     def __repr__(self) -> str:
         evidence = f"{self.log_evidence:.2f} ± {self.log_evidence_error:.2f}"
@@ -151,9 +150,9 @@ class Fit(Fitted):
         )
 
 
-def experiences_of(fit: Fit) -> list["Experience"]:
+def experiences_of(fit: Fit) -> list[Experience]:
     """What lies behind `fit.validation`, less any test rows."""
-    return [each for each in machine.experiences(fit._record, fit._criteria) if each.basis != "test"]
+    return [each for each in calibrations(fit._record, fit._criteria) if each.basis != "test"]
 
 
 class RankedFit(Fit):
@@ -177,8 +176,8 @@ class Ranking(Fitted):
         self.baselines = [RankedFit(baseline, comparison) for baseline in record.baselines]
         self.conclusion, self.dropped, self.warnings = record.conclusion, record.dropped, record.warnings
         self.beats_baselines = record.beats_baselines
-        self.changes = changes_json(comparison.changes) if comparison.changes else None
-        self.criteria = machine.criteria_json(criteria) if criteria else None
+        self.changes = comparison.changes.json() if comparison.changes else None
+        self.criteria = criteria.json() if criteria else None
         self.sequence = asdict(comparison.sequence) if comparison.sequence else None
 
     @property
@@ -196,25 +195,25 @@ class Ranking(Fitted):
 
     def to_dict(self) -> dict[str, Any]:
         """The command's JSON."""
-        content = machine.ranking_json(self._comparison.ranking, self._comparison.criteria)
-        asked = {"changes": self.changes, "sequence": self.sequence}
-        return machine.json_object(content | {key: value for key, value in asked.items() if value})
+        content = RankingTable(self._comparison.ranking).json()
+        for entry, fit in zip(
+            (*content["models"], *content["baselines"]), (*self.models, *self.baselines), strict=True
+        ):
+            entry |= fit.criteria | ({"validation": fit.validation} if fit in self.models else {})
+        asked = attributes(self, "criteria", "changes", "sequence")
+        return json_object(content | {key: value for key, value in asked.items() if value})
 
     def to_dataframe(self) -> Any:
         """A row for each model, and then for each baseline."""
-        keys = (*machine.EVIDENCE_KEYS, *machine.RANK_KEYS, "calls", "status")
-        rows = [machine.attributes(fit, *keys) | fit.criteria for fit in (*self.models, *self.baselines)]
+        keys = (*EVIDENCE_KEYS, *RANK_KEYS, "calls", "status")
+        rows = [attributes(fit, *keys) | fit.criteria for fit in (*self.models, *self.baselines)]
         return require("pandas", "arviz").DataFrame(rows)
 
-    def __str__(self) -> str:
-        record, criteria = self._comparison.ranking, self._comparison.criteria
-        further = ["", *analyses.criteria_lines(record, criteria)] if criteria else []
-        further += ["", *paragraph(self.sequence["summary"])] if self.sequence else []
-        changed = ["", *change_lines(self._comparison.changes)] if self._comparison.changes else []
-        return "\n".join([*results.ranking_lines(record), *changed, *further])
+    @property
+    def blocks(self) -> list[Block]:
+        parts = RankingTable(self._comparison.ranking), self._comparison.changes, self._comparison.criteria
+        found = [block for part in parts if part for block in part.blocks()]
+        return found + ([Paragraph(self.sequence["summary"])] if self.sequence else [])
 
     def __repr__(self) -> str:
         return f"<fuzzylang.Ranking: {self.conclusion}>"
-
-    def _repr_html_(self) -> str:
-        return results.ranking_html(self._comparison.ranking)

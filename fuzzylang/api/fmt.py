@@ -6,6 +6,7 @@ from pathlib import Path
 
 from fuzzylang.api.arguments import ModelOrPath, as_list, as_path
 from fuzzylang.api.results import ResultWithErrors
+from fuzzylang.blocks import Verbatim
 from fuzzylang.checking.loading import read_source
 from fuzzylang.checking.paths import model_files, tidied
 from fuzzylang.diagnostics import FuzzylangError, count, error
@@ -39,7 +40,7 @@ def fmt(models: ModelOrPath | Iterable[ModelOrPath], *, check: bool = False) -> 
             errors += problem.diagnostics
     if not changed and not errors:
         lines.append(f"{count(len(texts), 'file')} already formatted.")
-    return ResultWithErrors(lines, {"changed": changed, "texts": texts}, errors)
+    return ResultWithErrors([Verbatim(lines)], {"changed": changed, "texts": texts}, errors)
 
 
 def _rewrite(file: Path, text: str) -> None:

@@ -9,6 +9,7 @@ from typing import Literal
 from fuzzylang.analysis.typical import Distance, distances, typical_parameters
 from fuzzylang.api.models import parse
 from fuzzylang.api.results import Result
+from fuzzylang.blocks import Paragraph
 from fuzzylang.checking.checker import check
 from fuzzylang.checking.loading import regather
 from fuzzylang.comparison.doubts import require_estimate
@@ -82,4 +83,4 @@ class Freezer:
             how = by_front_end("--freeze-at typical", "at='typical'")
             sentences.append(f"The recommended choice, {how}, differs by {nearer} (RMS).")
         content = {"at": at, "outputs": {name: asdict(far) for name, far in found.items()}}
-        return Result(paragraph(" ".join(sentences)), content)
+        return Result([Paragraph(" ".join(sentences))], content)

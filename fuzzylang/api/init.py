@@ -5,24 +5,25 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from fuzzylang import blocks
 from fuzzylang.api.arguments import FilePath, data_and_reading, file_behind
 from fuzzylang.api.monitor import announce
 from fuzzylang.api.results import TableResult
+from fuzzylang.blocks import Block, Paragraph, Verbatim
 from fuzzylang.checking.checker import check
 from fuzzylang.checking.loading import regather
 from fuzzylang.checking.tables import rule_table
 from fuzzylang.data.sources import read_table
-from fuzzylang.diagnostics import Source, Span, listing
-from fuzzylang.diagnostics.layout import paragraph
+from fuzzylang.data.table import Table
+from fuzzylang.diagnostics import Source, Span, count, listing, numbers_apart
 from fuzzylang.diagnostics.settings import SettingError, setting
 from fuzzylang.diagnostics.wording import command
 from fuzzylang.files.ledger import one_run
 from fuzzylang.files.writing import write_all
 from fuzzylang.model.parts import Model
-from fuzzylang.reporting.descriptions import survey_lines, survey_records
 from fuzzylang.rewrite.inlining import data_statement
 from fuzzylang.rewrite.rule_sheet import empty_rule_table
-from fuzzylang.rewrite.starter import RULES_FILE, TABLE_FILE, VARIABLES_FILE, starter
+from fuzzylang.rewrite.starter import RULES_FILE, TABLE_FILE, VARIABLES_FILE, Starter, starter
 
 
 class InitResult(TableResult):
@@ -52,7 +53,10 @@ def init(
     reading = replace(reading, encoding=reading.encoding or rows.guess)
     named = data_statement(file_behind(rows.name), reading, folder, nowhere) if rows.is_file else None
     made = starter(rows, target, named, table, _grades(levels))
-    files, lines = {str(folder / name): text for name, text in made.files.items()}, survey_lines(rows, made)
+    files, lines = (
+        {str(folder / name): text for name, text in made.files.items()},
+        _survey(rows, columns := _columns(made)),
+    )
     contents = {Path(path): text.encode(errors="surrogateescape") for path, text in files.items()}
     sources = [Source(str(folder / name), made.files[name]) for name in (RULES_FILE, VARIABLES_FILE)]
     if table:
@@ -62,11 +66,10 @@ def init(
     model = check(regather(sources), Path(RULES_FILE).stem)
     if out is not None:
         write_all(contents, force, make_folder=True)
-        lines += ["", *paragraph(f"Wrote {listing(contents, 'and')}.")]
-        lines += [f"Next: {command('compare', folder)}"] if named else []
+        lines += [Paragraph(f"Wrote {listing(contents, 'and')}.")]
+        lines += [Verbatim([f"Next: {command('compare', folder)}"], follows=True)] if named else []
     announce(rows.usage(len(rows.rows)))
     notes = [*rows.notes, *(note for column in made.columns for note in column.notes)]
-    columns = survey_records(made)
     facts = {"files": files, "columns": columns, "warnings": [note.summary for note in notes]}
     result = InitResult(lines, facts, columns, notes)
     result.model = model
@@ -78,3 +81,29 @@ def _grades(levels: Sequence[str]) -> list[str]:
     if len(words) == 1 or not all(words) or len(set(words)) < len(words):
         raise SettingError(f"{setting('levels')} takes two or more different words, from low to high")
     return words
+
+
+def _columns(starter: Starter) -> list[dict[str, Any]]:
+    """Each column's role, its count of missing values, and what it holds or why it was left out."""
+    records: list[dict[str, Any]] = []
+    for column in starter.columns:
+        if column.values is None:
+            records.append({"column": column.header, "role": "left out", "missing": None, "values": column.trouble})
+            continue
+        if column.levels:
+            held = listing(column.levels, most=3)[:34]
+        elif column.is_binary:
+            held = "yes or no"
+        else:
+            held = " to ".join(numbers_apart([column.present.min(), column.present.max()], 5))
+        role, missing = "target" if column is starter.target else "input", len(column.values) - len(column.present)
+        records.append({"column": column.header, "role": role, "missing": missing, "values": held})
+    return records
+
+
+def _survey(table: Table, columns: list[dict[str, Any]]) -> list[Block]:
+    title = f"{table.name}: {count(len(table.rows), 'row')}, {count(len(table.headers), 'column')}"
+    if table.guess:
+        title += f". It was read as {table.guess}, by a guess: if its letters look wrong, add {setting('encoding')}."
+    rows = [[str(cell or "") for cell in record.values()] for record in columns]
+    return [Paragraph(title), blocks.Table(["Column", "Role", "Missing", "Values"], rows, "<<><")]

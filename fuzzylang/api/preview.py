@@ -10,6 +10,7 @@ from fuzzylang.api.comparisons import Contenders, is_fitted, opened
 from fuzzylang.api.fits import Fitted, comparison_of
 from fuzzylang.api.previews import Preview
 from fuzzylang.api.results import ResultWithErrors
+from fuzzylang.blocks import Verbatim
 from fuzzylang.checking.checker import check
 from fuzzylang.checking.loading import Reader, gather, read_source
 from fuzzylang.checking.paths import distinctly_named, model_files, require_rules
@@ -28,7 +29,7 @@ class Previews(ResultWithErrors):
     """A `Preview` of each of the sound `models`, the `errors` of the rest, and the `files` that could change them."""
 
     def __init__(self, models: list[Preview], errors: list[Diagnostic], files: Iterable[Path]) -> None:
-        super().__init__([model.name for model in models], {}, errors)
+        super().__init__([Verbatim([model.name for model in models])], {}, errors)
         self.models, self.files = models, list(dict.fromkeys(files))
         for entry, fault in zip(self.errors, self._errors, strict=True):
             entry["text"] = str(fault)

@@ -20,7 +20,7 @@ from fuzzylang.fitting.new_rows import uncensored
 from fuzzylang.fitting.predictive import Predictive
 from fuzzylang.graph.evaluation import censoring
 from fuzzylang.model.parts import Model, Output
-from fuzzylang.reporting.machine import json_object
+from fuzzylang.reporting.serialize import json_object
 
 P = ParamSpec("P")
 

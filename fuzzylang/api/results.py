@@ -6,32 +6,55 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from fuzzylang.blocks import Block, Verbatim
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, count, listing, raise_errors
 from fuzzylang.diagnostics.extras import require
 from fuzzylang.files.ledger import inputs_so_far, one_run
 from fuzzylang.files.writing import write_new
-from fuzzylang.reporting import machine
+from fuzzylang.reporting import render, serialize
 
 if TYPE_CHECKING:
     from fuzzylang.data.table import Table
 
 
-class Result:
+class Shown:
+    """What has blocks can be printed, or shown in a notebook or on a page."""
+
+    @property
+    def blocks(self) -> Sequence[Block]:
+        raise NotImplementedError
+
+    def to_blocks(self) -> list[dict[str, Any]]:
+        """What `str` shows, as JSON for a page of your own: headings, paragraphs, tables and lists."""
+        return render.as_json(self.blocks)
+
+    def __str__(self) -> str:
+        return render.as_text(self.blocks)
+
+    def _repr_html_(self) -> str | None:
+        # The classes stop a notebook from reading $ as the start of a formula.
+        return (
+            f'<div class="tex2jax_ignore mathjax_ignore">{render.as_html(self.blocks)}</div>' if self.blocks else None
+        )
+
+
+class Result(Shown):
     """Prints as the command does, and has the keys of the command's JSON as attributes.
 
     `messages` holds what the command prints on standard error.
     """
 
-    def __init__(self, lines: Iterable[str], content: Mapping[str, Any], messages: Iterable[object] = ()) -> None:
-        self._text, self._content = "\n".join(lines), content
+    def __init__(self, blocks: Sequence[Block], content: Mapping[str, Any], messages: Iterable[object] = ()) -> None:
+        self._blocks, self._content = blocks, content
         self.messages = [str(message) for message in messages]
 
     def to_dict(self) -> dict[str, Any]:
         """The command's JSON."""
-        return machine.json_object(self._content)
+        return serialize.json_object(self._content)
 
-    def __str__(self) -> str:
-        return self._text
+    @property
+    def blocks(self) -> Sequence[Block]:
+        return self._blocks
 
     def __repr__(self) -> str:
         return str(self)
@@ -59,12 +82,12 @@ class Unwritten(FuzzylangError):
 class TableResult(Result):
     def __init__(
         self,
-        lines: Iterable[str],
+        blocks: Sequence[Block],
         content: Mapping[str, Any],
         records: Sequence[Mapping[str, Any]],
         messages: Iterable[object] = (),
     ) -> None:
-        super().__init__(lines, content, messages)
+        super().__init__(blocks, content, messages)
         self._records = records
 
     def to_dataframe(self) -> Any:
@@ -107,7 +130,7 @@ class CsvResult(Result):
         return [*self._given, *self._content["columns"].items()]
 
     def __str__(self) -> str:
-        return machine.csv_text(self._columns).removesuffix("\n")
+        return serialize.csv_text(self._columns).removesuffix("\n")
 
     def __repr__(self) -> str:
         rows = count(len(self._columns[0][1]), "row")
@@ -119,18 +142,16 @@ class ResultWithErrors(Result):
 
     def __init__(
         self,
-        lines: Iterable[str],
+        blocks: Sequence[Block],
         content: Mapping[str, Any],
         errors: Iterable[Diagnostic],
         messages: Iterable[object] = (),
     ) -> None:
         self._errors = list(dict.fromkeys(errors))
-        super().__init__(lines, {**content, "errors": [machine.error_json(e) for e in self._errors]}, messages)
-        self.output = self._text
+        super().__init__(blocks, {**content, "errors": [serialize.error_json(e) for e in self._errors]}, messages)
+        self.output = render.as_text(blocks)
+        self._blocks = [*blocks, Verbatim(str(FuzzylangError(*self._errors)).splitlines())]
 
     def raise_errors(self) -> None:
         """Raise FuzzylangError if there are any."""
         raise_errors(self._errors)
-
-    def __str__(self) -> str:
-        return "\n\n".join(filter(None, [self.output, str(FuzzylangError(*self._errors))]))

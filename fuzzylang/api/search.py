@@ -74,8 +74,8 @@ def search(
     )
     _require_sense(asked)
     model = as_model(model)
-    from fuzzylang.reporting import searches
     from fuzzylang.searching.plan import plan_search, run_search
+    from fuzzylang.searching.summary import SearchSummary
     from fuzzylang.searching.writing import model_text, write_results
 
     with TemporaryDirectory() if out is None else nullcontext(out) as folder:
@@ -88,7 +88,7 @@ def search(
             monitor.note(f"Passing over {count(lines, 'damaged line')} of {plan.journal.path}.")
         if plan.words and not is_cached("fuzzylang.searching.words.annealing.anneal"):
             monitor.compiling()
-        found = run_search(plan, settings, _announcer(monitor, searches.progress_line))
+        found = run_search(plan, settings, _announcer(monitor))
     texts = {each.name: model_text(plan.subject, each, plan.data, Path(out or "")) for each in found.models}
     paths: list[Path] = []
     errors: list[Diagnostic] = []
@@ -97,8 +97,8 @@ def search(
     for finalist in (*found.models, found.start):
         if finalist and finalist.status != "ok":
             warnings.warn(f"{finalist.name}: the evidence is {finalist.status}", FuzzylangWarning, stacklevel=3)
-    content = searches.search_json(plan, found, paths)
-    result = SearchResult(searches.search_lines(plan, found, paths), content, content["models"], plan.notes)
+    summary = SearchSummary(plan, found, paths)
+    result = SearchResult(list(summary.blocks()), content := summary.json(), content["models"], plan.notes)
     result.models = [load(path) for path in paths] or [parse(text, name) for name, text in texts.items()]
     if errors:
         raise Unwritten(result, *errors)
@@ -121,7 +121,7 @@ def _require_sense(asked: SearchOptions) -> None:
         )
 
 
-def _announcer(monitor: Monitor, line: Callable[["Leader"], str]) -> Callable[["Leader"], None]:
+def _announcer(monitor: Monitor) -> Callable[["Leader"], None]:
     """Notes each leader that is more than a nat ahead of the last one noted."""
     announced = -1e100
 
@@ -130,6 +130,6 @@ def _announcer(monitor: Monitor, line: Callable[["Leader"], str]) -> Callable[["
         monitor.headline = f"[{count(leader.candidates, 'candidate')}]"
         if leader.score > announced + 1:
             announced = leader.score
-            monitor.note(line(leader))
+            monitor.note(str(leader))
 
     return on_progress

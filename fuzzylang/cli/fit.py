@@ -46,7 +46,7 @@ def fit(
             with output():
                 fixed, distance = result.freeze(freeze_at or "best"), result.frozen_distance(freeze_at or "best")
                 content = result.to_dict() | {"frozen": {"at": distance.at, "outputs": distance.outputs}}
-                shown = Result([str(result), "", str(distance)], content, result.messages)
+                shown = Result([*result.blocks, *distance.blocks], content, result.messages)
         with output():
             console.present(shown, json)
         if freeze and fixed:

@@ -2,11 +2,15 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from fuzzylang.blocks import Block, Paragraph, Table, attributes
 from fuzzylang.comparison.ranking import Ranked, Ranking
+from fuzzylang.comparison.ranking_table import EVIDENCE_KEYS, RankingTable
 from fuzzylang.data.observations import Observations
+from fuzzylang.diagnostics import count
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,38 @@ class Changes:
     @property
     def rows_removed(self) -> int:
         return self.before.rows - self.rows_kept
+
+    @property
+    def summary(self) -> str:
+        rows = f"{self.rows_kept:,} kept, {self.rows_added:,} new"
+        rows += f", {self.rows_removed:,} removed or altered" if self.rows_removed else ""
+        sentences = [f"The saved fit had {count(self.before.rows, 'row')}, and this has {self.now.rows:,}: {rows}."]
+        if not self.rows_kept:
+            sentences.append("To add to the earlier rows, give their file as well.")
+        old, new = self.before.models[0].name, self.now.models[0].name
+        if len(self.now.models) > 1:
+            sentences.append(
+                f"{new} still comes first." if old == new else f"{new} now comes first, in place of {old}."
+            )
+        return " ".join(sentences)
+
+    def blocks(self) -> list[Block]:
+        before, now, rows = RankingTable(self.before), RankingTable(self.now), []
+        for old, new in self.pairs:
+            evidences = (f"{model.log_evidence:.2f}" if model.has_estimate else "-" for model in (old, new))
+            rows.append([new.name, *evidences, before.probability(old), now.probability(new)])
+        headers = ["Model", "ln Z\nbefore", "ln Z\nnow", "Probability\nbefore", "Probability\nnow"]
+        closing = f"Evidences compare only within a column. The conclusion before: {self.before.conclusion}"
+        return [Paragraph(self.summary), Table(headers, rows, "<>>>>"), Paragraph(closing, "key")]
+
+    def json(self) -> dict[str, Any]:
+        keys = *EVIDENCE_KEYS, "status", "log_bayes_factor", "probability"
+        models = [attributes(old.as_reported(), *keys) for old in self.before.models]
+        return attributes(self, "rows_kept", "rows_added", "rows_removed") | {
+            "leader_changed": self.before.models[0].name != self.now.models[0].name,
+            "summary": self.summary,
+            "before": attributes(self.before, "rows", "conclusion", "beats_baselines") | {"models": models},
+        }
 
     @property
     def pairs(self) -> list[tuple[Ranked, Ranked]]:

@@ -1,8 +1,10 @@
 """Evidences, odds and probabilities, to the digits that mean something."""
 
 import math
+from collections.abc import Sequence
 from typing import Protocol
 
+from fuzzylang.diagnostics import digits_for
 from fuzzylang.fitting.fit import is_estimate
 
 NO_ESTIMATE = "no estimate"
@@ -56,3 +58,11 @@ def percent(probability: float) -> str:
     if math.isnan(probability):
         return "-"
     return "<0.1%" if probability < 0.001 else ">99.9%" if probability > 0.999 else f"{probability:.1%}"
+
+
+def to_scale(values: Sequence[float], scale: float) -> list[str]:
+    """Numbers to the decimal place of the second digit of `scale`."""
+    if not 1e-7 < scale < 1e7 or max(map(abs, values)) >= 1e12:
+        return [f"{value:.{digits_for([value], 4, scale) if abs(value) > 100 * scale else 4}g}" for value in values]
+    places = max(1 - math.floor(math.log10(scale)), 0)
+    return [f"{round(value, places) + 0.0:.{places}f}" for value in values]

@@ -8,7 +8,9 @@ from functools import partial
 import numpy as np
 
 from fuzzylang.arrays import Array, Values
+from fuzzylang.blocks import Block, Heading, Items, Paragraph
 from fuzzylang.comparison import wording
+from fuzzylang.comparison.figures import share_of_rows
 from fuzzylang.diagnostics import number
 from fuzzylang.fitting.fit import Fit, posterior_medians
 from fuzzylang.fitting.predictive import INTERVAL
@@ -19,6 +21,10 @@ from fuzzylang.model.intervals import Interval
 from fuzzylang.model.parts import Output, Term, Variable
 from fuzzylang.model.shapes import Shape
 
+_KEY = (
+    "Each word is taken at its median parameters, and covers the rows where it is at least half true. "
+    "One is loosely placed if the data leave a corner of it free over a third of the range."
+)
 _DRAWS = 1000
 _MOST_STRENGTHS = 5_000_000  # Rules times rows.
 _LOOSE = 1 / 3  # Of the range, for the 90% interval of a corner or a centre.
@@ -150,3 +156,14 @@ def _strongest_shares(fit: Fit, output: Output, values: Mapping[str, Values]) ->
         table[order[name]] = np.maximum(table[order[name]], fired[rule.label])
     wins = (table == table.max(axis=0)) & (table > 0)
     return dict(zip(order, (wins / np.maximum(wins.sum(axis=0), 1)).mean(axis=1).tolist(), strict=True))
+
+
+def word_blocks(fit: Fit) -> list[Block]:
+    """A sentence for each word, by variable."""
+    sentences: dict[str, list[tuple[str, str]]] = {}
+    for word in meanings(fit):
+        rows = f"{'' if word.by_degree else 'the main conclusion on '}{share_of_rows(word.share)}"
+        text = f"{word.term}: {word.meaning}; {rows}{' (loosely placed)' if word.is_loose else ''}"
+        sentences.setdefault(word.variable, []).append(("", text))
+    lists = [Items(variable, items, follows=k > 0) for k, (variable, items) in enumerate(sentences.items())]
+    return [Heading("What the words came to mean"), *lists, Paragraph(_KEY, "key")] if lists else []

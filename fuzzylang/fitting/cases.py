@@ -49,12 +49,28 @@ class Case:
     def observed(self) -> Array:
         return self.observations.stacked([output for output, _ in self.model.scored])
 
+    def values(self, output: Output) -> Array:
+        return self.observations.values[output.name]
+
+    def sides(self, output: Output) -> Array:
+        """For each row: 1 if the output is censored on the right, -1 if on the left, and else 0."""
+        assert output.likelihood
+        return np.asarray(
+            censoring(self.model, output.likelihood, self.observations.values) * ~np.isnan(self.values(output))
+        )
+
+    def sizes(self, output: Output) -> Array:
+        """Each row's exposure or trials, where the data give them, and else 1."""
+        assert output.likelihood
+        size = next((e for role in (EXPOSURE, TRIALS) if (e := output.likelihood.argument(role)) is not None), 1.0)
+        values = known_values(self.model, {}, {v.name: self.observations.values[v.name] for v in self.model.inputs})
+        return np.ones(self.rows) * (evaluate(size, values) if values.keys() >= set(references(size)) else 1.0)
+
     def is_measured(self, output: Output) -> Values:
         """Whether each row has a value from the output's family itself: not empty, censored or one of its ZEROS."""
         assert output.likelihood
-        y, law = self.observations.values[output.name], output.likelihood
-        is_exact = censoring(self.model, law, self.observations.values) == 0
-        return ~np.isnan(y) & is_exact & ((y != 0) | (law.zeros is None))
+        y = self.values(output)
+        return ~np.isnan(y) & (self.sides(output) == 0) & ((y != 0) | (output.likelihood.zeros is None))
 
 
 @dataclass(frozen=True)

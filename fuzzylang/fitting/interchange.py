@@ -80,7 +80,7 @@ def _contours(run: NestedRun, floor: float) -> Array:
     return np.column_stack([levels, np.concatenate([[_FROM_THE_PRIOR], levels])[run.births]])
 
 
-def write_nested(fit: Fit, root: str | os.PathLike[str], overwrite: bool) -> None:
+def write_nested(fit: Fit, root: str | os.PathLike[str], force: bool) -> None:
     from fuzzylang.compiler.problems import parameters_at, plain_problem  # They need Numba.
     from fuzzylang.compiler.program import program_of
     from fuzzylang.sampling.nested import nested_run
@@ -88,9 +88,7 @@ def write_nested(fit: Fit, root: str | os.PathLike[str], overwrite: bool) -> Non
     if not fit.best:
         raise ValueError(f"{fit.name} has no nested run: it has no parameters")
     paths = Path(f"{os.fspath(root)}_dead-birth.txt"), Path(f"{os.fspath(root)}.paramnames")
-    for path in (path for path in paths if os.path.lexists(path) and not overwrite):
-        raise FileExistsError(f"{path} already exists: choose another root, or pass overwrite=True")
-    prepare_to_write(paths, overwrite)
+    prepare_to_write(paths, force)
     problem, size = plain_problem(program_of(fit.case.model), fit.case.columns, fit.case.observed), len(fit.best)
     # A fit has none if it was read from a file, or if some parameters were integrated out.
     runs = fit.runs or nested_run(problem, 500 + 8 * size, 4 + 2 * size, generator(fit.seed, 10), Control()).runs
@@ -103,4 +101,4 @@ def write_nested(fit: Fit, root: str | os.PathLike[str], overwrite: bool) -> Non
     names = ["_".join(name.replace("*", "_").split()) for name in fit.samples]
     names = [name if names.count(name) == 1 else f"{name}_{k}" for k, name in enumerate(names)]
     names = _avoiding(_ANESTHETIC_COLUMNS, names)
-    write_all({paths[0]: text.getvalue(), paths[1]: "".join(f"{name}\n" for name in names)}, overwrite)
+    write_all({paths[0]: text.getvalue(), paths[1]: "".join(f"{name}\n" for name in names)}, force)

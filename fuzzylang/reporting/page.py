@@ -1,43 +1,47 @@
 """The HTML report: one file, with nothing to fetch and no script."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from itertools import groupby
-from typing import Any, cast
 
 import jinja2
 import numpy as np
 from markupsafe import Markup
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure as Plot
 
-from fuzzylang.analysis.criteria import Criteria
-from fuzzylang.analysis.explanation import RuleWorth
-from fuzzylang.analysis.row_details import sides
+from fuzzylang.analysis.calibration import calibration_key
+from fuzzylang.analysis.criteria import Criteria, calibrations
+from fuzzylang.analysis.explanation import RuleWorth, worth_key, worth_table
+from fuzzylang.analysis.inspection import assumptions
 from fuzzylang.analysis.sensitivity import Sensitivity
 from fuzzylang.analysis.sequence import EvidenceSequence
 from fuzzylang.analysis.validation import leave_one_out
 from fuzzylang.arrays import Array
+from fuzzylang.blocks import Block, Figure, Heading, Paragraph, Table, Verbatim
 from fuzzylang.checking.loading import regather
-from fuzzylang.checking.spelling import model_facts
-from fuzzylang.comparison.baselines import described
 from fuzzylang.comparison.doubts import without_estimate
-from fuzzylang.comparison.figures import NO_ESTIMATE, percent
+from fuzzylang.comparison.figures import NO_ESTIMATE, evidence
+from fuzzylang.comparison.meanings import word_blocks
 from fuzzylang.comparison.ranking import TOO_CLOSE, Ranked, Ranking
+from fuzzylang.comparison.ranking_table import FitSummary, RankingTable
 from fuzzylang.comparison.relevance import contenders
 from fuzzylang.comparison.saved import Origin
 from fuzzylang.diagnostics import digits_for, listing, number
 from fuzzylang.fitting.cases import Case, aligned, counterparts
-from fuzzylang.model.parts import Model, Variable
-from fuzzylang.reporting import analyses, experiences, machine, plots, results, standings, words
+from fuzzylang.model.parts import Variable
+from fuzzylang.reporting import plots
 from fuzzylang.reporting.canvas import svg
+from fuzzylang.reporting.render import as_html
 from fuzzylang.reporting.validation_plots import inputs_plot, validation_plot
 from fuzzylang.syntax import tree
 from fuzzylang.syntax.printer import as_written
 
 _COMPARED = 4  # Models in the table of disagreements.
 _CASES = 8
+_MOST_NAMED = 500  # Of the rows left out.
+_EVIDENCE = Paragraph("The evidence, Z, is how well a model predicted these rows before it was fitted to them.", "key")
 _MOST_LEFT_OUT = 5000  # With more rows, leaving each out is slow and changes next to nothing.
 _FAR_BEHIND = 5.0
 _DRAWN = 8  # Models with plots, which take most of the page's size.
@@ -60,45 +64,62 @@ def leading(ranking: Ranking) -> list[Ranked]:
 
 
 def page(ranking: Ranking, origin: Origin, findings: Findings) -> str:
-    criteria, sequence, sensitivity = findings.criteria, findings.sequence, findings.sensitivity
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
+    environment.filters["blocks"] = lambda blocks: Markup(as_html(blocks))
     template = environment.from_string(files("fuzzylang.reporting").joinpath("page.html").read_text(encoding="utf-8"))
-    leader = ranking.models[0]
-    possible = [model for model in ranking.models if model.has_posterior]
-    sources = dict.fromkeys(source for model in ranking.models for source in model.case.model.sources)
-    in_play = contenders(ranking)
+    leader, in_play, criteria = ranking.models[0], contenders(ranking), findings.criteria
+    title, *table, _conclusion = RankingTable(ranking).blocks()
+    chance = NO_ESTIMATE if without_estimate(ranking.models) else RankingTable(ranking).probability(leader)
+    cards = [(chance, f"probability that {leader.name} is the right one, if one of these models is")]
+    cards = cards if len(ranking.models) > 1 and chance != "-" else []
     return template.render(
         ranking=ranking,
-        subject=results.subject(leader),
+        title=title,
         recommendation=_recommendation(ranking),
-        probability=NO_ESTIMATE if without_estimate(ranking.models) else percent(leader.probability),
-        leader=leader,
-        typical=_headline(leader, criteria) if leader.has_posterior else None,
+        cards=[*cards, *filter(None, [leader.has_posterior and _headline(leader, criteria)])],
         warnings=[("The data", note) for note in ranking.study.notes]
         + [(model.name, note) for model in in_play for note in model.notes]
         + [("Validation", note) for note in (criteria.notes if criteria else ())],
         other_warnings=sum(len(model.notes) for model in ranking.models if model not in in_play),
-        table=(standings.HEADERS, standings.table(ranking)),
-        without_probabilities=standings.WITHOUT_PROBABILITIES if ranking.beats_baselines is False else "",
-        words_key=words.KEY,
-        ranking_plot=_inline(plots.ranking_plot(ranking), "ranking"),
-        sequence=sequence and (_inline(plots.sequence_plot(sequence), "sequence"), sequence.summary),
-        sensitivity=sensitivity and (*analyses.sensitivity_table(sensitivity), sensitivity.conclusion),
-        worth_key=analyses.worth_key(findings.worths),
-        baselines=described(ranking.baselines[-1]) if ranking.baselines else "",
-        criteria=criteria
-        and (*analyses.criteria_table(ranking, criteria), analyses.criteria_key(ranking, criteria), criteria.summary),
-        sections=[_section(ranking, model, k, findings) for k, model in enumerate(ranking.models)],
-        disagreements=_disagreements(possible[:_COMPARED]),
-        assumptions=[
-            (f"{fit.name} baseline" if fit in ranking.baselines else fit.name, _facts(fit.case.model))
-            for fit in (*ranking.models, *ranking.baselines)
-        ],
-        files=[*ranking.study.files, *((source.name, source.sha256) for source in sources)],
-        origin=origin,
+        overview=[*_figure("ranking", plots.ranking_plot(ranking)), *table, _EVIDENCE, *_further(findings)],
+        sections=[(m, _opening(ranking, m), _section(ranking, k, findings)) for k, m in enumerate(ranking.models)],
+        disagreements=_disagreements([model for model in ranking.models if model.has_posterior][:_COMPARED]),
+        appendix=_appendix(ranking, origin),
     )
+
+
+def _figure(salt: str, *drawn: Plot | None, caption: str = "") -> list[Block]:
+    svgs = [svg(plot, f"{salt}-{k}") for k, plot in enumerate(drawn) if plot]
+    return [Figure(svgs, caption)] if svgs else []
+
+
+def _further(findings: Findings) -> Iterator[Block]:
+    if findings.criteria:
+        yield from (Heading("Other criteria"), *findings.criteria.blocks())
+    if findings.sequence:
+        yield Heading("The evidence as rows arrived")
+        yield from _figure("sequence", plots.sequence_plot(findings.sequence), caption=findings.sequence.summary)
+    if findings.sensitivity:
+        yield from (Heading("Under other settings"), *findings.sensitivity.blocks())
+
+
+def _appendix(ranking: Ranking, origin: Origin) -> Iterator[Block]:
+    yield Heading("Rows left out")
+    for entry in ranking.study.dropped:
+        more = f" and {len(entry.rows) - _MOST_NAMED} more, which the JSON lists" if entry.rows[_MOST_NAMED:] else ""
+        yield Paragraph(f"With {entry.reason}: {', '.join(map(str, entry.rows[:_MOST_NAMED]))}{more}.")
+    if not ranking.study.dropped:
+        yield Paragraph("No row was left out for a missing value.")
+    yield Heading("Priors and defaults")
+    for fit in (*ranking.models, *ranking.baselines):
+        yield Verbatim([f"{fit.name} baseline" if fit in ranking.baselines else fit.name, *assumptions(fit.case.model)])
+    sources = dict.fromkeys((source.name, source.sha256) for m in ranking.models for source in m.case.model.sources)
+    yield Heading("Files, by SHA-256")
+    yield Verbatim([f"{digest}  {name}" for name, digest in (*ranking.study.files, *sources)])
+    yield from (Heading("To run it again"), Verbatim([origin.command]))
+    yield Paragraph(f"Seed {ranking.seed}, {', '.join(map(' '.join, origin.versions.items()))}.", "key")
 
 
 def _recommendation(ranking: Ranking) -> str:
@@ -114,32 +135,15 @@ def _recommendation(ranking: Ranking) -> str:
     return f"Use {leader.name}" if len(ranking.models) > 1 else f"{leader.name} has no rival here"
 
 
-def _facts(model: Model) -> dict[str, Any]:
-    """Its priors and defaults, with words by name."""
-    facts = model_facts(model)
-    for output in (output for output in model.outputs if output.levels and output.name in facts["defaults"]):
-        if output.unordered:
-            facts["defaults"][output.name] = "any of its categories, with equal chances"
-        elif output.default in range(len(output.levels)):
-            facts["defaults"][output.name] = output.levels[int(cast(float, output.default))]
-    return facts
-
-
-def _inline(figure: Figure | None, salt: str) -> Markup:
-    # Matplotlib escapes the text that it puts in an SVG.
-    return Markup(svg(figure, salt) if figure else "")
-
-
 def _headline(leader: Ranked, criteria: Criteria | None) -> tuple[str, str] | None:
     """One figure for how well the leader predicts its first output, and what it means."""
     case, (output, law) = leader.case, leader.case.model.scored[0]
-    each = next((each for each in machine.experiences(leader, criteria) if each.output == output.name), None)
+    each = next((each for each in calibrations(leader, criteria) if each.output == output.name), None)
     where = "held-out rows" if criteria else "the fitted rows"
     is_direct = criteria or case.model.is_grouped or case.rows > _MOST_LEFT_OUT
     if each and each.kind == "censored":
-        overall, what = each.measures[0].overall, each.measures[0].name.removesuffix(" per row")
-        expected = f"{overall.expected * each.rows:,.1f}"
-        return f"{overall.actual * each.rows:,.0f}", f"{what} in {where}, where {leader.name} expects {expected}"
+        actual, what, expected = each.events
+        return actual, f"{what} in {where}, where {leader.name} expects {expected}"
     if each and each.accuracy is not None and (is_direct or law.family.has_classes):
         usual = 1 - max(map(sum, each.confusion)) / each.rows
         against = f"against {usual:.0%} for the commonest answer"
@@ -170,56 +174,49 @@ def _left_out_in_turn(leader: Ranked) -> tuple[str, str]:
     )
 
 
-def _section(ranking: Ranking, model: Ranked, place: int, findings: Findings) -> dict[str, Any]:
+def _opening(ranking: Ranking, model: Ranked) -> list[Block]:
+    chance, text = RankingTable(ranking).probability(model), "There is no estimate of its ln Z or of its parameters."
+    if model.has_estimate:
+        text = f"ln Z is {evidence(model)}{'' if chance == '-' else f', with probability {chance}'}."
     statements = regather(model.case.model.sources).statements
     written = [
         as_written(s) for s in statements if isinstance(s, tree.Rule | tree.Formula | tree.Use | tree.Likelihood)
     ]
-    kinds = ["response", "terms", "posterior"] if model.has_posterior and place < _DRAWN else []
-    validation = _validation(ranking, model, place, findings.criteria)
-    # The validation's own plots say the same of any other kind of outcome.
-    is_repeated = model in leading(ranking) and any(
-        e.kind != "amount" or len(e.measures) > 1 for e in machine.experiences(model, findings.criteria)
-    )
-    kinds += ["observed"] if kinds and not is_repeated else []
-    figures = {kind: _inline(plots.OF_A_FIT[kind](model), f"{kind}{place}") for kind in kinds}
-    worths = [worth for worth in findings.worths if worth.model == model.name]
-    return {
-        "model": model,
-        "cells": standings.cells(ranking, model),
-        "words": words.by_variable(model),
-        "written": "\n".join(written),
-        "plots": {kind: figure for kind, figure in figures.items() if figure},
-        "has_one_output": len(model.case.model.scored) == 1,
-        "worths": [[*row, worth.text] for row, worth in zip(analyses.worth_rows(worths), worths, strict=True)],
-        "validation": validation,
-        "parameters": results.parameter_rows(model) if model.has_posterior else [],
-        "inclusion": {label: percent(chance) for label, chance in model.inclusion.items() if model.has_posterior},
-    }
+    return [Paragraph(text + ("" if model.status == "ok" else f" It is {model.status}.")), Verbatim(written)]
 
 
-def _validation(ranking: Ranking, model: Ranked, place: int, criteria: Criteria | None) -> list[dict[str, Any]]:
+def _section(ranking: Ranking, place: int, findings: Findings) -> Iterator[Block]:
+    model = ranking.models[place]
+    is_drawn, in_full = model.has_posterior and place < _DRAWN, model in leading(ranking)
+    if worths := [worth for worth in findings.worths if worth.model == model.name]:
+        yield from (Heading("What each rule is worth"), worth_table(worths), worth_key(worths))
+    if is_drawn:
+        # The validation's own plots say the same of any other kind of outcome.
+        is_plain = all(e.kind == "amount" and len(e.measures) == 1 for e in calibrations(model, findings.criteria))
+        pair = [plots.OF_A_FIT[kind](model) for kind in ("observed", "response")[in_full and not is_plain :]]
+        for k, drawn in enumerate([pair] if len(model.case.model.scored) == 1 else [[plot] for plot in pair]):
+            yield from _figure(f"response{place}-{k}", *drawn)
+    yield from _validation(model, f"{place}", findings.criteria, in_full)
+    yield from word_blocks(model)
+    if is_drawn:
+        caption = "What the words mean before and after fitting: each term at its median parameters, with a 90% band."
+        yield from _figure(f"terms{place}", plots.OF_A_FIT["terms"](model), caption=caption)
+        caption = f"The posterior of each parameter{', for the first 24' if len(model.parameters) > 24 else ''}."
+        yield from _figure(f"posterior{place}", plots.OF_A_FIT["posterior"](model), caption=caption)
+    yield from FitSummary(model).posterior()
+
+
+def _validation(model: Ranked, salt: str, criteria: Criteria | None, in_full: bool) -> Iterator[Block]:
     """A part for the folds or the fitted rows, and one for any test rows."""
-    parts, in_full = [], model in leading(ranking)
-    for basis, group in groupby(machine.experiences(model, criteria), lambda each: each.basis):
-        found = list(group)
-        source = "These are the rows that the model was fitted to, which flatters it."
+    for basis, group in groupby(calibrations(model, criteria), lambda each: each.basis):
+        found, source = list(group), "These are the rows that the model was fitted to, which flatters it."
         if criteria:
-            source = "These are test rows." if basis == "test" else f"From {analyses.folds_text(ranking, criteria)}."
-        drawn = [validation_plot(found), inputs_plot(found)] if in_full else []
-        parts.append(
-            {
-                "title": "Actual against expected"
-                + {"fitted": "", "folds": ", held out", "test": ", on the test"}[basis],
-                "source": source,
-                "outputs": [
-                    (e.output, experiences.sentence(e), experiences.table(e) if in_full else None) for e in found
-                ],
-                "plots": [_inline(figure, f"{basis}{place}-{k}") for k, figure in enumerate(drawn) if figure],
-                "key": experiences.key(found) if in_full else "",
-            }
-        )
-    return parts
+            source = "These are test rows." if basis == "test" else f"From {criteria.folds_text}."
+        yield Heading("Actual against expected" + {"fitted": "", "folds": ", held out", "test": ", on the test"}[basis])
+        yield Paragraph(f"{source} {calibration_key(found)}" if in_full else source, "key")
+        yield from (block for each in found for block in each.blocks()[: None if in_full else 1])
+        for plot in (validation_plot, inputs_plot) if in_full else ():
+            yield from _figure(f"{basis}{salt}{plot.__name__}", plot(found))
 
 
 def _cells(variable: Variable, values: Array, digits: int) -> list[str]:
@@ -236,9 +233,9 @@ def _chances_of_observed(leader: Case, model: Ranked) -> Array:
     return np.where(np.isnan(y), np.nan, chances[np.arange(model.rows), np.nan_to_num(y).astype(int)])
 
 
-def _disagreements(models: Sequence[Ranked]) -> tuple[list[str], list[list[str]], str] | None:
+def _disagreements(models: Sequence[Ranked]) -> list[Block]:
     if len(models) < 2:
-        return None
+        return []
     leader = models[0].case
     (output, law), y = leader.model.scored[0], leader.observed[0]
     twins = [(m, twin[0]) for m in models if (twin := counterparts(leader, m.case))]
@@ -257,7 +254,7 @@ def _disagreements(models: Sequence[Ranked]) -> tuple[list[str], list[list[str]]
         if not v.is_grouping
     }
     inputs = dict(list(inputs.items())[:5])
-    marks = [{1: "> ", -1: "≤ "}.get(int(side), "") for side in sides(leader, 0)[chosen]]
+    marks = [{1: "> ", -1: "≤ "}.get(int(side), "") for side in leader.sides(output)[chosen]]
     columns = [
         list(map(str, leader.observations.rows[chosen].tolist())),
         *(_cells(variable, values[chosen], digits_for(values, 4)) for variable, values in inputs.values()),
@@ -265,4 +262,5 @@ def _disagreements(models: Sequence[Ranked]) -> tuple[list[str], list[list[str]]
         *(["" if np.isnan(x) else number(x, digits) for x in row[chosen]] for row in figures),
     ]
     rows = [list(row) for row in zip(*columns, strict=True)]
-    return ["Row", *inputs, "Observed", *(model.name for model in models)], rows, meaning
+    advice = Paragraph(f"More cases like these would separate them soonest. Under each model is {meaning}.")
+    return [advice, Table(["Row", *inputs, "Observed", *(model.name for model in models)], rows)]

@@ -12,13 +12,13 @@ from fuzzylang.analysis.sequence import EvidenceSequence
 from fuzzylang.arrays import Array
 from fuzzylang.comparison.figures import evidence
 from fuzzylang.comparison.ranking import Ranking
+from fuzzylang.comparison.ranking_table import RankingTable
 from fuzzylang.fitting.fit import Fit, weighted_quantiles
 from fuzzylang.graph.evaluation import evaluate, membership
 from fuzzylang.graph.priors import draw
 from fuzzylang.model.expressions import references
 from fuzzylang.model.parts import Model, Term, Variable
 from fuzzylang.model.shapes import CENTRE, CORNER, END, MISSING, WIDTH, Shape, roles
-from fuzzylang.reporting import standings
 from fuzzylang.reporting.canvas import (
     COLOURS,
     GREY,
@@ -61,7 +61,7 @@ def ranking_plot(ranking: Ranking) -> Figure:
     axes.set_yticks(
         -np.arange(len(fits)), [shortened(fit.name) + (" baseline" if fit in ranking.baselines else "") for fit in fits]
     )
-    figures = [f"{evidence(fit)} ({standings.probability(ranking, fit)})".removesuffix(" (-)") for fit in fits]
+    figures = [f"{evidence(fit)} ({RankingTable(ranking).probability(fit)})".removesuffix(" (-)") for fit in fits]
     right = axes.secondary_yaxis("right")
     right.set_yticks(-np.arange(len(fits)), figures)
     factors = [0.0, *(fit.log_bayes_factor for fit in fits if fit.has_estimate)]

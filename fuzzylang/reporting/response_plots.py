@@ -7,8 +7,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from fuzzylang.analysis.experience import sizes_of
-from fuzzylang.analysis.row_details import sides
 from fuzzylang.arrays import Array
 from fuzzylang.data.observations import Observations
 from fuzzylang.diagnostics import number
@@ -92,14 +90,14 @@ def _response(fit: Fit, k: int, thetas: Array, varied: dict[str, Array]) -> Arra
     if fit.case.model.scored[k][1].family.has_classes:
         return np.asarray(made.scored[k].chances())
     with np.errstate(all="ignore"):
-        return np.asarray(made.means[k] / sizes_of(Case(fit.case.model, seen), k))
+        return np.asarray(made.means[k] / Case(fit.case.model, seen).sizes(fit.case.model.scored[k][0]))
 
 
 def _quantity(case: Case, k: int) -> str:
     output, law = case.model.scored[k]
     if law.family.is_binary:
         return f"Chance of {shortened(output.levels[-1] if output.levels else output.name, 22)}"
-    per = "" if (sizes_of(case, k) == 1).all() else " per trial" if law.family.has(TRIALS) else " per unit"
+    per = "" if (case.sizes(output) == 1).all() else " per trial" if law.family.has(TRIALS) else " per unit"
     return f"Mean {shortened(output.name, 22)}{per}" + (" in a typical group" if law.group else "")
 
 
@@ -134,7 +132,11 @@ def _curves(axes: Axes, fit: Fit, k: int, dots: Case, variable: Variable, by: Va
     lines = [_band(axes, variable, x, draws, j, len(means)) for j, draws in enumerate(means)]
     names = [", ".join(alike) for alike in words.values()]
     with np.errstate(all="ignore"):
-        seen, y, side = dots.observations.values[variable.name], dots.observed[k] / sizes_of(dots, k), sides(dots, k)
+        seen, y, side = (
+            dots.observations.values[variable.name],
+            dots.observed[k] / dots.sizes(output),
+            dots.sides(output),
+        )
     # Among mostly zeros, single values only flatten the curve.
     if law.family.is_binary or np.mean(y == 0) <= 0.3:
         axes.plot(seen[side == 0], y[side == 0], ".", color="black", markersize=3.5, alpha=0.5, zorder=1)

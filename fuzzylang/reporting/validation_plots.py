@@ -9,7 +9,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from fuzzylang.analysis.experience import Band, Experience, Measure, own_experience
+from fuzzylang.analysis.calibration import Band, Experience, Measure
+from fuzzylang.analysis.validation import own_calibration
 from fuzzylang.arrays import Values
 from fuzzylang.fitting.fit import Fit
 from fuzzylang.reporting.canvas import (
@@ -33,7 +34,7 @@ _MOST_MEASURES = 6  # In one panel.
 @styled
 def observed_plot(fit: Fit) -> Figure | None:
     """A panel for each output: its values against their predictions, or a summary where single values say little."""
-    found = {each.output: each for each in own_experience(fit)}
+    found = {each.output: each for each in own_calibration(fit)}
     case = fit.case.subset(slice(None, None, math.ceil(fit.rows / MOST_DOTS)))
     figure, panels = panel_grid(len(case.model.scored), 2, 3.9, 3.2)
     means, swayed = fit.weighted(400).means(case.observations)

@@ -1,8 +1,10 @@
 """Each finished piece of a search, as one line of JSON. A search resumes by running again over these lines.
 
-The first line is {"kind": "fuzzylang search", "format": 2, "about": HASH}; every other is [KEY, RESULT, CHECKSUM].
+The first line is {"kind": "fuzzylang search", "format": 3, "about": HASH}; every other is [KEY, RESULT, CHECKSUM].
 A result is any JSON value but null, so a new kind of task needs nothing here. A line that fails its checksum is
-passed over, and its task is run again. The lines of format 1 have no checksum: see `Journal.vet`.
+passed over, and its task is run again. A task's KEY is a hash of its name as JSON.
+
+Earlier formats differ in two ways: see `_earlier_key` and `Journal.vet`.
 """
 
 import hashlib
@@ -10,6 +12,7 @@ import json
 import os
 import threading
 from collections.abc import Callable
+from dataclasses import astuple
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +21,7 @@ from fuzzylang.diagnostics.settings import setting
 from fuzzylang.files.reading import read_bytes
 from fuzzylang.files.writing import write_atomically
 
-VERSION = 2
+VERSION = 3
 NAME = "search.jsonl"
 _KIND = "fuzzylang search"
 
@@ -30,12 +33,14 @@ class Journal:
         self.records: dict[str, Any] = {}
         self.damaged = 0  # How many lines were passed over.
         self._unchecked: set[str] = set()
+        self._version = VERSION
         exists = os.path.lexists(self.path)
         first, *lines = read_bytes(self.path, 2**30).split(b"\n") if exists else [b""]
         heading, entries = _parsed(first), [_parsed(line) for line in lines if line.strip()]
         if any(heading == self._heading(version) for version in range(1, VERSION + 1)):
+            self._version = heading["format"]
             for entry in entries:
-                self._take(entry, heading["format"])
+                self._take(entry)
         elif exists and not force:
             remedy = f"choose another {setting('out')}, or add {setting('force', True)} to start afresh"
             raise FuzzylangError(error(f"{folder} holds {_described(heading)}", str(self.path), remedy))
@@ -52,6 +57,14 @@ class Journal:
         found = (entry for entries in lists if isinstance(entries, list) for entry in entries)
         return sum(isinstance(entry, dict) and "evidence" in entry for entry in found)
 
+    def key(self, name: tuple[Any, ...], is_sound: Callable[[Any], bool]) -> str:
+        """Under which the task of this name is, or would be, recorded."""
+        if self._version < 3:
+            self.vet(earlier := _earlier_key(name), is_sound)
+            if earlier in self.records:
+                return earlier
+        return _hashed(json.dumps(name, default=astuple))
+
     def add(self, key: str, value: Any) -> None:
         value = json.loads(json.dumps(value, allow_nan=False))  # As a resumed search would see it.
         line = json.dumps([key, value, self._checksum(key, value)], separators=(",", ":"))
@@ -66,7 +79,7 @@ class Journal:
             self._unchecked.discard(key)
 
     def vet(self, key: str, is_sound: Callable[[Any], bool]) -> None:
-        """Forget a result that has no checksum and is not sound. Only its user knows what shape it must have."""
+        """Format 1 has no checksums, so forget a result that is not sound. Only its user knows its shape."""
         if key in self._unchecked and not is_sound(self.records[key]):
             del self.records[key]
         self._unchecked.discard(key)
@@ -78,15 +91,44 @@ class Journal:
         """It covers `about` as well, because the tasks of different searches can have the same key."""
         return hashlib.sha256(json.dumps([self._about, key, value]).encode()).hexdigest()[:12]
 
-    def _take(self, entry: Any, version: int) -> None:
+    def _take(self, entry: Any) -> None:
         if _is_entry(entry) and entry[2:] == [self._checksum(*entry[:2])]:
             self.records[entry[0]] = entry[1]
             self._unchecked.discard(entry[0])
-        elif _is_entry(entry) and version == 1 and len(entry) == 2:
+        elif _is_entry(entry) and self._version == 1 and len(entry) == 2:
             self.records[entry[0]] = entry[1]
             self._unchecked.add(entry[0])
         else:
             self.damaged += 1
+
+
+def _hashed(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:20]
+
+
+# Each kind of record in a task's name, by its fields, as formats 1 and 2 spelt it.
+_EARLIER_RECORDS = {
+    ("term", "is_or", "features"): "Sketch(term={}, is_or={}, features={})",
+    ("candidate", "u", "initial_power"): "Lead(candidate={}, u={}, hottest={})",
+    ("scale", "term", "negated"): "Clause(scale={}, term={}, negated={})",
+    ("condition", "slopes", "label", "weight"): "Rule(condition={}, slopes={}, label={}, weight={})",
+    ("rules", "likelihood", "slope_scale"): "Candidate(rules={}, likelihood={}, slope_scale={})",
+}
+
+
+def _earlier_key(name: tuple[Any, ...]) -> str:
+    """Formats 1 and 2 hashed a name as Python printed it then."""
+
+    def spelt(value: Any) -> str:
+        own = tuple(getattr(value, "_fields", ()) or getattr(value, "__dataclass_fields__", ()))
+        if own in _EARLIER_RECORDS:
+            return _EARLIER_RECORDS[own].format(*(spelt(getattr(value, field)) for field in own))
+        if not isinstance(value, list | tuple):
+            return repr(value)
+        items = ", ".join(map(spelt, value))
+        return f"[{items}]" if isinstance(value, list) else f"({items}{',' * (len(value) == 1)})"
+
+    return _hashed(spelt(name))
 
 
 def _is_entry(entry: Any) -> bool:

@@ -3,6 +3,7 @@
 import hashlib
 import math
 import os
+import re
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -14,7 +15,7 @@ import numpy as np
 from fuzzylang.comparison.baselines import constant_baseline
 from fuzzylang.comparison.comparing import Settings
 from fuzzylang.comparison.prior_checks import outcome_checks
-from fuzzylang.diagnostics import Diagnostic, FuzzylangError, count, error
+from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Source, count, error
 from fuzzylang.diagnostics.settings import setting
 from fuzzylang.fitting.cases import Case, Study, bind, on_other_rows, tables_for
 from fuzzylang.fitting.fit import posterior_medians
@@ -38,9 +39,8 @@ from fuzzylang.searching.words.stage import WordStage
 from fuzzylang.searching.writing import require_replaceable, require_usable
 
 WORDS, VALUES, EXPERT = "words", "values", "expert"
-_BEFORE_THE_TRIAL = 0.35  # Of a stage's time. Then the leader is weighed in full, to learn what the finalists need.
-_MOST_FOR_FINALISTS = 0.45
-_GRACE = 0.08  # Of a stage's time, by which its finalists may run over.
+_CELL = r"(?m)(?:^|(?<=\t)){}(?=$| \|\t)"  # Of a rule table's text.
+_DECIMAL_COMMA = _CELL.format(r"([<>≤≥= ]*[-−]?(?![1-9][0-9]{0,2},[0-9]{3}\b)[0-9]+),([0-9]+)")
 
 
 @dataclass(frozen=True)
@@ -145,17 +145,24 @@ def _split(cases: dict[str, Case], options: SearchOptions, seed: int) -> tuple[d
 def _digest(subject: Subject, case: Case, words: SearchContext | None, options: SearchOptions, seed: int) -> str:
     """A hash of all on which the results in a journal depend, and which their own names do not hold."""
     sizes = [words.space.max_rules, words.space.max_clauses, sorted(words.space.kept_labels)] if words else []
-    about = [[source.text for source in subject.model.sources], seed, *sizes]
+    about = [list(map(_canonical, subject.model.sources)), seed, *sizes]
     return hashlib.sha256(ascii(about).encode() + case.columns.tobytes() + case.observed.tobytes()).hexdigest()
+
+
+def _canonical(source: Source) -> str:
+    """A rule table is the same however its numbers are stored."""
+    if source.separator == ";":
+        return re.sub(_DECIMAL_COMMA, r"\1.\2", source.text)
+    return re.sub(_CELL.format("'([-0-9.]+)"), r"\1", source.text) if source.separator == "" else source.text
 
 
 def run_search(plan: SearchPlan, settings: Settings, report: Callable[[Leader], None]) -> Findings:
     if plan.words:  # Before the clock starts.
         prepare(list(vars(annealing).values()))
-    options, began, stages = plan.options, time.monotonic(), list[Stage]()
+    options, began, stages = plan.options, time.monotonic(), list[Stage[Any]]()
 
     def reported(leader: Leader) -> None:
-        report(replace(leader, candidates=sum(stage.candidates for stage in stages)))
+        report(replace(leader, candidates=sum(len(stage.archive) for stage in stages)))
 
     run = Run(plan.journal, settings, _chains(plan, settings), reported)
     likelihoods = [plan.case]
@@ -173,7 +180,7 @@ def run_search(plan: SearchPlan, settings: Settings, report: Callable[[Leader], 
         share = most - sum(shortlist.candidates for shortlist in shortlists)
         if share < math.inf and VALUES in plan.journal.records:  # A journal of words alone is gone over in full.
             share = math.ceil(share / left)
-        if share > 0 and (shortlist := _by_the_clock(stage, now + (end - now) / left, share, options.best)):
+        if share > 0 and (shortlist := stage.search(now + (end - now) / left, share, options.best)):
             shortlists.append(shortlist)
     if not shortlists:
         budget = f"{setting('seconds')} or {setting('candidates')}, or raise {setting('max_rules')}"
@@ -205,15 +212,3 @@ def _rivals(plan: SearchPlan, likelihoods: Sequence[Case], settings: Settings) -
     read = readings(model, posterior_medians(fits[-1]), own[0].observations)
     rules = tuple(FoundRule(rule.text, reading, math.nan) for rule, reading in zip(model.rules, read, strict=True))
     return constant, replace(finalist_of(fits[-1], math.log(model.weight), plan.tests.get(EXPERT)), rules=rules)
-
-
-def _by_the_clock(stage: Stage, end: float, most: float, best: int) -> Shortlist | None:
-    seconds = end - time.monotonic()
-    stage.explore(time.monotonic() + _BEFORE_THE_TRIAL * seconds, most)
-    if end < math.inf:
-        began = time.monotonic()
-        if stage.candidates:
-            stage.weigh_leader()
-        needed = (time.monotonic() - began) * (best + 2) if stage.candidates else math.inf
-        stage.explore(end - min(needed, _MOST_FOR_FINALISTS * seconds), most)
-    return stage.shortlist(best, end + _GRACE * seconds) if stage.candidates else None

@@ -1,26 +1,34 @@
-"""What the two kinds of search share: how they run their tasks, and what they hand back."""
+"""The driver of a search: its rounds, archive, budget and finalists. A stage adds one set of moves to it."""
 
-import hashlib
+import itertools
 import math
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, Protocol, TypeVar
+from typing import Any, Generic, TypeVar
 
 from fuzzylang.analysis.validation import Score, on_new_rows
 from fuzzylang.comparison.comparing import Settings
+from fuzzylang.diagnostics import count, listing
 from fuzzylang.fitting.cases import Case
 from fuzzylang.fitting.fit import Fit, is_estimate
-from fuzzylang.fitting.runner import Runner, Task
+from fuzzylang.fitting.runner import Task
 from fuzzylang.model.parts import Model
 from fuzzylang.searching.journal import Journal
 from fuzzylang.searching.readings import RuleReading
 from fuzzylang.syntax.entries import Entry
 
 Record = dict[str, Any]
-Work = Sequence[tuple[object, Task[Record | None]]]  # Each task with its name, which holds all that it depends on.
-T = TypeVar("T")
+Work = Sequence[tuple[tuple[Any, ...], Task[Record | None]]]  # Each task with its name: all that it depends on.
+C = TypeVar("C", bound=tuple[Any, ...])  # A candidate rule base.
+
+_STALLED_ROUNDS = 3  # After so many with nothing new to screen, the space is taken to be exhausted.
+_BEFORE_THE_TRIAL = 0.35  # Of a stage's time. Then the leader is weighed in full, to learn what the finalists need.
+_MOST_FOR_FINALISTS = 0.45
+_GRACE = 0.08  # Of a stage's time, by which its finalists may run over.
 
 
 @dataclass(frozen=True)
@@ -32,6 +40,10 @@ class Leader:
     score: float
     rules: int
     inputs: tuple[str, ...]
+
+    def __str__(self) -> str:
+        rules = f"{count(self.rules, 'rule')} on {listing(self.inputs, most=3)}"
+        return f"Best of {self.candidates:,}: ln Z about {self.log_evidence:.0f}, {rules}"
 
 
 @dataclass(frozen=True)
@@ -89,20 +101,6 @@ class Shortlist:
     gains: Callable[[Finalist, Finalist], list[tuple[str, float]]] = field(default=lambda best, constant: [])
 
 
-class Stage(Protocol):
-    @property
-    def candidates(self) -> int:
-        """How many it has screened."""
-
-    def explore(self, deadline: float, most: float) -> None:
-        """Go over what the journal holds, and on until the deadline or until `most` candidates."""
-
-    def weigh_leader(self) -> None:
-        """Do for the leader what each finalist needs, which shows how long that takes."""
-
-    def shortlist(self, best: int, deadline: float) -> Shortlist: ...
-
-
 @dataclass(frozen=True)
 class Run:
     journal: Journal
@@ -110,38 +108,129 @@ class Run:
     chains: int
     report: Callable[[Leader], None]
 
-    def results(
-        self,
-        work: Work,
-        deadline: float = math.inf,
-        runner: Runner | None = None,
-        is_sound: Callable[[Any, Any], bool] = lambda name, record: False,
-    ) -> list[Any]:
-        """Each task's result: from the journal, under a hash of its name, or else by running it. None if cut short.
 
-        `is_sound` judges a result that the journal holds without a checksum.
-        """
-        keys = [hashlib.sha256(repr(name).encode()).hexdigest()[:20] for name, _ in work]
-        for key, (name, _) in zip(keys, work, strict=True):
-            self.journal.vet(key, partial(is_sound, name))
-        waiting = {key: task for key, (_, task) in zip(keys, work, strict=True) if key not in self.journal.records}
+@dataclass(frozen=True)
+class Screened:
+    """A candidate's rough evidence, which is only fit to choose the finalists by."""
 
-        def keep(k: int, result: Record | None) -> None:
-            if result is not None:
-                self.journal.add(list(waiting)[k], result)
+    evidence: float
+    score: float  # With the prior.
+    log_likelihood: float = math.nan  # The highest that was seen,
+    u: tuple[float, ...] = ()  # and where, in the unit cube.
 
-        if waiting and time.monotonic() < deadline:
-            (runner or self.settings.runner).each([("search", task) for task in waiting.values()], keep, deadline)
-        return [self.journal.records.get(key) for key in keys]
 
-    def while_there_is_time(self, items: Sequence[T], deadline: float) -> Iterator[Sequence[T]]:
-        """Batches that fill the workers: the first in any case, and each other if it is likely to end in time."""
-        size = len(items) if deadline == math.inf else max(self.settings.runner.capacity, 2)
-        for start in range(0, len(items), max(size, 1)):
+class OutOfBudget(Exception):
+    pass
+
+
+class Stage(ABC, Generic[C]):
+    """Each round depends only on the seed and on the rounds before it, so a search resumes by replaying its journal."""
+
+    def __init__(self, run: Run) -> None:
+        self.run, self.runner, self.archive = run, run.settings.runner, dict[C, Screened]()
+        self.deadline, self.most = math.inf, math.inf
+
+    @abstractmethod
+    def round(self, number: int) -> None:
+        """Propose candidates, screen them, and `keep` them."""
+
+    @abstractmethod
+    def meaning(self, candidate: C) -> Hashable:
+        """Equal for candidates that say the same."""
+
+    @abstractmethod
+    def outline(self, candidate: C) -> tuple[int, tuple[str, ...]]:
+        """Its number of rules, and the inputs that they read."""
+
+    @abstractmethod
+    def weighed(self, candidates: Sequence[C]) -> list[Finalist]:
+        """With their evidences in full, and their scores on any held-out rows."""
+
+    @abstractmethod
+    def shortlist(self, best: int, deadline: float) -> Shortlist: ...
+
+    def trial(self) -> None:
+        """Do for the leader what each finalist needs, which shows how long that takes."""
+        self.weighed(self.ranked()[:1])
+
+    def is_sound(self, name: Any, record: Any) -> bool:
+        """Whether a task could have given a result that the journal holds without a checksum."""
+        return False
+
+    def search(self, end: float, most: float, best: int) -> Shortlist | None:
+        """Until about the end, or over `most` candidates. None if there was time for none."""
+        seconds = end - time.monotonic()
+        self._explore_until(time.monotonic() + _BEFORE_THE_TRIAL * seconds, most)
+        if end < math.inf:
             began = time.monotonic()
-            yield items[start : start + size]
-            if 2 * time.monotonic() - began > deadline:
+            if self.archive:
+                self.trial()
+            needed = (time.monotonic() - began) * (best + 2) if self.archive else math.inf
+            self._explore_until(end - min(needed, _MOST_FOR_FINALISTS * seconds), most)
+        return self.shortlist(best, end + _GRACE * seconds) if self.archive else None
+
+    def _explore_until(self, deadline: float, most: float) -> None:
+        self.archive, self.deadline, self.most = {}, deadline, most
+        with suppress(OutOfBudget):
+            self.explore()
+        self.deadline, self.runner = math.inf, self.run.settings.runner
+
+    def explore(self) -> None:
+        stalled = 0
+        for number in itertools.count():
+            size = len(self.archive)
+            self.round(number)
+            stalled = stalled + 1 if len(self.archive) == size else 0
+            if stalled == _STALLED_ROUNDS:
                 return
+
+    def keep(self, found: Iterable[tuple[C, Screened]], is_whole: bool = True) -> None:
+        """Archive what the budget allows. The search ends once that is spent, or if the work was cut short."""
+        for candidate, screened in found:
+            if len(self.archive) < self.most:
+                self.archive[candidate] = screened
+        for leader in self.ranked()[:1]:
+            best = self.archive[leader]
+            self.run.report(Leader(len(self.archive), best.evidence, best.score, *self.outline(leader)))
+        if not is_whole or len(self.archive) >= self.most:
+            raise OutOfBudget
+
+    def score(self, candidate: C) -> float:
+        return self.archive[candidate].score if candidate in self.archive else -math.inf
+
+    def ranked(self) -> list[C]:
+        return sorted(self.archive, key=lambda candidate: (-self.score(candidate), candidate))
+
+    def distinct(self) -> dict[Hashable, C]:
+        """From the best down, the best of each meaning."""
+        firsts: dict[Hashable, C] = {}
+        for candidate in self.ranked():
+            firsts.setdefault(self.meaning(candidate), candidate)
+        return firsts
+
+    def finalists(self, candidates: Sequence[C], deadline: float) -> dict[C, Finalist]:
+        """In batches that fill the workers: the first in any case, and each other if it is likely to end in time."""
+        size, found = len(candidates) if deadline == math.inf else max(self.runner.capacity, 2), dict[C, Finalist]()
+        for start in range(0, len(candidates), max(size, 1)):
+            began, batch = time.monotonic(), candidates[start : start + size]
+            found.update(zip(batch, self.weighed(batch), strict=True))
+            if 2 * time.monotonic() - began > deadline:
+                break
+        return found
+
+    def results(self, work: Work) -> list[Any]:
+        """Each task's result, from the journal or else by running it. None if the deadline cut it short."""
+        journal = self.run.journal
+        keys = [journal.key(name, partial(self.is_sound, name)) for name, _ in work]
+        waiting = {key: task for key, (_, task) in zip(keys, work, strict=True) if key not in journal.records}
+
+        def record(k: int, result: Record | None) -> None:
+            if result is not None:
+                journal.add(list(waiting)[k], result)
+
+        if waiting and time.monotonic() < self.deadline:
+            self.runner.each([("search", task) for task in waiting.values()], record, self.deadline)
+        return [journal.records.get(key) for key in keys]
 
 
 def held_out_figures(score: Score, model: Model) -> dict[str, float]:

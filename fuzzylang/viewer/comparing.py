@@ -16,7 +16,6 @@ import fuzzylang
 
 _ROUGH_PRECISION, _ROUGH_SECONDS = 0.3, 15.0
 _LOST = "The comparison stopped before it was done. Run fuzzylang compare on the same files to see why."
-_FIGURES = ("name", "log_evidence", "log_evidence_error", "log_bayes_factor", "probability", "verdict", "status")
 
 
 class Comparison:
@@ -85,11 +84,6 @@ def stop(leader: int) -> None:
 
 
 def _table(ranking: fuzzylang.Ranking) -> dict[str, Any]:
-    def row(fit: fuzzylang.Fit) -> dict[str, Any]:
-        figures = {name: getattr(fit, name) for name in _FIGURES}
-        return {k: None if isinstance(v, float) and not math.isfinite(v) else v for k, v in figures.items()}
-
-    rows = {"models": list(map(row, ranking.models)), "baselines": list(map(row, ranking.baselines))}
     weighty = [message for message in ranking.messages if message.startswith("warning")]  # The last line sums up.
     notes = {"warnings": weighty, "other_warnings": [each for each in ranking.all_messages if each not in weighty]}
-    return rows | notes | {"rows": ranking.rows, "conclusion": ranking.conclusion}
+    return notes | {"blocks": ranking.to_blocks()}

@@ -1,7 +1,7 @@
 """The search over words as a stage: its finalists' evidences, and the gain from each change."""
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -17,11 +17,11 @@ from fuzzylang.sampling.weights import normalised
 from fuzzylang.searching.readings import readings
 from fuzzylang.searching.stage import Finalist, FoundRule, Run, Shortlist, held_out_figures
 from fuzzylang.searching.subject import Subject
-from fuzzylang.searching.words import pruning, rounds, tasks
-from fuzzylang.searching.words.candidates import Candidate, Sketch, atoms, equivalence_key, log_prior, shortest
+from fuzzylang.searching.words import tasks
+from fuzzylang.searching.words.candidates import Candidate, Sketch, atoms, log_prior, shortest
 from fuzzylang.searching.words.changes import Change, applied, changes, described, rule_text
 from fuzzylang.searching.words.context import SearchContext
-from fuzzylang.searching.words.rounds import Search, initial_power
+from fuzzylang.searching.words.rounds import WordMoves
 from fuzzylang.searching.words.tasks import Lead
 from fuzzylang.searching.words.writing import with_rules
 from fuzzylang.searching.writing import checked, tidied
@@ -30,38 +30,22 @@ _SPARE_FINALISTS = 2  # Beyond those that are written, because screening is roug
 _MOST_ORDERED = 10
 
 
-class WordStage:
+class WordStage(WordMoves):
     def __init__(self, run: Run, subject: Subject, context: SearchContext, test: Case | None) -> None:
-        """It compiles the search's kernel."""
-        self._run, self._subject, self._context, self._space = run, subject, context, context.space
-        self._test_rows, self._search = test.observations if test else None, Search(context, run)
-        (no_rules,) = self._search.screened([Lead((), (), initial_power(self._search))], 0)
-        assert no_rules
-        self._null_log_likelihood = no_rules.log_likelihood
+        super().__init__(run, context)
+        self._subject, self._test_rows = subject, test.observations if test else None
 
-    @property
-    def candidates(self) -> int:
-        return len(self._search.archive)
-
-    def explore(self, deadline: float, most: float) -> None:
-        self._search = Search(self._context, self._run, null_log_likelihood=self._null_log_likelihood)
-        (pruning.run if self._space.is_for_pruning else rounds.run)(self._search, deadline, most)
-
-    def weigh_leader(self) -> None:
-        self._weighed(self._search.ranked()[:1], self._run.settings, is_tested=True)
+    def weighed(self, candidates: Sequence[Candidate]) -> list[Finalist]:
+        return list(self._weighed(candidates, self.run.settings, is_tested=True).values())
 
     def shortlist(self, best: int, deadline: float) -> Shortlist:
-        space, archive, distinct = self._space, self._search.archive, dict[Hashable, Candidate]()
-        for candidate in self._search.ranked():
-            distinct.setdefault(equivalence_key(space, candidate), candidate)
+        space, archive, distinct = self._space, self.archive, self.distinct()
         own = shortest(space, space.start)
-        start = [distinct.get(equivalence_key(space, own), own)] if space.written else []
+        start = [distinct.get(self.meaning(own), own)] if space.written else []
         leaders = list(distinct.values())[: best + _SPARE_FINALISTS]
         if best > 1:  # The last place may go to the highest evidence, whatever its prior.
             leaders[1:1] = sorted(distinct.values(), key=lambda candidate: -archive[candidate].evidence)[:2]
-        weighed: dict[Candidate, Finalist] = {}
-        for batch in self._run.while_there_is_time(list(dict.fromkeys([*start, *leaders])), deadline):
-            weighed |= self._weighed(batch, self._run.settings, is_tested=True)
+        weighed = self.finalists(list(dict.fromkeys([*start, *leaders])), deadline)
         scores = {c: weighed[c].score if c in weighed else archive[c].score for c in distinct.values()}
         shares, log_total = normalised(np.array(list(scores.values())))
         likely = [
@@ -94,7 +78,7 @@ class WordStage:
             for c in candidates
         ]
         result = {}
-        for candidate, record in zip(candidates, self._search.results(work), strict=True):
+        for candidate, record in zip(candidates, self.results(work), strict=True):
             scores = {}
             if "log_score" in record:
                 score = Score(_restored(record["log_score"]), record["squared_error"])
@@ -105,7 +89,7 @@ class WordStage:
 
     def _described(self, finalist: Finalist, likely: Sequence[tuple[set[Sketch], float]]) -> Finalist:
         """With its file and its rules, read at the likeliest parameters that screening saw."""
-        space, case, archive = self._space, self._context.case, self._search.archive
+        space, case, archive = self._space, self._context.case, self.archive
         listed, sketches = with_rules(self._subject.model, space, finalist.candidate)
         entries = tidied(listed, self._subject)
         model, seen = checked(entries, self._subject), archive.get(finalist.candidate)
@@ -128,17 +112,18 @@ class WordStage:
         order = self._greedy_order(best.candidate, made)
         steps = [applied(space, order[: k + 1]) for k in range(len(order))]
         known = {origin.candidate: origin, best.candidate: best} | ({} if space.kept else {(): constant})
-        known |= self._weighed([step for step in steps if step not in known], self._run.settings.roughly(0.1))
+        known |= self._weighed([step for step in steps if step not in known], self.run.settings.roughly(0.1))
         evidences = [origin.log_evidence, *(known[step].as_reported().log_evidence for step in steps)]
         return [(described(space, change), evidences[k + 1] - evidences[k]) for k, change in enumerate(order)]
 
     def _greedy_order(self, best: Candidate, made: Sequence[Change]) -> list[Change]:
-        search, done = self._search, list[Change]()
+        done = list[Change]()
         waiting = sorted(made, key=lambda change: change.new is None)  # Drops last, so that the rules cover every row.
         while len(waiting) > 1:
-            u, power = search.archive[best].u, initial_power(search)
-            leads = [Lead(applied(self._space, [*done, change]), u, power) for change in waiting]
-            evidences = [found.evidence if found else -math.inf for found in search.screened(leads, 0)]
+            leads = [
+                Lead(applied(self._space, [*done, change]), self.archive[best].u, self._hottest) for change in waiting
+            ]
+            evidences = [found.evidence if found else -math.inf for found in self.screened(leads, 0)]
             done.append(waiting.pop(int(np.argmax(evidences))))
         return done + waiting
 

@@ -13,7 +13,7 @@ from dataclasses import astuple, dataclass, replace
 import numpy as np
 from scipy import special
 
-from fuzzylang.analysis.validation import HeldOut, averaged
+from fuzzylang.analysis.validation import HeldOut
 from fuzzylang.arrays import Array
 from fuzzylang.compiler.problems import parameters_at
 from fuzzylang.data.observations import Observations
@@ -28,7 +28,7 @@ from fuzzylang.searching.words.candidates import Candidate, is_allowed, log_prio
 from fuzzylang.searching.words.context import SearchContext
 from fuzzylang.searching.words.kernel import kernel_of, live_parameters, model_of, problem_for, sketches_in, slots_for
 
-LOG_LIKELIHOOD = "height"  # Its key in journals of format 1.
+LOG_LIKELIHOOD = "height"  # Its key in the journal.
 _SNAPSHOTS, _PROPOSALS = 100, 12
 _SWEEPS, _DRAWS, _FREEDOM = 400, 1500, 6  # The last is the Student-t proposal's degrees of freedom.
 
@@ -40,10 +40,6 @@ class Lead:
     candidate: Candidate
     u: tuple[float, ...]
     initial_power: float = 1.0  # The power of the likelihood at which annealing begins.
-
-    def __repr__(self) -> str:
-        """The keys of a journal of format 1 are hashes of this text."""
-        return f"Lead(candidate={self.candidate!r}, u={self.u!r}, hottest={self.initial_power!r})"
 
 
 def _cube(context: SearchContext, lead: Lead) -> Array:
@@ -140,6 +136,29 @@ def _local_evidence(problem: Problem, chain: Array, rng: np.random.Generator, co
     return normalised(np.concatenate(parts))[1] - math.log(2 * _DRAWS)
 
 
+def thin(context: SearchContext, lead: Lead, size: int, control: Control, _: Executor) -> Record | None:
+    """The places of `size` of the lead's rules. At its parameters, those whose loss costs least go first."""
+    control.stage = "pruning"
+    u, fixed = np.array(lead.u), len(context.space.kept)
+    problem, slots = problem_for(context, lead.candidate, np.arange(len(u)))
+    kept = list(range(len(lead.candidate)))
+
+    def without(k: int) -> float:
+        clauses, slots[fixed + k, annealing.SIZE] = slots[fixed + k, annealing.SIZE], 0
+        value = problem.log_density(u, problem.data)
+        slots[fixed + k, annealing.SIZE] = clauses
+        return value
+
+    while len(kept) > size and not control.stopped:
+        # Two rules can each be idle while the other stays, so the likeliest few are weighed afresh before each goes.
+        cheapest = sorted(kept, key=without, reverse=True)[:12]
+        for _drop in range(min(len(kept) - size, 1 + len(kept) // 40, len(cheapest))):
+            cheapest.remove(k := max(cheapest, key=without))
+            kept.remove(k)
+            slots[fixed + k, annealing.SIZE] = 0
+    return None if control.stopped else {"kept": kept}
+
+
 def full_evidence(
     context: SearchContext,
     candidate: Candidate,
@@ -177,7 +196,9 @@ def _scores(
     draws = thinned(samples, int(np.clip(2e7 // len(test_rows.rows), 20, 1000)), generator(context.seed, 7))
     thetas, _ = parameters_at(problem, draws.points, len(model.parameters))
     made = _response(context, candidate, thetas, test_rows)
-    score = HeldOut(*averaged(np.log(draws.weights), made.log_densities, made.means)).score(Case(model, test_rows))
+    held_out = HeldOut.unknown(tested := Case(model, test_rows))
+    held_out.fill(slice(None), made, np.log(draws.weights), made.log_densities)
+    score = held_out.score(tested)
     # A journal holds only finite numbers.
     squared_error = float(np.nan_to_num(score.squared_error, nan=1e300))
     return {"log_score": max(score.log_score, IMPOSSIBLE), "squared_error": squared_error}

@@ -1,47 +1,33 @@
 // Compare: the button, its progress, and the ranking.
 
-import { card, fill, html, meter, note, quiet, refill, table } from "./dom.js";
-import { count, percent } from "./format.js";
+import { card, fill, html, note, quiet, refill, table } from "./dom.js";
 import { ask } from "./server.js";
 import { announce, state } from "./state.js";
 
 export const follows = ["model", "comparison"];
 
-const GRADES = ["positive", "strong", "very strong"]; // Of the evidence against a model.
 const parts = { action: html("div", { class: "row" }), progress: html("div", { class: "stack" }), result: html("div", { class: "stack" }) };
 let shown = null;
 
-function odds(logFactor) {
-  if (logFactor === null) return "";
-  const tens = Math.abs(logFactor) / Math.LN10;
-  const size = tens < 6 ? Number((10 ** tens).toPrecision(2)).toLocaleString("en") : `1e${Math.round(tens)}`;
-  return size === "1" ? "1" : logFactor < 0 ? `1 : ${size}` : `${size} : 1`;
-}
-
-function row(fit, isBaseline) {
-  const evidence = fit.log_evidence === null ? "no estimate" : `${fit.log_evidence.toFixed(2).replace("-", "−")} ± ${fit.log_evidence_error === null ? "?" : Math.max(fit.log_evidence_error, 0.01).toFixed(2)}`;
-  const verdict = GRADES.includes(fit.verdict) ? `${fit.verdict} against` : fit.verdict;
-  const hasChance = !isBaseline && fit.probability !== null;
-  return html("tr", { class: isBaseline && "quiet" },
-    html("th", { scope: "row" }, isBaseline ? `(${fit.name})` : fit.name),
-    html("td", { class: "number" }, hasChance && percent(fit.probability)),
-    html("td", { class: "wide optional" }, hasChance && meter(fit.probability)),
-    html("td", {}, fit.status !== "ok" ? html("span", { class: "tag" }, fit.status) : isBaseline ? "baseline" : verdict),
-    html("td", { class: "number optional" }, odds(fit.log_bayes_factor)),
-    html("td", { class: "number optional" }, evidence));
+/** A table or a paragraph, worded by the library just as the terminal has it. */
+function block({ kind, text, role, headers, rows, align, minor }) {
+  if (kind !== "table") return html("p", { class: role === "key" && "quiet" }, text);
+  const style = (k) => [align[k] === ">" && "number", minor.includes(k) && "optional"].filter(Boolean).join(" ");
+  const cell = (value, k) => html(k ? "td" : "th", { scope: !k && "row", class: style(k) }, value);
+  return table(headers.map((header, k) => [header, style(k)]), rows.map((row) => html("tr", {}, row.map(cell))));
 }
 
 const warning = (message) => html("pre", { class: "note" }, message);
 
 function result({ ranking, is_stale: isStale }) {
   const tags = [ranking.is_rough && "Rough", isStale && "Out of date"].filter(Boolean).map((tag) => html("span", { class: "tag" }, tag));
-  const headers = ["Model", "Probability", ["", "optional"], "Verdict", ["Odds", "optional"], ["Evidence, ln Z", "optional"]];
+  const [title, ...blocks] = ranking.blocks;
+  const conclusion = blocks.find((each) => each.role === "conclusion");
   return html("section", { class: isStale ? "card stale" : "card" },
-    html("div", { class: "row" }, html("h2", {}, `The ranking on ${count(ranking.rows, "row")}`), tags),
+    html("div", { class: "row" }, html("h2", {}, title.text), tags),
     isStale && note("A file has changed since this was worked out. Compare again to bring it up to date."),
-    html("p", {}, ranking.is_rough ? "This is a first look, and close models may yet change places." : ranking.conclusion),
-    table(headers, [ranking.models.map((fit) => row(fit, false)), ranking.baselines.map((fit) => row(fit, true))]),
-    ranking.baselines.length > 0 && quiet("A baseline is a constant or a straight line, for reference. Good rules should beat it."),
+    html("p", {}, ranking.is_rough ? "This is a first look, and close models may yet change places." : conclusion.text),
+    blocks.filter((each) => each !== conclusion).map(block),
     ranking.warnings.map(warning),
     ranking.other_warnings.length > 0 && html("details", {},
       html("summary", { class: "quiet" }, "Warnings about models that are far behind"),

@@ -1,0 +1,211 @@
+"""Actual against expected, by band of prediction and by each input, with the measures that suit each family."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy import special
+
+from fuzzylang.analysis import metrics
+from fuzzylang.analysis.folds import period_ends
+from fuzzylang.arrays import Array, Values
+from fuzzylang.blocks import Block, Paragraph, Table
+from fuzzylang.diagnostics import count, digits_for, listing, number
+from fuzzylang.fitting.cases import Case
+from fuzzylang.model.parts import Output, Variable, clauses
+from fuzzylang.model.usage import for_prediction
+
+_MOST_BANDS = 10
+_ROWS_IN_A_BAND = 15
+_MOST_WORDS = 20  # The rarer words of an input share a band.
+_FIGURES = {"gini": "Gini {:.2f}", "lift": "lift {:.2f}", "auc": "AUC {:.2f}"}
+_FIGURES["accuracy"] = "the likeliest class is right in {:.0%}"
+_KEYS = {
+    "gini": "A Gini of 1 puts the rows in their true order, and one of 0 does no better than chance.",
+    "lift": "Lift is the actual figure of the highest band over that of all rows.",
+    "auc": "AUC is the chance that a yes is given a higher chance than a no.",
+}
+
+
+@dataclass(frozen=True)
+class Band:
+    label: str
+    rows: int
+    actual: float
+    low: float  # The 90% interval of the actual figure.
+    high: float
+    expected: float
+
+    def figures(self, digits: int) -> tuple[str, str, str]:
+        interval = "" if math.isnan(self.low) else f"{number(self.low, digits)} to {number(self.high, digits)}"
+        return number(self.actual, digits), interval, number(self.expected, digits)
+
+
+@dataclass(frozen=True)
+class Measure:
+    """One figure that the model predicts, set against its actual value."""
+
+    name: str
+    overall: Band
+    by_prediction: list[Band]
+    by_input: dict[str, list[Band]]
+
+
+@dataclass(frozen=True)
+class Curve:
+    """The chance of a value above each time: by Kaplan and Meier, and by the model."""
+
+    label: str
+    rows: int
+    times: list[float]
+    actual: list[float]
+    low: list[float]
+    high: list[float]
+    expected: list[float]
+
+
+@dataclass(frozen=True)
+class Experience:
+    """How one output's predictions fared. What does not suit its family is None, or empty."""
+
+    output: str
+    kind: str  # amount, count, binary, classes or censored
+    basis: str  # fitted, folds or test
+    rows: int
+    measures: list[Measure]
+    rmse: float | None = None
+    deviation: float | None = None  # Of the outcomes, which is the RMSE of their average.
+    gini: float | None = None
+    lift: float | None = None
+    auc: float | None = None
+    accuracy: float | None = None
+    classes: tuple[str, ...] = ()
+    confusion: list[list[int]] = field(default_factory=list)
+    survival: list[Curve] = field(default_factory=list)
+
+    def has(self, key: str) -> bool:
+        return getattr(self, key) is not None and math.isfinite(getattr(self, key))
+
+    @property
+    def events(self) -> tuple[str, str, str]:
+        """For a censored output: how many there were, what they are called, and how many were expected."""
+        overall, what = self.measures[0].overall, self.measures[0].name.removesuffix(" per row")
+        return f"{overall.actual * self.rows:,.0f}", what, f"{overall.expected * self.rows:,.1f}"
+
+    def blocks(self) -> list[Block]:
+        """A sentence, and a table by band of prediction or by class."""
+        first, parts = self.measures[0], []
+        rows, header = [(band.label, band) for band in (*first.by_prediction, first.overall)], "Band of prediction"
+        if self.kind == "censored":
+            parts, header = ["{} {} against {} expected".format(*self.events)], "Predicted mean"
+        elif self.kind == "classes":
+            rows, header = [(word, m.overall) for word, m in zip(self.classes, self.measures, strict=True)], "Share of"
+        else:
+            digits = digits_for([first.overall.actual, first.overall.expected], 3, math.inf)
+            parts = ["{} {} against {} expected".format(first.name, *first.overall.figures(digits)[::2])]
+        parts += [form.format(getattr(self, key)) for key, form in _FIGURES.items() if self.has(key)]
+        digits, cells = digits_for((band.actual for _, band in rows), 3), []
+        for label, band in rows:
+            ratio = f"{band.actual / band.expected:.2f}" if band.expected > 0 <= band.actual else ""
+            cells.append([label, f"{band.rows:,}", *band.figures(digits), ratio])
+        table = Table([header, "Rows", "Actual", "90% interval", "Expected", "Actual ÷ expected"], cells)
+        return [Paragraph(f"{self.output}. On {count(self.rows, 'row')}: {listing(parts)}."), table]
+
+
+def calibration_key(experiences: Sequence[Experience]) -> str:
+    notes = [text for name, text in _KEYS.items() if any(each.has(name) for each in experiences)]
+    if any(each.kind == "censored" for each in experiences):
+        notes.append("The events to expect are the hazard that each row ran up while it was watched.")
+    return " ".join(["By chance alone, about one interval in ten misses the expected figure.", *notes])
+
+
+@dataclass(frozen=True)
+class Series:
+    """By row. A band's figure is its sum of `actual` or of `expected`, over its sum of `sizes`."""
+
+    name: str
+    noise: str  # share, count or amount
+    actual: Array
+    expected: Array
+    sizes: Array
+    scores: Array  # What the bands of prediction are cut by.
+
+
+def measured(case: Case, output: Output, kind: str, basis: str, series: Sequence[Series]) -> Experience:
+    group = output.likelihood.group if output.likelihood else None
+    return Experience(output.name, kind, basis, case.rows, [_measure(case, each, group) for each in series])
+
+
+def _measure(case: Case, series: Series, group: str | None) -> Measure:
+    values, most = case.observations.values, int(np.clip(case.rows // _ROWS_IN_A_BAND, 2, _MOST_BANDS))
+    clusters = values[group] if group else np.arange(case.rows)
+
+    def table(parts: Iterator[tuple[str, Values]]) -> list[Band]:
+        return [_band(label, series, rows, clusters[rows]) for label, rows in parts]
+
+    by_input = {v.name: table(_input_bands(v, values[v.name], most)) for v in _inputs(case)}
+    (overall,) = table(iter([("all", np.arange(case.rows))]))
+    return Measure(series.name, overall, table(bands(rounded(series.scores), most)), by_input)
+
+
+def _inputs(case: Case) -> list[Variable]:
+    """One that only marks censoring is part of the outcome, so bands of it would mislead."""
+    model = case.model
+    marks = {clause.variable for _, law in model.scored for c in law.conditions for clause in clauses(c)}
+    marks -= {variable.name for variable in for_prediction(model).inputs}
+    return [variable for variable in model.inputs if not variable.is_grouping and variable.name not in marks]
+
+
+def rounded(scores: Array, digits: int | None = None) -> Array:
+    """So that predictions that look alike, or that only rounding has parted, count as equal."""
+    with np.errstate(all="ignore"):
+        digits = digits or digits_for([scores.min(), scores.max()], 3)
+        unit = 10.0 ** (np.floor(np.log10(np.abs(scores))) + 1 - digits)
+        return np.where(np.isfinite(scores / unit), np.round(scores / unit) * unit, scores)
+
+
+def bands(values: Array, most: int) -> Iterator[tuple[str, Values]]:
+    """The label and the indices of bands of about equal size, from low to high. Equal values stay together."""
+    known = np.flatnonzero(~np.isnan(values))
+    order = known[np.argsort(values[known], kind="stable")]
+    parts = np.split(order, period_ends(values[known], most)[:-1]) if len(known) else []
+    ends = values[[part[end] for part in parts for end in (0, -1)]]
+    digits = digits_for(ends[np.isfinite(ends)], 3)
+    for part in parts:
+        yield " to ".join(dict.fromkeys(number(values[part[end]], digits) for end in (0, -1))), part
+
+
+def _input_bands(variable: Variable, values: Array, most: int) -> Iterator[tuple[str, Values]]:
+    if variable.levels:
+        codes, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+        common = np.sort(codes[np.argsort(-counts, kind="stable")[:_MOST_WORDS]])
+        yield from ((variable.levels[int(code)], np.flatnonzero(values == code)) for code in common)
+        if len(codes) > len(common):
+            yield "(others)", np.flatnonzero(~np.isin(values, common) & ~np.isnan(values))
+    else:
+        yield from bands(values, _MOST_BANDS if len(np.unique(values)) <= min(_MOST_BANDS, len(values) // 5) else most)
+    if np.isnan(values).any():
+        yield "(missing)", np.flatnonzero(np.isnan(values))
+
+
+def _band(label: str, series: Series, rows: Values, clusters: Values) -> Band:
+    """The interval allows for rows of one group that move together, and for counts that vary more than Poisson's."""
+    actual, expected, sizes = series.actual[rows], series.expected[rows], series.sizes[rows]
+    total, size = float(actual.sum()), float(sizes.sum())
+    misses = actual - expected - sizes * (total - expected.sum()) / size
+    sums = np.bincount(np.unique(clusters, return_inverse=True)[1], misses)
+    variance = float(np.sum(sums**2)) * len(sums) / (len(sums) - 1) if len(sums) > 1 else math.nan
+    figure = total / size
+    if series.noise == "amount":
+        half = float(special.stdtrit(len(sums) - 1, 1 - metrics.TAIL)) * math.sqrt(variance) / size
+        low, high = figure - half, figure + half
+    else:
+        plain = total * (1 - figure) if series.noise == "share" else total
+        is_plain = series.noise == "share" and len(sums) == size  # Single, independent trials.
+        excess = variance / plain if plain > 0 and variance > plain and not is_plain else 1.0
+        if series.noise == "share":
+            low, high = metrics.wilson(figure, size / excess)
+        else:
+            low, high = (end * excess / size for end in metrics.garwood(total / excess))
+    return Band(label, len(rows), figure, low, high, float(expected.sum()) / size)

@@ -1,0 +1,227 @@
+"""The kinds of outcome. Each knows which figures to predict, how to judge them, and what to call them."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import special
+
+from fuzzylang.analysis import metrics
+from fuzzylang.analysis.calibration import Curve, Experience, Series, bands, measured, rounded
+from fuzzylang.arrays import Array, Values
+from fuzzylang.fitting.cases import Case
+from fuzzylang.fitting.predictive import Response
+from fuzzylang.model.families import TRIALS
+from fuzzylang.model.parts import Likelihood, Output
+from fuzzylang.sampling.interface import generator
+from fuzzylang.sampling.weights import resample
+
+Details = dict[str, Array]  # What is predicted of an output, by name. The last axis of each array is the rows.
+Columns = Iterator[tuple[str, Values]]
+
+_TIMES = 25
+_CURVES = 3
+_CURVE_CELLS = 1_000_000  # Draws times rows, for each of those times.
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """A number that each row will have. A class is one too: 1 where the row falls in it. Arrays are draws by rows."""
+
+    means: Array
+    outcomes: Array
+
+
+def interval_columns(stem: str, draws: Array, level: float, is_observed: bool = False) -> Columns:
+    ends = [(1 - level) / 2, (1 + level) / 2]
+    low, high = np.quantile(draws, ends, axis=0, method="inverted_cdf" if is_observed else "linear")
+    yield from ((f"{stem}_low", low), (f"{stem}_high", high))
+
+
+def mean_columns(stem: str, draws: Array, level: float) -> Columns:
+    yield stem, draws.mean(axis=0)
+    yield from interval_columns(stem, draws, level)
+
+
+def _average(weights: Array, values: Array) -> Array:
+    """Not a dot product, whose last digits depend on how many threads BLAS has."""
+    return np.asarray(np.einsum("d,dr...->...r", weights, values))
+
+
+def _share(name: str, happened: Values, chance: Array) -> Series:
+    return Series(name, "share", happened * 1.0, chance, np.ones(len(chance)), chance)
+
+
+@dataclass(frozen=True)
+class Amount:
+    """A measurement, or a count."""
+
+    output: Output
+    law: Likelihood
+
+    def columns(self, quantities: Mapping[str, Quantity], level: float) -> Columns:
+        """What `predict` writes. The quantities are by word, and an output's own value is under ""."""
+        yield from mean_columns(f"{self.output.name}_mean", quantities[""].means, level)
+        yield from interval_columns(self.output.name, quantities[""].outcomes, level, is_observed=True)
+
+    def details(self, made: Response, weights: Array, rows: int) -> Details:
+        """Averages over the weighted draws. `rows` counts all that will be asked."""
+        own = made.distribution(self.output)
+        zeros = {} if self.law.zeros is None else {"zero": _average(weights, own.chance_of(0))}
+        return {"mean": _average(weights, own.mean())} | zeros
+
+    def squared_errors(self, case: Case, details: Details) -> Array:
+        return (case.values(self.output) - details["mean"]) ** 2
+
+    def calibration(self, case: Case, details: Details, basis: str) -> Experience:
+        law, y, mean, sizes = self.law, case.values(self.output), details["mean"], case.sizes(self.output)
+        kind, per = (
+            "count" if law.support.is_discrete else "amount",
+            "trial" if law.family.has(TRIALS) else "unit of exposure",
+        )
+        noise = "share" if law.family.has(TRIALS) and (y <= sizes).all() else kind
+        series = [Series("mean" if (sizes == 1).all() else f"mean per {per}", noise, y, mean, sizes, mean / sizes)]
+        series += [] if law.zeros is None else [_share("share of zeros", y == 0, details["zero"])]
+        found = measured(case, self.output, kind, basis, series)
+        top, overall = found.measures[0].by_prediction[-1], found.measures[0].overall
+        return replace(
+            found,
+            rmse=math.sqrt(np.mean((y - mean) ** 2)),
+            deviation=float(y.std()),
+            gini=metrics.gini(y, rounded(mean / sizes, 12), sizes),
+            lift=top.actual / overall.actual if y.min() >= 0 and overall.actual > 0 else None,
+        )
+
+
+class YesNo(Amount):
+    def columns(self, quantities: Mapping[str, Quantity], level: float) -> Columns:
+        for k, word in enumerate(dict.fromkeys((*self.output.levels[:2], *quantities))):
+            stem = "_".join(filter(None, (self.output.name, word, "probability")))
+            columns = list(mean_columns(stem, quantities[word].means, level))
+            yield from columns[:1] if word and k == 0 else columns  # The no's interval would only repeat the yes's.
+
+    def calibration(self, case: Case, details: Details, basis: str) -> Experience:
+        words, y, chance = self.output.levels or ("no", "yes"), case.values(self.output), details["mean"]
+        found = measured(case, self.output, "binary", basis, [_share(f"share {words[-1]}", y, chance)])
+        table = metrics.confusion(y.astype(int), (chance > 0.5) * 1, 2)
+        accuracy, auc = table.trace() / case.rows, metrics.auc(y, chance)
+        return replace(found, classes=words, confusion=table.tolist(), accuracy=accuracy, auc=auc)
+
+
+class Classes(Amount):
+    """Grades or categories."""
+
+    def columns(self, quantities: Mapping[str, Quantity], level: float) -> Columns:
+        likeliest = np.argmax([quantity.means.mean(axis=0) for quantity in quantities.values()], axis=0)
+        yield f"{self.output.name}_likeliest", np.array(list(quantities), dtype=object)[likeliest]
+        for word, quantity in quantities.items():
+            yield from mean_columns(f"{self.output.name}_{word}_probability", quantity.means, level)
+
+    def details(self, made: Response, weights: Array, rows: int) -> Details:
+        chances = _average(weights, made.distribution(self.output).chances())
+        return {"mean": np.einsum("c,cr->r", np.arange(len(chances)), chances), "chances": chances}
+
+    def squared_errors(self, case: Case, details: Details) -> Array:
+        """Brier's, which cannot be added to errors in the units of some other output."""
+        if not all(law.family.has_words for _, law in case.model.scored):
+            return np.empty(0)
+        happened = case.values(self.output) == np.arange(self.law.classes)[:, None]
+        return np.asarray(((details.get("chances", math.nan) - happened) ** 2).sum(axis=0))
+
+    def calibration(self, case: Case, details: Details, basis: str) -> Experience:
+        words, y, chances = self.output.levels, case.values(self.output), details["chances"]
+        series = [_share(f"share {word}", y == k, chances[k]) for k, word in enumerate(words)]
+        found = measured(case, self.output, "classes", basis, series)
+        table = metrics.confusion(y.astype(int), chances.argmax(axis=0), self.law.classes)
+        return replace(found, classes=words, confusion=table.tolist(), accuracy=table.trace() / case.rows)
+
+
+@dataclass(frozen=True)
+class Censored:
+    """Any other kind, of which some values are known only as limits."""
+
+    exact: Amount
+    times: Array  # Where the chance of lasting is worked out.
+
+    def details(self, made: Response, weights: Array, rows: int) -> Details:
+        """Also the chances of lasting beyond each row's value, of reaching it, and of lasting beyond each time."""
+        (output, law), found = (self.exact.output, self.exact.law), self.exact.details(made, weights, rows)
+        own, y = made.distribution(output), made.seen.values[output.name]
+        found["beyond"] = found["from"] = _average(weights, own.chance_beyond(y))
+        if law.support.is_discrete or law.zeros is not None:
+            found["from"] = found["beyond"] + _average(weights, own.chance_of(y))
+        few = resample(weights, int(np.clip(_CURVE_CELLS // rows, 20, 400)), generator(0))
+        lasting = made.part(few, slice(None)).distribution(output).chance_beyond(self.times[:, None, None])
+        return found | {"curve": lasting.mean(axis=1)}
+
+    def squared_errors(self, case: Case, details: Details) -> Array:
+        """There are none, as the exact values alone would favour a model that ignores the others."""
+        return np.empty(0) if case.sides(self.exact.output).any() else self.exact.squared_errors(case, details)
+
+    def calibration(self, case: Case, details: Details, basis: str) -> Experience:
+        output, mean = self.exact.output, details["mean"]
+        if not (side := case.sides(output)).any():
+            return self.exact.calibration(case, details, basis)
+        name = "exact values per row" if side.max() < 1 else "events per row"
+        events = Series(name, "count", *_events(side, details["beyond"], details["from"]), np.ones(case.rows), mean)
+        curves = _curves(case.values(output), side, mean, self.times, details["curve"])
+        return replace(measured(case, output, "censored", basis, [events]), survival=curves)
+
+
+Kind = Amount | Censored
+
+
+def kind_of(output: Output) -> Amount:
+    """Of its true values, whatever the censoring."""
+    law = output.likelihood
+    assert law
+    return (Classes if law.family.has_classes else YesNo if law.family.is_binary else Amount)(output, law)
+
+
+def kinds_in(case: Case) -> list[Kind]:
+    """Of each scored output, as these rows record it."""
+    return [
+        Censored(kind_of(o), _curve_times(case, o, law)) if law.conditions else kind_of(o)
+        for o, law in case.model.scored
+    ]
+
+
+def _curve_times(case: Case, output: Output, law: Likelihood) -> Array:
+    """Evenly over the recorded values, and closer where they crowd."""
+    if not len(y := case.observations.known(output.name)):
+        return np.empty(0)
+    start, distinct = min(y.min(), 0.0) if law.support.limits[0] >= 0 else y.min(), np.unique(y)
+    crowded = distinct if len(distinct) <= _TIMES else np.quantile(y, np.linspace(0, 1, _TIMES), method="lower")
+    times = np.concatenate([np.linspace(start, y.max(), _TIMES // 2), crowded])
+    return np.unique(np.floor(times) if law.support.is_discrete else times)
+
+
+def _events(side: Array, beyond: Array, onward: Array) -> tuple[Values, Values]:
+    """Whether each row's event happened, and the hazard that it ran up, which is the number of events to expect.
+
+    The chance of lasting is known to lie between `beyond` and `onward`, and the hazard is the mean of -ln of it there.
+    With censoring on the left alone, time runs backwards.
+    """
+    if side.max() < 1:
+        side, beyond, onward = -side, np.where(side, 1 - beyond, 1 - onward), 1 - beyond
+    low = np.maximum(beyond, 1e-300)
+    high = np.where(side > 0, low, np.where(side < 0, 1.0, onward))
+    spread_out = 1 - (special.xlogy(high, high) - special.xlogy(low, low)) / np.maximum(high - low, 1e-300)
+    return (side < 1) * 1.0, np.where(high - low > 1e-6 * high, spread_out, -np.log(low))
+
+
+def _curves(y: Array, side: Array, mean: Array, times: Array, lasting: Array) -> list[Curve]:
+    """For all rows and then by band of prediction. Kaplan and Meier cannot take censoring on both sides."""
+    if side.min() < 0 < side.max():
+        return []
+    parts, curves = list(bands(rounded(mean), min(_CURVES, max(len(y) // 10, 1)))), []
+    for label, rows in [("all", np.arange(len(y))), *(parts if len(parts) > 1 else [])]:
+        if side.max() > 0:
+            actual, low, high = metrics.kaplan_meier(y[rows], side[rows] == 0, times)
+        else:
+            below = metrics.kaplan_meier(-y[rows], side[rows] == 0, np.nextafter(-times, -np.inf))
+            actual, high, low = (1 - values for values in below)
+        columns = (times, actual, low, high, lasting[:, rows].mean(axis=1))
+        curves.append(Curve(label, len(rows), *(column.tolist() for column in columns)))
+    return curves
