@@ -4,13 +4,13 @@ import re
 
 import fuzzylang
 from fuzzylang.compiler.code import Code
-from fuzzylang.compiler.program import settled
+from fuzzylang.compiler.program import resolve_priors
 from fuzzylang.compiler.runtime.level_cuts import cut_trapezoids
 from fuzzylang.graph.lowering import lower
 
 
 def packed_instructions(path):
-    evaluate = Code(lower(settled(fuzzylang.load(path)))).evaluate
+    evaluate = Code(lower(resolve_priors(fuzzylang.load(path)))).evaluate
     rules, cuts = (function.inspect_asm(function.signatures[0]) for function in (evaluate, cut_trapezoids.dispatcher))
     ir = evaluate.inspect_llvm(evaluate.signatures[0])
     return {

@@ -13,7 +13,7 @@ from common import MODELS, best_time, table
 from kernels import TRUTH
 
 import fuzzylang
-from fuzzylang.compiler.backends.c import source as c_source
+from fuzzylang.compiler.backends import c_source
 from fuzzylang.rewrite.freezing import frozen
 
 ROWS = 50_000

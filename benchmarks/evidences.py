@@ -12,7 +12,7 @@ import sizes
 from common import MODELS, best_time, table
 
 import fuzzylang
-from fuzzylang.fitting.cases import bind
+from fuzzylang.fitting.binding import bind
 
 
 def _peers(model, data):
@@ -20,7 +20,7 @@ def _peers(model, data):
     import dynesty
     import nautilus
 
-    (case,) = bind([model], data).cases
+    (case,) = bind([model], data).bound_models
     bare, size, rows = fuzzylang.compile(case.model).bare, len(case.model.parameters), (case.columns, case.observed)
 
     def prior_transform(u):

@@ -13,7 +13,7 @@ import numpy as np
 import fuzzylang
 from fuzzylang.graph.evaluation import evaluate
 from fuzzylang.graph.priors import prior_medians
-from fuzzylang.model.usage import essential, term_expressions
+from fuzzylang.model.usage import prune_unused, term_expressions
 
 SECONDS = 40
 
@@ -29,7 +29,7 @@ def fitted(path, folder):
     fuzzylang.convert(path, learnable, learn=True)
     model = fuzzylang.load(learnable)
     rng = np.random.default_rng(0)
-    data = fuzzylang.simulate(model, {v.name: rng.uniform(*span(model, v), 200) for v in essential(model).inputs})
+    data = fuzzylang.simulate(model, {v.name: rng.uniform(*span(model, v), 200) for v in prune_unused(model).inputs})
     start = time.perf_counter()
     return fuzzylang.fit(model, data, time_limit=SECONDS), time.perf_counter() - start
 

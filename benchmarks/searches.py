@@ -16,9 +16,9 @@ from common import MODELS, REFERENCES, machine, table  # isort: skip  (It must s
 import numpy as np
 
 import fuzzylang
-from fuzzylang.model.reading import Reading
-from fuzzylang.searching.options import SearchOptions
+from fuzzylang.model.reading import ReadOptions
 from fuzzylang.searching.plan import plan_search
+from fuzzylang.searching.subject import SearchOptions
 from fuzzylang.searching.words.candidates import log_prior, shortest
 
 TERMS = ("LO", "MED", "HI")
@@ -78,7 +78,7 @@ def hidden(folder, seconds):
     row = table("Hidden rule bases, in nats ahead of the truth", "Seed", *headers)
     for seed in range(10):
         file, truth, inputs = hidden_truth(folder, np.random.default_rng(seed))
-        space = plan_search(truth, None, Reading(), folder / f"truth{seed}", SearchOptions(), 0).words.space
+        space = plan_search(truth, None, ReadOptions(), folder / f"truth{seed}", SearchOptions(), 0).words.space
         evidence, prior = fuzzylang.fit(truth).log_evidence, log_prior(space, shortest(space, space.start))
         found, best, taken = search(file, "--seconds", seconds)
         gap = best["log_evidence"] - evidence

@@ -12,7 +12,7 @@ from known_evidences import RING
 
 import fuzzylang
 from fuzzylang.comparison.comparing import Settings
-from fuzzylang.fitting.cases import bind
+from fuzzylang.fitting.binding import bind
 from fuzzylang.sampling.interface import Control
 from fuzzylang.sampling.samplers import Compiled, integrate
 
@@ -89,7 +89,7 @@ def real_sizes():
         fit, seconds, cpu = timed(model, data, precision=0.04)
         peer = "the same route"
         if text != COUNTS:
-            (plain,) = Settings(Plain(0.04), time_limit=seconds).fits(bind([model], data).cases)
+            (plain,) = Settings(Plain(0.04), time_limit=seconds).fits(bind([model], data).bound_models)
             error = plain.log_evidence_error
             peer = f"{plain.status}, " + (f"± {error:.3f}" if math.isfinite(error) else "no estimate")
         row(

@@ -8,16 +8,13 @@ TYPE_CHECKING = False  # Importing typing would leave some milliseconds in which
 
 if TYPE_CHECKING:
     from fuzzylang.api.analyses import explain, power, predict, sensitivity
-    from fuzzylang.api.check import check
     from fuzzylang.api.compare import compare, fit, load_fit
     from fuzzylang.api.convert import convert
-    from fuzzylang.api.evaluate import evaluate, simulate
+    from fuzzylang.api.evaluate import check, evaluate, simulate
     from fuzzylang.api.fits import Fit, Ranking
-    from fuzzylang.api.fmt import fmt
     from fuzzylang.api.init import init
-    from fuzzylang.api.models import compile, load, parse, read_data
-    from fuzzylang.api.preview import preview
-    from fuzzylang.api.previews import Preview
+    from fuzzylang.api.models import compile, fmt, load, parse, read_data
+    from fuzzylang.api.preview import Preview, preview
     from fuzzylang.api.report import plot, report
     from fuzzylang.api.results import Result
     from fuzzylang.api.search import search
@@ -66,16 +63,13 @@ __all__ = [
 
 _MODULES = {
     "api.analyses": ["explain", "power", "predict", "sensitivity"],
-    "api.check": ["check"],
     "api.compare": ["compare", "fit", "load_fit"],
     "api.convert": ["convert"],
-    "api.evaluate": ["evaluate", "simulate"],
+    "api.evaluate": ["check", "evaluate", "simulate"],
     "api.fits": ["Fit", "Ranking"],
-    "api.fmt": ["fmt"],
     "api.init": ["init"],
-    "api.models": ["compile", "load", "parse", "read_data"],
-    "api.preview": ["preview"],
-    "api.previews": ["Preview"],
+    "api.models": ["compile", "fmt", "load", "parse", "read_data"],
+    "api.preview": ["Preview", "preview"],
     "api.report": ["plot", "report"],
     "api.results": ["Result"],
     "api.search": ["search"],

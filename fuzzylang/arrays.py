@@ -15,3 +15,11 @@ def widened(values: Values) -> Values:
         return values
     distinct, places = np.unique(values, return_inverse=True)
     return distinct.astype(str).astype(float)[places].reshape(values.shape)
+
+
+def as_years(moments: Values) -> Array:
+    """The year, plus the share of it that has passed. NaT becomes NaN."""
+    moments = np.asarray(moments, dtype="datetime64[us]")
+    year = moments.astype("datetime64[Y]")
+    start, end = year.astype("datetime64[us]"), (year + 1).astype("datetime64[us]")
+    return np.asarray(1970.0 + year.astype(np.int64) + (moments - start) / (end - start))

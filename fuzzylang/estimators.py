@@ -10,28 +10,28 @@ from typing import Any, Self
 
 import numpy as np
 
+from fuzzylang.api.arguments import SamplingOptions, settings_from
 from fuzzylang.api.comparisons import this_run
 from fuzzylang.api.fits import Comparison, Fit
 from fuzzylang.api.init import init
 from fuzzylang.api.models import load, parse
-from fuzzylang.api.options import SamplingOptions, settings_from
 from fuzzylang.api.search import search
 from fuzzylang.arrays import Array, widened
 from fuzzylang.checking.paths import require_rules
 from fuzzylang.comparison.comparing import compare
-from fuzzylang.comparison.doubts import account, remedy
+from fuzzylang.comparison.fit_status import account, remedy
 from fuzzylang.data.cells import is_missing
 from fuzzylang.data.labels import place, spelling, truth
 from fuzzylang.data.observations import Observations
 from fuzzylang.data.sources import read_table
 from fuzzylang.data.table import fold
 from fuzzylang.diagnostics import FuzzylangError, FuzzylangWarning, count, listing, rows_phrase
-from fuzzylang.diagnostics.extras import require
-from fuzzylang.fitting.cases import bind
+from fuzzylang.diagnostics.settings import require
+from fuzzylang.fitting.binding import bind
 from fuzzylang.fitting.new_rows import select_inputs
 from fuzzylang.model.expressions import Ref, references
 from fuzzylang.model.parts import Model, Output
-from fuzzylang.model.usage import essential, intermediates, unobserved
+from fuzzylang.model.usage import intermediates, prune_unused, unobserved
 from fuzzylang.rewrite.starter import VARIABLES_FILE, input_lines
 from fuzzylang.syntax.quoting import quoted
 
@@ -124,7 +124,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         self._record = ranking.models[0]
         self.fit_ = Fit(self._record, Comparison(ranking, this_run()))
         self.log_evidence_, self.n_features_in_ = self.fit_.log_evidence, len(names)
-        self._model, self._names = study.cases[0].model, names
+        self._model, self._names = study.bound_models[0].model, names
         rules = self.search_.to_dict()["models"][0]["rules"] if self.model is None else [r.text for r in model.rules]
         self.model_, self.rules_ = model, "\n".join(rules)
         self.__dict__.pop("feature_names_in_", None)
@@ -196,7 +196,7 @@ def _column_names(model: Model, X: Any) -> list[str]:
         return list(X.columns)
     declared, used = (
         list(dict.fromkeys(references(*(variable.column for variable in inputs))))
-        for inputs in (model.inputs, essential(model).inputs)
+        for inputs in (model.inputs, prune_unused(model).inputs)
     )
     if X.shape[1] not in (len(used), len(declared)):
         wanted = f"{count(len(declared), 'column')} ({listing(declared)})"

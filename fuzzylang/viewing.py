@@ -8,16 +8,14 @@ from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
-from fuzzylang.api.arguments import as_list, as_numbers, require_within
+from fuzzylang.api.arguments import SamplingOptions, as_list, as_numbers, require_within, settings_from
 from fuzzylang.api.compare import compare
 from fuzzylang.api.comparisons import Contenders
 from fuzzylang.api.fits import Ranking
 from fuzzylang.api.monitor import announce
-from fuzzylang.api.options import SamplingOptions, settings_from
 from fuzzylang.api.preview import preview
 from fuzzylang.diagnostics import FuzzylangError, error
-from fuzzylang.diagnostics.extras import require
-from fuzzylang.diagnostics.settings import by_front_end, setting, spelt_as_flags
+from fuzzylang.diagnostics.settings import by_front_end, require, setting, spelt_as_flags
 
 
 def view(

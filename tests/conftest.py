@@ -1,3 +1,4 @@
+import gc
 import io
 import os
 import subprocess
@@ -6,6 +7,8 @@ import tempfile
 from contextlib import chdir, redirect_stderr, redirect_stdout
 from pathlib import Path
 from unittest.mock import patch
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # The tests run side by side.
 
 import numpy as np
 import pytest
@@ -16,6 +19,8 @@ sys.path.insert(0, str(ROOT / "benchmarks"))
 
 # One cache for all test processes, and never the user's own.
 os.environ.setdefault("FUZZYLANG_CACHE", str(ROOT / ".pytest_cache" / "kernels"))
+
+gc.set_threshold(50_000, 20, 100)  # Numba makes objects by the million, and scanning them takes a fifth of its time.
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")
@@ -83,9 +88,9 @@ def slope_rows(slope=0.6):
 
 
 def word_context(model, data, **options):
-    from fuzzylang.model.reading import Reading
-    from fuzzylang.searching.options import SearchOptions
+    from fuzzylang.model.reading import ReadOptions
     from fuzzylang.searching.plan import plan_search
+    from fuzzylang.searching.subject import SearchOptions
 
     with tempfile.TemporaryDirectory() as folder:
-        return plan_search(model, data, Reading(), Path(folder), SearchOptions(words=True, **options), 0).words
+        return plan_search(model, data, ReadOptions(), Path(folder), SearchOptions(words=True, **options), 0).words

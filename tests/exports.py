@@ -7,8 +7,8 @@ import subprocess
 
 import numpy as np
 
+from fuzzylang.compiler.backends import c_source
 from fuzzylang.compiler.backends import python as python_source
-from fuzzylang.compiler.backends.c import source as c_source
 from fuzzylang.model.usage import for_prediction
 
 HAS_GCC = bool(shutil.which("gcc"))

@@ -13,7 +13,7 @@ from fuzzylang.analysis import validation
 from fuzzylang.analysis.folds import folds_of
 from fuzzylang.analysis.validation import cross_validate
 from fuzzylang.api.fits import comparison_of
-from fuzzylang.checking.spelling import model_facts
+from fuzzylang.checking.unparse import model_facts
 from fuzzylang.fitting import predictive
 
 RNG = np.random.default_rng(0)
@@ -58,7 +58,7 @@ def test_baselines_stand_outside_the_probabilities_and_lead_the_conclusion():
     assert result.conclusion.startswith("No model beats the linear baseline")
     # The printed priors, integrated independently: the coefficients in closed form and sigma on a grid.
     level, slope, sigma = (
-        parameter.prior.arguments for parameter in comparison_of(result).ranking.baselines[1].case.model.parameters
+        parameter.prior.arguments for parameter in comparison_of(result).ranking.baselines[1].bound.model.parameters
     )
     z = X / float(f"{X.std():.2g}")
     shared = level[1] ** 2 + slope[1] ** 2 * np.outer(z, z)
@@ -72,7 +72,7 @@ def test_baselines_stand_outside_the_probabilities_and_lead_the_conclusion():
 def test_baselines_take_the_leaders_family_link_and_exposure():
     model = parse("INPUT x\nINPUT time FROM 2 * t\nOUTPUT y\ny = exp(x)\nLIKELIHOOD y ~ poisson(time)")
     linear = fuzzylang.compare([model], {"x": X, "t": 1 + X**2, "y": np.arange(20) // 3}).baselines[1]
-    assert model_facts(comparison_of(linear).ranking.models[0].case.model)["likelihoods"] == {
+    assert model_facts(comparison_of(linear).ranking.models[0].bound.model)["likelihoods"] == {
         "y": "poisson(time) LINK log"
     }
     assert list(linear.parameters) == ["level", "per_x"]
@@ -154,7 +154,7 @@ def test_what_rules_are_worth():
     assert (good.worth, other.worth) == pytest.approx((gains[X > 0].sum(), gains[X < 0].sum()))
     assert (good.text, other.text) == ("IF x IS up THEN y IS one", "IF x IS down THEN y IS less")
     assert (good.rule, good.fires, good.mean_strength) == ("good: 1", 0.5, pytest.approx(X[X > 0].sum() / 20))
-    (case,) = fuzzylang.explain(fit, case={"x": 0.25}).cases
+    (case,) = fuzzylang.explain(fit, case={"x": 0.25}).bound_models
     assert (case["strengths"], case["predictions"]) == ({"good: 1": 0.25, "rule 2": 0}, {"y": 1})
 
 

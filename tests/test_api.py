@@ -76,7 +76,14 @@ def test_a_result_prints_as_the_command_does(cli, ranking, command, options):
     words = [command, "all.fit", *(f"--{name}={value}" for name, value in options.items())]
     assert cli(*words).stdout.replace("--rows", "rows=").split() == str(result).split()
     assert json.loads(cli(*words, "--json").stdout.replace("--rows", "rows=")) == result.to_dict()
-    assert len(result.to_dataframe().columns) or command == "explain"  # These models have no rules.
+    rows = {"compare": len(ranking.models) + len(ranking.baselines), "explain": 0, "power": len(ranking.models)}
+    assert len(result.to_dataframe()) == rows[command]
+
+
+def test_an_explanation_as_a_dataframe():
+    rules = "INPUT x IN [0, 4]\nTERM up = ramp(0, 4)\nOUTPUT y IN [0, 9]\nIF x IS up THEN y IS 8\nOTHERWISE y IS 1"
+    frame = fuzzylang.explain(fuzzylang.parse(rules), data={"x": [1, 3], "y": [2, 7]}, row=1).to_dataframe()
+    assert frame[["rule", "strength"]].values.tolist() == [["R1", pytest.approx(0.75)], ["R2", pytest.approx(0.25)]]
 
 
 def test_predictions_keep_the_index_of_a_dataframe(fit):

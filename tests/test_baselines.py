@@ -23,7 +23,7 @@ def rules(u, v=None, name="rules"):
 def log_evidence(baseline, y, *columns):
     """Under the baseline's own priors, with the coefficients in closed form and sigma on a grid."""
     level, coefficient, *_, sigma = (
-        parameter.prior.arguments for parameter in comparison_of(baseline).ranking.models[0].case.model.parameters
+        parameter.prior.arguments for parameter in comparison_of(baseline).ranking.models[0].bound.model.parameters
     )
     design = np.column_stack(columns)
     shared, centre = level[1] ** 2 + coefficient[1] ** 2 * design @ design.T, np.full(len(y), level[0])

@@ -4,13 +4,13 @@ import fuzzylang
 from fuzzylang.checking.checker import check
 from fuzzylang.checking.loading import regather
 from fuzzylang.checking.paths import load_each
-from fuzzylang.checking.spelling import model_facts
-from fuzzylang.model.usage import essential
+from fuzzylang.checking.unparse import model_facts
+from fuzzylang.model.usage import prune_unused
 from fuzzylang.rewrite.variations import prior_widths
 
 
 def facts(text):
-    return model_facts(essential(fuzzylang.parse(text)))
+    return model_facts(prune_unused(fuzzylang.parse(text)))
 
 
 def term_facts(shape, priors=""):
@@ -71,7 +71,7 @@ def test_priors_of_a_likelihood(line, priors):
 
 
 def test_what_cannot_affect_the_likelihood_is_left_out():
-    model = essential(
+    model = prune_unused(
         fuzzylang.parse(
             """PRIOR idle ~ normal(0, 1)
             INPUT unused IN [0, 1] TERMS LO, HI

@@ -9,7 +9,7 @@ import fuzzylang
 from fuzzylang import parse
 from fuzzylang.analysis.inspection import inspect
 from fuzzylang.comparison.ranking import grade
-from fuzzylang.model.reading import Reading
+from fuzzylang.model.reading import ReadOptions
 
 RNG = np.random.default_rng(3)
 X = np.linspace(0.2, 9.8, 30)
@@ -156,14 +156,14 @@ HEALTHY = "INPUT x IN [0, 10] TERMS LO, HI AS partition\nOUTPUT y IN [-6, 15] TE
     ],
 )
 def test_warnings_before_sampling(text, message):
-    (found,) = inspect(parse(text + RULES), LINE, Reading()).warnings
+    (found,) = inspect(parse(text + RULES), LINE, ReadOptions()).warnings
     assert message in found.summary
 
 
 def test_the_suggested_range_silences_the_warning():
     text = "INPUT x IN [0, 10] TERMS LO, HI\nOUTPUT y IN {} TERMS LO, HI" + RULES
-    (found,) = inspect(parse(text.format("[3, 6]")), LINE, Reading()).warnings
-    assert not inspect(parse(text.format(found.remedy[found.remedy.index("[") :])), LINE, Reading()).warnings
+    (found,) = inspect(parse(text.format("[3, 6]")), LINE, ReadOptions()).warnings
+    assert not inspect(parse(text.format(found.remedy[found.remedy.index("[") :])), LINE, ReadOptions()).warnings
 
 
 @pytest.mark.parametrize(
@@ -202,5 +202,7 @@ def test_an_output_that_only_feeds_another_needs_no_column():
 
 def test_a_yes_or_no_outcome_with_normal_noise_is_pointed_out():
     text, data = "OUTPUT y IN [0, 1]\ny = uniform(0, 1)\n", {"y": [0, 1, 1, 0, 1]}
-    found = [inspect(fuzzylang.parse(text + law), data, Reading()).warnings for law in ("", "LIKELIHOOD y ~ bernoulli")]
+    found = [
+        inspect(fuzzylang.parse(text + law), data, ReadOptions()).warnings for law in ("", "LIKELIHOOD y ~ bernoulli")
+    ]
     assert [[warning.remedy for warning in warnings] for warnings in found] == [["add: LIKELIHOOD y ~ bernoulli"], []]

@@ -15,7 +15,7 @@ from fuzzylang.fitting.predictive import Predictive
 from fuzzylang.graph import priors
 from fuzzylang.model.norms import S_NORMS, T_NORMS
 from fuzzylang.model.shapes import SHAPES, STRAIGHT, monotone_shapes
-from fuzzylang.model.usage import essential
+from fuzzylang.model.usage import prune_unused
 from fuzzylang.rewrite.freezing import frozen
 
 # Raise this for a longer search.
@@ -108,7 +108,7 @@ def assert_close(found, expected, tolerances, relative=1e-12):
 def test_random_model(name, seed, tmp_path):
     made = RandomModel(RECIPES[name], seed)
     model_as_written = fuzzylang.parse(made.text)
-    model = essential(model_as_written)
+    model = prune_unused(model_as_written)
     kernel, program = fuzzylang.compile(model), Program(model)
     # Parameters are arguments of these. A frozen model has routes of its own, so the first draw is frozen too.
     exports = [in_c(model, tmp_path)] * HAS_GCC + ([in_python(model, tmp_path)] if seed or name in IN_PYTHON else [])
@@ -129,7 +129,7 @@ def test_random_model(name, seed, tmp_path):
         for export in exports:
             assert_close(export(theta, x), expected, export_tolerances)
         if HAS_GCC and not draw:
-            fixed = essential(fuzzylang.parse(frozen(model_as_written, theta, [])))
+            fixed = prune_unused(fuzzylang.parse(frozen(model_as_written, theta, [])))
             own = x[:, [kernel.inputs.index(variable.name) for variable in fixed.inputs]]
             assert_close(in_c(fixed, tmp_path, "frozen")({}, own), expected, tolerances, 1e-10)
             if name in FROZEN_IN_NUMBA:

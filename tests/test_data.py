@@ -13,7 +13,7 @@ import fuzzylang
 from fuzzylang.data.numbers import numbers
 from fuzzylang.data.sources import read_table
 from fuzzylang.diagnostics.settings import spelt_as_flags
-from fuzzylang.model.reading import Reading
+from fuzzylang.model.reading import ReadOptions
 
 CLEAN = "flow_rate,cost,note\n1.5,1200.25,a\n-2,30,b\n0.25,4,c\n"
 RIGHT = [[1.5, -2, 0.25], [1200.25, 30, 4]]
@@ -21,7 +21,7 @@ GERMAN = CLEAN.replace(",", ";").replace(".", ",")
 
 
 def columns(data, names=("flow_rate", "cost"), **options):
-    table = read_table(data, Reading(**options))
+    table = read_table(data, ReadOptions(**options))
     return [numbers(table, table.find(name, None)).values.tolist() for name in names]
 
 
@@ -170,7 +170,7 @@ def test_mutated_files_give_numbers_or_a_diagnostic(tmp_path, seed, noise):
         )
     (tmp_path / "d").write_bytes(content)
     try:
-        table = read_table(tmp_path / "d", Reading(ragged=rng.choice([None, "skip", "mend"])))
+        table = read_table(tmp_path / "d", ReadOptions(ragged=rng.choice([None, "skip", "mend"])))
         assert all(len(numbers(table, k).values) == len(table.rows) for k in range(len(table.headers)))
     except fuzzylang.FuzzylangError as problem:
         assert problem.diagnostics[0].remedy

@@ -10,7 +10,7 @@ import fuzzylang
 from fuzzylang.graph import priors
 from fuzzylang.graph.likelihoods import OutcomeDistribution
 from fuzzylang.model.distributions import DISTRIBUTIONS
-from fuzzylang.model.usage import essential
+from fuzzylang.model.usage import prune_unused
 
 PRIORS = {
     "uniform(-1, 3)": stats.uniform(-1, 4),
@@ -68,7 +68,7 @@ def shaped(*shapes):
     ],
 )
 def test_share_of_valid_shapes(shape, share):
-    mass = priors.valid_mass(essential(shaped(shape)))
+    mass = priors.valid_mass(prune_unused(shaped(shape)))
     assert mass.error < 1e-3
     assert mass.log == pytest.approx(math.log(share), abs=4 * mass.error)
 

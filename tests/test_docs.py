@@ -1,7 +1,8 @@
 """The examples in the docs, run in order in a copy of the repository's models.
 
 A fence marked `fbl NAME` is saved under that name, `fbl` is checked, `python` and `c` are run, and in `console`
-each command is run and must print what follows it, to within sampling error. FUZZYLANG_REWRITE=1 fills that in.
+each command is run and must print what follows it, to within sampling error. FUZZYLANG_REWRITE=1 fills that in,
+and still fails where it differed. `python FILE` is an addition to the source, which test_extending.py runs.
 """
 
 import os
@@ -27,7 +28,7 @@ FENCE = re.compile(r"^```(\w+) ?(.*)\n((?:.*\n)*?)```$", re.MULTILINE)
 def test_examples(page, cli, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "models", tmp_path / "models")
     monkeypatch.chdir(tmp_path)
-    namespace, rewrite = {}, os.environ.get("FUZZYLANG_REWRITE")
+    namespace, wrong = {}, []
 
     def run(fence):
         kind, name, body = fence.groups()
@@ -35,7 +36,7 @@ def test_examples(page, cli, tmp_path, monkeypatch):
             Path(name).write_text(body, encoding="utf-8")
         elif kind == "fbl":
             assert fuzzylang.parse(body).outputs
-        elif kind == "python":
+        elif kind == "python" and not name:
             exec(body, namespace)
         elif kind == "c" and HAS_GCC:
             Path("main.c").write_text(body)
@@ -50,14 +51,15 @@ def test_examples(page, cli, tmp_path, monkeypatch):
                     for match in (sorted(Path().glob(word)) if "*" in word else [word])
                 ]
                 printed = cli(*given).stdout
-                assert rewrite or not differences(printed, shown), printed
-                transcript += f"$ fuzzylang {command}\n{printed}"
+                wrong.extend([printed] if differences(printed, shown) else [])
+                transcript += f"$ fuzzylang {command}\n{printed if differences(printed, shown) else shown}"
             return f"```console\n{transcript}```"
         return fence[0]
 
     text = FENCE.sub(run, page.read_text(encoding="utf-8"))
-    if rewrite:
+    if wrong and os.environ.get("FUZZYLANG_REWRITE"):
         page.write_text(text, encoding="utf-8")
+    assert not wrong, "\n".join(wrong)
     for target in re.findall(r"\]\((?!http)([^)#]+)", text):
         assert (page.parent / target).exists()
     if "```c\n" in text and not HAS_GCC:

@@ -5,7 +5,7 @@ import pytest
 import fuzzylang
 from fuzzylang import FuzzylangError
 from fuzzylang.data.sources import read_table
-from fuzzylang.files import encodings
+from fuzzylang.files import reading
 
 WORDS = {
     "cp1252": ["état", "élevé", "très bas", "Köln"],
@@ -19,14 +19,14 @@ GROUPED = "OUTPUT y\ny = 10\nLIKELIHOOD y ~ normal(1) GROUPED BY g SPREAD 4"
 
 @pytest.fixture(params=["as detected", "wrong"])
 def detector(request, monkeypatch):
-    detect = encodings.detect
+    detect = reading.detect
 
     def wrong(content):  # Windows-1256 takes any bytes.
         return detect(content) if detect(content).startswith(("ascii", "utf")) else "cp1256"
 
     if request.param == "wrong":
-        monkeypatch.setattr(encodings, "detect", wrong)
-        monkeypatch.setattr("fuzzylang.api.fmt.detect", wrong)
+        monkeypatch.setattr(reading, "detect", wrong)
+        monkeypatch.setattr("fuzzylang.api.models.detect", wrong)
 
 
 @pytest.mark.parametrize("encoding", WORDS)
@@ -50,7 +50,7 @@ def test_pounds_are_read(write, detector):
 def test_distinct_bytes_stay_distinct_words(write, monkeypatch):
     """In Windows-1252, the first and the last look like one word in two cases."""
     monkeypatch.setattr(
-        encodings, "detect", lambda content: "utf-8" if content.isascii() or b"INPUT" in content else "cp1252"
+        reading, "detect", lambda content: "utf-8" if content.isascii() or b"INPUT" in content else "cp1252"
     )
     data = write("d.csv", ("g,y\n" + "新,1\n旧,2\n锈,3\n" * 3).encode("gbk"))
     for read in (

@@ -13,7 +13,7 @@ import fuzzylang
 from fuzzylang.diagnostics import FuzzylangError, Source, Span
 from fuzzylang.formats.conversion import convert
 from fuzzylang.graph import priors
-from fuzzylang.model.usage import essential, for_prediction
+from fuzzylang.model.usage import for_prediction, prune_unused
 from fuzzylang.syntax.printer import formatted
 
 FAN = {kind: (ROOT / f"tests/formats/fan.{kind}").read_text(encoding="utf-8") for kind in ("fis", "fcl", "fll")}
@@ -78,7 +78,7 @@ def test_matlab_grid(imported):
 @pytest.mark.parametrize("kind", FAN)
 def test_learning_centres_each_prior_on_its_number_and_keeps_shapes_valid(kind, imported):
     text, _ = imported(kind, learn=True)
-    model = essential(fuzzylang.parse(text))
+    model = prune_unused(fuzzylang.parse(text))
     likeliest = {p.name: p.prior.arguments[1] for p in for_prediction(model).parameters}
     assert len(likeliest) >= 11
     assert priors.valid_mass(model).log == 0

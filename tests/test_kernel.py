@@ -1,4 +1,5 @@
 import math
+import os
 import pickle
 import platform
 import re
@@ -11,7 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from conftest import ROOT
-from scipy import special
+from scipy import special, stats
 
 import fuzzylang
 from fuzzylang.compiler.runtime import elementary, functions
@@ -154,19 +155,27 @@ def test_row_loops_are_vectorised(tmp_path, monkeypatch):
     )
 
 
-def test_the_cache_is_used_and_survives_damage(cli, write, tmp_path):
-    write("m.fbl", 'DATA "d.csv"\nINPUT x\nOUTPUT y\ny = 3 * x')
-    write("d.csv", "x\n2\n")
-    cache = {"FUZZYLANG_CACHE": str(tmp_path / "cache")}
-    assert cli("eval", "m.fbl", env=cache).stdout == "x,y\n2,6\n"
-    (stored,) = (tmp_path / "cache").glob("*/*evaluate.bin")
+def test_the_cache_is_used_and_survives_damage(write, tmp_path):
+    script = """import fuzzylang, numpy as np
+kernel = fuzzylang.compile(fuzzylang.parse("INPUT x\\nOUTPUT y\\ny = 3 * x\\nLIKELIHOOD y ~ normal(1)"))
+print(kernel.log_likelihood([], [1], [1]))"""
+
+    def predicted(cache):
+        done = subprocess.run(
+            [sys.executable, "-c", script], env=os.environ | {"FUZZYLANG_CACHE": str(cache)}, capture_output=True
+        )
+        return float(done.stdout)
+
+    right = pytest.approx(stats.norm(3, 1).logpdf(1))
+    assert predicted(tmp_path) == right
+    (stored,) = tmp_path.glob("*/*evaluate.bin")
     first = stored.stat().st_mtime_ns, stored.read_bytes()
-    cli("eval", "m.fbl", env=cache)
+    assert predicted(tmp_path) == right
     assert stored.stat().st_mtime_ns == first[0]
     stored.write_bytes(first[1][:-100] + bytes(100))
-    assert cli("eval", "m.fbl", env=cache).stdout == "x,y\n2,6\n"
+    assert predicted(tmp_path) == right
     assert not stored.read_bytes().endswith(bytes(100))
-    assert cli("eval", "m.fbl", env={"FUZZYLANG_CACHE": str(tmp_path / "d.csv" / "no")}).stdout == "x,y\n2,6\n"
+    assert predicted(write("file", "") / "no") == right
 
 
 def test_a_fixed_term_that_is_read_but_never_concluded():

@@ -18,7 +18,7 @@ import fuzzylang
 from fuzzylang import FuzzylangError
 from fuzzylang.data.labels import group_codes
 from fuzzylang.data.sources import read_table
-from fuzzylang.model.reading import Reading
+from fuzzylang.model.reading import ReadOptions
 
 GROUPED = "OUTPUT y\ny = 10\nLIKELIHOOD y ~ normal(1) GROUPED BY g SPREAD 4"
 Y = [4.0, 5.0, 6.0, 14.0, 15.0, 16.0]
@@ -122,7 +122,7 @@ def test_folds_and_totals_go_by_labels(write):
     )
 )
 def test_distinct_spellings_have_distinct_codes(labels):
-    codes = group_codes(read_table({"g": labels}, Reading(spellings="distinct")), 0)[0]
+    codes = group_codes(read_table({"g": labels}, ReadOptions(spellings="distinct")), 0)[0]
     assert (np.equal.outer(codes, codes) == np.equal.outer(np.array(labels, object), np.array(labels, object))).all()
 
 

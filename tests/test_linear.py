@@ -4,7 +4,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from fuzzylang.compiler.uncompiled import evaluate
 from reference import inference, likelihoods
 from scipy import stats
 
@@ -12,10 +11,10 @@ import fuzzylang
 from fuzzylang.compiler.linear import linear_problem
 from fuzzylang.compiler.passes.affine import affine_parameters, basis, offset
 from fuzzylang.compiler.problems import parameters_at, plain_problem
-from fuzzylang.compiler.program import Program
-from fuzzylang.fitting.cases import bind
+from fuzzylang.compiler.program import Program, in_numpy
+from fuzzylang.fitting.binding import bind
 from fuzzylang.graph.lowering import lowered
-from fuzzylang.model.usage import essential
+from fuzzylang.model.usage import prune_unused
 from fuzzylang.sampling.interface import Control
 from fuzzylang.sampling.samplers import Compiled, integrate
 
@@ -50,12 +49,12 @@ def rules(output, likelihood, terms=("a", "b", "c"), priors="PRIOR a, b, c ~ nor
     ],
 )
 def test_an_output_is_its_offset_plus_its_basis(formula, affine):
-    model = essential(fuzzylang.parse(f"INPUT x\nOUTPUT y IN [0, 1]\nPRIOR a, b, c ~ uniform(1, 2)\ny = {formula}"))
+    model = prune_unused(fuzzylang.parse(f"INPUT x\nOUTPUT y IN [0, 1]\nPRIOR a, b, c ~ uniform(1, 2)\ny = {formula}"))
     (outcome,), theta = lowered(model).outcomes(), RNG.uniform(1, 2, (1, 4))
     places = affine_parameters([outcome.output], outcome.arguments, range(4))
     assert "".join(model.parameter_names[k] for k in places) == affine
     nodes = [offset(outcome.output, places), *basis(outcome.output, places)]
-    base, *columns = evaluate(nodes, theta, X[None], np.empty((0, 60)))[:, 0]
+    base, *columns = in_numpy(nodes, theta, X[None], np.empty((0, 60)))[:, 0]
     expected = inference.predict(model, dict(zip(model.parameter_names, theta[0], strict=True)), {"x": X}, 60)["y"]
     np.testing.assert_allclose(base + theta[0, places] @ columns, expected)
 
@@ -73,7 +72,7 @@ def test_an_output_is_its_offset_plus_its_basis(formula, affine):
     ids=["lines", "sorted backwards", "sorted and cut", "two outputs", "counts", "chances"],
 )
 def test_integrating_out_agrees_with_sampling_everything(text):
-    (case,) = bind([fuzzylang.parse(text)], DATA).cases
+    (case,) = bind([fuzzylang.parse(text)], DATA).bound_models
     program, size = Program(case.model), len(case.model.parameters)
     linear = linear_problem(program, case.columns, case.observed)
     plain = plain_problem(program, case.columns, case.observed)
@@ -112,7 +111,7 @@ def test_a_basis_that_cholesky_cannot_resolve():
 def test_a_fixed_rule_base_is_worked_out_once():
     text = TERMS.replace("?", "5") + "OUTPUT y IN [0, 1] DEFUZZIFY bisector\nTERM lo = ramp(1, 0)\nTERM hi = ramp(0, 1)"
     model = fuzzylang.parse(text + "\nIF x IS lo THEN y IS lo\nIF x IS NOT lo THEN y IS hi")
-    (case,) = bind([model], DATA).cases
+    (case,) = bind([model], DATA).bound_models
     program = Program(case.model)
     assert "sweep" not in program.code.source
     y = inference.predict(case.model, {}, {"x": X}, 60)["y"]

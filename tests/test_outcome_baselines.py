@@ -8,10 +8,9 @@ from scipy import special, stats
 import fuzzylang
 from fuzzylang.checking.checker import check
 from fuzzylang.checking.loading import regather
-from fuzzylang.comparison.baseline_text import baseline
-from fuzzylang.comparison.baselines import _predictors, constant_baseline
+from fuzzylang.comparison.baselines import _predictors, baseline, constant_baseline
 from fuzzylang.data.sources import read_table
-from fuzzylang.fitting.cases import bind, case_of, on_other_rows, require_fairness
+from fuzzylang.fitting.binding import bind, bound_to, on_other_rows, require_fairness
 from fuzzylang.graph.priors import prior_medians
 
 RNG = np.random.default_rng(0)
@@ -35,14 +34,14 @@ DATA = {
 def baselines(outputs, rest):
     """The constant and the linear one, for rules that conclude on each output."""
     lines = ["INPUT x", *(f"OUTPUT {name} IN [0.1, 0.9]\nIF x > 0 THEN {name} IS 0.5" for name in outputs), rest]
-    (case,) = bind([fuzzylang.parse("\n".join(lines))], DATA).cases
+    (case,) = bind([fuzzylang.parse("\n".join(lines))], DATA).bound_models
     predictors = _predictors([case], case)
     made = constant_baseline(case), baseline("linear", predictors, [p for p in predictors if p.variable.levels], case)
     require_fairness([case, *made])
     for each in made:  # As a saved one is read, and as it is moved to test rows.
-        again = case_of(check(regather(each.model.sources), "again"), each.observations)
+        again = bound_to(check(regather(each.model.sources), "again"), each.observations)
         assert again.model.parameter_names == each.model.parameter_names
-        np.testing.assert_array_equal(on_other_rows([again], read_table(DATA)).cases[0].columns, each.columns)
+        np.testing.assert_array_equal(on_other_rows([again], read_table(DATA)).bound_models[0].columns, each.columns)
     return made
 
 

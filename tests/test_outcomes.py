@@ -10,7 +10,7 @@ from scipy import special, stats
 import fuzzylang
 from fuzzylang import FuzzylangError, parse
 from fuzzylang.compiler.program import program_of
-from fuzzylang.fitting.cases import bind
+from fuzzylang.fitting.binding import bind
 from fuzzylang.fitting.predictive import Predictive
 from fuzzylang.graph.likelihoods import OutcomeDistribution
 from fuzzylang.syntax.printer import formatted
@@ -41,7 +41,7 @@ def each_family(modifiers):
 
 def scores(model, data, theta=()):
     """The log-likelihood from a kernel, from a fit's program and from NumPy."""
-    (case,) = bind([model], data).cases
+    (case,) = bind([model], data).bound_models
     theta = np.array(theta, dtype=float)
     return [
         fuzzylang.compile(model, data).log_likelihood(theta, case.columns.T, case.observed.T),
@@ -120,7 +120,7 @@ def test_groups_against_quadrature(family, law):
     y = law(x + rng.normal(0, 1.5, 7)[groups]).rvs(random_state=rng)
     model = parse(f"INPUT x\nOUTPUT y\ny = x\nLIKELIHOOD y ~ {family} GROUPED BY unit SPREAD uniform(0, 9)")
     data = {"x": x, "y": y, "unit": [f"unit {k}" for k in groups]}
-    (case,) = bind([model], data).cases
+    (case,) = bind([model], data).bound_models
     score = program_of(case.model).scorer(case.columns, case.observed)
 
     def integrand(rows, spread):
@@ -137,7 +137,7 @@ def test_groups_against_quadrature(family, law):
     if family.startswith("normal"):
         assert fuzzylang.compile(model).log_likelihood([5.0], data, data) == pytest.approx(right, abs=1e-3)
         # A known group has its own offset, and a new one the spread.
-        new = bind([model], {"x": [0.0, 0.0], "y": [0, 0], "unit": [data["unit"][0].upper(), "new"]}).cases[0]
+        new = bind([model], {"x": [0.0, 0.0], "y": [0, 0], "unit": [data["unit"][0].upper(), "new"]}).bound_models[0]
         known, other = Predictive.at(case, np.full((500, 1), 5.0)).on_rows(new.observations).means[0].T
         assert known.mean() == pytest.approx((y - x)[groups == groups[0]].mean(), abs=0.002)
         assert (known.std() < 0.012, other.std()) == (True, pytest.approx(5, rel=0.12))

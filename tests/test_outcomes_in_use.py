@@ -10,7 +10,7 @@ from scipy import stats
 import fuzzylang
 from fuzzylang import FuzzylangError, parse
 from fuzzylang.analysis.sensitivity import Variation, _varied
-from fuzzylang.fitting.cases import bind
+from fuzzylang.fitting.binding import bind
 from fuzzylang.rewrite import variations
 
 QUICK = {"precision": 0.3, "jobs": 1}
@@ -66,7 +66,7 @@ def test_classes_are_mixed_word_by_word(colours):
 
 
 def test_classes_are_explained_by_name(colours):
-    (case,) = fuzzylang.explain(colours.models[0], row=2).cases
+    (case,) = fuzzylang.explain(colours.models[0], row=2).bound_models
     assert case["chances"]["y"] == pytest.approx(colour_chances(0.9, {"a": 0.1, "b": 0.3}[case["model"]]))
     assert "expects y = blue" in str(fuzzylang.explain(colours, row=2))
     fit = fuzzylang.fit(
@@ -158,7 +158,7 @@ def test_a_governing_output_is_not_simulated():
 )
 def test_another_family_keeps_the_rest_of_the_likelihood(before, family, after):
     data, text = {"x": [1, 2, 3], "g": [1, 1, 2], "y": [1, 4, 2]}, "INPUT x IN [1, 3]\nOUTPUT y\ny = x\nLIKELIHOOD y ~ "
-    case, right = (bind([parse(text + law)], data).cases[0] for law in (before, after))
+    case, right = (bind([parse(text + law)], data).bound_models[0] for law in (before, after))
     varied = _varied(case, "", Variation("", (variations.noise(family, None),)))
     laws = [c.model.scored[0][1] for c in (varied, right)]
     assert len({(law.family, law.link, law.expressions, law.conditions, law.group) for law in laws}) == 1
@@ -166,7 +166,7 @@ def test_another_family_keeps_the_rest_of_the_likelihood(before, family, after):
 
 def test_wider_priors_reach_zeros():
     model = parse("OUTPUT y\ny = 1\nLIKELIHOOD y ~ gamma(2) ZEROS beta(4, 8)")
-    varied = _varied(bind([model], {"y": [0, 1]}).cases[0], "", Variation("", (variations.prior_widths(2),)))
+    varied = _varied(bind([model], {"y": [0, 1]}).bound_models[0], "", Variation("", (variations.prior_widths(2),)))
     assert varied.model.parameters[0].prior.arguments == (1, 2)
 
 

@@ -192,10 +192,10 @@ def test_a_failed_output_costs_nothing_else(monkeypatch, command, key, other):
 
 
 def test_a_search_prints_what_it_could_not_write(monkeypatch):
-    from fuzzylang.searching import writing
+    from fuzzylang.searching import subject
 
-    texts = writing.model_text
-    monkeypatch.setattr(writing, "model_text", lambda *given: Path("found/best1.fbl").write_text("#") and texts(*given))
+    texts = subject.model_text
+    monkeypatch.setattr(subject, "model_text", lambda *given: Path("found/best1.fbl").write_text("#") and texts(*given))
     done = run("search rising.fbl --candidates 12 --best 1 --precision 0.3 --out found")
     assert "not as this search left it" in str(done.exception) and "IF x IS" in done.stdout
     assert Path("found/best1.fbl").read_text() == "#"

@@ -5,18 +5,18 @@ import pytest
 
 import fuzzylang
 from fuzzylang.compiler.passes.centroids import with_centroids
-from fuzzylang.compiler.passes.sharing import shared
-from fuzzylang.compiler.passes.staging import Loop, Table, staged
+from fuzzylang.compiler.passes.cse import cse
+from fuzzylang.compiler.passes.scheduling import Loop, Table, scheduled
 from fuzzylang.graph.lowering import lower
 from fuzzylang.model import ir
-from fuzzylang.model.usage import essential
+from fuzzylang.model.usage import prune_unused
 
 X = "INPUT x IN [0, 1] TERMS lo, hi\n"
 RULES = "\nIF x IS lo THEN y IS lo\nIF x IS hi THEN y IS hi\n"
 
 
 def graph_of(text):
-    return shared(lower(essential(fuzzylang.parse(text))))
+    return cse(lower(prune_unused(fuzzylang.parse(text))))
 
 
 def of_type(graph, kind):
@@ -35,7 +35,7 @@ def test_equal_nodes_become_one():
 
 
 def test_work_on_parameters_alone_is_done_once_a_call():
-    schedule = staged(graph_of("INPUT x\nOUTPUT y IN [0, 1]\ny = exp(normal(0, 1)) * x"))
+    schedule = scheduled(graph_of("INPUT x\nOUTPUT y IN [0, 1]\ny = exp(normal(0, 1)) * x"))
     assert "exp" in [node.operator for node in schedule.once if node.operands]
     assert [[node.operator for node in stage.nodes] for stage in schedule.stages] == [["*"]]
 
@@ -64,6 +64,6 @@ def test_a_fixed_centroid_is_written_out_where_there_is_room():
 
 def test_a_long_formula_becomes_a_table_that_reuses_its_rows():
     short, long = (" + ".join(f"{k} * x" for k in np.arange(2, size)) for size in (10, 2000))
-    short, long = (staged(graph_of(f"INPUT x\nOUTPUT y IN [0, 1]\ny = {formula}")) for formula in (short, long))
+    short, long = (scheduled(graph_of(f"INPUT x\nOUTPUT y IN [0, 1]\ny = {formula}")) for formula in (short, long))
     assert [type(stage) for stage in (*short.stages, *long.stages)] == [Loop, Table]
     assert long.size <= 5

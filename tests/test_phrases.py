@@ -15,10 +15,9 @@ from workbooks import book
 import fuzzylang
 from fuzzylang.compiler.program import merged
 from fuzzylang.diagnostics import Source
-from fuzzylang.fitting.cases import bind
-from fuzzylang.model.usage import essential
-from fuzzylang.rewrite.freezing import frozen
-from fuzzylang.rewrite.inlining import inlined
+from fuzzylang.fitting.binding import bind
+from fuzzylang.model.usage import prune_unused
+from fuzzylang.rewrite.freezing import frozen, inlined
 from fuzzylang.syntax.printer import formatted, printed
 
 NAN = math.nan
@@ -35,7 +34,7 @@ def fired(text, x, **theta):
 
 
 def priors(model):
-    return {p.name: str(p.prior) for p in essential(model).parameters if not p.name.endswith("sigma")}
+    return {p.name: str(p.prior) for p in prune_unused(model).parameters if not p.name.endswith("sigma")}
 
 
 def refusal(make, *arguments, **options):
@@ -206,8 +205,8 @@ def test_simulation_and_the_estimators_know_of_empty_cells():
 
 def test_only_the_rows_that_all_can_use_are_scored():
     complete = fuzzylang.parse(GAPS.replace("IF x IS MISSING THEN y IS ?", ""))
-    assert [case.rows for case in bind([fuzzylang.parse(GAPS), complete], GAPPY).cases] == [10, 10]
-    (case,) = bind([fuzzylang.parse(GAPS)], GAPPY).cases
+    assert [case.rows for case in bind([fuzzylang.parse(GAPS), complete], GAPPY).bound_models] == [10, 10]
+    (case,) = bind([fuzzylang.parse(GAPS)], GAPPY).bound_models
     assert merged(case.columns, case.observed)[1][-1].tolist() == [4, 3, 3, 1, 4]
     faulty = fuzzylang.parse(GAPS.replace("2 * half", "sqrt(half - 2)"))
     assert "cannot be worked out in rows 5" in refusal(bind, [faulty], GAPPY)
@@ -273,7 +272,7 @@ def test_a_table_means_its_rules(kind, write):
         ]
         assert priors(found) == priors(expected)
     assert [rule.text for rule in model.rules[:4]] == SPELT_OUT.split("\n")
-    assert not essential(fuzzylang.parse(frozen(model, {}, []))).parameter_names[2:]
+    assert not prune_unused(fuzzylang.parse(frozen(model, {}, []))).parameter_names[2:]
 
 
 def test_merged_cells_are_filled_and_an_empty_row_of_conditions_always_holds(write):
@@ -359,5 +358,5 @@ def test_search_keeps_phrases_whole_and_builds_new_rules_from_named_terms():
     model = fuzzylang.parse(SHARED.replace("OUTPUT y IN [0, 1]\n", "") + rules)
     data = {"x": [1, NAN], "side": ["west", "north"], "z": [0, 1]}
     context = word_context(model, data, keep=("b",))
-    assert [rule.label for rule in context.space.whole_rules] == ["a", "b"] and context.case.rows == 2
+    assert [rule.label for rule in context.space.whole_rules] == ["a", "b"] and context.bound.rows == 2
     assert [literal.term for literal in context.space.literals] == ["lo", "hi", "north", "south east", "west"]

@@ -5,7 +5,7 @@ import math
 import pytest
 
 import fuzzylang
-from fuzzylang.comparison.figures import to_scale
+from fuzzylang.comparison.number_format import to_scale
 from fuzzylang.diagnostics import number, numbers_apart
 
 SUM = """INPUT s FROM a + b IN [0, 0.3]

@@ -56,9 +56,9 @@ def test_from_init_to_predict(seed, tmp_path):
     ],
 )
 def test_a_rule_is_read_out_wherever_its_edge_lies(x, condition, where):
-    from fuzzylang.fitting.cases import bind
-    from fuzzylang.searching.readings import readings
+    from fuzzylang.comparison.term_descriptions import readings
+    from fuzzylang.fitting.binding import bind
 
     model = fuzzylang.parse(f"INPUT x\nTERM high = ramp(1, 2)\nOUTPUT y IN [0, 9]\nIF {condition} THEN y IS 1")
-    (case,) = bind([model], {"x": x, "y": x}).cases
+    (case,) = bind([model], {"x": x, "y": x}).bound_models
     assert readings(case.model, {}, case.observations)[0].where == where

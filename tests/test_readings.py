@@ -16,8 +16,8 @@ from fuzzylang.data.numbers import numbers
 from fuzzylang.data.observations import select
 from fuzzylang.data.sources import read_table
 from fuzzylang.diagnostics.settings import spelt_as_flags
-from fuzzylang.files.encodings import decode
-from fuzzylang.model.reading import Reading
+from fuzzylang.files.reading import decode
+from fuzzylang.model.reading import ReadOptions
 from fuzzylang.reporting.serialize import csv_text
 
 NAN = float("nan")
@@ -28,7 +28,7 @@ def lines(text):
 
 
 def column(path, name="v", **options):
-    table = read_table(path, Reading(**options))
+    table = read_table(path, ReadOptions(**options))
     return numbers(table, table.find(name, None)).values
 
 
@@ -184,7 +184,7 @@ def test_what_is_open_is_settled_by_an_option(write, name):
     with spelt_as_flags(), pytest.raises(FuzzylangError, match=f"--{option.replace('_', '-')}"):
         column(path)
     model = fuzzylang.load(write("m.fbl", f'DATA "d" {option.upper()} {value}\nINPUT v\nOUTPUT y\ny = v'))
-    assert model.data.reading == Reading(**{option: value})
+    assert model.data.reading == ReadOptions(**{option: value})
     table = fuzzylang.read_data(path, **{option: value})
     np.testing.assert_allclose(numbers(table, table.find("v", None)).values, right, rtol=1e-14)
 
@@ -228,9 +228,9 @@ def test_what_is_hidden_is_used_and_told_of(write):
     path = write("d", book(PAIRS, hidden=[3, "A"]))
     assert column(path).tolist() == [3.5, 4.25, 6.5]
     assert "row 3; column u" in read_table(path).notes[0].message
-    assert not read_table(path, Reading(hidden="keep")).notes
+    assert not read_table(path, ReadOptions(hidden="keep")).notes
     assert column(path, hidden="skip").tolist() == [3.5, 6.5]
-    assert read_table(path, Reading(hidden="skip")).headers == ("", "v")
+    assert read_table(path, ReadOptions(hidden="skip")).headers == ("", "v")
 
 
 @pytest.mark.parametrize(

@@ -18,11 +18,19 @@ from reference import inference, likelihoods
 import fuzzylang
 from fuzzylang.diagnostics import FuzzylangError, Source
 from fuzzylang.graph import priors
-from fuzzylang.model.usage import essential
+from fuzzylang.model.usage import prune_unused
 from fuzzylang.searching.journal import Journal
-from fuzzylang.searching.words.candidates import Sketch, equivalence_key, log_prior, neighbour, shortest
-from fuzzylang.searching.words.changes import applied, changes, rule_text
-from fuzzylang.searching.words.kernel import live_parameters, problem_for
+from fuzzylang.searching.words.candidates import (
+    CandidateRule,
+    applied,
+    changes,
+    equivalence_key,
+    log_prior,
+    neighbour,
+    rule_text,
+    shortest,
+)
+from fuzzylang.searching.words.context import live_parameters, problem_for
 from fuzzylang.syntax.printer import formatted
 
 WORDS = "INPUT a IN [0, 10] TERMS lo, mid, hi AS partition\nINPUT b IN [0, 10] TERMS lo, hi\n"
@@ -40,7 +48,9 @@ def every_rule(space):
         for features in combinations(range(len(space.literals)), size):
             distinct = len({space.literals[feature].variable for feature in features}) == size
             yield from (
-                Sketch(t, is_or, features) for t in range(2) for is_or in [False] * distinct + [True] * (size > 1)
+                CandidateRule(t, is_or, features)
+                for t in range(2)
+                for is_or in [False] * distinct + [True] * (size > 1)
             )
 
 
@@ -58,7 +68,7 @@ def test_the_prior_adds_up():
 def outputs(text, space, sketches, u):
     model = fuzzylang.parse(text + "\n".join(rule_text(space, sketch) for sketch in sketches))
     theta = priors.transform(model, np.resize(u, len(model.parameters)))
-    return inference.predict(essential(model), theta, ROWS, 9)["y"]
+    return inference.predict(prune_unused(model), theta, ROWS, 9)["y"]
 
 
 @pytest.mark.parametrize("use", ["", "USE probor FOR OR\nUSE product FOR AND\n"])
@@ -80,9 +90,9 @@ def test_the_shortest_form_predicts_the_same(use):
 
 def test_equivalents_are_one():
     space = context(WORDS + BRACKETS).space
-    split = [Sketch(1, False, (0,)), Sketch(1, False, (3,)), Sketch(1, False, (0, 4))]
-    assert shortest(space, split) == (Sketch(1, True, (0, 3)),)
-    spelt_out = shortest(space, [Sketch(1, False, (0, 3)), Sketch(1, False, (0, 4))])
+    split = [CandidateRule(1, False, (0,)), CandidateRule(1, False, (3,)), CandidateRule(1, False, (0, 4))]
+    assert shortest(space, split) == (CandidateRule(1, True, (0, 3)),)
+    spelt_out = shortest(space, [CandidateRule(1, False, (0, 3)), CandidateRule(1, False, (0, 4))])
     assert (
         equivalence_key(space, spelt_out)
         == equivalence_key(space, space.start)
@@ -93,14 +103,14 @@ def test_equivalents_are_one():
 def test_rules_as_data_give_the_interpreters_likelihood():
     text = WORDS.replace("y IN [0, 10]", "y IN [0, 10] AGGREGATE sum") + "USE product FOR AND\n"
     made = context(text + "IF b IS NOT lo THEN y IS lo WITH 0.5\n" + BRACKETS, max_rules=4)
-    whole, rng = made.case.model, np.random.default_rng(0)
+    whole, rng = made.bound.model, np.random.default_rng(0)
     rules = [*every_rule(made.space), *made.space.start * 10]
     for _ in range(12):
         candidate = tuple({rules[k] for k in rng.choice(len(rules), 4)})
         live = live_parameters(made, candidate)
         cube = rng.random(len(whole.parameters))  # The kernel is not shown the others, so they must not matter.
         problem, theta = problem_for(made, candidate, live)[0], priors.transform(whole, cube)
-        model = essential(fuzzylang.parse(text + "\n".join(rule_text(made.space, rule) for rule in candidate)))
+        model = prune_unused(fuzzylang.parse(text + "\n".join(rule_text(made.space, rule) for rule in candidate)))
         y = inference.predict(model, theta, ROWS, 9)["y"]
         expected = likelihoods.log_density(model.scored[0][1], ROWS["y"], y, theta).sum()
         assert problem.log_density(cube[live], problem.data) == pytest.approx(expected, rel=1e-9)

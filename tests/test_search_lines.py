@@ -12,22 +12,20 @@ from reference import inference
 from scipy import integrate, stats
 
 import fuzzylang
+from fuzzylang.comparison.term_descriptions import readings
 from fuzzylang.data.observations import Observations
 from fuzzylang.diagnostics import Source
-from fuzzylang.fitting.cases import bind
-from fuzzylang.model.reading import Reading
+from fuzzylang.fitting.binding import bind
+from fuzzylang.model.reading import ReadOptions
 from fuzzylang.sampling.interface import Control
-from fuzzylang.searching.options import SearchOptions
 from fuzzylang.searching.plan import VALUES, plan_search
-from fuzzylang.searching.readings import readings
-from fuzzylang.searching.values import chains, moves
+from fuzzylang.searching.subject import SearchOptions, checked
+from fuzzylang.searching.values import chains
 from fuzzylang.searching.values.candidates import SLOPE_SCALES, Candidate, Clause, Rule, log_prior
-from fuzzylang.searching.values.context import value_context
-from fuzzylang.searching.values.frames import frames_for
-from fuzzylang.searching.values.scoring import Scorer
-from fuzzylang.searching.values.slopes import toggled, with_best_slopes
-from fuzzylang.searching.values.writing import Writer
-from fuzzylang.searching.writing import checked
+from fuzzylang.searching.values.chains import CLIMBING, add_rule, change_conclusion
+from fuzzylang.searching.values.context import frames_for, value_context
+from fuzzylang.searching.values.scoring import Scorer, toggled, with_best_slopes
+from fuzzylang.searching.values.stage import Writer
 from fuzzylang.syntax.printer import formatted, printed
 
 RNG = np.random.default_rng(0)
@@ -51,20 +49,24 @@ OUTPUT y
 class Bench:
     def __init__(self, folder, text, rows, **options):
         asked = SearchOptions(**options)
-        plan = plan_search(fuzzylang.parse(text), rows, Reading(), folder, asked, 0)
-        self.subject, self.case, self.frame = plan.subject, plan.cases[VALUES], frames_for(plan.subject, asked)[0]
-        self.context = value_context(self.subject, [self.case], self.frame.recut, asked, 0)
+        plan = plan_search(fuzzylang.parse(text), rows, ReadOptions(), folder, asked, 0)
+        self.subject, self.bound, self.frame = (
+            plan.subject,
+            plan.bound_models[VALUES],
+            frames_for(plan.subject, asked)[0],
+        )
+        self.context = value_context(self.subject, [self.bound], self.frame.recut, asked, 0)
         self.space, self.scorer = (
             self.context.space,
             Scorer(self.context.space, self.context.columns, self.context.noises),
         )
 
     def entries(self, candidate):
-        return Writer(self.scorer, candidate, self.case.model.outputs[0]).entries(self.frame)
+        return Writer(self.scorer, candidate, self.bound.model.outputs[0]).entries(self.frame)
 
     def drawn(self, random):
         candidate = Candidate((Rule((), (0,)),))
-        for move in random.choices(moves.CLIMBING + (moves.add_rule, moves.change_conclusion) * 3, k=25):
+        for move in random.choices(CLIMBING + (add_rule, change_conclusion) * 3, k=25):
             proposal = move(self.space, candidate, random)
             candidate = proposal[0] if proposal and log_prior(self.space, proposal[0]) > -math.inf else candidate
         return candidate
@@ -91,7 +93,7 @@ def test_a_candidate_has_the_evidence_of_the_file_that_it_becomes(bench, seed):
     candidate = bench.drawn(Random(seed))
     text = printed(bench.entries(candidate))
     assert formatted(Source("", text)) == text and "TERM busy  = triangle(2, 5, 8)" in text
-    mean, covariance = design(checked(bench.entries(candidate), bench.subject), bench.case.observations)
+    mean, covariance = design(checked(bench.entries(candidate), bench.subject), bench.bound.observations)
     variances, axes = np.linalg.eigh(covariance)
     log_sigmas = np.linspace(*np.log(np.ptp(ROWS["y"]) * np.array([0.001, 1])), 600)
     spreads = np.sqrt(variances + np.exp(2 * log_sigmas)[:, None])
@@ -263,7 +265,7 @@ def test_a_large_rule_base_is_pruned_to_the_rules_that_the_data_need():
     grid = (f"IF a IS t{i} AND b IS t{j} AND idle IS t{k} THEN y IS odd" for i, j, k in product(range(5), repeat=3))
     output = ["OUTPUT y IN [0, 100] DEFAULT 0", "TERM lo = 10", "TERM hi = 30", "TERM odd = 90"]
     head = "\n".join([*(line for name in inputs for line in (name, *terms)), *output, ""])
-    truth = bind([fuzzylang.parse(head + "\n".join(right))], ROWS).cases[0]
+    truth = bind([fuzzylang.parse(head + "\n".join(right))], ROWS).bound_models[0]
     y = inference.predict(truth.model, {}, truth.observations.values, 150)["y"] + ROWS["y"] - TRUTH
     model = fuzzylang.parse(head + "\n".join([*right, *grid]))
     result = fuzzylang.search(model, ROWS | {"y": y}, candidates=40, best=1, precision=0.2)

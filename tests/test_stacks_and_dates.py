@@ -13,7 +13,7 @@ from fuzzylang import FuzzylangError, parse
 from fuzzylang.api.fits import comparison_of
 from fuzzylang.data.numbers import numbers
 from fuzzylang.data.sources import read_table
-from fuzzylang.fitting.cases import bind
+from fuzzylang.fitting.binding import bind
 
 LINE = parse("INPUT x IN [0, 10]\nOUTPUT y\nPRIOR b ~ normal(0, 2)\ny = b * x\nLIKELIHOOD y ~ normal(1)", "line")
 FLAT = parse("OUTPUT y\nPRIOR a ~ normal(0, 2)\ny = a\nLIKELIHOOD y ~ normal(1)", "flat")
@@ -69,7 +69,7 @@ def test_doubtful_dates_are_refused(cells, complaint):
 
 def test_each_file_is_read_in_its_own_way(files):
     study = bind([LINE], files("x,y\n1.5,2\n2,3\n", "note;Y;x\na;4,25;3\nb;;4\nc;5;5\n"))
-    seen = pickle.loads(pickle.dumps(study.cases[0].observations))
+    seen = pickle.loads(pickle.dumps(study.bound_models[0].observations))
     assert (seen.values["x"].tolist(), seen.values["y"].tolist()) == ([1.5, 2, 3, 5], [2, 3, 4.25, 5])
     assert str(seen.rows[3]) == "4 of q2.csv"
     assert "no value for y in row 3 of q2.csv" in study.notes[0].message
@@ -102,6 +102,6 @@ def test_what_changed_since_a_saved_fit(files):
     assert "line now comes first, in place of flat." in " ".join(str(new).split())
     new.save("new.fit")
     again = comparison_of(fuzzylang.load_fit("new.fit")).ranking.models[0]
-    assert str(again.case.observations.rows[-1]) == "3 of q2.csv"
+    assert str(again.bound.observations.rows[-1]) == "3 of q2.csv"
     assert "Given x = 9" in str(fuzzylang.explain("new.fit", row=10_000_003))
     assert fuzzylang.compare("new.fit", both[1], baselines=False).changes["rows_removed"] == 3

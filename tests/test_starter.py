@@ -6,7 +6,7 @@ import pytest
 from conftest import ROOT
 
 import fuzzylang
-from fuzzylang.fitting.cases import bind
+from fuzzylang.fitting.binding import bind
 from fuzzylang.model.parts import clauses
 
 RNG = np.random.default_rng(0)
@@ -64,7 +64,7 @@ def test_the_likelihood_suits_the_target(y, family, why):
     assert (law.family.name, output.is_mamdani) == (family, False)
     assert why in result.files["variables.fbl"]
     assert output.range[0] >= 0 or y is Y
-    assert bind([result.model], {"x": X, "y": y}).cases[0].rows == 200
+    assert bind([result.model], {"x": X, "y": y}).bound_models[0].rows == 200
 
 
 def test_identifiers_are_passed_over():
@@ -99,7 +99,7 @@ def test_an_empty_cell_of_a_workbook_is_not_the_level_none(tmp_path):
         book.active.append(row)
     book.save(tmp_path / "d.xlsx")
     model = fuzzylang.parse("INPUT damage LEVELS None, major\nOUTPUT y\ny = damage")
-    seen = bind([model], tmp_path / "d.xlsx").cases[0].observations
+    seen = bind([model], tmp_path / "d.xlsx").bound_models[0].observations
     assert (list(seen.rows), list(seen.values["damage"])) == ([2, 4], [0, 1])
 
 
@@ -116,10 +116,10 @@ def test_the_rules_follow_a_hump_and_search_can_start_from_them():
 
 def test_a_gap_in_the_chosen_input_comes_with_the_rule_that_fills_it(tmp_path):
     data, path = {"x": np.where(np.arange(200) < 9, np.nan, X), "y": Y}, tmp_path / "starter.fbl"
-    assert bind([fuzzylang.init(data, "y", out=tmp_path).model], data).cases[0].rows == 191
+    assert bind([fuzzylang.init(data, "y", out=tmp_path).model], data).bound_models[0].rows == 191
     assert "To use the 9 rows with no x" in path.read_text()
     path.write_text(path.read_text().replace("# IF", "IF"))
-    assert bind([fuzzylang.load(path)], data).cases[0].rows == 200
+    assert bind([fuzzylang.load(path)], data).bound_models[0].rows == 200
 
 
 def test_advice_on_marked_terms_is_to_move_the_marks():

@@ -9,10 +9,10 @@ from hunt import verdict
 from scipy import special, stats
 
 import fuzzylang
-from fuzzylang.compiler.priors import prior_table
+from fuzzylang.compiler.problems import prior_table
 from fuzzylang.compiler.runtime.priors import NORMAL_SCORES, transform
 from fuzzylang.graph import priors
-from fuzzylang.model.usage import essential
+from fuzzylang.model.usage import prune_unused
 
 YEARS = np.arange(2000.0, 2020.0)
 GAUGE = {"year": YEARS, "depth": 5 + 0.07 * (YEARS - 2000) + np.random.default_rng(0).normal(0, 0.002, 20)}
@@ -21,7 +21,7 @@ TREND += "LIKELIHOOD depth ~ normal(loguniform(0.001, 10))"
 
 
 def model_of(*statements, formula="p"):
-    return essential(fuzzylang.parse("\n".join([*statements, f"OUTPUT y\ny = {formula}\nLIKELIHOOD y ~ normal(1)"])))
+    return prune_unused(fuzzylang.parse("\n".join([*statements, f"OUTPUT y\ny = {formula}\nLIKELIHOOD y ~ normal(1)"])))
 
 
 def at_scores(model, scores):

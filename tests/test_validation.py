@@ -14,9 +14,9 @@ from test_analyses import DATA, FLAT, LINE, X, Y, log_evidence, posterior_of_mea
 
 import fuzzylang
 from fuzzylang import parse
-from fuzzylang.analysis import folds, metrics, outcome_kinds, sequence
+from fuzzylang.analysis import calibration, folds, outcome_kinds, sequence
 from fuzzylang.analysis.sensitivity import Axes
-from fuzzylang.data.columns import Key
+from fuzzylang.data.groupings import Key
 
 RNG = np.random.default_rng(1)
 U = RNG.uniform(0, 1, 90).round(2)
@@ -99,11 +99,11 @@ def test_a_held_out_row_never_informs_its_own_groups_offset(options):
 
 def test_measures_on_plain_arrays():
     scores, y, weights = U.round(1), (RNG.random(90) < U) * 1.0, RNG.integers(1, 4, 90) * 1.0
-    assert metrics.auc(y, scores) == pytest.approx(sklearn.roc_auc_score(y, scores))
+    assert calibration.auc(y, scores) == pytest.approx(sklearn.roc_auc_score(y, scores))
     weighted = sklearn.roc_auc_score(y, scores, sample_weight=weights)
-    assert metrics.gini(y * weights, scores, weights) == pytest.approx(2 * weighted - 1)
-    assert metrics.wilson(0.3, 10) == pytest.approx(stats.binomtest(3, 10).proportion_ci(0.9, "wilson"))
-    assert metrics.garwood(4) == pytest.approx(stats.chi2.ppf([0.05, 0.95], [8, 10]) / 2)
+    assert calibration.gini(y * weights, scores, weights) == pytest.approx(2 * weighted - 1)
+    assert calibration.wilson(0.3, 10) == pytest.approx(stats.binomtest(3, 10).proportion_ci(0.9, "wilson"))
+    assert calibration.garwood(4) == pytest.approx(stats.chi2.ppf([0.05, 0.95], [8, 10]) / 2)
 
 
 @pytest.mark.filterwarnings("ignore:The confidence interval is undefined")

@@ -7,7 +7,7 @@ import pytest
 
 import fuzzylang
 from fuzzylang.analysis.inspection import inspect
-from fuzzylang.model.reading import Reading
+from fuzzylang.model.reading import ReadOptions
 
 FOLDER = Path(__file__).parent / "wrong"
 
@@ -16,7 +16,7 @@ FOLDER = Path(__file__).parent / "wrong"
 def test_messages(name, monkeypatch):
     monkeypatch.chdir(FOLDER)
     with pytest.raises(fuzzylang.FuzzylangError) as caught:
-        inspect(fuzzylang.load(name), None, Reading())
+        inspect(fuzzylang.load(name), None, ReadOptions())
     expected = Path(name).with_suffix(".txt")
     if os.environ.get("FUZZYLANG_REWRITE"):
         expected.write_text(f"{caught.value}\n", encoding="utf-8")

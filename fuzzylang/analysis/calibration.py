@@ -7,14 +7,71 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy import special
 
-from fuzzylang.analysis import metrics
 from fuzzylang.analysis.folds import period_ends
 from fuzzylang.arrays import Array, Values
 from fuzzylang.blocks import Block, Paragraph, Table
 from fuzzylang.diagnostics import count, digits_for, listing, number
-from fuzzylang.fitting.cases import Case
+from fuzzylang.fitting.binding import BoundModel
 from fuzzylang.model.parts import Output, Variable, clauses
 from fuzzylang.model.usage import for_prediction
+
+TAIL = 0.05  # At each end of an interval.
+_Z = float(special.ndtri(1 - TAIL))
+
+
+def _mid_ranks(scores: Array, weights: Array) -> Array:
+    """The share of the weight below each score, with half of that which ties with it."""
+    places = np.unique(scores, return_inverse=True)[1]
+    own = np.bincount(places, weights)
+    return np.asarray((np.cumsum(own) - own / 2)[places] / weights.sum())
+
+
+def gini(actual: Array, scores: Array, sizes: Array) -> float:
+    """The normalised Gini: 1 if the scores put the rows in the order of actual / size, and 0 for a random order."""
+    if not np.ptp(actual / sizes) > 0:
+        return math.nan
+    reached, best = (np.sum(actual * (_mid_ranks(by, sizes) - 0.5)) for by in (scores, actual / sizes))
+    return float(reached / best)
+
+
+def auc(is_yes: Array, scores: Array) -> float:
+    return (1 + gini(is_yes, scores, np.ones(len(scores)))) / 2
+
+
+def confusion(actual: Values, called: Values, classes: int) -> Values:
+    """Counts, by the actual class and then by the one that was called."""
+    return np.bincount(actual * classes + called, minlength=classes**2).reshape(classes, classes)
+
+
+def kaplan_meier(times: Array, is_event: Values, at: Array) -> tuple[Array, Array, Array]:
+    """The chance of lasting beyond each of `at`, and Greenwood's interval on the log-log scale.
+
+    They are NaN past the last time, unless no one is left by then.
+    """
+    steps, places, leaving = np.unique(times, return_inverse=True, return_counts=True)
+    events, at_risk = np.bincount(places, is_event), len(times) - np.cumsum(leaving) + leaving
+    with np.errstate(all="ignore"):
+        lasting = np.cumprod(1 - events / at_risk)
+        spread = _Z * np.sqrt(np.cumsum(events / (at_risk * (at_risk - events)))) / np.abs(np.log(lasting))
+        low, high = (np.where(np.isfinite(spread), lasting ** np.exp(sign * spread), np.nan) for sign in (1, -1))
+    index = np.searchsorted(steps, at, side="right")
+    is_known = (at <= steps[-1]) | (lasting[-1] == 0)
+    middle, low, high = (
+        np.where(is_known, np.append(first, values)[index], np.nan)
+        for first, values in ((1.0, lasting), (np.nan, low), (np.nan, high))
+    )
+    return middle, low, high
+
+
+def wilson(share: float, trials: float) -> tuple[float, float]:
+    centre, half = share + _Z**2 / 2 / trials, _Z * math.sqrt(share * (1 - share) / trials + _Z**2 / 4 / trials**2)
+    return max((centre - half) / (1 + _Z**2 / trials), 0.0), min((centre + half) / (1 + _Z**2 / trials), 1.0)
+
+
+def garwood(events: float) -> tuple[float, float]:
+    """The exact interval for the mean of a Poisson count."""
+    return float(special.gammaincinv(events, TAIL)) if events else 0.0, float(special.gammaincinv(events + 1, 1 - TAIL))
+
 
 _MOST_BANDS = 10
 _ROWS_IN_A_BAND = 15
@@ -66,7 +123,7 @@ class Curve:
 
 
 @dataclass(frozen=True)
-class Experience:
+class Calibration:
     """How one output's predictions fared. What does not suit its family is None, or empty."""
 
     output: str
@@ -113,9 +170,9 @@ class Experience:
         return [Paragraph(f"{self.output}. On {count(self.rows, 'row')}: {listing(parts)}."), table]
 
 
-def calibration_key(experiences: Sequence[Experience]) -> str:
-    notes = [text for name, text in _KEYS.items() if any(each.has(name) for each in experiences)]
-    if any(each.kind == "censored" for each in experiences):
+def calibration_key(calibrated: Sequence[Calibration]) -> str:
+    notes = [text for name, text in _KEYS.items() if any(each.has(name) for each in calibrated)]
+    if any(each.kind == "censored" for each in calibrated):
         notes.append("The events to expect are the hazard that each row ran up while it was watched.")
     return " ".join(["By chance alone, about one interval in ten misses the expected figure.", *notes])
 
@@ -132,26 +189,26 @@ class Series:
     scores: Array  # What the bands of prediction are cut by.
 
 
-def measured(case: Case, output: Output, kind: str, basis: str, series: Sequence[Series]) -> Experience:
+def measured(bound: BoundModel, output: Output, kind: str, basis: str, series: Sequence[Series]) -> Calibration:
     group = output.likelihood.group if output.likelihood else None
-    return Experience(output.name, kind, basis, case.rows, [_measure(case, each, group) for each in series])
+    return Calibration(output.name, kind, basis, bound.rows, [_measure(bound, each, group) for each in series])
 
 
-def _measure(case: Case, series: Series, group: str | None) -> Measure:
-    values, most = case.observations.values, int(np.clip(case.rows // _ROWS_IN_A_BAND, 2, _MOST_BANDS))
-    clusters = values[group] if group else np.arange(case.rows)
+def _measure(bound: BoundModel, series: Series, group: str | None) -> Measure:
+    values, most = bound.observations.values, int(np.clip(bound.rows // _ROWS_IN_A_BAND, 2, _MOST_BANDS))
+    clusters = values[group] if group else np.arange(bound.rows)
 
     def table(parts: Iterator[tuple[str, Values]]) -> list[Band]:
         return [_band(label, series, rows, clusters[rows]) for label, rows in parts]
 
-    by_input = {v.name: table(_input_bands(v, values[v.name], most)) for v in _inputs(case)}
-    (overall,) = table(iter([("all", np.arange(case.rows))]))
+    by_input = {v.name: table(_input_bands(v, values[v.name], most)) for v in _inputs(bound)}
+    (overall,) = table(iter([("all", np.arange(bound.rows))]))
     return Measure(series.name, overall, table(bands(rounded(series.scores), most)), by_input)
 
 
-def _inputs(case: Case) -> list[Variable]:
+def _inputs(bound: BoundModel) -> list[Variable]:
     """One that only marks censoring is part of the outcome, so bands of it would mislead."""
-    model = case.model
+    model = bound.model
     marks = {clause.variable for _, law in model.scored for c in law.conditions for clause in clauses(c)}
     marks -= {variable.name for variable in for_prediction(model).inputs}
     return [variable for variable in model.inputs if not variable.is_grouping and variable.name not in marks]
@@ -198,14 +255,14 @@ def _band(label: str, series: Series, rows: Values, clusters: Values) -> Band:
     variance = float(np.sum(sums**2)) * len(sums) / (len(sums) - 1) if len(sums) > 1 else math.nan
     figure = total / size
     if series.noise == "amount":
-        half = float(special.stdtrit(len(sums) - 1, 1 - metrics.TAIL)) * math.sqrt(variance) / size
+        half = float(special.stdtrit(len(sums) - 1, 1 - TAIL)) * math.sqrt(variance) / size
         low, high = figure - half, figure + half
     else:
         plain = total * (1 - figure) if series.noise == "share" else total
         is_plain = series.noise == "share" and len(sums) == size  # Single, independent trials.
         excess = variance / plain if plain > 0 and variance > plain and not is_plain else 1.0
         if series.noise == "share":
-            low, high = metrics.wilson(figure, size / excess)
+            low, high = wilson(figure, size / excess)
         else:
-            low, high = (end * excess / size for end in metrics.garwood(total / excess))
+            low, high = (end * excess / size for end in garwood(total / excess))
     return Band(label, len(rows), figure, low, high, float(expected.sum()) / size)

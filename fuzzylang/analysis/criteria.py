@@ -8,18 +8,18 @@ from functools import partial
 from typing import Any
 
 from fuzzylang import blocks
-from fuzzylang.analysis.calibration import Experience
+from fuzzylang.analysis.calibration import Calibration
 from fuzzylang.analysis.folds import Folding
-from fuzzylang.analysis.maximum import maximum_log_likelihood
+from fuzzylang.analysis.mle import maximum_log_likelihood
 from fuzzylang.analysis.validation import HeldOut, cross_validate, on_new_rows, own_calibration
 from fuzzylang.blocks import Block, Paragraph, attributes
 from fuzzylang.comparison.comparing import Settings
-from fuzzylang.comparison.doubts import without_estimate
+from fuzzylang.comparison.fit_status import without_estimate
 from fuzzylang.comparison.ranking import Ranking, against_baselines
 from fuzzylang.data.table import Table
 from fuzzylang.diagnostics import Diagnostic, count, listing, number, warning
 from fuzzylang.diagnostics.settings import setting
-from fuzzylang.fitting.cases import on_other_rows
+from fuzzylang.fitting.binding import on_other_rows
 from fuzzylang.fitting.fit import Fit
 from fuzzylang.sampling.interface import Control
 
@@ -62,7 +62,7 @@ class Criteria:
     fold_scheme: str
     fold_column: str | None
     held_out_rows: int
-    validation: dict[Fit, list[Experience]]  # For each fit: on the folds, and then on any test rows.
+    validation: dict[Fit, list[Calibration]]  # For each fit: on the folds, and then on any test rows.
 
     @property
     def folds_text(self) -> str:
@@ -103,16 +103,16 @@ def _figure(key: str, value: float) -> str:
 def criteria(ranking: Ranking, settings: Settings, folding: Folding, test: Table | None) -> Criteria:
     everything: list[Fit] = [*ranking.models, *ranking.baselines]
     fits = [fit for fit in everything if fit.has_estimate]
-    tested = on_other_rows([fit.case for fit in everything], test) if test else None
+    tested = on_other_rows([fit.bound for fit in everything], test) if test else None
     maxima = dict(zip(fits, settings.runner.run([(fit.name, partial(_maximum, fit)) for fit in fits]), strict=True))
     held, is_forward = folding.rows, folding.scheme == "forward"
     validated = dict(zip(fits, cross_validate(fits, folding.folds, settings, is_forward), strict=True))
-    validation: dict[Fit, list[Experience]] = {}
+    validation: dict[Fit, list[Calibration]] = {}
     figures: dict[Fit, dict[str, float]] = {}
     notes = list(tested.notes if tested else ())
     for k, fit in enumerate(everything):
         size, top = len(fit.samples), maxima.get(fit, math.nan)
-        held_out, held_case = (validated.get(fit) or HeldOut.unknown(fit.case)).subset(held), fit.case.subset(held)
+        held_out, held_case = (validated.get(fit) or HeldOut.unknown(fit.bound)).subset(held), fit.bound.subset(held)
         is_shown = fit.has_posterior
         validation[fit] = held_out.calibration(held_case, "folds") if is_shown else []
         figures[fit] = {
@@ -121,23 +121,23 @@ def criteria(ranking: Ranking, settings: Settings, folding: Folding, test: Table
             "aic": 2 * size - 2 * top,
             "bic": size * math.log(fit.rows) - 2 * top,
             "log_occam_factor": fit.log_evidence - top,
-            **held_out.score(held_case).figures("cv", fit.case.model),
+            **held_out.score(held_case).figures("cv", fit.model),
             "cv_refits": held_out.refits,
         }
         swayed = held_out.swayed
         if tested:
-            case = tested.cases[k]
-            on_test = on_new_rows(fit, case.observations) if fit.has_estimate else HeldOut.unknown(case)
-            figures[fit] |= on_test.score(case).figures("test", case.model)
+            bound = tested.bound_models[k]
+            on_test = on_new_rows(fit, bound.observations) if fit.has_estimate else HeldOut.unknown(bound)
+            figures[fit] |= on_test.score(bound).figures("test", bound.model)
             swayed += on_test.swayed
-            validation[fit] += on_test.calibration(case, "test") if is_shown else []
+            validation[fit] += on_test.calibration(bound, "test") if is_shown else []
         if held_out.unsure:
             message = f"the cross-validation of {fit.name} rests on {count(held_out.unsure, 'fit')} not marked ok"
             notes.append(warning(message, None, f"treat those figures as rough, or raise {setting('time_limit')}"))
         if swayed:
             message = f"a few extreme draws decide the mean that {fit.name} predicts for {count(swayed, 'row')}"
             notes.append(warning(message, None, "judge it by its log score, and not by its errors"))
-    test_rows = tested.cases[0].rows if tested else None
+    test_rows = tested.bound_models[0].rows if tested else None
     disagreements, preferred = dict[str, str](), dict[str, str]()
     if missing := without_estimate(ranking.models):
         summary = f"The criteria cannot be set against the evidence while there is no estimate for {missing}."
@@ -199,6 +199,6 @@ def _summary(ranking: Ranking, favourite: str, disagreements: dict[str, str], ba
     return f"{favourite} has the highest evidence, but {preferences}."
 
 
-def calibrations(fit: Fit, criteria: Criteria | None) -> list[Experience]:
+def calibrations(fit: Fit, criteria: Criteria | None) -> list[Calibration]:
     """Held out if there are criteria, and else on the fitted rows."""
     return criteria.validation[fit] if criteria else own_calibration(fit)

@@ -14,19 +14,19 @@ from fuzzylang.analysis.validation import leave_one_out
 from fuzzylang.arrays import Array
 from fuzzylang.blocks import Block, Heading, Paragraph
 from fuzzylang.comparison.comparing import Settings
-from fuzzylang.comparison.doubts import what_would_help
-from fuzzylang.comparison.figures import NO_ESTIMATE, percent
+from fuzzylang.comparison.fit_status import what_would_help
+from fuzzylang.comparison.number_format import NO_ESTIMATE, percent
 from fuzzylang.comparison.ranking import Ranking
 from fuzzylang.data.observations import Observations, dropped_notes
 from fuzzylang.data.table import Table
 from fuzzylang.diagnostics import FuzzylangError, count, digits_for, error, listing, number
-from fuzzylang.fitting.cases import Case, aligned
+from fuzzylang.fitting.binding import BoundModel, aligned
 from fuzzylang.fitting.fit import Fit
 from fuzzylang.fitting.new_rows import in_new_group, select_inputs, uncensored
 from fuzzylang.fitting.predictive import row_chunks
 from fuzzylang.graph.evaluation import censoring, known_values, strengths
 from fuzzylang.model.parts import Rule, Variable
-from fuzzylang.model.usage import essential
+from fuzzylang.model.usage import prune_unused
 
 _DRAWS = 200
 _ROWS_SHOWN = 5
@@ -182,21 +182,21 @@ def _firing(fit: Fit, seen: Observations) -> dict[str, Array]:
     return {label: total / len(seen.rows) for label, total in totals.items()}
 
 
-def _without(case: Case, rule: Rule) -> Case:
-    others = tuple(other for other in case.model.rules if other is not rule)
+def _without(bound: BoundModel, rule: Rule) -> BoundModel:
+    others = tuple(other for other in bound.model.rules if other is not rule)
     still_explained = {consequent.variable for other in others for consequent in other.consequents}
     # An output's last rule is silenced instead of removed, which leaves the output at its default.
     silenced = (
         [] if still_explained.issuperset(c.variable for c in rule.consequents) else [replace(rule, factors=(0.0,))]
     )
-    model = replace(case.model, name=f"{case.model.name} without {rule.label}", rules=(*others, *silenced))
-    return Case(essential(model), case.observations)
+    model = replace(bound.model, name=f"{bound.model.name} without {rule.label}", rules=(*others, *silenced))
+    return BoundModel(prune_unused(model), bound.observations)
 
 
 def rule_worths(fits: Sequence[Fit], settings: Settings) -> list[RuleWorth]:
-    pairs = [(fit, rule) for fit in fits for rule in fit.case.model.rules]
-    reduced = settings.roughly(0.1).fits([_without(fit.case, rule) for fit, rule in pairs])
-    firing = {fit: _firing(fit, fit.case.observations) for fit in fits}
+    pairs = [(fit, rule) for fit in fits for rule in fit.model.rules]
+    reduced = settings.roughly(0.1).fits([_without(fit.bound, rule) for fit, rule in pairs])
+    firing = {fit: _firing(fit, fit.bound.observations) for fit in fits}
     return [
         RuleWorth(
             fit.name,
@@ -218,12 +218,12 @@ def deciding_rows(ranking: Ranking, settings: Settings | None) -> DecidingRows |
     first, second = ranking.models[:2]
     ours, theirs = leave_one_out([first, second], settings)
     ratios = ours.log_densities - theirs.log_densities
-    (output, law), *others = first.case.model.scored
-    shown = np.array([ours.means[0], aligned(first.case, second.case, theirs.means)[0]])
+    (output, law), *others = first.model.scored
+    shown = np.array([ours.means[0], aligned(first.bound, second.bound, theirs.means)[0]])
     if law.family.has_classes:
         shown = np.exp([ours.log_densities, theirs.log_densities]) * (np.nan if others else 1.0)
-    sides = np.broadcast_to(censoring(first.case.model, law, first.case.observations.values), first.rows)
-    numbers, observed = first.case.observations.rows.tolist(), first.case.observed[0]
+    sides = np.broadcast_to(censoring(first.model, law, first.bound.observations.values), first.rows)
+    numbers, observed = first.bound.observations.rows.tolist(), first.bound.observed[0]
     rows = [
         DecidingRow(
             numbers[i],
@@ -245,7 +245,7 @@ def _word(variable: Variable, value: float) -> str | None:
 
 def explain_case(fit: Fit, row: int | None, given: Table | None) -> CaseExplanation:
     """Of a row of the fitted data, or of the one row of a table."""
-    model, seen = fit.case.model, fit.case.observations
+    model, seen = fit.model, fit.bound.observations
     if given:
         selection = select_inputs([model], given)
         dropped_notes(selection, given.name, "")  # Refuses a case that lacks a value that the model needs.
@@ -263,7 +263,7 @@ def explain_case(fit: Fit, row: int | None, given: Table | None) -> CaseExplanat
             each = fit.weighted(2000).chances(seen, k)[0]
             chances[output.name] = dict(zip(output.levels, each.tolist(), strict=True))
             predictions[output.name] = output.levels[each.argmax()]
-    group = "new" if in_new_group(fit.case, seen)[0] else "known"
+    group = "new" if in_new_group(fit.bound, seen)[0] else "known"
     return CaseExplanation(
         fit.name,
         {variable.name: value for variable, value in inputs.items()},

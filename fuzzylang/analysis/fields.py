@@ -8,7 +8,7 @@ from numbers import Real
 import numpy as np
 
 from fuzzylang.arrays import Array, Values
-from fuzzylang.checking.spelling import spelt
+from fuzzylang.checking.unparse import spelt
 from fuzzylang.data.labels import place
 from fuzzylang.data.observations import Observations
 from fuzzylang.diagnostics import listing, number

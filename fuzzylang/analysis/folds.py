@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fuzzylang.arrays import Array, Values
-from fuzzylang.data.columns import Key
+from fuzzylang.data.groupings import Key
 from fuzzylang.diagnostics import FuzzylangError, count, error
 from fuzzylang.sampling.interface import generator
 

@@ -4,15 +4,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from fuzzylang.blocks import Block, Paragraph, Verbatim
-from fuzzylang.checking.spelling import model_facts
+from fuzzylang.checking.unparse import model_facts
 from fuzzylang.comparison.prior_checks import prior_checks
 from fuzzylang.diagnostics import Diagnostic, count, number
 from fuzzylang.diagnostics.layout import display_width, paragraph, printable
-from fuzzylang.fitting.cases import bind
+from fuzzylang.fitting.binding import bind
 from fuzzylang.graph.priors import valid_mass
 from fuzzylang.model.parts import Model
-from fuzzylang.model.reading import Reading
-from fuzzylang.model.usage import essential
+from fuzzylang.model.reading import ReadOptions
+from fuzzylang.model.usage import prune_unused
 
 
 @dataclass(frozen=True)
@@ -54,12 +54,12 @@ def assumptions(model: Model) -> list[str]:
     return lines + [line for note in notes for line in paragraph(note, "  ", "    ")]
 
 
-def inspect(model: Model, data: Any, reading: Reading) -> Inspection:
+def inspect(model: Model, data: Any, reading: ReadOptions) -> Inspection:
     if not model.outputs or (data is None and model.data is None):
-        valid_mass(essential(model))
-        return Inspection(essential(model), None, "no data to check it against", model.warnings)
+        valid_mass(prune_unused(model))
+        return Inspection(prune_unused(model), None, "no data to check it against", model.warnings)
     study = bind([model], data, reading)
-    (case,) = study.cases
-    source = f"{count(case.rows, 'row')} of {case.observations.source}"
-    warnings = (*study.notes, *case.model.warnings, *prior_checks(case))
-    return Inspection(case.model, case.rows, source, warnings, tuple(study.usage))
+    (bound,) = study.bound_models
+    source = f"{count(bound.rows, 'row')} of {bound.observations.source}"
+    warnings = (*study.notes, *bound.model.warnings, *prior_checks(bound))
+    return Inspection(bound.model, bound.rows, source, warnings, tuple(study.usage))

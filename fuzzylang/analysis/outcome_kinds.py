@@ -7,10 +7,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import special
 
-from fuzzylang.analysis import metrics
-from fuzzylang.analysis.calibration import Curve, Experience, Series, bands, measured, rounded
+from fuzzylang.analysis.calibration import (
+    Calibration,
+    Curve,
+    Series,
+    auc,
+    bands,
+    confusion,
+    gini,
+    kaplan_meier,
+    measured,
+    rounded,
+)
 from fuzzylang.arrays import Array, Values
-from fuzzylang.fitting.cases import Case
+from fuzzylang.fitting.binding import BoundModel
 from fuzzylang.fitting.predictive import Response
 from fuzzylang.model.families import TRIALS
 from fuzzylang.model.parts import Likelihood, Output
@@ -71,11 +81,11 @@ class Amount:
         zeros = {} if self.law.zeros is None else {"zero": _average(weights, own.chance_of(0))}
         return {"mean": _average(weights, own.mean())} | zeros
 
-    def squared_errors(self, case: Case, details: Details) -> Array:
-        return (case.values(self.output) - details["mean"]) ** 2
+    def squared_errors(self, bound: BoundModel, details: Details) -> Array:
+        return (bound.values(self.output) - details["mean"]) ** 2
 
-    def calibration(self, case: Case, details: Details, basis: str) -> Experience:
-        law, y, mean, sizes = self.law, case.values(self.output), details["mean"], case.sizes(self.output)
+    def calibration(self, bound: BoundModel, details: Details, basis: str) -> Calibration:
+        law, y, mean, sizes = self.law, bound.values(self.output), details["mean"], bound.sizes(self.output)
         kind, per = (
             "count" if law.support.is_discrete else "amount",
             "trial" if law.family.has(TRIALS) else "unit of exposure",
@@ -83,13 +93,13 @@ class Amount:
         noise = "share" if law.family.has(TRIALS) and (y <= sizes).all() else kind
         series = [Series("mean" if (sizes == 1).all() else f"mean per {per}", noise, y, mean, sizes, mean / sizes)]
         series += [] if law.zeros is None else [_share("share of zeros", y == 0, details["zero"])]
-        found = measured(case, self.output, kind, basis, series)
+        found = measured(bound, self.output, kind, basis, series)
         top, overall = found.measures[0].by_prediction[-1], found.measures[0].overall
         return replace(
             found,
             rmse=math.sqrt(np.mean((y - mean) ** 2)),
             deviation=float(y.std()),
-            gini=metrics.gini(y, rounded(mean / sizes, 12), sizes),
+            gini=gini(y, rounded(mean / sizes, 12), sizes),
             lift=top.actual / overall.actual if y.min() >= 0 and overall.actual > 0 else None,
         )
 
@@ -101,12 +111,13 @@ class YesNo(Amount):
             columns = list(mean_columns(stem, quantities[word].means, level))
             yield from columns[:1] if word and k == 0 else columns  # The no's interval would only repeat the yes's.
 
-    def calibration(self, case: Case, details: Details, basis: str) -> Experience:
-        words, y, chance = self.output.levels or ("no", "yes"), case.values(self.output), details["mean"]
-        found = measured(case, self.output, "binary", basis, [_share(f"share {words[-1]}", y, chance)])
-        table = metrics.confusion(y.astype(int), (chance > 0.5) * 1, 2)
-        accuracy, auc = table.trace() / case.rows, metrics.auc(y, chance)
-        return replace(found, classes=words, confusion=table.tolist(), accuracy=accuracy, auc=auc)
+    def calibration(self, bound: BoundModel, details: Details, basis: str) -> Calibration:
+        words, y, chance = self.output.levels or ("no", "yes"), bound.values(self.output), details["mean"]
+        found = measured(bound, self.output, "binary", basis, [_share(f"share {words[-1]}", y, chance)])
+        table = confusion(y.astype(int), (chance > 0.5) * 1, 2)
+        return replace(
+            found, classes=words, confusion=table.tolist(), accuracy=table.trace() / bound.rows, auc=auc(y, chance)
+        )
 
 
 class Classes(Amount):
@@ -122,19 +133,19 @@ class Classes(Amount):
         chances = _average(weights, made.distribution(self.output).chances())
         return {"mean": np.einsum("c,cr->r", np.arange(len(chances)), chances), "chances": chances}
 
-    def squared_errors(self, case: Case, details: Details) -> Array:
+    def squared_errors(self, bound: BoundModel, details: Details) -> Array:
         """Brier's, which cannot be added to errors in the units of some other output."""
-        if not all(law.family.has_words for _, law in case.model.scored):
+        if not all(law.family.has_words for _, law in bound.model.scored):
             return np.empty(0)
-        happened = case.values(self.output) == np.arange(self.law.classes)[:, None]
+        happened = bound.values(self.output) == np.arange(self.law.classes)[:, None]
         return np.asarray(((details.get("chances", math.nan) - happened) ** 2).sum(axis=0))
 
-    def calibration(self, case: Case, details: Details, basis: str) -> Experience:
-        words, y, chances = self.output.levels, case.values(self.output), details["chances"]
+    def calibration(self, bound: BoundModel, details: Details, basis: str) -> Calibration:
+        words, y, chances = self.output.levels, bound.values(self.output), details["chances"]
         series = [_share(f"share {word}", y == k, chances[k]) for k, word in enumerate(words)]
-        found = measured(case, self.output, "classes", basis, series)
-        table = metrics.confusion(y.astype(int), chances.argmax(axis=0), self.law.classes)
-        return replace(found, classes=words, confusion=table.tolist(), accuracy=table.trace() / case.rows)
+        found = measured(bound, self.output, "classes", basis, series)
+        table = confusion(y.astype(int), chances.argmax(axis=0), self.law.classes)
+        return replace(found, classes=words, confusion=table.tolist(), accuracy=table.trace() / bound.rows)
 
 
 @dataclass(frozen=True)
@@ -155,18 +166,18 @@ class Censored:
         lasting = made.part(few, slice(None)).distribution(output).chance_beyond(self.times[:, None, None])
         return found | {"curve": lasting.mean(axis=1)}
 
-    def squared_errors(self, case: Case, details: Details) -> Array:
+    def squared_errors(self, bound: BoundModel, details: Details) -> Array:
         """There are none, as the exact values alone would favour a model that ignores the others."""
-        return np.empty(0) if case.sides(self.exact.output).any() else self.exact.squared_errors(case, details)
+        return np.empty(0) if bound.sides(self.exact.output).any() else self.exact.squared_errors(bound, details)
 
-    def calibration(self, case: Case, details: Details, basis: str) -> Experience:
+    def calibration(self, bound: BoundModel, details: Details, basis: str) -> Calibration:
         output, mean = self.exact.output, details["mean"]
-        if not (side := case.sides(output)).any():
-            return self.exact.calibration(case, details, basis)
+        if not (side := bound.sides(output)).any():
+            return self.exact.calibration(bound, details, basis)
         name = "exact values per row" if side.max() < 1 else "events per row"
-        events = Series(name, "count", *_events(side, details["beyond"], details["from"]), np.ones(case.rows), mean)
-        curves = _curves(case.values(output), side, mean, self.times, details["curve"])
-        return replace(measured(case, output, "censored", basis, [events]), survival=curves)
+        events = Series(name, "count", *_events(side, details["beyond"], details["from"]), np.ones(bound.rows), mean)
+        curves = _curves(bound.values(output), side, mean, self.times, details["curve"])
+        return replace(measured(bound, output, "censored", basis, [events]), survival=curves)
 
 
 Kind = Amount | Censored
@@ -179,17 +190,17 @@ def kind_of(output: Output) -> Amount:
     return (Classes if law.family.has_classes else YesNo if law.family.is_binary else Amount)(output, law)
 
 
-def kinds_in(case: Case) -> list[Kind]:
+def kinds_in(bound: BoundModel) -> list[Kind]:
     """Of each scored output, as these rows record it."""
     return [
-        Censored(kind_of(o), _curve_times(case, o, law)) if law.conditions else kind_of(o)
-        for o, law in case.model.scored
+        Censored(kind_of(o), _curve_times(bound, o, law)) if law.conditions else kind_of(o)
+        for o, law in bound.model.scored
     ]
 
 
-def _curve_times(case: Case, output: Output, law: Likelihood) -> Array:
+def _curve_times(bound: BoundModel, output: Output, law: Likelihood) -> Array:
     """Evenly over the recorded values, and closer where they crowd."""
-    if not len(y := case.observations.known(output.name)):
+    if not len(y := bound.observations.known(output.name)):
         return np.empty(0)
     start, distinct = min(y.min(), 0.0) if law.support.limits[0] >= 0 else y.min(), np.unique(y)
     crowded = distinct if len(distinct) <= _TIMES else np.quantile(y, np.linspace(0, 1, _TIMES), method="lower")
@@ -218,9 +229,9 @@ def _curves(y: Array, side: Array, mean: Array, times: Array, lasting: Array) ->
     parts, curves = list(bands(rounded(mean), min(_CURVES, max(len(y) // 10, 1)))), []
     for label, rows in [("all", np.arange(len(y))), *(parts if len(parts) > 1 else [])]:
         if side.max() > 0:
-            actual, low, high = metrics.kaplan_meier(y[rows], side[rows] == 0, times)
+            actual, low, high = kaplan_meier(y[rows], side[rows] == 0, times)
         else:
-            below = metrics.kaplan_meier(-y[rows], side[rows] == 0, np.nextafter(-times, -np.inf))
+            below = kaplan_meier(-y[rows], side[rows] == 0, np.nextafter(-times, -np.inf))
             actual, high, low = (1 - values for values in below)
         columns = (times, actual, low, high, lasting[:, rows].mean(axis=1))
         curves.append(Curve(label, len(rows), *(column.tolist() for column in columns)))

@@ -12,13 +12,13 @@ import numpy as np
 from fuzzylang.arrays import Array
 from fuzzylang.blocks import Block, Paragraph, Table
 from fuzzylang.comparison.comparing import Settings
-from fuzzylang.comparison.doubts import what_would_help
+from fuzzylang.comparison.fit_status import what_would_help
 from fuzzylang.comparison.ranking import Ranked, Ranking, among_estimated
 from fuzzylang.compiler.problems import plain_problem
 from fuzzylang.compiler.program import program_of
 from fuzzylang.diagnostics import FuzzylangError, count, error
 from fuzzylang.diagnostics.settings import setting
-from fuzzylang.fitting.cases import Case, aligned, counterparts
+from fuzzylang.fitting.binding import BoundModel, aligned, counterparts
 from fuzzylang.fitting.predictive import Predictive
 from fuzzylang.graph.priors import normal_scores
 from fuzzylang.sampling import sequential
@@ -91,9 +91,9 @@ def power(ranking: Ranking, sizes: Sequence[int], simulations: int, settings: Se
         for k, theta in enumerate(truth.predictive(simulations).thetas)
     ]
     tasks = [
-        (model.name, partial(_extended_evidences, model, case, sizes, generator(settings.seed, 4, f, m)))
-        for f, cases in enumerate(futures)
-        for m, (model, case) in enumerate(zip(models, cases, strict=True))
+        (model.name, partial(_extended_evidences, model, bound, sizes, generator(settings.seed, 4, f, m)))
+        for f, bound_models in enumerate(futures)
+        for m, (model, bound) in enumerate(zip(models, bound_models, strict=True))
     ]
     # Futures by models by sizes.
     evidences, shares = np.moveaxis(
@@ -137,7 +137,7 @@ def power(ranking: Ranking, sizes: Sequence[int], simulations: int, settings: Se
 
 def _require_simulable(models: Sequence[Ranked]) -> None:
     for model in models:
-        for output, law in model.case.model.scored:
+        for output, law in model.bound.model.scored:
             if law.conditions:
                 message = f"power cannot simulate CENSORED values of {output.name}"
                 remedy = "no model says when watching stops: make such rows with simulate, cut them, and compare"
@@ -146,9 +146,9 @@ def _require_simulable(models: Sequence[Ranked]) -> None:
                 message = f"power cannot simulate the GROUPED BY of {model.name}"
                 remedy = "more rows could mean more groups or larger ones: make such rows with simulate, and compare"
                 raise FuzzylangError(error(message, law.span, remedy))
-        twins = counterparts(models[0].case, model.case) or ()
-        for (_, ours), twin in zip(models[0].case.model.scored, twins, strict=False):
-            output, theirs = model.case.model.scored[twin.index]
+        twins = counterparts(models[0].bound, model.bound) or ()
+        for (_, ours), twin in zip(models[0].bound.model.scored, twins, strict=False):
+            output, theirs = model.bound.model.scored[twin.index]
             if -1 in twin.codes or (ours.classes and theirs.classes and ours.classes != theirs.classes):
                 message = f"power needs the same words for {output.name} in {models[0].name} and {model.name}"
                 raise FuzzylangError(error(message, output.span, "list the same words in both, in any order"))
@@ -158,33 +158,35 @@ def _best_rival(scores: Array) -> Array:
     return np.stack([np.delete(scores, m, axis=1).max(axis=1) for m in range(scores.shape[1])], axis=1)
 
 
-def _future(models: Sequence[Ranked], truth: Ranked, theta: Array, size: int, rng: np.random.Generator) -> list[Case]:
+def _future(
+    models: Sequence[Ranked], truth: Ranked, theta: Array, size: int, rng: np.random.Generator
+) -> list[BoundModel]:
     """Each model's case with more rows: inputs drawn from the present ones, and outcomes from the truth.
 
     A cell is empty where it is in the row that gave the inputs.
     """
     present = truth.rows
     chosen = np.concatenate([np.arange(present), rng.integers(present, size=size - present)])
-    new_rows = truth.case.observations.subset(chosen[present:])
-    outcomes = Predictive.at(truth.case, theta[None]).on_rows(new_rows).sample(rng)[:, 0]
-    outcomes[np.isnan(truth.case.observed[:, chosen[present:]])] = np.nan
-    cases = []
+    new_rows = truth.bound.observations.subset(chosen[present:])
+    outcomes = Predictive.at(truth.bound, theta[None]).on_rows(new_rows).sample(rng)[:, 0]
+    outcomes[np.isnan(truth.bound.observed[:, chosen[present:]])] = np.nan
+    bound_models = []
     for model in models:
-        seen, values = model.case.observations.subset(chosen), {}
-        for (output, _), new in zip(model.case.model.scored, aligned(model.case, truth.case, outcomes), strict=True):
+        seen, values = model.bound.observations.subset(chosen), {}
+        for (output, _), new in zip(model.bound.model.scored, aligned(model.bound, truth.bound, outcomes), strict=True):
             values[output.name] = np.concatenate([seen.values[output.name][:present], new])
-        cases.append(Case(model.case.model, replace(seen, values={**seen.values, **values})))
-    return cases
+        bound_models.append(model.bound.on_rows(replace(seen, values={**seen.values, **values})))
+    return bound_models
 
 
 def _extended_evidences(
-    model: Ranked, case: Case, sizes: Sequence[int], rng: np.random.Generator, control: Control, _: Executor
+    model: Ranked, bound: BoundModel, sizes: Sequence[int], rng: np.random.Generator, control: Control, _: Executor
 ) -> Array:
     """At each size, the log evidence by sequential Monte Carlo and the share of the particles that count."""
     control.stage = "simulating"
-    problem = plain_problem(program_of(case.model), case.columns, case.observed, row_by_row=True)
+    problem = plain_problem(program_of(bound.model), bound.columns, bound.observed, row_by_row=True)
     chosen = resample(model.weights, _PARTICLES, rng)
-    points = normal_scores(case.model, {name: values[chosen] for name, values in model.samples.items()})
+    points = normal_scores(bound.model, {name: values[chosen] for name, values in model.samples.items()})
     points = points.reshape(_PARTICLES, problem.dimensions)
     gain, share = sequential.gains(problem, model.rows, points, rng, control)
     at = np.array(sizes) - model.rows - 1

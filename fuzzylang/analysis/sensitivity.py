@@ -13,12 +13,12 @@ from fuzzylang.blocks import Block, Paragraph, Table, attributes
 from fuzzylang.checking.checker import check
 from fuzzylang.checking.loading import regather
 from fuzzylang.comparison.comparing import Settings
-from fuzzylang.comparison.doubts import what_would_help, without_estimate
-from fuzzylang.comparison.figures import NO_ESTIMATE
+from fuzzylang.comparison.fit_status import what_would_help, without_estimate
+from fuzzylang.comparison.number_format import NO_ESTIMATE
 from fuzzylang.comparison.ranking import TOO_CLOSE, Ranking, rank
 from fuzzylang.compiler.kernel import kernel_code
 from fuzzylang.diagnostics import FuzzylangError, count, error, listing, number, rows_phrase
-from fuzzylang.fitting.cases import Case, case_of
+from fuzzylang.fitting.binding import BoundModel, bound_to
 from fuzzylang.fitting.fit import Fit
 from fuzzylang.model.families import SCALE
 from fuzzylang.rewrite import variations
@@ -132,35 +132,35 @@ def _crossed(axes: Axes) -> list[Variation]:
 
 
 def _one_at_a_time(leader: Fit) -> list[Variation]:
-    case = leader.case
-    family = case.model.scored[0][1].family
+    bound = leader.bound
+    family = bound.model.scored[0][1].family
     axes = Axes(
         prior_scales=(1 / 3, 3),
         range_scales=(0.8, 1.5),
         input_range_scales=(0.8, 1.5),
         mark_shifts=(-0.25, 0.25),
         families=("triangles", "trapezoids", "partition"),
-        drops=(1, max(3, round(0.05 * case.rows))),
+        drops=(1, max(3, round(0.05 * bound.rows))),
     )
     found = [variation for choices in _choices(axes) for variation in choices]
     if family.name in variations.NOISES:
         found += _crossed(Axes(noises=[other.name for other in family.alternatives]))
-    measured = np.array([case.is_measured(output) & law.family.has(SCALE) for output, law in case.model.scored])
+    measured = np.array([bound.is_measured(output) & law.family.has(SCALE) for output, law in bound.model.scored])
     if family.has(SCALE) and measured.any():
-        miss = math.sqrt(np.mean((case.observed - leader.weighted(400).means(case.observations)[0])[measured] ** 2))
-        miss = max(miss, 0.05 * float(case.observed[measured].std()), 1e-50)
+        miss = math.sqrt(np.mean((bound.observed - leader.weighted(400).means(bound.observations)[0])[measured] ** 2))
+        miss = max(miss, 0.05 * float(bound.observed[measured].std()), 1e-50)
         fixed = [float(number(miss * factor, 2)) for factor in (0.5, 2)]
         found += _crossed(Axes(sigmas=fixed))
     return sorted(found, key=lambda variation: variation.drop)
 
 
-def _varied(case: Case, source: str, variation: Variation) -> Case:
+def _varied(bound: BoundModel, source: str, variation: Variation) -> BoundModel:
     """The case itself, if the variation leaves the `source` of its kernel as it was."""
-    program = regather(case.model.sources)
+    program = regather(bound.model.sources)
     for change in variation.changes:
-        program.statements = change(program.statements, case.model, case.observations.values)
-    varied = case_of(replace(check(program, case.model.name), weight=case.model.weight), case.observations)
-    return case if kernel_code(varied.model).source == source else varied
+        program.statements = change(program.statements, bound.model, bound.observations.values)
+    varied = bound_to(replace(check(program, bound.model.name), weight=bound.model.weight), bound.observations)
+    return bound if kernel_code(varied.model).source == source else varied
 
 
 def sensitivity(ranking: Ranking, axes: Axes, settings: Settings) -> Sensitivity:
@@ -175,12 +175,12 @@ def sensitivity(ranking: Ranking, axes: Axes, settings: Settings) -> Sensitivity
     deciding = deciding_rows(ranking, settings) if any(variation.drop for variation in wanted) else None
     measured = [row for row in deciding.rows if not math.isnan(row.log_ratio)] if deciding else []
     influential = [row.row for row in sorted(measured, key=lambda row: -row.log_ratio)]
-    known: dict[Case, Fit] = {model.case: model for model in ranking.models}
-    sources = {case: kernel_code(case.model).source for case in known}
+    known: dict[BoundModel, Fit] = {model.bound: model for model in ranking.models}
+    sources = {bound: kernel_code(bound.model).source for bound in known}
     plans, skipped = [], {}
     for variation in wanted:
         try:
-            cases = [_varied(case, source, variation) for case, source in sources.items()]
+            bound_models = [_varied(bound, source, variation) for bound, source in sources.items()]
         except FuzzylangError as problem:
             skipped[variation.label] = problem.diagnostics[0].message
             continue
@@ -190,15 +190,20 @@ def sensitivity(ranking: Ranking, axes: Axes, settings: Settings) -> Sensitivity
             skipped[variation.label] = "that would leave too few rows" if dropped else f"the runner-up {trouble}"
         elif dropped:
             plans.append(
-                (variation.label, [case.subset(~np.isin(case.observations.rows, dropped)) for case in cases], dropped)
+                (
+                    variation.label,
+                    [bound.subset(~np.isin(bound.observations.rows, dropped)) for bound in bound_models],
+                    dropped,
+                )
             )
-        elif not is_default or any(case not in known for case in cases):
-            plans.append((variation.label, cases, dropped))
-    fresh = [case for _, cases, _ in plans for case in cases if case not in known]
+        elif not is_default or any(bound not in known for bound in bound_models):
+            plans.append((variation.label, bound_models, dropped))
+    fresh = [bound for _, bound_models, _ in plans for bound in bound_models if bound not in known]
     known |= dict(zip(fresh, settings.roughly(0.1).fits(fresh), strict=True))
     outcomes = [Outcome("as written", ranking)]
     outcomes += [
-        Outcome(label, rank([known[case] for case in cases], ranking.study), rows) for label, cases, rows in plans
+        Outcome(label, rank([known[bound] for bound in bound_models], ranking.study), rows)
+        for label, bound_models, rows in plans
     ]
     return Sensitivity(outcomes, skipped, *_verdict(outcomes))
 

@@ -14,9 +14,9 @@ from fuzzylang.comparison.comparing import Settings
 from fuzzylang.comparison.ranking import Ranking
 from fuzzylang.compiler.problems import plain_problem
 from fuzzylang.compiler.program import program_of
-from fuzzylang.data.columns import Key
+from fuzzylang.data.groupings import Key
 from fuzzylang.diagnostics import FuzzylangError, count, error
-from fuzzylang.fitting.cases import Case
+from fuzzylang.fitting.binding import BoundModel
 from fuzzylang.fitting.fit import Fit
 from fuzzylang.graph.priors import normal_scores
 from fuzzylang.sampling import sequential
@@ -58,7 +58,7 @@ def evidence_sequence(ranking: Ranking, key: Key, settings: Settings) -> Evidenc
     if len(named) < 2:
         raise FuzzylangError(error("there is no contest to follow", None, "give two models that can explain the data"))
     fits = list(named.values())
-    evidences, refits = _evidences(fits, [fit.case.subset(order) for fit in fits], points, settings)
+    evidences, refits = _evidences(fits, [fit.bound.subset(order) for fit in fits], points, settings)
     names, values = list(named), [key.texts[i] for i in order[points - 1]]
     leaders = [None if np.isnan(column).any() else names[column.argmax()] for column in evidences.T]
     summary = _summary(key.name, points, values, evidences, names)
@@ -79,7 +79,7 @@ def _cuts(points: Values) -> tuple[list[int], list[int]]:
 
 
 def _evidences(
-    fits: Sequence[Fit], cases: Sequence[Case], points: Values, settings: Settings
+    fits: Sequence[Fit], bound_models: Sequence[BoundModel], points: Values, settings: Settings
 ) -> tuple[Array, list[Fit]]:
     """Models by points, and the further fits that were needed.
 
@@ -90,7 +90,7 @@ def _evidences(
     evidences, full = np.full((len(fits), len(points)), np.nan), {(m, last): fit for m, fit in enumerate(fits)}
 
     def fit_at(places: Sequence[tuple[int, int]]) -> None:
-        made = settings.roughly(0.1).fits([cases[m].subset(slice(points[p])) for m, p in places])
+        made = settings.roughly(0.1).fits([bound_models[m].subset(slice(points[p])) for m, p in places])
         full.update(zip(places, made, strict=True))
         for place, fit in full.items():
             evidences[place] = fit.as_reported().log_evidence
@@ -98,17 +98,17 @@ def _evidences(
     fit_at([(m, p) for m in range(len(fits)) for p in anchors[:-1]])
     stretches = [
         (m, start, end)
-        for m, case in enumerate(cases)
+        for m, bound in enumerate(bound_models)
         for start, end in pairwise(anchors)
         if end > start + 1
         and points[end] <= _MOST_CARRIED
         and full[m, start].has_posterior
-        and not case.model.is_grouped
+        and not bound.model.is_grouped
     ]
     tasks = [
         (
             fits[m].name,
-            partial(_gains, full[m, a], cases[m].subset(slice(points[b])), generator(settings.seed, 5, m, a)),
+            partial(_gains, full[m, a], bound_models[m].subset(slice(points[b])), generator(settings.seed, 5, m, a)),
         )
         for m, a, b in stretches
     ]
@@ -121,11 +121,13 @@ def _evidences(
     return evidences, [fit for (_, p), fit in full.items() if p != last]
 
 
-def _gains(start: Fit, case: Case, rng: np.random.Generator, control: Control, _: Executor) -> tuple[Array, Array]:
+def _gains(
+    start: Fit, bound: BoundModel, rng: np.random.Generator, control: Control, _: Executor
+) -> tuple[Array, Array]:
     control.stage = "adding rows"
-    problem = plain_problem(program_of(case.model), case.columns, case.observed, row_by_row=True)
+    problem = plain_problem(program_of(bound.model), bound.columns, bound.observed, row_by_row=True)
     chosen = resample(start.weights, _PARTICLES, rng)
-    points = normal_scores(case.model, {name: values[chosen] for name, values in start.samples.items()})
+    points = normal_scores(bound.model, {name: values[chosen] for name, values in start.samples.items()})
     return sequential.gains(problem, start.rows, points.reshape(_PARTICLES, problem.dimensions), rng, control)
 
 

@@ -8,14 +8,14 @@ from functools import lru_cache
 import numpy as np
 from scipy import special
 
-from fuzzylang.analysis.calibration import Experience
+from fuzzylang.analysis.calibration import Calibration
 from fuzzylang.analysis.folds import folds_of
 from fuzzylang.analysis.outcome_kinds import Details, Kind, kinds_in
 from fuzzylang.arrays import Array, Values
 from fuzzylang.comparison.comparing import Settings
 from fuzzylang.compiler.program import program_of
 from fuzzylang.data.observations import Observations
-from fuzzylang.fitting.cases import Case
+from fuzzylang.fitting.binding import BoundModel
 from fuzzylang.fitting.fit import Fit
 from fuzzylang.fitting.predictive import CELLS, Predictive, Response, is_swayed
 from fuzzylang.model.parts import Model
@@ -52,10 +52,10 @@ class HeldOut:
     unsure: int = 0  # Folds whose figures could not be confirmed.
 
     @staticmethod
-    def unknown(case: Case) -> "HeldOut":
-        kinds = kinds_in(case)
-        details = [{"mean": np.full(case.rows, math.nan)} for _ in kinds]
-        return HeldOut(kinds, details, np.full(case.rows, math.nan), np.zeros(case.rows, bool))
+    def unknown(bound: BoundModel) -> "HeldOut":
+        kinds = kinds_in(bound)
+        details = [{"mean": np.full(bound.rows, math.nan)} for _ in kinds]
+        return HeldOut(kinds, details, np.full(bound.rows, math.nan), np.zeros(bound.rows, bool))
 
     @property
     def means(self) -> Array:
@@ -90,23 +90,23 @@ class HeldOut:
             self.fill(rows[part], made, log_weights, made.log_densities)
             self.is_swayed[rows[part]] = _swayed(made, normalised(log_weights)[0])
 
-    def score(self, case: Case) -> Score:
+    def score(self, bound: BoundModel) -> Score:
         """Against the observed values of a case that holds those rows."""
         with np.errstate(all="ignore"):
-            found = (kind.squared_errors(case, own) for kind, own in zip(self.kinds, self.details, strict=True))
+            found = (kind.squared_errors(bound, own) for kind, own in zip(self.kinds, self.details, strict=True))
             errors = np.concatenate(
-                [e[~np.isnan(y)] if len(e) else e for e, y in zip(found, case.observed, strict=True)]
+                [e[~np.isnan(y)] if len(e) else e for e, y in zip(found, bound.observed, strict=True)]
             )
             return Score(float(self.log_densities.sum()), float(errors.mean()) if len(errors) else math.nan)
 
-    def calibration(self, case: Case, basis: str) -> list[Experience]:
+    def calibration(self, bound: BoundModel, basis: str) -> list[Calibration]:
         """For each scored output that has values, and a prediction for all of them."""
         found = []
-        for k, (output, _) in enumerate(case.model.scored):
-            rows = np.flatnonzero(~np.isnan(case.values(output)) & (case.sizes(output) > 0))
+        for k, (output, _) in enumerate(bound.model.scored):
+            rows = np.flatnonzero(~np.isnan(bound.values(output)) & (bound.sizes(output) > 0))
             if len(rows) and not np.isnan(self.means[k, rows]).any():
                 with np.errstate(all="ignore"):
-                    found.append(self.kinds[k].calibration(case.subset(rows), self.subset(rows).details[k], basis))
+                    found.append(self.kinds[k].calibration(bound.subset(rows), self.subset(rows).details[k], basis))
         return found
 
 
@@ -120,7 +120,7 @@ def _swayed(made: Response, weights: Array) -> Values:
 
 
 def predicted(predictive: Predictive, seen: Observations) -> HeldOut:
-    result = HeldOut.unknown(Case(predictive.model, seen))
+    result = HeldOut.unknown(BoundModel(predictive.model, seen))
     result.predict(np.arange(len(seen.rows)), predictive, seen)
     return result
 
@@ -130,12 +130,12 @@ def on_new_rows(fit: Fit, seen: Observations) -> HeldOut:
 
 
 @lru_cache(maxsize=8)  # The JSON, the plots and the report all ask.
-def own_calibration(fit: Fit) -> list[Experience]:
+def own_calibration(fit: Fit) -> list[Calibration]:
     """On the fitted rows, from fewer draws."""
     if not fit.has_posterior:
         return []
     predictive = fit.weighted(int(np.clip(_CELLS // 10 // fit.rows, 50, 1000)))
-    return predicted(predictive, fit.case.observations).calibration(fit.case, "fitted")
+    return predicted(predictive, fit.bound.observations).calibration(fit.bound, "fitted")
 
 
 def cross_validate(
@@ -151,7 +151,7 @@ def cross_validate(
         return np.concatenate(folds[f:]) if forward else folds[f]
 
     reweighted = [
-        _by_likelihoods(fit, folds, left_out) if forward or fit.case.model.is_grouped else _by_rows(fit, folds)
+        _by_likelihoods(fit, folds, left_out) if forward or fit.model.is_grouped else _by_rows(fit, folds)
         for fit in fits
     ]
     results = [held_out for held_out, _ in reweighted]
@@ -161,7 +161,7 @@ def cross_validate(
         unsure[k] += refit is None or refit.status != "ok"
         if refit:
             if refit.has_estimate:
-                results[k].predict(folds[f], _draws(refit, len(folds[f])), fits[k].case.observations.subset(folds[f]))
+                results[k].predict(folds[f], _draws(refit, len(folds[f])), fits[k].bound.observations.subset(folds[f]))
             else:
                 for values in (results[k].log_densities, *(v for own in results[k].details for v in own.values())):
                     values[..., folds[f]] = math.nan
@@ -175,8 +175,8 @@ def _refits(
     for start in range(0, len(failed), _REFITS_AT_ONCE):
         batch = failed[start : start + _REFITS_AT_ONCE]
         if settings:
-            cases = [fits[k].case.subset(np.delete(np.arange(fits[k].rows), left_out(f))) for k, f in batch]
-            yield from settings.roughly(0.1).fits(cases)
+            bound_models = [fits[k].bound.subset(np.delete(np.arange(fits[k].rows), left_out(f))) for k, f in batch]
+            yield from settings.roughly(0.1).fits(bound_models)
         else:
             yield from [None] * len(batch)
 
@@ -191,11 +191,11 @@ def _without(fit: Fit, log_weights: Array, log_likelihoods: Array) -> tuple[Arra
 
 def _by_rows(fit: Fit, folds: Sequence[Values]) -> tuple[HeldOut, list[int]]:
     """Each fold predicted by the posterior reweighted to leave it out, and the folds for which that is unsound."""
-    predictive, seen = _draws(fit, fit.rows), fit.case.observations
+    predictive, seen = _draws(fit, fit.rows), fit.bound.observations
     log_weights, together = np.log(predictive.weights), CELLS // predictive.draws // max(map(len, folds))
     if not together:
         return _by_likelihoods(fit, folds, folds.__getitem__)
-    result, degenerate = HeldOut.unknown(fit.case), []
+    result, degenerate = HeldOut.unknown(fit.bound), []
     for start in range(0, len(folds), together):  # Small folds share a stretch of rows.
         batch = folds[start : start + together]
         made = predictive.on_rows(seen.subset(rows := np.concatenate(batch)))
@@ -211,30 +211,30 @@ def _by_rows(fit: Fit, folds: Sequence[Values]) -> tuple[HeldOut, list[int]]:
 
 def _by_likelihoods(fit: Fit, folds: Sequence[Values], left_out: Callable[[int], Values]) -> tuple[HeldOut, list[int]]:
     """The same from the likelihood of whole sets of rows, in which the groups' offsets are integrated out."""
-    case = fit.case
+    bound = fit.bound
     # Each draw costs a call for each fold.
     predictive = _draws(fit, max(fit.rows, 1000 * len(folds)))
-    group = next((case.observations.values[law.group] for _, law in case.model.scored if law.group), None)
-    result, degenerate = HeldOut.unknown(case), []
+    group = next((bound.observations.values[law.group] for _, law in bound.model.scored if law.group), None)
+    result, degenerate = HeldOut.unknown(bound), []
 
     def log_likelihoods(rows: Values) -> Array:
-        part = case.subset(rows)
-        score = program_of(case.model).scorer(part.columns, part.observed)
+        part = bound.subset(rows)
+        score = program_of(bound.model).scorer(part.columns, part.observed)
         return np.array([score(theta) for theta in predictive.thetas])
 
     for f, fold in enumerate(folds):
-        gone, given = left_out(f), case
+        gone, given = left_out(f), bound
         if group is None:
             lost = log_likelihoods(gone)
         else:
             # Other groups cancel out. One row that stays is always taken, so that there is a case to predict from.
-            stay = np.delete(np.arange(case.rows), gone)
+            stay = np.delete(np.arange(bound.rows), gone)
             kin = np.union1d(stay[np.isin(group[stay], group[gone])], stay[:1])
             with np.errstate(invalid="ignore"):
-                lost, given = log_likelihoods(np.union1d(kin, gone)) - log_likelihoods(kin), case.subset(kin)
+                lost, given = log_likelihoods(np.union1d(kin, gone)) - log_likelihoods(kin), bound.subset(kin)
         changed, is_sound = _without(fit, np.log(predictive.weights), np.nan_to_num(lost, nan=0.0))
         degenerate += [] if is_sound else [f]
-        result.predict(fold, replace(predictive, fitted=given), case.observations.subset(fold), changed)
+        result.predict(fold, replace(predictive, fitted=given), bound.observations.subset(fold), changed)
     return result, degenerate
 
 

@@ -9,12 +9,11 @@ import numpy as np
 from fuzzylang.analysis import explanation, prediction
 from fuzzylang.analysis import power as power_analysis
 from fuzzylang.analysis import sensitivity as sensitivity_analysis
-from fuzzylang.api.arguments import as_list, data_and_reading, require_within
+from fuzzylang.api.arguments import AnalysisOptions, as_list, data_and_reading, require_within, settings_from
 from fuzzylang.api.comparisons import Contenders, obtain
 from fuzzylang.api.monitor import announce, current_monitor
-from fuzzylang.api.options import AnalysisOptions, settings_from
 from fuzzylang.api.results import CsvResult, TableResult
-from fuzzylang.comparison.doubts import left_out, require_estimate
+from fuzzylang.comparison.fit_status import left_out, require_estimate
 from fuzzylang.comparison.ranking import Ranking, among_estimated
 from fuzzylang.comparison.warnings import doubts, status_warnings
 from fuzzylang.data.sources import read_table
@@ -22,7 +21,7 @@ from fuzzylang.data.table import MOST_ROWS, Table
 from fuzzylang.diagnostics import listing
 from fuzzylang.diagnostics.settings import SettingError, setting
 from fuzzylang.files.ledger import one_run
-from fuzzylang.model.reading import Reading
+from fuzzylang.model.reading import ReadOptions
 from fuzzylang.rewrite.variations import NOISES
 
 _TERM_FAMILIES = ("triangles", "trapezoids", "partition", "gaussians")
@@ -110,7 +109,7 @@ def _one_row(case: Mapping[str, Any]) -> Table:
     columns = {str(name): np.array(value, dtype=object).ravel().tolist() for name, value in case.items()}
     if any(len(cells) != 1 for cells in columns.values()):
         raise SettingError(f"{setting('case')} takes one value for each column")
-    return Table(setting("case"), tuple(columns), tuple(columns.values()), [1], Reading(decimal="point"))
+    return Table(setting("case"), tuple(columns), tuple(columns.values()), [1], ReadOptions(decimal="point"))
 
 
 def sensitivity(

@@ -1,25 +1,32 @@
-"""The forms in which the public functions take models and data."""
+"""Checks and conversions of what the public functions are given."""
 
 import os
 from collections.abc import Iterable, Mapping
+from concurrent.futures import Executor
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
+from fuzzylang.api.monitor import current_monitor
 from fuzzylang.api.results import CsvResult
 from fuzzylang.checking import paths
+from fuzzylang.comparison.comparing import Settings
 from fuzzylang.data.table import Table
 from fuzzylang.diagnostics import Diagnostic
 from fuzzylang.diagnostics.settings import SettingError, setting
 from fuzzylang.files.ledger import note_input
+from fuzzylang.fitting.fit import TIME_LIMIT
+from fuzzylang.fitting.runner import Runner
 from fuzzylang.model.parts import Model
-from fuzzylang.model.reading import DataWithOptions, Reading
+from fuzzylang.model.reading import DataWithOptions, ReadOptions
+from fuzzylang.sampling.interface import Sampler
+from fuzzylang.sampling.samplers import Compiled, Nestle
 
 FilePath = str | os.PathLike[str]
 ModelOrPath = Model | FilePath
 
 
-def data_and_reading(data: Any) -> tuple[Any, Reading]:
+def data_and_reading(data: Any) -> tuple[Any, ReadOptions]:
     if isinstance(data, list | tuple) and data:  # Tables to stack. The command line gives all the same options.
         parts = [data_and_reading(part) for part in data]
         return [part for part, _ in parts], parts[0][1]
@@ -27,8 +34,8 @@ def data_and_reading(data: Any) -> tuple[Any, Reading]:
         note_input(*(file_behind(part.name) for part in data.parts or [data] if part.is_file))
     if isinstance(data, CsvResult):
         note_input(*data._inputs)
-        return data.to_columns(), Reading()
-    return (data.path, data.reading) if isinstance(data, DataWithOptions) else (data, Reading())
+        return data.to_columns(), ReadOptions()
+    return (data.path, data.reading) if isinstance(data, DataWithOptions) else (data, ReadOptions())
 
 
 def file_behind(table: str) -> Path:
@@ -89,3 +96,52 @@ def as_numbers(name: str, given: Mapping[str, float] | None) -> dict[str, float]
     for value in values.values():
         require_within(name, value, -1e100, 1e100)
     return {key: float(value) for key, value in values.items()}
+
+
+class SamplingOptions(TypedDict, total=False):
+    seed: int
+    precision: float | None
+    sampler: str | Nestle
+    time_limit: float | None
+    jobs: int | None
+    executor: Executor | None
+
+
+class AnalysisOptions(SamplingOptions, total=False):
+    """For an analysis, which first fits any models that it is given."""
+
+    data: Any
+    priors: Mapping[str, float] | None
+
+
+def settings_from(options: SamplingOptions, allowed: type[Any] = SamplingOptions) -> Settings:
+    for name in options.keys() - allowed.__optional_keys__:
+        raise TypeError(f"unexpected keyword argument {name!r}")
+    jobs, time_limit = options.get("jobs"), options.get("time_limit")
+    require_within("jobs", jobs, 1, 1024)
+    if not (time_limit is None or time_limit > 0):
+        raise SettingError(f"{setting('time_limit')} must be above 0")
+    sampler = _sampler(options.get("sampler", "compiled"), options.get("precision"))
+    runner = Runner(jobs, _executor(options.get("executor")), current_monitor().watch)
+    seed, is_chosen = as_seed(options.get("seed", 0)), options.get("precision") is not None
+    return Settings(sampler, seed, time_limit or TIME_LIMIT, runner, precision_was_chosen=is_chosen)
+
+
+def _sampler(sampler: str | Nestle, precision: float | None) -> Sampler:
+    if sampler == "compiled":
+        try:
+            return Compiled() if precision is None else Compiled(precision)
+        except ValueError as problem:
+            raise SettingError(str(problem)) from None
+    if sampler != "nestle" and not isinstance(sampler, Nestle):
+        raise SettingError(f"the sampler must be compiled or nestle, not {sampler}")
+    if precision is not None:
+        raise SettingError("nestle cannot aim for a precision; give it more live points instead")
+    return sampler if isinstance(sampler, Nestle) else Nestle()
+
+
+def _executor(given: Any) -> Executor | None:
+    executor: Executor | None = given.get_executor(pure=False) if hasattr(given, "get_executor") else given
+    if executor is not None and not hasattr(executor, "submit"):
+        raise TypeError(f"executor must be a concurrent.futures.Executor or a Dask Client, not {type(given).__name__}")
+    return executor

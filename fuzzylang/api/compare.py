@@ -8,20 +8,28 @@ from typing import Any, Literal
 
 from fuzzylang.analysis.criteria import criteria as other_criteria
 from fuzzylang.analysis.folds import at_random, by_group, forward
-from fuzzylang.api.arguments import FilePath, ModelOrPath, as_list, data_and_reading, require_within, with_rules
+from fuzzylang.api.arguments import (
+    FilePath,
+    ModelOrPath,
+    SamplingOptions,
+    as_list,
+    data_and_reading,
+    require_within,
+    settings_from,
+    with_rules,
+)
 from fuzzylang.api.comparisons import Contenders, obtain, opened
 from fuzzylang.api.fits import Comparison, Fit, Fitted, Ranking, comparison_of
 from fuzzylang.api.monitor import announce
-from fuzzylang.api.options import SamplingOptions, settings_from
 from fuzzylang.api.results import Result
-from fuzzylang.comparison.doubts import warn_unless_ok
+from fuzzylang.comparison.fit_status import warn_unless_ok
 from fuzzylang.comparison.ranking_table import Incomplete
-from fuzzylang.data.columns import Key
+from fuzzylang.data.groupings import Key
 from fuzzylang.data.sources import read_table
 from fuzzylang.data.table import MOST_ROWS
 from fuzzylang.diagnostics.settings import SettingError, setting
 from fuzzylang.files.ledger import one_run
-from fuzzylang.fitting.cases import key_of, rows_in
+from fuzzylang.fitting.binding import key_of, rows_in
 from fuzzylang.fitting.checkpoints import Checkpoints
 from fuzzylang.sampling.samplers import Nestle
 
@@ -99,8 +107,8 @@ def compare(
     ranking = comparison.ranking
 
     def key(name: str | None, is_order: bool) -> Key | None:
-        cases = [model.case for model in ranking.models]
-        return None if name is None else key_of(cases, *data_and_reading(data), str(name), is_order)
+        bound_models = [model.bound for model in ranking.models]
+        return None if name is None else key_of(bound_models, *data_and_reading(data), str(name), is_order)
 
     groups, times, arrivals = key(fold_by, False), key(forward_by, True), key(sequence_by, True)
     if criteria or folds or table or groups or times:
@@ -120,7 +128,7 @@ def compare(
 
 def incomplete(checkpoints: Checkpoints) -> Result | None:
     """The models that a comparison had finished when it was stopped, if there are any."""
-    fits = {job.case.model.name: fit for job, fit in checkpoints.fits.items() if job.keeps_runs}  # Not the baselines.
+    fits = {job.bound.model.name: fit for job, fit in checkpoints.fits.items() if job.keeps_runs}  # Not the baselines.
     finished = sorted(filter(None, fits.values()), key=lambda fit: -fit.log_evidence)
     found = Incomplete(finished, [name for name, fit in fits.items() if not fit])
     return Result(found.blocks(), found.json()) if finished else None
@@ -129,9 +137,9 @@ def incomplete(checkpoints: Checkpoints) -> Result | None:
 def _are_fitted_to(items: Sequence[object], data: Any) -> bool:
     """Whether all are fits in hand of these very rows, which then only supply a further column."""
     fits = [item for item in items if isinstance(item, Fitted)]
-    cases = [model.case for item in fits for model in comparison_of(item).ranking.models]
+    bound_models = [model.bound for item in fits for model in comparison_of(item).ranking.models]
     source, reading = data_and_reading(data)
-    return source is not None and 0 < len(fits) == len(items) and rows_in(cases, source, reading) is not None
+    return source is not None and 0 < len(fits) == len(items) and rows_in(bound_models, source, reading) is not None
 
 
 @one_run()

@@ -8,27 +8,35 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from fuzzylang.api.arguments import ModelOrPath, as_list, as_models, as_numbers, as_path, data_and_reading, file_behind
+from fuzzylang.api.arguments import (
+    AnalysisOptions,
+    ModelOrPath,
+    as_list,
+    as_models,
+    as_numbers,
+    as_path,
+    data_and_reading,
+    file_behind,
+)
 from fuzzylang.api.fits import Comparison, Fitted, comparison_of
 from fuzzylang.api.monitor import announce
-from fuzzylang.api.options import AnalysisOptions
 from fuzzylang.checking.checker import check
 from fuzzylang.checking.loading import regather
 from fuzzylang.checking.paths import model_files, require_rules, shared_parts
 from fuzzylang.comparison import comparing
-from fuzzylang.comparison.changes import changes
 from fuzzylang.comparison.comparing import Settings
-from fuzzylang.comparison.doubts import warn_unless_ok
+from fuzzylang.comparison.fit_status import warn_unless_ok
 from fuzzylang.comparison.ranking import Ranking, rank
+from fuzzylang.comparison.ranking_table import changes
 from fuzzylang.comparison.saved import Origin, is_saved, joined, read_saved
 from fuzzylang.data.table import usage
 from fuzzylang.diagnostics import FuzzylangError, raise_errors, warning
 from fuzzylang.diagnostics.settings import SettingError, by_front_end, setting
 from fuzzylang.diagnostics.wording import command
 from fuzzylang.files.ledger import note_input
-from fuzzylang.fitting.cases import Study, bind
+from fuzzylang.fitting.binding import Study, bind
 from fuzzylang.model.parts import Model
-from fuzzylang.model.reading import Reading
+from fuzzylang.model.reading import ReadOptions
 
 Contenders = Fitted | ModelOrPath | Iterable[Fitted | ModelOrPath]
 
@@ -55,7 +63,7 @@ def obtain(
         result = Comparison(comparing.compare(study, settings, baselines), this_run())
     elif refit and data is not None and len(fitted) == len(items):
         before = _reranked(fitted, priors, baselines=True).ranking
-        study = bind([_as_written(fit.case.model) for fit in before.models], data, reading)
+        study = bind([_as_written(fit.model) for fit in before.models], data, reading)
         announce(*study.usage)
         now = comparing.compare(study, settings, baselines)
         result = Comparison(now, this_run(), changes=changes(before, now))
@@ -69,7 +77,9 @@ def obtain(
         result = _reranked(fitted, priors, baselines)
         if not any(isinstance(item, Fitted) for item in fitted):
             gaps = {"missing values": len({row for entry in result.ranking.study.dropped for row in entry.rows})}
-            announce(usage(f"{result.ranking.models[0].case.observations.source}, as saved", result.ranking.rows, gaps))
+            announce(
+                usage(f"{result.ranking.models[0].bound.observations.source}, as saved", result.ranking.rows, gaps)
+            )
     warn_unless_ok(result.ranking.models)
     return result
 
@@ -78,7 +88,7 @@ def opened(path: Path) -> tuple[Ranking, Origin, bool]:
     """A saved fit. The files that it was made from count as inputs, since a further column may be read from them."""
     ranking, origin, is_fit = read_saved(path)
     note_input(*(file_behind(name) for name, _ in ranking.study.files))
-    note_input(*(Path(source.name) for fit in ranking.models for source in fit.case.model.sources))
+    note_input(*(Path(source.name) for fit in ranking.models for source in fit.model.sources))
     return ranking, origin, is_fit
 
 
@@ -91,14 +101,14 @@ def is_fitted(item: object) -> bool:
     return isinstance(item, Fitted) or (not isinstance(item, Model) and is_saved(as_path(item)))
 
 
-def _bound(items: Sequence[object], priors: dict[str, float], data: Any, reading: Reading) -> Study:
+def _bound(items: Sequence[object], priors: dict[str, float], data: Any, reading: ReadOptions) -> Study:
     """A file in a folder is passed over, with a warning, if other models include it and it cannot stand beside them."""
 
-    def bound(chosen: Sequence[object], weights: dict[str, float]) -> Study:
+    def study_of(chosen: Sequence[object], weights: dict[str, float]) -> Study:
         return bind(comparing.with_weights(_models(chosen), weights), data, reading)
 
     try:
-        return bound(items, priors)
+        return study_of(items, priors)
     except FuzzylangError:
         paths = [as_path(item) for item in items if not isinstance(item, Model)]
         (files, errors), parts = model_files(paths), shared_parts(paths)
@@ -106,15 +116,15 @@ def _bound(items: Sequence[object], priors: dict[str, float], data: Any, reading
             raise
     everything = [*(item for item in items if isinstance(item, Model)), *files]
     left_out, notes = list(parts), []
-    bound([item for item in everything if item not in left_out], {})  # Any fault of the others is their own.
+    study_of([item for item in everything if item not in left_out], {})  # Any fault of the others is their own.
     for part in parts:
         try:
-            bound([item for item in everything if item not in left_out or item == part], {})
+            study_of([item for item in everything if item not in left_out or item == part], {})
             left_out.remove(part)
         except FuzzylangError as problem:
             message = f"{part} is not ranked: other models include it, and it cannot stand as a model beside them"
             notes.append(warning(message, None, problem.diagnostics[0].message))
-    study = bound([item for item in everything if item not in left_out], priors)
+    study = study_of([item for item in everything if item not in left_out], priors)
     return replace(study, notes=(*notes, *study.notes))
 
 
@@ -133,7 +143,7 @@ def _reranked(items: Sequence[Any], priors: dict[str, float], baselines: bool) -
     ranking = joined(
         [(part.ranking.models[0].name if isinstance(k, Fitted) else str(k), part.ranking) for k, part in parts.items()]
     )
-    models = comparing.with_weights([fit.case.model for fit in ranking.models], priors)
+    models = comparing.with_weights([fit.model for fit in ranking.models], priors)
     fits = [fit.with_model(model) for fit, model in zip(ranking.models, models, strict=True)]
     origin, now = parts[items[0]].origin, this_run().command
     if not origin.command.endswith(now):

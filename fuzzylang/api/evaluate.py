@@ -1,18 +1,29 @@
-"""Running a model without fitting it."""
+"""Checking, evaluating and simulating a model that has not been fitted."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from fuzzylang.analysis import simulation
-from fuzzylang.analysis.evaluation import evaluate_rows
-from fuzzylang.api.arguments import ModelOrPath, as_numbers, as_seed, data_and_reading, require_within, with_rules
+from fuzzylang.analysis.inspection import inspect
+from fuzzylang.analysis.simulation import evaluate_rows
+from fuzzylang.api.arguments import (
+    ModelOrPath,
+    as_list,
+    as_models,
+    as_numbers,
+    as_seed,
+    data_and_reading,
+    require_within,
+    with_rules,
+)
 from fuzzylang.api.monitor import announce
-from fuzzylang.api.results import CsvResult
+from fuzzylang.api.results import CsvResult, ResultWithErrors
+from fuzzylang.blocks import Paragraph
 from fuzzylang.data.table import MOST_ROWS
-from fuzzylang.diagnostics import number
+from fuzzylang.diagnostics import FuzzylangError, count, number
 from fuzzylang.diagnostics.layout import paragraph
 from fuzzylang.files.ledger import one_run
-from fuzzylang.fitting.cases import tables_for
+from fuzzylang.fitting.binding import tables_for
 
 
 @one_run()
@@ -49,3 +60,19 @@ def simulate(
     if table:
         announce(table.usage(sheet.used))
     return CsvResult(content, [summary, *sheet.notes])
+
+
+def check(models: ModelOrPath | Iterable[ModelOrPath], data: Any = None) -> ResultWithErrors:
+    """Every prior in full, and all that can be found wrong without sampling. Errors are returned, not raised."""
+    loaded, errors = as_models(as_list(models))
+    found = []
+    for model in loaded:
+        try:
+            found.append(inspect(model, *data_and_reading(data)))
+        except FuzzylangError as problem:
+            errors += problem.diagnostics
+    announce(*dict.fromkeys(line for each in found for line in each.usage))
+    warnings = list(dict.fromkeys(warning for each in found for warning in each.warnings))
+    blocks = [block for each in found for block in each.blocks()]
+    blocks += [] if errors else [Paragraph(f"No errors, {count(len(warnings), 'warning')}.")]
+    return ResultWithErrors(blocks, {"models": [each.json() for each in found]}, errors, warnings)

@@ -1,33 +1,105 @@
 """The public fit and ranking. Each wraps the library's own record, and shows only what is meant to last."""
 
+import math
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
-from fuzzylang.analysis.calibration import Experience
+from fuzzylang.analysis.calibration import Calibration
 from fuzzylang.analysis.criteria import Criteria, calibrations
+from fuzzylang.analysis.point_estimate import Distance, distances, typical_parameters
 from fuzzylang.api.arguments import FilePath
-from fuzzylang.api.freezing import Freezer, Point
+from fuzzylang.api.models import parse
 from fuzzylang.api.results import Result, Shown
 from fuzzylang.blocks import Block, Paragraph, attributes
-from fuzzylang.comparison.changes import Changes
-from fuzzylang.comparison.doubts import require_estimate, warn_unless_ok
-from fuzzylang.comparison.figures import NO_ESTIMATE
+from fuzzylang.checking.checker import check
+from fuzzylang.checking.loading import regather
+from fuzzylang.comparison.fit_status import require_estimate, warn_unless_ok
+from fuzzylang.comparison.number_format import NO_ESTIMATE
 from fuzzylang.comparison.ranking import Ranked, rank
 from fuzzylang.comparison.ranking import Ranking as RankingRecord
-from fuzzylang.comparison.ranking_table import EVIDENCE_KEYS, RANK_KEYS, FitSummary, RankingTable
+from fuzzylang.comparison.ranking_table import EVIDENCE_KEYS, RANK_KEYS, Changes, FitSummary, RankingTable
 from fuzzylang.comparison.saved import Origin, packed
 from fuzzylang.comparison.warnings import ranking_warnings, relevant_warnings
-from fuzzylang.diagnostics.extras import require
+from fuzzylang.diagnostics import FuzzylangError, count, error, number
+from fuzzylang.diagnostics.layout import paragraph
+from fuzzylang.diagnostics.settings import SettingError, by_front_end, require
 from fuzzylang.files.ledger import inputs_so_far, note_input, one_run
 from fuzzylang.files.writing import write_new
 from fuzzylang.fitting import interchange
 from fuzzylang.fitting.fit import Fit as FitRecord
 from fuzzylang.model.parts import Model
 from fuzzylang.reporting.serialize import json_object
+from fuzzylang.rewrite.freezing import frozen
 
 if TYPE_CHECKING:
     from fuzzylang.analysis.sequence import EvidenceSequence
+
+Point = Literal["best", "typical"]
+
+
+class Freezer:
+    """It keeps what takes time to work out."""
+
+    def __init__(self, fit: FitRecord) -> None:
+        self._fit = fit
+        self._measured: dict[Point, dict[str, Distance]] = {}
+
+    @cached_property
+    def _typical(self) -> dict[str, float]:
+        require_estimate(self._fit, "find typical parameters in")
+        return typical_parameters(self._fit)
+
+    def _parameters(self, at: Point) -> dict[str, float]:
+        if at not in ("best", "typical"):
+            raise SettingError(f"a fit is frozen at 'best' or 'typical', not at {at!r}")
+        if self._fit.log_evidence == -math.inf:
+            raise FuzzylangError(error(f"there is no fit of {self._fit.name} to freeze", None, "see its warning"))
+        return self._fit.best if at == "best" else self._typical
+
+    def _distances(self, at: Point) -> dict[str, Distance]:
+        """Empty if there is no estimate to measure from."""
+        parameters = self._parameters(at)
+        if at not in self._measured:
+            self._measured[at] = distances(self._fit, parameters) if self._fit.has_estimate else {}
+        return self._measured[at]
+
+    def _sentences(self, at: Point) -> list[str]:
+        kinds = {
+            o.name: "chance of each category" if o.unordered else law.family.output
+            for o, law in self._fit.bound.model.scored
+        }
+        return [
+            f"Its {kinds.get(name, 'value')} of {name} differs from the full fit's "
+            f"by {number(far.rms, 2)} on a typical row (RMS) "
+            f"and by {number(far.largest, 2)} at most, where predictions have a deviation of {number(far.spread, 2)}."
+            for name, far in self._distances(at).items()
+        ] or ["It gave no estimate, so these are only the best values that it had come across."]
+
+    def model(self, at: Point) -> Model:
+        fit, parameters = self._fit, self._parameters(at)
+        written = check(regather(fit.model.sources), fit.name)  # With the parts that the fit had no need of.
+        model_file, data_file = (
+            Path(written.sources[0].name).name,
+            " + ".join(Path(name).name for name in fit.bound.observations.source.split(" + ")),
+        )
+        heading = [f"{model_file}, frozen at its {at} fit to {count(fit.rows, 'row')} of {data_file}."]
+        if fit.status != "ok":
+            heading.append(f"The fit was {fit.status}: {fit.reason}.")
+        heading += paragraph(" ".join(self._sentences(at)))
+        return parse(frozen(written, parameters, heading), fit.name)
+
+    def distance(self, at: Point) -> Result:
+        found = self._distances(at)
+        sentences = [f"The model is frozen at the {at} fit."]
+        sentences += self._sentences(at) if found else ["With no estimate, its distance from the full fit is unknown."]
+        if at == "best" and any(far.rms > 1e-9 * far.spread for far in found.values()):
+            nearer = ", ".join(number(far.rms, 2) for far in self._distances("typical").values())
+            how = by_front_end("--freeze-at typical", "at='typical'")
+            sentences.append(f"The recommended choice, {how}, differs by {nearer} (RMS).")
+        content = {"at": at, "outputs": {name: asdict(far) for name, far in found.items()}}
+        return Result([Paragraph(" ".join(sentences))], content)
 
 
 @dataclass(frozen=True)
@@ -150,7 +222,7 @@ class Fit(Fitted):
         )
 
 
-def experiences_of(fit: Fit) -> list[Experience]:
+def calibrations_of(fit: Fit) -> list[Calibration]:
     """What lies behind `fit.validation`, less any test rows."""
     return [each for each in calibrations(fit._record, fit._criteria) if each.basis != "test"]
 

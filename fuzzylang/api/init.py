@@ -21,9 +21,8 @@ from fuzzylang.diagnostics.wording import command
 from fuzzylang.files.ledger import one_run
 from fuzzylang.files.writing import write_all
 from fuzzylang.model.parts import Model
-from fuzzylang.rewrite.inlining import data_statement
-from fuzzylang.rewrite.rule_sheet import empty_rule_table
-from fuzzylang.rewrite.starter import RULES_FILE, TABLE_FILE, VARIABLES_FILE, Starter, starter
+from fuzzylang.rewrite.freezing import data_statement
+from fuzzylang.rewrite.starter import RULES_FILE, TABLE_FILE, VARIABLES_FILE, Starter, empty_rule_table, starter
 
 
 class InitResult(TableResult):

@@ -8,10 +8,9 @@ from matplotlib.figure import Figure
 from fuzzylang.analysis.explanation import rule_worths
 from fuzzylang.analysis.sensitivity import Axes
 from fuzzylang.analysis.sensitivity import sensitivity as under_other_settings
-from fuzzylang.api.arguments import FilePath
-from fuzzylang.api.fits import Fit, Fitted, Ranking, comparison_of, experiences_of
-from fuzzylang.api.options import SamplingOptions, settings_from
-from fuzzylang.comparison.doubts import require_estimate, warn_unless_ok
+from fuzzylang.api.arguments import FilePath, SamplingOptions, settings_from
+from fuzzylang.api.fits import Fit, Fitted, Ranking, calibrations_of, comparison_of
+from fuzzylang.comparison.fit_status import require_estimate, warn_unless_ok
 from fuzzylang.files.ledger import one_run
 from fuzzylang.files.writing import prepare_to_write, write_new
 from fuzzylang.model.parts import Model
@@ -25,7 +24,7 @@ def plot(result: Ranking | Fit | Model, kind: str | None = None) -> Figure:
     A fit's kinds are "observed" (the default), "validation", "inputs", "terms", "response" and "posterior".
     A ranking that was made with `sequence_by` also has "sequence".
     """
-    kinds = [*plots.OF_A_FIT, *plots.OF_EXPERIENCES]
+    kinds = [*plots.OF_A_FIT, *plots.OF_CALIBRATIONS]
     if isinstance(result, Ranking) and kind is None:
         return plots.ranking_plot(comparison_of(result).ranking)
     if isinstance(result, Ranking) and kind == "sequence":
@@ -38,8 +37,8 @@ def plot(result: Ranking | Fit | Model, kind: str | None = None) -> Figure:
         (record,) = comparison_of(result).ranking.models
         require_estimate(record, "plot")
         warn_unless_ok([record])
-        if kind in plots.OF_EXPERIENCES:
-            figure = plots.OF_EXPERIENCES[kind](experiences_of(result))
+        if kind in plots.OF_CALIBRATIONS:
+            figure = plots.OF_CALIBRATIONS[kind](calibrations_of(result))
         else:
             figure = plots.OF_A_FIT[kind or "observed"](record)
     elif isinstance(result, Fitted | Model):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from fuzzylang.blocks import Block, Verbatim
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, count, listing, raise_errors
-from fuzzylang.diagnostics.extras import require
+from fuzzylang.diagnostics.settings import require
 from fuzzylang.files.ledger import inputs_so_far, one_run
 from fuzzylang.files.writing import write_new
 from fuzzylang.reporting import render, serialize

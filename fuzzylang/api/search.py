@@ -8,10 +8,18 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, Unpack
 
-from fuzzylang.api.arguments import FilePath, ModelOrPath, as_list, as_model, data_and_reading, require_within
+from fuzzylang.api.arguments import (
+    FilePath,
+    ModelOrPath,
+    SamplingOptions,
+    as_list,
+    as_model,
+    data_and_reading,
+    require_within,
+    settings_from,
+)
 from fuzzylang.api.models import load, parse
 from fuzzylang.api.monitor import Monitor, announce, current_monitor
-from fuzzylang.api.options import SamplingOptions, settings_from
 from fuzzylang.api.results import TableResult, Unwritten
 from fuzzylang.data.sources import read_table
 from fuzzylang.diagnostics import Diagnostic, FuzzylangWarning, collecting, count
@@ -20,7 +28,7 @@ from fuzzylang.files.ledger import one_run
 from fuzzylang.model import limits
 from fuzzylang.model.parts import Model
 from fuzzylang.native import is_cached
-from fuzzylang.searching.options import SearchOptions
+from fuzzylang.searching.subject import SearchOptions
 
 if TYPE_CHECKING:
     from fuzzylang.searching.stage import Leader
@@ -75,8 +83,8 @@ def search(
     _require_sense(asked)
     model = as_model(model)
     from fuzzylang.searching.plan import plan_search, run_search
+    from fuzzylang.searching.subject import model_text, write_results
     from fuzzylang.searching.summary import SearchSummary
-    from fuzzylang.searching.writing import model_text, write_results
 
     with TemporaryDirectory() if out is None else nullcontext(out) as folder:
         plan = plan_search(model, *data_and_reading(data), Path(folder), asked, settings.seed)

@@ -5,17 +5,20 @@ from contextlib import suppress
 from dataclasses import replace
 from graphlib import CycleError
 
-from fuzzylang.checking.clauses import Vocabulary
-from fuzzylang.checking.context import Context, PastLimit, find, refuse
-from fuzzylang.checking.likelihoods import check_domain, check_governed, default_likelihood, likelihood
+from fuzzylang.checking.clauses import Vocabulary, missing_faults
+from fuzzylang.checking.context import Context, PastLimit, find, own_terms, refuse, with_own_term
+from fuzzylang.checking.likelihoods import (
+    censoring_conditions,
+    check_domain,
+    check_governed,
+    default_likelihood,
+    likelihood,
+    modified,
+)
 from fuzzylang.checking.lints import lints
-from fuzzylang.checking.loading import Program
-from fuzzylang.checking.missing import missing_faults
-from fuzzylang.checking.modifiers import censoring_conditions, modified
-from fuzzylang.checking.ownership import own_terms, with_own_term
+from fuzzylang.checking.loading import Program, with_settings
 from fuzzylang.checking.restriction import restricted
 from fuzzylang.checking.rules import rules
-from fuzzylang.checking.settings import with_settings
 from fuzzylang.checking.values import Slot, declare_priors, value
 from fuzzylang.checking.variables import variable, with_last_resort
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Span, collecting, error, suggest, warning

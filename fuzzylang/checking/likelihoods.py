@@ -1,19 +1,137 @@
 """LIKELIHOOD: the family, its arguments, and whether the output stays inside its domain."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from math import inf
 
-from fuzzylang.checking.context import Context, refuse
-from fuzzylang.checking.modifiers import scale_prior
+from fuzzylang.checking.clauses import Vocabulary
+from fuzzylang.checking.context import Context, find, refuse
+from fuzzylang.checking.rules import checked_condition, written_clauses
 from fuzzylang.checking.values import Slot, check_arity, require_within, value
-from fuzzylang.diagnostics import Span, number, suggest
+from fuzzylang.diagnostics import Span, collecting, number, suggest
 from fuzzylang.diagnostics.wording import with_article
 from fuzzylang.model import families
-from fuzzylang.model.expressions import Apply, Expr, references
-from fuzzylang.model.families import FAMILIES, LINKS
+from fuzzylang.model.distributions import Prior
+from fuzzylang.model.expressions import Apply, Expr, Ref, references
+from fuzzylang.model.families import CLASSES, FAMILIES, LINKS, SCALE, SHAPE
 from fuzzylang.model.intervals import Interval, bounds
-from fuzzylang.model.parts import Likelihood, Output
+from fuzzylang.model.norms import DEFAULT_NORMS
+from fuzzylang.model.parts import Condition, Hedge, Join, Likelihood, Output, Variable, clauses
+from fuzzylang.model.shapes import CRISP, Shape
 from fuzzylang.syntax import tree
+
+_SPREAD_UNDER_A_LINK = Prior("loguniform", (0.005, 5.0))
+
+
+def censoring_conditions(vocabulary: Vocabulary, statements: list[tree.Likelihood]) -> dict[tree.Modifier, Condition]:
+    """They may add terms to the inputs, and so are checked along with the rules."""
+    found = {}
+    for statement in statements:
+        for modifier, condition in ((m, m.condition) for m in statement.modifiers if m.condition):
+            with collecting(vocabulary.context.errors):
+                for name in (clause.variable for clause in written_clauses(condition)):
+                    if isinstance(vocabulary.variables.get(find(name, vocabulary.variables) or ""), Output):
+                        remedy = f"to test its recorded value, add INPUT recorded FROM {name.span.text} and use that"
+                        raise refuse(f"censoring needs inputs, and {name.text} is an output", name.span, remedy)
+                found[modifier] = checked_condition(vocabulary, condition, statement.output.text, DEFAULT_NORMS)
+    return found
+
+
+def scale_prior(output: Output) -> Prior:
+    if output.range is None:
+        return Prior("loguniform", (0.001, 1.0), relative_to=output.name)
+    width = output.range[1] - output.range[0]
+    return Prior("loguniform", (width / 1000, width))
+
+
+def modified(
+    context: Context,
+    statement: tree.Likelihood,
+    output: Output,
+    law: Likelihood,
+    inputs: dict[str, Variable],
+    conditions: Mapping[tree.Modifier, Condition],
+) -> Likelihood:
+    """The likelihood with its modifiers. A grouping adds its column to `inputs`."""
+    seen = {"LINK"}
+    for modifier in statement.modifiers:
+        with collecting(context.errors):
+            if modifier.keyword in seen:
+                remedy = "join the conditions with OR" if modifier.condition else "remove one"
+                raise refuse(f"{modifier.keyword} is given twice", modifier.span, remedy)
+            seen.add(modifier.keyword)
+            if modifier.keyword == "ZEROS":
+                law = _with_zeros(context, modifier, output, law)
+            elif modifier.keyword == "GROUPED BY":
+                law = _with_groups(context, modifier, output, law, inputs)
+            elif modifier in conditions:
+                law = _with_censoring(modifier, law, conditions[modifier], inputs)
+    return law
+
+
+def _with_zeros(context: Context, modifier: tree.Modifier, output: Output, law: Likelihood) -> Likelihood:
+    assert modifier.value
+    if law.family.has_words:
+        message = f"ZEROS does not apply to {with_article(law.family.name)}, which gives 0 a chance of its own"
+        raise refuse(message, modifier.span, "remove it")
+    slot = Slot("the chance of a zero", f"{output.name}.zeros", SHAPE, Prior("uniform", (0.0, 1.0)))
+    chance = value(context, modifier.value, replace(slot, reads=("parameter", "input", "output")))
+    if set(references(chance)).isdisjoint(context.named("output")):  # An output's reach is not known yet.
+        require_within(context, chance, modifier.value, "the chance of a zero", (0.0, 1.0))
+    return replace(law, zeros=chance)
+
+
+def _with_censoring(
+    modifier: tree.Modifier, law: Likelihood, condition: Condition, inputs: Mapping[str, Variable]
+) -> Likelihood:
+    assert modifier.condition
+    if law.family.log_tail is None:
+        message = f"{with_article(law.family.name)} outcome has nothing beyond it, so it cannot be censored"
+        raise refuse(message, modifier.span, "remove this; an outcome that is not known can be left empty")
+    for clause in (clause for clause in clauses(condition) if clause.variable):
+        shape = inputs[clause.variable].term(clause.term).value
+        is_crisp = isinstance(shape, Shape) and shape.kind in (*CRISP, "singleton", "rectangle")
+        if not is_crisp or (isinstance(shape, Shape) and any(references(*shape.arguments))):
+            message = f"a row is censored or it is not, but {clause.variable} IS {clause.term} is fuzzy or learned"
+            raise refuse(message, modifier.condition.span, "use LEVELS or a plain comparison, as in failed IS no")
+    if _is_scaled(condition):
+        message = "a row is censored or it is not, but SCALED makes this condition fuzzy"
+        raise refuse(message, modifier.condition.span, "remove that hedge")
+    if modifier.keyword == "RIGHT CENSORED":
+        return replace(law, right_censored=condition)
+    return replace(law, left_censored=condition)
+
+
+def _is_scaled(condition: Condition) -> bool:
+    if isinstance(condition, Hedge):
+        return condition.kind.startswith("scaled") or _is_scaled(condition.operand)
+    return isinstance(condition, Join) and any(map(_is_scaled, condition.operands))
+
+
+def _with_groups(
+    context: Context, modifier: tree.Modifier, output: Output, law: Likelihood, inputs: dict[str, Variable]
+) -> Likelihood:
+    assert modifier.name
+    family, written = law.family, modifier.name
+    if family.support == CLASSES:
+        message = "CATEGORIES lie on no scale, so a group cannot have an offset"
+        raise refuse(message, modifier.span, "if they have an order, use LEVELS and ordinal(?); for two, bernoulli")
+    if family.link != "identity" and law.link not in (family.link, "probit" if family.link == "logit" else ""):
+        message = f"a group's offset could take the {family.output} of {with_article(family.name)} out of bounds"
+        raise refuse(message, modifier.span, f"add LINK {family.link}, and give {output.name} on that scale")
+    declared = inputs.get(find(written, inputs) or "")
+    column = declared.column if declared and isinstance(declared.column, Ref) else Ref(written.text)
+    for other in (variable for variable in inputs.values() if variable.is_grouping and variable.column != column):
+        message = f"this model is already grouped by another column, on {other.span.seen_from(written.span)}"
+        raise refuse(message, written.span, "group every output by the same column")
+    name = f"{column.name} (group)"
+    inputs.setdefault(name, Variable(name, written.span, column, is_grouping=True))
+    unknown = scale_prior(output) if law.link == "identity" else _SPREAD_UNDER_A_LINK
+    label = f"{output.name}.{'group_' if any(a.name == 'spread' for a in family.arguments) else ''}spread"
+    node = modifier.value or tree.Unknown(modifier.span)
+    spread = value(context, node, Slot("the spread", label, SCALE, unknown))
+    require_within(context, spread, node, "spread", (0.0, float("inf")))
+    return replace(law, group=name, spread=spread)
 
 
 def default_likelihood(context: Context, output: Output) -> Likelihood:

@@ -10,7 +10,7 @@ from fuzzylang.model.expressions import Expr, references
 from fuzzylang.model.intervals import bounds
 from fuzzylang.model.parts import Condition, Hedge, Is, Model, Otherwise, Output, Rule
 from fuzzylang.model.shapes import Shape, outline
-from fuzzylang.model.usage import essential, term_expressions, used_terms
+from fuzzylang.model.usage import prune_unused, term_expressions, used_terms
 from fuzzylang.syntax.quoting import quoted
 
 
@@ -73,7 +73,7 @@ def _has_no_width(shape: Shape | Expr, output: Output) -> bool:
 
 
 def _unused_priors(model: Model) -> Iterator[Diagnostic]:
-    used = set(essential(model).parameter_names)
+    used = set(prune_unused(model).parameter_names)
     used.update(references(*term_expressions(t for v in (*model.inputs, *model.outputs) for t in v.terms)))
     for parameter in model.parameters:
         if parameter.role == "named" and parameter.name not in used and parameter.span.source == model.sources[0]:

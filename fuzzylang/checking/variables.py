@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from fuzzylang.checking.context import Context, refuse
-from fuzzylang.checking.term_families import checked_marks, listed_terms
-from fuzzylang.checking.terms import term
+from fuzzylang.checking.terms import checked_marks, listed_terms, term
 from fuzzylang.checking.values import Slot, constant, interval, value
 from fuzzylang.diagnostics import collecting, error, listing, number, suggest
 from fuzzylang.model import limits

@@ -9,23 +9,11 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from fuzzylang.cli.check import check
-from fuzzylang.cli.compare import compare
+from fuzzylang.cli.analyses import explain, power, predict, sensitivity
 from fuzzylang.cli.console import console, silence
-from fuzzylang.cli.convert import convert
-from fuzzylang.cli.eval import evaluate
-from fuzzylang.cli.explain import explain
-from fuzzylang.cli.fit import fit
-from fuzzylang.cli.fmt import fmt
-from fuzzylang.cli.init import init
-from fuzzylang.cli.lsp import lsp
+from fuzzylang.cli.files import check, convert, evaluate, fmt, init, lsp, simulate, view
+from fuzzylang.cli.fitting import compare, fit, search
 from fuzzylang.cli.options import as_command
-from fuzzylang.cli.power import power
-from fuzzylang.cli.predict import predict
-from fuzzylang.cli.search import search
-from fuzzylang.cli.sensitivity import sensitivity
-from fuzzylang.cli.simulate import simulate
-from fuzzylang.cli.view import view
 from fuzzylang.diagnostics import FuzzylangError, error
 
 GROUPS: dict[str, dict[str, Callable[..., None]]] = {

@@ -7,12 +7,13 @@ import os
 import shutil
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TextIO
 
 from fuzzylang.api.monitor import Monitor
-from fuzzylang.diagnostics import FuzzylangError, error
+from fuzzylang.diagnostics import Diagnostic, FuzzylangError, collecting, error, raise_errors
 from fuzzylang.diagnostics.layout import printable, printable_lines
 from fuzzylang.files.writing import KeptElsewhere, write_new
 
@@ -142,3 +143,12 @@ class Console(Monitor):
 
 
 console = Console()
+
+
+@contextmanager
+def separate_outputs() -> Iterator[Callable[[], AbstractContextManager[None]]]:
+    """Gives a context for each output. Their errors are raised together at the end, with any that ended the work."""
+    errors: list[Diagnostic] = []
+    with collecting(errors):
+        yield lambda: collecting(errors)
+    raise_errors(errors)

@@ -22,7 +22,7 @@ from fuzzylang.diagnostics.settings import SettingError, spelt_as_flags
 from fuzzylang.files.ledger import one_run
 from fuzzylang.files.reading import expanded
 from fuzzylang.files.writing import prepare_to_write
-from fuzzylang.model.reading import DataWithOptions, Reading
+from fuzzylang.model.reading import DataWithOptions, ReadOptions
 
 Models = Annotated[
     list[Path], Argument(metavar="MODEL...", help="Model files, or folders of them.", show_default=False)
@@ -67,7 +67,7 @@ class Reader:
 
     def __call__(self, given: Path | list[Path] | None) -> DataWithOptions | list[DataWithOptions]:
         paths = given if isinstance(given, list) else [given]
-        each = [DataWithOptions(path, Reading(**self.options)) for path in paths]
+        each = [DataWithOptions(path, ReadOptions(**self.options)) for path in paths]
         return each if len(each) > 1 else each[0] if each else self(None)
 
 
@@ -102,7 +102,7 @@ def _read(
         Literal["same", "distinct"] | None, Option(help="Whether labels that differ only in case are one.")
     ] = None,
 ) -> Reader:
-    return Reader(Reading(**locals()).given)
+    return Reader(ReadOptions(**locals()).given)
 
 
 def _sampling(
@@ -117,7 +117,7 @@ def _sampling(
     tolerance: Annotated[float | None, Option(metavar="NATS", help="nestle: when to stop. By default 0.5.")] = None,
     enlarge: Annotated[float | None, Option(metavar="FACTOR", help="nestle: of the volume. By default 8.")] = None,
 ) -> Sampling:
-    from fuzzylang.fitting.cluster import connected
+    from fuzzylang.fitting.runner import connected
     from fuzzylang.sampling.samplers import Nestle
 
     tuning: dict[str, Any] = {"method": method, "live_points": live_points, "tolerance": tolerance, "enlarge": enlarge}

@@ -4,13 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from fuzzylang.comparison.baselines import fitted_baselines
-from fuzzylang.comparison.doubts import account, remedy
-from fuzzylang.comparison.group_checks import group_checks
-from fuzzylang.comparison.posterior_checks import posterior_checks
+from fuzzylang.comparison.fit_status import account, remedy
+from fuzzylang.comparison.posterior_checks import group_checks, posterior_checks
 from fuzzylang.comparison.prior_checks import prior_checks
 from fuzzylang.comparison.ranking import Ranking, rank
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, error, raise_errors, suggest, warning
-from fuzzylang.fitting.cases import Case, Study
+from fuzzylang.fitting.binding import BoundModel, Study
 from fuzzylang.fitting.checkpoints import Checkpoints, checkpointed
 from fuzzylang.fitting.fit import TIME_LIMIT, Fit, Job
 from fuzzylang.fitting.runner import Runner
@@ -33,8 +32,8 @@ class Settings:
         is_default = self.sampler == Compiled() and not self.precision_was_chosen
         return replace(self, sampler=Compiled(precision)) if is_default else self
 
-    def fits(self, cases: Sequence[Case], keeping_runs: bool = False) -> list[Fit]:
-        jobs = [Job(case, self.sampler, self.seed, self.time_limit, keeping_runs) for case in cases]
+    def fits(self, bound_models: Sequence[BoundModel], keeping_runs: bool = False) -> list[Fit]:
+        jobs = [Job(bound, self.sampler, self.seed, self.time_limit, keeping_runs) for bound in bound_models]
         return self.runner.fits(jobs, self.checkpoints)
 
 
@@ -50,17 +49,17 @@ def with_weights(models: Sequence[Model], weights: Mapping[str, float]) -> list[
     return [replace(model, weight=float(weights.get(model.name, model.weight))) for model in models]
 
 
-def fit_all(cases: Sequence[Case], settings: Settings) -> list[Fit]:
+def fit_all(bound_models: Sequence[BoundModel], settings: Settings) -> list[Fit]:
     """Each fit with its warnings."""
     before: list[list[Diagnostic]] = []
     errors: list[Diagnostic] = []
-    for case in cases:
+    for bound in bound_models:
         try:
-            before.append([*case.model.warnings, *prior_checks(case)])
+            before.append([*bound.model.warnings, *prior_checks(bound)])
         except FuzzylangError as problem:
             errors += problem.diagnostics
     raise_errors(errors)
-    fits = settings.fits(cases, keeping_runs=True)
+    fits = settings.fits(bound_models, keeping_runs=True)
     return [_with_warnings(fit, known, settings) for fit, known in zip(fits, before, strict=True)]
 
 
@@ -77,18 +76,18 @@ def _with_warnings(fit: Fit, known: Sequence[Diagnostic], settings: Settings) ->
 
 def compare(study: Study, settings: Settings, baselines: bool = True) -> Ranking:
     """If it is stopped, the same call goes on from the fits that had finished."""
-    if len(study.cases) == 1 and not baselines:
+    if len(study.bound_models) == 1 and not baselines:
         return _compared(study, settings, baselines)
     with checkpointed() as checkpoints:
         return _compared(study, replace(settings, checkpoints=checkpoints), baselines)
 
 
 def _compared(study: Study, settings: Settings, baselines: bool) -> Ranking:
-    fits = fit_all(study.cases, settings)
+    fits = fit_all(study.bound_models, settings)
     for k, table in enumerate(study.tables):
         fits[k] = replace(fits[k], notes=(*fits[k].notes, *group_checks(fits[k], table, study.kept)))
     study = replace(study, tables=(), kept=True)  # A ranking need not hold on to every cell.
     ranking = rank(fits, study)
     if not baselines:
         return ranking
-    return rank(fits, study, fitted_baselines(study.cases, ranking.models[0].case, settings.fits))
+    return rank(fits, study, fitted_baselines(study.bound_models, ranking.models[0].bound, settings.fits))

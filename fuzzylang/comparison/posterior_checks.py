@@ -2,21 +2,92 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from itertools import pairwise
 
 import numpy as np
 from scipy import special
 
-from fuzzylang.arrays import Array
+from fuzzylang.arrays import Array, Values
+from fuzzylang.comparison.number_format import share_of_rows
 from fuzzylang.comparison.prior_checks import affordable_draws, firing, never_firing, uncovered
-from fuzzylang.comparison.word_checks import word_checks
+from fuzzylang.comparison.term_descriptions import extent, meanings, places, words_of
+from fuzzylang.data.groupings import strongest_grouping
+from fuzzylang.data.table import Table
 from fuzzylang.diagnostics import Diagnostic, count, digits_for, listing, number, warning
 from fuzzylang.fitting.fit import Fit, posterior_medians
-from fuzzylang.graph.distributions import quantile, tails
-from fuzzylang.graph.evaluation import unlinked
+from fuzzylang.fitting.predictive import Response
+from fuzzylang.graph.evaluation import censoring, evaluate, membership, unlinked
+from fuzzylang.graph.priors import draw, quantile, tails
 from fuzzylang.model import shapes
 from fuzzylang.model.expressions import references
-from fuzzylang.model.parts import Likelihood, Model, Output, Parameter
+from fuzzylang.model.families import CATEGORICAL
+from fuzzylang.model.parts import Likelihood, Model, Output, Parameter, Term, Variable
+from fuzzylang.model.shapes import SHAPES, Shape
 from fuzzylang.model.usage import term_expressions
+from fuzzylang.sampling.interface import generator
+from fuzzylang.syntax.quoting import quoted
+
+_NEARLY_ALL = 0.95
+_FEWEST_ROWS = 10  # On fewer, a sound word may well cover all or none.
+
+
+def word_checks(fit: Fit, posterior: Mapping[str, Array]) -> Iterator[Diagnostic]:
+    if fit.model.rules:
+        yield from _all_or_none(fit) if fit.rows >= _FEWEST_ROWS else ()
+        yield from _passed_neighbours(fit, posterior)
+
+
+def _all_or_none(fit: Fit) -> Iterator[Diagnostic]:
+    variables = {v.name: v for v in (*fit.model.inputs, *fit.model.predicted)}
+    found = []
+    for word in meanings(fit):
+        variable = variables[word.variable]
+        # A level means what it always did. An output's outer words have to lie beyond the data, to pull a centroid.
+        is_unused = word.share == 0 and not isinstance(variable, Output)
+        # Its inner words then hold the middle of its range, where all the data may rightly lie.
+        is_inner = isinstance(variable, Output) and word.term in [term.name for term in variable.terms[1:-1]]
+        is_everywhere = word.share >= _NEARLY_ALL and not is_inner
+        if word.by_degree and word.term not in variable.levels and (is_unused or is_everywhere):
+            text = f"{word.variable}'s {word.term} covers {share_of_rows(word.share)}"
+            found.append((variable.term(word.term), text))
+    if found:
+        remedy = "such a word hardly tells rows apart: put it where you mean it, as in TERMS LO, HI AT 20, 80"
+        yield warning(listing((text for _, text in found), "and", most=6), found[0][0].span, remedy)
+
+
+def _passed_neighbours(fit: Fit, posterior: Mapping[str, Array]) -> Iterator[Diagnostic]:
+    model, medians = fit.model, posterior_medians(fit)
+    prior = draw(model, 1000, np.random.default_rng(0))
+    for variable in (*model.inputs, *model.predicted):
+        terms = [
+            t for t in words_of(variable) if isinstance(t.value, Shape) or prior.keys() >= set(references(t.value))
+        ]
+        shaped = any(isinstance(term.value, Shape) for term in terms)
+        x = np.linspace(*extent(variable, medians, fit.bound.observations.values), 201) if shaped else np.empty(0)
+        placed = [(term, [_position(variable, term, theta, x) for theta in (prior, posterior)]) for term in terms]
+        for (first, at_first), (second, at_second) in pairwise(placed):
+            before, after = (np.mean(np.greater(b, a)) for a, b in zip(at_first, at_second, strict=True))
+            # Terms are written from low to high, unless their priors clearly say otherwise.
+            fell = after < (0.5 if before > 0.9 else 0.1) and before > 0.4
+            rose = after > (0.5 if before < 0.1 else 0.9) and before <= 0.4
+            if fell or rose:
+                low, high = (second, first) if fell else (first, second)
+                message = f"the fit puts {variable.name}'s {low.name} below its {high.name}, against their order"
+                remedy = "the rules now mean their opposite: keep the terms in order with TERMS or PRIOR a < b"
+                yield warning(message, second.span, remedy)
+
+
+def _position(variable: Variable, term: Term, theta: Mapping[str, Array], x: Array) -> Values:
+    """For each draw: a plain value, the middle of a hump, or the centroid over `x` of any other shape."""
+    if not isinstance(term.value, Shape):
+        return evaluate(term.value, theta)
+    if SHAPES[term.value.kind].is_hump:
+        corners = [evaluate(place, theta) for place in places(term.value)]
+        return sum(corners) / len(corners)
+    degrees = membership(variable, term.value, {name: values[:, None] for name, values in theta.items()})(x)
+    with np.errstate(invalid="ignore"):
+        return (degrees * x).sum(axis=-1) / degrees.sum(axis=-1)
+
 
 _DRAWS = 200
 _FAR = 3.1  # Deviations.
@@ -24,23 +95,23 @@ _CHOSEN_EDGES = ("uniform", "loguniform", "triangular", "pert")
 
 
 def posterior_checks(fit: Fit) -> Iterator[Diagnostic]:
-    case = fit.case
+    bound = fit.bound
     if fit.log_evidence == -math.inf:
         if fit.status == "ok":
             yield warning(
-                "the data are impossible under this model", case.model.scored[0][1].span, "let it learn something"
+                "the data are impossible under this model", bound.model.scored[0][1].span, "let it learn something"
             )
         return
     if fit.status == "unfinished" or not fit.has_estimate:
         return
-    best = fit.at_best().on_rows(case.observations, typical_group=True)
+    best = fit.at_best().on_rows(bound.observations, typical_group=True)
     when = "at the best fit, " if fit.best else ""
-    for output in case.model.predicted:
+    for output in bound.model.predicted:
         predicted, fired = best.values[output.name][0], best.fired[output.name][0]
-        yield from uncovered(output, case.observations.rows[fired == 0].tolist(), when)
+        yield from uncovered(output, bound.observations.rows[fired == 0].tolist(), when)
         yield from _outside_range(output, predicted)
-        if output.likelihood and not output.likelihood.group and (rows := case.is_measured(output)).any():
-            y = case.observations.values[output.name]
+        if output.likelihood and not output.likelihood.group and (rows := bound.is_measured(output)).any():
+            y = bound.observations.values[output.name]
             yield from _fixed_noise(output, output.likelihood, predicted[rows], y[rows])
     theta = fit.predictive(_DRAWS).theta
     yield from _never_firing_once_fitted(fit, theta)
@@ -72,20 +143,20 @@ def _fixed_noise(output: Output, likelihood: Likelihood, predicted: Array, y: Ar
 
 
 def _never_firing_once_fitted(fit: Fit, theta: Mapping[str, Array]) -> Iterator[Diagnostic]:
-    case = fit.case
-    draws = affordable_draws(case, _DRAWS)
+    bound = fit.bound
+    draws = affordable_draws(bound, _DRAWS)
     if not fit.best or draws < 10:
         return
-    ever_fires = {rule.label: np.zeros(draws, bool) for rule in case.model.rules if rule.label not in fit.inclusion}
-    for fired in firing(case.model, case.observations, theta, draws):
+    ever_fires = {rule.label: np.zeros(draws, bool) for rule in bound.model.rules if rule.label not in fit.inclusion}
+    for fired in firing(bound.model, bound.observations, theta, draws):
         for label in ever_fires:
             ever_fires[label] |= fired[label].any(axis=1)
-    silent = [rule for rule in case.model.rules if rule.label in ever_fires and ever_fires[rule.label].mean() < 0.2]
+    silent = [rule for rule in bound.model.rules if rule.label in ever_fires and ever_fires[rule.label].mean() < 0.2]
     yield from never_firing(silent, "once fitted, ")
 
 
 def _against_edges(fit: Fit) -> Iterator[Diagnostic]:
-    model = fit.case.model
+    model = fit.model
     group_size = {name: len(group) for group in model.sorted_groups for name in group}
     weights = set(references(*(factor for rule in model.rules for factor in rule.factors)))
     summaries, against = fit.parameters, []
@@ -126,7 +197,7 @@ def _far_out(model: Model, theta: Mapping[str, float], least: float) -> list[tup
 
 
 def _outside_priors(fit: Fit) -> Iterator[Diagnostic]:
-    model = fit.case.model
+    model = fit.model
     remedy = "centre that prior nearer, or widen it"
     if any(variable.range is None for variable in model.inputs):
         remedy += "; for an intercept, measure the inputs from their middle, as in a + b * (year - 2000)"
@@ -137,7 +208,44 @@ def _outside_priors(fit: Fit) -> Iterator[Diagnostic]:
     # The prior may also hold the fit back altogether, and leave the noise to explain the data.
     if not (far := _far_out(model, fit.best, 2 * _FAR)):
         return
-    highest = fit.at_best().on_rows(fit.case.observations).log_densities.sum()
+    highest = fit.at_best().on_rows(fit.bound.observations).log_densities.sum()
     if highest - (fit.log_evidence + fit.information) > 5 + len(model.parameters):
         names = listing((text for _, text in far), "and")
         yield warning(f"the data would fit far better outside the prior for {names}", far[0][0].span, remedy)
+
+
+def group_checks(fit: Fit, table: Table, kept: Values) -> Iterator[Diagnostic]:
+    """`kept` says which rows of the table were fitted."""
+    model = fit.model
+    if fit.status == "unfinished" or not fit.has_posterior or model.is_grouped:
+        return
+    measured = (v for v in (*model.inputs, *(output for output, _ in model.scored)) if not v.unordered)
+    read = {k for variable in measured for name in references(variable.column) for k in table.matches(name)}
+    others = [k for k in range(len(table.headers)) if k not in read]
+    if not others:
+        return
+    made = fit.at_best().on_rows(fit.bound.observations)
+    for k, (output, law) in enumerate(model.scored):
+        if law.family is CATEGORICAL:
+            continue
+        scores = np.full(len(kept), np.nan)
+        scores[kept] = _quantile_residuals(made, k, generator(fit.seed).random(fit.rows))
+        if found := strongest_grouping(table, others, scores):
+            message = (
+                f"about {found.share:.0%} of the misfit in {output.name} lies between the {found.groups:,} groups of "
+                f"{found.header}, so the rows are not independent and a ranking may be too sure"
+            )
+            remedy = f"add GROUPED BY {quoted(found.header)} to the likelihood, or rules that tell those groups apart"
+            yield warning(message, law.span, remedy)
+
+
+def _quantile_residuals(made: Response, k: int, jitter: Array) -> Array:
+    """The chance of a value above each observed one, spread evenly over a count's step or a censored tail.
+
+    Under a right model they are uniform, whatever the family (Dunn and Smyth's randomised quantile residuals).
+    """
+    output, law = made.model.scored[k]
+    y, side = made.seen.values[output.name], censoring(made.model, law, made.seen.values)
+    above, step = made.scored[k].chance_beyond(y), made.scored[k].chance_of(y)
+    low, high = np.where(side > 0, 0.0, above), np.where(side < 0, 1.0, np.where(side > 0, above, above + step))
+    return np.where(np.isnan(y), np.nan, (low + jitter * (high - low))[0])

@@ -18,7 +18,7 @@ from fuzzylang.diagnostics import (
     warning,
 )
 from fuzzylang.diagnostics.wording import rounded_outward
-from fuzzylang.fitting.cases import Case
+from fuzzylang.fitting.binding import BoundModel
 from fuzzylang.graph.evaluation import evaluate, known_values, strengths
 from fuzzylang.graph.fuzzy_sets import defuzzified, sampled_terms
 from fuzzylang.graph.priors import draw
@@ -33,21 +33,21 @@ _DRAWS = 200
 _BUDGET = 5_000_000  # Degrees worked out at once.
 
 
-def prior_checks(case: Case) -> list[Diagnostic]:
+def prior_checks(bound: BoundModel) -> list[Diagnostic]:
     """The warnings. A formula that has no value on some row is an error."""
-    theta = draw(case.model, _DRAWS, np.random.default_rng(0))
-    found = [*_undefined(case, theta), *_silences(case, theta), *outcome_checks(case, theta)]
+    theta = draw(bound.model, _DRAWS, np.random.default_rng(0))
+    found = [*_undefined(bound, theta), *_silences(bound, theta), *outcome_checks(bound, theta)]
     raise_errors(diagnostic for diagnostic in found if diagnostic.severity == "error")
     return found
 
 
-def outcome_checks(case: Case, theta: Mapping[str, Array] | None = None) -> Iterator[Diagnostic]:
+def outcome_checks(bound: BoundModel, theta: Mapping[str, Array] | None = None) -> Iterator[Diagnostic]:
     """The warnings that hold whatever the rules are."""
-    for output, likelihood in case.model.scored:
-        if not (likelihood.stated or output.unordered) and set(case.observations.known(output.name)) == {0, 1}:
+    for output, likelihood in bound.model.scored:
+        if not (likelihood.stated or output.unordered) and set(bound.observations.known(output.name)) == {0, 1}:
             message = f"{output.name} is only ever 0 or 1, but is taken for a measurement with normal noise"
             yield warning(message, output.span, f"add: LIKELIHOOD {output.span.text} ~ bernoulli")
-    yield from _out_of_reach(case, theta or draw(case.model, _DRAWS, np.random.default_rng(0)))
+    yield from _out_of_reach(bound, theta or draw(bound.model, _DRAWS, np.random.default_rng(0)))
 
 
 def firing(model: Model, seen: Observations, theta: Mapping[str, Array], draws: int) -> Iterator[dict[str, Values]]:
@@ -64,18 +64,18 @@ def _size(model: Model) -> int:
     return 1 + sum(1 for rule in model.rules for _ in clauses(rule.condition))
 
 
-def affordable_draws(case: Case, most: int) -> int:
-    return int(np.clip(4 * _BUDGET // (case.rows * _size(case.model)), 1, most)) if case.model.parameters else 1
+def affordable_draws(bound: BoundModel, most: int) -> int:
+    return int(np.clip(4 * _BUDGET // (bound.rows * _size(bound.model)), 1, most)) if bound.model.parameters else 1
 
 
-def _undefined(case: Case, theta: Mapping[str, Array]) -> Iterator[Diagnostic]:
-    seen, draws = case.observations, affordable_draws(case, _DRAWS)
-    inputs = {variable.name: seen.values[variable.name] for variable in case.model.inputs}
-    values = known_values(case.model, {name: column[:draws, None] for name, column in theta.items()}, inputs)
-    for output in case.model.predicted:
+def _undefined(bound: BoundModel, theta: Mapping[str, Array]) -> Iterator[Diagnostic]:
+    seen, draws = bound.observations, affordable_draws(bound, _DRAWS)
+    inputs = {variable.name: seen.values[variable.name] for variable in bound.model.inputs}
+    values = known_values(bound.model, {name: column[:draws, None] for name, column in theta.items()}, inputs)
+    for output in bound.model.predicted:
         if output.formula is None or not values.keys() >= set(references(output.formula)):
             continue
-        results = np.broadcast_to(evaluate(output.formula, values), (draws, case.rows))
+        results = np.broadcast_to(evaluate(output.formula, values), (draws, bound.rows))
         hopeless, share = ~np.isfinite(results).any(axis=0), np.isnan(results).any(axis=1).mean()
         if hopeless.any():
             message = f"the formula of {output.name} has no value in {rows_phrase(seen.rows[hopeless].tolist())}"
@@ -86,19 +86,19 @@ def _undefined(case: Case, theta: Mapping[str, Array]) -> Iterator[Diagnostic]:
             yield warning(message, output.span, "the model loses that share of its evidence; limit the priors with IN")
 
 
-def _silences(case: Case, theta: Mapping[str, Array]) -> Iterator[Diagnostic]:
-    model, draws = case.model, affordable_draws(case, _DRAWS)
+def _silences(bound: BoundModel, theta: Mapping[str, Array]) -> Iterator[Diagnostic]:
+    model, draws = bound.model, affordable_draws(bound, _DRAWS)
     if model.parameters and draws < 10:
         return
     outputs = [output for output in model.predicted if output.formula is None]
     heard: set[str] = set()
     covered: list[list[Values]] = []
-    for fired in firing(model, case.observations, theta, draws):
+    for fired in firing(model, bound.observations, theta, draws):
         on_row = {label: table.any(axis=0) for label, table in fired.items()}
         heard.update(label for label, rows in on_row.items() if rows.any())
         covered.append([np.any([on_row[rule.label] for rule, _ in model.rules_for(o)], axis=0) for o in outputs])
     for output, parts in zip(outputs, zip(*covered, strict=True), strict=True):
-        yield from uncovered(output, case.observations.rows[~np.concatenate(parts)].tolist())
+        yield from uncovered(output, bound.observations.rows[~np.concatenate(parts)].tolist())
     yield from never_firing([rule for rule in model.rules if rule.label not in heard])
 
 
@@ -126,10 +126,10 @@ def uncovered(output: Output, rows: list[int], when: str = "") -> Iterator[Diagn
         )
 
 
-def _out_of_reach(case: Case, theta: Mapping[str, Array]) -> Iterator[Diagnostic]:
-    model = case.model
+def _out_of_reach(bound: BoundModel, theta: Mapping[str, Array]) -> Iterator[Diagnostic]:
+    model = bound.model
     known = {p.name: p.prior.support for p in model.parameters}
-    seen = known_values(model, {}, case.observations.values)
+    seen = known_values(model, {}, bound.observations.values)
     known |= {name: (float(np.nanmin(x)), float(np.nanmax(x))) for name, x in seen.items() if not np.isnan(x).all()}
     for output, likelihood in model.scored:
         if (
@@ -139,7 +139,7 @@ def _out_of_reach(case: Case, theta: Mapping[str, Array]) -> Iterator[Diagnostic
             or likelihood.group
         ):
             continue
-        y = case.observations.values[output.name][case.is_measured(output)]
+        y = bound.observations.values[output.name][bound.is_measured(output)]
         reach = typical = output_bounds(output, known)
         learned = any(references(*term_expressions(output.terms)))
         if output.is_fuzzy_set:

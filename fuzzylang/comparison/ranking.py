@@ -6,10 +6,10 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from fuzzylang.comparison.doubts import what_would_help, without_estimate
-from fuzzylang.comparison.figures import odds, percent
+from fuzzylang.comparison.fit_status import what_would_help, without_estimate
+from fuzzylang.comparison.number_format import odds, percent
 from fuzzylang.diagnostics import listing
-from fuzzylang.fitting.cases import Study
+from fuzzylang.fitting.binding import Study
 from fuzzylang.fitting.fit import Fit
 
 TOO_CLOSE = "too close to call"
@@ -80,7 +80,7 @@ def _ranked(fit: Fit, leader: Fit, prior: float, probability: float, verdict: st
 
 
 def rank(fits: Sequence[Fit], study: Study, baselines: Sequence[Fit] = ()) -> Ranking:
-    priors = np.array([fit.case.model.weight for fit in fits])
+    priors = np.array([fit.model.weight for fit in fits])
     scores = np.array([fit.log_evidence for fit in fits]) + (np.log(priors) - math.log(priors.sum()))
     priors /= priors.sum()
     order = np.argsort(-scores, kind="stable")

@@ -1,16 +1,20 @@
 """Fits and rankings as blocks and as JSON. No row reads as a win where it is not one."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from fuzzylang.blocks import Block, Heading, Paragraph, Table, attributes
-from fuzzylang.checking.spelling import model_facts
+from fuzzylang.checking.unparse import model_facts
 from fuzzylang.comparison.baselines import described
-from fuzzylang.comparison.doubts import what_would_help
-from fuzzylang.comparison.figures import evidence, factor, percent, to_scale
-from fuzzylang.comparison.meanings import meanings, word_blocks
+from fuzzylang.comparison.fit_status import what_would_help
+from fuzzylang.comparison.number_format import evidence, factor, percent, to_scale
 from fuzzylang.comparison.ranking import SCALE, TOO_CLOSE, Ranked, Ranking, against_baselines
+from fuzzylang.comparison.term_descriptions import meanings, word_blocks
+from fuzzylang.data.observations import Observations
 from fuzzylang.diagnostics import count, listing
 from fuzzylang.fitting.fit import Fit
 
@@ -20,9 +24,9 @@ _POSTERIOR_KEYS = ("calls", "status", "reason", "warnings", "information", "para
 
 
 def subject(fit: Fit) -> str:
-    case = fit.case
-    outcomes = listing((output.name for output, _ in case.model.scored), "and")
-    return f"{outcomes} on {count(case.rows, 'row')} of {case.observations.source}"
+    bound = fit.bound
+    outcomes = listing((output.name for output, _ in bound.model.scored), "and")
+    return f"{outcomes} on {count(bound.rows, 'row')} of {bound.observations.source}"
 
 
 @dataclass(frozen=True)
@@ -85,9 +89,7 @@ class RankingTable:
         ranking = self.ranking
         return attributes(ranking, "rows", "seed", "conclusion", "beats_baselines", "dropped", "warnings") | {
             "models": [FitSummary(model).json(*RANK_KEYS) for model in ranking.models],
-            "baselines": [
-                FitSummary(b).json("log_bayes_factor") | model_facts(b.case.model) for b in ranking.baselines
-            ],
+            "baselines": [FitSummary(b).json("log_bayes_factor") | model_facts(b.model) for b in ranking.baselines],
         }
 
     def probability(self, model: Ranked) -> str:
@@ -136,3 +138,67 @@ class Incomplete:
     def json(self) -> dict[str, Any]:
         finished = [attributes(fit.as_reported(), *EVIDENCE_KEYS, "status") for fit in self.finished]
         return {"incomplete": True, "finished": finished, "unfinished": self.unfinished}
+
+
+@dataclass(frozen=True)
+class Changes:
+    before: Ranking
+    now: Ranking
+    rows_kept: int  # Those with the same values in every variable, in whatever file or place.
+
+    @property
+    def rows_added(self) -> int:
+        return self.now.rows - self.rows_kept
+
+    @property
+    def rows_removed(self) -> int:
+        return self.before.rows - self.rows_kept
+
+    @property
+    def summary(self) -> str:
+        rows = f"{self.rows_kept:,} kept, {self.rows_added:,} new"
+        rows += f", {self.rows_removed:,} removed or altered" if self.rows_removed else ""
+        sentences = [f"The saved fit had {count(self.before.rows, 'row')}, and this has {self.now.rows:,}: {rows}."]
+        if not self.rows_kept:
+            sentences.append("To add to the earlier rows, give their file as well.")
+        old, new = self.before.models[0].name, self.now.models[0].name
+        if len(self.now.models) > 1:
+            sentences.append(
+                f"{new} still comes first." if old == new else f"{new} now comes first, in place of {old}."
+            )
+        return " ".join(sentences)
+
+    def blocks(self) -> list[Block]:
+        before, now, rows = RankingTable(self.before), RankingTable(self.now), []
+        for old, new in self.pairs:
+            evidences = (f"{model.log_evidence:.2f}" if model.has_estimate else "-" for model in (old, new))
+            rows.append([new.name, *evidences, before.probability(old), now.probability(new)])
+        headers = ["Model", "ln Z\nbefore", "ln Z\nnow", "Probability\nbefore", "Probability\nnow"]
+        closing = f"Evidences compare only within a column. The conclusion before: {self.before.conclusion}"
+        return [Paragraph(self.summary), Table(headers, rows, "<>>>>"), Paragraph(closing, "key")]
+
+    def json(self) -> dict[str, Any]:
+        keys = *EVIDENCE_KEYS, "status", "log_bayes_factor", "probability"
+        models = [attributes(old.as_reported(), *keys) for old in self.before.models]
+        return attributes(self, "rows_kept", "rows_added", "rows_removed") | {
+            "leader_changed": self.before.models[0].name != self.now.models[0].name,
+            "summary": self.summary,
+            "before": attributes(self.before, "rows", "conclusion", "beats_baselines") | {"models": models},
+        }
+
+    @property
+    def pairs(self) -> list[tuple[Ranked, Ranked]]:
+        """Each model before and now, in today's order."""
+        earlier = {model.name: model for model in self.before.models}
+        return [(earlier[model.name], model) for model in self.now.models]
+
+
+def changes(before: Ranking, now: Ranking) -> Changes:
+    earlier = {model.name: model.bound.observations for model in before.models}
+    pairs = [(earlier[model.name], model.bound.observations) for model in now.models]
+    return Changes(before, now, (_rows(pairs, 0) & _rows(pairs, 1)).total())
+
+
+def _rows(pairs: list[tuple[Observations, Observations]], side: int) -> Counter[bytes]:
+    shared = [pair[side].values[name] for pair in pairs for name in pair[0].values if name in pair[1].values]
+    return Counter(row.tobytes() for row in np.nan_to_num(np.column_stack(shared), nan=np.inf) + 0.0)

@@ -21,16 +21,15 @@ from fuzzylang.checking.checker import check
 from fuzzylang.checking.loading import regather
 from fuzzylang.checking.paths import distinctly_named
 from fuzzylang.comparison.ranking import Ranking, rank
-from fuzzylang.comparison.soundness import require_sound_fits, require_sound_manifest
+from fuzzylang.comparison.schema import require_sound_fits, require_sound_manifest
 from fuzzylang.data.labels import UNRECORDED
 from fuzzylang.data.observations import Dropped, Observations
 from fuzzylang.data.table import ROWS_APART, StackedRow
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Source, error, warning
 from fuzzylang.diagnostics.settings import by_front_end, respelt
 from fuzzylang.diagnostics.wording import command
-from fuzzylang.files.kinds import MANIFEST, ZIP_MARK, is_saved_fit, refuse_journal
-from fuzzylang.files.reading import read_bytes
-from fuzzylang.fitting.cases import Study, case_of, needed_variables, require_fairness
+from fuzzylang.files.reading import MANIFEST, ZIP_MARK, is_saved_fit, read_bytes, refuse_journal
+from fuzzylang.fitting.binding import Study, bound_to, needed_variables, require_fairness
 from fuzzylang.fitting.fit import Fit
 from fuzzylang.syntax.parser import dates_as_arithmetic
 
@@ -69,7 +68,7 @@ def packed(ranking: Ranking, origin: Origin, is_fit: bool) -> bytes:
             return put(f"{len(archive.namelist())}.npy", buffer.getvalue())
 
         def entry(fit: Fit) -> dict[str, Any]:
-            model, seen = fit.case.model, fit.case.observations
+            model, seen = fit.model, fit.bound.observations
             return {
                 "name": model.name,
                 "weight": model.weight,
@@ -127,13 +126,13 @@ def joined(rankings: Sequence[tuple[str, Ranking]]) -> Ranking:
     if not others:
         return first
     for name, ranking in others:
-        if not np.array_equal(ranking.models[0].case.observations.rows, first.models[0].case.observations.rows):
+        if not np.array_equal(ranking.models[0].bound.observations.rows, first.models[0].bound.observations.rows):
             message = f"{name} and {first_name} were fitted to different rows"
             remedy = f"fit the models together, with {by_front_end('compare --save', 'fuzzylang.compare')}"
             raise FuzzylangError(error(message, None, remedy))
     fits = [fit for _, ranking in rankings for fit in ranking.models]
-    require_fairness([fit.case for fit in fits])
-    named = distinctly_named([fit.case.model for fit in fits])
+    require_fairness([fit.bound for fit in fits])
+    named = distinctly_named([fit.model for fit in fits])
     return rank([fit.with_model(model) for fit, model in zip(fits, named, strict=True)], first.study)
 
 
@@ -163,7 +162,7 @@ def read_saved(path: Path) -> tuple[Ranking, Origin, bool]:
             require_sound_fits(models, baselines)
         dropped = tuple(Dropped(tuple(entry["rows"]), entry["reason"]) for entry in manifest["dropped"])
         notes = _read_notes(manifest["warnings"])
-        study = Study(tuple(fit.case for fit in models), dropped, notes, tuple((a, b) for a, b in manifest["files"]))
+        study = Study(tuple(fit.bound for fit in models), dropped, notes, tuple((a, b) for a, b in manifest["files"]))
         origin = Origin(manifest["command"], manifest["versions"])
         is_fit = manifest["holds"] == "fit"
         return rank(models, study, baselines), origin, is_fit and len(models) == 1
@@ -222,12 +221,12 @@ def _fit(archive: zipfile.ZipFile, entry: dict[str, Any]) -> Fit:
         rows = np.fromiter((StackedRow.of(n, files[n // ROWS_APART]) for n in rows.tolist()), dtype=object)
     seen = Observations(entry["data"], rows, {name: array(at) for name, at in entry["values"].items()})
     seen = replace(seen, percent=entry["percent"], groups=entry["groups"] or None)
-    case = case_of(replace(model, weight=float(entry["weight"])), seen)
-    names = case.model.parameter_names
+    bound = bound_to(replace(model, weight=float(entry["weight"])), seen)
+    names = bound.model.parameter_names
     if not set(names) == entry["samples"].keys() == entry["best"].keys():
         raise ValueError("its samples do not match its model")
     samples, weights = {name: array(entry["samples"][name]) for name in names}, array(entry["weights"])
-    seen.stacked(needed_variables(case.model))  # Compiled code trusts these shapes.
+    seen.stacked(needed_variables(bound.model))  # Compiled code trusts these shapes.
     if any(values.shape != weights.shape for values in samples.values()):
         raise ValueError("its samples do not match its weights")
     plain: dict[str, Any] = {key: float(entry[key]) for key in _FIGURES} | {key: entry[key] for key in _PLAIN}
@@ -236,6 +235,6 @@ def _fit(archive: zipfile.ZipFile, entry: dict[str, Any]) -> Fit:
         best={name: float(entry["best"][name]) for name in names},
         samples=samples,
         weights=weights,
-        case=case,
+        bound=bound,
         notes=_read_notes(entry["warnings"]),
     )

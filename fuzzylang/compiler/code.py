@@ -3,7 +3,7 @@
 import hashlib
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from types import ModuleType
@@ -13,11 +13,79 @@ import numpy as np
 
 from fuzzylang.arrays import Array
 from fuzzylang.compiler.backends.numba import ModuleBuilder
-from fuzzylang.compiler.backends.numba_groups import joining_source
-from fuzzylang.compiler.passes.grouping import separated
-from fuzzylang.compiler.passes.sharing import shared
-from fuzzylang.model.ir import Graph, Grouped
+from fuzzylang.compiler.passes.cse import cse
+from fuzzylang.compiler.runtime.groups import RULES
+from fuzzylang.graph.printing import indented
+from fuzzylang.model.ir import Column, Graph, Grouped, Node, Offset, walk
 from fuzzylang.native import address_of, cache_path, is_compiled, ready, store
+
+
+def separated(node: Grouped) -> tuple[Graph, Graph]:
+    """The first graph's outputs are the group, the spread, and all else that the second reads as its columns.
+
+    The second reads the offset as one more column, and gives each row's log density as `covered`.
+    """
+    density, group, spread = node.operands
+    nodes, late = list(walk([density])), set[Node]()
+    for part in nodes:
+        if (
+            isinstance(part, Offset)
+            or (isinstance(part, Column) and part.observed)
+            or not late.isdisjoint(part.operands)
+        ):
+            late.add(part)
+    read = (operand for part in nodes if part in late for operand in part.operands)
+    carried = list(dict.fromkeys(operand for operand in read if operand not in late and operand.varies_by_row))
+    columns: dict[Node, Node] = {part: Column(2 + k) for k, part in enumerate(carried)}
+    columns |= {part: Column(2 + len(carried)) for part in nodes if isinstance(part, Offset)}
+    return Graph((group, spread, *carried)), Graph((), (density,)).rewritten(known=columns)
+
+
+_TOP = """from fuzzylang.compiler.runtime.groups import MOST_STEPS, collect, find_groups, integrate, place, recentre
+{imports}
+
+
+@cached(REAL(VECTOR, MATRIX, MATRIX, MATRIX), first_class=True, allocates=True)
+def grouped(theta, columns, observed, moments):
+    total, none, densities = 0.0, on_stack(0, 0), np.empty((1, columns.shape[1]))
+{body}
+    return total
+
+
+@cached(REAL(VECTOR, MATRIX, MATRIX, MATRIX, MATRIX), first_class=True)
+def evaluate(theta, columns, observed, out, covered):
+    total = ungrouped(theta, columns, observed, out, covered)
+    if observed.shape[0] and total > -1e200:
+        total += grouped(theta, columns, observed, on_stack(0, 0))
+    return total if total < math.inf else -math.inf"""
+
+_OUTPUT = """rows = np.empty(({carried} + 1, columns.shape[1]))
+carried{k}(theta, columns, none, rows, none)
+state = find_groups(rows, {points})
+for _ in range(MOST_STEPS):
+    for point in range(3):
+        place(rows, state, point - 1.0)
+        density{k}(theta, rows, observed, none, densities)
+        collect(rows, densities, state, point)
+    if not recentre(state, {is_quadratic}):
+        break
+for point in range({points}):
+    place(rows, state, math.sinh({step} * (point - {half})))
+    density{k}(theta, rows, observed, none, densities)
+    collect(rows, densities, state, point)
+total += integrate(rows, state, {step}, {points}, moments[2 * {k} :])"""
+
+
+def joining_source(ungrouped: str, parts: Sequence[tuple[str, str, int, str]]) -> str:
+    """For each grouped output, `parts` has the names of its two modules, how many rows it carries, and its shape."""
+    imports, body = [f"from {ungrouped} import evaluate as ungrouped"], []
+    for k, (first, second, carried, shape) in enumerate(parts):
+        imports += [f"from {first} import evaluate as carried{k}", f"from {second} import evaluate as density{k}"]
+        step, half = RULES[shape]
+        rule = {"step": step, "half": half, "points": 2 * half + 1 if half else 0, "is_quadratic": int(not half)}
+        body += _OUTPUT.format(k=k, carried=carried, **rule).split("\n")
+    return _TOP.format(imports="\n".join(imports), body="\n".join(indented(body)))
+
 
 NOTHING = np.empty((0, 0))  # In place of an array that `evaluate` is not to fill or score.
 _LOCK = threading.Lock()
@@ -58,7 +126,7 @@ class Code:
         return "\n\n\n".join(filter(None, ("\n".join(lines).strip() for lines in parts))) + "\n"
 
     def _joined(self) -> str:
-        densities, parts = shared(self.graph).log_densities, []
+        densities, parts = cse(self.graph).log_densities, []
         for node in (node for node in densities if isinstance(node, Grouped)):
             first, second = separated(node)
             parts.append((Code(first)._module.__name__, Code(second)._module.__name__, len(first.outputs), node.shape))

@@ -8,16 +8,14 @@ import numpy as np
 
 from fuzzylang.arrays import Array
 from fuzzylang.compiler.passes.affine import affine_parameters, basis, offset
-from fuzzylang.compiler.priors import prior_table
-from fuzzylang.compiler.problems import header, switches
+from fuzzylang.compiler.problems import header, prior_table, switches
 from fuzzylang.compiler.program import HoistedCode, Program, fixed_values, merged
 from fuzzylang.compiler.runtime import linear
+from fuzzylang.compiler.runtime.arrays import pack
 from fuzzylang.compiler.runtime.priors import COORDINATE
-from fuzzylang.compiler.runtime.settings import pack
-from fuzzylang.graph.distributions import window
 from fuzzylang.graph.likelihoods import rough_outputs
-from fuzzylang.graph.lowering import lowered
-from fuzzylang.graph.outcomes import Outcome
+from fuzzylang.graph.lowering import Outcome, lowered
+from fuzzylang.graph.priors import window
 from fuzzylang.model.distributions import Prior
 from fuzzylang.model.families import inverse_link
 from fuzzylang.model.functions import if_positive, share, sqrt

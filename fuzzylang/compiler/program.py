@@ -15,16 +15,16 @@ from fuzzylang.graph.numpy_backend import evaluate_nodes
 from fuzzylang.graph.priors import valid_mass
 from fuzzylang.model.ir import Column, Constant, Defuzzify, Depends, Graph, Grouped, Node, Parameter, walk
 from fuzzylang.model.parts import Model
-from fuzzylang.model.usage import essential
+from fuzzylang.model.usage import prune_unused
 
 _NO_THETA = np.empty((1, 0))
 _ROWS_AT_ONCE = 8192
 _WORTH_COMPILING = 3e7  # Operations on arrays that take as long.
 
 
-def settled(model: Model) -> Model:
-    """The essential model. No prior may still wait for data."""
-    model, remedy = essential(model), "pass the data, as in compile(model, data), or give the output a range"
+def resolve_priors(model: Model) -> Model:
+    """The pruned model. No prior may still wait for data."""
+    model, remedy = prune_unused(model), "pass the data, as in compile(model, data), or give the output a range"
     waiting = (p for p in model.parameters if p.prior.relative_to)
     raise_errors(error(f"the prior of {p.name} depends on the data", p.span, remedy) for p in waiting)
     return model
@@ -45,10 +45,10 @@ def unmerged(columns: Array, observed: Array) -> tuple[Array, Array]:
 
 def fixed_values(nodes: Sequence[Node], columns: Array, observed: Array = NOTHING) -> Array:
     """Nodes that depend on the data alone, by rows."""
-    return np.ascontiguousarray(_in_numpy(nodes, _NO_THETA, columns, observed)[:, 0])
+    return np.ascontiguousarray(in_numpy(nodes, _NO_THETA, columns, observed)[:, 0])
 
 
-def _in_numpy(roots: Sequence[Node], thetas: Array, columns: Array, observed: Array) -> Array:
+def in_numpy(roots: Sequence[Node], thetas: Array, columns: Array, observed: Array) -> Array:
     """Roots by draws by rows."""
 
     def leaf(rows: slice, node: Node, operands: list[Values]) -> Values:
@@ -106,7 +106,7 @@ class HoistedCode:
 
 class Program(HoistedCode):
     def __init__(self, model: Model) -> None:
-        self.model = settled(model)
+        self.model = resolve_priors(model)
         self.valid_mass = valid_mass(self.model)
         lowering = lowered(self.model)
         graph = lowering.graph()
@@ -130,7 +130,7 @@ class Program(HoistedCode):
         if self._array_operations * len(thetas) * (columns.shape[1] + 1000) < _WORTH_COMPILING and (
             len(thetas) == 1 or not self.model.rules
         ):
-            results = _in_numpy((*graph.outputs, *graph.covered), thetas, columns, NOTHING)
+            results = in_numpy((*graph.outputs, *graph.covered), thetas, columns, NOTHING)
             return results[: len(graph.outputs)], results[len(graph.outputs) :]
         return self.predictor(columns)(thetas)
 

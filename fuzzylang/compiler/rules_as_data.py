@@ -6,12 +6,11 @@ import numpy as np
 
 from fuzzylang.arrays import Array, Values
 from fuzzylang.compiler.code import NOTHING
-from fuzzylang.compiler.priors import prior_table
-from fuzzylang.compiler.problems import header, switches
+from fuzzylang.compiler.problems import header, prior_table, switches
 from fuzzylang.compiler.program import HoistedCode
 from fuzzylang.compiler.runtime import density
+from fuzzylang.compiler.runtime.arrays import pack, unpack
 from fuzzylang.compiler.runtime.priors import COORDINATE, NORMAL_SCORES, PLACE, UNIT_CUBE
-from fuzzylang.compiler.runtime.settings import pack, unpack
 from fuzzylang.graph.lowering import Conclusion, Lowering
 from fuzzylang.graph.priors import valid_mass
 from fuzzylang.model.ir import Column, Graph, Item, RuleSlots

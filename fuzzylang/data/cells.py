@@ -2,11 +2,12 @@
 
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Number
 from typing import Any
 
-from fuzzylang.files.shown import Shown
+from fuzzylang.files.reading import Shown
 
 MISSING = frozenset(
     {"", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan", "null", "none", "nil", "missing", "\\n"}
@@ -87,3 +88,23 @@ def is_missing(cell: Any) -> bool:
 def is_empty(cell: Any) -> bool:
     """Whether the cell holds no word at all. Python's None is not the level None, though it prints as that."""
     return is_blank(cell) or (not isinstance(cell, str) and is_missing(cell))
+
+
+Row = tuple[int, Sequence[Any]]  # Its number, and its cells.
+
+
+def trimmed(cells: Sequence[Any]) -> Sequence[Any]:
+    end = len(cells)
+    while end and is_blank(cells[end - 1]):
+        end -= 1
+    return cells[:end]
+
+
+def filled(cells: Sequence[Any]) -> int:
+    return sum(not is_blank(cell) for cell in cells)
+
+
+def figure_columns(width: int, sample: Sequence[Sequence[Any]]) -> list[int]:
+    """Those in which over a third of the rows have a number."""
+    figures = [sum(k < len(row) and is_numeric(row[k]) for row in sample) for k in range(width)]
+    return [k for k, how_many in enumerate(figures) if how_many > len(sample) / 3]

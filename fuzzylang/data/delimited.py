@@ -7,20 +7,19 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
-from fuzzylang.data.cells import is_missing, is_numeric
+from fuzzylang.data.cells import Row, figure_columns, is_missing, is_numeric
 from fuzzylang.data.layout import table_of
-from fuzzylang.data.rows import Row, figure_columns
 from fuzzylang.data.table import MOST_CELLS, MOST_LINES, Table, too_large
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, error, rows_phrase, warning
 from fuzzylang.diagnostics.settings import setting
-from fuzzylang.model.reading import Reading
+from fuzzylang.model.reading import ReadOptions
 
 _SEPARATORS = ("\t", ";", "|", ",")
 _NAMED = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _DECLARED = re.compile(r'(?i)"?sep=(.)"?[,;\t]*(?=\n)')
 
 
-def read_delimited(name: str, text: str, reading: Reading) -> Table:
+def read_delimited(name: str, text: str, reading: ReadOptions) -> Table:
     separator = _NAMED.get(reading.separator or "", reading.separator)
     if separator is not None and (len(separator) != 1 or separator in '"\n\r'):
         raise FuzzylangError(error(f"{separator} cannot be a separator", None, "give one character, or tab or space"))

@@ -1,6 +1,6 @@
 """Whether the rows that share a label in some column are more alike than chance allows."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import compress
 
@@ -9,10 +9,10 @@ from scipy import special
 
 from fuzzylang.arrays import Array, Values
 from fuzzylang.data.cells import is_missing
-from fuzzylang.data.labels import spelling
+from fuzzylang.data.labels import group_codes, spelling
 from fuzzylang.data.numbers import numbers
 from fuzzylang.data.table import Table
-from fuzzylang.diagnostics import FuzzylangError
+from fuzzylang.diagnostics import FuzzylangError, error, number, rows_phrase
 
 _MOST_ROWS = 5_000  # The first so many are looked at, which keeps a sorted table's groups whole.
 _FEWEST_GROUPS, _FEWEST_NUMBERED = 5, 7
@@ -71,3 +71,23 @@ def _grouping(table: Table, column: int, used: Values, scores: Array) -> Groupin
     share = (between - within) / (between + (size - 1) * within)
     p_value = special.fdtrc(freedom, len(y) - groups, between / within)
     return Grouping(table.headers[column], groups, float(share), float(p_value))
+
+
+@dataclass(frozen=True, eq=False)
+class Key:
+    name: str
+    values: Array  # Codes for groups, or numbers that give an order.
+    texts: Sequence[str]  # As the cells have them.
+
+
+def key_column(table: Table, name: str, kept: Values, is_order: bool) -> Key:
+    """The column on the rows that `kept` marks, each of which must have a value."""
+    column, indices = table.find(name, None), np.flatnonzero(kept)
+    values = (numbers(table, column).values if is_order else group_codes(table, column)[0])[indices]
+    if len(empty := indices[np.isnan(values)]):
+        message = f"{table.headers[column]} is empty in {rows_phrase([table.rows[i] for i in empty])}"
+        remedy = f"every row needs {'a place in the order' if is_order else 'a group'}: fill it in, or remove the row"
+        raise FuzzylangError(error(message, table.place(column, int(empty[0])), remedy))
+    cells = (table.columns[column][i] for i in indices.tolist())
+    texts = [number(c, 15) if isinstance(c, float) else str(c).strip().removesuffix(" 00:00:00") for c in cells]
+    return Key(table.headers[column], values, texts)

@@ -19,7 +19,7 @@ from fuzzylang.data.dates import date_labels
 from fuzzylang.data.table import Table, fold
 from fuzzylang.diagnostics import FuzzylangError, listing, number, suggest
 from fuzzylang.diagnostics.settings import setting
-from fuzzylang.files.encodings import decodings
+from fuzzylang.files.reading import decodings
 
 Groups = Mapping[str, float]  # The code of each label.
 UNRECORDED: Groups = {"": 0.0}  # Of a fit saved before format 4, which kept only the codes.

@@ -1,22 +1,203 @@
 """From a grid of cells to a table: its header, its rows, and the lines that are neither."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from itertools import islice
+from dataclasses import dataclass
+from itertools import islice, zip_longest
 from typing import Any
 
-from fuzzylang.data.cells import is_blank, is_missing, is_numeric
-from fuzzylang.data.headers import find_header
-from fuzzylang.data.rows import Row, figure_columns, filled, trimmed
+from fuzzylang.data.cells import Row, figure_columns, filled, is_blank, is_missing, is_numeric, trimmed
 from fuzzylang.data.table import MOST_CELLS, MOST_COLUMNS, MOST_ROWS, LeftOut, Table, fold, too_large
 from fuzzylang.data.totals import without_totals
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, count, error, rows_phrase, warning
 from fuzzylang.diagnostics.settings import setting
-from fuzzylang.model.reading import Reading
+from fuzzylang.model.reading import ReadOptions
+
+_LOOK_AHEAD = 200
+_MOST_ROWS = 4  # Of a header, such as titles, names, units and years.
+_THOUSANDS = re.compile(r"\(?[$€£¥]? ?['’]?000(?:[ .,]000)?s?\)?")
+_ONE_THOUSAND = re.compile(r"[$€£¥]? ?1[ .,]?000 ?[$€£¥]?")
+_COLUMN_NUMBER = re.compile(r"\(\d\d?\)")  # The (1), (2), (3) of a printed table.
+_READING = re.compile(r"[<>≤≥#=].*|n[./]?d\.?|b[./]?d\.?l?\.?|lo[dq]|trace", re.IGNORECASE)  # Of what had no figure.
+_UNIT = re.compile(
+    r"""\(\D*\) | \[.*\] | (?![nb]/)[^\d#=<>]*[/%‰°²³µμ$€£¥].* | [kcdmnµ]?[gmlsvwaj][23]? | [kmgh]?(?:pa|hz|wh?|n)
+    | t | h | hrs? | min | sec | (?:second|minute|hour|day|week|month|year|unit|tonne)s? | ft | lbs? | ha | k | bar
+    | psi | rpm | pp[mb] | db | mph | kcal | eur | usd | gbp | chf | pcs""",
+    re.VERBOSE | re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Header:
+    names: tuple[str, ...]
+    rows: list[int]  # The numbers of the rows that hold them.
+    data_start: int  # An index into the grid.
+
+
+def find_header(name: str, grid: Sequence[Row], reading: ReadOptions) -> Header:
+    at = _given(name, grid, reading, "header_row") if reading.header_row is not None else _first_header(name, grid)
+    (row, cells), start = grid[at], _data_start(name, grid, reading, at)
+    names = _texts(cells)
+    if start > at + 1 and _gaps(names, lower := _texts(grid[at + 1][1])):
+        return Header(_joined(names, lower), [row, grid[at + 1][0]], start)
+    is_under_a_row = at > 0 and grid[at - 1][0] == row - 1
+    if is_under_a_row and reading.header_row is None and (told_apart := _told_apart(names, _texts(grid[at - 1][1]))):
+        return Header(told_apart, [row - 1, row], start)
+    return Header(names, [row], start)
+
+
+def _data_start(name: str, grid: Sequence[Row], reading: ReadOptions, header: int) -> int:
+    if reading.first_row is None:
+        names, start = _texts(grid[header][1]), header + 1
+        while (later := [cells for _, cells in grid[start + 1 : start + 21]]) and start < header + _MOST_ROWS:
+            if not _is_more_header(name, names, grid[start], later):
+                break
+            start += 1
+        return start
+    start = _given(name, grid, reading, "first_row")
+    if start <= header:
+        remedy = f"check {setting('first_row')} and {setting('header_row')}"
+        raise FuzzylangError(error(f"the data cannot start above the header, row {grid[header][0]}", name, remedy))
+    return start
+
+
+def _told_apart(names: Sequence[str], titles: Sequence[str]) -> tuple[str, ...] | None:
+    """Names that are repeated or empty, with the titles above them, each of which covers several columns."""
+    counts = Counter(names)
+    if filled(titles) < 2 or (len(counts) == len(names) and "" not in counts):
+        return None
+    joined = _joined(titles, names)
+    return tuple(own if own and counts[own] == 1 else both for own, both in zip(names, joined, strict=False))
+
+
+def _texts(cells: Sequence[Any]) -> tuple[str, ...]:
+    return tuple("" if cell is None else " ".join(str(cell).split()) for cell in trimmed(cells))
+
+
+def _given(name: str, grid: Sequence[Row], reading: ReadOptions, option: str) -> int:
+    wanted = getattr(reading, option)
+    for k, (number, _) in enumerate(grid):
+        if number == wanted:
+            return k
+    raise FuzzylangError(error(f"row {wanted} of {name} is empty", name, f"check {setting(option)}"))
+
+
+def _first_header(name: str, grid: Sequence[Row]) -> int:
+    """The fullest row of words above the first row of figures."""
+    top = [cells for _, cells in grid[:_LOOK_AHEAD]]
+    usual = Counter(map(filled, top[len(top) // 2 :])).most_common(1)[0][0]
+
+    def is_wide(cells: Sequence[Any]) -> bool:
+        return filled(cells) >= min(usual, max(2, 0.6 * usual)) and not str(cells[0]).startswith("#")
+
+    data = next((k for k, cells in enumerate(top) if is_wide(cells) and _is_data(cells, top[k + 1 :])), None)
+    candidates = [k for k in range(len(top) if data is None else data) if is_wide(top[k])]
+    if data and not candidates and len(trimmed(top[data - 1])) >= min(usual, 2):
+        return data - 1  # Such as NumPy's "# x,y", or pandas's ",y".
+    if not candidates:
+        remedy = f"add a row of column names at the top; if the names really are numbers, use {setting('header_row')}"
+        raise FuzzylangError(error(f"{name} has no header", f"{name}, row {grid[data or 0][0]}", remedy))
+    if data is None:
+        return candidates[0]
+
+    def merit(k: int) -> tuple[bool, int, int, bool, int]:
+        texts = _texts(top[k])
+        is_units = k - 1 in candidates and all(_UNIT.fullmatch(text) for text in texts if text)
+        adjoins_the_data = grid[data][0] - grid[k][0] == data - k
+        return not is_units, -sum(map(is_numeric, texts)), min(filled(texts), usual), adjoins_the_data, -k
+
+    return max(candidates, key=merit)
+
+
+def _is_data(cells: Sequence[Any], later: Sequence[Sequence[Any]]) -> bool:
+    """Whether a row has numbers in most of the places where later rows do."""
+    numeric = figure_columns(len(cells), later[-20:] or [cells])
+    figures = [k for k in numeric if is_numeric(cells[k])]
+    if not figures or (len(figures) > 1 and later and _are_years(cells, figures, later)):
+        return False
+    return len(figures) + sum(is_missing(cells[k]) for k in numeric) > len(numeric) / 2
+
+
+def _are_years(cells: Sequence[Any], columns: Collection[int], later: Sequence[Sequence[Any]]) -> bool:
+    """Whether the row has years in these columns, and the later rows have nothing like one."""
+    below = (row[k] for row in later for k in columns if k < len(row))
+    has_years = all(_is_year(cells[k]) for k in columns)
+    return has_years and not any(re.fullmatch(r"[12]\d{3}", str(cell)) for cell in below)
+
+
+def _may_be_years(
+    cells: Sequence[str], columns: Collection[int], later: Sequence[Sequence[Any]], is_apart: bool
+) -> bool:
+    """Whether the row has years, some of them over a column that mostly has none. Unless its label sets the row apart,
+    they must be as close together as the years of neighbouring columns are.
+    """
+    if not all(_is_year(cells[k]) for k in columns):
+        return False
+    years = [int(cells[k].lstrip("(")[:4]) for k in columns]
+    is_odd = any(sum(k < len(row) and _is_year(row[k]) for row in later) <= len(later) / 2 for k in columns)
+    return is_odd and (is_apart or max(years) - min(years) < len(years))
+
+
+def _is_year(cell: Any) -> bool:
+    return bool(re.fullmatch(r"(19|20)\d\d(\.0)?|\((19|20)\d\d\)", str(cell).strip()))
+
+
+def _is_more_header(name: str, names: Sequence[str], row: Row, later: Sequence[Sequence[Any]]) -> bool:
+    """Whether the row under the names holds units, or more names such as years, where the later rows have figures."""
+    texts = [*_texts(row[1]), *[""] * len(names)]
+    figures = figure_columns(len(row[1]), later)
+    above = {k: texts[k] for k in figures if k < len(texts) and not is_missing(texts[k])}
+    if not above or any(map(_READING.fullmatch, above.values())):
+        return False
+    labels = [k for k in range(len(names)) if k not in figures and all(filled(cells[k : k + 1]) for cells in later[:5])]
+    is_unlabelled = bool(labels) and all(texts[k] in ("", names[k]) for k in labels)
+    words = [text for text in above.values() if not is_numeric(text) or _THOUSANDS.fullmatch(text)]
+    if len(words) == len(above):
+        # In a row that has a label, a lone letter is more likely a code.
+        words = [text for text in words if not (labels and len(text) == 1 and text.isalpha())]
+        return is_unlabelled or any(_UNIT.fullmatch(text) or _THOUSANDS.fullmatch(text) for text in words)
+    is_years, is_wide = _are_years(texts, above, later), len(above) > 1
+    gaps = set(_gaps(names, texts)) & set(figures)
+    if (gaps and is_unlabelled) or (is_years and is_wide and (gaps or is_unlabelled)):
+        return True
+    is_under_titles = any(k < len(names) and not names[k] for k in gaps) and (not labels or len(gaps) > 1)
+    is_called_year = any(texts[k].casefold() in ("year", "years") for k in labels)
+    could_be_years = is_years or _may_be_years(texts, above, later, is_unlabelled or is_called_year)
+    could_be_names = could_be_years or all(map(_COLUMN_NUMBER.fullmatch, above.values()))
+    could_be_units = bool(words) or all(map(_ONE_THOUSAND.fullmatch, above.values()))
+    if (
+        is_under_titles
+        or (could_be_names and (is_wide or is_unlabelled or is_called_year))
+        or (could_be_units and is_unlabelled)
+    ):
+        remedy = f"add {setting('first_row', row[0])} if it is data, or give the number of the row where the data start"
+        message = f"row {row[0]} could be data, or a second row of the header, with column names or units"
+        raise FuzzylangError(error(message, f"{name}, row {row[0]}", remedy))
+    return False
+
+
+def _gaps(upper: Sequence[str], lower: Sequence[str]) -> list[int]:
+    """The columns that have something in the lower row, and in the upper only the title to their left."""
+    lead = next((k for k, text in enumerate(upper) if text), len(lower))
+    return [k for k in range(lead + 1, len(lower)) if lower[k] and (k >= len(upper) or upper[k] in ("", upper[k - 1]))]
+
+
+def _joined(upper: Sequence[str], lower: Sequence[str]) -> tuple[str, ...]:
+    """Such as "crop 2023" and "crop 2024"."""
+    names, title = [], ""
+    for above, below in zip_longest(upper, lower, fillvalue=""):
+        title = above or (title if below else "")
+        names.append(title if below in ("", title) else f"{title} {below}".strip())
+    return tuple(names)
 
 
 def table_of(
-    name: str, grid: Sequence[Row], reading: Reading, notes: Sequence[Diagnostic] = (), summing: Collection[int] = ()
+    name: str,
+    grid: Sequence[Row],
+    reading: ReadOptions,
+    notes: Sequence[Diagnostic] = (),
+    summing: Collection[int] = (),
 ) -> Table:
     """`summing` has the numbers of the rows whose formulas show them to be totals."""
     grid = [row for row in grid if row[1] and not (is_blank(row[1][0]) and all(map(is_blank, row[1])))]

@@ -3,8 +3,9 @@
 import gc
 import hashlib
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import chain, combinations
 from pathlib import Path
 from typing import Any
 
@@ -12,21 +13,58 @@ import numpy as np
 
 from fuzzylang.arrays import Values, widened
 from fuzzylang.data.delimited import read_delimited
-from fuzzylang.data.stacking import stacked
-from fuzzylang.data.table import MOST_BYTES, MOST_ROWS, Table, too_large
+from fuzzylang.data.table import MOST_BYTES, MOST_CELLS, MOST_ROWS, ROWS_APART, StackedRow, Table, too_large
 from fuzzylang.diagnostics import FuzzylangError, Span, count, error
 from fuzzylang.diagnostics.settings import setting
-from fuzzylang.files.encodings import decode
-from fuzzylang.files.kinds import refuse_results
-from fuzzylang.files.reading import expanded, read_bytes
-from fuzzylang.model.reading import Reading
+from fuzzylang.files.reading import decode, expanded, read_bytes, refuse_results
+from fuzzylang.model.reading import ReadOptions
+
+
+def stacked(tables: Sequence[Table]) -> Table:
+    """A column that some lack is an error only for a model that reads it."""
+    if not tables:
+        raise FuzzylangError(error("the list of data is empty", None, "give at least one file or table"))
+    if len(tables) == 1:
+        return tables[0]
+    parts = [part for table in tables for part in table.parts or [table]]
+    parts = [part if part.is_file else replace(part, name=f"table {k}") for k, part in enumerate(parts, 1)]
+    for one, other in combinations(parts, 2):
+        if one.is_file and (one.sha256, one.reading.sheet) == (other.sha256, other.reading.sheet):
+            message = (
+                f"{one.name} is given twice" if one.name == other.name else f"{other.name} is a copy of {one.name}"
+            )
+            raise FuzzylangError(error(message, other.name, "leave one out, or its rows would count twice"))
+    headers: list[str] = []
+    for part in sorted(parts, key=lambda part: bool(part.guess)):  # Names are surest in Unicode.
+        known = {k for header in headers for k in part.matches(header)}
+        headers += [header for k, header in enumerate(part.headers) if k not in known]
+    name, size = " + ".join(part.name for part in parts), sum(len(part.rows) for part in parts)
+    if size > MOST_ROWS or size * len(headers) > MOST_CELLS:
+        raise too_large(name)
+    columns = tuple(tuple(chain.from_iterable(_cells(part, header) for part in parts)) for header in headers)
+    numbers = [k * ROWS_APART + row for k, part in enumerate(parts) for row in part.rows]
+    rows: Any = named_rows(numbers, [part.name for part in parts])
+    notes = tuple(note for part in parts for note in part.notes)
+    left_out = tuple(lines for part in parts for lines in part.left_out)
+    return Table(name, tuple(headers), columns, rows, parts[0].reading, notes, parts=tuple(parts), left_out=left_out)
+
+
+def named_rows(numbers: Sequence[int], files: Sequence[str]) -> Values:
+    """An array of objects, so that the rows keep their files' names through any selection."""
+    return np.fromiter((StackedRow.of(n, files[n // ROWS_APART]) for n in numbers), dtype=object)
+
+
+def _cells(part: Table, header: str) -> Sequence[Any]:
+    found = part.matches(header)
+    return part.columns[found[0]] if found else [None] * len(part.rows)
+
 
 _IN_MEMORY = "the data"
 
 
-def read_table(data: Any, reading: Reading | None = None, named_at: Span | None = None) -> Table:
+def read_table(data: Any, reading: ReadOptions | None = None, named_at: Span | None = None) -> Table:
     """The table in `data`: a path, a mapping of names to arrays, a DataFrame, a table, or a list of those."""
-    reading = reading or Reading()
+    reading = reading or ReadOptions()
     if isinstance(data, Table):
         return data
     if isinstance(data, str | os.PathLike):
@@ -55,7 +93,7 @@ def is_stack(data: Any) -> bool:
     return isinstance(data, list | tuple) and all(isinstance(part, kinds) or hasattr(part, "columns") for part in data)
 
 
-def _from_file(path: Path, reading: Reading, named_at: Span | None) -> Table:
+def _from_file(path: Path, reading: ReadOptions, named_at: Span | None) -> Table:
     refuse_results(path, "data", named_at)
     content = read_bytes(path, MOST_BYTES, named_at)
     was_collecting = gc.isenabled()
@@ -68,7 +106,7 @@ def _from_file(path: Path, reading: Reading, named_at: Span | None) -> Table:
     return replace(table, sha256=hashlib.sha256(content).hexdigest())
 
 
-def _from_bytes(name: str, content: bytes, reading: Reading, named_at: Span | None) -> Table:
+def _from_bytes(name: str, content: bytes, reading: ReadOptions, named_at: Span | None) -> Table:
     if content.startswith(b"PK\x03\x04"):
         from fuzzylang.data.workbook import read_workbook  # openpyxl is slow to import.
 
@@ -96,7 +134,7 @@ def _column(values: Any) -> Values:
     return np.where(values.mask, np.array(None), widened(column)) if np.ma.is_masked(values) else widened(column)
 
 
-def _from_columns(items: list[tuple[Any, Any]], reading: Reading) -> Table:
+def _from_columns(items: list[tuple[Any, Any]], reading: ReadOptions) -> Table:
     columns: list[Any] = []
     for name, values in items:
         column = _column(values)

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple, Self
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Span, count, error, listing, rows_phrase, suggest, warning
 from fuzzylang.diagnostics.settings import setting
 from fuzzylang.diagnostics.wording import closest
-from fuzzylang.files.encodings import decodings
-from fuzzylang.model.reading import Reading
+from fuzzylang.files.reading import decodings
+from fuzzylang.model.reading import ReadOptions
 
 MOST_BYTES = 200 * 2**20
 MOST_ROWS = 1_000_000
@@ -56,7 +56,7 @@ class Table:
     headers: tuple[str, ...]
     columns: tuple[Sequence[Any], ...]
     rows: Sequence[int]  # Each row's number as its owner sees it: from 1 in a file, from 0 in Python.
-    reading: Reading = field(default_factory=Reading)
+    reading: ReadOptions = field(default_factory=ReadOptions)
     notes: tuple[Diagnostic, ...] = ()  # What was passed over or repaired in reading it.
     sha256: str = ""
     parts: tuple["Table", ...] = ()  # The tables of which this is a stack.

@@ -12,13 +12,13 @@ from fuzzylang.data.table import MOST_CELLS, MOST_LINES, LeftOut, Table, fold, t
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, error, listing, rows_phrase, suggest, warning
 from fuzzylang.diagnostics.settings import setting
 from fuzzylang.files.sheets import Sheet, Workbook, refusing_damage
-from fuzzylang.model.reading import Reading
+from fuzzylang.model.reading import ReadOptions
 
 _REFERENCE = re.compile(r"(?<![\w!.$:])\$?([A-Z]{1,3})\$?([0-9]+)(?![\w(])(?::\$?[A-Z]{1,3}\$?([0-9]+))?")
 _OF_A_TABLE = re.compile(r"=(SUBTOTAL\(\d+,|SUM\(|AVERAGE\()\w*\[[^]@#[]+\]\)")  # As in SUBTOTAL(109,Costs[wages]).
 
 
-def read_workbook(name: str, content: bytes, reading: Reading) -> Table:
+def read_workbook(name: str, content: bytes, reading: ReadOptions) -> Table:
     with refusing_damage(name, name):
         book = Workbook(content, MOST_CELLS, MOST_LINES, too_large(name))
         title, notes = _chosen(name, book, reading.sheet)

@@ -3,6 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from importlib import import_module
+from typing import Any
+
+from fuzzylang.diagnostics.diagnostic import FuzzylangError, error
 
 _ON_COMMAND_LINE = ContextVar("on_command_line", default=False)
 _OF_READ_DATA = (
@@ -50,3 +54,15 @@ def respelt(text: str, *names: str) -> str:
 
 def _flag(name: str) -> str:
     return f"--{name.replace('_', '-')}"
+
+
+class MissingExtra(FuzzylangError, ImportError):
+    pass
+
+
+def require(module: str, extra: str) -> Any:
+    try:
+        return import_module(module)
+    except ImportError as problem:
+        remedy = f'install the extra: in a clone of fuzzylang, run pip install ".[{extra}]"'
+        raise MissingExtra(error(f"this needs {module}, which cannot be imported ({problem})", None, remedy)) from None

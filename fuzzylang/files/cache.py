@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from fuzzylang.files import atomic
+from fuzzylang.files import writing
 
 MOST_BYTES = 500 * 2**20
 _BLOCK = 4096  # What even the smallest file takes on disk.
@@ -59,7 +59,7 @@ def keep(path: Path, content: bytes) -> None:
             _sweep(root, MOST_BYTES * 9 // 10)  # That leaves room for what comes before the next sweep.
     with suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-        with atomic.drafted(path, content) as draft:
+        with writing.drafted(path, content) as draft:
             draft.replace(path)
         _unswept[root] += max(len(content), _BLOCK)
 
@@ -90,7 +90,7 @@ def _entry(file: os.DirEntry[str]) -> tuple[float, int, str] | None:
     with suppress(OSError):
         found = file.stat(follow_symlinks=False)
         is_ours = _ENTRY_NAME.fullmatch(file.name) or (
-            re.fullmatch(atomic.DRAFT_NAME, file.name) and time.time() - found.st_mtime > _HOUR  # Of a killed run.
+            re.fullmatch(writing.DRAFT_NAME, file.name) and time.time() - found.st_mtime > _HOUR  # Of a killed run.
         )
         if is_ours and stat.S_ISREG(found.st_mode):
             return found.st_mtime, max(found.st_size, _BLOCK), file.path

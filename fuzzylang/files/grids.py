@@ -6,7 +6,7 @@ import re
 from itertools import product
 
 from fuzzylang.diagnostics import FuzzylangError, Span, error, listing, rows_phrase
-from fuzzylang.files.encodings import decode
+from fuzzylang.files.reading import decode
 
 Grid = list[list[str]]
 

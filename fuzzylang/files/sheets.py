@@ -17,7 +17,7 @@ from openpyxl.cell.read_only import ReadOnlyCell
 from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
 
 from fuzzylang.diagnostics import FuzzylangError, Span, error
-from fuzzylang.files.shown import Shown
+from fuzzylang.files.reading import Shown
 
 Place = tuple[int, int]  # A row and a column, both from 1.
 

@@ -2,15 +2,88 @@
 
 import errno
 import os
+import stat
+import sys
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, collecting, error, raise_errors
 from fuzzylang.diagnostics.settings import setting
-from fuzzylang.files import atomic
 from fuzzylang.files.ledger import Stamp, current_ledger, is_same_file, one_run, require_not_input
+
+DRAFT_NAME = r"\.[0-9a-f]{16}\.tmp"
+
+
+@contextmanager
+def drafted(target: Path, content: bytes) -> Iterator[Path]:
+    """A hidden file beside the target, with the target's mode and owner. It is gone afterwards."""
+    draft = target.parent / f".{os.urandom(8).hex()}.tmp"
+    with ExitStack() as clean_up:
+        with draft.open("xb") as file:
+            clean_up.callback(draft.unlink, missing_ok=True)
+            with suppress(OSError):
+                old = target.stat()
+                draft.chmod(stat.S_IMODE(old.st_mode))
+                if sys.platform != "win32":
+                    os.chown(draft, old.st_uid, old.st_gid)
+            file.write(content)
+        yield draft
+
+
+def replace(path: Path, content: bytes) -> None:
+    """Readers see the old file or the whole new one, never a part. A symbolic link stays, and its file changes."""
+    target = Path(os.path.realpath(path))
+    with drafted(target, content) as draft:
+        draft.replace(target)
+
+
+def publish(draft: Path, target: Path) -> bool:
+    """Give the draft a name, unless that is taken. Of two processes that try at once, one succeeds."""
+    with suppress(FileExistsError):
+        try:
+            os.link(draft, target)
+        except OSError:  # The name is taken, or this file system has no hard links.
+            target.touch(exist_ok=False)
+            draft.replace(target)
+        return True
+    return False
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Against our other processes, where the system can lock a folder."""
+    with ExitStack() as clean_up:
+        if sys.platform != "win32":
+            import fcntl
+
+            with suppress(OSError):
+                descriptor = os.open(folder, os.O_RDONLY)
+                clean_up.callback(os.close, descriptor)
+                fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+
+
+def is_stream(path: Path) -> bool:
+    """Whether it is a pipe, a device such as /dev/null, or an open file such as /dev/stdout: none can be replaced."""
+    return _descriptor(path) is not None or path.is_fifo() or path.is_char_device()
+
+
+def send(stream: Path, content: bytes) -> None:
+    descriptor = _descriptor(stream)  # Opened again by name, a redirected file would lose what it holds.
+    with open(stream if descriptor is None else os.dup(descriptor), "wb") as file:
+        file.write(content)
+
+
+def _descriptor(path: Path) -> int | None:
+    for _ in range(40):  # The links may form a circle.
+        if path.name.isdecimal() and os.path.realpath(path.parent) == os.path.realpath("/dev/fd"):
+            return int(path.name) if os.path.exists(path) else None
+        if not path.is_symlink():
+            break
+        path = path.parent / path.readlink()
+    return None
 
 
 class KeptElsewhere(FuzzylangError):
@@ -28,7 +101,7 @@ def prepare_to_write(paths: Sequence[Path | None], force: bool, folders_exist: b
                 continue
             require_writable(path, folders_exist)
             stamp = _stamp(path)
-            if not force and (stamp or path.is_symlink()) and not atomic.is_stream(path):
+            if not force and (stamp or path.is_symlink()) and not is_stream(path):
                 remedy = f"choose another name, or add {setting('force', True)}"
                 raise FuzzylangError(error(f"{path} already exists", None, remedy))
             outputs[path] = stamp
@@ -43,7 +116,7 @@ def require_writable(path: Path, folder_exists: bool = True) -> None:
                 raise FuzzylangError(error(f"{path} is a folder", None, "name a file inside it"))
             if not os.access(path, os.W_OK):
                 raise FuzzylangError(error(f"{path} is read-only", None, "make it writable, or choose another name"))
-            if atomic.is_stream(path):
+            if is_stream(path):
                 return
             if not path.is_file():
                 raise FuzzylangError(error(f"{path} is not an ordinary file", None, "choose another name"))
@@ -53,7 +126,7 @@ def require_writable(path: Path, folder_exists: bool = True) -> None:
             raise FuzzylangError(error(f"there is no folder {target.parent} to write in", None, "create it first"))
         while not os.path.lexists(target.parent) and target.parent != target:
             target = target.parent
-        with atomic.drafted(target, b""):  # Only a trial tells: the permissions say nothing of a read-only disk.
+        with drafted(target, b""):  # Only a trial tells: the permissions say nothing of a read-only disk.
             pass
 
 
@@ -84,22 +157,22 @@ def write_atomically(path: Path, content: bytes, make_folder: bool = False) -> N
     with _reporting(path):
         if make_folder:
             path.parent.mkdir(parents=True, exist_ok=True)
-        (atomic.send if atomic.is_stream(path) else atomic.replace)(path, content)
+        (send if is_stream(path) else replace)(path, content)
 
 
 def _write_unless_changed(path: Path, content: bytes, before: Stamp) -> None:
     """A file that has appeared or changed since it was checked is someone else's work, so both are kept."""
-    if atomic.is_stream(path):
-        atomic.send(path, content)
+    if is_stream(path):
+        send(path, content)
         return
     target = Path(os.path.realpath(path))
-    with atomic.drafted(target, content) as draft, atomic.locked(target.parent):
+    with drafted(target, content) as draft, locked(target.parent):
         if before and _stamp(target) == before:
             draft.replace(target)
-        elif not atomic.publish(draft, target) and not _holds(target, content):
+        elif not publish(draft, target) and not _holds(target, content):
             beside = target if path.is_symlink() else path
             names = (beside.with_name(f"{beside.stem[:60]}-{k}{beside.suffix}") for k in count(2))
-            spare = next(name for name in names if atomic.publish(draft, name))
+            spare = next(name for name in names if publish(draft, name))
             message = f"something else wrote {path} during this run, so this run's result is in {spare}"
             raise KeptElsewhere(error(message, None, "rename the one that you want, and give each run its own name"))
 

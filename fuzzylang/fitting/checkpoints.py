@@ -24,14 +24,14 @@ class Checkpoints:
     def restore(self, job: Job) -> Fit | None:
         self.fits[job] = None
         with suppress(Exception):  # Whatever is wrong with the file, fitting again mends it.
-            self.fits[job] = Fit(**pickle.loads(cache.fetch_checked(_path(job))), case=job.case)
+            self.fits[job] = Fit(**pickle.loads(cache.fetch_checked(_path(job))), bound=job.bound)
             self.files.append(_path(job))
         return self.fits[job]
 
     def keep(self, job: Job, fit: Fit) -> None:
         self.fits[job] = fit
         self.files.append(_path(job))
-        cache.keep_checked(self.files[-1], pickle.dumps({k: v for k, v in vars(fit).items() if k != "case"}))
+        cache.keep_checked(self.files[-1], pickle.dumps({k: v for k, v in vars(fit).items() if k != "bound"}))
 
     @property
     def are_stored(self) -> bool:
@@ -59,8 +59,8 @@ def _path(job: Job) -> Path:
     """Named by a hash of all on which the fit depends."""
     from fuzzylang.native import cache_path  # Numba is slow to import.
 
-    model = job.case.model
+    model = job.bound.model
     parts = model.inputs, model.outputs, model.rules, model.parameters, model.sorted_groups, model.orderings
     digest = hashlib.sha256(ascii((version("fuzzylang"), parts, job.sampler, job.seed, job.time_limit)).encode())
-    digest.update(job.case.columns.tobytes() + job.case.observed.tobytes())
+    digest.update(job.bound.columns.tobytes() + job.bound.observed.tobytes())
     return cache_path(f"fuzzylang.fit.{digest.hexdigest()[:32]}.bin")

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from fuzzylang.arrays import Array, Values
+from fuzzylang.compiler.backends import c_source
 from fuzzylang.compiler.backends import python as python_source
-from fuzzylang.compiler.backends.c import source as c_source
 from fuzzylang.compiler.backends.draws import Draws
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, error, warning
 from fuzzylang.fitting.fit import Fit
@@ -21,7 +21,7 @@ from fuzzylang.model.usage import for_prediction
 
 def with_draws(fit: Fit, target: Path, size: int) -> list[str]:
     """The text of a .py file, or of a .c file and its header."""
-    model = fit.case.model
+    model = fit.model
     for output, law in ((output, law) for output, law in model.scored if law.family.has_classes):
         message = f"an export with draws gives means, and the {law.family.name} output {output.name} has none"
         raise FuzzylangError(

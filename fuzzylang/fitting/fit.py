@@ -8,7 +8,7 @@ import numpy as np
 
 from fuzzylang.arrays import Array, Values
 from fuzzylang.diagnostics import Diagnostic
-from fuzzylang.fitting.cases import Case
+from fuzzylang.fitting.binding import BoundModel
 from fuzzylang.fitting.predictive import INTERVAL, Predictive
 from fuzzylang.model.parts import Model
 from fuzzylang.sampling.interface import NestedRun, Sampler, Status, generator
@@ -25,7 +25,7 @@ def is_estimate(status: str, log_evidence: float, error: float) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    case: Case
+    bound: BoundModel
     sampler: Sampler
     seed: int = 0
     time_limit: float = TIME_LIMIT
@@ -46,21 +46,25 @@ class Fit:
     best: dict[str, float]  # The parameters of the highest likelihood found.
     samples: dict[str, Array]
     weights: Array
-    case: Case
+    bound: BoundModel
     notes: tuple[Diagnostic, ...] = ()
     runs: tuple[NestedRun, ...] = ()  # A saved file leaves them out.
 
     def with_model(self, model: Model) -> "Fit":
         """The same fit, for the same model under another name or prior weight."""
-        return replace(self, case=replace(self.case, model=model))
+        return replace(self, bound=replace(self.bound, model=model))
+
+    @property
+    def model(self) -> Model:
+        return self.bound.model
 
     @property
     def name(self) -> str:
-        return self.case.model.name
+        return self.model.name
 
     @property
     def rows(self) -> int:
-        return self.case.rows
+        return self.bound.rows
 
     @property
     def has_estimate(self) -> bool:
@@ -85,13 +89,13 @@ class Fit:
     @property
     def parameters(self) -> dict[str, dict[str, Any]]:
         """Each parameter's posterior mean, deviation and central 90% interval."""
-        learned = (p.name for p in self.case.model.parameters if p.role != "switch")
+        learned = (p.name for p in self.model.parameters if p.role != "switch")
         return {name: _summary(self.samples[name], self.weights) for name in learned}
 
     @property
     def inclusion(self) -> dict[str, float]:
         """The probability that each MAYBE rule belongs."""
-        switches = (p.name for p in self.case.model.parameters if p.role == "switch")
+        switches = (p.name for p in self.model.parameters if p.role == "switch")
         return {name: float(np.average(self.samples[name], weights=self.weights)) for name in switches}
 
     def predictive(self, draws: int) -> Predictive:
@@ -101,7 +105,7 @@ class Fit:
 
     def weighted(self, most: int) -> Predictive:
         """At no more than so many distinct draws, which suits an average better."""
-        if not self.samples and self.case.model.is_grouped:  # The offsets still vary.
+        if not self.samples and self.model.is_grouped:  # The offsets still vary.
             return self.predictive(most)
         if len(self.weights) <= most:
             return self._at(slice(None), self.weights)
@@ -109,11 +113,11 @@ class Fit:
         return self._at(chosen, times / most)
 
     def at_best(self) -> Predictive:
-        return Predictive.at(self.case, np.array([list(self.best.values())], dtype=float))
+        return Predictive.at(self.bound, np.array([list(self.best.values())], dtype=float))
 
     def _at(self, chosen: Values, weights: Array) -> Predictive:
         theta = {name: values[chosen] for name, values in self.samples.items()}
-        return Predictive(self.case.model, theta, weights, self.case)
+        return Predictive(self.model, theta, weights, self.bound)
 
 
 def weighted_quantiles(values: Array, weights: Array, levels: Values) -> Values:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fuzzylang.arrays import Array
-from fuzzylang.diagnostics.extras import require
+from fuzzylang.diagnostics.settings import require
 from fuzzylang.files.writing import prepare_to_write, write_all
 from fuzzylang.fitting.fit import Fit
 from fuzzylang.fitting.predictive import Predictive
@@ -44,12 +44,12 @@ def to_dataframe(fit: Fit, draws: int) -> Any:
 
 
 def to_arviz(fit: Fit, draws: int) -> Any:
-    arviz, xarray, thetas, case = require("arviz", "arviz"), require("xarray", "arviz"), _draws(fit, draws), fit.case
+    arviz, xarray, thetas, bound = require("arviz", "arviz"), require("xarray", "arviz"), _draws(fit, draws), fit.bound
     parameters = _avoiding(_ARVIZ_DIMENSIONS, list(fit.samples))
-    outcomes = _avoiding(_ARVIZ_DIMENSIONS, [output.name for output, _ in case.model.scored])
+    outcomes = _avoiding(_ARVIZ_DIMENSIONS, [output.name for output, _ in bound.model.scored])
     row = next(name for name in ("row", "data row", "row of the data") if name not in (*parameters, *outcomes))
-    samples, rows = {"chain": [0], "draw": np.arange(draws)}, {row: case.observations.rows.astype(int)}
-    log_likelihood = Predictive.at(case, thetas).on_rows(case.observations).log_densities[None]
+    samples, rows = {"chain": [0], "draw": np.arange(draws)}, {row: bound.observations.rows.astype(int)}
+    log_likelihood = Predictive.at(bound, thetas).on_rows(bound.observations).log_densities[None]
     # Each group is built alone, since ArviZ's converter gives a name the same dimensions in all of them.
     groups = {
         "posterior": xarray.Dataset(
@@ -57,14 +57,14 @@ def to_arviz(fit: Fit, draws: int) -> Any:
         ),
         # One term a row, as leave-one-out expects.
         "log_likelihood": xarray.Dataset({", ".join(outcomes): ([*samples, row], log_likelihood)}, samples | rows),
-        "observed_data": xarray.Dataset({n: (row, y) for n, y in zip(outcomes, case.observed, strict=True)}, rows),
+        "observed_data": xarray.Dataset({n: (row, y) for n, y in zip(outcomes, bound.observed, strict=True)}, rows),
     }
     sides = {}
-    for name, (output, law) in zip(outcomes, case.model.scored, strict=True):
+    for name, (output, law) in zip(outcomes, bound.model.scored, strict=True):
         if output.levels:
             groups["observed_data"][name].attrs["words"] = list(output.levels)
         if law.conditions:
-            sides[f"{name}_censored"] = row, censoring(case.model, law, case.observations.values)
+            sides[f"{name}_censored"] = row, censoring(bound.model, law, bound.observations.values)
     if sides:
         groups["constant_data"] = xarray.Dataset(sides, rows)
     data = arviz.InferenceData(**groups) if arviz.__version__.startswith("0.") else xarray.DataTree.from_dict(groups)
@@ -89,7 +89,7 @@ def write_nested(fit: Fit, root: str | os.PathLike[str], force: bool) -> None:
         raise ValueError(f"{fit.name} has no nested run: it has no parameters")
     paths = Path(f"{os.fspath(root)}_dead-birth.txt"), Path(f"{os.fspath(root)}.paramnames")
     prepare_to_write(paths, force)
-    problem, size = plain_problem(program_of(fit.case.model), fit.case.columns, fit.case.observed), len(fit.best)
+    problem, size = plain_problem(program_of(fit.model), fit.bound.columns, fit.bound.observed), len(fit.best)
     # A fit has none if it was read from a file, or if some parameters were integrated out.
     runs = fit.runs or nested_run(problem, 500 + 8 * size, 4 + 2 * size, generator(fit.seed, 10), Control()).runs
     floor = max(min(run.log_likelihoods[run.log_likelihoods > IMPOSSIBLE].min(initial=0.0) for run in runs), -1e28)

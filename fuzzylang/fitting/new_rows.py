@@ -10,10 +10,10 @@ from fuzzylang.data.labels import word_codes
 from fuzzylang.data.observations import Observations, Selection, dropped_notes, select
 from fuzzylang.data.table import Table
 from fuzzylang.diagnostics import Diagnostic, number, rows_phrase, warning
-from fuzzylang.fitting.cases import Case
+from fuzzylang.fitting.binding import BoundModel
 from fuzzylang.model.expressions import Ref, references
 from fuzzylang.model.parts import Model, Variable
-from fuzzylang.model.usage import essential
+from fuzzylang.model.usage import prune_unused
 
 INCOMPLETE = "an input is missing"
 
@@ -27,12 +27,12 @@ class NewRows:
 
 
 def uncensored(model: Model) -> Model:
-    """The essential model of the true values."""
+    """The pruned model of the true values."""
     outputs = tuple(
         replace(o, likelihood=o.likelihood and replace(o.likelihood, right_censored=None, left_censored=None))
         for o in model.outputs
     )
-    return essential(replace(model, outputs=outputs))
+    return prune_unused(replace(model, outputs=outputs))
 
 
 def _inputs(model: Model, table: Table) -> list[Variable]:
@@ -101,17 +101,17 @@ def _outside_ranges(inputs: Sequence[Variable], seen: Observations) -> Iterator[
                 yield f"{variable.name} is outside its range [{number(low, 15)}, {number(high, 15)}]", outside
 
 
-def in_new_group(case: Case, seen: Observations) -> Values:
+def in_new_group(bound: BoundModel, seen: Observations) -> Values:
     """For each row, whether the model has groups and the fitted rows hold none of this row's."""
-    group = next((variable.name for variable in case.model.inputs if variable.is_grouping), None)
-    return ~np.isin(seen.values[group], case.observations.values[group]) if group else np.zeros(len(seen.rows), bool)
+    group = next((variable.name for variable in bound.model.inputs if variable.is_grouping), None)
+    return ~np.isin(seen.values[group], bound.observations.values[group]) if group else np.zeros(len(seen.rows), bool)
 
 
-def beyond_the_data(case: Case, seen: Observations) -> Values:
+def beyond_the_data(bound: BoundModel, seen: Observations) -> Values:
     """For each row, whether rules must reach past all the fitted rows in an input that no range keeps in bounds."""
     is_beyond = np.zeros(len(seen.rows), bool)
-    for variable in uncensored(case.model).inputs if case.model.rules else ():
-        fitted, x = case.observations.known(variable.name), seen.values[variable.name]
+    for variable in uncensored(bound.model).inputs if bound.model.rules else ():
+        fitted, x = bound.observations.known(variable.name), seen.values[variable.name]
         if (variable.clamp or not variable.range) and not (variable.levels or variable.is_grouping) and len(fitted):
             is_beyond |= (x < fitted.min()) | (x > fitted.max())
     return is_beyond

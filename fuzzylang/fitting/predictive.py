@@ -10,7 +10,7 @@ from scipy import special
 
 from fuzzylang.arrays import Array, Values
 from fuzzylang.data.observations import Observations
-from fuzzylang.fitting.cases import Case
+from fuzzylang.fitting.binding import BoundModel
 from fuzzylang.graph import priors
 from fuzzylang.graph.evaluation import Evaluation, censoring, evaluate, known_values
 from fuzzylang.graph.fuzzy_sets import SampledTerms, defuzzified, sampled_terms
@@ -38,14 +38,14 @@ class Predictive:
     model: Model
     theta: Mapping[str, Array]
     weights: Array
-    fitted: Case | None = None
+    fitted: BoundModel | None = None
     seed: int = 0  # Of the groups' offsets.
 
     @staticmethod
-    def at(case: Case, thetas: Array, weights: Array | None = None) -> "Predictive":
+    def at(bound: BoundModel, thetas: Array, weights: Array | None = None) -> "Predictive":
         """From draws by parameters, which are equally weighted by default."""
         weights = np.full(len(thetas), 1 / len(thetas)) if weights is None else weights
-        return Predictive(case.model, dict(zip(case.model.parameter_names, thetas.T, strict=True)), weights, case)
+        return Predictive(bound.model, dict(zip(bound.model.parameter_names, thetas.T, strict=True)), weights, bound)
 
     @staticmethod
     def prior(model: Model, draws: int, seed: int) -> "Predictive":

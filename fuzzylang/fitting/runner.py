@@ -1,25 +1,83 @@
 """Running many tasks on all cores or on an executor, while the main thread stays free for progress and Ctrl-C."""
 
+import logging
 import math
 import os
+import re
+import signal
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_EXCEPTION, BrokenExecutor, Executor, Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import (
+    FIRST_EXCEPTION,
+    BrokenExecutor,
+    CancelledError,
+    Executor,
+    Future,
+    ThreadPoolExecutor,
+    wait,
+)
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from typing import Any, TypeVar
+from importlib.metadata import version
+from multiprocessing import Pipe
+from multiprocessing.connection import Connection
+from typing import Any, Self, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
 from fuzzylang.diagnostics import FuzzylangError, error, listing
-from fuzzylang.diagnostics.settings import setting
+from fuzzylang.diagnostics.settings import require, setting
 from fuzzylang.fitting.checkpoints import Checkpoints
 from fuzzylang.fitting.fit import Fit, Job
-from fuzzylang.fitting.processes import Processes
 from fuzzylang.sampling.interface import Control
 
 T = TypeVar("T")
+
+
+class Processes:
+    def __init__(self, workers: int) -> None:
+        self._workers = workers
+        self._lifeline = Pipe(duplex=False)  # Only we hold its writing end, which closes however we go.
+        self._pool = self._new_pool()
+
+    def _new_pool(self) -> Any:
+        from loky import ProcessPoolExecutor  # Unlike the standard pool, it can kill its workers.
+
+        return ProcessPoolExecutor(self._workers, initializer=_start_worker, initargs=(self._lifeline[0],))
+
+    def submit(self, function: Callable[..., T], *arguments: Any) -> Future[T]:
+        """A worker's death breaks the whole pool: every job in hand fails, and the next gets a new pool."""
+        from loky import BrokenProcessPool
+
+        try:
+            future: Future[T] = self._pool.submit(function, *arguments)
+        except BrokenProcessPool:
+            self._pool.shutdown(kill_workers=True)
+            self._pool = self._new_pool()
+            future = self._pool.submit(function, *arguments)
+        return future
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._pool.shutdown(kill_workers=True)
+        for end in self._lifeline:
+            end.close()
+
+
+def _start_worker(lifeline: Connection) -> None:
+    def end_with_parent() -> None:
+        with suppress(EOFError, OSError):
+            lifeline.recv_bytes()
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=end_with_parent, daemon=True).start()
+
+
 Task = Callable[[Control, Executor], T]
 
 _WORTH_PROCESSES = 12
@@ -60,7 +118,7 @@ class Runner:
         left = [job for job in jobs if job not in done]
         workers = min(self.workers or _cores(), len(left))
         # Compiling holds the GIL too, so processes pay for their start-up when there are many models.
-        many = len({job.case.model for job in left}) >= _WORTH_PROCESSES
+        many = len({job.bound.model for job in left}) >= _WORTH_PROCESSES
         apart = workers > 1 and (many or any(job.sampler.holds_the_gil for job in left))
 
         def finished(k: int, fit: Fit) -> None:
@@ -74,7 +132,7 @@ class Runner:
 
                 if not machine_code.is_prepared():
                     machine_code.elsewhere.append(cleanup.enter_context(Processes(1)).submit(machine_code.prepare))
-            self.each([(job.case.model.name, partial(_fit, job)) for job in left], finished, in_processes=apart)
+            self.each([(job.bound.model.name, partial(_fit, job)) for job in left], finished, in_processes=apart)
         return [done[job] for job in jobs]
 
     def run(self, tasks: Sequence[tuple[str, Task[T]]], in_processes: bool = False) -> list[T]:
@@ -166,3 +224,66 @@ def _cores() -> int:
 def _run_alone(task: Task[T]) -> T:
     with _blas().limit(limits=1), ThreadPoolExecutor(1) as thread:
         return task(Control(), thread)
+
+
+CONNECT_SECONDS = 5
+WORKER_SECONDS = 15
+_ADDRESS = re.compile(r"((tcp|tls|wss?)://)?([\w.-]+|\[[0-9a-fA-F:]+\]):[0-9]{1,5}")
+
+
+@contextmanager
+def connected(address: str, say: Callable[[str], None]) -> Iterator[tuple[Executor, Callable[[], None]]]:
+    """The executor, and a function to call now and then, which raises an error if the cluster has gone."""
+    distributed = require("distributed", "dask")
+    logging.disable()  # Dask logs tracebacks of what is explained below, even as the command ends.
+    remedy = "start one with dask scheduler, and give the address that it prints, such as tcp://10.0.0.5:8786"
+    if not _ADDRESS.fullmatch(address) or int(address.rpartition(":")[2]) > 65535:
+        raise FuzzylangError(error(f'"{address}" is not the address of a scheduler', None, remedy))
+    try:
+        client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, RuntimeError):
+        raise FuzzylangError(error(f"no Dask scheduler answers at {address}", None, remedy)) from None
+    lost = FuzzylangError(error(f"the scheduler at {address} was lost", None, "start it again, and repeat the command"))
+    checked = time.monotonic()
+
+    def check() -> None:
+        nonlocal checked
+        if client.status != "running":
+            raise lost
+        if time.monotonic() > checked + 2:
+            _require_workers(client, address, say)
+            checked = time.monotonic()
+
+    try:
+        _require_workers(client, address, say)
+        _require_our_version(client)
+        yield client.get_executor(pure=False), check
+    except distributed.KilledWorker:
+        remedy = "look at their logs; they may be short of memory"
+        raise FuzzylangError(error("several workers died while running the same job", None, remedy)) from None
+    except (CancelledError, OSError):
+        if client.status == "running":
+            raise
+        raise lost from None
+    finally:
+        with suppress(Exception):  # Nothing is at stake in saying goodbye.
+            client.close(timeout=1)
+
+
+def _require_workers(client: Any, address: str, say: Callable[[str], None]) -> None:
+    if client.nthreads():
+        return
+    say("Waiting for a worker.")
+    try:
+        client.wait_for_workers(1, timeout=WORKER_SECONDS)
+    except TimeoutError:
+        remedy = f"start one on each machine with dask worker {address}"
+        raise FuzzylangError(error(f"the scheduler at {address} has no workers", None, remedy)) from None
+
+
+def _require_our_version(client: Any) -> None:
+    found = client.run(version, "fuzzylang", on_error="return")
+    ours = version("fuzzylang")
+    if others := [name for name, theirs in found.items() if theirs != ours and not isinstance(theirs, OSError)]:
+        message = f"fuzzylang {ours} is not what is installed on {listing(others, 'and', most=3)}"
+        raise FuzzylangError(error(message, None, "install the same version wherever a worker runs"))

@@ -17,14 +17,13 @@ from fuzzylang.formats.fis import reader as fis_reader
 from fuzzylang.formats.fis import writer as fis_writer
 from fuzzylang.formats.fll import reader as fll_reader
 from fuzzylang.formats.fll import writer as fll_writer
-from fuzzylang.formats.restating import as_entries
+from fuzzylang.formats.importer import as_entries
 from fuzzylang.formats.system import System
 from fuzzylang.model.parts import Model
 from fuzzylang.model.usage import for_prediction
-from fuzzylang.rewrite.inlining import inlined, with_data_from
+from fuzzylang.rewrite.freezing import inlined, with_data_from
 from fuzzylang.rewrite.loosening import loosened
-from fuzzylang.syntax.entries import Entry, statements_of
-from fuzzylang.syntax.printer import printed
+from fuzzylang.syntax.printer import Entry, printed, statements_of
 
 READERS: dict[str, Callable[[Source], System]] = {
     ".fis": fis_reader.read,
@@ -92,8 +91,8 @@ def _exported(model: Model, target: Path, notes: list[Diagnostic]) -> list[str]:
         raise_errors(sorted(export.errors, key=lambda fault: fault.place.start if isinstance(fault.place, Span) else 0))
         notes += export.notes
         return [text]
+    from fuzzylang.compiler.backends import c_source
     from fuzzylang.compiler.backends import python as python_source  # They need Numba, which is slow to import.
-    from fuzzylang.compiler.backends.c import source as c_source
 
     notes += left_out(model)
     return list(c_source.generate(model, target.stem)) if extension == ".c" else [python_source.generate(model)]

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from fuzzylang.checking.context import Context, refuse
 from fuzzylang.checking.values import constant
 from fuzzylang.diagnostics import FuzzylangError, Span, raise_errors, suggest
-from fuzzylang.formats import scanning
+from fuzzylang.formats import system
 from fuzzylang.formats.system import name_at
 from fuzzylang.formats.vocabulary import FUZZYLITE, JFUZZYLOGIC, MATLAB
 from fuzzylang.model.expressions import FUNCTIONS
 from fuzzylang.syntax import tree
-from fuzzylang.syntax.entries import call_node, number_node
 from fuzzylang.syntax.parser import NESTING
+from fuzzylang.syntax.printer import call_node, number_node
 
 Node = tree.Expression
 _TOKEN = re.compile(
@@ -129,7 +129,7 @@ class _Parser:
             raise self.unexpected()
         token = self.tokens.pop()
         if re.match("[0-9.]", word):
-            return tree.Number(token, scanning.real(token))
+            return tree.Number(token, system.real(token))
         return self.call(token, depth) if self.takes("(") else self.name(token)
 
     def name(self, token: Span) -> Node:
@@ -165,7 +165,7 @@ def _too_deep(span: Span) -> FuzzylangError:
 
 
 def formula(span: Span, tool: str, inputs: frozenset[str] = frozenset()) -> Node:
-    tokens = [scanning.within(span, found) for found in _TOKEN.finditer(span.text) if not found["comment"]]
+    tokens = [system.within(span, found) for found in _TOKEN.finditer(span.text) if not found["comment"]]
     parser = _Parser(tool, span, tokens[::-1], inputs)
     result = parser.expression(_OR, 0)
     if parser.tokens:
@@ -180,11 +180,11 @@ def formula(span: Span, tool: str, inputs: frozenset[str] = frozenset()) -> Node
 
 
 def matlab_number(span: Span, finite: bool = True) -> float:
-    if scanning.is_number(span.text):
-        return scanning.real(span, finite)
+    if system.is_number(span.text):
+        return system.real(span, finite)
     context, node = Context(), formula(span, MATLAB)
     if name := re.search(r"(?<![\w.])(?!pi\b)[^\W0-9]\w*+(?!\s*\()", span.text):
-        raise refuse(f"expected a number, but found {name[0]}", scanning.within(span, name), "write one such as 2.5")
+        raise refuse(f"expected a number, but found {name[0]}", system.within(span, name), "write one such as 2.5")
     try:
         return constant(context, node, "a .fis file")
     finally:
@@ -196,7 +196,7 @@ def matlab_items(span: Span) -> list[Span]:
     items: list[Span] = []
     depth, goes_on, text = 0, False, span.text
     for found in re.finditer(r"[^\s,;\[\]]+|[,;]", text):
-        word, piece = found[0], scanning.within(span, found)
+        word, piece = found[0], system.within(span, found)
         if word in ",;" and not depth:
             goes_on = False
             continue

@@ -10,14 +10,13 @@ from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedInput, Unexp
 
 from fuzzylang.checking.context import refuse
 from fuzzylang.diagnostics import Span, listing, warning
-from fuzzylang.files.grammars import grammar
-from fuzzylang.formats.conclusions import FIRES, on_strength
-from fuzzylang.formats.scanning import real
-from fuzzylang.formats.system import Rule, System
+from fuzzylang.files.reading import grammar
+from fuzzylang.formats.importer import FIRES, on_strength
+from fuzzylang.formats.system import Rule, System, real
 from fuzzylang.formats.vocabulary import FUZZYLITE, FUZZYLITE_HEDGES, translated
 from fuzzylang.syntax import tree
-from fuzzylang.syntax.entries import number_node
 from fuzzylang.syntax.parser import NESTING
+from fuzzylang.syntax.printer import number_node
 
 Node = Tree[Token]
 _WORDS = {

@@ -10,13 +10,12 @@ from fuzzylang.checking.context import refuse
 from fuzzylang.diagnostics import Span, count
 from fuzzylang.formats.formulas import formula
 from fuzzylang.formats.geometry import FixedShape, Points, highest, outline, rises, simplest, uncrossed, with_edges
-from fuzzylang.formats.scanning import real
-from fuzzylang.formats.system import System, Term, Variable
+from fuzzylang.formats.system import System, Term, Variable, real
 from fuzzylang.formats.vocabulary import FUZZYLITE, FUZZYLITE_SHAPES, Shapes, known
 from fuzzylang.graph.numpy_backend import on_arrays
 from fuzzylang.model.shapes import POSITIVE, WIDTH, roles
 from fuzzylang.syntax import tree
-from fuzzylang.syntax.entries import number_node
+from fuzzylang.syntax.printer import number_node
 
 FUZZYLITE_TERMS = dict.fromkeys((*FUZZYLITE_SHAPES, "Binary", "Constant", "Linear", "Function"))
 

@@ -9,9 +9,8 @@ from scipy import special
 
 from fuzzylang.arrays import Array, Values
 from fuzzylang.graph.evaluation import Named, censoring, evaluate, known_values
-from fuzzylang.graph.lowering import expression_node
+from fuzzylang.graph.lowering import Outcome, expression_node, log_likelihood
 from fuzzylang.graph.numpy_backend import evaluator
-from fuzzylang.graph.outcomes import Outcome, log_likelihood
 from fuzzylang.graph.priors import prior_medians
 from fuzzylang.model.expressions import references
 from fuzzylang.model.families import CLASSES

@@ -7,13 +7,16 @@ from functools import cached_property
 from pathlib import Path
 
 from fuzzylang.checking.checker import check
-from fuzzylang.checking.context import find
+from fuzzylang.checking.context import find, own_terms
 from fuzzylang.checking.loading import Program, Reader, beside, gather
-from fuzzylang.checking.ownership import own_terms
+from fuzzylang.checking.unparse import spelt, spelt_term
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Source, Span
-from fuzzylang.model.parts import Model
+from fuzzylang.model.expressions import references
+from fuzzylang.model.parts import Model, Term
+from fuzzylang.model.usage import term_expressions
 from fuzzylang.syntax import tree
 from fuzzylang.syntax.parser import Memo, parse
+from fuzzylang.syntax.quoting import quoted
 
 
 @dataclass(frozen=True)
@@ -139,3 +142,28 @@ def _uses(node: object) -> Iterator[tree.Name | tree.Comparison]:
         yield from (found for part in node for found in _uses(part))
     elif isinstance(node, tree.Node) and not (isinstance(node, tree.Option) and node.keyword == "FROM"):
         yield from _uses(tuple(part for key, part in vars(node).items() if key not in ("function", "label")))
+
+
+def hover_lines(document: Document, declaration: Declaration) -> list[str]:
+    model, name = document.vocabulary, declaration.name.text
+    written = " ".join(declaration.statement.span.text.split())
+    if model is None:
+        return [written]
+    variables = {variable.name: variable for variable in (*model.inputs, *model.outputs)}
+    if isinstance(declaration.statement, tree.Prior):
+        return _priors(model, [name])
+    if declaration.owner is None:
+        return [written, *(f"    {_term(term)}" for term in variables[name].terms)]
+    term = variables[declaration.owner.name.text].term(name)
+    return [_term(term), *_priors(model, list(dict.fromkeys(references(*term_expressions([term])))))]
+
+
+def _term(term: Term) -> str:
+    return f"TERM {quoted(term.name)} = {spelt_term(term)}"
+
+
+def _priors(model: Model, names: list[str]) -> list[str]:
+    lines = [f"{parameter.name} ~ {parameter.prior}" for parameter in model.parameters if parameter.name in names]
+    lines += [" < ".join(group) for group in model.sorted_groups if set(group) & set(names)]
+    tied = (o for o in model.orderings if set(references(o.lesser, o.greater)) & set(names))
+    return lines + [f"{spelt(ordering.lesser)} <= {spelt(ordering.greater)}" for ordering in tied]

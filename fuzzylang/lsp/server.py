@@ -16,8 +16,7 @@ from pygls.lsp.server import LanguageServer
 from fuzzylang.checking.loading import read_source
 from fuzzylang.diagnostics import Source, Span
 from fuzzylang.lsp.completion import completions
-from fuzzylang.lsp.document import Document
-from fuzzylang.lsp.hover import hover_lines
+from fuzzylang.lsp.document import Document, hover_lines
 from fuzzylang.syntax.parser import Memo
 from fuzzylang.syntax.printer import formatted
 

@@ -20,7 +20,7 @@ ROW_NUMBERS = ("header_row", "first_row")
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadOptions:
     """The options that settle what a file leaves open."""
 
     sheet: str | None = None
@@ -47,7 +47,7 @@ class Reading:
     def given(self) -> dict[str, str | int]:
         return {name: value for name, value in vars(self).items() if value is not None}
 
-    def over(self, defaults: "Reading") -> "Reading":
+    def over(self, defaults: "ReadOptions") -> "ReadOptions":
         return replace(defaults, **self.given)  # type: ignore[arg-type]
 
 
@@ -55,7 +55,7 @@ class Reading:
 class DataFile:
     path: Path
     span: Span
-    reading: Reading
+    reading: ReadOptions
 
 
 @dataclass(frozen=True)
@@ -63,4 +63,4 @@ class DataWithOptions:
     """The command line's `data`: a file, or None for each model's own, with the options for reading it."""
 
     path: Path | None
-    reading: Reading
+    reading: ReadOptions

@@ -58,7 +58,7 @@ def coupled_parameters(model: Model) -> list[set[str]]:
     return [names for names in connected([*tied, *model.sorted_groups]) if names & restricted]
 
 
-def essential(model: Model) -> Model:
+def prune_unused(model: Model) -> Model:
     """The model without the inputs, terms and parameters that cannot affect its outputs or its likelihood."""
     used = used_terms(model)
 
@@ -91,7 +91,7 @@ def essential(model: Model) -> Model:
 def for_prediction(model: Model) -> Model:
     """What is needed to work out the outputs at given parameters."""
     outputs = tuple(replace(output, likelihood=None) for output in model.outputs)
-    return essential(replace(model, outputs=outputs, orderings=()))
+    return prune_unused(replace(model, outputs=outputs, orderings=()))
 
 
 def governing(model: Model) -> set[str]:

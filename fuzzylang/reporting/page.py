@@ -21,15 +21,15 @@ from fuzzylang.analysis.validation import leave_one_out
 from fuzzylang.arrays import Array
 from fuzzylang.blocks import Block, Figure, Heading, Paragraph, Table, Verbatim
 from fuzzylang.checking.loading import regather
-from fuzzylang.comparison.doubts import without_estimate
-from fuzzylang.comparison.figures import NO_ESTIMATE, evidence
-from fuzzylang.comparison.meanings import word_blocks
+from fuzzylang.comparison.fit_status import without_estimate
+from fuzzylang.comparison.number_format import NO_ESTIMATE, evidence
 from fuzzylang.comparison.ranking import TOO_CLOSE, Ranked, Ranking
 from fuzzylang.comparison.ranking_table import FitSummary, RankingTable
-from fuzzylang.comparison.relevance import contenders
 from fuzzylang.comparison.saved import Origin
+from fuzzylang.comparison.term_descriptions import word_blocks
+from fuzzylang.comparison.warnings import contenders
 from fuzzylang.diagnostics import digits_for, listing, number
-from fuzzylang.fitting.cases import Case, aligned, counterparts
+from fuzzylang.fitting.binding import BoundModel, aligned, counterparts
 from fuzzylang.model.parts import Variable
 from fuzzylang.reporting import plots
 from fuzzylang.reporting.canvas import svg
@@ -114,8 +114,8 @@ def _appendix(ranking: Ranking, origin: Origin) -> Iterator[Block]:
         yield Paragraph("No row was left out for a missing value.")
     yield Heading("Priors and defaults")
     for fit in (*ranking.models, *ranking.baselines):
-        yield Verbatim([f"{fit.name} baseline" if fit in ranking.baselines else fit.name, *assumptions(fit.case.model)])
-    sources = dict.fromkeys((source.name, source.sha256) for m in ranking.models for source in m.case.model.sources)
+        yield Verbatim([f"{fit.name} baseline" if fit in ranking.baselines else fit.name, *assumptions(fit.model)])
+    sources = dict.fromkeys((source.name, source.sha256) for m in ranking.models for source in m.model.sources)
     yield Heading("Files, by SHA-256")
     yield Verbatim([f"{digest}  {name}" for name, digest in (*ranking.study.files, *sources)])
     yield from (Heading("To run it again"), Verbatim([origin.command]))
@@ -137,10 +137,10 @@ def _recommendation(ranking: Ranking) -> str:
 
 def _headline(leader: Ranked, criteria: Criteria | None) -> tuple[str, str] | None:
     """One figure for how well the leader predicts its first output, and what it means."""
-    case, (output, law) = leader.case, leader.case.model.scored[0]
+    bound, (output, law) = leader.bound, leader.model.scored[0]
     each = next((each for each in calibrations(leader, criteria) if each.output == output.name), None)
     where = "held-out rows" if criteria else "the fitted rows"
-    is_direct = criteria or case.model.is_grouped or case.rows > _MOST_LEFT_OUT
+    is_direct = criteria or bound.model.is_grouped or bound.rows > _MOST_LEFT_OUT
     if each and each.kind == "censored":
         actual, what, expected = each.events
         return actual, f"{what} in {where}, where {leader.name} expects {expected}"
@@ -156,9 +156,9 @@ def _headline(leader: Ranked, criteria: Criteria | None) -> tuple[str, str] | No
 
 def _left_out_in_turn(leader: Ranked) -> tuple[str, str]:
     """The same where there are no folds, from leaving each row out by reweighting."""
-    (output, law), (held_out,) = leader.case.model.scored[0], leave_one_out([leader], None)
-    known = ~np.isnan(leader.case.observed[0])
-    y, mean = leader.case.observed[0, known], held_out.means[0, known]
+    (output, law), (held_out,) = leader.model.scored[0], leave_one_out([leader], None)
+    known = ~np.isnan(leader.bound.observed[0])
+    y, mean = leader.bound.observed[0, known], held_out.means[0, known]
     rough = "roughly, " if held_out.unsure > 0.1 * leader.rows or held_out.swayed else ""
     if law.family.is_binary:
         usual = min(y.mean(), 1 - y.mean())
@@ -178,7 +178,7 @@ def _opening(ranking: Ranking, model: Ranked) -> list[Block]:
     chance, text = RankingTable(ranking).probability(model), "There is no estimate of its ln Z or of its parameters."
     if model.has_estimate:
         text = f"ln Z is {evidence(model)}{'' if chance == '-' else f', with probability {chance}'}."
-    statements = regather(model.case.model.sources).statements
+    statements = regather(model.bound.model.sources).statements
     written = [
         as_written(s) for s in statements if isinstance(s, tree.Rule | tree.Formula | tree.Use | tree.Likelihood)
     ]
@@ -194,7 +194,7 @@ def _section(ranking: Ranking, place: int, findings: Findings) -> Iterator[Block
         # The validation's own plots say the same of any other kind of outcome.
         is_plain = all(e.kind == "amount" and len(e.measures) == 1 for e in calibrations(model, findings.criteria))
         pair = [plots.OF_A_FIT[kind](model) for kind in ("observed", "response")[in_full and not is_plain :]]
-        for k, drawn in enumerate([pair] if len(model.case.model.scored) == 1 else [[plot] for plot in pair]):
+        for k, drawn in enumerate([pair] if len(model.bound.model.scored) == 1 else [[plot] for plot in pair]):
             yield from _figure(f"response{place}-{k}", *drawn)
     yield from _validation(model, f"{place}", findings.criteria, in_full)
     yield from word_blocks(model)
@@ -224,34 +224,33 @@ def _cells(variable: Variable, values: Array, digits: int) -> list[str]:
     return ["" if np.isnan(x) else variable.levels[int(x)] if variable.levels else number(x, digits) for x in values]
 
 
-def _chances_of_observed(leader: Case, model: Ranked) -> Array:
+def _chances_of_observed(leader: BoundModel, model: Ranked) -> Array:
     """The chance that the model gives to each row's class, of the leader's first output."""
-    twins, seen = counterparts(leader, model.case), model.case.observations
+    twins, seen = counterparts(leader, model.bound), model.bound.observations
     assert twins
     k = twins[0].index
-    chances, y = model.weighted(100).chances(seen, k), model.case.observed[k]
+    chances, y = model.weighted(100).chances(seen, k), model.bound.observed[k]
     return np.where(np.isnan(y), np.nan, chances[np.arange(model.rows), np.nan_to_num(y).astype(int)])
 
 
 def _disagreements(models: Sequence[Ranked]) -> list[Block]:
     if len(models) < 2:
         return []
-    leader = models[0].case
+    leader = models[0].bound
     (output, law), y = leader.model.scored[0], leader.observed[0]
-    twins = [(m, twin[0]) for m in models if (twin := counterparts(leader, m.case))]
-    if law.family.has_classes and all(m.case.model.scored[twin.index][1].family.has_classes for m, twin in twins):
+    twins = [(m, twin[0]) for m in models if (twin := counterparts(leader, m.bound))]
+    if law.family.has_classes and all(m.model.scored[twin.index][1].family.has_classes for m, twin in twins):
         figures, digits = np.array([_chances_of_observed(leader, model) for model in models]), 2
         meaning = f"the chance that it gives to the observed {output.name}"
     else:
-        figures = np.array([aligned(leader, m.case, m.weighted(100).means(m.case.observations)[0])[0] for m in models])
+        figures = np.array(
+            [aligned(leader, m.bound, m.weighted(100).means(m.bound.observations)[0])[0] for m in models]
+        )
         digits, meaning = digits_for(y, 4), f"its mean {output.name}"
         meaning += f", where {listing(output.levels, most=6)} count as 0, 1 and so on" if output.levels else ""
     chosen = np.argsort(-np.ptp(figures, axis=0), kind="stable")[:_CASES]
     inputs = {
-        v.name: (v, m.case.observations.values[v.name])
-        for m in models
-        for v in m.case.model.inputs
-        if not v.is_grouping
+        v.name: (v, m.bound.observations.values[v.name]) for m in models for v in m.model.inputs if not v.is_grouping
     }
     inputs = dict(list(inputs.items())[:5])
     marks = [{1: "> ", -1: "≤ "}.get(int(side), "") for side in leader.sides(output)[chosen]]

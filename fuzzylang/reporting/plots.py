@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from fuzzylang.analysis.sequence import EvidenceSequence
 from fuzzylang.arrays import Array
-from fuzzylang.comparison.figures import evidence
+from fuzzylang.comparison.number_format import evidence
 from fuzzylang.comparison.ranking import Ranking
 from fuzzylang.comparison.ranking_table import RankingTable
 from fuzzylang.fitting.fit import Fit, weighted_quantiles
@@ -172,10 +172,10 @@ def _term(axes: Axes, variable: Variable, term: Term, x: Array, theta: Mapping[s
 def terms_plot(fit: Fit) -> Figure | None:
     """Each variable's terms before and after fitting."""
     stages = {
-        "before": draw(fit.case.model, 200, np.random.default_rng(0)),
+        "before": draw(fit.model, 200, np.random.default_rng(0)),
         "after": fit.predictive(200).theta,
     }
-    return _terms_figure(fit.case.model, stages, fit.case.observations.values)
+    return _terms_figure(fit.model, stages, fit.bound.observations.values)
 
 
 @styled
@@ -251,4 +251,4 @@ OF_A_FIT: dict[str, Callable[[Fit], Figure | None]] = {
     "response": response_plot,
     "posterior": posterior_plot,
 }
-OF_EXPERIENCES = {"validation": validation_plot, "inputs": inputs_plot}
+OF_CALIBRATIONS = {"validation": validation_plot, "inputs": inputs_plot}

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from fuzzylang.arrays import Array
 from fuzzylang.data.observations import Observations
 from fuzzylang.diagnostics import number
-from fuzzylang.fitting.cases import Case
+from fuzzylang.fitting.binding import BoundModel
 from fuzzylang.fitting.fit import Fit
 from fuzzylang.fitting.predictive import Predictive, is_swayed
 from fuzzylang.model.families import TRIALS
@@ -35,12 +35,12 @@ _MOST_LINES = 12
 @styled
 def response_plot(fit: Fit) -> Figure | None:
     """For each output, its mean or its chances over the one or two inputs that move it most."""
-    case = fit.case
-    inputs = [v for v in for_prediction(case.model).inputs if len(np.unique(case.observations.known(v.name))) > 1]
+    bound = fit.bound
+    inputs = [v for v in for_prediction(bound.model).inputs if len(np.unique(bound.observations.known(v.name))) > 1]
     if not inputs:
         return None
-    figure, panels = panel_grid(min(len(case.model.scored), _MOST_OUTPUTS), 2, 4.1, 3.2, 0.6)
-    few, dots = fit.predictive(30).thetas, case.subset(slice(None, None, math.ceil(fit.rows / MOST_DOTS)))
+    figure, panels = panel_grid(min(len(bound.model.scored), _MOST_OUTPUTS), 2, 4.1, 3.2, 0.6)
+    few, dots = fit.predictive(30).thetas, bound.subset(slice(None, None, math.ceil(fit.rows / MOST_DOTS)))
     for k, axes in enumerate(panels):
         reach = {
             v.name: np.ptp(_response(fit, k, few, {v.name: _sweep(fit, v, 9)}).mean(axis=0), axis=0).max()
@@ -49,7 +49,7 @@ def response_plot(fit: Fit) -> Figure | None:
         ranked = sorted(inputs, key=lambda v: -reach[v.name])
         moving = [v for v in ranked if reach[v.name] > 1e-9 * max(reach.values())] or ranked[:1]
         shown = sorted(moving[:2], key=lambda v: bool(v.levels))
-        if case.model.scored[k][1].family.has_classes:
+        if bound.model.scored[k][1].family.has_classes:
             shown = moving[:1]
             title = _chances(axes, fit, k, shown[0])
         elif len(shown) == 2 and not shown[1].levels:
@@ -70,34 +70,34 @@ def _spelt(variable: Variable, value: float) -> str:
 
 def _usual(fit: Fit, variable: Variable) -> float:
     """The median, or the commonest category."""
-    known = fit.case.observations.known(variable.name)
+    known = fit.bound.observations.known(variable.name)
     if not len(known):
         return math.nan
     return float(np.bincount(known.astype(int)).argmax() if variable.unordered else np.sort(known)[len(known) // 2])
 
 
 def _sweep(fit: Fit, variable: Variable, points: int) -> Array:
-    seen = fit.case.observations.known(variable.name)
+    seen = fit.bound.observations.known(variable.name)
     return np.unique(seen) if variable.levels else np.linspace(seen.min(), seen.max(), points)
 
 
 def _response(fit: Fit, k: int, thetas: Array, varied: dict[str, Array]) -> Array:
     """Draws by rows, and by classes if there are any, for a typical group and with the other inputs as usual."""
     size = len(next(iter(varied.values())))
-    usual = {variable.name: np.full(size, _usual(fit, variable)) for variable in fit.case.model.inputs}
-    seen = Observations(fit.case.observations.source, np.arange(size), usual | varied)
-    made = Predictive.at(fit.case, thetas).on_rows(seen, typical_group=True)
-    if fit.case.model.scored[k][1].family.has_classes:
+    usual = {variable.name: np.full(size, _usual(fit, variable)) for variable in fit.model.inputs}
+    seen = Observations(fit.bound.observations.source, np.arange(size), usual | varied)
+    made = Predictive.at(fit.bound, thetas).on_rows(seen, typical_group=True)
+    if fit.model.scored[k][1].family.has_classes:
         return np.asarray(made.scored[k].chances())
     with np.errstate(all="ignore"):
-        return np.asarray(made.means[k] / Case(fit.case.model, seen).sizes(fit.case.model.scored[k][0]))
+        return np.asarray(made.means[k] / fit.bound.on_rows(seen).sizes(fit.model.scored[k][0]))
 
 
-def _quantity(case: Case, k: int) -> str:
-    output, law = case.model.scored[k]
+def _quantity(bound: BoundModel, k: int) -> str:
+    output, law = bound.model.scored[k]
     if law.family.is_binary:
         return f"Chance of {shortened(output.levels[-1] if output.levels else output.name, 22)}"
-    per = "" if (case.sizes(output) == 1).all() else " per trial" if law.family.has(TRIALS) else " per unit"
+    per = "" if (bound.sizes(output) == 1).all() else " per trial" if law.family.has(TRIALS) else " per unit"
     return f"Mean {shortened(output.name, 22)}{per}" + (" in a typical group" if law.group else "")
 
 
@@ -113,16 +113,16 @@ def _band(axes: Axes, variable: Variable, x: Array, draws: Array, k: int, lines:
 
 
 def _chances(axes: Axes, fit: Fit, k: int, variable: Variable) -> str:
-    output, x = fit.case.model.scored[k][0], _sweep(fit, variable, 100)
+    output, x = fit.model.scored[k][0], _sweep(fit, variable, 100)
     chances, words = _response(fit, k, fit.predictive(400).thetas, {variable.name: x}), output.levels[:_MOST_LINES]
     legend(axes, [_band(axes, variable, x, chances[..., c], c, len(words)) for c in range(len(words))], list(words))
     axes.set(ylim=(0, 1.03), ylabel="chance")
     return f"Chances of {shortened(output.name, 22)}, with 90% bands"
 
 
-def _curves(axes: Axes, fit: Fit, k: int, dots: Case, variable: Variable, by: Variable | None = None) -> str:
+def _curves(axes: Axes, fit: Fit, k: int, dots: BoundModel, variable: Variable, by: Variable | None = None) -> str:
     """One curve, or one for each word of `by`."""
-    (output, law), x, thetas = fit.case.model.scored[k], _sweep(fit, variable, 100), fit.predictive(400).thetas
+    (output, law), x, thetas = fit.model.scored[k], _sweep(fit, variable, 100), fit.predictive(400).thetas
     words: dict[bytes, list[str]] = {}  # Those that share a curve would hide one another.
     means = []
     for code in _sweep(fit, by, 0)[:_MOST_LINES] if by else [0.0]:
@@ -154,7 +154,7 @@ def _curves(axes: Axes, fit: Fit, k: int, dots: Case, variable: Variable, by: Va
     return "Mean response" + SWAYED if is_swayed(np.array(means)).any() else _quantity(dots, k) + ", 90% band"
 
 
-def _surface(axes: Axes, fit: Fit, k: int, dots: Case, first: Variable, second: Variable) -> str:
+def _surface(axes: Axes, fit: Fit, k: int, dots: BoundModel, first: Variable, second: Variable) -> str:
     across, up = np.meshgrid(_sweep(fit, first, 25), _sweep(fit, second, 25))
     means = _response(fit, k, fit.predictive(100).thetas, {first.name: across.ravel(), second.name: up.ravel()})
     axes.figure.colorbar(

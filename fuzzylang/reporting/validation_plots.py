@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from fuzzylang.analysis.calibration import Band, Experience, Measure
+from fuzzylang.analysis.calibration import Band, Calibration, Measure
 from fuzzylang.analysis.validation import own_calibration
 from fuzzylang.arrays import Values
 from fuzzylang.fitting.fit import Fit
@@ -35,11 +35,11 @@ _MOST_MEASURES = 6  # In one panel.
 def observed_plot(fit: Fit) -> Figure | None:
     """A panel for each output: its values against their predictions, or a summary where single values say little."""
     found = {each.output: each for each in own_calibration(fit)}
-    case = fit.case.subset(slice(None, None, math.ceil(fit.rows / MOST_DOTS)))
-    figure, panels = panel_grid(len(case.model.scored), 2, 3.9, 3.2)
-    means, swayed = fit.weighted(400).means(case.observations)
+    bound = fit.bound.subset(slice(None, None, math.ceil(fit.rows / MOST_DOTS)))
+    figure, panels = panel_grid(len(bound.model.scored), 2, 3.9, 3.2)
+    means, swayed = fit.weighted(400).means(bound.observations)
     caveat = SWAYED if swayed.any() else ""
-    for axes, (output, law), y, mean in zip(panels, case.model.scored, case.observed, means, strict=True):
+    for axes, (output, law), y, mean in zip(panels, bound.model.scored, bound.observed, means, strict=True):
         each = found.get(output.name)
         if each and each.survival:
             _survival(axes, each)
@@ -58,10 +58,10 @@ def observed_plot(fit: Fit) -> Figure | None:
 
 
 @styled
-def validation_plot(experiences: Sequence[Experience]) -> Figure | None:
+def validation_plot(calibrated: Sequence[Calibration]) -> Figure | None:
     """Actual against expected by band of prediction, beside the survival curves or the confusion table."""
     drawings: list[Callable[[Axes], None]] = []
-    for each in experiences:
+    for each in calibrated:
         drawings += [partial(_calibration, each=each, measures=measures) for measures in _together(each)]
         drawings += [partial(_survival, each=each)] if each.survival else []
         drawings += [partial(_confusion, each=each)] if each.confusion else []
@@ -69,18 +69,18 @@ def validation_plot(experiences: Sequence[Experience]) -> Figure | None:
 
 
 @styled
-def inputs_plot(experiences: Sequence[Experience]) -> Figure | None:
+def inputs_plot(calibrated: Sequence[Calibration]) -> Figure | None:
     """Actual against expected by each input."""
     drawings = [
         partial(_by_input, each=each, measures=measures, name=name)
-        for each in experiences
+        for each in calibrated
         for measures in _together(each)
         for name in measures[0].by_input
     ]
     return _drawn(drawings, 2, 3.9, 2.4, 0.8)
 
 
-def _together(each: Experience) -> list[list[Measure]]:
+def _together(each: Calibration) -> list[list[Measure]]:
     """The measures that share a panel."""
     return [each.measures[:_MOST_MEASURES]] if each.kind == "classes" else [[measure] for measure in each.measures]
 
@@ -107,7 +107,7 @@ def _actuals(axes: Axes, x: Values, bands: Sequence[Band], shade: str) -> Any:
     return axes.plot(x, actual, "o", color=shade, markersize=3.5)[0]
 
 
-def _named(axes: Axes, each: Experience, measures: Sequence[Measure], dots: list[Any]) -> str:
+def _named(axes: Axes, each: Calibration, measures: Sequence[Measure], dots: list[Any]) -> str:
     """What the panel measures. Classes get a legend."""
     if each.kind != "classes":
         return shortened(measures[0].name)
@@ -115,7 +115,7 @@ def _named(axes: Axes, each: Experience, measures: Sequence[Measure], dots: list
     return "share"
 
 
-def _calibration(axes: Axes, each: Experience, measures: Sequence[Measure], caveat: str = "") -> None:
+def _calibration(axes: Axes, each: Calibration, measures: Sequence[Measure], caveat: str = "") -> None:
     dots = [
         _actuals(axes, [b.expected for b in m.by_prediction], m.by_prediction, colour(k))
         for k, m in enumerate(measures)
@@ -127,7 +127,7 @@ def _calibration(axes: Axes, each: Experience, measures: Sequence[Measure], cave
     )
 
 
-def _by_input(axes: Axes, each: Experience, measures: Sequence[Measure], name: str) -> None:
+def _by_input(axes: Axes, each: Calibration, measures: Sequence[Measure], name: str) -> None:
     dots = []
     for k, measure in enumerate(measures):
         bands = measure.by_input[name]
@@ -141,7 +141,7 @@ def _by_input(axes: Axes, each: Experience, measures: Sequence[Measure], name: s
     axes.set_ylabel("actual •  expected –")
 
 
-def _survival(axes: Axes, each: Experience) -> None:
+def _survival(axes: Axes, each: Calibration) -> None:
     curves, lines = each.survival[1:] or each.survival, []
     # The curves are known at a few times only. Where many rows end between them, steps would lag behind.
     step: Any = "post" if each.rows <= _FEW_ROWS else None
@@ -157,7 +157,7 @@ def _survival(axes: Axes, each: Experience) -> None:
     axes.set(xlabel=shortened(each.output), ylabel="share above", ylim=(0, 1.03), title=title)
 
 
-def _confusion(axes: Axes, each: Experience) -> None:
+def _confusion(axes: Axes, each: Calibration) -> None:
     counts, words = np.array(each.confusion), list(each.classes)
     places = np.arange(len(words) + 1) - 0.5
     axes.pcolormesh(places, places, counts, cmap="Blues", vmin=0, vmax=1.6 * counts.max(), rasterized=len(words) > 20)

@@ -1,21 +1,104 @@
 """A model with numbers in place of its parameters, as one file."""
 
 import math
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
-from fuzzylang.checking.context import find
+from fuzzylang.checking.context import find, term_lines
+from fuzzylang.checking.loading import beside, regather
 from fuzzylang.checking.values import LARGEST
-from fuzzylang.diagnostics import Span, number
+from fuzzylang.diagnostics import FuzzylangError, Source, Span, error, number
 from fuzzylang.graph.priors import prior_medians
 from fuzzylang.model.expressions import FUNCTIONS, Apply, Expr, Ref, references
 from fuzzylang.model.parts import Is, Likelihood, Model, Output, Rule, Term, Variable, clauses
+from fuzzylang.model.reading import ReadOptions
 from fuzzylang.model.shapes import MISSING, Shape
-from fuzzylang.model.usage import essential, term_expressions, used_terms
-from fuzzylang.rewrite.inlining import inlined
+from fuzzylang.model.usage import prune_unused, term_expressions, used_terms
 from fuzzylang.syntax import tree
-from fuzzylang.syntax.entries import BLANK, Entry, call_node, comment_alone, number_node, remark
-from fuzzylang.syntax.printer import printed
+from fuzzylang.syntax.parser import parse
+from fuzzylang.syntax.printer import (
+    BLANK,
+    Entry,
+    call_node,
+    comment_alone,
+    entries,
+    number_node,
+    printed,
+    remark,
+    statements_of,
+)
+
+
+def inlined(model: Model) -> list[Entry]:
+    """The model's entries with each INCLUDE and RULES expanded, and without the lines that others override."""
+    waiting = {os.path.realpath(source.name): source for source in model.sources[1:]}
+    rules = regather(model.sources).of(tree.Rule) if any(source.is_table for source in model.sources) else []
+
+    def expand(source: Source) -> list[Entry]:
+        result = []
+        for entry in entries(source, parse(source)[0]):
+            if not isinstance(entry.statement, tree.Include | tree.RuleTable):
+                result.append(entry)
+                continue
+            result += comment_alone(entry)
+            included = waiting.pop(os.path.realpath(beside(entry.statement.path)), None)
+            if included and included.is_table:
+                result.append(remark(f"From {Path(included.name).name}."))
+                result += [Entry(rule) for rule in rules if rule.span.source == included]
+            elif included:
+                result += [BLANK, *expand(included), BLANK]
+        return result
+
+    own = model.sources[0]
+    listed = list(_with_terms_in_place(expand(own), own))
+    settings = [entry.statement for entry in listed if isinstance(entry.statement, tree.Data | tree.ModelPrior)]
+    overriding = tuple(type(statement) for statement in settings if statement.span.source == own)
+    return [e for e in listed if not (isinstance(e.statement, overriding) and e.statement.span.source != own)]
+
+
+def _with_terms_in_place(listed: Sequence[Entry], main: Source) -> Iterator[Entry]:
+    """Each TERM line below its variable, and none that another replaces."""
+    lines = term_lines(statements_of(listed), main)
+    comments = {entry.statement.span: entry.comment for entry in listed if entry.statement}
+    waiting: list[tree.Term] = []
+    for entry in listed:
+        statement = entry.statement
+        if isinstance(statement, tree.Variable):
+            waiting = [line for line in lines[statement.name.text] if not line.owner]
+            yield entry
+            yield from (Entry(line, comments[line.span]) for line in lines[statement.name.text] if line.owner)
+        elif not isinstance(statement, tree.Term):
+            yield entry
+        elif not statement.owner:
+            line = waiting.pop(0)
+            yield Entry(line, comments[line.span])
+
+
+def data_statement(path: Path, reading: ReadOptions, folder: Path, span: Span) -> tree.Data:
+    """The DATA line that leads from a folder to a file."""
+    try:
+        route = Path(os.path.relpath(os.path.realpath(path), os.path.realpath(folder))).as_posix()
+    except ValueError:  # They are on different drives.
+        route = Path(os.path.realpath(path)).as_posix()
+    if set(route) & set('"\n\\') or route != route.encode(errors="replace").decode():
+        raise FuzzylangError(error(f"a DATA line cannot name {path}", None, "give it a plainer name"))
+    options = [
+        (
+            tree.Name(span, key),
+            tree.Number(span, float(value)) if isinstance(value, int) else tree.Name(span, value.replace("\t", "tab")),
+        )
+        for key, value in reading.given.items()
+    ]
+    return tree.Data(span, tree.Name(span, route), tuple(options))
+
+
+def with_data_from(listed: list[Entry], model: Model, folder: Path) -> list[Entry]:
+    """The entries for a file in `folder`, with a DATA line that still leads to the model's data."""
+    moved = data_statement(model.data.path, model.data.reading, folder, model.data.span) if model.data else None
+    return [Entry(moved, entry.comment) if isinstance(entry.statement, tree.Data) else entry for entry in listed]
+
 
 DIGITS = 12
 
@@ -92,7 +175,7 @@ def _kept_rules(model: Model, off: set[str]) -> tuple[Rule, ...]:
 def needed_inputs(model: Model) -> set[str]:
     """The inputs whose lines must stay. GROUPED BY may name its column through one."""
     groups = [variable.column for variable in model.inputs if variable.is_grouping]
-    return {v.name for v in essential(model).inputs} | {v.name for v in model.inputs if v.column in groups}
+    return {v.name for v in prune_unused(model).inputs} | {v.name for v in model.inputs if v.column in groups}
 
 
 def _entries(state: _Frozen, listed: Sequence[Entry]) -> Iterator[Entry]:

@@ -12,7 +12,7 @@ from fuzzylang.model.parts import Is, Model, Term, Variable
 from fuzzylang.model.shapes import CENTRE, CORNER, END, WIDTH, Shape, roles
 from fuzzylang.model.usage import used_terms
 from fuzzylang.syntax import tree
-from fuzzylang.syntax.entries import BLANK, Entry, call_node, number_node, remark
+from fuzzylang.syntax.printer import BLANK, Entry, call_node, number_node, remark
 from fuzzylang.syntax.quoting import numbered
 
 _POSITIONS = (CORNER, END, CENTRE)

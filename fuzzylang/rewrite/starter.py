@@ -1,23 +1,84 @@
 """A first variables file and rule file for a spreadsheet."""
 
+import io
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from fuzzylang.arrays import Array
+from fuzzylang.data.groupings import strongest_grouping
 from fuzzylang.data.table import Table, fold
 from fuzzylang.diagnostics import FuzzylangError, Source, count, error, number
 from fuzzylang.diagnostics.layout import printable
 from fuzzylang.diagnostics.wording import rounded_outward
 from fuzzylang.rewrite.defaults import governed_part, input_marks, noise_of, output_marks
-from fuzzylang.rewrite.hints import censoring_flag, censoring_hint, grouping_hint
-from fuzzylang.rewrite.survey import Survey, surveyed
+from fuzzylang.rewrite.survey import Survey, header_words, surveyed
 from fuzzylang.syntax import tree
-from fuzzylang.syntax.entries import Entry
-from fuzzylang.syntax.printer import formatted, printed
+from fuzzylang.syntax.printer import Entry, formatted, printed
 from fuzzylang.syntax.quoting import quoted
+
+_GOES_ON = {"censored", "censor", "cens", "censoring", "running", "alive", "suspended", "survived"}
+_ENDED = {"failed", "failure", "event", "died", "dead", "death", "observed", "status"}
+_LIVES = {"life", "lifetime", "survival", "duration", "time", "hours", "days", "weeks", "months", "years", "cycles"}
+_GROUPS = {"id", "subject", "patient", "machine", "unit", "batch", "lot", "site", "customer", "policy", "group"}
+_MANY_WORDS = 12
+
+
+def censoring_flag(inputs: Sequence[Survey], target: Survey) -> Survey | None:
+    """A column of two values that seems to say which of the target's have not ended."""
+    if target.levels or target.is_binary or target.present.min() < 0:
+        return None
+    is_life = bool(_LIVES.intersection(header_words(target.header)))
+    for column in (column for column in inputs if column.is_binary):
+        words = set(header_words(column.header))
+        if any(word.startswith("cens") for word in words & _GOES_ON) or (is_life and words & (_GOES_ON | _ENDED)):
+            return column
+    return None
+
+
+def censoring_hint(flag: Survey | None, target: Survey) -> str:
+    if flag:
+        words = flag.levels or ("NO", "YES")
+        by_header = words[bool(_GOES_ON.intersection(header_words(flag.header)))]
+        by_word = [word for word in words if word.casefold() in _GOES_ON]
+        by_word += [other for word, other in (words, words[::-1]) if word.casefold() in _ENDED]
+        word = next(iter(by_word), by_header)
+        return (
+            f"If {flag.name} is {word} where the true {target.name} lies beyond the recorded one, as for a part that "
+            f"still runs, end the likelihood with: RIGHT CENSORED WHEN {flag.name} IS {quoted(word)}"
+        )
+    values, counts = np.unique(target.present, return_counts=True)
+    if len(values) >= 15 and counts[-1] >= max(5, 0.03 * counts.sum(), 4 * counts[-11:-1].mean()):
+        top = number(values[-1], 15)
+        return (
+            f"{counts[-1]:,} rows have the highest {target.name}, {top}. If that is a limit and the true values lie "
+            f"beyond it, add INPUT recorded FROM {quoted(target.header)}, and end the likelihood with: "
+            f"RIGHT CENSORED WHEN recorded >= {top}"
+        )
+    return ""
+
+
+def grouping_hint(table: Table, columns: Sequence[Survey], target: Survey) -> str:
+    """A few words are better served by rules, unless their header names things such as machines."""
+    if target.unordered:
+        return ""
+    assert target.values is not None
+    candidates = [
+        k
+        for k, column in enumerate(columns)
+        if column is not target
+        if column.values is None or len(column.levels) > _MANY_WORDS or _GROUPS & set(header_words(column.header))
+    ]
+    found = strongest_grouping(table, candidates, target.values)
+    if not found:
+        return ""
+    return (
+        f"Rows with the same {found.header} are alike in {target.name}. If they are repeated readings of one thing, "
+        f"end the likelihood with: GROUPED BY {quoted(found.header)}"
+    )
+
 
 VARIABLES_FILE, RULES_FILE, TABLE_FILE = "variables.fbl", "starter.fbl", "rules.xlsx"
 _WORDS = {2: ("LO", "HI"), 3: ("LO", "MED", "HI")}
@@ -190,3 +251,36 @@ def _rules(inputs: Sequence[Survey], output: Survey, terms: dict[str, Marks]) ->
         "",
         *rules,
     ]
+
+
+_ROWS = 500
+_LONGEST_LIST = 255  # Excel's limit on the choices of a cell, commas included.
+
+
+def empty_rule_table(terms: Mapping[str, Collection[str]]) -> bytes:
+    """A column for each variable, whose cells offer its terms and also take anything typed."""
+    import openpyxl  # It is slow to import.
+    from openpyxl.styles import Font
+    from openpyxl.worksheet.datavalidation import DataValidation
+
+    book = openpyxl.Workbook()
+    sheet = book.worksheets[0]
+    sheet.title, sheet.freeze_panes = "Rules", "A2"
+    for k, (name, words) in enumerate(terms.items(), 1):
+        header = sheet.cell(1, k, name)
+        header.font, letter = Font(bold=True), header.column_letter
+        column = sheet.column_dimensions[letter]
+        column.width, column.number_format = max(len(name) + 4, 14), "@"  # As text, or Excel makes a date of 1-2.
+        choices = ",".join(words)
+        if len(choices) <= _LONGEST_LIST and all(map(_can_be_offered, words)):
+            menu = DataValidation("list", f'"{choices}"', allow_blank=True, showErrorMessage=False)
+            menu.add(f"{letter}2:{letter}{_ROWS}")
+            sheet.add_data_validation(menu)
+    content = io.BytesIO()
+    book.save(content)
+    return content.getvalue()
+
+
+def _can_be_offered(word: str) -> bool:
+    """A comma or a quote would break the list, and a leading sign would make a formula."""
+    return word.isprintable() and not set(word) & set(',"') and not word.startswith(("=", "+", "-", "@"))

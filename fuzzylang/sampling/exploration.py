@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fuzzylang.arrays import Array
-from fuzzylang.sampling import scouts
+from fuzzylang.sampling import multistart
 from fuzzylang.sampling.context import SamplerContext
 from fuzzylang.sampling.importance import Proposal
 from fuzzylang.sampling.interface import Evidence, Problem, Samples
@@ -85,7 +85,7 @@ def scouted(
     modes, found = [_mode(context, space, discovery.walk) for discovery in known], list[Discovery]()
     worthwhile = reference - _NEGLIGIBLE - problem.dimensions
     parties = context.map(
-        lambda party, rng: scouts.search(problem, party, worthwhile, rng, control),
+        lambda party, rng: multistart.search(problem, party, worthwhile, rng, control),
         np.array_split(starts, min(2 * REPLICATES, len(starts))),
     )
     context.calls += sum(party.calls for party in parties)
@@ -95,13 +95,13 @@ def scouted(
         z = space.coordinates(points)
         return np.asarray(log_likelihoods + space.log_prior(z) - mixture.log_density(z))
 
-    waiting, log_posteriors = np.ones(len(points), bool), scouts.Peaks(points, values, 0).log_posteriors
+    waiting, log_posteriors = np.ones(len(points), bool), multistart.Peaks(points, values, 0).log_posteriors
     for _ in range(_MOST_WALKS // _WALKS_AT_ONCE):
         # Where all is well, each point's importance weight is near the evidence.
         waiting &= log_weights(points, values, _joined(main, modes).mixture) > reference + 4
         chosen = np.flatnonzero(waiting)[np.argsort(-log_posteriors[waiting])[:_WALKS_AT_ONCE]]
         waiting[chosen] = False
-        for walk, calls in context.map(lambda k, rng: scouts.walk(problem, points[k], rng, control), chosen):
+        for walk, calls in context.map(lambda k, rng: multistart.walk(problem, points[k], rng, control), chosen):
             context.calls += calls
             weights = log_weights(walk.points, walk.log_likelihoods, _joined(main, modes).mixture)
             if control.stopped or np.median(weights) < reference + 2:
@@ -118,5 +118,5 @@ def scouted(
 
 
 def climbing_starts(context: SamplerContext, problem: Problem, runs: Sequence[Evidence], effort: float) -> Array:
-    random = scouts.random_starts(problem, math.ceil(_CLIMBS * effort), context.rng())
+    random = multistart.random_starts(problem, math.ceil(_CLIMBS * effort), context.rng())
     return np.vstack([*problem.starts, max(runs, key=lambda run: run.log_evidence).best, random])

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fuzzylang.arrays import Array
-from fuzzylang.sampling import annealing, scouts
+from fuzzylang.sampling import ais, multistart
 from fuzzylang.sampling.context import SamplerContext
 from fuzzylang.sampling.interface import Evidence, Problem, Samples
 from fuzzylang.sampling.mixture import Mixture, blend, fit_mixture, with_defensive_component
@@ -99,7 +99,7 @@ def importance_sample(
     problem, most_kept = proposal.problem, _KEPT // 4
 
     def batch(size: int, rng: np.random.Generator) -> tuple[_Batch | None, int]:
-        draws = annealing.draw(problem, proposal.space, proposal.mixture, size, proposal.moves, rng, context.control)
+        draws = ais.draw(problem, proposal.space, proposal.mixture, size, proposal.moves, rng, context.control)
         if len(draws.points) < size:
             return None, draws.calls
         samples = Samples(draws.points, draws.log_likelihoods, normalised(draws.log_weights)[0])
@@ -142,7 +142,7 @@ def _patched(context: SamplerContext, estimate: Estimate) -> Proposal:
     problem, space, patches = proposal.problem, proposal.space, []
     starts = samples.points[np.argsort(-samples.weights)[:_PATCH_WALKS]]
     for walk, calls in context.map(
-        lambda p, rng: scouts.walk(problem, p, rng, context.control, _PATCH_LENGTH, 0.0), starts
+        lambda p, rng: multistart.walk(problem, p, rng, context.control, _PATCH_LENGTH, 0.0), starts
     ):
         context.calls += calls
         z = space.coordinates(walk.points)

@@ -3,7 +3,7 @@
 from concurrent.futures import Future, wait
 
 from fuzzylang import native
-from fuzzylang.sampling import annealing, nested, scouts
+from fuzzylang.sampling import ais, multistart, nested
 
 elsewhere: list[Future[None]] = []  # That process's work. Should it fail, `prepare` does the work as usual.
 
@@ -14,5 +14,5 @@ def is_prepared() -> bool:
 
 def prepare() -> None:
     wait(elsewhere)
-    for module in (scouts, annealing, nested):
+    for module in (multistart, ais, nested):
         native.prepare(list(vars(module).values()))

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fuzzylang.sampling import scouts
+from fuzzylang.sampling import multistart
 from fuzzylang.sampling.context import SamplerContext
 from fuzzylang.sampling.exploration import Discovery, climbing_starts, fit_proposal, nested_runs, scouted
 from fuzzylang.sampling.importance import Estimate, Proposal, importance_sample, refine
@@ -44,7 +44,7 @@ def sample(problem: Problem, precision: float, seed: int, control: Control, thre
     result = outcome.estimate.evidence(context) if outcome.estimate else _pooled(outcome.runs, problem)
     if not problem.auxiliary:
         starts = np.array([result.best, *problem.starts, *(run.best for run in outcome.runs[: round(8 * effort)])])
-        best, calls = scouts.most_likely(problem, starts, context.rng(), control)
+        best, calls = multistart.most_likely(problem, starts, context.rng(), control)
         result, context.calls = replace(result, best=best), context.calls + calls
     is_measured = outcome.estimate is not None and outcome.estimate.is_sound
     result = replace(

@@ -54,10 +54,10 @@ class Nestle:
             )
 
     def prepare(self) -> None:
-        import_module("fuzzylang.native").prepare(vars(import_module("fuzzylang.sampling.scouts")).values())
+        import_module("fuzzylang.native").prepare(vars(import_module("fuzzylang.sampling.multistart")).values())
 
     def run(self, problem: Problem, seed: int, control: Control, threads: Executor) -> Evidence:
-        from fuzzylang.sampling.ellipsoids import sample
+        from fuzzylang.sampling.nested import sample
 
         return sample(problem, self.method, self.live_points, self.tolerance, self.enlarge, seed, control)
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fuzzylang.comparison.doubts import what_would_help
-from fuzzylang.comparison.figures import odds
+from fuzzylang.comparison.fit_status import what_would_help
+from fuzzylang.comparison.number_format import odds
 from fuzzylang.comparison.ranking import TOO_CLOSE, grade
 from fuzzylang.diagnostics import count, listing
 from fuzzylang.sampling.weights import normalised

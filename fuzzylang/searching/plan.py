@@ -15,28 +15,34 @@ import numpy as np
 from fuzzylang.comparison.baselines import constant_baseline
 from fuzzylang.comparison.comparing import Settings
 from fuzzylang.comparison.prior_checks import outcome_checks
+from fuzzylang.comparison.term_descriptions import readings
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Source, count, error
 from fuzzylang.diagnostics.settings import setting
-from fuzzylang.fitting.cases import Case, Study, bind, on_other_rows, tables_for
+from fuzzylang.fitting.binding import BoundModel, Study, bind, on_other_rows, tables_for
 from fuzzylang.fitting.fit import posterior_medians
 from fuzzylang.model import limits
 from fuzzylang.model.parts import Model
-from fuzzylang.model.reading import Reading
+from fuzzylang.model.reading import ReadOptions
 from fuzzylang.native import prepare
 from fuzzylang.sampling.interface import generator
 from fuzzylang.searching.findings import Findings, findings
 from fuzzylang.searching.journal import Journal
-from fuzzylang.searching.options import DEFAULT_CHAINS, SearchOptions
-from fuzzylang.searching.readings import readings
 from fuzzylang.searching.stage import Finalist, FoundRule, Leader, Run, Shortlist, Stage, finalist_of
-from fuzzylang.searching.subject import Subject, searchable_program, subject_of
-from fuzzylang.searching.values.frames import frames_for, stand_in_model
+from fuzzylang.searching.subject import (
+    DEFAULT_CHAINS,
+    SearchOptions,
+    Subject,
+    require_replaceable,
+    require_usable,
+    searchable_program,
+    subject_of,
+)
+from fuzzylang.searching.values.context import frames_for, stand_in_model
 from fuzzylang.searching.values.stage import ValueStage
 from fuzzylang.searching.words import annealing
 from fuzzylang.searching.words.candidates import LOG_PRIOR_OF_NO_RULES
 from fuzzylang.searching.words.context import SearchContext, search_context, with_every_term
 from fuzzylang.searching.words.stage import WordStage
-from fuzzylang.searching.writing import require_replaceable, require_usable
 
 WORDS, VALUES, EXPERT = "words", "values", "expert"
 _CELL = r"(?m)(?:^|(?<=\t)){}(?=$| \|\t)"  # Of a rule table's text.
@@ -49,26 +55,26 @@ class SearchPlan:
     options: SearchOptions
     seed: int
     # For each stage, a stand-in model on the rows to search; and the expert's own, if it needs a fit to itself.
-    cases: dict[str, Case]
-    tests: dict[str, Case]  # The same on the held-out rows, if there are any.
+    bound_models: dict[str, BoundModel]
+    tests: dict[str, BoundModel]  # The same on the held-out rows, if there are any.
     words: SearchContext | None
-    data: tuple[Path, Reading] | None  # None if it is not in a file.
+    data: tuple[Path, ReadOptions] | None  # None if it is not in a file.
     journal: Journal
     notes: tuple[Diagnostic, ...]
     usage: tuple[str, ...]  # How many rows of each table are used.
     remark: str  # Why conclusions are kept to words, if the user did not ask for that.
 
     @property
-    def case(self) -> Case:
-        return next(iter(self.cases.values()))
+    def bound(self) -> BoundModel:
+        return next(iter(self.bound_models.values()))
 
     @property
     def test_rows(self) -> int | None:
-        return next((case.rows for case in self.tests.values()), None)
+        return next((bound.rows for bound in self.tests.values()), None)
 
 
 def plan_search(
-    model: Model, data: Any, reading: Reading, folder: Path, options: SearchOptions, seed: int
+    model: Model, data: Any, reading: ReadOptions, folder: Path, options: SearchOptions, seed: int
 ) -> SearchPlan:
     """Choose the stages, bind the data, set aside the test rows, and open the journal in `folder`."""
     program = searchable_program(model)
@@ -76,9 +82,9 @@ def plan_search(
     subject = subject_of(model, program, table)
     models, remark = _stand_ins(subject, options)
     study = bind(list(models.values()), table)
-    cases, tests, tested = _split(dict(zip(models, study.cases, strict=True)), options, seed)
-    words = search_context(subject, cases[WORDS], options, seed) if WORDS in cases else None
-    first = next(iter(cases.values()))
+    bound_models, tests, tested = _split(dict(zip(models, study.bound_models, strict=True)), options, seed)
+    words = search_context(subject, bound_models[WORDS], options, seed) if WORDS in bound_models else None
+    first = next(iter(bound_models.values()))
     if data is table:
         reading = table.reading
     elif model.data and os.path.abspath(model.data.path) == os.path.abspath(table.name):
@@ -87,15 +93,15 @@ def plan_search(
     journal = Journal(folder, _digest(subject, first, words, options, seed), options.force)
     require_replaceable(journal, options.force)
     has_words = bool(model.rules) or subject.has_own_words(subject.output.name.text)
-    if VALUES in cases and not journal.candidates and VALUES not in journal.records:
+    if VALUES in bound_models and not journal.candidates and VALUES not in journal.records:
         journal.add(VALUES, True)
     # Words are worth no time if the author has none, unless the journal began as a search over them.
-    if VALUES in journal.records and VALUES in cases and not has_words:
-        cases.pop(WORDS, None)
+    if VALUES in journal.records and VALUES in bound_models and not has_words:
+        bound_models.pop(WORDS, None)
         words = None
-    notes = (*subject.notes, *study.notes, *outcome_checks(next(iter(cases.values()))), *tested.notes)
+    notes = (*subject.notes, *study.notes, *outcome_checks(next(iter(bound_models.values()))), *tested.notes)
     file, usage = (Path(table.name), reading) if table.is_file else None, (*study.usage, *tested.usage)
-    return SearchPlan(subject, options, seed, cases, tests, words, file, journal, notes, usage, remark)
+    return SearchPlan(subject, options, seed, bound_models, tests, words, file, journal, notes, usage, remark)
 
 
 def _stand_ins(subject: Subject, options: SearchOptions) -> tuple[dict[str, Model], str]:
@@ -125,28 +131,30 @@ def _stand_ins(subject: Subject, options: SearchOptions) -> tuple[dict[str, Mode
     return models | ({EXPERT: subject.model} if subject.model.rules and WORDS not in models else {}), ""
 
 
-def _split(cases: dict[str, Case], options: SearchOptions, seed: int) -> tuple[dict[str, Case], dict[str, Case], Study]:
+def _split(
+    bound_models: dict[str, BoundModel], options: SearchOptions, seed: int
+) -> tuple[dict[str, BoundModel], dict[str, BoundModel], Study]:
     """The cases to search on, those to test on, and the account of the test file."""
     if options.test:
-        tested = on_other_rows(list(cases.values()), options.test)
-        return cases, dict(zip(cases, tested.cases, strict=True)), tested
+        tested = on_other_rows(list(bound_models.values()), options.test)
+        return bound_models, dict(zip(bound_models, tested.bound_models, strict=True)), tested
     if not options.holdout:
-        return cases, {}, Study(())
-    rows = next(iter(cases.values())).rows
+        return bound_models, {}, Study(())
+    rows = next(iter(bound_models.values())).rows
     hidden = np.sort(generator(seed, 9).permutation(rows)[: round(options.holdout * rows)])
     if not 1 <= len(hidden) <= rows - 2:
         message = f"{options.holdout:.0%} of {count(rows, 'row')} cannot be held out"
         raise FuzzylangError(error(message, None, "leave at least one row to test on, and two to search with"))
     shown = np.setdiff1d(np.arange(rows), hidden)
-    searched, tests = ({kind: case.subset(part) for kind, case in cases.items()} for part in (shown, hidden))
+    searched, tests = ({kind: bound.subset(part) for kind, bound in bound_models.items()} for part in (shown, hidden))
     return searched, tests, Study(())
 
 
-def _digest(subject: Subject, case: Case, words: SearchContext | None, options: SearchOptions, seed: int) -> str:
+def _digest(subject: Subject, bound: BoundModel, words: SearchContext | None, options: SearchOptions, seed: int) -> str:
     """A hash of all on which the results in a journal depend, and which their own names do not hold."""
     sizes = [words.space.max_rules, words.space.max_clauses, sorted(words.space.kept_labels)] if words else []
     about = [list(map(_canonical, subject.model.sources)), seed, *sizes]
-    return hashlib.sha256(ascii(about).encode() + case.columns.tobytes() + case.observed.tobytes()).hexdigest()
+    return hashlib.sha256(ascii(about).encode() + bound.columns.tobytes() + bound.observed.tobytes()).hexdigest()
 
 
 def _canonical(source: Source) -> str:
@@ -165,12 +173,14 @@ def run_search(plan: SearchPlan, settings: Settings, report: Callable[[Leader], 
         report(replace(leader, candidates=sum(len(stage.archive) for stage in stages)))
 
     run = Run(plan.journal, settings, _chains(plan, settings), reported)
-    likelihoods = [plan.case]
+    likelihoods = [plan.bound]
     if plan.words:
         stages.append(WordStage(run, plan.subject, plan.words, plan.tests.get(WORDS)))
-    if VALUES in plan.cases:
-        stages.append(values := ValueStage(run, plan.subject, options, plan.cases[VALUES], plan.tests.get(VALUES)))
-        likelihoods += values.cases[1:]
+    if VALUES in plan.bound_models:
+        stages.append(
+            values := ValueStage(run, plan.subject, options, plan.bound_models[VALUES], plan.tests.get(VALUES))
+        )
+        likelihoods += values.bound_models[1:]
     constant, expert = _rivals(plan, likelihoods, settings)
     seconds, most = options.seconds or math.inf, options.candidates or math.inf
     # Compiling for the first time can take long, and must not leave the search without time.
@@ -200,9 +210,11 @@ def _chains(plan: SearchPlan, settings: Settings) -> int:
     return int(journal.records.get("chains", DEFAULT_CHAINS))
 
 
-def _rivals(plan: SearchPlan, likelihoods: Sequence[Case], settings: Settings) -> tuple[Finalist, Finalist | None]:
+def _rivals(
+    plan: SearchPlan, likelihoods: Sequence[BoundModel], settings: Settings
+) -> tuple[Finalist, Finalist | None]:
     """The constant, under whichever likelihood suits it best, and the expert's rules if no stage weighs them."""
-    own = [plan.cases[EXPERT]] if EXPERT in plan.cases else []
+    own = [plan.bound_models[EXPERT]] if EXPERT in plan.bound_models else []
     fits = settings.fits([*map(constant_baseline, likelihoods), *own])
     best = max(fits[: len(likelihoods)], key=lambda fit: (fit.has_estimate, fit.log_evidence))
     constant = finalist_of(best, LOG_PRIOR_OF_NO_RULES, next(iter(plan.tests.values()), None))

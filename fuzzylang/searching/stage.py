@@ -12,14 +12,14 @@ from typing import Any, Generic, TypeVar
 
 from fuzzylang.analysis.validation import Score, on_new_rows
 from fuzzylang.comparison.comparing import Settings
+from fuzzylang.comparison.term_descriptions import RuleDescription
 from fuzzylang.diagnostics import count, listing
-from fuzzylang.fitting.cases import Case
+from fuzzylang.fitting.binding import BoundModel
 from fuzzylang.fitting.fit import Fit, is_estimate
 from fuzzylang.fitting.runner import Task
 from fuzzylang.model.parts import Model
 from fuzzylang.searching.journal import Journal
-from fuzzylang.searching.readings import RuleReading
-from fuzzylang.syntax.entries import Entry
+from fuzzylang.syntax.printer import Entry
 
 Record = dict[str, Any]
 Work = Sequence[tuple[tuple[Any, ...], Task[Record | None]]]  # Each task with its name: all that it depends on.
@@ -49,7 +49,7 @@ class Leader:
 @dataclass(frozen=True)
 class FoundRule:
     text: str  # With the fitted numbers in place of the priors of its line.
-    reading: RuleReading
+    reading: RuleDescription
     probability: float
     sides: tuple[str, ...] = ()  # Of an OR that means the same as a rule for each.
 
@@ -239,12 +239,12 @@ def held_out_figures(score: Score, model: Model) -> dict[str, float]:
     return {"test_log_score": figures["test_log_score"]} if law.classes or law.conditions else figures
 
 
-def finalist_of(fit: Fit, log_prior: float, test: Case | None) -> Finalist:
+def finalist_of(fit: Fit, log_prior: float, test: BoundModel | None) -> Finalist:
     held_out = {}
     if test:
         # The constant of a category reads the outcome's column as a stand-in for an input.
         seen = test.observations
         outcome = seen.values[test.model.outputs[0].name]
-        seen = replace(seen, values={v.name: outcome for v in fit.case.model.inputs} | dict(seen.values))
+        seen = replace(seen, values={v.name: outcome for v in fit.model.inputs} | dict(seen.values))
         held_out = held_out_figures(on_new_rows(fit, seen).score(test), test.model)
     return Finalist(fit.log_evidence, fit.log_evidence_error, fit.status, log_prior, held_out, name=fit.name)

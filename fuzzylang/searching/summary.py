@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from fuzzylang.blocks import Block, Heading, Items, Paragraph, Table, Verbatim, attributes
-from fuzzylang.comparison.figures import NO_ESTIMATE, evidence, percent
+from fuzzylang.comparison.number_format import NO_ESTIMATE, evidence, percent
 from fuzzylang.comparison.ranking_table import EVIDENCE_KEYS
 from fuzzylang.diagnostics import count, number
 from fuzzylang.diagnostics.wording import command
@@ -56,8 +56,8 @@ class SearchSummary:
             )
 
     def _tables(self) -> Iterator[Block]:
-        found, case = self.found, self.plan.case
-        subject = f"{case.model.outputs[0].name} on {count(case.rows, 'row')} of {case.observations.source}"
+        found, bound = self.found, self.plan.bound
+        subject = f"{bound.model.outputs[0].name} on {count(bound.rows, 'row')} of {bound.observations.source}"
         subject += f", with {self.plan.test_rows:,} more held out" if self.plan.test_rows else ""
         yield Heading(f"{count(found.candidates, 'candidate')} for {subject}")
         named = [(m.name, m) for m in found.models] + [(f"({m.name})", m) for m in (found.start, found.constant) if m]
@@ -72,7 +72,7 @@ class SearchSummary:
     def json(self) -> dict[str, Any]:
         plan, found = self.plan, self.found
         return {
-            "rows": plan.case.rows,
+            "rows": plan.bound.rows,
             **attributes(plan, "test_rows", "seed"),
             **attributes(found, "candidates", "beats_constant", "conclusion"),
             "warnings": [note.summary for note in plan.notes],

@@ -10,9 +10,9 @@ from typing import Any
 
 from lark import Token, Transformer, v_args
 
+from fuzzylang.arrays import as_years
 from fuzzylang.diagnostics import FuzzylangError, Source, Span, error
 from fuzzylang.syntax import tree
-from fuzzylang.years import as_years
 
 # The parser is built once and shared, so the statement in hand cannot be one of its attributes.
 STATEMENT: ContextVar[Span] = ContextVar("statement")

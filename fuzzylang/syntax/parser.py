@@ -8,11 +8,11 @@ import regex
 from lark import Lark, UnexpectedInput
 
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Source, Span, error
-from fuzzylang.files.grammars import grammar
+from fuzzylang.files.reading import grammar
 from fuzzylang.syntax import tree
 from fuzzylang.syntax.builder import STATEMENT, Builder, conclusion
-from fuzzylang.syntax.mistakes import explain, explain_cell
 from fuzzylang.syntax.statements import QUOTED, mask, split
+from fuzzylang.syntax.syntax_errors import explain, explain_cell
 
 NESTING = 50
 MOST_MISTAKES = 200

@@ -8,10 +8,49 @@ import webbrowser
 from collections.abc import Callable
 
 import uvicorn
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from fuzzylang.viewer.guard import Guard
 from fuzzylang.viewer.routes import application
 from fuzzylang.viewer.session import Session
+
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+        "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
+    ),
+    "Cache-Control": "no-store",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+class Guard:
+    """The token starts every path. A cookie would be sent to every other port of this machine too."""
+
+    def __init__(self, app: ASGIApp, host: str, token: str) -> None:
+        self._app, self._host, self._token = app, host.removesuffix(":80"), token
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        refusal = self._refusal(Headers(scope=scope), scope["path"])
+        await (PlainTextResponse(refusal, 403) if refusal else self._app)(scope, receive, with_headers)
+
+    def _refusal(self, headers: Headers, path: str) -> str:
+        if headers.getlist("host") != [self._host]:
+            return "The viewer answers only at the address that it printed."
+        if headers.getlist("origin") not in ([], [f"http://{self._host}"]):
+            return "The viewer answers only its own page."
+        if not secrets.compare_digest(path[1:].partition("/")[0].encode(errors="replace"), self._token.encode()):
+            return "Open the whole address that fuzzylang view printed. It is new each time."
+        return ""
 
 
 def serve(session: Session, listener: socket.socket, browser: bool, started: Callable[[], None]) -> None:

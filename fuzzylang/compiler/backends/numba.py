@@ -1,17 +1,58 @@
 """A graph as the Numba functions `violation` and `evaluate`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
-from fuzzylang.compiler.backends.numba_centroids import defuzzify
-from fuzzylang.compiler.passes.centroids import with_centroids
-from fuzzylang.compiler.passes.sharing import shared
-from fuzzylang.compiler.passes.staging import MOST_LISTED, MOST_UNROLLED, Instruction, Loop, Stage, Table, staged
+from fuzzylang.compiler.passes.centroids import scratch_size, with_centroids
+from fuzzylang.compiler.passes.cse import cse
+from fuzzylang.compiler.passes.scheduling import MOST_LISTED, MOST_UNROLLED, Instruction, Loop, Stage, Table, scheduled
 from fuzzylang.compiler.runtime import BLOCK
 from fuzzylang.compiler.runtime.functions import OPERATIONS, PRIMITIVES, SCALARS, literal
 from fuzzylang.compiler.runtime.shapes import shape_table
 from fuzzylang.graph.printing import Printer, indented
 from fuzzylang.model import ir
 from fuzzylang.model.ir import Defuzzify, Graph, Node
+from fuzzylang.model.parts import DEFUZZIFIERS
+
+_ALWAYS_FITS = 5  # The level cuts of this many terms never run out of room.
+
+
+def defuzzify(module: "ModuleBuilder", node: Defuzzify, rows: Mapping[Node, int]) -> list[str]:
+    """The lines that work an output out for a block of rows. `rows` says where each node is in `work`."""
+    low, high = node.range
+    pairs = zip(node.strengths, node.activations, strict=True)
+    activations = module.codes(
+        "activations", [(rows[s], a.term, OPERATIONS.index(f"t_{a.implication}")) for s, a in pairs]
+    )
+    shapes = module.numbers("shapes", shape_table(node.shapes, ir.lift, node.hedges))
+
+    def by_row() -> str:
+        (knots, edges), fired, space = scratch_size(node), len(node.activations), module.fresh("space")
+        # The sweep also keeps a term's outline among the edges.
+        edges = max(2 * fired + 2, 8, *(size for _, size in node.terms)) if node.route == "sweep" else edges
+        ends = module.scratch(knots, 2 * len(node.terms)) if node.route == "sweep" else "on_stack(0, 0)"
+        vectors = f"{module.scratch(1, knots)}[0], {module.scratch(1, edges)}[0]"
+        module.setup.append(f"{space} = {vectors}, {ends}, {module.scratch(fired, 6)}")
+        settings = OPERATIONS.index(f"s_{node.aggregation}"), DEFUZZIFIERS.index(node.method), node.grid
+        arguments = f"{shapes}, {activations}, {(*settings, low, high, node.step)}, {space}"
+        if node.route == "tabulated":
+            tables, module.allocates = module.fresh("tables"), True
+            module.setup.append(f"{tables} = {module.use('tabulated', 'empty_tables')}({len(node.terms)})")
+            return f"{module.use('tabulated', 'tabulated')}({tables}, {arguments}, work, {rows[node]}, rows)"
+        return f"{module.use(node.route, node.route)}({arguments}, work, {rows[node]}, 0, rows)"
+
+    if not node.shortcut:
+        return [by_row()]
+    pieces, count, overlaps = module.fresh("pieces"), module.fresh("count"), node.aggregation == "max"
+    module.setup += [
+        f"{pieces} = on_stack({module.use('level_cuts', 'MOST_PIECES')}, {module.use('level_cuts', 'PIECE')})",
+        f"{count} = {module.use('level_cuts', 'cut')}({shapes}, {low!r}, {high!r}, {int(overlaps)}, {pieces})",
+    ]
+    arguments = f"{shapes}, {activations}, {pieces}[:{count}], {low!r}, {high!r}, work, {rows[node]}, rows"
+    call = f"{module.use('level_cuts', node.shortcut)}({arguments})"
+    if len(node.terms) <= _ALWAYS_FITS or not overlaps:
+        return [call]
+    return [f"if {count} >= 0:", *indented([call]), "else:  # Too many terms overlap.", *indented([by_row()])]
+
 
 _STACK_NUMBERS = 32_768  # A larger scratch array goes on the heap: a thread's stack may be small.
 _IF_INVALID = (
@@ -25,11 +66,11 @@ class ModuleBuilder:
     """Prints a graph, and gathers the imports and the constant tables that the code needs."""
 
     def __init__(self, graph: Graph) -> None:
-        self.graph = shared(with_centroids(shared(graph), MOST_UNROLLED))
+        self.graph = cse(with_centroids(cse(graph), MOST_UNROLLED))
         self.imports: dict[str, set[str]] = {}  # Of the runtime, by module.
         self.constants: list[str] = []
         self.allocates = False
-        self._schedule = staged(self.graph)
+        self._schedule = scheduled(self.graph)
         self._printer = Printer(self.graph.roots, PRIMITIVES, self._leaf, SCALARS)
         self.setup: list[str] = []  # What the stages need to be done once a call.
         self._tables = 0

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from fuzzylang.compiler.passes.sharing import shared
+from fuzzylang.compiler.passes.cse import cse
 from fuzzylang.model.functions import share
 from fuzzylang.model.ir import Column, Constant, Defuzzify, Depends, Graph, Grouped, Node, Operation, walk
 
@@ -25,7 +25,7 @@ def hoisted(graph: Graph, counts: Column) -> Hoisted:
     """`counts` stands in the graph for how many rows each row stands for."""
     parts = [_without_tallies(density) for density in graph.log_densities]
     graph = replace(graph, log_densities=tuple(_counted(counts, rest) for rest, _ in parts))
-    graph = shared(replace(graph, tallies=tuple(term for _, terms in parts for term in terms)))
+    graph = cse(replace(graph, tallies=tuple(term for _, terms in parts for term in terms)))
     fixed, reads_outcomes = set[Node](), set[Node]()
     nodes = list(walk(replace(graph, tallies=()).roots))
     for node in nodes:

@@ -8,15 +8,194 @@ priors. With normal noise and unbounded normal priors it does not depend on the 
 
 import math
 
+from numba import types
+
 from fuzzylang.arrays import Array
 from fuzzylang.compiler.runtime import density
-from fuzzylang.compiler.runtime.bounded import CENTRE, HIGH, IS_FLAT, IS_SORTED, LOW, PLACE, SCALE, steer, truncated
 from fuzzylang.compiler.runtime.density import HEADER, LOG_LIKELIHOOD, PRIORS, THETA, call_kernel, floored, score
-from fuzzylang.compiler.runtime.factors import absorb, add_gram, cholesky
-from fuzzylang.compiler.runtime.priors import NORMAL_SCORES, transform
-from fuzzylang.native import MATRIX, REAL, VECTOR, cached, helper, part
+from fuzzylang.compiler.runtime.priors import NORMAL_SCORES, log_add, log_ndtr, normal, transform
+from fuzzylang.native import INTEGER, MATRIX, NOTHING, REAL, VECTOR, add_product, cached, helper, inlined, part
 from fuzzylang.sampling.interface import IMPOSSIBLE, Data
 from fuzzylang.sampling.signatures import LOG_DENSITY
+
+# The triangular factor of a least-squares problem: R such that RᵀR = AᵀA, where A's last column is the target.
+#
+# A basis is stored as columns by rows.
+
+Four = tuple[float, float, float, float]
+
+
+@inlined
+def _add(totals: Four, a: float, b: Four) -> Four:
+    first, second = add_product(totals[0], a, b[0]), add_product(totals[1], a, b[1])
+    return first, second, add_product(totals[2], a, b[2]), add_product(totals[3], a, b[3])
+
+
+@cached(NOTHING(MATRIX, INTEGER, MATRIX))
+def add_gram(basis: Array, size: int, gram: Array) -> None:
+    """Add the products of the first `size` columns to the upper triangle. Both have room up to a multiple of 4.
+
+    Blocks of four by four stay in registers.
+    """
+    for i in range(0, size, 4):
+        a0, a1, a2, a3 = basis[i], basis[i + 1], basis[i + 2], basis[i + 3]
+        for j in range(i, size, 4):
+            b0, b1, b2, b3 = basis[j], basis[j + 1], basis[j + 2], basis[j + 3]
+            t0 = t1 = t2 = t3 = 0.0, 0.0, 0.0, 0.0
+            for r in range(basis.shape[1]):
+                b = b0[r], b1[r], b2[r], b3[r]
+                t0, t1, t2, t3 = _add(t0, a0[r], b), _add(t1, a1[r], b), _add(t2, a2[r], b), _add(t3, a3[r], b)
+            block = t0, t1, t2, t3
+            for k in range(16):
+                gram[i + (k >> 2), j + (k & 3)] += block[k >> 2][k & 3]
+
+
+@cached(REAL(MATRIX, INTEGER, VECTOR))
+def cholesky(matrix: Array, size: int, diagonal: Array) -> float:
+    """Replace the upper triangle by its factor; `diagonal` is scratch.
+
+    Returns the share of the target's sum of squares that is left, times the least such share of another column.
+    Rounding errors grow as its inverse.
+    """
+    for k in range(size):
+        diagonal[k] = matrix[k, k]
+    least = 1.0
+    for k in range(size - 1):
+        row, left = matrix[k, k:size], matrix[k, k] / diagonal[k]
+        least, scale = least if left > least else left, 1.0 / math.sqrt(matrix[k, k])
+        for j in range(row.shape[0]):
+            row[j] *= scale
+        for i in range(k + 1, size):
+            multiple, source, target = matrix[k, i], matrix[k, i:size], matrix[i, i:size]
+            for j in range(target.shape[0] if multiple else 0):
+                target[j] -= multiple * source[j]
+    last = matrix[size - 1, size - 1]
+    matrix[size - 1, size - 1] = math.sqrt(last)
+    return float(least * last / diagonal[size - 1]) if least > 0.0 else 0.0
+
+
+@cached(NOTHING(MATRIX, VECTOR, INTEGER))
+def absorb(factor: Array, row: Array, size: int) -> None:
+    """Update the factor for one more row of A, by Givens rotations. That is slow, but loses no digits."""
+    for k in range(size):
+        if row[k]:
+            length = math.hypot(factor[k, k], row[k])
+            cosine, sine = factor[k, k] / length, row[k] / length
+            for j in range(k, size):
+                factor[k, j], row[j] = cosine * factor[k, j] + sine * row[j], cosine * row[j] - sine * factor[k, j]
+
+
+# A normal distribution within bounds and orderings, as a one-to-one map from standard normal coordinates.
+#
+# The coefficients are drawn from the last to the first, each from a truncated normal given those after it (the GHK
+# method). That alone would take no notice of the bounds still to come. So expectation propagation first replaces each
+# bound by a normal factor, or site, and the sites of the coefficients still to be drawn steer the present one. Whatever
+# the sites are, the density that is returned is that of the draw.
+
+# A row for each coefficient. Its bounds are in units of SCALE from CENTRE. IS_SORTED means below the next one.
+PLACE, CENTRE, SCALE, IS_FLAT, LOW, HIGH, IS_SORTED = range(7)
+# A row for each bound: on one coefficient, or with IS_GAP on the next one less it. Then the site's natural parameters.
+COEFFICIENT, IS_GAP, LEAST, MOST, PRECISION, SHIFT = range(6)
+_SWEEPS = 4
+_HALF_LOG_TWO_PI = 0.5 * math.log(2.0 * math.pi)
+
+
+@helper
+def _window(low: float, high: float) -> tuple[float, float, float]:
+    """The logarithms of a standard normal's chances below, between and above."""
+    below, above = log_ndtr(low, 0), log_ndtr(-high, 0)
+    greater, lesser = (log_ndtr(-low, 0), above) if low > -high else (log_ndtr(high, 0), below)
+    return below, greater + math.log(-math.expm1(lesser - greater)), above
+
+
+@helper
+def _moments(low: float, high: float) -> tuple[float, float]:
+    """The mean and the variance of a truncated standard normal, roughly where they cannot be had well."""
+    depth = low if low > -high else -high
+    if depth > 30.0 or high - low < 1e-3:
+        spread = (high - low) / math.sqrt(12.0) if depth * (high - low) < 3.0 else 1.0 / depth
+        return low + spread if low > -high else high - spread, spread * spread
+    log_mass = _window(low, high)[1] + _HALF_LOG_TWO_PI
+    at_low, at_high = math.exp(-0.5 * low * low - log_mass), math.exp(-0.5 * high * high - log_mass)
+    mean = at_low - at_high
+    return mean, 1.0 + (low * at_low if at_low else 0.0) - (high * at_high if at_high else 0.0) - mean * mean
+
+
+@helper
+def _invert(factor: Array, size: int, moments: Array) -> None:
+    """Fill `moments` with the covariance, and then a row that holds the mean."""
+    for i in range(size - 1, -1, -1):
+        mean = factor[i, size]
+        for k in range(i + 1, size):
+            mean -= factor[i, k] * moments[size, k]
+        moments[size, i] = mean / factor[i, i]
+        for j in range(size - 1, i - 1, -1):
+            total = 1.0 / factor[i, i] if j == i else 0.0
+            for k in range(i + 1, size):
+                total -= factor[i, k] * moments[j, k]
+            moments[i, j] = moments[j, i] = total / factor[i, i]
+
+
+@helper
+def _propagate(sites: Array, size: int, moments: Array, reach: Array) -> None:
+    """Set each site so that the whole has the moments that it would have with the true bound in the site's place."""
+    for s in range(sites.shape[0]):
+        sites[s, PRECISION] = sites[s, SHIFT] = 0.0
+    for step in range(_SWEEPS * sites.shape[0]):
+        site = sites[step % sites.shape[0]]
+        k, is_gap = int(site[COEFFICIENT]), site[IS_GAP]
+        for i in range(size + 1):
+            reach[i] = moments[i, k + 1] - moments[i, k] if is_gap else moments[i, k]
+        mean, variance = reach[size], reach[k + 1] - reach[k] if is_gap else reach[k]
+        precision, shift = 1.0 / variance - site[PRECISION], mean / variance - site[SHIFT]
+        centre, deviation = shift / precision, 1.0 / math.sqrt(precision)
+        low, high = (site[LEAST] - centre) / deviation, (site[MOST] - centre) / deviation
+        if low < -3.5 and high > 3.5 and not site[PRECISION]:
+            continue
+        offset, shrinkage = _moments(low, high)
+        own_precision = precision * (1.0 / shrinkage - 1.0)
+        own_shift = precision * (centre + deviation * offset) / shrinkage - shift
+        if not (0.0 < own_precision < math.inf and abs(own_shift) < math.inf):
+            continue
+        more, pull = own_precision - site[PRECISION], own_shift - site[SHIFT]
+        site[PRECISION], site[SHIFT] = own_precision, own_shift
+        for i in range(size + 1):
+            multiple = (more * reach[i] - (pull if i == size else 0.0)) / (1.0 + more * variance)
+            for j in range(size):
+                moments[i, j] -= multiple * reach[j]
+
+
+@cached(NOTHING(MATRIX, MATRIX, MATRIX, MATRIX, VECTOR))
+def steer(factor: Array, sites: Array, conditionals: Array, moments: Array, row: Array) -> None:
+    """Fill each row of `conditionals` with that of the factor, once it has absorbed the sites of the rows before."""
+    size = conditionals.shape[0]
+    _invert(factor, size, moments)
+    _propagate(sites, size, moments, row)
+    for i in range(size):
+        for j in range(i, size + 1):
+            moments[i, j] = factor[i, j]
+    s = 0
+    for k in range(size):
+        for j in range(k, size + 1):
+            conditionals[k, j] = moments[k, j]
+        while s < sites.shape[0] and sites[s, COEFFICIENT] == k:
+            root = math.sqrt(sites[s, PRECISION])
+            if root:
+                for j in range(size):
+                    row[j] = 0.0
+                row[k + 1] = root if sites[s, IS_GAP] else 0.0
+                row[k], row[size] = -root if sites[s, IS_GAP] else root, sites[s, SHIFT] / root
+                absorb(moments, row, size + 1)
+            s += 1
+
+
+@cached(types.UniTuple(REAL, 2)(REAL, REAL, REAL))
+def truncated(score: float, low: float, high: float) -> tuple[float, float]:
+    """The quantile of a truncated standard normal at a normal score, and the logarithm of the chance that is kept."""
+    below, kept, above = _window(low, high)
+    x = normal(log_add(below, kept + log_ndtr(score, 0)), log_add(above, kept + log_ndtr(-score, 0)))
+    return low if x < low else high if x > high else x, kept
+
 
 # Further parts of the settings. BASIS has `stride` rows for each output: the columns, the offset and the output.
 # WEIGHTS has two: each row's root weight, and its target less the offset, times that. The last four are scratch.

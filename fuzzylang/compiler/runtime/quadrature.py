@@ -6,9 +6,22 @@ Each term only rises or only falls from one knot to the next.
 import math
 
 from fuzzylang.arrays import Array, Values
-from fuzzylang.compiler.runtime.by_row import BY_ROW, IMPLICATION, STRENGTH, TERM, Settings, Space, critical_level
 from fuzzylang.compiler.runtime.functions import S_MAX, S_NILPOTENT, T_NILPOTENT, between, hedge, operate
-from fuzzylang.compiler.runtime.panels import BISECTOR, TALLY, another_pass, begin, defuzzified, put
+from fuzzylang.compiler.runtime.panels import (
+    BISECTOR,
+    BY_ROW,
+    IMPLICATION,
+    STRENGTH,
+    TALLY,
+    TERM,
+    Settings,
+    Space,
+    another_pass,
+    begin,
+    critical_level,
+    defuzzified,
+    put,
+)
 from fuzzylang.compiler.runtime.shapes import (
     POINTS,
     WITH_SUMMITS,

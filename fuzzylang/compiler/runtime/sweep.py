@@ -8,9 +8,22 @@ A row of `live` is one that fires in a slab: its implication, its strength, its 
 """
 
 from fuzzylang.arrays import Array, Values
-from fuzzylang.compiler.runtime.by_row import BY_ROW, IMPLICATION, STRENGTH, TERM, Settings, Space, critical_level
 from fuzzylang.compiler.runtime.functions import S_LUKASIEWICZ, S_MAX, T_DRASTIC, T_NILPOTENT, operate
-from fuzzylang.compiler.runtime.panels import TALLY, another_pass, begin, defuzzified, is_past_the_middle, put
+from fuzzylang.compiler.runtime.panels import (
+    BY_ROW,
+    IMPLICATION,
+    STRENGTH,
+    TALLY,
+    TERM,
+    Settings,
+    Space,
+    another_pass,
+    begin,
+    critical_level,
+    defuzzified,
+    is_past_the_middle,
+    put,
+)
 from fuzzylang.compiler.runtime.shapes import POINTS, corners, degree, insert, steps
 from fuzzylang.native import (
     cached,

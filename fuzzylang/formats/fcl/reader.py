@@ -1,21 +1,19 @@
 """FCL: the standard's, jFuzzyLogic's and fuzzylite's."""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from lark import Tree
 
 from fuzzylang.checking.context import refuse
 from fuzzylang.diagnostics import Source, Span, number, raise_errors, suggest, warning
-from fuzzylang.formats import rule_text, scanning, terms, vocabulary
-from fuzzylang.formats.conclusions import merge_equal_values, note_every_rule_counts, note_tied_maxima
-from fuzzylang.formats.fcl.dialect import Dialect, dialect_of
+from fuzzylang.formats import rule_text, terms, vocabulary
 from fuzzylang.formats.formulas import formula
 from fuzzylang.formats.geometry import FixedShape, extent, outline, simplest
+from fuzzylang.formats.importer import merge_equal_values, note_every_rule_counts, note_tied_maxima
 from fuzzylang.formats.rule_text import name, place
-from fuzzylang.formats.scanning import real
-from fuzzylang.formats.system import System, Term, Variable, disabled_variable
+from fuzzylang.formats.system import System, Term, Variable, disabled_variable, interval, real
 from fuzzylang.formats.vocabulary import (
     FCL_PAIRS,
     FCL_ROLES,
@@ -28,7 +26,48 @@ from fuzzylang.formats.vocabulary import (
 )
 from fuzzylang.model.norms import S_NORMS, T_NORMS
 from fuzzylang.syntax import tree
-from fuzzylang.syntax.entries import number_node
+from fuzzylang.syntax.printer import number_node
+
+_ITS_SHAPES = {*JFUZZYLOGIC_SHAPES, "DSIGM", "COSINE", "SINGLETONS"}
+_ITS_OWN = {*_ITS_SHAPES, "FUNCTION", "COGF", "MM", "PROBOR", "SUM", "HAMACHER", "EINSTEIN", "DMIN", "NIPMIN", "NIPMAX"}
+
+
+@dataclass(frozen=True)
+class Dialect:
+    tool: str  # Empty if nothing shows the file to be more than standard.
+    suits_jfuzzylogic: bool  # Nothing in it is known to stop jFuzzyLogic.
+
+
+def dialect_of(block: Any) -> Dialect:
+    nodes = list(block.iter_subtrees())
+    if any(map(_stops_jfuzzylogic, nodes)):
+        is_lower_case = all(node.children[0] == "if" for node in nodes if node.data == "statement")
+        return Dialect(FUZZYLITE if is_lower_case else "", False)
+    words = {node.children[0].upper() for node in nodes if node.data in ("shape", "function")}
+    words |= {node.children[1].upper() for node in nodes if node.data in ("setting", "operator")}
+    return Dialect(JFUZZYLOGIC if words & _ITS_OWN else "", True)
+
+
+def _stops_jfuzzylogic(node: Any) -> bool:
+    first, *rest = node.children or [None]
+    match node.data:
+        case "variable":
+            return first.type == "FUZZIFY" and any(getattr(child, "data", "term") != "term" for child in rest)
+        case "setting" | "operator":
+            is_its_own = first.upper() in ("METHOD", "DEFAULT") or (
+                node.data == "operator" and first.upper() != "ENABLED"
+            )
+            return not is_its_own or (first.upper() != "DEFAULT" and rest[0].lower() not in JFUZZYLOGIC_WORDS)
+        case "shape":
+            return first == "Cosine" or first.upper() not in _ITS_SHAPES
+        case "clause":
+            return [hedge.lower() for hedge in rest[:-1]] not in ([], ["not"])
+        case "conclusion":
+            return len(first.children) > 2
+        case "function":
+            return bool(first == "Function")
+    return False
+
 
 _SHAPES = {**JFUZZYLOGIC_SHAPES, "DSIGM": ("sigmoid_difference", (1, 0, 3, 2)), "COSINE": ("cosine", (1, 0))}
 _SETTINGS = ("METHOD", "DEFAULT", "ACCU", "LOCK", "ENABLED")
@@ -70,7 +109,7 @@ def _declare(system: System, node: Any) -> None:
 
 def _range(system: System, node: Any, is_sugeno: bool) -> tuple[float, float] | None:
     ends = [real(place(system, end), finite=False) for end in node.children]
-    return scanning.interval(place(system, node), ends, is_sugeno)
+    return interval(place(system, node), ends, is_sugeno)
 
 
 def _parts(node: Any, kind: str | None = None) -> list[Any]:

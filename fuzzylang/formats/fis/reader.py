@@ -1,21 +1,57 @@
 """MATLAB's .fis, with the additions of Octave and fuzzylite."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
 from fuzzylang.checking.context import refuse
 from fuzzylang.diagnostics import FuzzylangError, Source, Span, count, error, listing, raise_errors, warning
-from fuzzylang.formats import scanning, terms, vocabulary
-from fuzzylang.formats.conclusions import merge_equal_values, note_tied_maxima, on_strength
-from fuzzylang.formats.fis.dialect import VERSIONS, tool_of
+from fuzzylang.formats import terms, vocabulary
 from fuzzylang.formats.formulas import matlab_items, matlab_number
 from fuzzylang.formats.geometry import FixedShape
-from fuzzylang.formats.scanning import halves, real, within, words
-from fuzzylang.formats.system import Rule, System, Term, Variable, disabled_variable, name_at
+from fuzzylang.formats.importer import merge_equal_values, note_tied_maxima, on_strength
+from fuzzylang.formats.system import (
+    Rule,
+    System,
+    Term,
+    Variable,
+    disabled_variable,
+    halves,
+    interval,
+    lines,
+    name_at,
+    real,
+    stripped,
+    within,
+    words,
+)
 from fuzzylang.formats.vocabulary import FIS_HEDGES, FIS_SHAPES, FUZZYLITE, MATLAB, OCTAVE, translated
 from fuzzylang.syntax import tree
-from fuzzylang.syntax.entries import number_node
 from fuzzylang.syntax.phrases import number_text
+from fuzzylang.syntax.printer import number_node
+
+# What each writes after Version=.
+VERSIONS = {MATLAB: "2.0", FUZZYLITE: "6.0", OCTAVE: "1.0"}
+_FUZZYLITE_KEYS = {"enabled", "lockrange", "lockvalueinrange", "lockprevious", "lockvalid", "default"}
+_FUZZYLITE_SHAPE = re.compile(
+    r":\s*'?(?:(?:ramp|rect|discrete|cosine|spike|concave|binary)mf|function)\b", re.IGNORECASE
+)
+FUZZYLITE_METHODS = ("nilpotent_minimum", "nilpotent_maximum", "normalized_sum")
+_OCTAVE_METHODS = ("algebraic_product", "algebraic_sum", "centroid_integral")
+
+
+def tool_of(version: str, methods: Collection[str], keys: Collection[str], terms: str, indices: str) -> str:
+    """From the header's methods, the variables' keys and terms, and the terms' numbers in the rules."""
+    if re.match(r"[4-9]\b", version) or _FUZZYLITE_KEYS.intersection(keys) or _FUZZYLITE_SHAPE.search(terms):
+        return FUZZYLITE
+    if any(method in FUZZYLITE_METHODS for method in methods) or re.search(r"(?<![0-9])0?\.99", indices):
+        return FUZZYLITE
+    if re.match(r"1\b", version) or any(method in _OCTAVE_METHODS for method in methods):
+        return OCTAVE
+    if any("_" in method for method in methods) or re.search(r"\.0*[1-9]", indices):  # Both of them have these.
+        return OCTAVE if version else FUZZYLITE  # Octave reads no file without a version.
+    return MATLAB
+
 
 _CODE = r"(?:[^'#%\n]|'[^'\n]*'|')*"  # A comment starts outside quotes.
 _HEADING = re.compile(r"\[\s*(system|rules|(?:input|output)\s*[0-9]{1,4})\s*\]", re.IGNORECASE)
@@ -115,7 +151,7 @@ def _note_repeats(system: System, output: Variable, stated: Span, tool: str) -> 
 def _sections(system: System) -> dict[str, _Section]:
     sections: dict[str, _Section] = {}
     name = None
-    for line in scanning.lines(system.source, _CODE):
+    for line in lines(system.source, _CODE):
         if heading := _HEADING.fullmatch(line.text):
             name = re.sub(r"\s*0*(?=[0-9])", "", heading[1].lower(), count=1)
             if name in sections:
@@ -167,7 +203,7 @@ def _variable(system: System, variable: Variable, section: _Section, header: _Se
         if section.is_on("LockPrevious") or section.is_on("LockValid"):
             variable.default = float("nan")
     ends = [matlab_number(item, finite=False) for item in matlab_items(limits)]
-    variable.range = scanning.interval(limits, ends, variable.is_weighted)
+    variable.range = interval(limits, ends, variable.is_weighted)
     if variable.is_output and variable.default is None:
         variable.default = sum(variable.range) / 2 if variable.range else float("nan")
     if variable.method in ("som", "lom") and variable.range and variable.range[0] < 0:
@@ -237,7 +273,7 @@ def _rule(system: System, line: Span, sizes: list[int], tool: str) -> tree.Rule 
         return None
     conditions = conditions or [replace(system.always(line), hedges=() if real(join) == 1 else ("not",))]
     joined = tree.Logic(line, "and" if real(join) == 1 else "or", tuple(conditions))
-    share = matlab_number(weight := scanning.stripped(weight))
+    share = matlab_number(weight := stripped(weight))
     factor = None if share == 1 else number_node(share, weight)
     return tree.Rule(line, None, False, joined if conditions[1:] else conditions[0], tuple(consequents), factor)
 

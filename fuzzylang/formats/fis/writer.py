@@ -8,7 +8,7 @@ from fuzzylang.diagnostics import listing, number
 from fuzzylang.diagnostics.layout import printable
 from fuzzylang.formats import fuzzylite_text
 from fuzzylang.formats.exporting import Export, coefficients, fixed_shape, norms_of, their_shape
-from fuzzylang.formats.fis.dialect import FUZZYLITE_METHODS, VERSIONS
+from fuzzylang.formats.fis.reader import FUZZYLITE_METHODS, VERSIONS
 from fuzzylang.formats.fis.rules import Readers, lines_of
 from fuzzylang.formats.geometry import FixedShape, extent, outline, simplest
 from fuzzylang.formats.vocabulary import (

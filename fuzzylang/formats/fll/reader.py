@@ -5,11 +5,21 @@ from dataclasses import dataclass, field
 
 from fuzzylang.checking.context import refuse
 from fuzzylang.diagnostics import Source, Span, raise_errors, suggest
-from fuzzylang.formats import rule_text, scanning, terms, vocabulary
-from fuzzylang.formats.conclusions import note_every_rule_counts, note_tied_maxima
+from fuzzylang.formats import rule_text, terms, vocabulary
 from fuzzylang.formats.geometry import FixedShape
-from fuzzylang.formats.scanning import halves, real, reals, words
-from fuzzylang.formats.system import System, Variable, disabled_variable, name_at
+from fuzzylang.formats.importer import note_every_rule_counts, note_tied_maxima
+from fuzzylang.formats.system import (
+    System,
+    Variable,
+    disabled_variable,
+    halves,
+    interval,
+    lines,
+    name_at,
+    real,
+    reals,
+    words,
+)
 from fuzzylang.formats.vocabulary import FLL_ROLES, FLL_S_NORMS, FLL_T_NORMS, FUZZYLITE, translated
 
 _VARIABLE_KEYS = ("description", "enabled", "range", "lock-range", "term")
@@ -61,7 +71,7 @@ def read(source: Source) -> System:
 
 def _blocks(system: System) -> list[_Block]:
     blocks: list[_Block] = []
-    for line in scanning.lines(system.source, r"[^#\n]*"):
+    for line in lines(system.source, r"[^#\n]*"):
         with system.collecting_errors():
             key, value = halves(line, ":", "range: 0 10")
             allowed = _KEYS[blocks[-1].kind] if blocks else ()
@@ -93,7 +103,7 @@ def _variable(system: System, variable: Variable, block: _Block) -> None:
     if variable.is_output:
         _output(variable, block)
     if "range" in settings:
-        variable.range = scanning.interval(settings["range"], reals(settings["range"]), variable.is_weighted)
+        variable.range = interval(settings["range"], reals(settings["range"]), variable.is_weighted)
     terms.settle_edges(system, variable, FUZZYLITE)
 
 

@@ -2,23 +2,29 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fuzzylang.arrays import Array, Values
-from fuzzylang.diagnostics import FuzzylangError, error
-from fuzzylang.fitting.cases import Case
+from fuzzylang.checking.checker import check
+from fuzzylang.checking.loading import Program
+from fuzzylang.diagnostics import FuzzylangError, Source, error, raise_errors
+from fuzzylang.fitting.binding import BoundModel
 from fuzzylang.graph.evaluation import censoring, degree_of, known_values
 from fuzzylang.graph.likelihoods import rough_outputs
 from fuzzylang.graph.priors import prior_medians
 from fuzzylang.model.expressions import references
+from fuzzylang.model.families import FAMILIES, NORMAL
 from fuzzylang.model.parts import Is, Model, Variable
-from fuzzylang.searching.options import DEFAULT_RULES, VALUE_CLAUSES, SearchOptions
-from fuzzylang.searching.subject import Subject
-from fuzzylang.searching.values.candidates import Space
-from fuzzylang.searching.values.noise import Noise
-from fuzzylang.searching.values.vocabulary import Edges, Runs, Scale, Subsets, marks_for
+from fuzzylang.rewrite.freezing import inlined
+from fuzzylang.searching.subject import DEFAULT_RULES, VALUE_CLAUSES, SearchOptions, Subject, with_clamps
+from fuzzylang.searching.values.candidates import Edges, Runs, Scale, Space, Subsets, marks_for
+from fuzzylang.searching.values.scoring import Noise
+from fuzzylang.syntax import tree
+from fuzzylang.syntax.parser import parse
+from fuzzylang.syntax.printer import BLANK, Entry, entries, remark, statements_of
+from fuzzylang.syntax.quoting import quoted
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,29 +38,33 @@ class ValueContext:
 
 
 def value_context(
-    subject: Subject, cases: Sequence[Case], recut: frozenset[str], options: SearchOptions, seed: int
+    subject: Subject, bound_models: Sequence[BoundModel], recut: frozenset[str], options: SearchOptions, seed: int
 ) -> ValueContext:
-    """`cases` has a stand-in model for each likelihood. Learned terms are held at their priors' middle."""
-    model, scales, inputs = cases[0].model, list[Scale](), list[Variable]()
-    values = known_values(model, prior_medians(model), cases[0].observations.values)
+    """`bound_models` has a stand-in model for each likelihood. Learned terms are held at their priors' middle."""
+    model, scales, inputs = bound_models[0].model, list[Scale](), list[Variable]()
+    values = known_values(model, prior_medians(model), bound_models[0].observations.values)
     for variable in (v for v in model.inputs if any(v.name == usable.name for usable in subject.inputs)):
         if own := list(_scales(model, variable, len(inputs), values, variable.name in recut)):
             scales += own
             inputs.append(variable)
     if not inputs:
         remedy = "give it more rows, or an input whose values differ"
-        raise FuzzylangError(error("no input varies enough for a rule to read", cases[0].observations.source, remedy))
+        raise FuzzylangError(
+            error("no input varies enough for a rule to read", bound_models[0].observations.source, remedy)
+        )
     (output,) = model.outputs
     space = Space(
         inputs=tuple(variable.name for variable in inputs),
         scales=tuple(scales),
         numeric=() if output.unordered else tuple(k for k, variable in enumerate(inputs) if not variable.unordered),
         classes=len(output.levels) if output.unordered else 0,
-        likelihoods=len(cases),
+        likelihoods=len(bound_models),
         max_rules=options.max_rules or DEFAULT_RULES,
         max_clauses=options.max_clauses or VALUE_CLAUSES,
     )
-    return ValueContext(space, np.array([values[name] for name in space.inputs]), tuple(map(_noise, cases)), seed)
+    return ValueContext(
+        space, np.array([values[name] for name in space.inputs]), tuple(map(_noise, bound_models)), seed
+    )
 
 
 def _scales(
@@ -78,19 +88,106 @@ def _scales(
         yield from [edges] if edges.words else []
 
 
-def _noise(case: Case) -> Noise:
-    model = case.model
+def _noise(bound: BoundModel) -> Noise:
+    model = bound.model
     ((output, law),) = model.scored
-    named, rough = set(references(*law.expressions)), rough_outputs(model, case.columns, case.observed, 0.5)[0]
+    named, rough = set(references(*law.expressions)), rough_outputs(model, bound.columns, bound.observed, 0.5)[0]
     deviation = float(rough.std()) or max(abs(float(rough[0])), 1.0)
     place = 1 - math.floor(math.log10(deviation))
-    values = known_values(model, {}, case.observations.values)
+    values = known_values(model, {}, bound.observations.values)
     return Noise(
         law,
         tuple(parameter for parameter in model.parameters if parameter.name in named),
-        case.observations.values[output.name],
-        censoring(model, law, case.observations.values),
+        bound.observations.values[output.name],
+        censoring(model, law, bound.observations.values),
         {name: column for name, column in values.items() if name in named},
         round(float(rough.mean()), place),
         round(deviation, place),
     )
+
+
+_ABOUT_THE_COLUMN = ("FROM", "LEVELS", "CATEGORIES")
+_SCALES = {"log": "natural logarithm", "logit": "log-odds", "probit": "probit"}
+
+
+@dataclass(frozen=True)
+class Frame:
+    inputs: tuple[Entry, ...]  # With the author's priors and terms.
+    output: tuple[Entry, ...]  # With the likelihood.
+    recut: frozenset[str]  # The inputs whose terms are the search's own.
+    scale: str = ""  # What the conclusions are, under a link.
+
+    def filled(self, terms: Mapping[str, Sequence[str]], rules: Sequence[str]) -> list[Entry]:
+        """With TERM lines for some inputs, and with rules, each given as text."""
+        listed: list[Entry] = []
+        for entry in self.inputs:
+            name = entry.statement.name.text if isinstance(entry.statement, tree.Variable) else ""
+            listed += [entry, *_parsed(terms.get(name, ()))]
+        return [*listed, BLANK, *self.output, BLANK, *_parsed(rules)]
+
+
+def _parsed(lines: Sequence[str]) -> list[Entry]:
+    source = Source("<search>", "\n".join(lines))
+    statements, errors = parse(source)
+    raise_errors(errors)
+    return entries(source, statements)
+
+
+def frames_for(subject: Subject, options: SearchOptions) -> list[Frame]:
+    """The first has the author's family. Beside a bounded measurement's there is also a normal, which needs no link."""
+    recut = frozenset(
+        variable.name
+        for variable in subject.inputs
+        if not variable.levels and (options.new_terms or not subject.has_own_words(variable.name))
+    )
+    inputs, written, span = tuple(_inputs(subject, recut)), subject.likelihood, subject.output.span
+    if written is None:
+        return [Frame(inputs, (_output(subject, keeps_range=True),), recut)]
+    name = written.family.function if isinstance(written.family, tree.Call) else written.family
+    family = FAMILIES[name.word] if isinstance(name, tree.Name) else NORMAL
+    own = written.link.word if written.link else "identity"
+    link = family.link if own == "identity" else own
+    lines = [_output(subject, keeps_range=link == own), Entry(replace(written, link=tree.Name(span, link)))]
+    if link == "identity":
+        return [Frame(inputs, (lines[0], Entry(written)), recut)]
+    scale = f"the {_SCALES[link]} of the {family.output} of {subject.output.name.text}"
+    frames = [Frame(inputs, (remark(f"The rules give {scale}."), *lines), recut, scale)]
+    if not (family.support.is_discrete or written.modifiers):
+        note = remark(f"Under a normal likelihood, in place of the {family.name}, the lines are in the data's units.")
+        normal = _parsed([f"LIKELIHOOD {quoted(subject.output.name.text)} ~ normal(?)"])
+        frames.append(Frame(inputs, (note, _output(subject, keeps_range=own == "identity"), *normal), recut))
+    return frames
+
+
+def _inputs(subject: Subject, recut: frozenset[str]) -> Iterator[Entry]:
+    keeps_terms = False
+    for entry in inlined(subject.model):
+        match entry.statement:
+            case tree.Variable(is_output=is_output, name=name, options=options) as statement:
+                keeps_terms = not is_output and name.text not in recut
+                if not keeps_terms:
+                    options = tuple(option for option in options if option.keyword not in ("TERMS", "STEP"))
+                yield from [] if is_output else [replace(entry, statement=replace(statement, options=options))]
+            case tree.Term() if keeps_terms:
+                yield entry
+            case tree.Prior():
+                yield entry
+
+
+def _output(subject: Subject, keeps_range: bool) -> Entry:
+    """Without its terms, and all else that is about them. A range is lost with the scale that it was on."""
+    kept = (*_ABOUT_THE_COLUMN, *(("IN", "CLAMP") if keeps_range else ()))
+    return Entry(replace(subject.output, options=tuple(o for o in subject.output.options if o.keyword in kept)))
+
+
+def stand_in_model(subject: Subject, frame: Frame, clamped: bool = True) -> Model:
+    """A model that reads every input and every term of the author's."""
+    clauses = []
+    for variable in subject.inputs:
+        terms = [] if variable.name in frame.recut else [term.name for term in variable.terms if not term.anonymous]
+        clauses += [f"{quoted(variable.name)} {f'IS {quoted(term)}' if term else '> 0'}" for term in terms or [""]]
+    classes = next((option.names for option in subject.output.options if option.keyword == "CATEGORIES"), ())
+    conclusion = f"{quoted(subject.output.name.text)} IS {quoted(classes[0].text) if classes else 'normal(0, 1)'}"
+    listed = frame.filled({}, [f"IF {' OR '.join(clauses)} THEN {conclusion}", f"OTHERWISE {conclusion}"])
+    statements = statements_of(with_clamps(listed) if clamped else listed)
+    return replace(check(Program(statements, list(subject.model.sources)), subject.model.name), warnings=())

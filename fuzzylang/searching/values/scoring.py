@@ -5,16 +5,88 @@ The terms are fixed, so the output is linear in the coefficients. Each has a sta
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, reduce
+from functools import cached_property, lru_cache, reduce
 
 import numpy as np
+from scipy import special
 from scipy.linalg import blas, lapack
 
-from fuzzylang.arrays import Array
+from fuzzylang.arrays import Array, Values
+from fuzzylang.graph.likelihoods import OutcomeDistribution
+from fuzzylang.graph.priors import quantile
+from fuzzylang.model.distributions import Prior
+from fuzzylang.model.parts import Likelihood, Parameter
 from fuzzylang.searching.values.candidates import SLOPE_SCALES, WEIGHTS, Candidate, Condition, Space, log_prior
-from fuzzylang.searching.values.noise import Noise, Quadratic
+
+_STEP = 0.02  # In normal scores, for differences.
+
+
+@dataclass(frozen=True)
+class Quadratic:
+    """The log-likelihood near some outputs, as a weighted least-squares problem."""
+
+    root_weights: Array
+    targets: Array  # Times the root weights.
+
+
+@dataclass(frozen=True, eq=False)
+class Noise:
+    law: Likelihood
+    parameters: tuple[Parameter, ...]
+    observed: Array
+    sides: Values  # Of censoring.
+    inputs: Mapping[str, Values]  # Those that the likelihood reads.
+    centre: float  # Of the outputs that might explain the rows,
+    spread: float  # and their deviation.
+
+    def by_row(self, outputs: Values, scores: Array) -> Array:
+        theta = {p.name: _value(p.prior, score) for p, score in zip(self.parameters, scores.tolist(), strict=True)}
+        distribution = OutcomeDistribution(self.law, outputs, {**self.inputs, **theta})
+        return np.asarray(distribution.log_density(self.observed, self.sides))
+
+    def total(self, outputs: Values, scores: Array) -> float:
+        """The log-likelihood, and the log prior of the scores."""
+        value = float(self.by_row(outputs, scores).sum() - 0.5 * scores @ scores)
+        return value if value > -math.inf else -math.inf
+
+    def improved(self, outputs: Values, scores: Array) -> tuple[Array, float, float]:
+        """After a Newton step in each score: the scores, their `total`, and the log volume of their posterior."""
+        here, log_volume = self.total(outputs, scores), 0.0
+        for unit in np.eye(len(scores)):
+            below, above = (self.total(outputs, scores + step * unit) for step in (-_STEP, _STEP))
+            if not math.isfinite(below + here + above):
+                continue
+            curvature = max((2 * here - below - above) / _STEP**2, 1.0)
+            step = min(max((above - below) / (2 * _STEP) / curvature, -0.5), 0.5)
+            if abs(step) * math.sqrt(curvature) > 0.2 and (there := self.total(outputs, scores + step * unit)) > here:
+                scores, here = scores + step * unit, there
+            log_volume -= 0.5 * math.log(curvature)
+        return scores, here, log_volume
+
+    def quadratic(self, outputs: Array, scores: Array) -> Quadratic:
+        """By differences. They are wide where the density has a kink or long tails, and so smooth it."""
+        is_smooth = self.law.family.is_log_concave and not self.law.family.has_kink
+        step = 0.01 * self.spread if is_smooth else 2 * float(np.median(np.abs(self.observed - outputs))) + 1e-9
+        below, here, above = self.by_row(outputs + self._signs * step, scores)
+        with np.errstate(all="ignore"):
+            slopes, curvatures = (above - below) / (2 * step), (2 * here - below - above) / step**2
+        is_usable = np.isfinite(curvatures)
+        slopes, curvatures = np.where(is_usable, slopes, 0.0), np.where(is_usable, curvatures, 0.0)
+        # A row that is nearly flat must not ask for a step far beyond all the outputs.
+        roots = np.sqrt(np.maximum(curvatures, np.abs(slopes) / (4 * self.spread) + 1e-12 / self.spread**2))
+        return Quadratic(roots, roots * (outputs - self.centre) + slopes / roots)
+
+    @cached_property
+    def _signs(self) -> Array:
+        return np.array([[-1.0], [0.0], [1.0]])
+
+
+@lru_cache(maxsize=64)
+def _value(prior: Prior, score: float) -> float:
+    return float(quantile(prior, special.ndtr(min(max(score, -8.0), 8.0))))
+
 
 PLAIN_SCALE = 2.0  # The prior deviation of a plain value or an intercept, in deviations of the outcome.
 _FARTHEST = 0.4  # That a rule's conclusion may be from the output, in deviations of the outcome.
@@ -191,3 +263,50 @@ class Scorer:
         evidence = best + log_volume - float(np.log(factor.diagonal()[:-1]).sum())
         penalty = self.penalty(candidate, coefficients)
         return Scored(candidate, evidence, prior, scores, outputs, coefficients, quadratic, penalty)
+
+
+_SHORTLIST = 3  # Of slopes to add and of slopes to drop, for which the prior is worked out.
+
+
+def _sweep(matrix: Array, k: int) -> None:
+    """Goodnight's sweep, which takes column k into the regression, or out of it again."""
+    pivot, column = matrix[k, k], matrix[k].copy()
+    matrix -= np.outer(column, column / pivot)
+    matrix[k] = matrix[:, k] = column / abs(pivot)
+    matrix[k, k] = -1 / pivot
+
+
+def with_best_slopes(scorer: Scorer, candidate: Candidate, quadratic: Quadratic, inputs: tuple[int, ...]) -> Candidate:
+    """Stepwise selection among `inputs`, which include those of its lines, by evidence times prior."""
+    full = candidate._replace(rules=tuple(rule._replace(slopes=inputs) for rule in candidate.rules))
+    matrix = scorer.gram(full, quadratic)
+    matrix = np.triu(matrix) + np.triu(matrix, 1).T
+    columns = [(r, j) for r in range(len(full.rules)) for j in (None, *inputs)]
+    is_slope = np.array([j is not None for _, j in columns])
+    for k, (r, j) in enumerate(columns):
+        if j is None or j in candidate.rules[r].slopes:
+            _sweep(matrix, k)
+    prior = log_prior(scorer.space, candidate)
+    for _ in range(2 * len(columns)):
+        pivots = matrix.diagonal()[:-1]  # Negative for the columns that are in.
+        gains = 0.5 * (matrix[-1, :-1] ** 2 / pivots - np.log(np.abs(pivots)))
+        options = []
+        for side in (pivots > 0, pivots < 0):
+            places = np.flatnonzero(side & is_slope)
+            for k in places[np.argsort(-gains[places])[:_SHORTLIST]].tolist():
+                other = toggled(candidate, *columns[k])
+                options.append((gains[k] + log_prior(scorer.space, other), k, other))
+        score, k, other = max(options, default=(-math.inf, 0, candidate))
+        if not score > prior + 1e-6:
+            break
+        _sweep(matrix, k)
+        candidate, prior = other, log_prior(scorer.space, other)
+    return candidate
+
+
+def toggled(candidate: Candidate, place: int, slope: int | None) -> Candidate:
+    """With the slope added to that rule's line, or dropped from it."""
+    assert slope is not None
+    rules = list(candidate.rules)
+    rules[place] = rules[place]._replace(slopes=tuple(sorted({slope}.symmetric_difference(rules[place].slopes))))
+    return candidate._replace(rules=tuple(rules))

@@ -1,31 +1,128 @@
 """The search over lines as a stage: a population of chains in rounds, and then its finalists' evidences."""
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import replace
+import math
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 
 import numpy as np
 
 from fuzzylang.arrays import Array
-from fuzzylang.fitting.cases import Case, case_of
+from fuzzylang.comparison.term_descriptions import readings
+from fuzzylang.diagnostics import number
+from fuzzylang.fitting.binding import BoundModel, bound_to
 from fuzzylang.fitting.fit import Fit, posterior_medians
 from fuzzylang.model.expressions import references
+from fuzzylang.model.parts import Output
 from fuzzylang.model.usage import term_expressions
 from fuzzylang.sampling.interface import generator
 from fuzzylang.sampling.weights import normalised
-from fuzzylang.searching.options import SearchOptions
-from fuzzylang.searching.readings import readings
 from fuzzylang.searching.stage import Finalist, FoundRule, Run, Screened, Shortlist, Stage, finalist_of
-from fuzzylang.searching.subject import Subject
+from fuzzylang.searching.subject import SearchOptions, Subject, checked, tidied
 from fuzzylang.searching.values import chains
-from fuzzylang.searching.values.candidates import Candidate, Rule, from_json, log_prior, wording
-from fuzzylang.searching.values.context import value_context
-from fuzzylang.searching.values.frames import frames_for, stand_in_model
-from fuzzylang.searching.values.scoring import Scorer
-from fuzzylang.searching.values.writing import Writer, estimate_text
-from fuzzylang.searching.writing import checked, tidied
-from fuzzylang.syntax.entries import Entry
+from fuzzylang.searching.values.candidates import (
+    SLOPE_SCALES,
+    WEIGHTS,
+    WORDS,
+    Candidate,
+    Clause,
+    Edges,
+    Rule,
+    Runs,
+    from_json,
+    log_prior,
+    wording,
+)
+from fuzzylang.searching.values.context import Frame, frames_for, stand_in_model, value_context
+from fuzzylang.searching.values.scoring import PLAIN_SCALE, Scorer
+from fuzzylang.syntax.printer import Entry
+from fuzzylang.syntax.quoting import quoted
+
+
+@dataclass(frozen=True)
+class Writer:
+    scorer: Scorer
+    candidate: Candidate
+    output: Output
+
+    @property
+    def order(self) -> list[int]:
+        """The places of its rules as they are written: OTHERWISE comes last."""
+        return [*range(1, len(self.candidate.rules)), 0]
+
+    def entries(self, frame: Frame) -> list[Entry]:
+        space, terms = self.scorer.space, dict[str, list[str]]()
+        used = sorted({clause[:2] for rule in self.candidate.rules for clause in rule.condition})
+        for place, term in sorted(used, key=lambda pair: (pair[0], space.scales[pair[0]].word(pair[1]))):
+            if isinstance(scale := space.scales[place], Edges) and term[0] < term[1]:
+                name, is_low = _word(scale, term)
+                ends = ", ".join(number(scale.marks[k], 15) for k in (reversed(term) if is_low else term))
+                terms.setdefault(space.inputs[scale.input], []).append(f"TERM {name} = ramp({ends})")
+        uses = ["USE product FOR AND"] if any(rule.condition[1:] for rule in self.candidate.rules) else []
+        if any(isinstance(space.scales[place], Runs) and term[0] < term[1] for place, term in used):
+            uses.append("USE lukasiewicz FOR OR  # So that a run of neighbouring terms has no dip between them.")
+        rules = (f"R{k}: {text}" for k, text in enumerate(self.rules(self._priors()), 1))
+        return frame.filled(terms, [*uses, "", *rules])
+
+    def rules(self, coefficients: Iterable[str]) -> list[str]:
+        """`coefficients` are in the order written."""
+        numbers, texts = iter(coefficients), []
+        for rule in (self.candidate.rules[k] for k in self.order):
+            opening = f"IF {' AND '.join(map(self._clause, rule.condition))} THEN" if rule.condition else "OTHERWISE"
+            texts.append(f"{opening} {quoted(self.output.name)} IS {self._conclusion(rule, numbers)}")
+        return texts
+
+    def _clause(self, clause: Clause) -> str:
+        scale = self.scorer.space.scales[clause.scale]
+        name, negated = quoted(self.scorer.space.inputs[scale.input]), clause.negated
+        if not isinstance(scale, Edges):
+            words = scale.members(clause.term)
+            if negated and scale.is_exhaustive and len(scale.names) <= 2 * len(words):
+                words, negated = tuple(word for word in scale.names if word not in words), False
+            said = f"ONE OF ({', '.join(map(quoted, words))})" if words[1:] else quoted(words[0])
+        elif clause.term[0] == clause.term[1]:
+            return f"{name} {'<=' if negated else '>'} {number(scale.marks[clause.term[0]], 15)}"
+        else:
+            said, is_low = _word(scale, clause.term)
+            negated ^= is_low
+        return f"{name} IS {'NOT ' if negated else ''}{said}"
+
+    def _conclusion(self, rule: Rule, numbers: Iterator[str]) -> str:
+        space = self.scorer.space
+        if space.classes:
+            return quoted(self.output.levels[rule.label]) + (f" WITH {WEIGHTS[rule.weight]}" if rule.weight else "")
+        text = next(numbers)
+        for j in rule.slopes:
+            name, centre = quoted(space.inputs[j]), self.scorer.region(rule.condition).centres[j]
+            text += f"{_added(next(numbers))} * {f'({name}{_added(number(-centre, 15))})' if centre else name}"
+        return text
+
+    def _priors(self) -> Iterator[str]:
+        noise = self.scorer.noises[self.candidate.likelihood]
+        for rule in (self.candidate.rules[k] for k in self.order):
+            yield f"normal({number(noise.centre, 15)}, {number(PLAIN_SCALE * noise.spread, 3)})"
+            unit, spreads = (
+                SLOPE_SCALES[self.candidate.slope_scale] * noise.spread,
+                self.scorer.region(rule.condition).spreads,
+            )
+            yield from (f"normal(0, {number(unit / spreads[j], 2)})" for j in rule.slopes)
+
+
+def _word(scale: Edges, term: tuple[int, int]) -> tuple[str, bool]:
+    """A ramp's name, and whether it is for the low side, and so falls."""
+    return WORDS[scale.words[term]], scale.words[term] < len(WORDS) // 2
+
+
+def _added(text: str) -> str:
+    return f" - {text[1:]}" if text.startswith("-") else f" + {text}"
+
+
+def estimate_text(mean: float, deviation: float) -> str:
+    """To the digit in which it is uncertain, and to two digits at least."""
+    digits = math.floor(math.log10(abs(mean))) - math.floor(math.log10(deviation)) + 1 if mean and deviation > 0 else 2
+    return number(mean, min(max(digits, 2), 12))
+
 
 _COPYING = 0.3  # The chance that a chain goes on from the best of three, and not from its own best.
 _PRECISION = 0.05
@@ -34,12 +131,14 @@ _TRIAL_SAMPLES = 15  # About one finalist's part.
 
 
 class ValueStage(Stage[Candidate]):
-    def __init__(self, run: Run, subject: Subject, options: SearchOptions, bound: Case, test: Case | None) -> None:
+    def __init__(
+        self, run: Run, subject: Subject, options: SearchOptions, bound: BoundModel, test: BoundModel | None
+    ) -> None:
         super().__init__(run)
         self._subject, self._test, self._rows = subject, test, bound.observations
         self._frames = frames_for(subject, options)
-        self.cases = [case_of(stand_in_model(subject, frame), self._rows) for frame in self._frames]
-        self._context = value_context(subject, self.cases, self._frames[0].recut, options, run.settings.seed)
+        self.bound_models = [bound_to(stand_in_model(subject, frame), self._rows) for frame in self._frames]
+        self._context = value_context(subject, self.bound_models, self._frames[0].recut, options, run.settings.seed)
         self._space = space = self._context.space
         self._scorer = Scorer(space, self._context.columns, self._context.noises)
         self._about = space.max_rules, space.max_clauses, options.new_terms  # Part of each task's name.
@@ -82,14 +181,14 @@ class ValueStage(Stage[Candidate]):
         self._sampled(self.ranked()[:1], {0: _TRIAL_SAMPLES})
 
     def _writer(self, candidate: Candidate) -> Writer:
-        return Writer(self._scorer, candidate, self.cases[0].model.outputs[0])
+        return Writer(self._scorer, candidate, self.bound_models[0].model.outputs[0])
 
     def weighed(self, candidates: Sequence[Candidate]) -> list[Finalist]:
         """Each as the file that it will be, by the sampler that `compare` uses."""
         fresh = [candidate for candidate in candidates if candidate not in self._fits]
         files = [tidied(self._writer(c).entries(self._frames[c.likelihood]), self._subject) for c in fresh]
-        cases = [case_of(checked(entries, self._subject), self._rows) for entries in files]
-        fits = self.run.settings.roughly(_PRECISION).fits(cases) if cases else []
+        bound_models = [bound_to(checked(entries, self._subject), self._rows) for entries in files]
+        fits = self.run.settings.roughly(_PRECISION).fits(bound_models) if bound_models else []
         self._fits.update(zip(fresh, zip(files, fits, strict=True), strict=True))
         return [finalist_of(self._fits[c][1], log_prior(self._space, c), self._test) for c in candidates]
 
@@ -133,7 +232,7 @@ class ValueStage(Stage[Candidate]):
 
     def _described(self, finalist: Finalist, writer: Writer, probabilities: Sequence[float]) -> Finalist:
         entries, fit = self._fits[writer.candidate]
-        model, scale = fit.case.model, self._frames[writer.candidate.likelihood].scale
+        model, scale = fit.model, self._frames[writer.candidate.likelihood].scale
         in_lines = set(references(*term_expressions(model.outputs[0].terms)))
         fitted = [estimate_text(p["mean"], p["sd"]) for name, p in fit.parameters.items() if name in in_lines]
         parts = writer.rules(fitted), readings(model, posterior_medians(fit), self._rows), probabilities

@@ -2,10 +2,10 @@
 
 import math
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import product
+from itertools import count, product
 
 import numpy as np
 
@@ -13,12 +13,13 @@ from fuzzylang.diagnostics import Span
 from fuzzylang.model import limits
 from fuzzylang.model.parts import Condition, Is, Join, Otherwise, Rule, clauses
 from fuzzylang.syntax import tree
+from fuzzylang.syntax.printer import Entry, printed
 
 LOG_PRIOR_OF_NO_RULES = math.log(0.5)
 
 
 @dataclass(frozen=True, order=True)
-class Sketch:
+class CandidateRule:
     """A rule: features joined by AND or by OR, and the number of the term that it concludes."""
 
     term: int
@@ -26,7 +27,7 @@ class Sketch:
     features: tuple[int, ...]
 
 
-Candidate = tuple[Sketch, ...]  # Without the rules that are kept in any case.
+Candidate = tuple[CandidateRule, ...]  # Without the rules that are kept in any case.
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Space:
     literals: tuple[Is, ...]
     whole_rules: tuple[Rule, ...]
     conclusions: tuple[Is, ...]
-    written: tuple[tuple[Rule, Sketch], ...]  # The expert's.
+    written: tuple[tuple[Rule, CandidateRule], ...]  # The expert's.
     kept_labels: frozenset[str]
     max_rules: int
     max_clauses: int
@@ -62,11 +63,11 @@ class Space:
         """Whether the expert has so many rules that they are only dropped, and none is added or altered."""
         return len(self.written) > limits.ALTERED_RULES
 
-    def whole_rule(self, sketch: Sketch) -> Rule | None:
+    def whole_rule(self, sketch: CandidateRule) -> Rule | None:
         place = sketch.features[0] - len(self.literals)
         return self.whole_rules[place] if place >= 0 else None
 
-    def clauses(self, sketch: Sketch) -> list[Is]:
+    def clauses(self, sketch: CandidateRule) -> list[Is]:
         rule = self.whole_rule(sketch)
         return list(clauses(rule.condition)) if rule else [self.literals[feature] for feature in sketch.features]
 
@@ -105,16 +106,18 @@ def is_allowed(space: Space, candidate: Candidate) -> bool:
     )
 
 
-def atoms(space: Space, sketches: Iterable[Sketch]) -> set[Sketch]:
+def atoms(space: Space, sketches: Iterable[CandidateRule]) -> set[CandidateRule]:
     """The rules, with each OR split into one rule for each clause if the operators make that equivalent."""
-    found: set[Sketch] = set()
+    found: set[CandidateRule] = set()
     for sketch in sketches:
         groups = [(feature,) for feature in sketch.features] if sketch.is_or and space.splits else [sketch.features]
-        found.update(Sketch(sketch.term, sketch.is_or and len(group) > 1, tuple(sorted(group))) for group in groups)
+        found.update(
+            CandidateRule(sketch.term, sketch.is_or and len(group) > 1, tuple(sorted(group))) for group in groups
+        )
     return found
 
 
-def _is_absorbed_by(one: Sketch, other: Sketch) -> bool:
+def _is_absorbed_by(one: CandidateRule, other: CandidateRule) -> bool:
     ours, theirs = set(one.features), set(other.features)
     if one == other or one.term != other.term:
         return False
@@ -123,7 +126,7 @@ def _is_absorbed_by(one: Sketch, other: Sketch) -> bool:
     return not one.is_or and theirs <= ours
 
 
-def regrouped(space: Space, parts: Iterable[Sketch]) -> Candidate:
+def regrouped(space: Space, parts: Iterable[CandidateRule]) -> Candidate:
     """The inverse of `atoms`: rules of one clause that share a conclusion are joined by OR."""
     parts = set(parts)
     lone = sorted(p for p in parts if space.splits and len(p.features) == 1 and not space.whole_rule(p))
@@ -131,11 +134,11 @@ def regrouped(space: Space, parts: Iterable[Sketch]) -> Candidate:
     for term in {part.term for part in lone}:
         features = [part.features[0] for part in lone if part.term == term]
         groups = (tuple(features[k : k + space.max_clauses]) for k in range(0, len(features), space.max_clauses))
-        result += [Sketch(term, len(group) > 1, group) for group in groups]
+        result += [CandidateRule(term, len(group) > 1, group) for group in groups]
     return tuple(sorted(result))
 
 
-def shortest(space: Space, sketches: Iterable[Sketch]) -> Candidate:
+def shortest(space: Space, sketches: Iterable[CandidateRule]) -> Candidate:
     """The canonical form of a rule base: without repeats, and without rules that another absorbs."""
     if space.is_for_pruning:
         return tuple(sorted(sketches))
@@ -187,7 +190,9 @@ def neighbour(space: Space, candidate: Candidate, rng: np.random.Generator) -> C
     literal, term, is_or = (int(rng.integers(n)) for n in (len(space.literals), len(space.conclusions), 2))
     rules, k = list(candidate), int(rng.integers(len(candidate) + 1))
     if k == len(rules):
-        rules.append(Sketch(term, bool(is_or), (literal, int(rng.integers(len(space.literals))))[: rng.integers(1, 3)]))
+        rules.append(
+            CandidateRule(term, bool(is_or), (literal, int(rng.integers(len(space.literals))))[: rng.integers(1, 3)])
+        )
     elif not space.whole_rule(old := rules[k]):
         others = tuple(rng.permutation(old.features).tolist())
         edits = [
@@ -199,3 +204,76 @@ def neighbour(space: Space, candidate: Candidate, rng: np.random.Generator) -> C
         rules[k] = edits[rng.choice(4, p=[0.45, 0.35, 0.15, 0.05])]
     parts = [c if rules[k].is_or else c.variable for c in space.clauses(rules[k])]
     return shortest(space, rules) if len(set(parts)) == len(parts) else candidate
+
+
+@dataclass(frozen=True)
+class Change:
+    rule: Rule | None  # The expert's rule that goes,
+    new: CandidateRule | None  # and what comes in its place.
+
+
+def changes(space: Space, candidate: Candidate) -> list[Change]:
+    own = [(rule, sketch) for rule, sketch in space.written if rule.label not in space.kept_labels]
+    # The expert's grouping of clauses stays, unless that would take too many rules.
+    for exactly in (False, True):
+        wanted, dropped = atoms(space, candidate), []
+        for rule, sketch in own:
+            if atoms(space, [sketch]) <= wanted and (sketch in candidate or not exactly):
+                wanted -= atoms(space, [sketch])
+            else:
+                dropped.append((rule, sketch))
+        added = list(regrouped(space, wanted))
+        if len(space.written) - len(dropped) + len(added) <= space.max_rules:
+            break
+    result = []
+    for rule, old in dropped:
+        new = max((n for n in added if _similarity(old, n)), key=lambda n: _similarity(old, n), default=None)
+        added = [other for other in added if other != new]
+        result.append(Change(rule, new))
+    return result + [Change(None, sketch) for sketch in added]
+
+
+def _similarity(old: CandidateRule, new: CandidateRule) -> int:
+    """The number of shared features, or 0 if the rules differ in both condition and conclusion."""
+    shared = len(set(old.features) & set(new.features))
+    return shared if old.term == new.term or old.features == new.features else 0
+
+
+def applied(space: Space, made: Iterable[Change]) -> Candidate:
+    made = list(made)
+    gone = space.kept_labels | {change.rule.label for change in made if change.rule}
+    staying = [sketch for rule, sketch in space.written if rule.label not in gone]
+    return shortest(space, staying + [change.new for change in made if change.new])
+
+
+def statement_of(space: Space, sketch: CandidateRule, label: str | None = None) -> tree.Rule:
+    if rule := space.whole_rule(sketch):
+        written = space.statements[rule.label]
+        condition, span, maybe, weight = written.condition, rule.span, written.maybe, written.weight
+    else:
+        span, maybe, weight = space.span, False, None
+        parts = tuple(comparison(clause, space.span) for clause in space.clauses(sketch))
+        condition = tree.Logic(span, "or" if sketch.is_or else "and", parts) if parts[1:] else parts[0]
+    conclusion = comparison(space.conclusions[sketch.term], space.span)
+    return tree.Rule(span, tree.Name(span, label) if label else None, maybe, condition, (conclusion,), weight)
+
+
+def comparison(clause: Is, span: Span) -> tree.Comparison:
+    return tree.Comparison(span, tree.Name(span, clause.variable), tree.Name(span, clause.term))
+
+
+def rule_text(space: Space, sketch: CandidateRule) -> str:
+    return " ".join(line.strip() for line in printed([Entry(statement_of(space, sketch))]).splitlines())
+
+
+def described(space: Space, change: Change) -> str:
+    if change.new is None:
+        return f"drop {change.rule and change.rule.label}"
+    return f"{f'change {change.rule.label} to' if change.rule else 'add'} {rule_text(space, change.new)}"
+
+
+def fresh_labels(space: Space, made: Sequence[Change]) -> list[str]:
+    """A label for each added rule, which the expert has not used."""
+    taken = {rule.label.casefold() for rule, _ in space.written}
+    labels = (f"R{k}" for k in count(len(space.written) + 1) if f"r{k}" not in taken)
+    return [next(labels) for change in made if not change.rule]

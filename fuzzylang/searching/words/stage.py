@@ -1,37 +1,254 @@
 """The search over words as a stage: its finalists' evidences, and the gain from each change."""
 
+import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from fuzzylang.analysis.validation import Score
 from fuzzylang.comparison.comparing import Settings
+from fuzzylang.comparison.term_descriptions import readings
 from fuzzylang.diagnostics import count
-from fuzzylang.fitting.cases import Case
+from fuzzylang.fitting.binding import BoundModel
 from fuzzylang.graph.priors import prior_medians, transform
-from fuzzylang.sampling.interface import IMPOSSIBLE
+from fuzzylang.model.parts import Is, Model
+from fuzzylang.rewrite.freezing import inlined
+from fuzzylang.sampling.interface import IMPOSSIBLE, generator
 from fuzzylang.sampling.weights import normalised
-from fuzzylang.searching.readings import readings
-from fuzzylang.searching.stage import Finalist, FoundRule, Run, Shortlist, held_out_figures
-from fuzzylang.searching.subject import Subject
-from fuzzylang.searching.words import tasks
-from fuzzylang.searching.words.candidates import Candidate, Sketch, atoms, log_prior, shortest
-from fuzzylang.searching.words.changes import Change, applied, changes, described, rule_text
+from fuzzylang.searching.stage import (
+    Finalist,
+    FoundRule,
+    OutOfBudget,
+    Run,
+    Screened,
+    Shortlist,
+    Stage,
+    held_out_figures,
+)
+from fuzzylang.searching.subject import Subject, checked, tidied
+from fuzzylang.searching.words import tasks, unchecked
+from fuzzylang.searching.words.candidates import (
+    Candidate,
+    CandidateRule,
+    Change,
+    Space,
+    applied,
+    atoms,
+    changes,
+    described,
+    equivalence_key,
+    fresh_labels,
+    is_allowed,
+    log_prior,
+    neighbour,
+    rule_text,
+    shortest,
+    simpler,
+    statement_of,
+)
 from fuzzylang.searching.words.context import SearchContext
-from fuzzylang.searching.words.rounds import WordMoves
-from fuzzylang.searching.words.tasks import Lead
-from fuzzylang.searching.words.writing import with_rules
-from fuzzylang.searching.writing import checked, tidied
+from fuzzylang.searching.words.tasks import LOG_LIKELIHOOD, ChainStart
+from fuzzylang.syntax import tree
+from fuzzylang.syntax.printer import BLANK, Entry
+
+_BATCH = 3  # Candidates in one task.
+_FIRST_STEPS, _MOST_STEPS = 20_000, 500_000
+_CONTENDERS = 6
+_NEIGHBOURS = 60
+_KEPT_SHARE = 0.75  # From one size that is screened to the next, on the way down.
+_HOPELESS = 50.0  # In nats behind the leader.
+
+
+class WordMoves(Stage[Candidate]):
+    def __init__(self, run: Run, context: SearchContext) -> None:
+        """It compiles the search's kernel."""
+        super().__init__(run)
+        self._context, self._space = context, context.space
+        # A power of the likelihood so low that a chain moves freely among all rule bases.
+        self._hottest = min(0.05 / context.bound.rows, 1e-3)
+        (no_rules,) = self.screened([ChainStart((), (), self._hottest)], 0)
+        assert no_rules
+        self._null_log_likelihood = no_rules.log_likelihood
+
+    def meaning(self, candidate: Candidate) -> Hashable:
+        return equivalence_key(self._space, candidate)
+
+    def outline(self, candidate: Candidate) -> tuple[int, tuple[str, ...]]:
+        rules = (*self._space.kept, *candidate)
+        return len(rules), tuple(
+            dict.fromkeys(clause.variable for rule in rules for clause in self._space.clauses(rule))
+        )
+
+    def is_sound(self, name: Any, record: Any) -> bool:
+        return unchecked.is_sound(self._context, name, record)
+
+    def explore(self) -> None:
+        self._streams, self._pruned = itertools.count(), set[Candidate]()
+        if self._space.is_for_pruning:
+            return self._eliminate()
+        self._screen([ChainStart(shortest(self._space, self._space.start), (), self._hottest)])
+        super().explore()
+
+    def round(self, number: int) -> None:
+        self._screen(self._explored(number))
+        self._screen(self._neighbours(number))
+        # Chains gather idle rules, so the leaders are tried without each of theirs.
+        while leaders := [c for c in self.ranked()[: _CONTENDERS // 2] if c not in self._pruned]:
+            self._pruned.update(leaders)
+            leads = [
+                ChainStart(c, self.archive[parent].u, 0.3) for parent in leaders for c in simpler(self._space, parent)
+            ]
+            self._screen([lead for lead in leads if lead.candidate not in self.archive])
+
+    def screened(self, leads: Sequence[ChainStart], stream: int) -> list[Screened | None]:
+        batches = [leads[k : k + _BATCH] for k in range(0, len(leads), _BATCH)]
+        work = [
+            (("screen", stream, k, batch), partial(tasks.screen, self._context, batch, stream * 1000 + k))
+            for k, batch in enumerate(batches)
+        ]
+        found: list[Screened | None] = []
+        for batch, result in zip(batches, self.results(work), strict=True):
+            for lead, entry in zip(batch, result["found"] if result else [None] * len(batch), strict=True):
+                score = entry["evidence"] + log_prior(self._space, lead.candidate) if entry else 0.0
+                found.append(entry and Screened(entry["evidence"], score, entry[LOG_LIKELIHOOD], tuple(entry["u"])))
+        return found
+
+    def _screen(self, leads: Sequence[ChainStart]) -> None:
+        firsts = {lead.candidate: lead for lead in reversed(leads) if is_allowed(self._space, lead.candidate)}
+        fresh = list(firsts.values())[::-1]
+        # Whole batches, so that a larger budget can use what a smaller one found.
+        needed = math.ceil(min(self.most - len(self.archive), len(fresh)) / _BATCH) * _BATCH
+        results = self.screened(fresh[:needed], next(self._streams))
+        pairs = ((lead.candidate, found) for lead, found in zip(fresh, results, strict=False) if found)
+        self.keep(((c, found) for c, found in pairs if found.score > self.score(c)), None not in results)
+
+    def _neighbours(self, number: int) -> list[ChainStart]:
+        """Untried rule bases one edit away from a leader. They show how sure each of its rules is."""
+        space, leaders = self._space, self.ranked()[: 2 * _CONTENDERS]
+        rng = generator(self._context.seed, 10, number)
+        leads: dict[Candidate, ChainStart] = {}
+        for _ in range(10 * _NEIGHBOURS if leaders else 0):
+            parent = leaders[int(len(leaders) * rng.random() ** 3)]
+            candidate = neighbour(space, parent, rng)
+            if candidate not in self.archive and is_allowed(space, candidate):
+                leads[candidate] = ChainStart(candidate, self.archive[parent].u, 0.2)
+        return list(leads.values())[: min(_NEIGHBOURS, 15 * (number + 1))]
+
+    def _explored(self, number: int) -> list[ChainStart]:
+        context, leaders = self._context, self.ranked()[:_CONTENDERS]
+        rng = generator(context.seed, 8, number)
+        steps = int(
+            min(_FIRST_STEPS * 2.0 ** min(number, 20), _MOST_STEPS) * min(math.sqrt(200 / context.bound.rows), 1)
+        )
+        possible = [found.log_likelihood for found in self.archive.values() if found.log_likelihood > IMPOSSIBLE]
+        # A chain forgets its rules where the power times their gain in log-likelihood over no rules is about ten.
+        gain = max(max(possible, default=0.0) - self._null_log_likelihood, 10.0)
+        work = []
+        for k in range(self.run.chains):
+            start = ChainStart((), (), min(6 / gain, 0.3) if number else self._hottest)
+            if k % 4 == 1 and self._space.start:
+                start = replace(
+                    start, candidate=self._space.start, initial_power=min(start.initial_power * 10 ** rng.random(), 0.7)
+                )
+            elif k % 2 and leaders:
+                chosen = leaders[int(len(leaders) * rng.random() ** 2)]
+                start = ChainStart(chosen, self.archive[chosen].u, min(15 / gain * 5 ** rng.random(), 0.7))
+            stream = number * self.run.chains + k
+            work.append(
+                (("explore", stream, start, steps), partial(tasks.explore, context, start, max(steps, 1000), stream))
+            )
+        results = self.results(work)
+        if None in results:
+            raise OutOfBudget
+        leads = []
+        for entry in sorted(
+            (entry for result in results for entry in result["found"]), key=lambda entry: -entry[LOG_LIKELIHOOD]
+        ):
+            candidate = tuple(CandidateRule(term, is_or, tuple(features)) for term, is_or, features in entry["rules"])
+            earlier = self.archive.get(candidate)
+            if not earlier or entry[LOG_LIKELIHOOD] > earlier.log_likelihood + 1:  # It may have found a better mode.
+                leads.append(ChainStart(candidate, tuple(entry["u"])))
+        return leads
+
+    def _eliminate(self) -> None:
+        """For a rule base so large that rules are only dropped: in long steps, and then in ever shorter ones."""
+        space, path = self._space, dict[int, ChainStart]()
+
+        def screen(lead: ChainStart) -> None:
+            (found,) = self.screened([lead], len(lead.candidate))
+            self.keep([(lead.candidate, found)] if found and is_allowed(space, lead.candidate) else [], bool(found))
+            assert found
+            path[len(lead.candidate)] = ChainStart(lead.candidate, found.u, 0.3)
+
+        def step(size: int) -> None:
+            parent = path[min(larger for larger in path if larger > size)]
+            (result,) = self.results([(("thin", parent, size), partial(tasks.thin, self._context, parent, size))])
+            if not result:
+                raise OutOfBudget
+            screen(ChainStart(tuple(parent.candidate[k] for k in result["kept"]), parent.u, 0.3))
+
+        def is_hopeless(candidate: Candidate) -> bool:
+            return candidate in self.archive and self.score(self.ranked()[0]) - self.score(candidate) >= _HOPELESS
+
+        screen(ChainStart(space.start, (), self._hottest))
+        limit = max(space.max_rules - len(space.kept), 1)
+        while (size := min(path)) > 1 and not is_hopeless(path[size].candidate):
+            step(max(int(size * _KEPT_SHARE), limit if size > limit else 1))
+        while self.archive:
+            best = len(self.ranked()[0])
+            nearest = max((s for s in path if s < best), default=best), min((s for s in path if s > best), default=best)
+            if not (untried := {(best + other) // 2 for other in nearest} - path.keys()):
+                return
+            for size in sorted(untried, reverse=True):
+                step(size)
+
+
+def with_rules(model: Model, space: Space, candidate: Candidate) -> tuple[list[Entry], list[CandidateRule]]:
+    """The entries, and their rules in order."""
+    listed, made = inlined(model), changes(space, candidate)
+    written = {rule.span: sketch for rule, sketch in space.written}
+    altered = {change.rule.span: change.new for change in made if change.rule}
+    new = [change.new for change in made if change.new and not change.rule]
+    added = [(Entry(statement_of(space, s, label)), s) for s, label in zip(new, fresh_labels(space, made), strict=True)]
+    places = [k for k, entry in enumerate(listed) if isinstance(entry.statement, tree.Rule)]
+    last_use = max(
+        (k for k, e in enumerate(listed[: max(places, default=0)]) if isinstance(e.statement, tree.Use)), default=0
+    )
+    result: list[tuple[Entry, CandidateRule | None]] = []
+    for k, entry in enumerate(listed):
+        statement = entry.statement
+        if not isinstance(statement, tree.Rule):
+            result.append((entry, None))
+        elif statement.span not in altered:
+            result.append((entry, written[statement.span]))
+        elif sketch := altered[statement.span]:
+            changed = Entry(statement_of(space, sketch, statement.label.text if statement.label else None))
+            # New rules take the operators of the last rule.
+            if k > last_use:
+                result.append((changed, sketch))
+            else:
+                added.append((changed, sketch))
+        if places[-1:] == [k]:
+            result += added
+    result += [] if places else [(BLANK, None), *added]
+    listed, sketches = [entry for entry, _ in result], [sketch for _, sketch in result if sketch]
+    if space.is_for_pruning:  # An imported grid has a term for each rule, which goes with it.
+        idle = set(space.conclusions) - {space.conclusions[sketch.term] for sketch in sketches}
+        spans = {term.span for output in model.outputs for term in output.terms if Is(output.name, term.name) in idle}
+        listed = [e for e in listed if not (isinstance(e.statement, tree.Term) and e.statement.name.span in spans)]
+    return listed, sketches
+
 
 _SPARE_FINALISTS = 2  # Beyond those that are written, because screening is rough.
 _MOST_ORDERED = 10
 
 
 class WordStage(WordMoves):
-    def __init__(self, run: Run, subject: Subject, context: SearchContext, test: Case | None) -> None:
+    def __init__(self, run: Run, subject: Subject, context: SearchContext, test: BoundModel | None) -> None:
         super().__init__(run, context)
         self._subject, self._test_rows = subject, test.observations if test else None
 
@@ -58,7 +275,7 @@ class WordStage(WordMoves):
             log_total,
             {
                 rule_text(space, atom): sum(p for held, p in likely if atom in held)
-                for atom in sorted(set[Sketch]().union(*(held for held, _ in likely)))
+                for atom in sorted(set[CandidateRule]().union(*(held for held, _ in likely)))
             },
             {
                 name: sum(p for held, p in likely if any(c.variable == name for a in held for c in space.clauses(a)))
@@ -82,22 +299,22 @@ class WordStage(WordMoves):
             scores = {}
             if "log_score" in record:
                 score = Score(_restored(record["log_score"]), record["squared_error"])
-                scores = held_out_figures(score, self._context.case.model)
+                scores = held_out_figures(score, self._context.bound.model)
             figures = _restored(record["evidence"]), record["error"], record["status"]
             result[candidate] = Finalist(*figures, log_prior(self._space, candidate), scores, candidate=candidate)
         return result
 
-    def _described(self, finalist: Finalist, likely: Sequence[tuple[set[Sketch], float]]) -> Finalist:
+    def _described(self, finalist: Finalist, likely: Sequence[tuple[set[CandidateRule], float]]) -> Finalist:
         """With its file and its rules, read at the likeliest parameters that screening saw."""
-        space, case, archive = self._space, self._context.case, self.archive
+        space, bound, archive = self._space, self._context.bound, self.archive
         listed, sketches = with_rules(self._subject.model, space, finalist.candidate)
         entries = tidied(listed, self._subject)
         model, seen = checked(entries, self._subject), archive.get(finalist.candidate)
         theta = prior_medians(model)
         if seen:
-            theta |= {name: float(value) for name, value in transform(case.model, np.array(seen.u)).items()}
+            theta |= {name: float(value) for name, value in transform(bound.model, np.array(seen.u)).items()}
         rules = []
-        for sketch, reading in zip(sketches, readings(model, theta, case.observations), strict=True):
+        for sketch, reading in zip(sketches, readings(model, theta, bound.observations), strict=True):
             sides = atoms(space, [sketch])
             chance, texts = sum(p for held, p in likely if sides <= held), (rule_text(space, side) for side in sides)
             rules.append(FoundRule(rule_text(space, sketch), reading, chance, tuple(sorted(texts))))
@@ -121,7 +338,8 @@ class WordStage(WordMoves):
         waiting = sorted(made, key=lambda change: change.new is None)  # Drops last, so that the rules cover every row.
         while len(waiting) > 1:
             leads = [
-                Lead(applied(self._space, [*done, change]), self.archive[best].u, self._hottest) for change in waiting
+                ChainStart(applied(self._space, [*done, change]), self.archive[best].u, self._hottest)
+                for change in waiting
             ]
             evidences = [found.evidence if found else -math.inf for found in self.screened(leads, 0)]
             done.append(waiting.pop(int(np.argmax(evidences))))

@@ -17,7 +17,7 @@ from fuzzylang.analysis.validation import HeldOut
 from fuzzylang.arrays import Array
 from fuzzylang.compiler.problems import parameters_at
 from fuzzylang.data.observations import Observations
-from fuzzylang.fitting.cases import Case
+from fuzzylang.fitting.binding import BoundModel
 from fuzzylang.fitting.predictive import Predictive, Response
 from fuzzylang.sampling.interface import IMPOSSIBLE, Control, Problem, Sampler, Samples, generator
 from fuzzylang.sampling.samplers import integrate
@@ -25,8 +25,15 @@ from fuzzylang.sampling.weights import effective_size, normalised, thinned
 from fuzzylang.searching.stage import Record
 from fuzzylang.searching.words import annealing
 from fuzzylang.searching.words.candidates import Candidate, is_allowed, log_prior, shortest
-from fuzzylang.searching.words.context import SearchContext
-from fuzzylang.searching.words.kernel import kernel_of, live_parameters, model_of, problem_for, sketches_in, slots_for
+from fuzzylang.searching.words.context import (
+    SearchContext,
+    kernel_of,
+    live_parameters,
+    model_of,
+    problem_for,
+    rules_in,
+    slots_for,
+)
 
 LOG_LIKELIHOOD = "height"  # Its key in the journal.
 _SNAPSHOTS, _PROPOSALS = 100, 12
@@ -34,7 +41,7 @@ _SWEEPS, _DRAWS, _FREEDOM = 400, 1500, 6  # The last is the Student-t proposal's
 
 
 @dataclass(frozen=True)
-class Lead:
+class ChainStart:
     """Where a chain starts: a candidate, and a point in the unit cube of all parameters."""
 
     candidate: Candidate
@@ -42,12 +49,12 @@ class Lead:
     initial_power: float = 1.0  # The power of the likelihood at which annealing begins.
 
 
-def _cube(context: SearchContext, lead: Lead) -> Array:
-    return np.array(lead.u or [0.5] * len(context.case.model.parameters))
+def _cube(context: SearchContext, lead: ChainStart) -> Array:
+    return np.array(lead.u or [0.5] * len(context.bound.model.parameters))
 
 
 def explore(
-    context: SearchContext, lead: Lead, steps: int, stream: int, control: Control, _: Executor
+    context: SearchContext, lead: ChainStart, steps: int, stream: int, control: Control, _: Executor
 ) -> Record | None:
     """Anneal from a lead, and propose the rule bases among which the cooled chain moves."""
     control.stage = "exploring"
@@ -64,7 +71,7 @@ def explore(
         return None
     visits, best = Counter[Candidate](), {}
     for row in snapshots[np.argsort(snapshots[:, 0], kind="stable")]:
-        candidate = shortest(space, sketches_in(row[1 + len(u) :].reshape(slots.shape))[len(space.kept) :])
+        candidate = shortest(space, rules_in(row[1 + len(u) :].reshape(slots.shape))[len(space.kept) :])
         if is_allowed(space, candidate):
             visits[candidate] += 1
             best[candidate] = float(row[0]), row[1 : 1 + len(u)].tolist()
@@ -74,7 +81,9 @@ def explore(
     return {"found": [{"rules": list(map(astuple, c)), LOG_LIKELIHOOD: best[c][0], "u": best[c][1]} for c in chosen]}
 
 
-def screen(context: SearchContext, leads: Sequence[Lead], stream: int, control: Control, _: Executor) -> Record | None:
+def screen(
+    context: SearchContext, leads: Sequence[ChainStart], stream: int, control: Control, _: Executor
+) -> Record | None:
     """For each lead, the evidence of the one mode that a short chain finds. It errs on the low side."""
     control.stage = "screening" if kernel_of(context).code.code.is_compiled else "compiling"
     found = []
@@ -136,7 +145,7 @@ def _local_evidence(problem: Problem, chain: Array, rng: np.random.Generator, co
     return normalised(np.concatenate(parts))[1] - math.log(2 * _DRAWS)
 
 
-def thin(context: SearchContext, lead: Lead, size: int, control: Control, _: Executor) -> Record | None:
+def thin(context: SearchContext, lead: ChainStart, size: int, control: Control, _: Executor) -> Record | None:
     """The places of `size` of the lead's rules. At its parameters, those whose loss costs least go first."""
     control.stage = "pruning"
     u, fixed = np.array(lead.u), len(context.space.kept)
@@ -180,10 +189,10 @@ def full_evidence(
 
 
 def _response(context: SearchContext, candidate: Candidate, thetas: Array, seen: Observations) -> Response:
-    predictive = Predictive.at(context.case, thetas)
+    predictive = Predictive.at(context.bound, thetas)
     ((output, law),) = predictive.model.scored
     if output.unordered or law.group:  # The search's kernel gives neither strengths nor offsets.
-        own = Case(model_of(context, candidate), context.case.observations)
+        own = BoundModel(model_of(context, candidate), context.bound.observations)
         return replace(predictive, model=own.model, fitted=own).on_rows(seen)
     columns, slots = seen.stacked(predictive.model.inputs), slots_for(context, candidate)
     return predictive.response(seen, [kernel_of(context).code.predict(thetas, columns, slots)], [])
@@ -192,11 +201,11 @@ def _response(context: SearchContext, candidate: Candidate, thetas: Array, seen:
 def _scores(
     context: SearchContext, candidate: Candidate, problem: Problem, samples: Samples, test_rows: Observations
 ) -> Record:
-    model = context.case.model
+    model = context.bound.model
     draws = thinned(samples, int(np.clip(2e7 // len(test_rows.rows), 20, 1000)), generator(context.seed, 7))
     thetas, _ = parameters_at(problem, draws.points, len(model.parameters))
     made = _response(context, candidate, thetas, test_rows)
-    held_out = HeldOut.unknown(tested := Case(model, test_rows))
+    held_out = HeldOut.unknown(tested := BoundModel(model, test_rows))
     held_out.fill(slice(None), made, np.log(draws.weights), made.log_densities)
     score = held_out.score(tested)
     # A journal holds only finite numbers.

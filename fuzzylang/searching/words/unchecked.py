@@ -6,7 +6,7 @@ Compiled code trusts these numbers as indices and sizes. The kinds of task here 
 from typing import Any, get_args
 
 from fuzzylang.sampling.interface import Status
-from fuzzylang.searching.words.candidates import Sketch, is_allowed
+from fuzzylang.searching.words.candidates import CandidateRule, is_allowed
 from fuzzylang.searching.words.context import SearchContext
 from fuzzylang.searching.words.tasks import LOG_LIKELIHOOD
 
@@ -31,7 +31,7 @@ def _has(entry: dict[str, Any], *numbers: str) -> bool:
 
 def _is_point(context: SearchContext, entry: Any) -> bool:
     match entry:
-        case {"u": list(u)} if len(u) == len(context.case.model.parameters):
+        case {"u": list(u)} if len(u) == len(context.bound.model.parameters):
             return _has(entry, LOG_LIKELIHOOD) and all(isinstance(x, float) and 0 <= x <= 1 for x in u)
     return False
 
@@ -48,7 +48,7 @@ def _are_rules(context: SearchContext, rules: Any) -> bool:
 
     if not (isinstance(rules, list) and all(map(is_rule, rules))):
         return False
-    return is_allowed(space, tuple(Sketch(term, is_or, tuple(features)) for term, is_or, features in rules))
+    return is_allowed(space, tuple(CandidateRule(term, is_or, tuple(features)) for term, is_or, features in rules))
 
 
 def _is_index(value: Any, size: int) -> bool:

@@ -1,1 +1,0 @@
-"""A model's prediction as C99 that runs without fuzzylang."""
