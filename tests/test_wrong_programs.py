@@ -18,8 +18,9 @@ def test_messages(name, monkeypatch):
     with pytest.raises(fuzzylang.FuzzylangError) as caught:
         inspect(fuzzylang.load(name), None, ReadOptions())
     expected = Path(name).with_suffix(".txt")
+    before = expected.read_text(encoding="utf-8") if expected.exists() else ""
     if os.environ.get("FUZZYLANG_REWRITE"):
         expected.write_text(f"{caught.value}\n", encoding="utf-8")
-    assert f"{caught.value}\n" == expected.read_text(encoding="utf-8")
+    assert f"{caught.value}\n" == before
     assert all(diagnostic.place and diagnostic.remedy for diagnostic in caught.value.diagnostics)
     assert len(caught.value.diagnostics) == (4 if name == "four_mistakes.fbl" else 1)
