@@ -1,4 +1,4 @@
-"""Starting the viewer. What it needs of the library's private side is done here, so that `viewer` needs none."""
+"""The `view` function. It does whatever needs the library's internals, so that `viewer` uses only the public API."""
 
 import errno
 import os
@@ -41,7 +41,7 @@ def view(
 
     require_within("port", port, 0, 65535)
     options = SamplingOptions(seed=seed, precision=precision, time_limit=time_limit, jobs=jobs)
-    settings_from(options)  # A wrong one is refused now, and not when the button is pressed.
+    settings_from(options)  # An invalid option is refused now, and not when the button is pressed.
     items = as_list(models)
     first = preview(items, data, seed=seed)
     is_mistyped = any(isinstance(item, str | os.PathLike) and not _may_exist(item) for item in items)
@@ -60,7 +60,7 @@ def _may_exist(path: str | os.PathLike[str]) -> bool:
 
 
 def _compared(as_flags: bool, items: list[Any], data: Any, **options: Any) -> Ranking:
-    """It runs in another process, whose messages should name settings as this one's do."""
+    """Run `compare` in the worker process, with its messages spelling settings as the viewer's process does."""
     with spelt_as_flags() if as_flags else nullcontext():
         return compare(items, data, **options)
 

@@ -1,1 +1,1 @@
-"""Statements to a checked model, reporting every mistake on the way."""
+"""Turns statements into a checked model, and reports all their mistakes in one pass."""

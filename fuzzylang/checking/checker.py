@@ -1,4 +1,4 @@
-"""The order in which a program is checked, and the checks that span several statements."""
+"""The checker's entry point: the order in which a program is checked, and checks that span several statements."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -32,7 +32,7 @@ from fuzzylang.syntax import tree
 
 
 def check(program: Program, name: str) -> Model:
-    """The checked model, or a FuzzylangError with every mistake. It may have no rules and no outputs."""
+    """The checked model, which may have no rules or outputs. Raises a FuzzylangError with every mistake."""
     context = Context(errors=list(program.errors), incomplete=program.incomplete)
     for broken in program.of(tree.Broken):
         if not {"IF", "THEN", "IS"} & {word.upper() for word in broken.words}:
@@ -82,7 +82,7 @@ def _model(context: Context, program: Program, name: str) -> Model:
         sources=tuple(program.sources),
     )
     model = with_settings(context, program, model)
-    if context.errors:  # What follows would only echo them.
+    if context.errors:  # The later checks would only repeat these errors.
         return model
     idle = [output for output in outputs.values() if output.name not in explained]
     _check_outputs(context, model, idle)

@@ -1,4 +1,4 @@
-"""What a rule says of one variable. A phrase such as x > 4, or a plain conclusion, becomes a term with no name."""
+"""Checks each clause of a rule. A phrase such as x > 4, or a plain value concluded, becomes an anonymous term."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -23,7 +23,7 @@ class Vocabulary:
 
     context: Context
     variables: Mapping[str, Variable]
-    optional: set[str] = field(default_factory=set)  # The inputs of which some rule says MISSING.
+    optional: set[str] = field(default_factory=set)  # The inputs that some rule tests for MISSING.
     _added: dict[str, dict[str, Term]] = field(default_factory=dict)
     _fixed: dict[tuple[str, Shape | Expr], Is] = field(default_factory=dict)
     _prefixes: set[str] = field(default_factory=set)
@@ -35,7 +35,7 @@ class Vocabulary:
         }
 
     def note_missing(self, node: tree.Clause) -> None:
-        """To be called for every clause first, because MISSING changes what the others mean."""
+        """Mark an input as optional if the clause says MISSING. Call it on all clauses first: it alters the rest."""
         names = node.values if isinstance(node, tree.Phrase) else (node.term,)
         if isinstance(node, tree.Comparison) or node.kind == "one of":
             for word in (name for name in names if isinstance(name, tree.Name) and name.word == "missing"):
@@ -90,7 +90,7 @@ class Vocabulary:
         return self._unnamed(output, Term(wording(node), value, node.span), label)
 
     def _hedged(self, output: Output, node: tree.Comparison) -> Is:
-        """The term's shape under the hedges, as a term of its own."""
+        """A hedged conclusion, as a new anonymous term: the named term's shape with the hedges applied."""
         base, words = output.term(self._named(output, node.term).term), " ".join(node.hedges).upper()
         check_hedges(node.hedges, node.span)
         if not output.is_fuzzy_set or not isinstance(base.value, Shape):
@@ -136,7 +136,7 @@ class Vocabulary:
         return self._unnamed(variable, Term("MISSING", MISSING, node.span), "")
 
     def _prefix(self, label: str, variable: Variable) -> str:
-        """The start of the names of a clause's parameters."""
+        """A unique prefix for the names of a clause's parameters."""
         prefix = numbered(f"{label}.{variable.name}", self._prefixes)
         self._prefixes.add(prefix)
         return prefix
@@ -204,7 +204,7 @@ def _is_silent(model: Model, rule: Rule, absent: Variable) -> bool:
 
 
 def _truth(condition: Condition, absent: Variable) -> bool | None:
-    """Whether it holds fully or not at all where the variable is missing, or None if that depends on the others."""
+    """True or False if the condition is surely 1 or 0 where `absent` is missing; None if it may be otherwise."""
     if isinstance(condition, Is):
         return absent.term(condition.term).value == MISSING if condition.variable == absent.name else None
     if isinstance(condition, Hedge):

@@ -1,4 +1,4 @@
-"""What the checker has learned so far."""
+"""The checker's state (declared names, parameters and errors), name lookup, and each variable's TERM lines."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
@@ -13,7 +13,7 @@ from fuzzylang.syntax import tree
 
 
 class PastLimit(Exception):
-    """The model is too large to go on checking."""
+    """Raised when the model exceeds a size limit, to stop the checking."""
 
 
 def refuse(message: str, span: Span, remedy: str = "") -> FuzzylangError:
@@ -21,7 +21,7 @@ def refuse(message: str, span: Span, remedy: str = "") -> FuzzylangError:
 
 
 def find(name: tree.Name, known: Collection[str]) -> str | None:
-    """The name itself, or else the one name that differs from it only in case."""
+    """The entry of `known` that the name matches, exactly or else ignoring case. Raises if several match."""
     if name.text in known:
         return name.text
     folded = name.text.casefold()
@@ -50,7 +50,7 @@ class Context:
     totals: dict[str, int] = field(default_factory=dict)
 
     def already_reported(self) -> FuzzylangError:
-        """Gives up on a part whose trouble follows from an error that has been noted."""
+        """An error with no message, to abandon a part whose fault follows from an error already recorded."""
         return FuzzylangError()
 
     def unknown(self, name: tree.Name, message: str, remedy: str) -> FuzzylangError:
@@ -86,7 +86,7 @@ class Context:
 
 
 def with_own_term(lines: Sequence[tree.Term], own: tree.Term, main: Source) -> list[tree.Term]:
-    """A variable's TERM lines with one more, which takes the place of an included one of its name."""
+    """A variable's TERM lines plus a TERM ... OF line, which replaces an included term of the same name."""
     for k, line in enumerate(lines):
         gives_way = line.span.source not in (main, own.span.source) and (own.span.source == main or not line.owner)
         if gives_way and line.name.text == own.name.text:
@@ -95,13 +95,13 @@ def with_own_term(lines: Sequence[tree.Term], own: tree.Term, main: Source) -> l
 
 
 def own_terms(statements: Sequence[tree.Statement], main: Source) -> list[tree.Term]:
-    """The TERM ... OF lines, with those of the main file last, because they have the last word."""
+    """The TERM ... OF lines, with those of the main file last, because they override the others."""
     found = [statement for statement in statements if isinstance(statement, tree.Term) and statement.owner]
     return sorted(found, key=lambda statement: statement.span.source == main)
 
 
 def term_lines(statements: Sequence[tree.Statement], main: Source) -> dict[str, list[tree.Term]]:
-    """The TERM lines that count, by the name of their variable. Those that have no variable are left out."""
+    """The TERM lines in effect after overrides, by variable name. Lines that have no variable are left out."""
     lines: dict[str, list[tree.Term]] = {}
     above: list[tree.Term] = []
     for statement in statements:

@@ -1,4 +1,4 @@
-"""LIKELIHOOD: the family, its arguments, and whether the output stays inside its domain."""
+"""Checks LIKELIHOOD: the family, its arguments and modifiers, and that the output stays inside its domain."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
@@ -24,7 +24,7 @@ _SPREAD_UNDER_A_LINK = Prior("loguniform", (0.005, 5.0))
 
 
 def censoring_conditions(vocabulary: Vocabulary, statements: list[tree.Likelihood]) -> dict[tree.Modifier, Condition]:
-    """They may add terms to the inputs, and so are checked along with the rules."""
+    """The checked condition of each CENSORED WHEN. Like rules, these may add terms, so they are checked together."""
     found = {}
     for statement in statements:
         for modifier, condition in ((m, m.condition) for m in statement.modifiers if m.condition):
@@ -76,7 +76,7 @@ def _with_zeros(context: Context, modifier: tree.Modifier, output: Output, law: 
         raise refuse(message, modifier.span, "remove it")
     slot = Slot("the chance of a zero", f"{output.name}.zeros", SHAPE, Prior("uniform", (0.0, 1.0)))
     chance = value(context, modifier.value, replace(slot, reads=("parameter", "input", "output")))
-    if set(references(chance)).isdisjoint(context.named("output")):  # An output's reach is not known yet.
+    if set(references(chance)).isdisjoint(context.named("output")):  # An output's bounds are not known yet.
         require_within(context, chance, modifier.value, "the chance of a zero", (0.0, 1.0))
     return replace(law, zeros=chance)
 
@@ -191,14 +191,14 @@ def _argument(context: Context, node: tree.Expression, argument: families.Argume
     learned = names & context.parameters.keys()
     if role == families.TRIALS and (learned or (isinstance(given, float) and not given.is_integer())):
         raise refuse("the trials must be a whole number or an input", node.span, "write binomial(10) or binomial(n)")
-    # A value that comes from inputs alone is checked against the data, and one from outputs once their reach is known.
+    # A value from inputs alone is checked against the data, and one from outputs once their bounds are known.
     if (learned or not names) and names.isdisjoint(context.named("output")):
         require_within(context, given, node, name, (0.0, inf))
     return given
 
 
 def check_governed(law: Likelihood, reach: Mapping[str, Interval], outputs: Collection[str]) -> None:
-    """That arguments which outputs govern stay possible."""
+    """Raise an error if a likelihood argument that depends on an output could leave its valid range."""
     given = [(f"the {a.name}", e, inf) for a, e in zip(law.family.arguments, law.arguments, strict=True)]
     for what, expression, most in (*given, ("the chance of a zero", law.zeros, 1.0)):
         names = [name for name in references(expression) if name in outputs]

@@ -1,4 +1,4 @@
-"""Warnings that need no data: parts that nothing uses, and rules that repeat or contradict."""
+"""Warnings that need no data: unused parts, terms of no width, overlapping rules and doubtful likelihoods."""
 
 from collections import Counter
 from collections.abc import Hashable, Iterator

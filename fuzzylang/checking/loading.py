@@ -1,4 +1,4 @@
-"""Gathering the statements of a file and of the files that it includes."""
+"""Gathers a file's statements with its includes and rule tables, and reads its DATA and MODEL PRIOR settings."""
 
 import hashlib
 import os
@@ -55,7 +55,7 @@ def read_source(path: Path, named_at: Span | None = None, foreign: bool = False)
 
 
 def beside(name: tree.Name) -> Path:
-    """The file that `name` means: relative to the file that says it, with either kind of slash."""
+    """The path that `name` refers to, relative to the file that contains it. Either kind of slash is accepted."""
     return Path(name.span.source.name).parent / name.text.replace("\\", "/")
 
 
@@ -64,7 +64,7 @@ def gather(
 ) -> Program:
     program = Program(memo=memo)
     _add(program, source, [], read)
-    # Tables come last, because their cells are read in the light of every declaration.
+    # Tables come last, because reading their cells needs every declaration.
     written, program.statements = program.statements, []
     for statement in written:
         if not isinstance(statement, tree.RuleTable):
@@ -89,7 +89,7 @@ def _add_table(program: Program, name: tree.Name, read: Reader) -> Source:
 
 
 def regather(sources: Sequence[Source]) -> Program:
-    """A model's statements again, from its `sources` alone, which are in the order of their inclusion."""
+    """Rebuild a model's program from its `sources`, given in order of inclusion, without reading any file."""
     included = iter(sources[1:])
 
     def read(path: Path, named_at: Span | None) -> Source:
@@ -149,7 +149,7 @@ def with_settings(context: Context, program: Program, model: Model) -> Model:
 
 
 def _weight(context: Context, node: tree.Expression) -> float:
-    """It may be smaller than any other number in a model, because a search can charge that much."""
+    """The MODEL PRIOR weight. It may be smaller than other numbers can be, as a search's penalty can be so large."""
     if isinstance(node, tree.Number) and limits.LEAST_WEIGHT <= node.value < 1:
         return node.value
     return constant(context, node, "MODEL PRIOR")

@@ -1,4 +1,4 @@
-"""From the files and folders that a user names to checked models."""
+"""Finds the model files among the paths that a user names, and loads or formats them."""
 
 import os
 from collections import Counter
@@ -27,7 +27,7 @@ def tidied(source: Source) -> str:
 
 
 def model_files(paths: Iterable[Path]) -> tuple[list[Path], list[Diagnostic]]:
-    """Each file once, and the .fbl files of each folder, with an error for each folder that has none."""
+    """The distinct model files among the paths, with folders expanded, and an error for each that gives none."""
     files: dict[str, Path] = {}
     errors: list[Diagnostic] = []
     for path in paths:
@@ -40,7 +40,7 @@ def model_files(paths: Iterable[Path]) -> tuple[list[Path], list[Diagnostic]]:
 
 
 def load_each(paths: Iterable[Path]) -> tuple[list[Model], list[Diagnostic]]:
-    """The models that are sound, and the errors of all the others."""
+    """The models that pass the checker, and the errors of all the others."""
     files, errors = model_files(paths)
     models: list[Model] = []
     for file in files:
@@ -50,7 +50,7 @@ def load_each(paths: Iterable[Path]) -> tuple[list[Model], list[Diagnostic]]:
 
 
 def shared_parts(paths: Sequence[Path]) -> list[Path]:
-    """The files that are there only because their folder was named, and that a sound model among these includes."""
+    """The files that were found only by expanding a folder, and that a valid model among the paths includes."""
     files, _ = model_files(paths)
     named = {os.path.realpath(file) for path in paths if not os.path.isdir(path) for file in _expanded(path)}
     included = {os.path.realpath(source.name) for model in load_each(files)[0] for source in model.sources[1:]}
@@ -67,7 +67,7 @@ def _expanded(path: Path) -> list[Path]:
 
 
 def distinctly_named(models: Sequence[Model]) -> list[Model]:
-    """Models of one name are told apart by their folders, or failing that by a number."""
+    """The models, with those that share a name renamed by their folders or, failing that, by a number."""
     folders = [Path(os.path.abspath(model.sources[0].name)).parent.parts[1:] for model in models]
     names = []
     for model, own in zip(models, folders, strict=True):

@@ -23,7 +23,7 @@ _REMEDY = "change the priors so that the corners can rise from left to right"
 def restricted(model: Model) -> Model:
     priors = {parameter.name: parameter.prior for parameter in model.parameters}
     orderings = shape_orderings((*model.inputs, *model.outputs))
-    below: dict[str, set[str]] = {name: set() for name in priors}  # What each parameter must not be under.
+    below: dict[str, set[str]] = {name: set() for name in priors}  # The parameters that each must not be below.
     for group in model.sorted_groups:
         for lesser, greater in pairwise(group):
             below[greater].add(lesser)

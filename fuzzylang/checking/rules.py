@@ -1,4 +1,4 @@
-"""Rules, and the operators that USE chooses for them."""
+"""Checks rules and their conditions, with the operators that USE chooses for them."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -26,7 +26,7 @@ def rules(context: Context, statements: Sequence[tree.Statement], vocabulary: Vo
         m.condition for s in statements if isinstance(s, tree.Likelihood) for m in s.modifiers if m.condition
     ]
     for clause in (clause for condition in conditions for clause in written_clauses(condition)):
-        with suppress(FuzzylangError):  # It is reported with its rule.
+        with suppress(FuzzylangError):  # The error is reported later, with its rule.
             vocabulary.note_missing(clause)
     operators = dict(DEFAULT_NORMS)
     labels: dict[str, Span] = {}
@@ -50,7 +50,7 @@ def written_clauses(node: tree.Condition | tree.Otherwise) -> Iterator[tree.Clau
 
 
 def _with_one_output_for_otherwise(context: Context, made: Sequence[Rule]) -> Iterator[Rule]:
-    """An OTHERWISE has another strength for each of its outputs, so it becomes a rule for each."""
+    """The rules, with each OTHERWISE split into one rule for each output, since its strength differs by output."""
     first: dict[str, Rule] = {}
     labels = {rule.label for rule in made}
     for rule in made:

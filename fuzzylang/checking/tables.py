@@ -1,4 +1,4 @@
-"""RULES "file": from the cells of a spreadsheet to the statements that they stand for."""
+"""Rule tables (RULES "file"): reads a spreadsheet, and turns each row into a rule statement."""
 
 import hashlib
 import re
@@ -31,11 +31,11 @@ _PERCENTAGE = re.compile(r'(?<![0-9.,])([0-9]*[.,]?[0-9]+(?:e[-+][0-9]+)?) ?%(?!
 _PLAIN_FIGURE = "leave out any mark for thousands, as in 2500; to a figure with three decimals, add a 0, as in 2.5000"
 _PLAIN_DATE = "write dates year first, as in 2024-03-31"
 
-Place = tuple[Span, int]  # A cell, and one of its pieces.
+Place = tuple[Span, int]  # A cell, and the index of one piece of its text.
 
 
 def respelt(columns: Sequence[Sequence[Span]]) -> dict[Span, str]:
-    """The text of each cell. As in a data file, a column's own figures must show its decimal mark."""
+    """Each cell's text, with numbers and dates in .fbl spelling. As in data, a column must show its decimal mark."""
     pieces = {cell: _BETWEEN_FIGURES.split(_checked(cell)) for column in columns for cell in column}
     said = [{(cell, k): text for cell in column for k, text in enumerate(pieces[cell])} for column in columns]
     every = [text for column in said for text in column.values() if numeral(text)]
@@ -69,7 +69,7 @@ def _checked(cell: Span) -> str:
 
 
 def _refuse_range(cell: Span, text: str) -> None:
-    """Worked out as arithmetic, 10-20 would be -10."""
+    """Refuse a cell that looks like a range, since 10-20 would be read as the subtraction that gives -10."""
     for dash in () if is_date(text) or numeral(text) else re.finditer(r"(?i)\s*(?:[-−–—]|\bto\b)\s*", text):
         low, high = text[: dash.start()], text[dash.end() :]
         if all(_figure(cell, end) or is_date(end) for end in (low, high)):
@@ -82,7 +82,7 @@ def _refuse_range(cell: Span, text: str) -> None:
 
 
 def _refuse_thousands(cell: Span, text: str) -> None:
-    """Inside a formula, where no column of figures shows the decimal mark."""
+    """Refuse a figure such as 2.500 in a formula of a semicolon file, where no column settles the decimal mark."""
     found = re.search(r"(?<![\w.,])[1-9][0-9]{0,2}\.[0-9]{3}(?![\w.])", text)
     if found and cell.source.separator == ";" and not (numeral(text) or text.strip().startswith('"')):
         raise refuse(f"{found[0]} could be {float(found[0]):g} or {found[0].replace('.', '')}", cell, _PLAIN_FIGURE)
@@ -104,7 +104,7 @@ def _read(
 
 
 def _typed(cell: Span, text: str) -> str | float:
-    """A workbook's numbers leave no doubt about their point."""
+    """A float for a workbook's numeric cell, whose decimal point is not in doubt; otherwise the text."""
     is_number = cell.source.separator == "" and re.fullmatch(r"-?[0-9]+\.[0-9]+(e[-+][0-9]+)?", cell.text)
     return float(text) if is_number else text
 
@@ -115,7 +115,7 @@ def _dates(table: Table) -> list[str]:
 
 def _figures(table: Table) -> list[str]:
     def spelt(text: str, value: float) -> str:
-        """What the language reads alike stays as its author wrote it."""
+        """The author's text if .fbl reads it as the same value, or else the value's own spelling."""
         return text if re.fullmatch(r"-?[0-9]*\.?[0-9]+", text) and float(text) == value else number_text(value)
 
     return list(map(spelt, map(str, table.columns[0]), numbers(table, 0).values.tolist()))
@@ -133,18 +133,18 @@ class _Column:
     terms: frozenset[str]  # In lower case.
 
     def term(self, cell: Span) -> str | None:
-        """The term that is all that the cell holds. So a name with spaces or digits needs no quotes here."""
+        """The term that the whole cell names, if any. So a name with spaces or digits needs no quotes here."""
         text = _as_known(cell.text.removeprefix(AS_TEXT), cell.source, self.terms)
         return text if text.casefold() in self.terms else None
 
 
 def _as_known(text: str, table: Source, names: Collection[str]) -> str:
-    """The text, under the code page that makes it one of these names, which are in lower case."""
+    """The text, decoded with whichever code page makes it one of `names` (in lower case), or else unchanged."""
     return next((each for each in decodings(text, table.guess) if each.casefold() in names), text)
 
 
 def read_rule_table(path: Path, named_at: Span | None) -> Source:
-    """The table as text, which is all that a saved fit needs of it."""
+    """Read a rule table's file into a text `Source`, which is all that a saved fit needs to keep of it."""
     assert named_at
     if path.suffix.lower() not in TABLE_SUFFIXES:
         remedy = "use INCLUDE for a .fbl file" if path.suffix.lower() == ".fbl" else "save it as CSV or XLSX"
@@ -251,7 +251,7 @@ def _rule(
 
 
 def _always(row: Span, columns: dict[int, _Column], rows: Sequence[Sequence[Span]]) -> tree.Logic:
-    """For a row that takes any value of every input: a crisp test or its opposite, on an input that is read anyway."""
+    """An always-true condition for a row with no tests: a crisp test OR its negation, on an input read anyway."""
     for k, column in columns.items():
         tested = (cells for cells in rows if k < len(cells) and cells[k].text and not _is_otherwise(cells, columns))
         if column.variable.is_output or not any(tested):

@@ -1,4 +1,4 @@
-"""A TERM line, or a phrase in its place: its shape, and what each `?` in it stands for."""
+"""Checks TERM lines, phrases and TERMS lists: the shape of each term, and the prior that each `?` stands for."""
 
 from collections.abc import Callable, Sequence
 from itertools import groupby, pairwise
@@ -23,7 +23,7 @@ def width_prior(limits_of_variable: Interval) -> Prior:
 
 
 def term(context: Context, statement: tree.Term, variable: Variable, prefix: str) -> Term:
-    """The names of its parameters start with `prefix`."""
+    """The checked term of a TERM line. The names of its parameters start with `prefix`."""
     node = statement.value
     is_output = isinstance(variable, Output)
     if isinstance(node, tree.Call):
@@ -53,7 +53,7 @@ def conclusion_value(context: Context, node: tree.Expression, variable: Variable
 
 
 def phrase_shape(context: Context, node: tree.Phrase, variable: Variable, prefix: str) -> Shape:
-    """The term that a comparison, BETWEEN or ABOUT stands for."""
+    """The shape that a comparison, BETWEEN or ABOUT stands for."""
     _require_known_levels(context, node, variable)
     nodes = [_with_level(given, variable) for given in node.values]
     if node.kind == "about" and len(nodes) == 1:
@@ -163,7 +163,7 @@ def _check_numbers(
 ) -> None:
     names, roles = zip(*shapes.roles(kind, len(nodes)).items(), strict=True)
     reach = {k: bounds(expression, context.bounds) for k, expression in given.items()}
-    floor = None  # The corner so far that is surely furthest right.
+    floor = None  # The index of the earlier corner with the highest lower bound.
     for k, (low, high) in reach.items():
         if roles[k] in (shapes.WIDTH, shapes.POSITIVE) and high <= 0:
             what = "the distance after WITHIN" if kind == "about" else f"the {names[k]} of a {kind}"
@@ -226,7 +226,7 @@ def _singletons(n: int, limits: Interval, draw: Draw) -> list[Shape | Expr]:
 
 
 def _near_marks(family: str, marks: Sequence[float], limits: Interval, draw: Draw) -> list[Shape | Expr]:
-    """Each peak lies between the midpoints to its neighbours. An outer one reaches as far outward as inward."""
+    """Terms with a peak near each AT mark, between the midpoints to its neighbours. Outer ones reach as far out."""
     middles = [(a + b) / 2 for a, b in pairwise(marks)]
     ends = [max(2 * marks[0] - middles[0], limits[0]), *middles, min(2 * marks[-1] - middles[-1], limits[1])]
     argument, role = ("value", shapes.CENTRE) if family == "singletons" else ("peak", shapes.CORNER)

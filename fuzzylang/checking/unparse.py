@@ -1,4 +1,4 @@
-"""Parts of a checked model, spelt as they would be written."""
+"""Prints parts of a checked model (expressions, terms and likelihoods) as .fbl text."""
 
 from collections.abc import Callable
 from typing import Any

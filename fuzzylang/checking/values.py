@@ -1,4 +1,4 @@
-"""Numbers, expressions and priors."""
+"""Checks numbers, expressions, ranges and priors, and folds constant arithmetic."""
 
 import math
 import operator
@@ -34,9 +34,9 @@ _ARITHMETIC: dict[str, Callable[..., float]] = {
 
 @dataclass(frozen=True)
 class Slot:
-    """A place that takes a value."""
+    """A place in a statement that takes a value, and what is allowed there."""
 
-    what: str  # In words, for messages.
+    what: str  # Its description, for messages.
     name: str = ""  # What a parameter made here is called. Without a name, none can be made.
     role: str = "coefficient"
     unknown: Prior | None = None  # What `?` stands for.
@@ -219,7 +219,7 @@ def require_within(context: Context, given: Expr, node: tree.Node, what: str, al
 
 
 def declare_priors(context: Context, statement: tree.Prior) -> None:
-    distribution = Prior("uniform", (0.0, 1.0))  # Stands in after an error, so that its names stay known.
+    distribution = Prior("uniform", (0.0, 1.0))  # A stand-in after an error, so that the names are declared.
     with collecting(context.errors):
         distribution = prior(context, statement.distribution)
     for name in statement.names:

@@ -1,4 +1,4 @@
-"""INPUT and OUTPUT, with their options and terms."""
+"""Checks INPUT and OUTPUT declarations, with their options and terms."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -21,7 +21,7 @@ _USE_LEVELS = "each category is a term already; if they have an order, use LEVEL
 
 
 def variable(context: Context, statement: tree.Variable, term_lines: Sequence[tree.Term]) -> Variable:
-    """The variable, as far as it can be made. A term with an error keeps its name, for the rules' sake."""
+    """The checked variable, as far as errors allow. A faulty term keeps its name, so that rules can still use it."""
     name = statement.name
     result = (Output if statement.is_output else Variable)(name.text, name.span, Ref(name.text))
     options = _options(context, statement)
@@ -135,7 +135,7 @@ def _with_terms(
                 result = replace(result, marks=checked_marks(context, options["TERMS"], result))
                 terms |= {made.name: made for made in listed_terms(context, options["TERMS"], result)}
         for line in lines:
-            # A listed term's parameters outlive it, because its neighbours may be shaped by them.
+            # A listed term's parameters remain after it is replaced, because its neighbours may use them.
             prefix = f"{result.name}.{line.name.text}" + (".own" if listed and line.name.text in replaced else "")
             with collecting(context.errors):
                 terms[line.name.text] = term(context, line, result, prefix)
@@ -188,7 +188,7 @@ def _is_level(shape: Shape) -> bool:
 
 
 def with_last_resort(output: Output, rules: Sequence[Rule]) -> Output:
-    """For an output with neither a range nor a DEFAULT. Only an OTHERWISE can then give every row a value."""
+    """Give an output with no range or DEFAULT the value of its OTHERWISE as default. Raises if it needs one."""
     if output.defuzzifier == "weighted_sum":  # The sum of nothing is 0.
         return output
     for rule in rules:

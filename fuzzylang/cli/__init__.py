@@ -1,6 +1,6 @@
 """The command line: read options, call the library, print. Heavy imports wait until a command runs.
 
-This file imports next to nothing, so that Ctrl-C is in hand from the start.
+This file imports almost nothing, so that Ctrl-C is handled from the start.
 """
 
 import os

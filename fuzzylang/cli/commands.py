@@ -1,4 +1,4 @@
-"""The commands as one program, and how it ends."""
+"""The Typer application that joins all the commands, and `run`, which turns errors into an exit status."""
 
 import io
 import os
@@ -38,7 +38,7 @@ GROUPS: dict[str, dict[str, Callable[..., None]]] = {
 
 class _Grouped(TyperGroup):
     def format_options(self, ctx: Any, formatter: Any) -> None:
-        """The commands in their groups, and only then the options."""
+        """Write the help's list of commands, in their groups, before its options."""
         for title, commands in GROUPS.items():
             with formatter.section(title):
                 formatter.write_dl([(f"{name:11}", self.commands[name].get_short_help_str(64)) for name in commands])

@@ -1,4 +1,4 @@
-"""Results to standard output; progress and warnings to standard error."""
+"""The command line's output: results go to standard output, and progress and warnings to standard error."""
 
 from __future__ import annotations
 
@@ -49,7 +49,7 @@ class Console(Monitor):
     def __init__(self) -> None:
         self._started = time.monotonic()
         self.check_cluster: Callable[[], None] = lambda: None  # Raises an error if the cluster has gone.
-        self.farewell = "Stopped."  # After Ctrl-C.
+        self.farewell = "Stopped."  # The message after Ctrl-C.
         self._status_width = 0
         self._said_compiling = False
         self._has_spoken = False
@@ -68,7 +68,7 @@ class Console(Monitor):
             self._deliver(text, out)
         except FuzzylangError as problem:
             if out and not isinstance(problem, KeptElsewhere):
-                self._deliver(text, None)  # It may have taken long.
+                self._deliver(text, None)  # Print the result instead, since it may have taken long to compute.
             raise
         finally:
             self._tell_the_rest(result)
@@ -94,7 +94,7 @@ class Console(Monitor):
         self._write(text.encode(sys.stdout.encoding or "ascii", "backslashreplace"))
 
     def _deliver(self, text: str, out: Path | None) -> None:
-        """CSV or JSON, which is UTF-8 whatever the console."""
+        """Write CSV or JSON to the file `out`, or to standard output, in UTF-8 whatever the console's encoding."""
         content = f"{text if out else printable_lines(text)}\n".encode(errors="backslashreplace")
         if out:
             write_new(out, content, force=False)  # The option was checked, with its --force, before the work.
@@ -147,7 +147,7 @@ console = Console()
 
 @contextmanager
 def separate_outputs() -> Iterator[Callable[[], AbstractContextManager[None]]]:
-    """Gives a context for each output. Their errors are raised together at the end, with any that ended the work."""
+    """Yields a factory of contexts, one for each output. All their errors, and the block's, are raised at the end."""
     errors: list[Diagnostic] = []
     with collecting(errors):
         yield lambda: collecting(errors)

@@ -1,4 +1,4 @@
-"""The commands that work on model files without fitting them."""
+"""The commands other than fitting and analysis: init, check, eval, simulate, convert, fmt, lsp and view."""
 
 from pathlib import Path
 from typing import Annotated

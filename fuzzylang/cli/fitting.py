@@ -95,7 +95,7 @@ def compare(
 
 @contextmanager
 def _resumable() -> Iterator["Checkpoints"]:
-    """The fits are kept until all that follows the ranking is done too."""
+    """Keep checkpoints of finished fits until the whole block is done, so that a stopped command can resume."""
     from fuzzylang.fitting.checkpoints import checkpointed
 
     with checkpointed() as checkpoints:

@@ -1,4 +1,4 @@
-"""Ctrl-C ends a command with a word and the status 130, wherever it lands."""
+"""Ctrl-C handling: wherever the interrupt lands, the command ends with a short message and the status 130."""
 
 import os
 import signal
@@ -11,7 +11,7 @@ from types import FrameType
 
 @contextmanager
 def stopping_cleanly() -> Iterator[None]:
-    """The work unwinds as usual, which stops its other processes and removes its drafts."""
+    """Handle Ctrl-C in the block. The stack unwinds as usual, which stops workers and removes temporary files."""
     was_interrupted = False
 
     def interrupt(_: int, frame: FrameType | None) -> None:
@@ -23,7 +23,7 @@ def stopping_cleanly() -> Iterator[None]:
         raise KeyboardInterrupt
 
     def unraisable(event: "sys.UnraisableHookArgs") -> None:
-        if was_interrupted:  # It landed in a finaliser or a callback, which cannot raise.
+        if was_interrupted:  # Ctrl-C landed in a finaliser or a callback, which cannot raise.
             _stop()
         sys.__unraisablehook__(event)
 
@@ -41,7 +41,7 @@ def stopping_cleanly() -> Iterator[None]:
         raise
     finally:
         if is_main and signal.getsignal(signal.SIGINT) is interrupt:
-            signal.signal(signal.SIGINT, lambda *_: os._exit(130))  # All is said and written.
+            signal.signal(signal.SIGINT, lambda *_: os._exit(130))  # All output is written by now.
 
 
 def _is_importing(frame: FrameType | None) -> bool:
@@ -51,7 +51,7 @@ def _is_importing(frame: FrameType | None) -> bool:
 
 
 def _stop() -> None:
-    """A thread may be deep in the compiler, and is not waited for."""
+    """Say that the command stopped and exit at once, without waiting for a thread that may be compiling."""
     with suppress(BaseException):
         if console := getattr(sys.modules.get("fuzzylang.cli.console"), "console", None):
             console.tell(console.farewell)

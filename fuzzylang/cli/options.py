@@ -1,4 +1,4 @@
-"""The options that several commands share."""
+"""The options that several commands share, and the wrapper that makes a function a command with them."""
 
 import functools
 import inspect
@@ -49,7 +49,7 @@ Save = Annotated[
 ]
 Force = Annotated[bool, Option("--force", help="Overwrite files that exist.")]
 
-_RESOURCES = ExitStack()  # What options open for the command in hand.
+_RESOURCES = ExitStack()  # Resources that options open, closed when the command ends.
 
 Sampling = dict[str, Any]  # The keyword arguments of every function that samples.
 
@@ -61,7 +61,7 @@ class CsvOutput(NamedTuple):
 
 @dataclass(frozen=True)
 class Reader:
-    """Joins data files, or None for each model's own, with the options for reading it."""
+    """A callable that pairs data paths (or None, for each model's own DATA) with the options for reading them."""
 
     options: dict[str, Any]
 
@@ -167,7 +167,7 @@ def as_command(function: Callable[..., None]) -> Callable[..., None]:
 
 
 def _matched(given: Any, parameter: inspect.Parameter) -> Any:
-    """An argument's patterns expanded, as any shell but those of Windows would have done."""
+    """A positional argument with its glob patterns expanded, since Windows shells do not expand them."""
     if not any(isinstance(part, ArgumentInfo) for part in get_args(parameter.annotation)):
         return given
     if isinstance(given, list):

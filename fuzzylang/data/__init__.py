@@ -1,1 +1,1 @@
-"""Spreadsheets as people save them, read into the rows that a model is scored on."""
+"""Reads spreadsheets, as people save them, and data frames into the rows that a model is scored on."""

@@ -1,4 +1,4 @@
-"""What one cell says: a number in some country's spelling, a yes or no, or nothing."""
+"""Classifies single cells: a number in some country's spelling, a yes or no, or a missing value."""
 
 import math
 import re
@@ -38,7 +38,7 @@ _SPELLINGS = {".": _spelling(".", ","), ",": _spelling(",", ".")}
 
 @dataclass(frozen=True)
 class Numeral:
-    """A number's value if the decimal mark is a point, and if it is a comma. None where it would be misspelt."""
+    """A number's text read with a decimal point and with a decimal comma. A reading that is invalid is None."""
 
     with_point: float | None
     with_comma: float | None
@@ -46,7 +46,7 @@ class Numeral:
 
     @property
     def mark(self) -> str | None:
-        """The decimal mark that this spelling proves."""
+        """The decimal mark that this spelling proves, or None if both are possible."""
         return "point" if self.with_comma is None else "comma" if self.with_point is None else None
 
 
@@ -90,7 +90,7 @@ def is_empty(cell: Any) -> bool:
     return is_blank(cell) or (not isinstance(cell, str) and is_missing(cell))
 
 
-Row = tuple[int, Sequence[Any]]  # Its number, and its cells.
+Row = tuple[int, Sequence[Any]]  # A row's number, and its cells.
 
 
 def trimmed(cells: Sequence[Any]) -> Sequence[Any]:
@@ -105,6 +105,6 @@ def filled(cells: Sequence[Any]) -> int:
 
 
 def figure_columns(width: int, sample: Sequence[Sequence[Any]]) -> list[int]:
-    """Those in which over a third of the rows have a number."""
+    """The indices of the columns in which over a third of the sampled rows have a number."""
     figures = [sum(k < len(row) and is_numeric(row[k]) for row in sample) for k in range(width)]
     return [k for k, how_many in enumerate(figures) if how_many > len(sample) / 3]

@@ -1,4 +1,4 @@
-"""A column of cells as dates or as durations. The order of day and month is never guessed."""
+"""Reads a column of cells as dates or as durations. The order of day and month is never guessed."""
 
 import calendar
 import datetime
@@ -36,8 +36,8 @@ _FORMS = tuple(
 )
 _DURATION = re.compile(r"(?:(-?\d+) days?,? ?\+?)?(?:(\d+):([0-5]\d):([0-5]\d(?:\.\d+)?))?")
 _SECONDS = {"seconds": 1, "minutes": 60, "hours": 3600, "days": 86_400, "weeks": 604_800}
-_SECONDS |= {"months": 2_629_800, "years": 31_557_600}  # Of a year of 365.25 days.
-# In a header. A singular may well mean something else, as in min_wait or wait_last_year, unless it is a closing symbol.
+_SECONDS |= {"months": 2_629_800, "years": 31_557_600}  # A year has 365.25 days.
+# Units in a header. A singular may mean something else (min_wait, wait_last_year), unless it is a closing symbol.
 _UNITS = {unit: rf"\b{unit}\b|\({unit[:-1]}\)" for unit in _SECONDS}
 _UNITS["seconds"] += r"|\bsecs\b|[ (\[](s|sec)[)\]]?$"
 _UNITS["minutes"] += r"|\bmins\b|[ (\[]min[)\]]?$"
@@ -49,13 +49,13 @@ DAY_NUMBERS = "if they are dates, give their cells a date format and save the fi
 
 
 def is_date(cell: Any) -> bool:
-    """Whether it is written as a date, rightly or not. 10.2022 may be a number, but 09.2022 is not one."""
+    """Whether the cell is written as a date, valid or not. 10.2022 may be a number, but 09.2022 is a date."""
     fields = _fields(cell)
     return _is_typed(cell) or (bool(fields) and ("or_number" not in fields or fields["month"].startswith("0")))
 
 
 def holds_dates(table: Table, column: int) -> bool:
-    """By most of the column's first cells."""
+    """Whether most of the column's first filled cells are dates."""
     sample = _sample(table, column)
     return sum(_is_typed(cell) or bool(_fields(cell)) for cell in sample) > len(sample) / 2 and any(
         map(is_date, sample)
@@ -67,7 +67,7 @@ def _sample(table: Table, column: int) -> list[Any]:
 
 
 def dates(table: Table, column: int) -> Values:
-    """As datetime64, with NaT where one is missing. See `_without_zones` for a time with a zone."""
+    """The column as datetime64, with NaT where a date is missing. See `_without_zones` for a time with a zone."""
     if table.parts:
         return np.concatenate([dates(*own) for own in table.in_parts(column)])
     cells = table.columns[column]
@@ -81,7 +81,7 @@ def dates(table: Table, column: int) -> Values:
 
 
 def date_labels(table: Table, column: int, cells: Iterable[Any]) -> dict[Any, str]:
-    """Those of a column's cells that are dates, each in the one spelling of its moment."""
+    """A canonical label, year first, for each of these cells of a column that is a date."""
     fields = {cell: found for cell in cells if (found := _fields(cell)) or _is_typed(cell)}
     fields = {
         cell: found for cell, found in fields.items() if re.fullmatch(r"(18|19|20|21)..", found.get("year", "2000"))
@@ -119,7 +119,7 @@ def months_among(table: Table, column: int, values: Array) -> Values | None:
 
 
 def durations(table: Table, column: int) -> tuple[Array, str] | None:
-    """If the column holds lengths of time: those, in the unit that its header names or else in days, and the unit."""
+    """The column as durations, in the unit that its header names or else days, and that unit. None if it has none."""
     sample = _sample(table, column)
     if sum(_seconds(cell) is not None for cell in sample) <= len(sample) / 2:
         return None
@@ -144,7 +144,7 @@ def may_be_day_numbers(header: str, values: Array) -> bool:
 
 
 def are_day_numbers(values: Array) -> bool:
-    """Whether all could be a spreadsheet's numbers for days between 1954 and 2064."""
+    """Whether all the values could be a spreadsheet's serial numbers for days between 1954 and 2064."""
     known = values[~np.isnan(values)]
     return bool(len(known)) and bool(np.all((known >= 20_000) & (known <= 60_000)))
 
@@ -154,7 +154,7 @@ def _is_absent(cell: Any) -> bool:
 
 
 def _is_typed(cell: Any) -> bool:
-    """Whether it is a date of Python's, or one of pandas's periods."""
+    """Whether the cell is a Python date or a pandas period."""
     return isinstance(cell, datetime.date) or hasattr(cell, "start_time")
 
 
@@ -213,7 +213,7 @@ def _time(text: str) -> datetime.time:
 
 
 def _without_zones(moments: dict[Any, datetime.datetime | None]) -> dict[Any, datetime.datetime | None]:
-    """In UTC, unless all are midnights: those are days, which keep their local dates."""
+    """The times as naive UTC. If all are midnights they stand for days, and keep their local dates."""
     are_days = all(moment.time() == datetime.time() for moment in moments.values() if moment)
     zoned = {cell: moment for cell, moment in moments.items() if moment and moment.tzinfo}
     return moments | {

@@ -1,4 +1,4 @@
-"""CSV and its relatives."""
+"""Reads CSV and other delimited text into a table, and detects its separator."""
 
 import csv
 import re
@@ -40,7 +40,7 @@ def read_delimited(name: str, text: str, reading: ReadOptions) -> Table:
 
 
 def _require_within_limits(name: str, text: str, separator: str, quotes: str | None) -> None:
-    """Cells take many times the memory of their text, so they are counted first."""
+    """Refuse text with too many rows or cells. They are counted first, as cells take far more memory than text."""
     lines = text.count("\n")
     if lines <= MOST_LINES and lines + text.count(separator) <= MOST_CELLS:
         return
@@ -54,7 +54,7 @@ def _require_within_limits(name: str, text: str, separator: str, quotes: str | N
 
 
 def _rows(name: str, text: str, separator: str, quotes: str | None) -> Iterator[Row]:
-    own: list[str] = []  # The lines of the row in hand.
+    own: list[str] = []  # The lines of the current row.
 
     def lines() -> Iterator[str]:
         for match in re.finditer(r"(?m)^.*", text):
@@ -100,7 +100,7 @@ def _joins_rows(lines: list[str], separator: str, width: int) -> bool:
 
 
 def _has_row_names(text: str, grid: list[Row], separator: str) -> bool:
-    """Whether it is as R's write.table leaves it: each row starts with its own name, in quotes and with no header."""
+    """Whether the text is as R's write.table makes it: each row starts with a quoted name that has no header."""
     if len(grid) < 2 or any(len(cells) != len(grid[0][1]) + 1 or not cells[-1] for _, cells in grid[1:]):
         return False
     names = {cells[0] for _, cells in grid[1:]}
@@ -144,7 +144,7 @@ def _is_one_column(lines: list[str], separator: str) -> bool:
 
 
 def _without_padding(name: str, grid: list[Row]) -> tuple[list[Row], list[Diagnostic]]:
-    """Undo what a spreadsheet does to a semicolon file that it takes for a comma file: it pads every line."""
+    """Strip the commas that a spreadsheet adds to every line of a semicolon file that it took for a comma file."""
     header = next((cells for _, cells in grid if len(cells) > 1), [""])
     if not header[-1].endswith(",") or len(header) < 2:
         return grid, []

@@ -1,4 +1,4 @@
-"""Whether the rows that share a label in some column are more alike than chance allows."""
+"""Columns that group rows: detects one whose groups differ beyond chance, and reads one as a group or order key."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -14,22 +14,22 @@ from fuzzylang.data.numbers import numbers
 from fuzzylang.data.table import Table
 from fuzzylang.diagnostics import FuzzylangError, error, number, rows_phrase
 
-_MOST_ROWS = 5_000  # The first so many are looked at, which keeps a sorted table's groups whole.
+_MOST_ROWS = 5_000  # Only the first rows are examined, which keeps a sorted table's groups whole.
 _FEWEST_GROUPS, _FEWEST_NUMBERED = 5, 7
 _LEAST_SHARE = 0.1
-_FALSE_ALARMS = 1e-4  # Over all the columns together.
+_FALSE_ALARMS = 1e-4  # The false positive rate, over all the columns together.
 
 
 @dataclass(frozen=True)
 class Grouping:
     header: str
     groups: int
-    share: float  # Of the variance, that lies between the groups: the intraclass correlation.
+    share: float  # The share of the variance that lies between groups: the intraclass correlation.
     p_value: float
 
 
 def strongest_grouping(table: Table, columns: Iterable[int], scores: Array) -> Grouping | None:
-    """Among these columns, if any is plain. `scores` has a value for each row, or NaN, and only their ranks count."""
+    """The column that most significantly groups `scores` (a value or NaN a row; only ranks count), or None."""
     used = ~np.isnan(scores)
     used &= np.cumsum(used) <= _MOST_ROWS
     ordered = np.sort(scores[used])
@@ -42,7 +42,7 @@ def strongest_grouping(table: Table, columns: Iterable[int], scores: Array) -> G
 
 
 def _grouping(table: Table, column: int, used: Values, scores: Array) -> Grouping | None:
-    """A one-way analysis of variance."""
+    """A one-way analysis of variance of the scores by this column, or None if it does not look like group labels."""
     cells = list(compress(table.columns[column], used))
     words = np.array(["" if is_missing(cell) else spelling(cell) for cell in cells])
     present = words != ""
@@ -77,11 +77,11 @@ def _grouping(table: Table, column: int, used: Values, scores: Array) -> Groupin
 class Key:
     name: str
     values: Array  # Codes for groups, or numbers that give an order.
-    texts: Sequence[str]  # As the cells have them.
+    texts: Sequence[str]  # Each row's cell, as text.
 
 
 def key_column(table: Table, name: str, kept: Values, is_order: bool) -> Key:
-    """The column on the rows that `kept` marks, each of which must have a value."""
+    """The named column as a key for the rows that `kept` marks. Raises an error if any of them has no value."""
     column, indices = table.find(name, None), np.flatnonzero(kept)
     values = (numbers(table, column).values if is_order else group_codes(table, column)[0])[indices]
     if len(empty := indices[np.isnan(values)]):

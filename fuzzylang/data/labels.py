@@ -22,7 +22,7 @@ from fuzzylang.diagnostics.settings import setting
 from fuzzylang.files.reading import decodings
 
 Groups = Mapping[str, float]  # The code of each label.
-UNRECORDED: Groups = {"": 0.0}  # Of a fit saved before format 4, which kept only the codes.
+UNRECORDED: Groups = {"": 0.0}  # Marks a fit saved before format 4, which kept only the codes.
 
 _WHOLE = re.compile(r"(-?(?:0|[1-9][0-9]*))(?:[.,]00?)?")  # pandas writes 3 as 3.0 in a column that has a gap.
 _TRUTH = TRUTH | {"0": 0.0, "1": 1.0}
@@ -37,7 +37,7 @@ def spelling(cell: Any, guess: str | None = None) -> str:
 
 
 def loosely(label: str) -> str:
-    """Equal for labels that differ only in case, in spaces for underscores, or as 3 does from 3.0."""
+    """A key that is equal for labels that differ only in case, in spaces for underscores, or as 3 does from 3.0."""
     whole = _WHOLE.fullmatch(label)
     return f"{whole[1]}.0" if whole else fold(label)
 
@@ -47,7 +47,7 @@ def truth(label: str) -> float | None:
 
 
 def places(label: str, words: Sequence[str]) -> list[int]:
-    """Which of the words it is: the one spelt just so, or else all that it matches loosely."""
+    """The indices of the words that the label matches: the first exact match, or else every loose match."""
     exact = [k for k, word in enumerate(words) if spelling(word) == label]
     return exact[:1] or [k for k, word in enumerate(words) if loosely(word) == loosely(label)]
 
@@ -76,7 +76,7 @@ def _cells(table: Table, column: int) -> Sequence[Any]:
 
 
 def word_codes(table: Table, column: int, words: Sequence[str]) -> Array:
-    """Each row's place among the words: NaN where it is missing, and -1 where it is none of them."""
+    """Each row's index among the words: NaN where the cell is missing, and -1 where it is none of them."""
     if table.parts:
         return np.concatenate([word_codes(*own, words) for own in table.in_parts(column)])
     labels = cell_labels(table, column, words)
@@ -111,7 +111,7 @@ def _meanings(table: Table, label: str, cell: Any, words: Sequence[str]) -> list
 
 
 def _spellings_of_number(cell: Any, label: str, words: Sequence[str]) -> list[int]:
-    """A cell that is stored as a number has lost the 0 of 1.10 or of 01."""
+    """The indices of the words that equal a numeric cell, which has lost the 0 of 1.10 or of 01."""
     if not isinstance(cell, float | Decimal | int) or isinstance(cell, bool):
         return []
     numerals = ((k, word) for k, word in enumerate(words) if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", word))
@@ -119,12 +119,12 @@ def _spellings_of_number(cell: Any, label: str, words: Sequence[str]) -> list[in
 
 
 def _is_same(one: str, other: str) -> bool:
-    """Of two labels that match loosely."""
+    """Whether two labels that match loosely are surely one: identical, whole numbers, or true or false."""
     return one == other or bool(_WHOLE.fullmatch(one)) or one.lower() in ("true", "false")
 
 
 def listed_words(table: Table, column: int, words: Sequence[str], keyword: str = "LEVELS") -> Array:
-    """As `word_codes`, where any other word is an error."""
+    """Each row's index among the words, as `word_codes` gives it, but any other word is an error."""
     codes = word_codes(table, column, words)
     if strange := np.flatnonzero(codes < 0).tolist():
         remedy = suggest(spelling(table.columns[column][strange[0]]), words, f"its {keyword} are")
@@ -188,7 +188,7 @@ def _two_spellings(table: Table, column: int, index: int, other: str) -> Fuzzyla
 
 
 def _hashed(key: str) -> float:
-    """The same in any table, so that fits, folds and a search's journal agree."""
+    """A label's numeric code. It is the same in any table, so that fits, folds and a search's journal agree."""
     return float(int.from_bytes(hashlib.blake2b(key.encode(errors="replace"), digest_size=6).digest()))
 
 

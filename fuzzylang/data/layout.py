@@ -1,4 +1,4 @@
-"""From a grid of cells to a table: its header, its rows, and the lines that are neither."""
+"""Turns a grid of cells into a table: finds its header and data rows, and sets aside titles and ragged rows."""
 
 import re
 from collections import Counter
@@ -15,11 +15,11 @@ from fuzzylang.diagnostics.settings import setting
 from fuzzylang.model.reading import ReadOptions
 
 _LOOK_AHEAD = 200
-_MOST_ROWS = 4  # Of a header, such as titles, names, units and years.
+_MOST_ROWS = 4  # The most rows in a header, such as titles, names, units and years.
 _THOUSANDS = re.compile(r"\(?[$€£¥]? ?['’]?000(?:[ .,]000)?s?\)?")
 _ONE_THOUSAND = re.compile(r"[$€£¥]? ?1[ .,]?000 ?[$€£¥]?")
 _COLUMN_NUMBER = re.compile(r"\(\d\d?\)")  # The (1), (2), (3) of a printed table.
-_READING = re.compile(r"[<>≤≥#=].*|n[./]?d\.?|b[./]?d\.?l?\.?|lo[dq]|trace", re.IGNORECASE)  # Of what had no figure.
+_READING = re.compile(r"[<>≤≥#=].*|n[./]?d\.?|b[./]?d\.?l?\.?|lo[dq]|trace", re.IGNORECASE)  # A reading with no figure.
 _UNIT = re.compile(
     r"""\(\D*\) | \[.*\] | (?![nb]/)[^\d#=<>]*[/%‰°²³µμ$€£¥].* | [kcdmnµ]?[gmlsvwaj][23]? | [kmgh]?(?:pa|hz|wh?|n)
     | t | h | hrs? | min | sec | (?:second|minute|hour|day|week|month|year|unit|tonne)s? | ft | lbs? | ha | k | bar
@@ -63,7 +63,7 @@ def _data_start(name: str, grid: Sequence[Row], reading: ReadOptions, header: in
 
 
 def _told_apart(names: Sequence[str], titles: Sequence[str]) -> tuple[str, ...] | None:
-    """Names that are repeated or empty, with the titles above them, each of which covers several columns."""
+    """The names, with repeated or empty ones qualified by the spanning titles above. None if that does not apply."""
     counts = Counter(names)
     if filled(titles) < 2 or (len(counts) == len(names) and "" not in counts):
         return None
@@ -84,7 +84,7 @@ def _given(name: str, grid: Sequence[Row], reading: ReadOptions, option: str) ->
 
 
 def _first_header(name: str, grid: Sequence[Row]) -> int:
-    """The fullest row of words above the first row of figures."""
+    """The index of the header: the fullest row of words above the first row of figures."""
     top = [cells for _, cells in grid[:_LOOK_AHEAD]]
     usual = Counter(map(filled, top[len(top) // 2 :])).most_common(1)[0][0]
 
@@ -184,7 +184,7 @@ def _gaps(upper: Sequence[str], lower: Sequence[str]) -> list[int]:
 
 
 def _joined(upper: Sequence[str], lower: Sequence[str]) -> tuple[str, ...]:
-    """Such as "crop 2023" and "crop 2024"."""
+    """Column names joined from two header rows, such as "crop 2023" and "crop 2024"."""
     names, title = [], ""
     for above, below in zip_longest(upper, lower, fillvalue=""):
         title = above or (title if below else "")
@@ -199,7 +199,7 @@ def table_of(
     notes: Sequence[Diagnostic] = (),
     summing: Collection[int] = (),
 ) -> Table:
-    """`summing` has the numbers of the rows whose formulas show them to be totals."""
+    """The table in a grid of cells. `summing` has the numbers of the rows whose formulas show them to be totals."""
     grid = [row for row in grid if row[1] and not (is_blank(row[1][0]) and all(map(is_blank, row[1])))]
     if not grid:
         raise FuzzylangError(error(f"{name} is empty", name, "it needs a row of column names, then the data"))
@@ -230,7 +230,7 @@ def table_of(
 
 
 def _data_rows(rows: Sequence[Row], names: Sequence[str], head: Sequence[Sequence[Any]]) -> tuple[list[Row], list[int]]:
-    """The rows, and the numbers of the lines among them that are titles, comments, or repeats of the header."""
+    """The data rows, and the numbers of the lines left out as titles, comments, or repeats of the header."""
 
     def folded(cells: Sequence[Any]) -> list[str]:
         return [fold("" if cell is None else str(cell)) for cell in trimmed(cells)]

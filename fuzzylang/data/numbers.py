@@ -1,4 +1,4 @@
-"""A column of cells as numbers, with NaN where one is missing. Nothing ambiguous is guessed."""
+"""Reads a column of cells as numbers, with NaN where one is missing. Nothing ambiguous is guessed."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -28,7 +28,7 @@ def decimal_mark(table: Table, column: int, numerals: Mapping[str, Numeral]) -> 
     if table.reading.decimal:
         return table.reading.decimal
     proofs = [made.mark for made in numerals.values() if made.mark]
-    # Those like 1.200 or 1,200, and the rest.
+    # The ambiguous texts, such as 1.200 or 1,200, and the rest.
     open_ones = {text: made for text, made in numerals.items() if not made.mark and made.with_point != made.with_comma}
     others = {text: made for text, made in numerals.items() if text not in open_ones}
     mark = max(("point", "comma"), key=proofs.count)  # Where both are proved, the rarer is reported as the mistake.
@@ -44,7 +44,7 @@ def decimal_mark(table: Table, column: int, numerals: Mapping[str, Numeral]) -> 
 
 
 def _doubt_of_proof(mark: str, open_ones: Mapping[str, Numeral], others: Mapping[str, Numeral]) -> str | None:
-    """The other mark then marks thousands, unless it looks like a slip for the decimal one."""
+    """A reason to doubt that the mark other than the proved one means thousands (it may be a typo), or None."""
     thousands = "," if mark == "point" else "."
     if not any(thousands in text for text in open_ones) or any(thousands in text for text in others):
         return None
@@ -53,7 +53,7 @@ def _doubt_of_proof(mark: str, open_ones: Mapping[str, Numeral], others: Mapping
 
 
 def _doubt_of_point(table: Table, open_ones: Mapping[str, Numeral], wholes: Mapping[str, Numeral]) -> str | None:
-    """Where the column proves nothing, a point is decimal only in the kinds of file that programs write so."""
+    """Why an unproved decimal point is in doubt, or None. It is assumed only in files of the kind programs write."""
     marks = {"." if "." in text else "," for text in open_ones}
     units = {made.unit for made in open_ones.values()}
     if marks == {","} and units <= {"$", "£"}:
@@ -94,7 +94,7 @@ _DASH = re.compile(r"\s*(?:R?[$€£¥₹])?\s*[-–—]\s*[$€£¥₹]?\s*")
 class Column:
     values: Array
     notes: tuple[Diagnostic, ...] = ()
-    kind: str = "numbers"  # Or dates, durations, or percentages, on whose scale no option has decided: 12% is 12 here.
+    kind: str = "numbers"  # Or dates, durations, or percentages whose scale no option has set: 12% is then 12.
     percent: str | None = None  # The scale of its percentages, if an option has decided it.
     groups: Groups | None = None  # For labels, the code of each.
 
@@ -136,7 +136,7 @@ def _or_give_scale() -> str:
 
 
 def _of_parts(table: Table, column: int) -> Column:
-    """Each file is read in its own way, since one may have decimal commas and another points."""
+    """A stacked table's column, read file by file, since one may have decimal commas and another points."""
     read = [(part.name, numbers(part, k)) for part, k in table.in_parts(column)]
     by_kind = {own.kind: name for name, own in read if not np.isnan(own.values).all()}
     if len(by_kind) > 1:
@@ -155,7 +155,7 @@ def _of_dates(table: Table, column: int, moments: Values) -> Column:
 
 
 def plain(cells: Sequence[Any], decimal: str | None) -> Array | None:
-    """The quick way, for a column that is already numbers, or is spelt as Python would spell it."""
+    """The fast path: the cells as floats if they are already numbers or spelt as in Python, and otherwise None."""
     if isinstance(cells, np.ndarray) and cells.dtype.kind in "fiub":
         return cells.astype(float)
     with suppress(TypeError, ValueError):
@@ -204,7 +204,7 @@ def _truth_values(texts: set[str], numerals: Mapping[str, Numeral]) -> dict[str,
 
 
 def _zero_dashes(table: Table, column: int, texts: set[str], numerals: Mapping[str, Numeral]) -> dict[str, float]:
-    """A dash is a missing value, except in the accounting format, which shows 0 as a padded dash."""
+    """The dashes that mean 0. A dash is a missing value, except in the accounting format, which pads it for 0."""
     dashes = {text for text in texts - numerals.keys() if _DASH.fullmatch(text)}
     if table.reading.dash or not dashes:
         return dict.fromkeys(dashes if table.reading.dash == "zero" else (), 0.0)

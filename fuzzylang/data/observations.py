@@ -1,4 +1,4 @@
-"""The values of a model's variables in a table, on rows that every compared model can use."""
+"""Reads the values of models' variables from a table, on the rows that every compared model can use."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -33,10 +33,10 @@ from fuzzylang.model.parts import Output, Variable
 @dataclass(frozen=True, eq=False)
 class Observations:
     source: str
-    rows: Values  # Their numbers in the source.
+    rows: Values  # The rows' numbers in the source.
     values: Mapping[str, Array]  # By variable.
     columns: Mapping[str, str] = field(default_factory=dict)  # The headers behind each variable.
-    percent: Mapping[str, str] = field(default_factory=dict)  # The scale of each that was read from percentages.
+    percent: Mapping[str, str] = field(default_factory=dict)  # The scale of each variable read from percentages.
     groups: Groups | None = None  # The code of each label, where the rows are grouped.
 
     def stacked(self, variables: Sequence[Variable]) -> Array:
@@ -84,7 +84,7 @@ class _Origin(NamedTuple):
     table: Table
     column: int
     levels: tuple[str, ...] | None  # None for the labels of groups.
-    groups: tuple[tuple[str, float], ...]  # Those that a fit knows.
+    groups: tuple[tuple[str, float], ...]  # The group codes that a fit already knows.
 
     @property
     def header(self) -> str:
@@ -105,7 +105,7 @@ class _Located(NamedTuple):
 
 
 def select(requests: Sequence[tuple[Table, Sequence[Variable]]]) -> Selection:
-    """Read each set of variables, leaving out for all the rows where any lacks a value that it needs.
+    """Read each set of variables from its table. A row where any set lacks a needed value is left out for all.
 
     An optional variable is NaN where its cell is empty. The tables are equally long.
     """
@@ -129,7 +129,7 @@ def select(requests: Sequence[tuple[Table, Sequence[Variable]]]) -> Selection:
 def _read(
     requests: Sequence[tuple[Table, Sequence[Variable]]], errors: list[Diagnostic]
 ) -> tuple[list[list[_Located]], dict[_Origin, Column]]:
-    """For each request, the variables that could be read. Each column is read, and its faults reported, once."""
+    """The readable variables of each request, and their columns. Each column is read, and reported on, once."""
     located, columns, tried = list[list[_Located]](), dict[_Origin, Column](), set[_Origin]()
     for table, variables in requests:
         located.append([])
@@ -193,7 +193,7 @@ def _observed(
 
 
 def _scale(variable: Variable, whole: Mapping[str, Array], fractions: Mapping[str, Array]) -> str:
-    """12% is 12, unless only fractions fit. A stray 120% does not make fractions of a column in [0, 100]."""
+    """The scale for percentages: "whole" unless only fractions fit. A stray 120% in [0, 100] does not change it."""
     low, high = variable.range or (-np.inf, np.inf)
 
     def misfits(columns: Mapping[str, Array]) -> int:

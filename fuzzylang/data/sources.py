@@ -1,4 +1,4 @@
-"""From whatever holds the data to a table."""
+"""Makes a table from any source of data: a file, a mapping, a data frame, or a list of those to stack."""
 
 import gc
 import hashlib
@@ -21,7 +21,7 @@ from fuzzylang.model.reading import ReadOptions
 
 
 def stacked(tables: Sequence[Table]) -> Table:
-    """A column that some lack is an error only for a model that reads it."""
+    """The tables' rows as one table. A column that some of them lack is an error only for a model that reads it."""
     if not tables:
         raise FuzzylangError(error("the list of data is empty", None, "give at least one file or table"))
     if len(tables) == 1:
@@ -50,7 +50,7 @@ def stacked(tables: Sequence[Table]) -> Table:
 
 
 def named_rows(numbers: Sequence[int], files: Sequence[str]) -> Values:
-    """An array of objects, so that the rows keep their files' names through any selection."""
+    """The row numbers as an object array of `StackedRow`, so that they keep their file names when indexed."""
     return np.fromiter((StackedRow.of(n, files[n // ROWS_APART]) for n in numbers), dtype=object)
 
 
@@ -88,7 +88,7 @@ def read_table(data: Any, reading: ReadOptions | None = None, named_at: Span | N
 
 
 def is_stack(data: Any) -> bool:
-    """Whether it is a list of tables, and not of rows or cells."""
+    """Whether the data is a list of tables, and not of rows or cells."""
     kinds = str, os.PathLike, Mapping, Table
     return isinstance(data, list | tuple) and all(isinstance(part, kinds) or hasattr(part, "columns") for part in data)
 

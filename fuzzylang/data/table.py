@@ -1,4 +1,4 @@
-"""A table of cells that are not numbers yet. Only the columns that a model uses are ever converted."""
+"""A table of raw cells, and the limits on its size. Only the columns that a model uses are ever converted."""
 
 import re
 import unicodedata
@@ -19,7 +19,7 @@ MOST_ROWS = 1_000_000
 MOST_LINES = MOST_ROWS + 200  # With titles and a header.
 MOST_COLUMNS = 2_000
 MOST_CELLS = 30_000_000
-ROWS_APART = 10_000_000  # What each file of a stack adds to its rows' numbers, over the file before it.
+ROWS_APART = 10_000_000  # The offset between the row numbers of consecutive files in a stack.
 
 
 class StackedRow(int):
@@ -42,7 +42,7 @@ def row_place(source: str, row: int) -> str:
 
 
 class CellError(FuzzylangError):
-    index: int  # Of the first faulty cell in its column.
+    index: int  # The index of the first faulty cell in its column.
 
 
 class LeftOut(NamedTuple):
@@ -99,7 +99,7 @@ class Table:
         return usage(self.name + (f" (read as {listing(guesses, 'and')})" if guesses else ""), used, counts)
 
     def encoding_advice(self, *texts: str) -> str:
-        """To end the remedy for a fault in these texts, where the code page may be to blame."""
+        """A sentence to add to a remedy if the encoding may be to blame for a fault in these texts, or else ""."""
         for part in () if "".join(texts).isascii() else self.parts or [self]:
             if encoding := part.guess or part.reading.encoding:
                 return f". {part.name} was read as {encoding}: if that is wrong, set {setting('encoding')}"
@@ -120,7 +120,7 @@ class Table:
         return problem
 
     def in_parts(self, column: int) -> list[tuple["Table", int]]:
-        """Where each table of a stack has the column. All must have it."""
+        """Each table of a stack, with this column's index in it. Raises an error if one lacks the column."""
         header = self.headers[column]
         for lacking in (part for part in self.parts if not part.matches(header)):
             other = next(part for part in self.parts if part.matches(header))

@@ -1,4 +1,4 @@
-"""Rows that sum up other rows. Their figures show it; a label only says where to look, and how much to ask."""
+"""Finds and leaves out rows of totals or averages. Figures decide; a label sets where to look and how strictly."""
 
 import re
 import warnings
@@ -20,17 +20,17 @@ from fuzzylang.diagnostics import FuzzylangError, error, rows_phrase
 from fuzzylang.diagnostics.settings import setting
 
 _NESTING = 40  # A subtotal may reach back over so many others.
-_LONGEST_GROUP = 1000  # Of those whose subtotals have no word to mark them.
+_LONGEST_GROUP = 1000  # The most rows in a group whose subtotal has no word to mark it.
 
 
 @dataclass(frozen=True)
 class Agreement:
-    """How one row agrees with the stretches that it might sum up. The arrays are stretches by columns."""
+    """How one row agrees with the stretches of rows that it might sum up. The arrays are stretches by columns."""
 
-    figures: int  # How many the row has.
+    figures: int  # How many numbers the row has.
     is_rich: Values  # By column: its figure has two digits or more, and so seldom agrees by chance.
-    is_finer: bool  # It shows more decimals than the other rows do.
-    steps: Values  # By column: how many figures as precise as its own the column spans. The more, the less is chance.
+    is_finer: bool  # The row shows more decimals than the other rows do.
+    steps: Values  # By column: its span in units of the row's last digit. The more, the less likely a chance match.
     addends: Values  # How many of the stretch's values are not 0.
     is_sum: Values
     is_rounded_sum: Values  # Allowing for addends that are shown rounded.
@@ -51,7 +51,7 @@ class Agreement:
 
 
 class RunningSums:
-    """Rows are asked about from the top down, and those that are totals are removed as they are found."""
+    """Running sums of a table's columns. Rows are queried from the top down, and totals are removed when found."""
 
     def __init__(self, columns: Sequence[Sequence[Any]], decimal: str | None) -> None:
         # Rows by decimal marks by columns, as a column's mark is settled only if a model reads it.
@@ -63,7 +63,7 @@ class RunningSums:
         self._span = np.fmax.reduce(self._values[:, 0]) - np.fmin.reduce(self._values[:, 0])
 
     def _sums(self, start: int, end: int) -> Array:
-        """The sum, the sum of sizes, the count, and the count of what is not 0."""
+        """For the data rows in a stretch: the sum, the sum of absolute values, the count, and the count of nonzeros."""
         values = self._values[start:end][self._is_data[start:end]]
         known = np.nan_to_num(values)
         return np.array([part.sum(axis=0) for part in (known, np.abs(known), ~np.isnan(values), known != 0)])
@@ -77,7 +77,7 @@ class RunningSums:
         self._is_data[row] = False
 
     def agreement(self, row: int, ends: Sequence[int]) -> Agreement:
-        """With the rows back to the top or to an earlier total, and with those below it as far as each of `ends`."""
+        """Compare a row with the rows back to the top or an earlier total, and with those below, to each of `ends`."""
         stretches = [self._above(row) - start for start in (self._breaks[0], *self._breaks[1:][-_NESTING:])]
         sums, sizes, counts, addends = np.swapaxes([*stretches, *(self._sums(row + 1, end) for end in ends)], 0, 1)
         own, digit = self._values[row], _last_digit(self._values[row])
@@ -129,7 +129,7 @@ def _closing_rows(values: Array) -> list[int]:
 
 
 def _readings(cells: Sequence[Any], decimal: str | None) -> Array:
-    """Each cell with a decimal point and with a decimal comma."""
+    """An array of cells by 2: each cell's value read with a decimal point and with a decimal comma."""
     if (values := plain(cells, decimal)) is not None:
         return np.column_stack([values, values])
 
@@ -143,7 +143,7 @@ def _readings(cells: Sequence[Any], decimal: str | None) -> Array:
 
 
 def _last_digit(values: Array) -> Array:
-    """What one in the last place of each is worth: 0.01 for 41.17, and 1 for 1200."""
+    """The unit of each value's last decimal place: 0.01 for 41.17, and 1 for 1200."""
     exponents = [Decimal(f"{value:.12g}").as_tuple().exponent for value in values.ravel().tolist()]
     return np.reshape([10.0 ** min(e, 0) if isinstance(e, int) else 1.0 for e in exponents], values.shape)
 
@@ -180,7 +180,7 @@ class _Label(NamedTuple):
 
 
 def without_totals(table: Table, summing: Collection[int]) -> Table:
-    """`summing` has the numbers of the rows that are totals by their formulas. Raises an error at a doubtful row."""
+    """The table less its totals; `summing` numbers the rows whose formulas are totals. Raises at a doubtful row."""
     if table.reading.total_rows == "keep":
         return table
     with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):  # Empty columns have no statistics.
@@ -196,7 +196,7 @@ def without_totals(table: Table, summing: Collection[int]) -> Table:
 
 
 def _verdicts(table: Table, summing: set[int]) -> dict[int, Verdict]:
-    """By index, for the rows that are not plainly data."""
+    """The verdict, "total" or "doubtful", on each row that is not plainly data, by the row's index."""
     size = len(table.rows)
     sample = list(zip(*(cells[:: size // 40 + 1] for cells in table.columns), strict=True))
     numeric = figure_columns(len(table.columns), sample)
@@ -226,7 +226,7 @@ def _verdicts(table: Table, summing: set[int]) -> dict[int, Verdict]:
 
 
 def _among_summaries(table: Table, numeric: Sequence[int], verdicts: dict[int, Verdict]) -> list[int]:
-    """A row or two of figures below the first total of a table, such as a standard error or last year's sum."""
+    """The one or two rows of figures below a table's first total, such as a standard error or last year's sum."""
     size, first = len(table.rows), min(verdicts, default=0)
     if first < max(size - _FOOT, 3) or verdicts[first] != "total":
         return []
@@ -273,7 +273,7 @@ def _of_row(
 
 
 def _of_total(found: Agreement, label: str, is_at_end: bool, follows_total: bool) -> Verdict:
-    """Of a row that is called a total. Its other columns may hold means, ratios or a year."""
+    """The verdict on a row labelled as a total. Its other columns may hold means, ratios or a year."""
     sums = found.is_rounded_sum & (found.addends >= 2) & (found.is_one_sided | found.is_rich)
     rich_sums = sums & found.is_rich
     mostly_agrees = sums.any(axis=1) & found.in_most(found.is_rounded_sum | found.is_mean)
@@ -281,7 +281,7 @@ def _of_total(found: Agreement, label: str, is_at_end: bool, follows_total: bool
     is_past_chance |= is_at_end & np.any(sums & (found.addends >= 3), axis=1)
     if np.any(mostly_agrees & is_past_chance) or (is_at_end and np.any(rich_sums & (found.addends >= 4))):
         return "total"
-    if follows_total and found.in_all(found.is_sum).any():  # Of a group of one row.
+    if follows_total and found.in_all(found.is_sum).any():  # The subtotal of a group of one row.
         return "total"
     is_stale = found.in_most(found.is_near_sum & found.is_one_sided).any()
     is_average = found.in_all(found.is_mean).any() and found.is_rich.sum() + found.is_finer > 1
@@ -290,7 +290,7 @@ def _of_total(found: Agreement, label: str, is_at_end: bool, follows_total: bool
 
 
 def _of_statistic(found: Agreement, agrees: Values, is_at_foot: bool) -> Verdict:
-    """Of a row that is called an average, a median or the like. `agrees` says in which columns it is one."""
+    """The verdict on a row labelled as a mean, a median or the like. `agrees` marks the columns where it is one."""
     rich = int(np.sum(agrees & found.is_rich))
     if rich and found.in_most(agrees):
         is_past_chance = rich > 1 or found.is_finer or (is_at_foot and found.addends.max() >= 3)
@@ -299,7 +299,7 @@ def _of_statistic(found: Agreement, agrees: Values, is_at_foot: bool) -> Verdict
 
 
 def _of_unnamed_sum(found: Agreement, lacks_label: bool, is_at_end: bool) -> Verdict:
-    """With no word to go by, the figures must be past chance: several columns agree, many rows, or many digits."""
+    """The verdict on a row not labelled as a total. It takes agreement in several columns, many rows or digits."""
     is_telling = found.is_one_sided & (found.addends >= 2)
     sums, rounded_sums = found.is_sum & is_telling, found.is_rounded_sum & is_telling
     columns, rows, is_whole = sums.sum(axis=1), np.max(found.addends * sums, axis=1), found.in_all(found.is_sum)
@@ -316,14 +316,14 @@ def _of_unnamed_sum(found: Agreement, lacks_label: bool, is_at_end: bool) -> Ver
 
 
 def _could_be_unnamed_mean(found: Agreement, lacks_label: bool) -> bool:
-    """Of all the rows above. A middling row is nothing strange, so something else must mark it."""
+    """Whether the row may be the mean of all those above. A middling row is common, so it needs another sign too."""
     agrees = found.is_mean[0]
     is_marked = found.is_finer or (lacks_label and found.figures > 1) or found.odds(agrees) > _PAST_CHANCE
     return bool(found.in_all(agrees) and found.addends[0].max() >= 4 and is_marked)
 
 
 def _less_chance(verdicts: dict[int, Verdict], labels: dict[int, _Label], foot: int) -> dict[int, Verdict]:
-    """A word on several rows, most of which sum up nothing, is a name or a level, as in poor, average, good."""
+    """The verdicts, less those on a label whose rows mostly sum up nothing: a level, as in poor, average, good."""
     uses, hits = Counter(labels.values()), Counter(labels[i] for i in verdicts if i in labels)
     levels = {label for label, rows in uses.items() if hits[label] <= rows / 2}
     return {

@@ -1,4 +1,4 @@
-"""A sheet of an Excel workbook as a table. It reads as the CSV saved from it does, where that shows as much."""
+"""Reads a sheet of an Excel workbook as a table, to match the CSV saved from it wherever that shows as much."""
 
 import re
 from collections import Counter
@@ -63,7 +63,7 @@ def _summing_rows(sheet: Sheet) -> set[int]:
 
 
 def _sums_up(formula: str, row: int, column: int) -> bool:
-    """Whether it reads several cells of its own column, all above it or all below, and no others."""
+    """Whether the formula reads several cells of its own column, all above it or all below, and no others."""
     references = _REFERENCE.findall(formula)
     rows = {int(end) for _, *ends in references for end in ends if end}
     is_own = {letters for letters, _, _ in references} == {get_column_letter(column)}
@@ -71,7 +71,7 @@ def _sums_up(formula: str, row: int, column: int) -> bool:
 
 
 def _with_shared_figures(table: Table, sheet: Sheet) -> Table:
-    """A figure merged across columns may hold for each or for all together, so the further cells are marked."""
+    """The table with figures merged across columns marked MERGED, as each may be per column or for all together."""
     shared = {
         (row, k)
         for (top, left), (bottom, right) in sheet.merges
@@ -86,7 +86,7 @@ def _with_shared_figures(table: Table, sheet: Sheet) -> Table:
 
 
 def _with_hidden(table: Table, sheet: Sheet) -> Table:
-    """What is hidden or filtered out is used unless the options say otherwise, as it is in the CSV."""
+    """Apply the `hidden` option. By default, hidden rows and columns are used, as in the CSV, with a warning."""
     rows = [row for row in table.rows if row in sheet.hidden_rows]
     names = [name for k, name in enumerate(table.headers, 1) if k in sheet.hidden_columns and not is_blank(name)]
     if table.reading.hidden == "skip":

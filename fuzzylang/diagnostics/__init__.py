@@ -1,4 +1,4 @@
-"""Errors and warnings as data, and how they read."""
+"""Errors and warnings as data, and helpers that word and lay out their messages."""
 
 from fuzzylang.diagnostics.diagnostic import (
     Diagnostic,

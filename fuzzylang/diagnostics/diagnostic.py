@@ -1,4 +1,4 @@
-"""What went wrong, where, and the way out."""
+"""Diagnostics (a message, its place and a remedy), source spans, and the exceptions that carry diagnostics."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -18,12 +18,12 @@ class Source:
     text: str = field(repr=False)
     sha256: str = field(default="", compare=False)  # Of the file's bytes.
     guess: str | None = field(default=None, compare=False, repr=False)  # Its code page, if it is not in Unicode.
-    # What parted a rule table's cells: a character, or "" in a workbook. With None, they are spelt as in a model.
+    # A rule table's cell separator: a character, or "" in a workbook. With None, cells are spelt as in a model.
     separator: str | None = field(default=None, compare=False, repr=False)
 
     @property
     def is_table(self) -> bool:
-        """A rule table's text has a line for each row of the sheet, and a tab before each cell but the first."""
+        """Whether this is a rule table, whose text has a line for each row and a tab before each cell but the first."""
         return self.name.lower().endswith(TABLE_SUFFIXES)
 
 
@@ -47,7 +47,7 @@ class Span:
 
     @property
     def where(self) -> str:
-        """Its line or, in a table, its cell or its row."""
+        """The span's place in words: its line or, in a rule table, its cell or its row."""
         if not self.source.is_table:
             return f"line {self.line}"
         if "\t" in self.text:
@@ -62,7 +62,7 @@ class Span:
         return Span(self.source, self.start, last.end)
 
     def seen_from(self, other: "Span") -> str:
-        """This place, for a message about `other`."""
+        """This place in words, for a message about `other`. It names the file only if that differs."""
         return self.where + ("" if self.source == other.source else f" of {self.source.name}")
 
     def __str__(self) -> str:

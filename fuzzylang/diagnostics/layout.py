@@ -18,7 +18,7 @@ def printable(text: str) -> str:
 
 
 def printable_lines(text: str) -> str:
-    """The same, with its line ends and tabs kept."""
+    """The text with unsafe control characters replaced by ?, and its line ends and tabs kept."""
     return _UNSAFE.sub("?", text)
 
 

@@ -1,4 +1,4 @@
-"""How a message names a setting: as a flag on the command line, and as an argument in Python."""
+"""Spells settings in messages, as command-line flags or Python arguments, and imports optional extras."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,7 +16,7 @@ _OF_READ_DATA = (
 
 
 class SettingError(ValueError):
-    """A setting that makes no sense. The command line reports it as wrong usage."""
+    """An invalid value for a setting. The command line reports it as wrong usage."""
 
 
 @contextmanager
@@ -29,24 +29,24 @@ def spelt_as_flags() -> Iterator[None]:
 
 
 def by_front_end(command_line: str, python: str) -> str:
-    """For advice that differs by more than the spelling of a setting."""
+    """Whichever text suits the current front end, for advice that differs by more than a setting's spelling."""
     return command_line if _ON_COMMAND_LINE.get() else python
 
 
 def setting(name: str, value: str | int | None = None) -> str:
-    """`--time-limit` or `time_limit=`; with a value, `--force` or `force=True`."""
+    """A setting as the front end spells it: `--time-limit` or `time_limit=`; `--force` or `force=True`."""
     flag = _flag(name) + (f" {value}" if value is not None and not isinstance(value, bool) else "")
     argument = f"{name}={'' if value is None else repr(value)}"
     return by_front_end(flag, f"read_data(..., {argument})" if name in _OF_READ_DATA else argument)
 
 
 def assignment(parameter: str) -> str:
-    """How to give a parameter a value."""
+    """The text that fixes a parameter's value in the current front end, such as `--set a=VALUE`."""
     return by_front_end(f"--set {parameter}=VALUE", f"set={{{parameter!r}: VALUE}}")
 
 
 def respelt(text: str, *names: str) -> str:
-    """A stored message that names these settings, which the other front end may have written."""
+    """A stored message with these settings respelt for the current front end, as the other may have written it."""
     for name in names:
         text = text.replace(_flag(name), f"{name}=").replace(f"{name}=", setting(name))
     return text

@@ -1,4 +1,4 @@
-"""Small pieces of English that many messages share."""
+"""Helpers that many messages share: plurals, lists, readable numbers and "did you mean" suggestions."""
 
 import difflib
 import math
@@ -17,7 +17,7 @@ def with_article(noun: str) -> str:
 
 
 def listing(items: Iterable[object], last: str = ",", most: int = 12) -> str:
-    """'a, b, c', or 'a, b and c' with last='and'. A long list is cut short."""
+    """The items as 'a, b, c', or as 'a, b and c' with last='and'. A long list is cut short."""
     words = [str(item) for item in items]
     if len(words) > most:
         return ", ".join(words[:most]) + f" and {len(words) - most:,} more"
@@ -27,7 +27,7 @@ def listing(items: Iterable[object], last: str = ",", most: int = 12) -> str:
 
 
 def command(*words: object) -> str:
-    """Ready to paste into a shell."""
+    """A fuzzylang command line with these arguments, quoted so that it can be pasted into a shell."""
     return (subprocess.list2cmdline if os.name == "nt" else shlex.join)(["fuzzylang", *map(str, words)])
 
 
@@ -38,7 +38,7 @@ def rows_phrase(rows: Sequence[object]) -> str:
 def number(value: float, digits: int | None = None) -> str:
     """A number as a person would write it, rounded to `digits`.
 
-    Without them, one that looks written by a person keeps all of its digits, and any other gets six or its whole part.
+    Without `digits`, a number that looks typed keeps all its digits, and any other gets six or its whole part.
     """
     if digits is None:
         digits = 13 if float(f"{value:.13g}") == value else digits_for([value], 6)
@@ -59,7 +59,7 @@ def digits_for(values: Iterable[float], least: int, spread: float | None = None)
 
 
 def numbers_apart(values: Iterable[float], least: int) -> list[str]:
-    """Values of one quantity, with `least` digits or as many more as tell them apart."""
+    """The values as text, with `least` significant digits or as many more as their spread needs."""
     listed = list(values)
     digits = digits_for(listed, least)
     return [number(value, digits) for value in listed]
@@ -75,7 +75,7 @@ def closest(word: str, known: Iterable[str]) -> str | None:
 
 
 def suggest(word: str, known: Iterable[str], lead: str, most: int = 12) -> str:
-    """'did you mean LO? Its terms are LO, MED, HI', for lead='its terms are'."""
+    """A remedy such as 'did you mean LO? Its terms are LO, MED, HI', for lead='its terms are'."""
     names = list(known)
     if not names:
         return ""

@@ -1,1 +1,1 @@
-"""The user's files and our own: reading, and writing atomically."""
+"""File access: reading text and spreadsheets, writing atomically, the cache, and the ledger of a run."""

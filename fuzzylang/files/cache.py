@@ -1,4 +1,4 @@
-"""A folder of files that can be made again, held under a limit by deleting the least recently used.
+"""The on-disk cache: files that can be made again, held under a size limit by deleting the least recently used.
 
 It takes no lock. Files are written and read whole, so one that another process deletes costs only time.
 """
@@ -26,7 +26,7 @@ _unswept: dict[Path, int] = {}  # By root: the bytes that this process has added
 
 
 def fetch_checked(path: Path) -> bytes:
-    """What `keep_checked` wrote. Raises OSError if the file is not there, or is damaged."""
+    """The content that `keep_checked` wrote. Raises OSError if the file is missing or its checksum is wrong."""
     content = path.read_bytes()
     if hashlib.sha256(content[32:]).digest() != content[:32]:
         raise OSError(f"{path} is damaged")
@@ -39,7 +39,7 @@ def keep_checked(path: Path, content: bytes) -> None:
 
 
 def mark_used(path: Path) -> bool:
-    """Whether the file is there. Its date says when it was last used, to the hour, as access times may be off."""
+    """Record a use in the file's mtime, to the hour, as access times may be off. Returns whether the file exists."""
     try:
         age = time.time() - path.stat().st_mtime
     except OSError:
@@ -51,7 +51,7 @@ def mark_used(path: Path) -> bool:
 
 
 def keep(path: Path, content: bytes) -> None:
-    """Write ROOT/BUILD/NAME, if that can be done. A run that adds nothing never looks through the cache."""
+    """Write the cache file ROOT/BUILD/NAME if possible. Only writes sweep, so a run that adds nothing never does."""
     root = path.parent.parent
     with suppress(OSError):
         if root not in _unswept or _unswept[root] > MOST_BYTES // 20:
@@ -74,7 +74,7 @@ def _sweep(root: Path, room: int) -> None:
                 os.unlink(path)
                 thinned.add(os.path.dirname(path))
     for folder in thinned:
-        with suppress(OSError):  # Unless it is empty.
+        with suppress(OSError):  # It fails unless the folder is empty.
             os.rmdir(folder)
 
 

@@ -1,4 +1,4 @@
-"""The cells of a small table as text, each in its place and none of them interpreted."""
+"""Reads a rule table's CSV or XLSX file as a grid of text, with every cell in its place and uninterpreted."""
 
 import csv
 import io
@@ -15,7 +15,7 @@ AS_TEXT = "'"  # Before a workbook's text that would pass for a number, as in Ex
 
 
 def read_grid(name: str, content: bytes, named_at: Span) -> tuple[Grid, str, str | None]:
-    """The rows from the first, their separator, which is "" in a workbook, and their code page if it was guessed."""
+    """All the file's rows, their separator, which is "" in a workbook, and their code page if it was guessed."""
     if content.startswith(b"PK\x03\x04") or name.lower().endswith(".xlsx"):
         rows, separator, guess = _workbook(name, content, named_at), "", None
     else:
@@ -76,7 +76,7 @@ def _workbook(name: str, content: bytes, named_at: Span) -> Grid:
 
 
 def _refuse_hidden(name: str, grid: Grid, hidden_rows: set[int], hidden_columns: set[int], named_at: Span) -> None:
-    """Its owner may have hidden a rule to switch it off, or only to see the others better."""
+    """Refuse hidden rows or columns: a rule may be hidden to switch it off, or only to see the others better."""
     from openpyxl.utils import get_column_letter
 
     rows = [r for r, cells in enumerate(grid, 1) if r in hidden_rows and any(cells)]

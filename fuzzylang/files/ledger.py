@@ -1,4 +1,4 @@
-"""Which files one run of a command or a public function reads and means to write, so that none is both."""
+"""Records the files that one run of a command or public function reads and will write, so that none is both."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -15,20 +15,20 @@ Stamp = tuple[int, ...] | None  # Changes whenever a file does. None if there is
 @dataclass
 class Ledger:
     inputs: dict[Path, None] = field(default_factory=dict)  # Absolute, as the working folder may change.
-    outputs: dict[Path, Stamp] = field(default_factory=dict)  # Not yet written, and how each was when it was checked.
+    outputs: dict[Path, Stamp] = field(default_factory=dict)  # Not yet written, with each one's stamp when checked.
 
 
 _CURRENT: ContextVar[Ledger] = ContextVar("ledger")
 
 
 def current_ledger() -> Ledger:
-    """Outside a run, one that is not kept."""
+    """The current run's ledger or, outside a run, a new one that is not kept."""
     return _CURRENT.get(Ledger())
 
 
 @contextmanager
 def one_run(inputs: Iterable[Path] = ()) -> Iterator[None]:
-    """Inside another run, it is part of that one. As a decorator, it makes each call a run."""
+    """Keep a ledger for the block, or join the enclosing run's. As a decorator, it makes each call a run."""
     token = _CURRENT.set(current_ledger())
     try:
         note_input(*inputs)
@@ -38,12 +38,12 @@ def one_run(inputs: Iterable[Path] = ()) -> Iterator[None]:
 
 
 def inputs_so_far() -> tuple[Path, ...]:
-    """For a result that may be saved after its run has ended."""
+    """The files that the current run has read, for a result that may be saved after the run has ended."""
     return tuple(current_ledger().inputs)
 
 
 def note_input(*paths: Path) -> None:
-    """Outputs are named before the inputs are read, so this is where most clashes come to light."""
+    """Record inputs, refusing any that is an output. Outputs are named first, so most clashes are found here."""
     ledger = current_ledger()
     for path in filter(os.path.isfile, paths):
         for output in ledger.outputs:
@@ -64,7 +64,7 @@ def _require_distinct(output: Path, source: Path) -> None:
 
 
 def is_same_file(one: Path, other: Path) -> bool:
-    """By any path or link. Neither need exist."""
+    """Whether two paths lead to the same file, by any route or link. Neither need exist."""
     try:
         return os.path.samefile(one, other)
     except OSError:

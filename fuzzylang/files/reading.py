@@ -1,4 +1,4 @@
-"""Reading files: their bytes, their text, and what kind they are."""
+"""Reads files: expands patterns, detects encodings, recognises saved fits and journals, and loads the grammars."""
 
 import glob
 import os
@@ -15,13 +15,13 @@ from fuzzylang.files.ledger import note_input
 
 
 def expanded(path: Path) -> list[Path]:
-    """The files that a pattern matches, as Windows' shells leave that to us. Any other path stands for itself."""
+    """The files that a glob pattern matches, as Windows shells do not expand it. Any other path stands for itself."""
     matches = [] if os.path.lexists(path) or "\0" in str(path) else sorted(glob.glob(str(path)))
     return [Path(match) for match in matches] or [path]
 
 
 def read_bytes(path: Path, limit: int, named_at: Span | None = None) -> bytes:
-    """A pipe may be given on the command line. One that a model names would wait for ever, as nothing feeds it."""
+    """A file's bytes, up to `limit`. A pipe is refused only if a model names it, since nothing would feed it."""
     if named_at and _is_stream(path):
         raise FuzzylangError(error(f"{path} is a pipe or a device, not a file", named_at, "name an ordinary file"))
     note_input(path)
@@ -66,7 +66,7 @@ _BLANKED = bytes.maketrans(b"\x07\x08\x1a\x1b", b"    ")
 
 
 def detect(content: bytes) -> str | None:
-    """The encoding, or None if this is not text."""
+    """The detected encoding of the bytes, or None if they are not text."""
     import chardet  # --help does without it.
 
     content = content.translate(_BLANKED)
@@ -93,7 +93,7 @@ def decode(content: bytes, name: str, encoding: str | None = None, otherwise: st
 
 
 def decodings(text: str, guess: str | None) -> Iterator[str]:
-    """The text, and then what its bytes would say if the guess at their code page were wrong."""
+    """The text, and then its readings under each other Windows code page, in case the guessed one is wrong."""
     yield text
     for other in _WINDOWS if guess and not text.isascii() else ():
         with suppress(UnicodeError):
@@ -113,7 +113,7 @@ def _head(path: Path) -> bytes:
 
 
 def is_saved_fit(path: Path) -> bool:
-    """By its content, whatever it is called. One that is too damaged to tell goes by its name."""
+    """Whether the file is a saved fit, by its content. One that is too damaged to tell goes by its extension."""
     try:
         if not _head(path).startswith(ZIP_MARK + b"\3\4"):
             return False
@@ -124,7 +124,7 @@ def is_saved_fit(path: Path) -> bool:
 
 
 def refuse_results(path: Path, wanted: str, named_at: Span | None = None) -> None:
-    """Say what a saved fit or a journal is, where "a model" or "data" is `wanted`."""
+    """Raise an error if the file is a saved fit or a search's journal, where "a model" or "data" is `wanted`."""
     if is_saved_fit(path):
         takers = "compare, view, predict, explain, sensitivity, power and convert take one"
         example = by_front_end(command("compare", path), f"fuzzylang.load_fit({str(path)!r})")
@@ -153,4 +153,4 @@ def grammar(name: str) -> str:
 
 
 class Shown(str):
-    """The text that a CSV saved from the sheet would hold, such as 12% or 001, unrounded and with a sure point."""
+    """A numeric cell's text as a CSV saved from the sheet has it (12%, 001), unrounded and with a decimal point."""

@@ -1,4 +1,4 @@
-"""What an XLSX workbook knows of its cells: values, formulas, percent formats, merges, and what is hidden."""
+"""Reads the cells of an XLSX workbook: values, formulas, percent formats, merges, and what is hidden."""
 
 import io
 import re
@@ -38,7 +38,7 @@ class Sheet:
 
 
 class _Parser(WorkSheetParser):  # type: ignore[misc]
-    """Gives both a cell's formula and its result, in one pass.
+    """A worksheet parser that gives both a cell's formula and its result, in one pass.
 
     openpyxl's public readers give only one of them. The one that streams knows nothing of merged or hidden cells,
     and the other keeps every sheet in four times the memory.
@@ -75,7 +75,7 @@ class Workbook:
         return {title: rows for title, rows in tops.items() if rows}
 
     def sheet(self, title: str) -> Sheet:
-        """A formula that was never calculated has its own text for a value, so that it passes for nothing else."""
+        """Read one sheet. A formula that was never calculated gets its own text as value, so it is not misread."""
         sheet, parser = Sheet(), self._parser(title)
 
         @cache
@@ -128,7 +128,7 @@ def refusing_damage(name: str, place: Span | str) -> Iterator[None]:
 
 
 def _is_past(archive: zipfile.ZipFile, part: str, most_cells: int, most_rows: int) -> bool:
-    """By counting closing tags as the part is unpacked, which takes no memory."""
+    """Whether a sheet has too many cells or rows. It counts closing tags while unzipping, to save memory."""
     cells = rows = 0
     with archive.open(part) as stream:
         while cells <= most_cells and rows <= most_rows and (chunk := stream.read(2**22)):
@@ -145,7 +145,7 @@ def _padded(value: float, number_format: str) -> str | None:
 
 
 def _keep_zeros(sheet: Sheet, column: int, texts: dict[int, str]) -> None:
-    """They tell labels apart where they lead, as in 001, or where the column shows both 1.1 and 1.10."""
+    """Keep a format's padding zeros where they tell labels apart: in 001, or in a column with both 1.1 and 1.10."""
     plain = {cells.get(column) for row, cells in sheet.rows.items() if row not in texts}
     for row, text in texts.items():
         if re.match("0[0-9]", text) or (float(text) in plain and float(text) % 1):
@@ -157,7 +157,7 @@ def _is_hidden(facts: dict[str, str]) -> bool:
 
 
 def _placeholders(sheet: Sheet) -> list[Place]:
-    """Some programs store 0 for each formula, and leave the calculation to whoever opens the file."""
+    """The formula cells whose stored 0 is a placeholder, from programs that leave calculation to the next reader."""
     by_column = defaultdict[int, list[Place]](list)
     for place in sheet.formulas:
         by_column[place[1]].append(place)

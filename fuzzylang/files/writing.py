@@ -1,4 +1,4 @@
-"""Writing results: never over an input, and never over a file that the user has not given up."""
+"""Writes results atomically: never over an input, and never over an existing file without the user's consent."""
 
 import errno
 import os
@@ -18,7 +18,7 @@ DRAFT_NAME = r"\.[0-9a-f]{16}\.tmp"
 
 @contextmanager
 def drafted(target: Path, content: bytes) -> Iterator[Path]:
-    """A hidden file beside the target, with the target's mode and owner. It is gone afterwards."""
+    """Write the content to a hidden temporary file beside the target, with its mode and owner. Deleted on exit."""
     draft = target.parent / f".{os.urandom(8).hex()}.tmp"
     with ExitStack() as clean_up:
         with draft.open("xb") as file:
@@ -33,14 +33,14 @@ def drafted(target: Path, content: bytes) -> Iterator[Path]:
 
 
 def replace(path: Path, content: bytes) -> None:
-    """Readers see the old file or the whole new one, never a part. A symbolic link stays, and its file changes."""
+    """Replace a file atomically, so readers never see a part. A symbolic link stays, and its file changes."""
     target = Path(os.path.realpath(path))
     with drafted(target, content) as draft:
         draft.replace(target)
 
 
 def publish(draft: Path, target: Path) -> bool:
-    """Give the draft a name, unless that is taken. Of two processes that try at once, one succeeds."""
+    """Give the draft the target's name, or return False if it is taken. Of two racing processes, one succeeds."""
     with suppress(FileExistsError):
         try:
             os.link(draft, target)
@@ -53,7 +53,7 @@ def publish(draft: Path, target: Path) -> bool:
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """Against our other processes, where the system can lock a folder."""
+    """Hold an exclusive lock on the folder against other fuzzylang processes, where the system supports that."""
     with ExitStack() as clean_up:
         if sys.platform != "win32":
             import fcntl
@@ -66,7 +66,7 @@ def locked(folder: Path) -> Iterator[None]:
 
 
 def is_stream(path: Path) -> bool:
-    """Whether it is a pipe, a device such as /dev/null, or an open file such as /dev/stdout: none can be replaced."""
+    """Whether the path is a pipe, a device (/dev/null) or an open descriptor (/dev/stdout): none can be replaced."""
     return _descriptor(path) is not None or path.is_fifo() or path.is_char_device()
 
 
@@ -87,11 +87,11 @@ def _descriptor(path: Path) -> int | None:
 
 
 class KeptElsewhere(FuzzylangError):
-    """Another run took the name, and the result is safe under a different one."""
+    """Raised when another run took the output's name, and the result was saved under a different one."""
 
 
 def prepare_to_write(paths: Sequence[Path | None], force: bool, folders_exist: bool = True) -> None:
-    """Refuse now, not after the work, what could not be written. A run checks each of its outputs once."""
+    """Check before the work that the outputs can be written, and enter them in the ledger. Each is checked once."""
     given, outputs = [path for path in paths if path], current_ledger().outputs
     for k, path in enumerate(given):
         with _reporting(path):
@@ -108,7 +108,7 @@ def prepare_to_write(paths: Sequence[Path | None], force: bool, folders_exist: b
 
 
 def require_writable(path: Path, folder_exists: bool = True) -> None:
-    """Refuse what `force` cannot mend."""
+    """Refuse a path that could not be written even with `force`, such as an input, a folder or a read-only file."""
     with _reporting(path):
         require_not_input(path)
         if _stamp(path):
@@ -140,7 +140,7 @@ def write_new(path: Path, content: str | bytes, force: bool) -> None:
 
 
 def write_all(contents: Mapping[Path, str | bytes], force: bool, make_folder: bool = False) -> None:
-    """None is written if any is refused beforehand. After that, one that fails does not stop the others."""
+    """Write several files, or none if any fails the first checks. A later failure does not stop the others."""
     errors: list[Diagnostic] = []
     with one_run():
         prepare_to_write(list(contents), force, folders_exist=not make_folder)
@@ -161,7 +161,7 @@ def write_atomically(path: Path, content: bytes, make_folder: bool = False) -> N
 
 
 def _write_unless_changed(path: Path, content: bytes, before: Stamp) -> None:
-    """A file that has appeared or changed since it was checked is someone else's work, so both are kept."""
+    """Write the file, unless it appeared or changed since its check: then write under a spare name, and raise."""
     if is_stream(path):
         send(path, content)
         return

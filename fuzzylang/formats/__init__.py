@@ -1,1 +1,1 @@
-"""Rule bases in and out: the files of MATLAB, jFuzzyLogic and fuzzylite, and .fbl files rewritten."""
+"""Imports and exports the files of MATLAB, jFuzzyLogic and fuzzylite, and converts to .fbl, C and Python."""

@@ -1,4 +1,4 @@
-"""From one file to another, by their extensions."""
+"""Converts a model from one file format to another, chosen by the files' extensions."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""What the writers of .fis, .fcl and .fll share: a fixed model, its names there, and the diagnostics so far."""
+"""What the writers of .fis, .fcl and .fll share: an export's state and checks, and helpers for terms and rules."""
 
 import re
 import unicodedata
@@ -30,7 +30,7 @@ _RESERVED = JFUZZYLOGIC_WORDS.union(_FUZZYLITE_WORDS.split())
 class Export:
     model: Model
     extension: str
-    names: dict[str | Is, str] = field(default_factory=dict)  # Of variables and of terms, as they are written.
+    names: dict[str | Is, str] = field(default_factory=dict)  # The exported name of each variable and term.
     errors: list[Diagnostic] = field(default_factory=list)
     notes: list[Diagnostic] = field(default_factory=list)
 
@@ -41,7 +41,7 @@ class Export:
         self.notes.append(warning(message, span, remedy))
 
     def note_unclamped(self, variable: Variable) -> None:
-        """A fuzzy set's value is inside its range anyway."""
+        """Warn that the format drops this variable's CLAMP. A fuzzy set needs no warning, as it stays in range."""
         if variable.clamp and variable.range and not (isinstance(variable, Output) and variable.is_fuzzy_set):
             name, ends = variable.name, " to ".join(map(number, variable.range))
             when = "after" if isinstance(variable, Output) else "before"
@@ -72,7 +72,7 @@ class Export:
         return max(Counter(term for _, term in self.model.rules_for(output)).values(), default=0) > 1
 
     def repeats_a_value(self, output: Output) -> bool:
-        """Whether two of its terms are equal. To Octave and jFuzzyLogic, they are one."""
+        """Whether two of the output's terms are equal. Octave and jFuzzyLogic treat such terms as one."""
         return len({term.value for term in output.terms}) < len(output.terms)
 
 
@@ -86,7 +86,7 @@ def identifier(name: str) -> str:
 
 
 def left_out(model: Model) -> list[Diagnostic]:
-    """A note on what only serves fitting, and so is in no export."""
+    """Warnings about the parts that no export holds, as they only serve fitting, and how that affects its values."""
     variables = (*model.inputs, *model.outputs)
     parts = {
         "DATA": model.data,
@@ -111,7 +111,7 @@ def left_out(model: Model) -> list[Diagnostic]:
 
 
 def _about_outcome(output: Output, law: Likelihood) -> Iterator[Diagnostic]:
-    """Where the exported value could be taken for what will be observed."""
+    """Warnings for an output whose exported value could be mistaken for the outcome that will be observed."""
     name = output.name
     if output.unordered:
         message = f"the export gives the number of the strongest category of {name}, and the first among equals"
@@ -178,7 +178,7 @@ def _unsayable(model: Model, extension: str) -> Iterator[Diagnostic]:
 
 
 def _hedges_of_joins(condition: Condition, above: str = "") -> Iterator[str]:
-    """Those other than NOT, which can be moved inside."""
+    """The hedges applied to an AND or OR, other than NOT, which can be moved inside."""
     if isinstance(condition, Hedge):
         yield from _hedges_of_joins(condition.operand, above or ("" if condition.kind == "not" else condition.kind))
     elif isinstance(condition, Join):
@@ -186,7 +186,7 @@ def _hedges_of_joins(condition: Condition, above: str = "") -> Iterator[str]:
 
 
 def condition_of(rule: Rule) -> Condition:
-    """With NOT only before terms. The model has been `prepared`."""
+    """The rule's condition with NOT only before terms. The model must have been through `prepared`."""
     assert not isinstance(rule.condition, Otherwise)
     return negation_normal_form(rule.condition)
 
@@ -198,7 +198,7 @@ def fixed_shape(term: Term) -> FixedShape | None:
 
 
 def unhedged_shape(export: Export, term: Term) -> FixedShape | None:
-    """For a format whose conclusions cannot alter a shape. Some shapes have a complement that is a shape too."""
+    """A term's shape, for a format with no hedged conclusions. NOT becomes the complement, if any; others fail."""
     shape, hedges = fixed_shape(term), term.value.hedges if isinstance(term.value, Shape) else ()
     if not shape or not hedges:
         return shape
@@ -209,7 +209,7 @@ def unhedged_shape(export: Export, term: Term) -> FixedShape | None:
 
 
 def method_of(export: Export, output: Output, names: Mapping[str, str]) -> str:
-    """The name of its defuzzifier, for a tool whose som and lom are the leftmost and the rightmost."""
+    """The format's name for the output's defuzzifier, in a tool whose som and lom are the leftmost and rightmost."""
     method = output.defuzzifier
     if not output.is_fuzzy_set:
         return their_name(method if method == "weighted_sum" else "average", names)

@@ -1,4 +1,4 @@
-"""Arithmetic as MATLAB, jFuzzyLogic and fuzzylite write it, each with its own precedence, restated in ours."""
+"""Parses the arithmetic of MATLAB, jFuzzyLogic and fuzzylite, each with its own precedence, into our syntax tree."""
 
 import math
 import re
@@ -46,7 +46,7 @@ def _apply(operator: str, first: Node, *rest: Node | float) -> Node:
 
 
 def _exceeds(a: Node, b: Node | float, margin: float) -> Node:
-    """1 where a - b is above the margin, and else 0."""
+    """An expression that is 1 where a - b is above the margin, and 0 elsewhere."""
     return _call("max", _call("sign", _apply("+", _apply("-", a, b), -margin)), tree.Number(a.span, 0.0))
 
 
@@ -101,7 +101,7 @@ class _Parser:
         return self.peek() == text and bool(self.tokens.pop())
 
     def expression(self, least: int, depth: int) -> Node:
-        """As far as the operators bind at least so tightly."""
+        """Parse an expression whose operators all have a precedence of at least `least`."""
         if depth > NESTING:
             raise _too_deep(self.whole)
         left = self.operand(least, depth + 1)
@@ -192,7 +192,7 @@ def matlab_number(span: Span, finite: bool = True) -> float:
 
 
 def matlab_items(span: Span) -> list[Span]:
-    """What stands in square brackets. A space parts two items unless it is beside an operator: [1 -2] has two."""
+    """The items of a MATLAB vector. A space parts two items unless it is beside an operator: [1 -2] has two."""
     items: list[Span] = []
     depth, goes_on, text = 0, False, span.text
     for found in re.finditer(r"[^\s,;\[\]]+|[,;]", text):

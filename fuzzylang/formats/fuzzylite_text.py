@@ -1,4 +1,4 @@
-"""Rules and terms in the words of fuzzylite, which .fll files use and .fcl files may."""
+"""Writes rules and terms in fuzzylite's syntax, which .fll files use and .fcl files may."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -46,7 +46,7 @@ def is_paired(norms: dict[str, str]) -> bool:
 
 
 def blocks(export: Export, by_output: bool) -> Iterator[Block]:
-    """Rules that can share operators. Other tools run them in order, so an output comes before those that read it."""
+    """The rules in blocks that share operators. Other tools run these in order, so an output precedes its readers."""
     model = export.model
     stages = [[o] for o in evaluation_order(model)] if by_output or intermediates(model) else [list(model.outputs)]
     for outputs in stages:
@@ -83,7 +83,7 @@ def rule_in_words(export: Export, rule: Rule, case: Callable[[str], str], betwee
 
 
 def upright_points(shape: FixedShape, variable: Variable) -> list[tuple[float, float]]:
-    """Its corners, so placed that any tool gives an input on a vertical edge the degree at its top."""
+    """The shape's corners, so placed that every tool gives an input on a vertical edge the degree at its top."""
     points = outline(shape) or []
     if isinstance(variable, Output):
         return points

@@ -1,4 +1,4 @@
-"""Fixed shapes restated exactly as other shapes."""
+"""The geometry of fixed shapes: their corners, complements, extents, and equivalent simpler shapes."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -99,7 +99,7 @@ def with_edges(points: Points, choose: Callable[[Points], int], limits: tuple[fl
 
 
 def highest(edge: Points) -> int:
-    """The point that counts in this language."""
+    """The index of a vertical edge's highest point, whose degree is the one that fuzzylang gives on the edge."""
     return max(range(len(edge)), key=lambda k: edge[k][1])
 
 

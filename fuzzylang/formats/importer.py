@@ -1,4 +1,4 @@
-"""An imported rule base as .fbl statements."""
+"""Turns an imported rule base into .fbl statements, and rewrites the parts that other tools read differently."""
 
 import math
 from collections import Counter
@@ -63,7 +63,7 @@ def _hedged(system: System, rule: Rule, chain: Sequence[str]) -> Rule:
 
 
 def rewrite_clauses(system: System, change: Callable[[tree.Comparison, bool], tree.Comparison]) -> None:
-    """`change` is told whether the clause is a conclusion."""
+    """Replace each comparison in the rules by `change(clause, is_conclusion)`."""
 
     def within(node: tree.Condition) -> tree.Condition:
         if isinstance(node, tree.Logic):
@@ -83,7 +83,7 @@ def _concluding(system: System, output: Variable) -> list[tree.Comparison]:
 
 
 def note_every_rule_counts(system: System, output: Variable, stated: Span | None) -> None:
-    """fuzzylite 6 weighs each rule by itself. Later versions first aggregate the rules of each term."""
+    """Warn where versions differ: fuzzylite 6 weighs each rule alone, and later ones aggregate each term's first."""
     is_tsukamoto = any(isinstance(term.value, FixedShape) for term in output.terms)
     is_summed = not stated or stated.text == "UnboundedSum"
     repeats = max(Counter(clause.term.text for clause in _concluding(system, output)).values(), default=0) > 1
@@ -94,14 +94,14 @@ def note_every_rule_counts(system: System, output: Variable, stated: Span | None
 
 
 def note_tied_maxima(system: System, output: Variable) -> None:
-    """For a file of fuzzylite's."""
+    """Warn that fuzzylite 6 takes the mean of only the first of tied maxima, if the output uses mom."""
     if output.method == "mom":
         remedy = "the result takes the mean of them all; check the rows where rules tie"
         system.note_once(FIRST_MAXIMUM, output.name.span, remedy)
 
 
 def merge_equal_values(system: System, output: Variable) -> None:
-    """For tools to which two terms of one value are one point. Under a sum, that makes no difference."""
+    """Merge an output's terms of equal value, for tools that treat them as one point. Under a sum it is needless."""
     first: dict[str, Term] = {}
     merged: dict[str, tree.Name] = {}
     for term in output.terms if output.aggregation != "sum" else ():
@@ -126,14 +126,14 @@ def merge_equal_values(system: System, output: Variable) -> None:
 
 
 def _spike(term: Term) -> float | None:
-    """Where a term of no width stands."""
+    """The position of a term that has no width, or None for any other term."""
     points = outline(term.value) if isinstance(term.value, FixedShape) else None
     is_spike = points and points[0] == points[-1] == (points[0][0], 0) and any(degree for _, degree in points)
     return points[0][0] if points and is_spike else None
 
 
 def spikes_as_values(system: System, output: Variable) -> None:
-    """An output whose concluded terms all have no width has no centroid. On a grid, they act as singletons."""
+    """If an output's concluded terms all have no width, and so no centroid, make them singletons, as a grid does."""
     clauses = _concluding(system, output) if not output.is_weighted else []
     names = {clause.term.word for clause in clauses}
     spikes = [(term, at) for term in output.terms if term.name.word in names and (at := _spike(term)) is not None]

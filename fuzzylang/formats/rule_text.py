@@ -1,4 +1,4 @@
-"""Parsing by the grammar of FCL, and reading a rule in words, as .fcl and .fll files both write it."""
+"""Parses text by the FCL grammar, and reads the IF ... THEN rules that .fcl and .fll files share."""
 
 import unicodedata
 from collections.abc import Mapping, Sequence
@@ -76,7 +76,7 @@ def name(system: System, token: Any) -> tree.Name:
 
 
 def rules(system: System, statement: Any, label: tree.Name | None, norms: Mapping[str, str], tool: str) -> list[Rule]:
-    """One rule, or several where the conclusions have weights or hedges of their own. No tool is standard FCL."""
+    """A parsed rule as one rule, or several if conclusions have their own weights or hedges. No `tool`: standard."""
     _, parsed, *conclusions = statement.children
     span = place(system, statement)
     condition = _condition(system, parsed, 0, tool)

@@ -1,4 +1,4 @@
-"""A rule base read from another format.
+"""A rule base read from another format, and the readers' helpers for lines, words, numbers and ranges.
 
 Every part keeps its place in the original file, so the checker's errors point there.
 """
@@ -24,7 +24,7 @@ class Term:
     name: tree.Name
     value: FixedShape | tree.Expression
     span: Span
-    height: float = 1.0  # Of a curved shape. Rules that name it are SCALED by this.
+    height: float = 1.0  # The height of a curved shape. Rules that name the term are SCALED by this.
     is_listed: bool = False  # The file gave it point by point.
 
 
@@ -50,7 +50,7 @@ class Variable:
         return by_name.get(find(name, by_name) or "")
 
     def add_term(self, term: Term) -> tree.Name:
-        """The term's name, which is new if the given one is taken."""
+        """Add a term and return its name, which is numbered if the given one is taken."""
         text = numbered(term.name.text or f"term{len(self.terms) + 1}", {other.name.text for other in self.terms})
         self.terms.append(replace(term, name=replace(term.name, text=text)))
         return self.terms[-1].name
@@ -63,7 +63,7 @@ class Rule:
 
     @property
     def conclusions(self) -> list[tree.Comparison]:
-        """Those that name a term."""
+        """The rule's conclusions that name a term."""
         return [clause for clause in self.statement.consequents if isinstance(clause, tree.Comparison)]
 
 
@@ -136,7 +136,7 @@ _NUMBER = re.compile(r"[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?|inf
 
 
 def within(span: Span, found: re.Match[str], group: int | str = 0) -> Span:
-    """The place of a match on the span's text."""
+    """The span of a regex match that was made on this span's text."""
     return Span(span.source, span.start + found.start(group), span.start + found.end(group))
 
 

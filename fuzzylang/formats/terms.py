@@ -64,7 +64,7 @@ def input_names(system: System) -> frozenset[str]:
 
 
 def fuzzylite_shape(name: tree.Name, word: str, shapes: Shapes, numbers: list[float], span: Span) -> Term:
-    """A surplus number is a height. Any word that is not among the shapes is fuzzylite's Binary."""
+    """A term from fuzzylite's shape and numbers. A surplus number is a height; a word not in `shapes` is Binary."""
     size = len(shapes[word][1]) if word in shapes else 2
     has_height = len(numbers) == size + 1 if size else len(numbers) % 2 == 1
     height = numbers.pop() if has_height else 1.0
@@ -101,7 +101,7 @@ def settle_edges(system: System, variable: Variable, tool: str) -> None:
 
 
 def require_no_dip(term: Term, limits: tuple[float, float] | None, tool: str) -> None:
-    """Where a difference of sigmoids is negative, some tools give 0, and this language gives its size."""
+    """Refuse a difference of sigmoids that goes negative: some tools give 0 there, and we give its magnitude."""
     if not isinstance(term.value, FixedShape) or term.value.kind != "sigmoid_difference":
         return
     left, left_slope, right, right_slope = term.value.numbers

@@ -11,7 +11,7 @@ from fuzzylang.diagnostics import Span, suggest
 MATLAB, OCTAVE, FUZZYLITE, JFUZZYLOGIC = "MATLAB", "Octave", "fuzzylite", "jFuzzyLogic"
 FIRST_MAXIMUM = "where separate stretches tie for the maximum, fuzzylite 6 takes only the first for their mean"
 
-# A shape's name there, its kind here, and for each of our arguments its place there.
+# By the format's name for a shape: our kind, and the format's position for each of our arguments.
 Shapes = Mapping[str, tuple[str, tuple[int, ...]]]
 _TWO, _THREE, _FOUR, _SWAPPED = (0, 1), (0, 1, 2), (0, 1, 2, 3), (1, 0, 3, 2)
 
@@ -71,7 +71,7 @@ JFUZZYLOGIC_SHAPES: Shapes = {
 
 
 def _by_format(**rows: tuple[str, str, str]) -> list[dict[str, str]]:
-    """Each row has our name, and then the names in .fll, .fis and .fcl. Gives each format's names with ours."""
+    """For .fll, .fis and .fcl, a map from their names to ours. Each keyword is ours, and its value their names."""
     return [{theirs: ours for ours, row in rows.items() for theirs in row[k].split()} for k in range(3)]
 
 
@@ -113,7 +113,7 @@ FIS_HEDGES: dict[str, dict[int, tuple[str, ...]]] = {
     FUZZYLITE: {**_SHARED_HEDGES, 1: ("seldom",), 30: ("indeed",)},
     OCTAVE: {k: (f"power({k / 10:g})",) for k in range(100)} | {**_SHARED_HEDGES, 30: ("extremely",)},
 }
-# Under Tsukamoto's method, in its version 6.
+# The shapes on which fuzzylite 6 misplaces a strength under Tsukamoto's method.
 MISPLACED_BY_FUZZYLITE = ("s_shape", "z_shape", "concave")
 # The words that jFuzzyLogic's grammar reserves, in any letter case.
 _JFUZZYLOGIC_WORDS = """abs accu act and asum bdif bsum coa cog cogf cogs cos cosine default defuzzify dmax dmin dsigm

@@ -1,4 +1,4 @@
-"""What could be typed next. It reads the words before the cursor, since the statement does not parse yet."""
+"""Completions at the cursor. They come from the words before it, since the statement does not parse yet."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""One version of a file being edited: its faults, and what its names refer to."""
+"""One version of a file being edited: its diagnostics, what its names refer to, and their hover text."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -47,7 +47,7 @@ class Document:
 
     @cached_property
     def diagnostics(self) -> Sequence[tuple[Span, Diagnostic]]:
-        """The errors and warnings, each with a place in this file. Another file's is shown where that is named."""
+        """The errors and warnings, each with a span in this file. Another file's go on the line that includes it."""
         try:
             found = check(self.program, Path(self.source.name).stem).warnings
         except FuzzylangError as problem:
@@ -90,7 +90,7 @@ class Document:
 
     @cached_property
     def vocabulary(self) -> Model | None:
-        """The declarations checked alone, so that a rule half typed does not hide their meaning."""
+        """A model of the declarations alone, so that a half-typed rule does not hide their meaning, or None."""
         kept = [s for s in self.program.statements if isinstance(s, tree.Prior | tree.Variable | tree.Term)]
         outputs = (variable for variable in self.program.of(tree.Variable) if variable.is_output)
         formulas = [tree.Formula(output.span, output.name, tree.Number(output.span, 0.0)) for output in outputs]

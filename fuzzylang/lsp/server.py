@@ -1,4 +1,4 @@
-"""The Language Server Protocol, over standard input and output."""
+"""The handlers of the Language Server Protocol, served over standard input and output."""
 
 import gc
 import os
@@ -65,7 +65,7 @@ def _offset(document: Document, position: types.Position) -> int:
 
 
 def _read(path: Path, named_at: Span | None) -> Source:
-    """What the editor holds, saved or not."""
+    """A file's text: the editor's copy, saved or not, if it is open, and otherwise the one on disk."""
     for document in _open.values():
         if os.path.realpath(document.source.name) == os.path.realpath(path):
             return Source(str(path), document.source.text)
@@ -87,7 +87,7 @@ def _publish(uri: str, document: Document) -> None:
 
 
 def _refresh_others(changed: str) -> None:
-    """Any file that includes another may have been affected."""
+    """Recheck every other open file that includes any file, since the change may have affected it."""
     for uri, document in list(_open.items()):
         if uri != changed and (len(document.program.sources) > 1 or document.program.incomplete):
             _publish(uri, Document(document.source, _read, document.memo))

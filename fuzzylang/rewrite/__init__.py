@@ -1,1 +1,1 @@
-"""Model in, model out: freeze, loosen, inline, vary, or start from data."""
+"""Makes new models: freezes, loosens, inlines or varies an existing one, or starts one from data."""

@@ -1,4 +1,4 @@
-"""First choices that a column's values suggest: where its words stand, and how a target scatters."""
+"""Defaults that a column's values suggest for a starter model: its terms' AT marks, and a target's likelihood."""
 
 import math
 from dataclasses import dataclass, replace
@@ -54,7 +54,7 @@ def _with_zeros(target: Survey, family: str, reason: str) -> Noise:
 
 
 def governed_part(target: Survey) -> Survey:
-    """The target without the zeros that have a chance of their own, of which the rules say nothing."""
+    """The target with its zeros made missing if the likelihood has ZEROS, since the rules do not model those."""
     assert target.values is not None
     if not noise_of(target).has_zeros:
         return target
@@ -62,7 +62,7 @@ def governed_part(target: Survey) -> Survey:
 
 
 def _is_count(target: Survey) -> bool:
-    """Whole numbers can also be a rounded measurement, an amount of money or a rating, which scatter otherwise."""
+    """Whether the target looks like a count, and not a rounded measurement, money or a rating, which vary otherwise."""
     y = target.present
     if y.min() < 0 or (y % 1).any():
         return False
@@ -85,7 +85,7 @@ def _usual_values(x: Array) -> list[float]:
 
 
 def output_marks(target: Survey) -> list[float]:
-    """Where the rules' conclusions may lie. They are means, which need not be values that a row can have."""
+    """The AT marks of the target's terms. They are means, which need not be values that a row can have."""
     y = governed_part(target).present
     mean = float(y.mean())
     if target.is_binary:  # The odds of the whole column, and a quarter and four times those.

@@ -1,4 +1,4 @@
-"""A model with numbers in place of its parameters, as one file."""
+"""Writes a model as one file: inlines its includes, redirects its DATA line, and freezes parameters as numbers."""
 
 import math
 import os
@@ -59,7 +59,7 @@ def inlined(model: Model) -> list[Entry]:
 
 
 def _with_terms_in_place(listed: Sequence[Entry], main: Source) -> Iterator[Entry]:
-    """Each TERM line below its variable, and none that another replaces."""
+    """The entries with each TERM line below its variable, and without the TERM lines that others replace."""
     lines = term_lines(statements_of(listed), main)
     comments = {entry.statement.span: entry.comment for entry in listed if entry.statement}
     waiting: list[tree.Term] = []
@@ -77,7 +77,7 @@ def _with_terms_in_place(listed: Sequence[Entry], main: Source) -> Iterator[Entr
 
 
 def data_statement(path: Path, reading: ReadOptions, folder: Path, span: Span) -> tree.Data:
-    """The DATA line that leads from a folder to a file."""
+    """A DATA statement that names `path` relative to `folder`, with these read options."""
     try:
         route = Path(os.path.relpath(os.path.realpath(path), os.path.realpath(folder))).as_posix()
     except ValueError:  # They are on different drives.
@@ -108,7 +108,7 @@ class _Frozen:
     model: Model  # Without the rules that are switched off.
     values: Mapping[str, float]
     fitted: frozenset[str]
-    phrases: Mapping[Span, Term]  # The terms that rules made for themselves, by their clauses.
+    phrases: Mapping[Span, Term]  # The anonymous terms, by the spans of the clauses that made them.
 
     def node(self, value: Expr | Shape, span: Span) -> tree.Expression:
         if isinstance(value, Shape):
@@ -173,7 +173,7 @@ def _kept_rules(model: Model, off: set[str]) -> tuple[Rule, ...]:
 
 
 def needed_inputs(model: Model) -> set[str]:
-    """The inputs whose lines must stay. GROUPED BY may name its column through one."""
+    """The inputs whose declarations must stay: those in use, and any through which GROUPED BY names its column."""
     groups = [variable.column for variable in model.inputs if variable.is_grouping]
     return {v.name for v in prune_unused(model).inputs} | {v.name for v in model.inputs if v.column in groups}
 

@@ -1,4 +1,4 @@
-"""Fixed terms with priors around their numbers, so that the data can move them."""
+"""Loosens a model: replaces the fixed numbers of its terms with priors around them, so that data can move them."""
 
 import math
 from collections import Counter
@@ -48,7 +48,7 @@ def _is_sugeno(terms: Sequence[Term]) -> bool:
 
 
 def _intervals(variable: Variable, terms: Sequence[Term]) -> dict[float, tuple[float, float]]:
-    """How far each position may move. Those of one shape never overlap, so its corners stay in order."""
+    """The interval in which each position may move. Those of one shape never overlap, so corners stay in order."""
     positions = sorted({position for term in terms for position in _positions(term)})
     if not positions:
         return {}

@@ -1,4 +1,4 @@
-"""A first variables file and rule file for a spreadsheet."""
+"""Builds the starter files of `init` for a spreadsheet: variables, illustrative rules, and an empty rule table."""
 
 import io
 import textwrap
@@ -27,7 +27,7 @@ _MANY_WORDS = 12
 
 
 def censoring_flag(inputs: Sequence[Survey], target: Survey) -> Survey | None:
-    """A column of two values that seems to say which of the target's have not ended."""
+    """A binary column that seems to mark which of the target's values are censored, or None."""
     if target.levels or target.is_binary or target.present.min() < 0:
         return None
     is_life = bool(_LIVES.intersection(header_words(target.header)))
@@ -61,7 +61,7 @@ def censoring_hint(flag: Survey | None, target: Survey) -> str:
 
 
 def grouping_hint(table: Table, columns: Sequence[Survey], target: Survey) -> str:
-    """A few words are better served by rules, unless their header names things such as machines."""
+    """A hint to add GROUPED BY, or "". Columns of a few words suit rules better, unless they name machines or such."""
     if target.unordered:
         return ""
     assert target.values is not None
@@ -90,7 +90,7 @@ Marks = dict[str, float]  # Where each of a variable's terms stands.
 class Starter:
     columns: list[Survey]
     target: Survey
-    terms: dict[str, Marks]  # Of each variable, with the target last.
+    terms: dict[str, Marks]  # The marks of each variable, with the target last.
     files: dict[str, str]
 
 
@@ -135,7 +135,7 @@ def starter(
 
 
 def input_lines(table: Table) -> list[str]:
-    """An INPUT for each column but the last that could be one."""
+    """An INPUT declaration for each usable column, other than the last, which is taken as the target."""
     *columns, _ = surveyed(table, len(table.headers) - 1, ())
     return [_input_line(column, _input_terms(column)) for column in columns if column.values is not None]
 
@@ -258,7 +258,7 @@ _LONGEST_LIST = 255  # Excel's limit on the choices of a cell, commas included.
 
 
 def empty_rule_table(terms: Mapping[str, Collection[str]]) -> bytes:
-    """A column for each variable, whose cells offer its terms and also take anything typed."""
+    """An XLSX file with a column for each variable, whose cells offer its terms and also take anything typed."""
     import openpyxl  # It is slow to import.
     from openpyxl.styles import Font
     from openpyxl.worksheet.datavalidation import DataValidation
@@ -282,5 +282,5 @@ def empty_rule_table(terms: Mapping[str, Collection[str]]) -> bytes:
 
 
 def _can_be_offered(word: str) -> bool:
-    """A comma or a quote would break the list, and a leading sign would make a formula."""
+    """Whether a word can go in an Excel drop-down list: a comma or quote breaks it, and a sign makes a formula."""
     return word.isprintable() and not set(word) & set(',"') and not word.startswith(("=", "+", "-", "@"))

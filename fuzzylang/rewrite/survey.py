@@ -1,4 +1,4 @@
-"""What each column of a spreadsheet holds: numbers, words with or without an order, or nothing to model."""
+"""Classifies each column of a spreadsheet: numbers, words with or without an order, or nothing to model."""
 
 import re
 import unicodedata
@@ -40,7 +40,7 @@ _TIMES = {"t", "time", "age", "second", "minute", "hour", "day", "week", "month"
 
 @dataclass(frozen=True)
 class Survey:
-    """What one column holds."""
+    """What one column holds: its values and levels, or the reason why it cannot be a variable."""
 
     header: str
     name: str
@@ -66,7 +66,7 @@ class Survey:
 
 
 def surveyed(table: Table, target: int, levels: Sequence[str] = ()) -> list[Survey]:
-    """`levels` are the target's words from low to high, if the user has given them."""
+    """A survey of each column. `levels` are the target's words from low to high, if the user has given them."""
     columns: list[Survey] = []
     for k, header in enumerate(table.headers):
         name = _name(header, [column.name for column in columns])
@@ -92,7 +92,7 @@ def header_words(header: str) -> list[str]:
 
 
 def _name(header: str, taken: Sequence[str]) -> str:
-    """A short name that needs no quotes."""
+    """A short, unused variable name for a header, which needs no quotes."""
     plain = re.sub(r"\(.*?\)|\[.*?\]", " ", unicodedata.normalize("NFC", header))
     words = "".join(c if f"a{c}".isidentifier() else " " for c in plain).split()
     stem = "_".join(words[:4]) or "column"
@@ -130,7 +130,7 @@ def _survey(table: Table, column: int, name: str, is_target: bool) -> Survey:
 
 
 def _holds_sections(cells: Sequence[object]) -> bool:
-    """Whether it has both 1.1 and 1.10, and no figure such as 1.05, as plots and versions are numbered."""
+    """Whether the cells have both 1.1 and 1.10, and no figure such as 1.05, as plots and versions are numbered."""
     texts = {cell.strip() for cell in set(cells) if isinstance(cell, str) and not is_missing(cell)}
     are_numbered = all(re.fullmatch(r"[0-9]+\.(0|[1-9][0-9]*)", text) for text in texts)
     return are_numbered and _is_few(len(texts), len(cells)) and any(f"{text}0" in texts for text in texts)
@@ -143,7 +143,7 @@ def _varying(column: Survey) -> Survey:
 
 
 def _scale(words: Sequence[str]) -> Sequence[str]:
-    """Words from low to high that include these, if their order is plain: a known scale, or 1 poor, 2 fair."""
+    """An ordered scale that includes these words (a known one, or numbered as in 1 poor, 2 fair), or else ()."""
     numbered = {int(match[1]): word for word in words if (match := re.match(r"([0-9]{1,2})[ .:)=-]+[^\W\d]", word))}
     if numbered and len(numbered) == len(words) and max(numbered) - min(numbered) < len(words):
         return [numbered[k] for k in sorted(numbered)]
@@ -188,7 +188,7 @@ def _words(table: Table, column: int, gaps: Sequence[bool]) -> Counter[str]:
 
 
 def _names_things(column: Survey) -> bool:
-    """Whether its numbers are labels, by its header and their being whole."""
+    """Whether the column's numbers are identifiers, judged by its header and by their being whole."""
     x, last = column.present, "".join(header_words(column.header)[-1:])
     is_unique = len(np.unique(x)) == len(x)
     return (
@@ -199,7 +199,7 @@ def _names_things(column: Survey) -> bool:
 
 
 def _of_codes(table: Table, place: int, column: Survey) -> Survey:
-    """A few numbered groups are categories. More are passed over."""
+    """Survey a column of numeric codes: a few are categories, and more are an identifier, which is passed over."""
     blank = Survey(column.header, column.name)
     if not _is_few(len(np.unique(column.present)), len(column.present)):
         return replace(blank, trouble="an identifier")

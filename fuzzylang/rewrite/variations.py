@@ -1,4 +1,4 @@
-"""A program's statements with one setting changed. The result goes through the checker like any other."""
+"""The changes that sensitivity analysis makes to a model's statements. Each result goes through the checker."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -67,7 +67,7 @@ def _rewritten(node: Any, factor: float) -> Any:
 
 
 def prior_widths(factor: float) -> Change:
-    """Every distribution that the author wrote, made wider or narrower."""
+    """A change that makes every prior that the author wrote wider or narrower by this factor."""
     return lambda statements, *_: [
         _rewritten(statement, factor) if factor != 1 else statement for statement in statements
     ]
@@ -87,7 +87,7 @@ def _has(variable: tree.Variable, keyword: str) -> bool:
 
 
 def _possible(variable: Variable, model: Model) -> Interval:
-    """The values that a range may come to hold. One with no negative values is taken to allow none."""
+    """The limits within which a variable's range may be widened. A range with no negative values gets none."""
     assert variable.range is not None
     if any(law.zeros == Ref(variable.name) for _, law in model.scored):
         return 0.0, 1.0
@@ -200,7 +200,7 @@ def noise(name: str | None, sigma: float | None) -> Change:
 def _arguments(
     law: Likelihood, written: Sequence[tree.Expression], family: Family, sigma: float | None, outputs: set[str]
 ) -> tuple[tree.Expression, ...] | None:
-    """Those of the new family. An argument that rules govern stays governed, and if it cannot, there are none."""
+    """The new family's arguments. One that depends on an output is kept; if it cannot be, the result is None."""
     old = list(zip(law.family.arguments, law.arguments, written, strict=False))
     arguments: list[tree.Expression] = [tree.Unknown(law.span) for a in family.arguments if not a.is_size]
     if family is law.family and written:

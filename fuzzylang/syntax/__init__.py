@@ -1,1 +1,1 @@
-"""Text to statements. Nothing here knows what a name means."""
+"""Parses .fbl text into statements, and prints statements as text. Nothing here knows what a name means."""

@@ -14,9 +14,9 @@ from fuzzylang.arrays import as_years
 from fuzzylang.diagnostics import FuzzylangError, Source, Span, error
 from fuzzylang.syntax import tree
 
-# The parser is built once and shared, so the statement in hand cannot be one of its attributes.
+# The parser is built once and shared, so the current statement cannot be one of its attributes.
 STATEMENT: ContextVar[Span] = ContextVar("statement")
-# Stands in a clause until its variable is known. A rule table names that in another cell.
+# A placeholder in a clause until its variable is known. A rule table names the variable in another cell.
 _NO_VARIABLE = tree.Name(Span(Source("", ""), 0, 0), "")
 
 

@@ -1,4 +1,4 @@
-"""Parsing a file, statement by statement."""
+"""Parses a file statement by statement, and the cells of rule tables."""
 
 from dataclasses import replace
 from functools import cache
@@ -64,14 +64,14 @@ def _moved(statement: tree.Statement, place: Span) -> tree.Statement:
 
 
 def parse_cell(span: Span, text: str, variable: tree.Name, is_output: bool) -> tree.Clause:
-    """What a cell of a rule table says of its column's variable. `text` has its figures as a model spells them."""
+    """The clause that a rule table's cell states about its variable. `text` has its figures in .fbl spelling."""
     if is_output:
         return conclusion(span, variable, cast(tree.Expression, _parsed(span, "concluded", text)))
     return replace(cast(tree.Clause, _parsed(span, "cell", text)), span=span, variable=variable)
 
 
 def dates_as_arithmetic(source: Source) -> str:
-    """The text with spaces in whatever would be read as a date. A cell that holds nothing else may be a term's name."""
+    """The text with date-like parts spaced out to parse as arithmetic. A whole cell stays, as it may name a term."""
     dates = regex.finditer(rf"(?<![\w.]){_lark().get_terminal('DATE').pattern.to_regexp()}", mask(source.text))
     text = source.text
     for found in reversed(list(dates)):

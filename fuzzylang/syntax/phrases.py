@@ -1,4 +1,4 @@
-"""Expressions and conditions as text that parses back to the same tree."""
+"""Prints expressions and conditions as text that parses back to the same tree."""
 
 from fuzzylang.syntax import tree
 from fuzzylang.syntax.quoting import quoted

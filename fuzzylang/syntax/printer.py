@@ -1,4 +1,4 @@
-"""The one canonical layout of a .fbl file. Neighbouring statements of a kind are aligned in columns."""
+"""Prints statements and comments in the canonical .fbl layout, with neighbours of a kind aligned in columns."""
 
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -24,7 +24,7 @@ BLANK = Entry()
 
 
 def remark(text: str, beside: tree.Statement | None = None) -> Entry:
-    """A comment that stays one line, whatever the text holds."""
+    """An entry for a comment, kept to one line whatever the text holds."""
     return Entry(beside, f"# {printable(text)}".rstrip())
 
 
@@ -103,12 +103,12 @@ def printed(listed: Sequence[Entry]) -> str:
 
 
 def as_written(statement: tree.Statement) -> str:
-    """The author's own text. A row of a rule table is spelt out as a rule."""
+    """The statement's text as its author wrote it. A row of a rule table is spelt out as a rule."""
     return _texts([statement])[0] if statement.span.source.is_table else statement.span.text
 
 
 def _runs(listed: Sequence[Entry]) -> Iterator[list[Entry]]:
-    """Statements of one kind with the comments above each, up to a blank line."""
+    """The entries in runs that are aligned together: statements of one kind and their comments, up to a blank."""
     run: list[Entry] = []
     above: list[Entry] = []
     for entry in (*listed, BLANK):

@@ -1,4 +1,4 @@
-"""Making names: any text as one that reads back as itself, and one that is not yet taken."""
+"""Helpers for names: quoting any text so that it parses as a name, and numbering a name that is taken."""
 
 from collections.abc import Collection
 

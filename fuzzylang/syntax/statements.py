@@ -20,7 +20,7 @@ OPTIONS = (
     "AGGREGATE",
     "DEFUZZIFY",
     "TERMS",
-)  # As they are printed.
+)  # In the order in which they are printed.
 QUOTED = regex.compile(r'"(?:[^"\n]|"")*"|["“”„][^"“”\n]*["“”]')  # As STRING in the grammar.
 
 _QUOTED_OR_COMMENT = regex.compile(QUOTED.pattern + r"|#[^\n]*|[\u200b\ufeff]")

@@ -35,7 +35,7 @@ _RELATIONS = ("<", ">", "<=", ">=", "≤", "≥")
 
 @dataclass(frozen=True)
 class _Failure:
-    """Where the parser stopped."""
+    """Where the parser stopped in a statement, and what it expected there."""
 
     statement: Span
     place: Span
@@ -69,7 +69,7 @@ def explain(statement: Span, problem: UnexpectedInput) -> Diagnostic:
 
 
 def explain_cell(cell: Span, problem: UnexpectedInput) -> Diagnostic:
-    """For a cell of a rule table."""
+    """The error for a cell of a rule table that does not parse."""
     remedy = (
         "an input's cell holds a term, or a test such as > 4, BETWEEN 2 AND 5, ABOUT 3 or ONE OF (a, b), "
         "or nothing for any value; an output's holds a term, a number or ?"

@@ -1,4 +1,4 @@
-"""The statements of a file as they were written, each part with its place."""
+"""The syntax tree: the statements of a file as they were written, each node with its span."""
 
 from dataclasses import dataclass, field
 
@@ -16,7 +16,7 @@ class Name(Node):
 
     @property
     def word(self) -> str:
-        """The name as a keyword, a shape or a distribution, where case means nothing."""
+        """The name in lower case, for use as a keyword, a shape or a distribution, where case means nothing."""
         return self.text.lower()
 
 
@@ -28,7 +28,7 @@ class Number(Node):
 
 @dataclass(frozen=True)
 class Unknown(Node):
-    """A `?`."""
+    """A `?`: a parameter with the default prior for its place."""
 
 
 @dataclass(frozen=True)
@@ -164,7 +164,7 @@ class Formula(Node):
 
 @dataclass(frozen=True)
 class Modifier(Node):
-    """What may follow a family. Its span is that of its keyword."""
+    """A clause after the family in a LIKELIHOOD statement. Its span is that of its keyword."""
 
     keyword: str  # LINK, ZEROS, RIGHT CENSORED, LEFT CENSORED or GROUPED BY
     name: Name | None = None

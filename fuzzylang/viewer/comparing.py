@@ -1,4 +1,4 @@
-"""A comparison in a process of its own, so that the page stays quick and it can be stopped even while it compiles."""
+"""Runs a comparison in a separate process, so that the page stays responsive and can cancel it while it compiles."""
 
 import math
 import os
@@ -28,7 +28,7 @@ class Comparison:
         self.fits: dict[str, fuzzylang.Preview] = {}
         self._seed, self._started = seed, time.monotonic()
         self._state: dict[str, Any] = {"status": "running", "progress": None, "ranking": None, "error": None}
-        # -P keeps the user's folder off the path. In a session of its own, it does not hear our Ctrl-C.
+        # -P keeps the user's folder off the path. In a process session of its own, the worker gets no Ctrl-C.
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", "fuzzylang.viewer.worker"],
             stdin=subprocess.PIPE,

@@ -1,4 +1,4 @@
-"""The page's own files, and the questions that it may ask."""
+"""The viewer's HTTP routes: the page's static files, and the JSON requests that the page makes."""
 
 import json
 from collections.abc import Callable
@@ -19,7 +19,7 @@ Question = dict[str, Any]
 
 _TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 _MOST_BYTES = 2**20
-_MOST_POINTS = 1500  # Rows of the data on a map.
+_MOST_POINTS = 1500  # The most data rows drawn on a map.
 
 
 def _given(question: Question, name: str, kind: type[T]) -> T:
@@ -43,7 +43,7 @@ def _beliefs(session: Session, question: Question) -> Any:
 
 
 def _map(session: Session, question: Question) -> Any:
-    """The axes come as a list, because JavaScript reorders an object's keys where they are numbers."""
+    """A model's map over some axes. They come as a list, because JavaScript reorders an object's numeric keys."""
     axes = _given(question, "axes", list)
     if not all(isinstance(axis, dict) for axis in axes):
         raise ValueError("each axis must have a key and values")

@@ -1,4 +1,4 @@
-"""Running the server until Ctrl-C."""
+"""Runs the viewer's server until Ctrl-C, behind a guard that refuses requests from anything but its own page."""
 
 import contextvars
 import secrets
@@ -29,7 +29,7 @@ _HEADERS = {
 
 
 class Guard:
-    """The token starts every path. A cookie would be sent to every other port of this machine too."""
+    """Middleware that checks host, origin and token. The token is in the path, as cookies go to every port."""
 
     def __init__(self, app: ASGIApp, host: str, token: str) -> None:
         self._app, self._host, self._token = app, host.removesuffix(":80"), token

@@ -1,4 +1,4 @@
-"""What the page shows: the last good state of each model, the mistakes since, and any comparison."""
+"""The viewer's state: the last valid version of each model, the errors since then, and any comparison."""
 
 import hashlib
 import os
@@ -13,7 +13,7 @@ from fuzzylang.viewer.comparing import Comparison
 
 
 def stamp(path: Path) -> object:
-    """Cheap, and different after any save. That of a folder is its list of models."""
+    """A cheap value that changes whenever the file is saved. For a folder, it is the list of its models."""
     try:
         if path.is_dir():
             return tuple(sorted(name for name in os.listdir(path) if name.lower().endswith(".fbl") and name[0] != "."))
@@ -24,7 +24,7 @@ def stamp(path: Path) -> object:
 
 
 def contents(paths: Iterable[Path]) -> dict[Path, object]:
-    """A digest of each file, so that a save with no change, or an edit undone, outdates nothing."""
+    """A digest of each file, so that a save with no change, or an edit undone, does not make a comparison stale."""
     return {path: _digest(path) for path in paths}
 
 
@@ -69,7 +69,7 @@ class Session:
         return self._rows[model]
 
     def state(self, known_version: object) -> dict[str, Any]:
-        """It looks for saves each time it is asked. The models are described only to a page that is behind."""
+        """The state for the page, after reloading any saved files. Models are sent only if its version is old."""
         with self._lock:
             if any(stamp(path) != known for path, known in self._stamps.items()):
                 self._reload()
@@ -119,7 +119,7 @@ class Session:
         return bool(model.files) and model.files[0] in self._stamps
 
     def _show(self) -> None:
-        """A model is shown as fitted for as long as its own files hold what was compared."""
+        """Choose the models to show. Each is shown as fitted for as long as its own files hold what was compared."""
         fits, shown = self._comparison.fits if self._comparison else {}, []
         for model in self._written:
             is_same = all(self._compared.get(file) == self._contents.get(file) for file in model.files)

@@ -1,4 +1,4 @@
-"""The process that compares. It reads a job from the viewer that started it, and writes back what happens."""
+"""The viewer's comparison process. It reads a job from standard input, and writes back progress and results."""
 
 import os
 import pickle
@@ -11,7 +11,7 @@ from typing import Any
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if hasattr(os, "nice"):
-        os.nice(5)  # The sliders come first.
+        os.nice(5)  # The page's previews have priority.
     channel = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # Nothing that a library prints may enter the channel.
 

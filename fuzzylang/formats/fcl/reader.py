@@ -1,4 +1,4 @@
-"""FCL: the standard's, jFuzzyLogic's and fuzzylite's."""
+"""Reads FCL files, in the standard's dialect, jFuzzyLogic's or fuzzylite's."""
 
 import math
 from dataclasses import dataclass, replace
@@ -202,13 +202,13 @@ def _named_shape(system: System, variable: Variable, own: tree.Name, node: Any) 
     if word not in _SHAPES or kind.text == "Cosine":  # The two dialects tell their cosines apart by case alone.
         return terms.fuzzylite_term(system, variable, own, kind, given, span)
     shape = terms.shape(word, _SHAPES, [real(part) for part in given], span)
-    if word == "COSINE":  # It is given half its width.
+    if word == "COSINE":  # jFuzzyLogic gives a cosine half its width.
         shape = replace(shape, numbers=(shape.numbers[0], 2 * shape.numbers[1]))
     return Term(own, shape, span)
 
 
 def _norms(system: System, stated: dict[str, Span], dialect: Dialect) -> dict[str, str]:
-    """AND and OR come in pairs, so one gives the other. In jFuzzyLogic, the later of the two sets both."""
+    """A rule block's operators by role. AND and OR come in pairs, and in jFuzzyLogic the later one sets both."""
     norms = {"then": "min"} | vocabulary.stated_norms(stated, FCL_ROLES)
     given = sorted((role for role in ("and", "or") if role in stated), key=lambda role: stated[role].start)
     if not given:

@@ -1,4 +1,4 @@
-"""A fixed model as FCL, in the plainest dialect that can hold it."""
+"""Writes a fixed model as FCL, in the plainest dialect that can hold it."""
 
 from collections.abc import Iterator, Sequence
 
@@ -57,7 +57,7 @@ def _range(limits: tuple[float, float] | None) -> str:
 
 
 def _declaration(export: Export, variable: Variable, dialect: int) -> str:
-    """jFuzzyLogic takes an input's range here, and not in FUZZIFY."""
+    """A variable's line in its VAR block. jFuzzyLogic takes an input's range here, and not in FUZZIFY."""
     has_range = variable.range and dialect != FUZZYLITE and not isinstance(variable, Output)
     return f"{export.names[variable.name]} : REAL;" + (f" {_range(variable.range)};" if has_range else "")
 
@@ -67,13 +67,13 @@ def _has_formulas(output: Output) -> bool:
 
 
 def _aggregation(export: Export, output: Output) -> str:
-    """The plainest that gives the same result."""
+    """The aggregation to write: the output's own, or plain max where that gives the same result."""
     can_meet = export.repeats_a_term(output) or export.repeats_a_value(output) or _has_formulas(output)
     return output.aggregation if output.is_mamdani or can_meet else "max"
 
 
 def _formula(export: Export, expression: Expr) -> str | None:
-    """As jFuzzyLogic reads it, if it has all the functions."""
+    """The expression in jFuzzyLogic's syntax, or None if it uses a function that jFuzzyLogic lacks."""
     if not isinstance(expression, Apply):
         return (
             export.names[expression.name]

@@ -1,4 +1,4 @@
-"""MATLAB's .fis, with the additions of Octave and fuzzylite."""
+"""Reads MATLAB's .fis files, with the additions of Octave and fuzzylite."""
 
 import re
 from collections.abc import Collection
@@ -30,7 +30,7 @@ from fuzzylang.syntax import tree
 from fuzzylang.syntax.phrases import number_text
 from fuzzylang.syntax.printer import number_node
 
-# What each writes after Version=.
+# What each tool writes after Version=.
 VERSIONS = {MATLAB: "2.0", FUZZYLITE: "6.0", OCTAVE: "1.0"}
 _FUZZYLITE_KEYS = {"enabled", "lockrange", "lockvalueinrange", "lockprevious", "lockvalid", "default"}
 _FUZZYLITE_SHAPE = re.compile(
@@ -41,7 +41,7 @@ _OCTAVE_METHODS = ("algebraic_product", "algebraic_sum", "centroid_integral")
 
 
 def tool_of(version: str, methods: Collection[str], keys: Collection[str], terms: str, indices: str) -> str:
-    """From the header's methods, the variables' keys and terms, and the terms' numbers in the rules."""
+    """The tool that a file is for, judged by its version, methods, variables' keys, terms and rule indices."""
     if re.match(r"[4-9]\b", version) or _FUZZYLITE_KEYS.intersection(keys) or _FUZZYLITE_SHAPE.search(terms):
         return FUZZYLITE
     if any(method in FUZZYLITE_METHODS for method in methods) or re.search(r"(?<![0-9])0?\.99", indices):
@@ -171,7 +171,7 @@ def _sections(system: System) -> dict[str, _Section]:
 
 
 def _check_count(system: System, section: _Section, key: str, found: int, noun: str) -> None:
-    """Only a warning, because files that were edited by hand often miscount and still work."""
+    """Warn if a stated count is wrong. It is no error, since files edited by hand often miscount and still work."""
     with system.collecting_errors():
         stated = real(section.text(key)) if section.has(key) else found
         if stated != found:

@@ -1,4 +1,4 @@
-"""Rules as the lines of a .fis file, and which tools can read what a file holds."""
+"""Writes rules as the lines of a .fis file, and tracks which tools can read the features used."""
 
 import math
 from collections.abc import Collection, Iterator, Sequence
@@ -13,16 +13,16 @@ from fuzzylang.model.shapes import Shape
 from fuzzylang.syntax.phrases import number_text
 
 TOOLS = (MATLAB, FUZZYLITE, OCTAVE)  # In order of preference.
-_MOST_LINES = 100  # That one rule is split into.
+_MOST_LINES = 100  # The most lines that an AND of ORs is split into.
 
 
 @dataclass
 class Readers:
-    """The tools that give all the parts so far their meaning."""
+    """The tools that can correctly read every feature written so far."""
 
     export: Export
     tools: tuple[str, ...] = TOOLS
-    limits: dict[str, Collection[str]] = field(default_factory=dict)  # Each part that not all of them have.
+    limits: dict[str, Collection[str]] = field(default_factory=dict)  # The tools for each feature that some lack.
 
     def need(self, what: str, tools: Collection[str], span: Span) -> None:
         if what in self.limits or set(tools) >= set(TOOLS):
@@ -60,7 +60,7 @@ def _fits_a_line(condition: Condition) -> bool:
 
 
 def _alternatives(condition: Condition) -> list[Condition]:
-    """Conditions without OR whose maximum is this one, or none if there are no such, or too many."""
+    """Conditions without OR whose maximum equals this one. Empty if there is no such list, or it is too long."""
     if not isinstance(condition, Join):
         return [condition]
     each = [_alternatives(operand) for operand in condition.operands]

@@ -1,4 +1,4 @@
-"""A fixed model as a .fis file: MATLAB's if that is enough, or else fuzzylite's, or else Octave's."""
+"""Writes a fixed model as a .fis file: MATLAB's if that is enough, or else fuzzylite's, or else Octave's."""
 
 import math
 import re
@@ -97,7 +97,7 @@ def _methods(readers: Readers) -> Mapping[str, str]:
 
 
 def _way(export: Export, output: Output) -> tuple[str, str]:
-    """Its aggregation and its defuzzifier, which all outputs of a file share."""
+    """The output's aggregation and defuzzifier, which all outputs of a file must share."""
     if output.is_fuzzy_set:
         return output.aggregation, output.defuzzifier.removesuffix("_abs")
     method = "wtsum" if output.defuzzifier == "weighted_sum" else "wtaver"
@@ -129,7 +129,7 @@ def _bracketed(numbers: Sequence[float]) -> str:
 
 
 def _range(export: Export, variable: Variable, inputs: Mapping[str, Limits]) -> Limits:
-    """Its own, or else the span of its terms."""
+    """The range to write for a variable: its own, or else the span of its terms."""
     export.note_unclamped(variable)
     if variable.range:
         return variable.range

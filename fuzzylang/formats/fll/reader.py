@@ -1,4 +1,4 @@
-"""fuzzylite's .fll."""
+"""Reads fuzzylite's .fll files."""
 
 import math
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""A fixed model as fuzzylite's .fll."""
+"""Writes a fixed model as a fuzzylite .fll file."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-// Try a case.
+// The view for trying a case: one set of input values, and the models' answers for it.
 
 import { ownAnswer, sideBySide } from "./answers.js";
 import { combined } from "./combined.js";

@@ -17,7 +17,7 @@ export function chart(height, label, draw) {
   return box;
 }
 
-/** From values to pixels. */
+/** A scale that maps values to pixels. */
 export function scale([low, high], from, to) {
   if (!(high > low)) [low, high] = [low - (Math.abs(low) / 10 || 1), high + (Math.abs(high) / 10 || 1)];
   return Object.assign((value) => from + ((value - low) / (high - low)) * (to - from), { low, high, from, to });

@@ -1,4 +1,4 @@
-// Making elements. Text always goes in as text.
+// Helpers that make DOM elements. Text is always inserted as text, never as HTML.
 
 function filled(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
@@ -14,7 +14,7 @@ export function fill(element, ...children) {
   return element;
 }
 
-/** The same, and the keyboard stays on the control with the same data-key. */
+/** Replace an element's children, and keep the keyboard focus on the control with the same data-key. */
 export function refill(element, ...children) {
   const key = element.contains(document.activeElement) && document.activeElement.dataset.key;
   fill(element, children);
@@ -36,7 +36,7 @@ export function meter(share) {
   return html("span", { class: "meter", "aria-hidden": "true" }, level);
 }
 
-/** Headers are text, or [text, class]. */
+/** A table. Each header is text, or [text, class]. */
 export function table(headers, rows) {
   const cells = headers.map((header) => [header].flat()).map(([text, kind]) => html("th", { scope: "col", class: kind }, text));
   return html("div", { class: "scroll" }, html("table", {}, html("thead", {}, html("tr", {}, cells)), html("tbody", {}, rows)));

@@ -1,4 +1,4 @@
-// Figures as people read them.
+// Formats numbers for display.
 
 export function number(value, digits = 3) {
   if (value == null) return "no value";
@@ -33,5 +33,5 @@ export function roundStep(least) {
   return tidy([1, 2, 5, 10].find((times) => times * power >= least * (1 - 1e-9)) * power);
 }
 
-/** Without the last digits that floating point adds. */
+/** The value without the last digits that floating point adds. */
 export const tidy = (value) => Number(value.toPrecision(12));

@@ -1,4 +1,4 @@
-// What have I said? The words, the possible outcomes and the parameters, before the data and after.
+// The "What have I said?" view: terms, possible outcomes and parameters, before the data and after.
 
 import { band, bottomAxis, chart, leftAxis, legend, line, scale, shortened, span, swatch, ticks, whisker } from "./charts.js";
 import { card, fill, firstFew, html, note, quiet, table } from "./dom.js";

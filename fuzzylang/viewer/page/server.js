@@ -1,4 +1,4 @@
-// Asking the server. Addresses are relative, so they carry the token.
+// Requests to the server. Addresses are relative, so they carry the token.
 
 export class Refusal extends Error {}
 

@@ -5,7 +5,7 @@ export const state = { models: [], name: null, fields: [], cells: Object.create(
 export const chosenModel = () => state.models.find((model) => model.name === state.name);
 
 const listeners = new EventTarget();
-/** "model" when the models or the choice change, "case" when a cell does, "load" when all do, "comparison", "open". */
+/** Events: "model" (the models or the choice changed), "case" (one cell), "load" (all), "comparison", "open". */
 export const on = (kind, listener) => listeners.addEventListener(kind, (event) => listener(event.detail));
 export const announce = (kind, detail) => listeners.dispatchEvent(new CustomEvent(kind, { detail }));
 
@@ -31,10 +31,10 @@ export function loadCase(cells, row = null) {
   announce("case");
 }
 
-/** Only the cells of today's fields, since a left-over column would override an input that is computed from it. */
+/** The cells of the current fields only, since a left-over column would override an input computed from it. */
 export const currentCells = () => Object.fromEntries(state.fields.map((field) => [field.key, state.cells[field.key]]));
 
-/** Those of all the models, the chosen one's first. Arithmetic on columns gives way to the columns themselves. */
+/** The fields of all the models, the chosen one's first. Arithmetic on columns gives way to the columns themselves. */
 function sharedFields() {
   const own = chosenModel()?.fields ?? [];
   const found = new Map();
