@@ -1,4 +1,4 @@
-"""Names for the types of array that pass between the layers."""
+"""Type aliases for the arrays that pass between the layers, and conversions of narrow floats and dates."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ Values = Any  # A float or an array of them, combined by broadcasting.
 
 
 def widened(values: Values) -> Values:
-    """Narrow floats as the numbers that they print as, so that a 32-bit 0.3 is not above 0.3. Others stay."""
+    """16- and 32-bit floats as the doubles they print as, so a 32-bit 0.3 is not above 0.3. Other types stay."""
     if values.dtype not in (np.float16, np.float32):
         return values
     distinct, places = np.unique(values, return_inverse=True)
@@ -18,7 +18,7 @@ def widened(values: Values) -> Values:
 
 
 def as_years(moments: Values) -> Array:
-    """The year, plus the share of it that has passed. NaT becomes NaN."""
+    """Dates as decimal years: the year, plus the fraction of it that has passed. NaT becomes NaN."""
     moments = np.asarray(moments, dtype="datetime64[us]")
     year = moments.astype("datetime64[Y]")
     start, end = year.astype("datetime64[us]"), (year + 1).astype("datetime64[us]")

@@ -1,4 +1,4 @@
-"""The pieces that a result lists itself as. The terminal, the report, notebooks and the viewer only render them."""
+"""The blocks in which a result is presented. The terminal, the report, notebooks and the viewer only render them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ class Paragraph:
 
 @dataclass(frozen=True)
 class Table:
-    """A header may have two lines."""
+    """A table of text cells. A header may have two lines."""
 
     headers: Sequence[str]
     rows: Sequence[Sequence[str]]

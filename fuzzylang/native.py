@@ -48,7 +48,7 @@ _KERNELS = (*_SAMPLERS, "model", "graph", "compiler", "searching/words/annealing
 
 @cache
 def _build(parts: tuple[str, ...]) -> str:
-    """A name for everything that the machine code depends on."""
+    """A hash of everything that the machine code depends on."""
     paths = [Path(__file__).parent / part for part in parts]
     processor = llvmlite.binding.get_host_cpu_name(), llvmlite.binding.get_host_cpu_features().flatten()
     settings = sorted(item for item in os.environ.items() if item[0].startswith("NUMBA_"))
@@ -59,19 +59,19 @@ def _build(parts: tuple[str, ...]) -> str:
 
 
 def cache_path(name: str) -> Path:
-    """The samplers know nothing of the language, so their machine code outlives a change to it."""
+    """A file's path in the cache. The samplers have their own folder, which outlives a change to the language."""
     root = Path(os.environ.get("FUZZYLANG_CACHE") or platformdirs.user_cache_dir("fuzzylang"))
     return root / _build(_SAMPLERS if name.startswith("fuzzylang.sampling.") else _KERNELS) / name
 
 
 def store(name: str, content: bytes) -> None:
-    """Keep a file whose name stands for its content, unless it is there. A full or read-only disk only costs time."""
+    """Cache a file whose name identifies its content, unless it is there. A full or read-only disk only costs time."""
     if not mark_used(cache_path(name)):
         keep(cache_path(name), content)
 
 
 class _Cache(caching.NullCache):  # type: ignore[misc]
-    """One file for a function, which has one signature, with a checksum in front."""
+    """The disk cache of a function with one signature: a single file, with a checksum in front."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.name = f"{_symbol(function)}.bin"
@@ -137,7 +137,7 @@ def _symbol(function: Any) -> str:
 
 
 def _stand_in(dispatcher: Any, function: Any) -> Any:
-    """Compiled code calls it by a symbol. Numba would compile the function again into each caller."""
+    """A proxy that compiled code calls by symbol. Otherwise Numba would compile the function again into each caller."""
     signature = dispatcher.only_signature
 
     @wraps(function)
@@ -175,7 +175,7 @@ def _globals_read(dispatcher: Any) -> list[Any]:
 
 
 def ready(function: F) -> F:
-    """The first-class function, compiled or loaded."""
+    """Compile a cached function, or load it from disk, and return it."""
     dispatcher: Any = function
     if dispatcher.is_ready:
         return function
@@ -198,7 +198,7 @@ def ready(function: F) -> F:
 
 
 def is_cached(name: str) -> bool:
-    """By the function's full name."""
+    """Whether the function with this fully qualified name has machine code on disk."""
     return cache_path(f"{name}.bin").exists()
 
 
@@ -255,7 +255,7 @@ def _bits(typing: Any, x: Any) -> Any:
 
 
 def _as_writable(typing: Any, array: Any) -> Any:
-    """A read-only array, for a function whose signature does not say that it only reads."""
+    """Cast a read-only array to writable, for a function that only reads it but is not declared so."""
     return array.copy(readonly=False)(array), lambda context, builder, _, given: given[0]
 
 

@@ -1,1 +1,1 @@
-"""A checked model to a graph of nodes, that graph through passes, and the result as Numba, C or Python."""
+"""The compiler: it takes a model's graph through optimisation passes to machine code, C or Python."""

@@ -1,4 +1,4 @@
-"""A graph as a Numba module, whose machine code is cached."""
+"""Building, loading and caching a graph's Numba module, with the code that integrates out any group offsets."""
 
 import hashlib
 import sys
@@ -21,8 +21,9 @@ from fuzzylang.native import address_of, cache_path, is_compiled, ready, store
 
 
 def separated(node: Grouped) -> tuple[Graph, Graph]:
-    """The first graph's outputs are the group, the spread, and all else that the second reads as its columns.
+    """Split a grouped log density into two graphs: the work done once, and the work done for each trial offset.
 
+    The first graph's outputs are the group, the spread, and all else that the second reads as its columns.
     The second reads the offset as one more column, and gives each row's log density as `covered`.
     """
     density, group, spread = node.operands
@@ -77,7 +78,7 @@ total += integrate(rows, state, {step}, {points}, moments[2 * {k} :])"""
 
 
 def joining_source(ungrouped: str, parts: Sequence[tuple[str, str, int, str]]) -> str:
-    """For each grouped output, `parts` has the names of its two modules, how many rows it carries, and its shape."""
+    """The source of a grouped kernel. `parts` has each grouped output's two modules, carried rows and shape."""
     imports, body = [f"from {ungrouped} import evaluate as ungrouped"], []
     for k, (first, second, carried, shape) in enumerate(parts):
         imports += [f"from {first} import evaluate as carried{k}", f"from {second} import evaluate as density{k}"]
@@ -103,7 +104,7 @@ from fuzzylang.native import MATRIX, REAL, VECTOR, add_up, cached, helper, on_st
 
 
 class Code:
-    """Nothing is printed or compiled until it is needed. `entry_points` is source that may call `evaluate`."""
+    """A graph's Numba module, printed and compiled lazily. `entry_points` is extra source that may call `evaluate`."""
 
     def __init__(self, graph: Graph, entry_points: str = "") -> None:
         self.graph, self._entry_points = graph, entry_points
@@ -135,7 +136,7 @@ class Code:
 
     @cached_property
     def _module(self) -> ModuleType:
-        """It always runs from the source. The copy in the cache is there to be read by people."""
+        """The module, always executed from `source`. The copy in the cache is only for people to read."""
         name = f"fuzzylang_kernel_{hashlib.sha256(self.source.encode()).hexdigest()[:24]}"
         with _LOCK:
             if name not in sys.modules:

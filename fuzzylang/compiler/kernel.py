@@ -1,4 +1,4 @@
-"""A compiled model, behind functions that check what they are given."""
+"""`Kernel`, the public interface to a compiled model, and the checking and conversion of its arguments."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -52,7 +52,7 @@ def _by_name(given: Any) -> Mapping[str, Any] | None:
 
 
 def parameter_array(given: Any, what: str, names: Sequence[str]) -> Array:
-    """One vector of parameters, or draws by parameters."""
+    """Parameters given by name or by position, as one vector or as draws by parameters."""
     named = _by_name(given)
     if named is not None and (isinstance(given, Mapping) or not named.keys().isdisjoint(names)):
         if missing := [name for name in names if name not in named]:
@@ -67,7 +67,7 @@ def parameter_array(given: Any, what: str, names: Sequence[str]) -> Array:
 
 
 def column_array(given: Any, what: str, variables: Sequence[Variable]) -> tuple[Array, bool]:
-    """Variables by rows, and whether it was given as a single row."""
+    """The given data as an array of variables by rows, and whether it was a single row."""
     named = _by_name(given)
     if named is not None and variables:
         is_row = all(np.ndim(values) == 0 for values in named.values())
@@ -111,7 +111,7 @@ def _named_columns(table: Table, variables: Sequence[Variable], sources: Sequenc
 
 
 def _column(table: Table, name: str, variable: Variable) -> Array:
-    """Levels may be given as their words or, where no word is itself a number, as 0, 1, 2."""
+    """A table's column as numbers. Levels may be given as words or, where no word is itself a number, as 0, 1, 2."""
     place, levels = table.find(name, None), variable.levels
     if variable.is_grouping:
         return group_codes(table, place)[0]
@@ -172,7 +172,7 @@ def _table(rows: Array) -> str:
 
 
 def kernel_code(model: Model) -> Code:
-    """The source holds the resolved priors too, so models with the same source have the same evidence."""
+    """A `Kernel`'s code. It includes the resolved priors, so models with the same source have the same evidence."""
     entry_points = _ENTRY_POINTS.format(
         limits=_table(np.reshape(value_limits(model), (-1, 2))),
         priors=_table(prior_table(model)),
@@ -185,7 +185,7 @@ def kernel_code(model: Model) -> Code:
 
 @dataclass(frozen=True)
 class BareFunctions:
-    """For the user's own `@njit` code. They check nothing, and take C-contiguous float64 arrays."""
+    """Unchecked compiled functions for the user's own `@njit` code. They take C-contiguous float64 arrays."""
 
     predict: Callable[[Array, Array, Array], None]  # (theta, inputs by rows, outputs by rows)
     log_likelihood: Callable[[Array, Array, Array], float]  # (theta, inputs by rows, observed by rows)
@@ -227,7 +227,7 @@ class Kernel:
         return BareFunctions(*map(self._code.function, ("predict", "log_likelihood", "prior_transform")))
 
     def predict(self, theta: Any, x: Any) -> Any:
-        """A value for each row, or rows by outputs if there are several."""
+        """The model's output for each row, or rows by outputs if there are several."""
         thetas = parameter_array(theta, "theta", self.parameters)
         if not np.isfinite(thetas).all():
             raise ValueError("theta must hold finite numbers")
@@ -243,7 +243,7 @@ class Kernel:
         return out
 
     def log_likelihood(self, theta: Any, x: Any, y: Any) -> Any:
-        """-inf where theta makes an invalid shape. Elsewhere it includes the prior's renormalisation."""
+        """The log-likelihood, including the prior's renormalisation; -inf where theta makes an invalid shape."""
         try:  # On a few rows, checking in Python would take far longer than the likelihood itself.
             if type(theta) is type(x) is type(y) is np.ndarray and self._is_simple:
                 result = self._checked(theta, x, y)

@@ -33,9 +33,9 @@ _ROOTS = ("outputs", "covered", "log_densities")
 
 @dataclass(frozen=True)
 class LinearProblem:
-    """Its points hold the `sampled` parameters, and then an auxiliary coordinate for each coefficient.
+    """A sampling problem with the linear coefficients integrated out.
 
-    Where those cannot matter, the problem's dimensions leave them out.
+    Its points hold the `sampled` parameters, then an auxiliary coordinate for each coefficient, if those can matter.
     """
 
     problem: Problem
@@ -46,7 +46,7 @@ class LinearProblem:
 
 
 def _coefficients(model: Model, outcomes: Sequence[Outcome], violations: Sequence[Node]) -> list[int]:
-    """Their places, with each sorted group together and in its order."""
+    """The indices of the linear coefficients, with each sorted group together and in its order."""
     candidates = [k for k, p in enumerate(model.parameters) if p.prior.distribution in _NORMAL_OR_FLAT]
     others = [*violations, *(argument for outcome in outcomes for argument in outcome.arguments)]
     found = {model.parameters[k].name: k for k in affine_parameters([o.output for o in outcomes], others, candidates)}
@@ -56,7 +56,7 @@ def _coefficients(model: Model, outcomes: Sequence[Outcome], violations: Sequenc
 
 
 def _is_worthwhile(model: Model, outcomes: Sequence[Outcome], places: Sequence[int], is_exact: bool) -> bool:
-    """A call costs more than one of the plain kernel, and most of all with Fisher scoring."""
+    """Whether integrating out pays: each call costs more than the plain kernel's, above all with Fisher scoring."""
     coefficients, rest = len(places), len(model.parameters) - len(places)
     if not coefficients or not all(o.likelihood.is_plain and o.likelihood.family.scoring for o in outcomes):
         return False
@@ -78,7 +78,7 @@ def _units(prior: Prior) -> tuple[float, float, float]:
 
 
 def _tables(model: Model, places: Sequence[int]) -> tuple[Array, Array, float]:
-    """The coefficients and the sites of `runtime.bounded`, and the log of the priors' constant factors."""
+    """The tables of coefficients and sites for `runtime.linear`, and the log of the priors' constant factors."""
     names = {model.parameters[place].name for place in places}
     groups = [group for group in model.sorted_groups if group[0] in names]
     has_next, has_previous = ({name for group in groups for name in group[cut]} for cut in (slice(-1), slice(1, None)))
@@ -96,7 +96,7 @@ def _tables(model: Model, places: Sequence[int]) -> tuple[Array, Array, float]:
 
 
 def _least_squares(outcome: Outcome, places: Sequence[int], counts: Column, start: Node, is_first: Node) -> Graph:
-    """For one outcome, what `runtime.linear` wants of a basis kernel. `start` is where Fisher scoring begins."""
+    """The graph of one outcome's weighted least-squares problem. `start` is where Fisher scoring begins."""
     law, y, base = outcome.likelihood, outcome.observed, offset(outcome.output, places)
     assert law.family.scoring
     if outcome.is_normal and law.family.normalised:
@@ -116,14 +116,14 @@ def _least_squares(outcome: Outcome, places: Sequence[int], counts: Column, star
 
 
 def _fixed_basis(graph: Graph, outcomes: Sequence[Outcome]) -> bool:
-    """Whether the parameters only scale the least-squares problem, by one noise."""
+    """Whether the least-squares problem depends on the parameters only through a single noise scale."""
     is_fixed = all(Depends.THETA not in node.depends for node in graph.outputs) and not graph.violations
     (first, *others) = outcomes
     return is_fixed and not others and first.is_normal and isinstance(first.arguments[0], Parameter | Constant)
 
 
 def linear_problem(program: Program, columns: Array, observed: Array) -> LinearProblem | None:
-    """None if the model has no coefficients that are worth integrating out."""
+    """The problem with its linear coefficients integrated out, or None if it has none that are worth it."""
     model, lowering = program.model, lowered(program.model)
     outcomes, violations, size = lowering.outcomes(), lowering.graph().violations, len(model.parameters)
     places = _coefficients(model, outcomes, violations)

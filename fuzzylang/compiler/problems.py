@@ -1,4 +1,4 @@
-"""A model and its rows as a sampler's problem."""
+"""Building a sampler's `Problem` from a model and its rows, and mapping sampled points back to parameters."""
 
 import math
 from collections.abc import Sequence
@@ -36,7 +36,7 @@ def _margin(prior: Prior, is_in_shape: bool) -> float:
 
 
 def prior_table(model: Model, sampled: Sequence[int] | None = None) -> Array:
-    """`sampled` gives the places of the parameters that a point holds, if it does not hold all."""
+    """The priors as `runtime.priors` reads them. `sampled` lists the parameters that a point holds, if not all."""
     places = {name: k for k, name in enumerate(model.parameter_names)}
     coordinates = {place: k for k, place in enumerate(places.values() if sampled is None else sampled)}
     orders: dict[str, tuple[int, int, bool]] = {}
@@ -57,7 +57,7 @@ def prior_table(model: Model, sampled: Sequence[int] | None = None) -> Array:
 
 
 def header(kernel: int, inputs: int, log_valid_mass: float, coordinates: int = NORMAL_SCORES) -> list[float]:
-    """As `runtime.density` lays it out."""
+    """The header of a problem's settings, as `runtime.density` lays it out."""
     return [kernel, inputs, log_valid_mass, coordinates, 0.0]
 
 
@@ -67,7 +67,7 @@ def switches(model: Model, sampled: Sequence[int]) -> dict[int, float]:
 
 
 def plain_problem(program: Program, columns: Array, observed: Array, row_by_row: bool = False) -> Problem:
-    """Over all the parameters. `row_by_row` keeps the rows as they are, for a caller that takes them in turn."""
+    """The problem over all parameters. `row_by_row` leaves the rows unmerged, for a caller that takes them in turn."""
     model, size = program.model, len(program.model.parameters)
     rows = program.rows(*(unmerged if row_by_row else merged)(columns, observed), tally=not row_by_row)
     top = header(program.code.address, program.inputs, program.valid_mass.log)
@@ -76,13 +76,13 @@ def plain_problem(program: Program, columns: Array, observed: Array, row_by_row:
 
 
 def parameters_at(problem: Problem, points: Values, size: int) -> tuple[Array, Array]:
-    """Points by parameters, and the log-likelihoods without the prior's renormalisation."""
+    """The parameters at each point, and the log-likelihoods there without the prior's renormalisation."""
     thetas, log_likelihoods = np.empty((len(points), size)), np.empty(len(points))
     density.record(problem.log_density, problem.own_data(), np.ascontiguousarray(points), thetas, log_likelihoods)
     return thetas, log_likelihoods
 
 
 def parameters_only(problem: Problem, points: Values, size: int) -> Array:
-    """Points by parameters. They do not depend on the rows, so one row does for them all."""
+    """The parameters at each point. They do not depend on the data, so only one row is evaluated."""
     rows, settings = problem.data
     return parameters_at(replace(problem, data=(rows[:, :1].copy(), settings)), points, size)[0]

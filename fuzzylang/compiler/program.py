@@ -23,7 +23,7 @@ _WORTH_COMPILING = 3e7  # Operations on arrays that take as long.
 
 
 def resolve_priors(model: Model) -> Model:
-    """The pruned model. No prior may still wait for data."""
+    """The pruned model. Raises an error if a prior still depends on data that has not been given."""
     model, remedy = prune_unused(model), "pass the data, as in compile(model, data), or give the output a range"
     waiting = (p for p in model.parameters if p.prior.relative_to)
     raise_errors(error(f"the prior of {p.name} depends on the data", p.span, remedy) for p in waiting)
@@ -31,7 +31,7 @@ def resolve_priors(model: Model) -> Model:
 
 
 def merged(columns: Array, observed: Array) -> tuple[Array, Array]:
-    """Each distinct row once. The observed columns gain one that says how often it came."""
+    """The data with duplicate rows merged. The observed columns gain one that holds each row's multiplicity."""
     rows = np.vstack([columns, observed])
     # NaN is unequal to itself, so an empty cell is compared as infinity, which no cell holds.
     rows, counts = np.unique(np.where(np.isnan(rows), np.inf, rows), axis=1, return_counts=True)
@@ -44,12 +44,12 @@ def unmerged(columns: Array, observed: Array) -> tuple[Array, Array]:
 
 
 def fixed_values(nodes: Sequence[Node], columns: Array, observed: Array = NOTHING) -> Array:
-    """Nodes that depend on the data alone, by rows."""
+    """The values of nodes that depend on the data alone, as nodes by rows."""
     return np.ascontiguousarray(in_numpy(nodes, _NO_THETA, columns, observed)[:, 0])
 
 
 def in_numpy(roots: Sequence[Node], thetas: Array, columns: Array, observed: Array) -> Array:
-    """Roots by draws by rows."""
+    """The roots evaluated in NumPy, as roots by draws by rows."""
 
     def leaf(rows: slice, node: Node, operands: list[Values]) -> Values:
         if isinstance(node, Column):
@@ -65,7 +65,7 @@ def in_numpy(roots: Sequence[Node], thetas: Array, columns: Array, observed: Arr
 
 
 def _defuzzified(node: Node, operands: list[Values]) -> Array:
-    """For terms that no parameter moves."""
+    """Defuzzify with a compiled kernel, for an output whose terms do not depend on the parameters."""
     assert isinstance(node, Defuzzify)
     fired = len(node.activations)
     strengths = np.array(np.broadcast_arrays(*operands[:fired], np.zeros(1))[:-1])
@@ -76,7 +76,7 @@ def _defuzzified(node: Node, operands: list[Values]) -> Array:
 
 
 class HoistedCode:
-    """A graph's code, and the way to make its columns. `counts` is the observed column that `merged` adds."""
+    """A hoisted graph's code, with methods that compute its columns. `counts` is the column that `merged` adds."""
 
     def __init__(self, graph: Graph, counts: Column) -> None:
         self._hoisted = hoisted(graph, counts)
@@ -90,7 +90,7 @@ class HoistedCode:
         return fixed_values(self._hoisted.inputs, columns)
 
     def rows(self, columns: Array, observed: Array, tally: bool = True) -> Array:
-        """All that the code reads. Without `tally`, any of its rows can be scored alone."""
+        """The matrix of every column that the code reads. Without `tally`, any data row can be scored alone."""
         if self._group is not None:
             order = np.argsort(columns[self._group], kind="stable")
             columns, observed = columns[:, order], observed[:, order]
@@ -116,7 +116,7 @@ class Program(HoistedCode):
 
     @cached_property
     def _array_operations(self) -> float:
-        """For a row and a draw, if arrays can do it all."""
+        """The number of NumPy operations for one row and draw, or infinity if NumPy cannot compute the outputs."""
         nodes = list(walk((*self._graph.outputs, *self._graph.covered)))
         sets = (node for node in nodes if isinstance(node, Defuzzify))
         return np.inf if any(Depends.THETA in node.depends for node in sets) else len(nodes)
@@ -135,7 +135,7 @@ class Program(HoistedCode):
         return self.predictor(columns)(thetas)
 
     def predictor(self, columns: Array) -> Callable[[Array], tuple[Array, Array]]:
-        """`outputs` on these rows, compiled. A draw that makes an invalid shape gives NaN."""
+        """A compiled function from draws to `outputs` on these rows. A draw with an invalid shape gives NaN."""
         prepared, evaluate = self.columns(columns), self.code.evaluate
 
         def outputs(thetas: Array) -> tuple[Array, Array]:
@@ -153,7 +153,7 @@ class Program(HoistedCode):
         return lambda theta: self.code.evaluate(theta, inputs, outcomes, NOTHING, NOTHING)
 
     def offsets(self, thetas: Array, columns: Array, observed: Array) -> tuple[Array, Array]:
-        """The groups' codes, rising, and their offsets' means and deviations: outputs by 2 by draws by groups."""
+        """The sorted group codes, and each offset's posterior mean and sd, as outputs by 2 by draws by groups."""
         columns, observed = merged(columns, observed)
         codes, firsts = np.unique(np.sort(columns[self._group]), return_index=True)
         inputs, outcomes = np.split(self.rows(columns, observed), [self.inputs])

@@ -33,9 +33,9 @@ def _graph(model: Model, literals: Sequence[Is], whole: Sequence[Rule], norms: t
 
 
 class RulesAsData(HoistedCode):
-    """The features are the `literals` and then the strengths of the `whole_rules`. The model has one output.
+    """The kernel of a one-output model whose rules are given at run time, as `slots` (see `runtime.instructions`).
 
-    `slots` are laid out as `runtime.slots` says.
+    The features that a rule may read are the `literals` and then the strengths of the `whole_rules`.
     """
 
     def __init__(
@@ -57,7 +57,7 @@ class RulesAsData(HoistedCode):
         return problem, unpack(settings, density.THETA)[0, size + 2 :].reshape(slots.shape)
 
     def predict(self, thetas: Array, columns: Array, slots: Array) -> Array:
-        """Draws by rows."""
+        """The output under the rules in `slots`, as draws by rows."""
         out, prepared = np.full((len(thetas), 1, columns.shape[1]), np.nan), self.columns(columns)
         for theta, row in zip(thetas, out, strict=True):
             self.code.evaluate(_extended(theta, slots), prepared, NOTHING, row, NOTHING)

@@ -1,1 +1,1 @@
-"""A model as a graph of arithmetic, and its evaluation in NumPy."""
+"""A model as a graph of arithmetic: lowering, printing, and NumPy evaluation of rules, priors and likelihoods."""

@@ -1,4 +1,4 @@
-"""The parts of a model, worked out in NumPy from the values of its parameters and inputs, which broadcast."""
+"""NumPy evaluation of a model's expressions, memberships and rules. Parameters and inputs broadcast together."""
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property, lru_cache
@@ -25,7 +25,7 @@ def _expression(expression: Expr) -> Node:
 
 
 def evaluate(expression: Expr, values: Named) -> Values:
-    """The value, which is NaN or infinite where the arithmetic has none."""
+    """The value of an expression, which is NaN or infinite where the arithmetic is undefined."""
     return evaluator(_expression(expression))(values)[0]
 
 
@@ -40,13 +40,13 @@ def unlinked(link: str, output: Values) -> Values:
 
 
 def known_values(model: Model, theta: Named, inputs: Named) -> dict[str, Values]:
-    """What each name stands for, after CLAMP."""
+    """The values of the parameters and inputs by name, with CLAMP applied to the inputs."""
     clamped = {v.name: np.clip(inputs[v.name], *v.range) for v in model.inputs if v.clamp and v.range}
     return {**theta, **inputs, **clamped}
 
 
 class Evaluation:
-    """Any nodes of a model's graph. What has been asked for is kept, and not worked out again.
+    """Evaluates nodes of a model's graph on demand, and caches the values that were requested.
 
     An output that is a fuzzy set needs `defuzzify`, a function of its node and its rules' strengths.
     """
@@ -71,7 +71,7 @@ class Evaluation:
         return dict(zip((rule.label for rule in rules), self.of(map(self.nodes.strength, rules)), strict=True))
 
     def weighed(self, output: str) -> list[tuple[str, Values, Values]]:
-        """What an output that is no fuzzy set weighs: each term's name, its weight and its value."""
+        """Each term's name, weight and value, for an output that is a weighted average or sum."""
         names, weights, values = zip(*self.nodes.weighed[output], strict=True)
         return list(zip(names, self.of(weights), self.of(values), strict=True))
 
@@ -94,10 +94,10 @@ def degree_of(model: Model, condition: Condition, values: Named) -> Values:
 
 
 def holds(model: Model, condition: Condition | None, inputs: Named) -> Values:
-    """For a crisp condition on the inputs alone. None never holds."""
+    """Whether a crisp condition on the inputs alone is true. None never holds."""
     return np.False_ if condition is None else degree_of(model, condition, inputs) > 0.5
 
 
 def censoring(model: Model, law: Likelihood, inputs: Named) -> Values:
-    """1 where the true value lies above the recorded one, -1 where it lies at or below, and else 0."""
+    """Each row's censoring: 1 if the true value lies above the recorded one, -1 if at or below it, and else 0."""
     return holds(model, law.right_censored, inputs) * 1.0 - holds(model, law.left_censored, inputs)

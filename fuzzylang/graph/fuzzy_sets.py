@@ -1,4 +1,4 @@
-"""An output's fuzzy set for many draws and cases at once, sampled at points so that nothing need be compiled."""
+"""Aggregation and defuzzification in NumPy, for many draws and cases: sets are sampled, so nothing is compiled."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ def landmarks(variable: Variable, theta: Mapping[str, Values]) -> list[Values]:
 
 @dataclass(frozen=True)
 class SampledTerms:
-    """Arrays are draws by points. Where every draw is the same, there is one."""
+    """An output's membership functions at sample points. Arrays are draws by points, or one row if all draws agree."""
 
     x: Array
     lengths: Array  # Of the stretch that each point stands for.
@@ -48,7 +48,7 @@ def sampled_at(output: Output, theta: Mapping[str, Values], x: Array, lengths: A
 
 
 def sampled_terms(output: Output, theta: Mapping[str, Values], stretches: int) -> SampledTerms:
-    """At the middles of so many even stretches, cut further at each landmark; or on the output's own grid."""
+    """The terms sampled at the midpoints of equal intervals, split at each landmark; or on the output's own grid."""
     assert output.range
     if output.grid:
         return sampled_at(output, theta, np.linspace(*output.range, output.grid)[None], np.ones((1, output.grid)))
@@ -61,7 +61,7 @@ def sampled_terms(output: Output, theta: Mapping[str, Values], stretches: int) -
 
 
 def heights(node: Defuzzify, terms: SampledTerms, strengths: Sequence[Values]) -> Array:
-    """The set that the rules build: draws by cases by points."""
+    """The membership function of the aggregated set, as draws by cases by points."""
     pieces: dict[tuple[int, str, int], Values] = {}
     for k, (activation, strength) in enumerate(zip(node.activations, strengths, strict=True)):
         # Under these operators, the rules of one term may be added up before they scale its shape.
@@ -77,7 +77,7 @@ def heights(node: Defuzzify, terms: SampledTerms, strengths: Sequence[Values]) -
 
 
 def defuzzified(node: Defuzzify, terms: SampledTerms, strengths: Sequence[Values]) -> Array:
-    """Draws by cases, and NaN where the set is empty."""
+    """The defuzzified output as draws by cases, with NaN where the aggregated set is empty."""
     height = heights(node, terms, strengths)
     x, lengths = terms.x[:, None], terms.lengths[:, None]
     mass = height * lengths

@@ -63,7 +63,7 @@ def _given(outcome: Outcome) -> list[Node]:
 
 @dataclass(frozen=True)
 class OutcomeDistribution:
-    """`output` includes any group's offset. For CATEGORIES it has a last axis, of their strengths."""
+    """An outcome's distribution. `output` includes any group offset; for CATEGORIES its last axis is the strengths."""
 
     law: Likelihood
     output: Values
@@ -74,7 +74,7 @@ class OutcomeDistribution:
         return evaluator(*_nodes(self.law, question))({**self.values, **dict(enumerate([y, side, *outputs]))})
 
     def log_density(self, y: Values, side: Values = 0.0) -> Values:
-        """`side` is as `censoring` gives it. An empty cell scores 0."""
+        """The log density of y, censored as `side` says (see `censoring`). A missing value scores 0."""
         if self.law.conditions and not np.any(side):
             return replace(self, law=replace(self.law, right_censored=None, left_censored=None)).log_density(y)
         return self._ask(_log_density, y, side)[0]
@@ -83,7 +83,7 @@ class OutcomeDistribution:
         return self.chances() @ np.arange(self.law.classes) if self.law.classes else self._ask(_mean)[0]
 
     def chances(self) -> Values:
-        """Of each grade, category, or no and yes, along a last axis."""
+        """The probability of each grade, category, or no and yes, along a last axis."""
         return np.stack(np.broadcast_arrays(*self._ask(_chances)), axis=-1)
 
     def chance_beyond(self, y: Values) -> Values:
@@ -92,12 +92,12 @@ class OutcomeDistribution:
         return self._ask(_chance_beyond, y)[0]
 
     def chance_of(self, y: Values) -> Values:
-        """Of exactly this value, which for a measurement is 0 except at its ZEROS."""
+        """The probability of exactly y, which for a continuous outcome is 0 except at its ZEROS."""
         is_atom = self.law.family.support.is_discrete | (np.equal(y, 0) & (self.law.zeros is not None))
         return np.exp(np.where(is_atom, self.log_density(y), -np.inf))
 
     def sample(self, rng: np.random.Generator) -> Values:
-        """True values, with no censoring."""
+        """Simulated observations, with no censoring."""
         if not self.law.family.draw:
             cumulative = np.cumsum(self.chances(), axis=-1)[..., :-1]
             return (rng.random((*cumulative.shape[:-1], 1)) > cumulative).sum(axis=-1).astype(float)
@@ -108,16 +108,16 @@ class OutcomeDistribution:
 
 
 def impossible(model: Model, law: Likelihood, y: Values, inputs: Named) -> Values:
-    """Whether the family cannot give each row. A life that is only known to be above 0 is no such row."""
+    """Whether each row's outcome is outside the support. Censoring that says nothing, such as above 0, is allowed."""
     side = censoring(model, law, inputs)
     says_nothing = np.where(side > 0, y == 0, (side < 0) & (y == 1))
     return law.support.excludes(y) & ~np.isnan(y) & ~says_nothing
 
 
 def rough_outputs(model: Model, columns: Array, observed: Array, shrinkage: float) -> Array:
-    """For each scored output, a value that about explains each row alone.
+    """For each scored output and row, a rough value of the output, from that row's observation alone.
 
-    Where an observation can lie on the edge of what the link reaches, it is moved so far towards the overall mean.
+    Where an observation can lie on the edge of the link's domain, it is shrunk towards the overall mean by `shrinkage`.
     """
     inputs = {variable.name: column for variable, column in zip(model.inputs, columns, strict=True)}
     values, result = known_values(model, prior_medians(model), inputs), []

@@ -1,4 +1,4 @@
-"""From a checked model to its graph. This is the one place where rules fire."""
+"""Lowering a checked model, with its log-likelihood, to a graph. This is the one place where rules fire."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
@@ -134,7 +134,7 @@ def degree_node(variable: Variable, shape: Shape, x: Node, named: Callable[[str]
 
 
 class Lowering:
-    """The node of each name, clause and rule. Those of an output are known once it has been concluded."""
+    """Builds the node of each name, clause and rule. An output's nodes exist once `conclude` has been called on it."""
 
     def __init__(self, model: Model) -> None:
         self._model = model
@@ -272,7 +272,7 @@ class Lowering:
         return value, is_number(value)
 
     def _concluded_shape(self, output: Output, shape: Shape) -> tuple[str, list[Node], tuple[str, ...]]:
-        """Its kind, arguments and hedges. A straight one under NOT stays straight, and so keeps the quick routes."""
+        """A consequent's kind, arguments and hedges. NOT is folded into a linear shape, to keep the fast routes."""
         if shape.hedges == ("not",) and not output.grid and not output.step:  # Those could land on a vertical edge.
             if corners := outline(shape):
                 return "points", [n for x, y in corners for n in (self.value(x), _complement(self.value(y)))], ()
@@ -286,7 +286,7 @@ def _complement(degree: Node) -> Node:
 
 
 def _strongest(strengths: Sequence[Node]) -> tuple[Node, Node]:
-    """The place of the first of the greatest, and its strength."""
+    """The index of the greatest strength (the first, in a tie), and that strength."""
     place: Node = ZERO
     greatest = strengths[0]
     for k, strength in enumerate(strengths[1:], 1):
@@ -299,7 +299,7 @@ def _clamped(variable: Variable, value: Node) -> Node:
 
 
 def _whole_power(base: Node, exponent: int) -> Node:
-    """By multiplying, which vectorises."""
+    """An integer power by repeated squaring, which vectorises."""
     if exponent == 1:
         return base
     half = _whole_power(base, exponent // 2)

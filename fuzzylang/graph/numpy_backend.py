@@ -1,4 +1,4 @@
-"""Nodes worked out on whole arrays, with nothing to compile."""
+"""The NumPy back end: it evaluates nodes on whole arrays, with nothing to compile."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cache, lru_cache, partial
@@ -16,12 +16,12 @@ Steps = list[tuple[Node, set[Node]]]  # Each node, and the values that are no lo
 
 
 def _special(name: str, *operands: Values) -> Values:
-    """SciPy is slow to import, and reading a model or a table does without it."""
+    """Call a function of scipy.special. It is imported late: that is slow, and reading a model or table needs none."""
     return getattr(import_module("scipy.special"), name)(*operands)
 
 
 def _points(x: Values, *numbers: Values) -> Values:
-    """Straight lines between the points, level beyond them. On a vertical edge, its top."""
+    """A piecewise-linear membership function, constant beyond its end points. A vertical edge takes its top."""
     corners = list(zip(numbers[::2], numbers[1::2], strict=True))
     result = np.where(x < corners[0][0], corners[0][1], np.where(x > corners[-1][0], corners[-1][1], 0.0))
     for (x0, y0), (x1, y1) in pairwise(corners):
@@ -72,7 +72,7 @@ def _run(steps: Steps, values: dict[Node, Values], leaves: Leaves) -> dict[Node,
 
 
 def evaluate_nodes(roots: Sequence[Node], leaves: Leaves, known: Mapping[Node, Values] | None = None) -> list[Values]:
-    """A value is NaN or infinite where the arithmetic has none."""
+    """The values of the roots, which are NaN or infinite where the arithmetic is undefined."""
     with np.errstate(all="ignore"):
         values = _run(_steps(roots, known or {}), dict(known or {}), leaves)
     return [values[root] for root in roots]
@@ -97,7 +97,7 @@ def evaluator(*roots: Node) -> Callable[[Mapping[Hashable, Values]], list[Values
 
 @cache
 def on_arrays(name: str) -> Callable[..., Values]:
-    """A primitive or a defined function."""
+    """The NumPy implementation of a primitive or a defined function."""
     if name in PRIMITIVES:
         return PRIMITIVES[name]
     arguments, body = DEFINED[name].arguments, evaluator(DEFINED[name].body)
@@ -105,5 +105,5 @@ def on_arrays(name: str) -> Callable[..., Values]:
 
 
 def computed(formula: Callable[..., Node], *operands: Values) -> Values:
-    """Any formula, on arrays."""
+    """The value of a formula over nodes, with arrays for its arguments."""
     return evaluator(formula(*map(Symbol, range(len(operands)))))(dict(enumerate(operands)))[0]

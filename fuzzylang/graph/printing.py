@@ -1,4 +1,4 @@
-"""Nodes as text. A target is a table of how it writes each primitive."""
+"""Printing nodes as source code. A target language is a table of how it writes each primitive."""
 
 import math
 from collections import Counter
@@ -14,7 +14,7 @@ def indented(lines: Iterable[str]) -> list[str]:
 
 
 def expanded(graph: Graph, primitives: Container[str] = ()) -> Graph:
-    """With the formula of each function in place of its calls, for a target that cannot define functions."""
+    """The graph with every call to a defined function inlined, for a target that cannot define functions."""
 
     def expand(node: Node) -> Node:
         if not isinstance(node, Operation) or node.operator in primitives or node.operator not in DEFINED:
@@ -26,7 +26,7 @@ def expanded(graph: Graph, primitives: Container[str] = ()) -> Graph:
 
 
 class Printer:
-    """Gives nodes names. One that is read only once, and is short, stands in the expression that reads it.
+    """Prints nodes as assignments to temporaries. A short expression that is read only once is inlined.
 
     A primitive's entry is a format of its operands. Without one, arithmetic is infix, and all else is a call by name.
     `scalars` are entries for nodes that do not vary by row. `leaf` writes constants, parameters, columns and symbols.
@@ -66,7 +66,7 @@ class Printer:
                     self._inlined[node] = code
 
     def body(self) -> tuple[list[tuple[str, str]], list[str]]:
-        """Names with their expressions, and then the roots. What a `where` does not choose is not worked out."""
+        """The assignments as (name, code), and the roots' code. A `where` evaluates only the branch that it takes."""
         found = self.assignments(walk(self._roots), longest=math.inf)
         return [(self.name(node), code) for node, code in found], list(map(self.code, self._roots))
 

@@ -1,4 +1,4 @@
-"""The joint prior: sorted groups, and the restriction to valid shapes."""
+"""Priors in NumPy: each distribution's tails and quantiles, and the joint prior, sorted and cut to valid shapes."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -52,7 +52,7 @@ def _gamma(x: Values, k: float) -> Tails:
 
 
 def beta_tails(place: Tails, a: float, b: float) -> Tails:
-    """`place` holds ln x and ln(1 - x)."""
+    """The log lower and upper tails of beta(a, b) at x. `place` holds ln x and ln(1 - x)."""
 
     def below(log_x: Values, log_rest: Values, a: float, b: float) -> Values:
         x = np.exp(log_x)
@@ -249,7 +249,7 @@ def _parts(model: Model) -> list[Model]:
 
 @lru_cache(maxsize=32)
 def valid_mass(model: Model) -> ValidMass:
-    """Measured by scrambled Sobol points. Refuses a prior that leaves almost nothing."""
+    """The prior mass of valid shapes, estimated by scrambled Sobol points. Refuses a prior that leaves almost none."""
     for p in model.parameters:
         below, kept, above = window(p.prior)
         if not kept > min(below, above) + _LEAST_WINDOW or kept < -1e10:

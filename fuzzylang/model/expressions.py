@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-# Those that Python and C both have under these names.
+# The trigonometric and hyperbolic functions, which Python and C both have under these names.
 TRIGONOMETRIC = (
     "sin",
     "cos",
@@ -26,7 +26,7 @@ FUNCTIONS |= dict.fromkeys((*TRIGONOMETRIC, "floor", "sign"), (1, 1)) | {"atan2"
 
 @dataclass(frozen=True)
 class Ref:
-    """A parameter or a variable by its name; inside FROM, a column."""
+    """A reference by name to a parameter or a variable or, inside FROM, to a column."""
 
     name: str
 

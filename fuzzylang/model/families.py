@@ -60,7 +60,7 @@ class Support:
     """The values that can be observed."""
 
     limits: tuple[float, float]
-    complaint: str  # About any other value.
+    complaint: str  # What an error says of any other value.
     is_discrete: bool = False
 
     def excludes(self, y: Values) -> Values:
@@ -79,12 +79,12 @@ CLASSES = Support((0.0, _LARGEST), "is not one of its CATEGORIES", is_discrete=T
 
 @dataclass(frozen=True)
 class Mean:
-    """An output after the inverse link. The logarithms stay accurate where the value itself would underflow."""
+    """An output after the inverse link, with logarithms that stay accurate where the value would underflow."""
 
     value: Node
     log: Node
     log_complement: Node
-    slope: Node  # Of the value, in the output.
+    slope: Node  # The derivative of the value with respect to the output.
 
 
 def inverse_link(output: Node, link: str) -> Mean:
@@ -102,9 +102,10 @@ FAMILIES: dict[str, "Family"] = {}
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Family:
-    """Making one adds it to the language. In its formulas, `mu` is a `Mean`, and the family's arguments follow.
+    """A likelihood family. Making one adds it to the language.
 
-    For GRADES and CLASSES, their number comes next, and for CLASSES then the strength of each.
+    In its formulas, `mu` is a `Mean`, and the family's arguments follow. For GRADES and CLASSES, the number of classes
+    comes next, and for CLASSES then the strength of each.
     """
 
     name: str
@@ -115,7 +116,7 @@ class Family:
     # (side, y, mu, ...): the log of the chance of more than y where `side` is 1, and of y or less where it is -1.
     log_tail: Callable[..., Node] | None = None
     mean: Callable[..., Node] = lambda mu, *_: mu  # Of an observation, from (mu's value, ...).
-    chances: Callable[..., list[Node]] | None = None  # (mu, ...): of each word, where the density is a detour.
+    chances: Callable[..., list[Node]] | None = None  # (mu, ...): each class's probability, if had directly.
     # (y, mu, ...), for Fisher scoring: the score over the root of the information, and that root, both with respect to
     # the mean. They only shape a proposal, so a family may go without.
     scoring: Callable[..., tuple[Node, Node]] | None = None
@@ -172,17 +173,17 @@ def _log_factorial(n: Node) -> Node:
 
 
 def _symmetric_tail(beyond: Node, log_outer: Node) -> Node:
-    """`log_outer` is the tail that lies away from the centre."""
+    """The log tail of a symmetric distribution, given `log_outer`, the tail that lies away from the centre."""
     return if_positive(beyond, log_outer, log1p(-exp(log_outer)))
 
 
 def _below_the_top(room: Node, side: Node, log_tail: Node) -> Node:
-    """At the highest possible value, nothing lies above."""
+    """The log tail of a bounded outcome: at its highest value, where `room` is 0, nothing lies above."""
     return if_positive(room, log_tail, if_positive(side, -inf, 0))
 
 
 def _scoring_by_variance(y: Node, mu: Node, variance: Node, size: Node = ONE) -> tuple[Node, Node]:
-    """For a sum of `size` observations, each of this mean and variance."""
+    """The Fisher scoring terms for a sum of `size` observations, each of this mean and variance."""
     return share(y - size * mu, 1 / sqrt(size * variance)), share(sqrt(size), 1 / sqrt(variance))
 
 

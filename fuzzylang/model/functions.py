@@ -42,7 +42,7 @@ def sign(x: Node) -> Node:
 
 @function
 def least(a: Node, b: Node) -> Node:
-    """Like `most` and `clamp`, it passes on a NaN."""
+    """The minimum of a and b. Like `most` and `clamp`, it propagates a NaN."""
     return where(equal(a, a), where(a < b, a, b), a)
 
 
@@ -63,7 +63,7 @@ def weigh(weight: Node, value: Node) -> Node:
 
 
 def share(weight: Node, value: Node) -> Node:
-    """Their product, which is 0 for a weight of 0 even where the value is infinite or NaN."""
+    """weight * value, which is 0 for a weight of 0 even where the value is infinite or NaN."""
     return weight * value if is_constant(weight, 1) or is_constant(value, 1) else weigh(weight, value)
 
 
@@ -123,7 +123,7 @@ def log_ndtr(x: Node) -> Node:
 
 @function
 def stirling_remainder(x: Node) -> Node:
-    """What Stirling's formula leaves of ln Γ(x), to 1e-14 from x = 8 up."""
+    """ln Γ(x) minus Stirling's approximation to it, accurate to 1e-14 from x = 8 up."""
     r = 1 / x
     s = r * r
     return r * (1 / 12 - s * (1 / 360 - s * (1 / 1260 - s * (1 / 1680 - s * (1 / 1188 - s * (691 / 360360))))))
@@ -160,7 +160,7 @@ def log_gamma_tail(side: Node, shape: Node, x: Node) -> Node:
 
 @function
 def log_beta_tail(side: Node, first: Node, second: Node, at: Node, rest: Node) -> Node:
-    """`rest` is 1 - `at`. The upper tail is the lower one of the mirrored distribution."""
+    """A beta distribution's log tail at `at`; `rest` is 1 - `at`. The upper tail is the mirror image's lower one."""
     a, b, x, y = (where(side > 0, *pair) for pair in ((second, first), (first, second), (rest, at), (at, rest)))
     tail = where(equal(side, 0), 1, apply("betainc", a, b, x))
     far = a * log(x) + b * log(y) - apply("betaln", a, b) - log(a - a * x * (a + b) / (a + 1))

@@ -101,7 +101,7 @@ class Parameter(Node):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Column(Node):
-    """An input, or with `observed` an outcome."""
+    """A column of the data: an input or, with `observed`, an outcome."""
 
     index: int
     observed: bool = False
@@ -127,7 +127,7 @@ class Operation(Node):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison(Operation):
-    """The first operand of a `where`."""
+    """A comparison of two values, for use as the first operand of a `where`."""
 
     def __bool__(self) -> bool:
         raise TypeError("a formula has no value yet to branch on: write where(test, then, otherwise)")
@@ -145,7 +145,7 @@ class Membership(Operation):
 
 @dataclass(frozen=True)
 class Activation:
-    """A term of an output, shaped by a strength."""
+    """A term of an output, and the implication by which a rule's strength clips or scales it."""
 
     term: int
     implication: str
@@ -153,7 +153,7 @@ class Activation:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Defuzzify(Node):
-    """An output's value, or NaN where nothing fires. Its operands are the strengths, then the terms' arguments."""
+    """An output's defuzzified value, or NaN if nothing fires. Operands: the strengths, then the terms' arguments."""
 
     activations: tuple[Activation, ...]
     terms: tuple[tuple[str, int], ...]  # The kind of each shape, and its number of arguments.
@@ -183,7 +183,7 @@ class Defuzzify(Node):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RuleSlots(Node):
-    """Rules that arrive as data, over the operands as features. `runtime.slots` gives their layout.
+    """Rules supplied at run time, over the operands as features. `runtime.instructions` gives their layout.
 
     It has `depth` results for each term of the output. With a depth of 1, a term's rules are aggregated.
     """
@@ -199,14 +199,14 @@ class RuleSlots(Node):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Item(Node):
-    """One of the results of its operand."""
+    """One result of an operand that has several."""
 
     index: int
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Offset(Node):
-    """The offset of a row's group."""
+    """The random intercept of a row's group."""
 
     def own_dependence(self) -> Depends:
         return Depends.BOTH
@@ -214,7 +214,7 @@ class Offset(Node):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Grouped(Node):
-    """A log density with its `Offset` integrated out, group by group. The operands are it, the group and the spread."""
+    """A log density with its `Offset` integrated out of each group. Operands: the density, the group, the spread."""
 
     shape: str  # Of the density in the offset: "quadratic", "smooth" with one peak, or "rough".
 
@@ -267,7 +267,7 @@ def function(formula: Callable[..., Node], node_type: type[Operation] = Operatio
 
 
 def walk(roots: Iterable[Node], known: Container[Node] = ()) -> Iterator[Node]:
-    """Each node that the roots need, once, after its operands. It passes over the known ones and what they need."""
+    """The nodes that the roots need, once each, in topological order. The walk does not enter `known` nodes."""
     seen: set[Node] = set()
     stack: list[tuple[Node | None, Iterator[Node]]] = [(None, iter(roots))]
     while stack:
@@ -298,7 +298,7 @@ class Graph:
     def rewritten(
         self, change: Callable[[Node], Node] = lambda node: node, known: Mapping[Node, Node] | None = None
     ) -> "Graph":
-        """With the known nodes replaced, and each other one changed after its operands have been."""
+        """A copy of the graph with the `known` nodes replaced, and `change` applied bottom-up to the others."""
         new = dict(known or {})
         for old in walk(self.roots, known or ()):
             operands = tuple(new[operand] for operand in old.operands)

@@ -8,7 +8,7 @@ from fuzzylang.model.ir import DEFINED, Function, Node, Norm, function
 
 
 def norm(formula: Callable[..., Node]) -> Function:
-    """The formula's name is t_, s_ or hedge_, and then its word in the language."""
+    """A decorator that defines a norm or a hedge. The formula's name is t_, s_ or hedge_, then its keyword."""
     return function(formula, Norm)
 
 
@@ -85,7 +85,7 @@ def s_nilpotent(a: Node, b: Node) -> Node:
 
 @norm
 def s_sum(a: Node, b: Node) -> Node:
-    """Only for AGGREGATE, as it may pass 1."""
+    """The unbounded sum. It is only for AGGREGATE, as it may exceed 1."""
     return a + b
 
 
@@ -142,13 +142,13 @@ def joined(name: str, *operands: Node) -> Node:
 
 
 def hedge_parts(hedge: str) -> tuple[str, tuple[float, ...]]:
-    """A hedge is kept as text, such as `very` or `power(1.5)`. This gives its word, and its number if it has one."""
+    """Split a hedge's text, such as `very` or `power(1.5)`, into its word and its number, if it has one."""
     word, _, given = hedge.removesuffix(")").partition("(")
     return word, (float(given),) if given else ()
 
 
 def hedged(hedges: Sequence[str], degree: Node) -> Node:
-    """The last hedge acts first."""
+    """A degree of membership with the hedges applied, the last one first."""
     for word, numbers in map(hedge_parts, reversed(hedges)):
         degree = DEFINED[f"hedge_{word}"](degree, *numbers)
     return degree

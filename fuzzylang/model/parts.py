@@ -24,7 +24,7 @@ class Parameter:
 
 @dataclass(frozen=True)
 class Ordering:
-    """The joint prior is restricted to lesser <= greater."""
+    """A constraint that restricts the joint prior to lesser <= greater."""
 
     lesser: Expr
     greater: Expr
@@ -64,7 +64,7 @@ class Likelihood:
 
     @property
     def is_plain(self) -> bool:
-        """Whether it is the family alone, with no zeros, censoring or groups."""
+        """Whether the likelihood is its family alone, with no zero inflation, censoring or groups."""
         return self.zeros is None and not self.conditions and not self.group
 
     @property
@@ -105,7 +105,7 @@ class Variable:
 
     @property
     def keyword(self) -> str:
-        """That which lists its words."""
+        """The keyword that lists the variable's levels in the source."""
         return "CATEGORIES" if self.unordered else "LEVELS"
 
     def term(self, name: str) -> Term:
@@ -125,7 +125,7 @@ class Output(Variable):
 
     @property
     def words(self) -> tuple[str, ...]:
-        """The grades, the categories, or the words for no and yes, if each has a chance."""
+        """The labels of the grades, the categories, or no and yes, if the likelihood gives each a probability."""
         return self.levels if self.likelihood and self.likelihood.family.has_words else ()
 
     @property
@@ -167,7 +167,7 @@ Condition = Is | Hedge | Join
 
 @dataclass(frozen=True)
 class Otherwise:
-    """1 minus the greatest strength of the other rules for its rule's one output."""
+    """The condition of an OTHERWISE rule: 1 minus the greatest strength of the other rules for its output."""
 
 
 def clauses(condition: Condition | Otherwise) -> Iterator[Is]:

@@ -1,4 +1,4 @@
-"""The shapes that a term may have: their formulas, and what makes each one valid."""
+"""Membership functions: the shapes that a term may have, their formulas, knots and conditions for validity."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -21,7 +21,7 @@ _FULL_STRENGTH = 1 - 1e-6  # Above this, the place of a strength on a sigmoid is
 
 @dataclass(frozen=True)
 class Knots:
-    """Where quadrature cuts an output's range: at a centre, and on each side at so many doublings of a scale."""
+    """Breakpoints for quadrature: a centre and, on each side, points at `scale` times 1, 2, 4 ..., `doublings` many."""
 
     centre: Node
     scale: Node = ZERO
@@ -33,10 +33,10 @@ ENDLESS = 56  # Doublings that cross any range, for a shape with long tails.
 
 @dataclass(frozen=True)
 class ShapeKind:
-    """All that is known of a shape, beside its formula."""
+    """The properties of a kind of membership function, other than its formula."""
 
     roles: dict[str, str]  # By argument.
-    knots: Callable[..., list[Knots]] | None = None  # Of its arguments, if those that their roles give will not do.
+    knots: Callable[..., list[Knots]] | None = None  # From its arguments, where the default knots will not do.
     has_summits: bool = False  # It may peak between its knots.
     # For a shape that only rises or only falls: where it reaches a degree. Of (degree, *arguments, low, high).
     place: Callable[..., Node] | None = None
@@ -241,7 +241,7 @@ def plain(shape: Shape) -> Shape:
 
 
 def outline(shape: Shape) -> list[tuple[Expr, Expr]] | None:
-    """The corners from left to right, with their degrees, if the sides are straight and the corners are in order."""
+    """A piecewise-linear shape's corners as (x, degree), from left to right. None if curved or of unknown order."""
     kind, arguments = shape.kind, shape.arguments
     if kind == "points":
         return list(zip(arguments[::2], arguments[1::2], strict=True))
@@ -264,7 +264,7 @@ def monotone_shapes() -> list[str]:
 
 
 def knots(kind: str, arguments: Sequence[Node]) -> list[Knots]:
-    """Unless the shape says otherwise: its corners, the middle of each curved side, and each centre with its width."""
+    """A shape's quadrature knots. By default: corners, the middle of each curved side, and centres with widths."""
     if own := SHAPES[kind].knots:
         return own(*arguments)
     parts = list(zip(roles(kind, len(arguments)).values(), arguments, strict=True))
@@ -275,7 +275,7 @@ def knots(kind: str, arguments: Sequence[Node]) -> list[Knots]:
 
 
 def orderings(shape: Shape) -> Iterator[tuple[Expr, Expr]]:
-    """The pairs (a, b) for which a <= b makes this a shape."""
+    """The pairs (a, b) that must satisfy a <= b for the shape to be valid."""
     parts = list(zip(roles(shape.kind, len(shape.arguments)).values(), shape.arguments, strict=True))
     yield from pairwise(argument for role, argument in parts if role == CORNER)
     for role, argument in parts:

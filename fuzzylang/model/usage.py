@@ -1,4 +1,4 @@
-"""Which parts of a model depend on which, and the model without the parts that nothing needs."""
+"""Dependencies among a model's parts, pruning of the unused ones, and the constraints on parameters and data."""
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
@@ -19,7 +19,7 @@ def term_expressions(terms: Iterable[Term]) -> Iterator[Expr]:
 
 
 def shape_orderings(variables: Iterable[Variable]) -> list[Ordering]:
-    """All that the variables' shapes need in order to be shapes."""
+    """The constraints on parameters that make the variables' membership functions valid."""
     shapes = [(t.value, t.span) for v in variables for t in v.terms if isinstance(t.value, Shape)]
     found = (Ordering(a, b, span) for shape, span in shapes for a, b in orderings(shape))
     return [o for o in dict.fromkeys(found) if o.lesser != o.greater and any(references(o.lesser, o.greater))]
@@ -89,13 +89,13 @@ def prune_unused(model: Model) -> Model:
 
 
 def for_prediction(model: Model) -> Model:
-    """What is needed to work out the outputs at given parameters."""
+    """The model pruned to what computes the outputs at given parameters, with no likelihoods or orderings."""
     outputs = tuple(replace(output, likelihood=None) for output in model.outputs)
     return prune_unused(replace(model, outputs=outputs, orderings=()))
 
 
 def governing(model: Model) -> set[str]:
-    """The outputs that another's likelihood reads."""
+    """The names of the outputs that another output's likelihood reads."""
     read = {name for output, law in model.scored for name in references(*law.expressions) if name != output.name}
     return read.intersection(output.name for output in model.outputs)
 
@@ -108,7 +108,7 @@ def intermediates(model: Model) -> set[str]:
 
 
 def without_columns(model: Model) -> Model:
-    """The model where there is no data to say otherwise: an output that governs a likelihood is not itself scored."""
+    """The model for use without data: an output that another's likelihood reads is scored only if it states one."""
     return unobserved(model, {o.name for o, law in model.scored if not law.stated} & governing(model))
 
 
@@ -123,7 +123,7 @@ def unobserved(model: Model, names: Collection[str]) -> Model:
 
 
 def required_orderings(model: Model) -> list[Ordering]:
-    """All that must hold of the parameters before the outputs can be worked out."""
+    """The constraints that the parameters must satisfy before the outputs can be computed."""
     return list(dict.fromkeys([*shape_orderings((*model.inputs, *model.predicted)), *model.orderings]))
 
 
@@ -134,6 +134,6 @@ def value_limits(model: Model) -> list[tuple[float, float]]:
 
 
 def _recorded_limits(law: Likelihood) -> tuple[float, float]:
-    """A censored value may be recorded at an end that the family only nears."""
+    """The limits of a recorded outcome. A censored one may lie on an open end of the family's support."""
     low, high = law.support.limits
     return min(low, 0.0) if law.right_censored else low, max(high, 1.0) if law.left_censored else high

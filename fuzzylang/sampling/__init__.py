@@ -1,1 +1,1 @@
-"""The integral of a likelihood over the unit cube. Nothing here knows about fuzzy logic."""
+"""The evidence: a likelihood's integral over a standard normal prior. Nothing here knows about fuzzy logic."""

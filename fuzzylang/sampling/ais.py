@@ -1,4 +1,4 @@
-"""Importance sampling from a mixture, compiled.
+"""Annealed importance sampling from a mixture proposal, compiled.
 
 With no moves it is plain importance sampling. With moves it is annealed: each draw is carried from
 the mixture towards the posterior by Metropolis steps, which evens out the weights where the mixture
@@ -33,7 +33,7 @@ class Draws:
 
 @helper
 def _log_mixture(z: Array, roots: Array, centres: Array, whiteners: Array, work: Array) -> float:
-    """The last axis of each array runs over the components, so that the loops vectorise.
+    """The mixture's log density at z. Each array's last axis runs over the components, so that the loops vectorise.
 
     A component's density is (root / (1 + distance / FREEDOM)) ** power, and the power is a whole or half number.
     """

@@ -1,4 +1,4 @@
-"""What the stages of one run share."""
+"""The state that the stages of one sampler run share."""
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
@@ -15,7 +15,7 @@ U = TypeVar("U")
 
 @dataclass
 class SamplerContext:
-    """Its threads, its random streams and its count of likelihood calls."""
+    """A run's threads, its random streams and its count of likelihood calls."""
 
     seed: int
     control: Control
@@ -28,6 +28,6 @@ class SamplerContext:
         return generator(self.seed, self.streams)
 
     def map(self, task: Callable[[T, np.random.Generator], U], items: Iterable[T]) -> list[U]:
-        """On the threads, each item with a stream of its own."""
+        """Run a task on each item in the thread pool, each with a random stream of its own."""
         items = list(items)
         return list(self.threads.map(task, items, [self.rng() for _ in items]))

@@ -1,4 +1,4 @@
-"""The first stage: nested runs and scouts find the posterior, and a proposal is fitted to what they found."""
+"""The first stage: nested sampling and multistart optimisation find the modes, and a proposal is fitted to them."""
 
 import math
 from collections.abc import Sequence
@@ -26,14 +26,14 @@ _NEGLIGIBLE = 8.0  # A mode this many nats below the best cannot matter.
 
 @dataclass(frozen=True)
 class Discovery:
-    """A mode that only a scout found."""
+    """A mode that only multistart optimisation found."""
 
     walk: Samples
     log_mass: float  # Roughly.
 
 
 def nested_runs(context: SamplerContext, problem: Problem, effort: float) -> list[Evidence]:
-    """An effort of 1 suits the default precision, and the cost grows about in step with it."""
+    """Independent nested sampling runs. An effort of 1 suits the default precision; cost is about linear in it."""
     dimensions = problem.dimensions
     live = round(max(max(80, 4 * dimensions) * effort**0.7, 1.5 * dimensions + 8))
     steps = round((4 + 1.5 * dimensions) * effort**0.3)
@@ -45,7 +45,7 @@ def nested_runs(context: SamplerContext, problem: Problem, effort: float) -> lis
 def fit_proposal(
     context: SamplerContext, problem: Problem, runs: Sequence[Evidence], earlier: Proposal | None
 ) -> Proposal:
-    """To the runs that found anything worth having, with an equal say for each.
+    """Fit a mixture proposal to the nested runs whose evidence is not negligible, weighting those runs equally.
 
     Its space is a straightened one, if the mixture fits clearly better there. An earlier proposal that worked is
     kept as a part, with its space, since a new fit can overlook a small mode that the old one covered.
@@ -77,9 +77,9 @@ def _joined(main: Proposal, modes: Sequence[Mixture]) -> Proposal:
 def scouted(
     context: SamplerContext, main: Proposal, known: Sequence[Discovery], starts: Array, reference: float
 ) -> tuple[Proposal, list[Discovery]]:
-    """The proposal with the known modes and with those that climbs reach and it does not cover; and the latter.
+    """Look for missed modes by multistart optimisation. Returns the proposal with all modes added, and the new ones.
 
-    `reference` is the evidence as far as it is known.
+    `reference` is the best estimate so far of the log evidence.
     """
     problem, space, control = main.problem, main.space, context.control
     modes, found = [_mode(context, space, discovery.walk) for discovery in known], list[Discovery]()

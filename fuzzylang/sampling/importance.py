@@ -1,4 +1,4 @@
-"""The second stage: improve the proposal, then draw from it until the evidence is precise enough."""
+"""The second stage: adaptive importance sampling, which improves the proposal and draws to the wanted precision."""
 
 import math
 from collections.abc import Sequence
@@ -29,7 +29,7 @@ _PATCH_WALKS, _PATCH_LENGTH = 4, 240
 
 @dataclass(frozen=True)
 class Proposal:
-    """How to draw for a problem."""
+    """An importance sampling proposal for a problem, and how many more times it may be adapted."""
 
     problem: Problem
     space: Space
@@ -45,7 +45,7 @@ class Proposal:
 
 @dataclass(frozen=True)
 class _Batch:
-    """Draws boiled down to all their weights and some of their points."""
+    """A batch of importance draws, reduced to all their weights and a subsample of their points."""
 
     log_weights: Array
     samples: Samples
@@ -95,7 +95,7 @@ class Estimate:
 def importance_sample(
     context: SamplerContext, proposal: Proposal, size: int = 0, earlier: Sequence[_Batch] = ()
 ) -> Estimate | None:
-    """Draw, and add to the earlier draws. None if the run was stopped before a batch was done."""
+    """Estimate the evidence from new draws and the `earlier` ones. None if stopped before any batch was done."""
     problem, most_kept = proposal.problem, _KEPT // 4
 
     def batch(size: int, rng: np.random.Generator) -> tuple[_Batch | None, int]:
@@ -122,7 +122,7 @@ def importance_sample(
 
 
 def _refitted(context: SamplerContext, estimate: Estimate) -> Proposal:
-    """With a mixture fitted to the weighted draws, which reach places that the first samples did not."""
+    """The proposal refitted to the weighted draws, which reach places that the first samples did not."""
     samples, proposal, rng = estimate.samples, estimate.proposal, context.rng()
     # Capping the weights stops a few stragglers from becoming components of no width.
     weights = np.minimum(samples.weights, 1 / max(estimate.effective, 500))
@@ -134,7 +134,7 @@ def _refitted(context: SamplerContext, estimate: Estimate) -> Proposal:
 
 
 def _patched(context: SamplerContext, estimate: Estimate) -> Proposal:
-    """With components for the places that the heaviest draws came from, which short walks map.
+    """The proposal with components added around the heaviest draws, fitted to short MCMC chains from them.
 
     A refit would pass over them, since each has only a draw or two.
     """
@@ -159,7 +159,7 @@ def _wants_patch(estimate: Estimate) -> bool:
 
 
 def refine(context: SamplerContext, estimate: Estimate, precision: float, patience: float = math.inf) -> Estimate:
-    """Work until the estimate is sound and precise, or no more can be done, or the run is stopped.
+    """Adapt and draw until the estimate is sound and precise, or no more can be done, or the run is stopped.
 
     An estimate with hardly any effective draws when the run's calls reach `patience` is given up.
     """

@@ -36,7 +36,7 @@ class Problem:
     auxiliary: int = 0
 
     def own_data(self) -> Data:
-        """For one thread."""
+        """The data with a private copy of its writable vector, for one thread."""
         return self.data[0], self.data[1].copy()
 
 
@@ -49,7 +49,7 @@ class Samples:
 
 @dataclass(frozen=True)
 class NestedRun:
-    """The points of a nested run, from the least likely up."""
+    """The points of a nested sampling run, in order of rising likelihood."""
 
     points: Array
     log_likelihoods: Array
@@ -100,14 +100,14 @@ class Sampler(Protocol):
 
     @property
     def samples_every_parameter(self) -> bool:
-        """Whether it is to be given the problem as stated, with nothing integrated out."""
+        """Whether the sampler must be given the problem as stated, with nothing integrated out."""
 
     def prepare(self) -> None:
-        """Compile what it needs, before any clock starts."""
+        """Compile the sampler's code, before any clock starts."""
 
     def run(self, problem: Problem, seed: int, control: Control, threads: Executor) -> Evidence: ...
 
 
 def generator(seed: int, *purpose: int) -> np.random.Generator:
-    """A stream that depends on the seed and on what it is for, and not on which thread uses it."""
+    """A random stream that depends on the seed and on its purpose, and not on which thread uses it."""
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=purpose))

@@ -26,13 +26,13 @@ class Mixture:
 
     @property
     def log_peaks(self) -> Values:
-        """Of each component at its centre, its share included."""
+        """The log density of each component at its centre, with its mixture weight included."""
         n = self.factors.shape[1]
         constant = math.lgamma((FREEDOM + n) / 2) - math.lgamma(FREEDOM / 2) - n / 2 * math.log(FREEDOM * math.pi)
         return constant + np.log(self.shares) - np.log(np.diagonal(self.factors, axis1=1, axis2=2)).sum(axis=1)
 
     def log_parts(self, z: Array, normal: bool = False) -> Values:
-        """Components by points. As if they were normal, it is right only up to a constant."""
+        """Weighted log densities, as components by points. `normal` treats them as Gaussian, up to a constant."""
         n = self.factors.shape[1]
         parts = np.empty((len(self.shares), len(z)))
         for k, whitener in enumerate(self.whiteners):
@@ -59,7 +59,7 @@ def with_defensive_component(mixture: Mixture, space: Space) -> Mixture:
 
 
 def with_more_coordinates(mixture: Mixture, count: int, scale: float) -> Mixture:
-    """They are continuous, independent and centred on 0."""
+    """The mixture with `count` more continuous coordinates, uncorrelated and centred on 0."""
     components, n, _ = mixture.factors.shape
     factors = np.tile(scale * np.eye(n + count), (components, 1, 1))
     factors[:, :n, :n] = mixture.factors
@@ -67,7 +67,7 @@ def with_more_coordinates(mixture: Mixture, count: int, scale: float) -> Mixture
 
 
 def fit_mixture(z: Array, weights: Array, space: Space, most: int, rng: np.random.Generator) -> Mixture:
-    """By expectation-maximisation, with as many components as the samples can support."""
+    """Fit a mixture by expectation-maximisation, with as many components, up to `most`, as the samples support."""
     n = space.continuous
     counts = weights * (effective_size(weights) / weights.sum())
     components = int(np.clip(counts.sum() / (20 + 4 * n + n * n / 2), 1, most))
@@ -81,7 +81,7 @@ def fit_mixture(z: Array, weights: Array, space: Space, most: int, rng: np.rando
 
 
 def _first_guess(z: Array, counts: Array, components: int, rng: np.random.Generator) -> Values:
-    """Each point with the nearest of some seeds, which are chosen to lie far apart (k-means++)."""
+    """Initial memberships: each point joins the nearest of some seeds, chosen to lie far apart (k-means++)."""
     centred = z - np.average(z, axis=0, weights=counts)
     scaled = centred / (np.sqrt(np.average(centred**2, axis=0, weights=counts)) + 1e-12)
     distances: list[Array] = []

@@ -1,4 +1,4 @@
-"""Cheap climbs from many starts, to find modes that nested sampling lost, and walks to map them."""
+"""Multistart optimisation, to find modes that nested sampling lost, and slice-sampling chains to explore them."""
 
 import math
 from dataclasses import dataclass
@@ -130,12 +130,12 @@ def _climbed(
 
 
 def climb(problem: Problem, starts: Array, rng: np.random.Generator, control: Control) -> Peaks:
-    """Up the posterior from each start."""
+    """Maximise the posterior density locally from each start."""
     return _climbed(problem, starts, 1.0, _SETTLED, rng, control)
 
 
 def most_likely(problem: Problem, starts: Array, rng: np.random.Generator, control: Control) -> tuple[Array, int]:
-    """The highest point that climbs up the likelihood reach, and the number of calls."""
+    """The point of highest likelihood that local optimisation reaches from the starts, and the number of calls."""
     peaks = _climbed(problem, starts, _FAINT_PRIOR, 0.0, rng, control)
     return peaks.points[peaks.log_likelihoods.argmax()], peaks.calls
 
@@ -157,12 +157,12 @@ def walk(
 
 
 def random_starts(problem: Problem, count: int, rng: np.random.Generator) -> Array:
-    """From the prior, and every eighth from one four times as broad."""
+    """Starting points drawn from the prior, with every eighth from a normal four times as wide."""
     return rng.standard_normal((count, problem.dimensions)) * np.where(np.arange(count) % 8 == 3, 4.0, 1.0)[:, None]
 
 
 def search(problem: Problem, starts: Array, worthwhile: float, rng: np.random.Generator, control: Control) -> Peaks:
-    """Typical points of the modes that climbs reach. A summit may be a spike, with no volume around it."""
+    """A typical point of the mode that each start climbs to, since the maximum may be a spike with no volume."""
     peaks = climb(problem, starts, rng, control)
     points, values, calls = peaks.points, peaks.log_likelihoods, peaks.calls
     for k in np.flatnonzero(peaks.log_posteriors > worthwhile):

@@ -1,4 +1,4 @@
-"""One run of nested sampling, compiled. It maps out the posterior; the precision comes later."""
+"""Nested sampling: our compiled sampler, which explores the posterior for later stages, and a wrapper of nestle."""
 
 import contextlib
 import math
@@ -31,7 +31,7 @@ def _log_add(a: float, b: float) -> float:
 
 @helper
 def _rank(points: Array, sorted_so_far: int, spare: Array) -> None:
-    """Best first. A row is a point, how many had died at its birth, its log density, and a label that breaks ties."""
+    """Sort the points best first. A row is a point, the deaths before its birth, its log density and a tie-breaker."""
     for k in range(sorted_so_far, points.shape[0]):
         assign(spare, points[k])
         at = k
@@ -136,7 +136,7 @@ class _CutShort(Exception):
 
 
 class _WatchedRandomState(np.random.RandomState):
-    """Every proposal draws from this, even one that nestle rejects unseen: the one place to stop it."""
+    """A random state that can abort nestle. It is the one hook that every proposal passes, even one rejected unseen."""
 
     control: Control
     proposals = 0
@@ -152,7 +152,7 @@ class _WatchedRandomState(np.random.RandomState):
 
 @dataclass
 class _RecordingLikelihood:
-    """nestle's likelihood. It keeps the accepted points, since nestle loses them if it is stopped or fails."""
+    """The likelihood given to nestle. It records the accepted points, which nestle loses if it is stopped or fails."""
 
     problem: Problem
     live: int
@@ -217,7 +217,7 @@ def _has_converged(result: Evidence, live: int, tolerance: float) -> bool:
 
 
 def _with_second_opinion(problem: Problem, result: Evidence, seed: int, control: Control) -> Evidence:
-    """nestle cannot tell when it has lost a mode. Climbs from random starts often can."""
+    """Check nestle's result by multistart optimisation, which often finds a mode that nestle lost unawares."""
     rng = generator(seed, 2)
     own = multistart.climb(problem, result.best[None], rng, control)
     starts = np.vstack([*problem.starts, multistart.random_starts(problem, 512, rng)])

@@ -1,7 +1,7 @@
 """The default sampler: rounds of exploration and importance sampling, each more thorough than the last.
 
 Importance sampling only confirms what it is shown. So its answer stands only when the nested runs
-agree with it and the scouts find nothing new, or when a search twice as thorough leaves it unchanged.
+agree with it and multistart optimisation finds no new mode, or when a search twice as thorough leaves it unchanged.
 """
 
 import math
@@ -24,7 +24,7 @@ _USUAL_PRECISION = 0.02
 _LEAST_EFFORT, _MOST_EFFORT = 0.15, 40.0
 _LARGE = 12  # Dimensions.
 _CHEAP = 1.2e6  # Calls.
-_PATIENCE = 3.0  # Weighing may take the calls so far to this multiple to get a foothold.
+_PATIENCE = 3.0  # Importance sampling may multiply the calls so far by this, to get a few effective draws.
 _ROUGH = 0.07  # An answer this precise is enough to tell whether another round is needed.
 _NOTABLE = 3.0  # A mode within this many nats of the best should not have been missed.
 _LOPSIDED = "a few draws carry most of the weight, so the error cannot be measured"
@@ -59,7 +59,7 @@ def sample(problem: Problem, precision: float, seed: int, control: Control, thre
 
 
 def _rounds(context: SamplerContext, problem: Problem, enough: float, precision: float) -> _Outcome:
-    """A large problem first gets a quick round: in case time runs out, and to see how much it needs."""
+    """Run rounds until one is trusted. A large problem starts with a quick one, as a fallback and to gauge effort."""
     control, runs, discoveries = context.control, list[Evidence](), list[Discovery]()
     outcome: _Outcome | None = None
     effort, spent = _LEAST_EFFORT if problem.dimensions >= _LARGE and enough > 2 * _LEAST_EFFORT else enough, 0.0
@@ -122,7 +122,7 @@ def _with_auxiliaries(context: SamplerContext, problem: Problem, effort: float, 
 
 
 def _pooled(runs: Sequence[Evidence], problem: Problem) -> Evidence:
-    """The first stage's own estimate, for when there is no other. Any coordinates that it left out are 0."""
+    """The nested runs' pooled estimate, for when there is no other. Any coordinates that they left out are 0."""
     if not runs:
         centre = np.zeros((1, problem.dimensions))
         return Evidence(-math.inf, math.inf, Samples(centre, np.zeros(1), np.ones(1)), 0, centre[0])

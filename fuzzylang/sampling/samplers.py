@@ -1,4 +1,4 @@
-"""The samplers' settings. Their code needs Numba, and is imported only when one is used."""
+"""The samplers' settings, and `integrate`, which runs one. Their Numba code is imported only when it is used."""
 
 import math
 from concurrent.futures import Executor
@@ -36,7 +36,7 @@ class Compiled:
 
 @dataclass(frozen=True)
 class Nestle:
-    """The paper's sampler, with its settings. Its error leaves out the bias of ellipsoids that are too tight."""
+    """Nested sampling by nestle, with the paper's settings. Its error omits the bias of too tight ellipsoids."""
 
     method: str = "multi"
     live_points: int = 100
@@ -63,7 +63,7 @@ class Nestle:
 
 
 def integrate(sampler: Sampler, problem: Problem, seed: int, control: Control, threads: Executor) -> Evidence:
-    """The evidence, with the cases that every sampler would get wrong dealt with."""
+    """Run a sampler for the evidence, handling problems with no dimensions and those beyond floating point."""
     if problem.dimensions == 0:
         value = problem.log_density(np.empty(0), problem.own_data())
         samples = Samples(np.empty((1, 0)), np.array([value]), np.ones(1))

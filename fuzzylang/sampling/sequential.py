@@ -1,6 +1,6 @@
-"""How the evidence changes as rows arrive, by carrying posterior samples along instead of starting again.
+"""Sequential Monte Carlo: how the evidence changes as rows arrive, without fitting again from the start.
 
-Each new row reweights the samples. When too few count, they are resampled and moved by slice steps.
+Each new row reweights the samples. When the effective sample size is low, they are resampled and moved by slice steps.
 """
 
 import math
@@ -76,8 +76,8 @@ def _extend(
 def gains(
     problem: Problem, known: int, points: Array, rng: np.random.Generator, control: Control
 ) -> tuple[Array, Array]:
-    """`points` are equally weighted draws given the first `known` rows. For each later row: the change in ln Z
-    so far, and the least share of the draws that has counted so far.
+    """For each row after the first `known`: the cumulative change in ln Z, and the least relative effective sample
+    size so far. `points` are equally weighted posterior draws given the first `known` rows.
     """
     out = np.zeros((2, problem.data[0].shape[1] - known))
     out[0] = -math.inf

@@ -26,7 +26,7 @@ def assign(target: Array, source: Array) -> None:
 
 @cached(REAL(GENERATOR))
 def standard_normal(rng: np.random.Generator) -> float:
-    """Compiled once here, since it is long."""
+    """A standard normal draw. Its code is long, so it is compiled once here and not into each caller."""
     return rng.standard_normal()
 
 

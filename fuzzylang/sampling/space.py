@@ -21,7 +21,7 @@ DEGREE = 6
 
 @dataclass(frozen=True)
 class Space:
-    """A point here has the continuous coordinates first, and then the switches."""
+    """A change of coordinates for proposals. Its points have the continuous coordinates first, then the switches."""
 
     order: Values  # Each coordinate's place in the problem's points.
     thresholds: Array  # Of the switches.
@@ -33,7 +33,7 @@ class Space:
 
     @property
     def chances(self) -> Values:
-        """That each switch is on, under the prior."""
+        """The prior probability that each switch is on."""
         return special.ndtr(-self.thresholds)
 
     def coordinates(self, points: Array) -> Array:

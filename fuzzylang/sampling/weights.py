@@ -1,4 +1,4 @@
-"""Arithmetic on log weights."""
+"""Weighted samples: normalising, resampling, Pareto tail diagnostics, and the evidence of a nested run."""
 
 import math
 
@@ -9,7 +9,7 @@ from fuzzylang.sampling.interface import IMPOSSIBLE, Evidence, NestedRun, Sample
 
 
 def normalised(log_weights: Array) -> tuple[Array, float]:
-    """Weights that sum to 1, and the logarithm of their sum before."""
+    """The weights scaled to sum to 1, and the logarithm of their original sum."""
     top = float(log_weights.max())
     if not top > IMPOSSIBLE / 2:
         return np.full(len(log_weights), 1 / len(log_weights)), -math.inf

@@ -1,4 +1,4 @@
-"""A model's prediction for one row, as C99 and its header. The user's text stands only in comments."""
+"""The C back end: a model's prediction and intervals for one row, in C99. The user's text is only in comments."""
 
 import math
 import re
@@ -32,7 +32,7 @@ _DEFINED = re.compile(r"static \w+ (\w+)\(|\} (\w+);\Z")
 
 
 def comment(text: str) -> str:
-    """Nothing in the text can end the comment, open another, form a trigraph or turn the line around."""
+    """Text as a C comment, escaped so that it cannot close or open one, form a trigraph or reverse the line."""
     text = " ".join(text.split())
     text = "".join(c if c.isprintable() else f"<U+{ord(c):04X}>" for c in text[:200]) + (
         " ..." if len(text) > 200 else ""
@@ -42,7 +42,7 @@ def comment(text: str) -> str:
 
 
 def literal(value: float) -> str:
-    """In brackets if it is negative, so that no two minus signs meet."""
+    """A float as a C literal, in brackets if it is negative so that no two minus signs meet."""
     text = repr(value).replace("nan", "NAN").replace("inf", "INFINITY")
     return f"({text})" if text.startswith("-") else text
 
@@ -55,7 +55,7 @@ def leaf(node: Node) -> str:
 
 
 def expression(node: Node) -> str:
-    """For a small graph, since what is read twice is written twice."""
+    """A node as one C expression. It suits only a small graph, since shared subexpressions are repeated."""
     printer = Printer([node], PRIMITIVES, leaf)
     assignments, (code,) = printer.body()
     for name, value in reversed(assignments):
@@ -96,7 +96,7 @@ Shapes = Sequence[tuple[str, Sequence[Node]]]
 
 
 def defuzzifier(node: Defuzzify, name: str) -> str:
-    """A function of the node's operands, which gives NaN where nothing fires."""
+    """The C source of a function that defuzzifies from the node's operands, and gives NaN where nothing fires."""
     (low, high), size = node.range, len(node.activations)
     places = iter(range(size, len(node.operands)))
     shapes = [(kind, [Symbol(f"at[{next(places)}]") for _ in range(arguments)]) for kind, arguments in node.terms]
@@ -303,7 +303,7 @@ def _described(variable: Variable) -> str:
 
 
 def _body(model: Model, prefix: str, functions: list[str]) -> Iterator[str]:
-    """Adds to `functions` those that it calls."""
+    """The lines of the C predict function. The defuzzifiers that it calls are appended to `functions`."""
     graph = cse(with_centroids(lower(model)))
     printer = Printer(graph.roots, PRIMITIVES, leaf)
 

@@ -7,7 +7,7 @@ from fuzzylang.arrays import Array
 
 @dataclass(frozen=True)
 class Draws:
-    """An output's expected value is its factor times the inverse link of what `predict` gives."""
+    """Posterior draws. An output's expected value is its factor times the inverse link of what `predict` gives."""
 
     thetas: Array  # Draws by the parameters of the exported model.
     factors: Array  # Draws by outputs.

@@ -1,4 +1,4 @@
-"""A graph as the Numba functions `violation` and `evaluate`."""
+"""The Numba back end: it prints a graph as the source of the functions `violation` and `evaluate`."""
 
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -17,7 +17,7 @@ _ALWAYS_FITS = 5  # The level cuts of this many terms never run out of room.
 
 
 def defuzzify(module: "ModuleBuilder", node: Defuzzify, rows: Mapping[Node, int]) -> list[str]:
-    """The lines that work an output out for a block of rows. `rows` says where each node is in `work`."""
+    """The source lines that defuzzify an output for a block of rows. `rows` gives each node's row in `work`."""
     low, high = node.range
     pairs = zip(node.strengths, node.activations, strict=True)
     activations = module.codes(
@@ -183,13 +183,13 @@ class ModuleBuilder:
         return f"{stem}{self._tables}"
 
     def codes(self, stem: str, rows: Iterable[Sequence[int]]) -> str:
-        """A constant table of whole numbers."""
+        """Declare a constant table of integers, and return its name."""
         name = self.fresh(stem).upper()
         self.constants += [f"{name} = np.array([", *indented(f"{list(row)}," for row in rows), "], dtype=np.int64)"]
         return name
 
     def numbers(self, stem: str, rows: Sequence[Sequence[Node]]) -> str:
-        """A table of numbers, of which those that are not constants are filled in once a call."""
+        """Declare a table of floats, and return its name. Cells that are not constants are filled once a call."""
         name = self.fresh(stem)
         fixed = (", ".join(literal(c.value) if isinstance(c, ir.Constant) else "0.0" for c in row) for row in rows)
         self.constants += [f"{name.upper()} = np.array([", *indented(f"[{row}]," for row in fixed), "])"]

@@ -1,1 +1,1 @@
-"""Passes: each takes a graph, and gives a better one or a plan for working it out."""
+"""Compiler passes: each takes a graph, and gives an optimised graph, an analysis or a schedule."""

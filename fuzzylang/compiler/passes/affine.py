@@ -24,7 +24,7 @@ def _reach(nodes: Sequence[Node]) -> dict[Node, int]:
 
 
 def affine_parameters(outputs: Sequence[Node], others: Sequence[Node], candidates: Collection[int]) -> list[int]:
-    """Candidates in which the outputs are affine together, and on which the other nodes do not depend."""
+    """The candidates in which the outputs are jointly affine, and on which the `others` do not depend."""
     nodes = list(walk([*outputs, *others]))
     reach, kept = _reach(nodes), sum(1 << k for k in candidates)
     for node in others:
@@ -40,7 +40,7 @@ def affine_parameters(outputs: Sequence[Node], others: Sequence[Node], candidate
 
 
 def basis(output: Node, parameters: Sequence[int]) -> list[Node]:
-    """The output's derivative in each, from the output backwards.
+    """The output's derivative with respect to each parameter, by reverse-mode differentiation.
 
     A derivative is carried as two factors, of which the second depends on the data alone and can be hoisted.
     """
@@ -74,7 +74,7 @@ def _passed_back(node: Operation, k: int, moving: Node, fixed: Node) -> tuple[No
 
 
 def offset(output: Node, parameters: Collection[int]) -> Node:
-    """The output where those parameters are 0."""
+    """The output with the given parameters set to 0."""
 
     def folded(node: Node) -> Node:
         if isinstance(node, Parameter):

@@ -20,7 +20,7 @@ _MOST_TERMS = 48  # As in `runtime.level_cuts` and `runtime.cells`, which this p
 
 
 def with_centroids(graph: Graph, most_nodes: float = math.inf) -> Graph:
-    """The centroid of fixed terms becomes plain arithmetic, as long as the graph stays within `most_nodes`."""
+    """Choose each defuzzifier's route, and inline the centroids of fixed terms within a budget of `most_nodes`."""
     room = most_nodes - sum(node.varies_by_row for node in walk(graph.outputs))
 
     def choose(node: Node) -> Node:
@@ -50,7 +50,7 @@ def without_tables(graph: Graph) -> Graph:
 
 
 def _route(node: Defuzzify) -> str:
-    """The module of the runtime that always applies. C has the sweep, and quadrature for all else."""
+    """The runtime module that defuzzifies this node at any parameters. C has the sweep, and quadrature for the rest."""
     if node.hedges:
         return "quadrature"
     straight_terms = node.step or all(kind in STRAIGHT for kind, _ in node.terms)
@@ -80,7 +80,7 @@ def _shortcut(node: Defuzzify) -> str:
 
 
 def scratch_size(node: Defuzzify) -> tuple[int, int]:
-    """The most knots that the terms lay, and the most edges that a row's rules then make of them."""
+    """Upper bounds on the number of the terms' knots, and of the breakpoints once a row's rules have clipped them."""
     if node.grid:
         return 2, 2
     if node.step:
@@ -98,7 +98,7 @@ def _most_knots(kind: str, arguments: Sequence[Node]) -> int:
 
 
 def _written_out(node: Defuzzify) -> Node | None:
-    """The level cuts as a sum of horizontal slices, if no parameter moves the terms."""
+    """The centroid as plain arithmetic over α-cuts, or None unless the terms are fixed and a shortcut applies."""
     shapes = [(kind, [a.value for a in arguments if isinstance(a, Constant)]) for kind, arguments in node.shapes]
     if not node.shortcut or tuple((kind, len(numbers)) for kind, numbers in shapes) != node.terms:
         return None
@@ -116,7 +116,7 @@ def _written_out(node: Defuzzify) -> Node | None:
 
 
 def _slices(node: Defuzzify, piece: Sequence[float]) -> Iterator[tuple[Node, Node]]:
-    """The area and the moment that a piece of the level cuts adds, as far as the strengths fill it."""
+    """The area and the moment that one piece of the α-cuts contributes, up to the level of the rules' strengths."""
     first, last, others, start, end, w0, w1, m0, m1, m2 = piece
     members = int(others) | 1 << int(first) | 1 << int(last)
     inside = [pair for pair in zip(node.activations, node.strengths, strict=True) if members >> pair[0].term & 1]

@@ -1,4 +1,4 @@
-"""Equal nodes become one node, so that a membership that ten rules read is worked out once."""
+"""Common subexpression elimination: equal nodes become one, so a membership that ten rules read is computed once."""
 
 from fuzzylang.model.ir import Graph, Node
 

@@ -1,4 +1,4 @@
-"""Work on the data alone leaves the graph, to be done once a fit. Its results become the graph's columns."""
+"""Hoisting: subexpressions of the data alone are computed once a fit, and become the graph's columns."""
 
 from dataclasses import dataclass, replace
 
@@ -11,7 +11,9 @@ _MOST_COLUMNS = 160  # Reading more from memory would cost as much as working th
 
 @dataclass(frozen=True)
 class Hoisted:
-    """The graph's columns are the `inputs`. Its observed columns are the `observations` and then, for each of the
+    """A graph after hoisting, and the nodes that compute its columns.
+
+    The graph's columns are the `inputs`. Its observed columns are the `observations` and then, for each of the
     `tallied` outcomes, its distinct values and their counts.
     """
 
@@ -22,7 +24,7 @@ class Hoisted:
 
 
 def hoisted(graph: Graph, counts: Column) -> Hoisted:
-    """`counts` stands in the graph for how many rows each row stands for."""
+    """Hoist the work on the data alone out of a graph. `counts` is the column of each row's multiplicity."""
     parts = [_without_tallies(density) for density in graph.log_densities]
     graph = replace(graph, log_densities=tuple(_counted(counts, rest) for rest, _ in parts))
     graph = cse(replace(graph, tallies=tuple(term for _, terms in parts for term in terms)))
@@ -59,7 +61,7 @@ def _counted(counts: Column, density: Node) -> Node:
 
 
 def _without_tallies(density: Node) -> tuple[Node, list[Node]]:
-    """A sum without its costly terms that depend on a row only through its count, and those terms."""
+    """Split a log density into the rest, and the costly terms that depend on a row only through its observed count."""
     if not isinstance(density, Operation) or density.operator not in ("+", "-"):
         return density, []
     left, right = density.operands

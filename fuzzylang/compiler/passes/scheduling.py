@@ -1,4 +1,4 @@
-"""Staging a graph for blocks of rows: what is done once a call, what in one fused loop, and what from a table.
+"""Scheduling a graph for blocks of rows: what is done once a call, what in one fused loop, and what from a table.
 
 Work on θ alone is hoisted out of the loops. The rest is cut into stages around the nodes that the runtime works out
 a block at a time. A value that passes from one stage to another gets a row of the scratch matrix `work`.
@@ -25,7 +25,7 @@ class Loop:
 
 @dataclass(frozen=True)
 class Instruction:
-    """It works a node out into a row of `work`. Each source is the row of an operand, or one that is a number."""
+    """One step of a `Table`: it computes a node into row `target` of `work`, from its operands' rows, `sources`."""
 
     node: Node
     target: int
@@ -91,12 +91,12 @@ def scheduled(graph: Graph) -> Schedule:
 
 
 def _needs_table(node: Node) -> bool:
-    """A list of points can be too long for a call's arguments."""
+    """Whether a node must run from a table: a points(...) shape can be too long for a call's arguments."""
     return isinstance(node, Membership) and node.operator == "points"
 
 
 def _groups(nodes: Sequence[Node]) -> Iterator[Sequence[Node]]:
-    """As few groups as can be, each after those that it reads. A Defuzzify is one by itself."""
+    """Partition the nodes into the fewest stages, in dependency order. Each Defuzzify is a stage by itself."""
     level: dict[Node, int] = {}
     for node in nodes:
         after = (level[o] + int(isinstance(o, Defuzzify) or _needs_table(o)) for o in node.operands if o in level)
@@ -118,7 +118,7 @@ def _add_stage(schedule: Schedule, nodes: Sequence[Node], stores: Sequence[Node]
 
 
 def _stage_slots(schedule: Schedule, slots: RuleSlots, graph: Graph) -> None:
-    """Its rows are the results, one for the rule in hand, and then the features."""
+    """Schedule rule slots. Their rows of `work` are the results, one for the current rule, and then the features."""
     results = slots.terms * slots.depth
     first, free = schedule.reserve(results + 1 + len(slots.operands)), list[int]()
     once = set(schedule.once)
@@ -145,7 +145,7 @@ def row_operands(node: Node) -> tuple[Node, ...]:
 def _instructions(
     schedule: Schedule, nodes: Iterable[Node], targets: Mapping[Node, int], free: list[int]
 ) -> tuple[Instruction, ...]:
-    """A row is free again after its last reader. No instruction writes a row that it reads: it would not vectorise."""
+    """Instructions for the nodes, reusing dead rows. None writes a row that it reads, which would not vectorise."""
     order: dict[Node, None] = {}
     for node in nodes:  # Columns and numbers are copied in where they are first read.
         order |= dict.fromkeys(part for part in (*row_operands(node), node) if part not in schedule.rows)

@@ -1,4 +1,4 @@
-"""Small chores on arrays."""
+"""Array helpers for kernels: copying, padding, range checks, and packing several matrices into one vector."""
 
 import numpy as np
 
@@ -15,13 +15,13 @@ def copy(source: Array, target: Array) -> None:
 
 @helper
 def padded(rows: int) -> int:
-    """Whole vectors are quicker than a vector and some rows. What lies past the last row is never read back."""
+    """The row count rounded up to whole SIMD vectors, which is faster. What lies past the last row is never read."""
     return rows if rows < 4 else (rows + 7) & ~7
 
 
 @helper
 def clear_padding(work: Array, rows: int) -> None:
-    """Whatever the stack held there may be subnormal, which makes arithmetic a hundred times slower."""
+    """Zero the padding in `work`: stack garbage may be subnormal, which makes arithmetic a hundred times slower."""
     for i in range(rows, min(padded(rows), work.shape[1])):
         for k in range(work.shape[0]):
             work[k, i] = 0.0
@@ -80,6 +80,6 @@ def pack(*parts: Values) -> Array:
 
 
 def unpack(settings: Array, k: int) -> Array:
-    """A view of a part. Compiled code has `native.part` for this."""
+    """A view of the k-th matrix that `pack` stored. Compiled code has `native.part` for this."""
     start, height, width = settings[3 * k : 3 * k + 3].astype(int)
     return settings[start : start + height * width].reshape(height, width)

@@ -1,4 +1,4 @@
-"""An output's terms as parabolas on common cells, fitted once for given parameters.
+"""Piecewise-quadratic approximation of an output's terms on shared cells, fitted once for given parameters.
 
 A panel is two cells, with five samples of each term. Panels start between the knots and are divided until the
 error in each term's area is small beside the area that is left when the term is clipped at that height. So the
@@ -53,7 +53,7 @@ def integrals_from_foot(cells: Array, cell: int | np.uint64, term: int, t: float
 
 @inlined
 def integrals(cells: Array, cell: int, term: int, t: float) -> tuple[float, float, float]:
-    """Likewise from the cell's left edge."""
+    """As `integrals_from_foot`, but with t measured from the cell's left edge."""
     return integrals_from_foot(cells, cell, term, 1.0 - t if cells[cell, term, Y0] > cells[cell, term, Y2] else t)
 
 
@@ -68,7 +68,7 @@ def falling_root(g0: float, g1: float, g2: float) -> float:
 
 @helper
 def _degrees(shapes: Array, term: int, xs: Array, ys: Array, count: int) -> None:
-    """The commonest shapes have loops of their own, which vectorise."""
+    """Fill `ys` with a term's membership at `xs`. The commonest shapes have loops of their own, which vectorise."""
     kind, a, b, c = shapes[term, 0], shapes[term, 2], shapes[term, 3], shapes[term, 4]
     if kind == GAUSSIAN:
         for i in range(padded(count)):
@@ -125,7 +125,7 @@ def _sample(shapes: Array, panels: Array, first: int, count: int, totals: Array)
 
 @inlined
 def _control(start: float, middle: float, end: float) -> tuple[float, float]:
-    """The middle coefficient of a parabola that does not turn, and how far that is from the one through the samples."""
+    """The middle Bernstein coefficient of a monotone parabola, and its distance from the interpolating one's."""
     through = 2.0 * middle - 0.5 * (start + end)
     control = clamp(through, t_min(start, end), s_max(start, end))
     return control, abs(control - through)
@@ -150,7 +150,7 @@ def _excess(panels: Array, panel: int, term: int, totals: Array, precision: floa
 
 @helper
 def _divide(panels: Array, panel: int, parts: int, count: int) -> None:
-    """Append a panel's parts. It stays in the list before them, with no width."""
+    """Split a panel and append its parts. The panel stays in the list before them, with no width."""
     start, end, following = panels[panel, OWN, _START], panels[panel, OWN, _END], panels[panel, OWN, _NEXT]
     panels[panel, OWN, _END], panels[panel, OWN, _NEXT] = start, count
     step = (end - start) / parts

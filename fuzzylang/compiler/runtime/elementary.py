@@ -1,6 +1,6 @@
-"""exp and log as plain arithmetic. Those of the C library are calls, and stop a loop from vectorising.
+"""exp, log, sine and Mills' ratio as plain arithmetic. Calls to the C library stop a loop from vectorising.
 
-Each is good to a few units in the last place, and treats 0, infinity and NaN as the library does.
+exp and log are good to a few units in the last place, and treat 0, infinity and NaN as the library does.
 """
 
 import math
@@ -19,7 +19,7 @@ _ROOT_HALF = int(np.float64(math.sqrt(0.5)).view(np.int64))
 
 
 def _polynomial(coefficients: Values) -> Callable[[float], float]:
-    """From the highest power down. The length is a constant, so the loop unrolls and its caller vectorises."""
+    """A polynomial by Horner's rule, highest power first. Its length is constant, so it unrolls and vectorises."""
     table = np.array(coefficients, dtype=float)
     length = len(table)
 
@@ -75,7 +75,7 @@ def log1p(x: float) -> float:
 
 @inlined
 def sine(x: float) -> float:
-    """For x between 0 and π/2."""
+    """sin(x), for x between 0 and π/2."""
     return x * _sine_series(x * x)
 
 

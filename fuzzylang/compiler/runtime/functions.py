@@ -1,4 +1,4 @@
-"""The language's formulas as Numba functions. Each is printed and defined when it is first imported from here."""
+"""The language's formulas as Numba functions, each generated when first imported, and the opcodes of tables."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
@@ -46,7 +46,7 @@ class Definition:
         self._name, self._lines, self._scope = name, [f"def {name}({', '.join(arguments)}):"], helpers
 
     def add(self, roots: Sequence[Node], form: str, test: str = "", primitives: dict[str, str] = PRIMITIVES) -> None:
-        """Lines that work out the roots, and then `form` with their values; under an `if`, where there is a test."""
+        """Append lines that compute the roots, then `form` filled with their values; under `if test`, if given."""
         printer = Printer(roots, primitives, _leaf)
         assignments, results = printer.body()
         lines = [*(f"{name} = {code}" for name, code in assignments), *form.format(*results).split("\n")]
@@ -92,7 +92,7 @@ S_MAX, S_SUM, S_LUKASIEWICZ, S_NILPOTENT = (
 
 
 def _by_code(name: str, arguments: str, operations: Sequence[str]) -> Callable[..., float]:
-    """A function of the code of one of the operations, and of its operands. It ignores those that it does not need."""
+    """Generate a function that applies the operation with a given opcode. It ignores surplus operands."""
     definition = Definition(name, ["code", *arguments])
     for each in operations:
         operands = map(Symbol, arguments[: _OTHERS.get(each) or len(DEFINED[each].arguments)])

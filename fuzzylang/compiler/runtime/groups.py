@@ -1,4 +1,4 @@
-"""Integrating each group's offset out, by quadrature that is centred and scaled for that group.
+"""Integrating out each group's offset (random intercept), by quadrature centred and scaled for that group.
 
 `rows` holds each row's group, the spread, what the density needs, and last the offset that is being tried. The rows of
 a group are adjacent. `state` has a row for each group, which ends with its log integrand at each point tried.
@@ -21,7 +21,7 @@ RULES = {"quadratic": (0.0, 0), "smooth": (0.35, 10), "rough": (0.15, 50)}
 
 @cached(MATRIX(MATRIX, INTEGER), allocates=True)
 def find_groups(rows: Array, points: int) -> Array:
-    """The state, with room for so many points."""
+    """The initial `state`: a row for each group, with room for `points` values of the integrand."""
     size, groups = rows.shape[1], 0
     for i in range(size):
         groups += i == 0 or rows[GROUP, i] != rows[GROUP, i - 1]
@@ -81,7 +81,7 @@ def recentre(state: Array, is_quadratic: int) -> int:
 
 @cached(REAL(MATRIX, MATRIX, REAL, INTEGER, MATRIX))
 def integrate(rows: Array, state: Array, step: float, points: int, moments: Array) -> float:
-    """The log-likelihood. Unless it is empty, `moments` gets the mean and the deviation of each row's offset."""
+    """The marginal log-likelihood. Unless it is empty, `moments` gets the mean and sd of each row's offset."""
     total = 0.0
     for k in range(state.shape[0]):
         own, top = state[k], state[k, VALUES]

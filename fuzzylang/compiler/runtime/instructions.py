@@ -1,4 +1,4 @@
-"""Nodes as a table of instructions, for graphs so large that compiling them as code would take minutes.
+"""Running tables of instructions, for graphs that would take minutes to compile, and firing rules given as data.
 
 An instruction is its code, the row of `work` that it writes, and three sources: rows that it reads, followed by
 the place of its column, its number or its shape if it has one.
@@ -50,7 +50,7 @@ def _memberships(shapes: Array, term: int, work: Array, source: np.uint64, to: n
 
 @cached(NOTHING(*TABLE, MATRIX, INTEGER, MATRIX, INTEGER))
 def run(table: Values, numbers: Array, shapes: Array, columns: Array, start: int, work: Array, rows: int) -> None:
-    """For a block of rows from `start` on. The common operators have loops of their own, which vectorise."""
+    """Execute a table on the block of rows from `start`. Common operators have their own loops, which vectorise."""
     lanes = padded(rows)
     for k in range(table.shape[0]):
         code, to = table[k, 0], np.uint64(table[k, 1])
@@ -138,7 +138,7 @@ def fire(
     work: Array,
     rows: int,
 ) -> None:
-    """Fill the results' rows for a block. Only the features that some rule reads are worked out."""
+    """Fire the rules in `slots` on a block of rows, into `work`. Only features that some rule reads are computed."""
     first, terms, depth, lanes = layout[0, FIRST_ROW], layout[0, TERMS], layout[0, DEPTH], padded(rows)
     strength, marks = np.uint64(first + terms * depth), on_stack(2, _MOST_FEATURES)
     known, taken = marks[0], marks[1]

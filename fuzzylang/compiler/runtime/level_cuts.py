@@ -1,6 +1,6 @@
-"""The exact centroid of clipped terms joined by max, with no grid and no sorting.
+"""The exact centroid of trapezoidal or Gaussian terms under max or sum, from α-cuts, with no grid and no sorting.
 
-At level α a convex term is an interval, and the aggregate is the union of the intervals of the terms
+At level α a convex term is an interval, and under max the aggregate is the union of the intervals of the terms
 whose strength is above α. By inclusion and exclusion, its area and moment are signed sums over the
 sets of terms that overlap, and each set's share depends on a row only through its least strength.
 So `cut` describes the sets once for given parameters, and the loops over rows are plain arithmetic.
@@ -40,14 +40,14 @@ MOST_PIECES = 192
 # W0 + W1 s, and the moment about the middle of the range is M0 + M1 s + M2 s^2, both with the set's sign.
 FIRST, LAST, OTHERS, START, END, W0, W1, M0, M1, M2, PIECE = range(11)
 _DEEPEST = -39.0  # The s of a Gaussian where α underflows.
-# The three ways to integrate take: shapes, activations as in `runtime.by_row`, pieces, low, high, work, into and rows.
+# The three ways to integrate take: shapes, activations as in `runtime.panels`, pieces, low, high, work, into and rows.
 # They put each centroid, or NaN, in row `into` of `work`. The next two rows, and two for each term, are scratch.
 _INTEGRATE = NOTHING(CONSTANT_MATRIX, CONSTANT_CODES, CONSTANT_MATRIX, REAL, REAL, MATRIX, INTEGER, INTEGER)
 
 
 @helper
 def _outermost(lines: Array, side: int, members: int, s: float, half: float) -> tuple[float, float]:
-    """Of the members' ends on one side and the range's own, the line that is furthest in at s."""
+    """The intercept and slope of the line that bounds, on one side at s, the members' cuts within the range."""
     intercept, slope, term = -half, 0.0, 0
     while members >> term:
         if members >> term & 1:
@@ -129,7 +129,7 @@ def cut(shapes: Array, low: float, high: float, overlaps: int, pieces: Array) ->
 
 @helper
 def _row(activations: Values, base: int, term: int) -> np.uint64:
-    """Of a term's strength in `work`, or with a base, of a value that was worked out from it."""
+    """The row of `work` with a term's strength or, given a `base`, with a value that was computed from it."""
     return np.uint64(base + term if base else activations[term, 0])
 
 
@@ -201,7 +201,7 @@ def level_integrals(s: float, gaussian: int) -> tuple[float, float, float]:
 def cut_gaussians(
     shapes: Array, activations: Values, pieces: Array, low: float, high: float, work: Array, into: int, rows: int
 ) -> None:
-    """Each integral of a strength rises with it, so a set's is the least of its terms'."""
+    """Centroids of clipped Gaussians under max. Integrals rise with strength, so a set's is the least of its terms'."""
     sums, terms = on_stack(2, BLOCK), shapes.shape[0]
     rows = padded(rows)
     for term in range(terms):
@@ -232,7 +232,7 @@ def cut_gaussians(
 def cut_sum(
     shapes: Array, activations: Values, pieces: Array, low: float, high: float, work: Array, into: int, rows: int
 ) -> None:
-    """For terms that are added up. An implication is the product or, with straight sides, the minimum."""
+    """Centroids under sum aggregation. An implication is the product or, with straight sides, the minimum."""
     sums, gaussian = on_stack(2, BLOCK), int(shapes[0, 0] == GAUSSIAN)
     rows = padded(rows)
     _clear(sums, rows)

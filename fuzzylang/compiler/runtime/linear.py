@@ -33,7 +33,7 @@ def _add(totals: Four, a: float, b: Four) -> Four:
 
 @cached(NOTHING(MATRIX, INTEGER, MATRIX))
 def add_gram(basis: Array, size: int, gram: Array) -> None:
-    """Add the products of the first `size` columns to the upper triangle. Both have room up to a multiple of 4.
+    """Add the Gram matrix of the first `size` columns to `gram`'s upper triangle. Both are padded to a multiple of 4.
 
     Blocks of four by four stay in registers.
     """
@@ -52,7 +52,7 @@ def add_gram(basis: Array, size: int, gram: Array) -> None:
 
 @cached(REAL(MATRIX, INTEGER, VECTOR))
 def cholesky(matrix: Array, size: int, diagonal: Array) -> float:
-    """Replace the upper triangle by its factor; `diagonal` is scratch.
+    """Replace the upper triangle by its Cholesky factor; `diagonal` is scratch.
 
     Returns the share of the target's sum of squares that is left, times the least such share of another column.
     Rounding errors grow as its inverse.
@@ -110,7 +110,7 @@ def _window(low: float, high: float) -> tuple[float, float, float]:
 
 @helper
 def _moments(low: float, high: float) -> tuple[float, float]:
-    """The mean and the variance of a truncated standard normal, roughly where they cannot be had well."""
+    """The mean and the variance of a truncated standard normal, approximated in a far tail or a narrow interval."""
     depth = low if low > -high else -high
     if depth > 30.0 or high - low < 1e-3:
         spread = (high - low) / math.sqrt(12.0) if depth * (high - low) < 3.0 else 1.0 / depth
@@ -138,7 +138,7 @@ def _invert(factor: Array, size: int, moments: Array) -> None:
 
 @helper
 def _propagate(sites: Array, size: int, moments: Array, reach: Array) -> None:
-    """Set each site so that the whole has the moments that it would have with the true bound in the site's place."""
+    """Expectation propagation: update each site to match the moments that its true bound would give."""
     for s in range(sites.shape[0]):
         sites[s, PRECISION] = sites[s, SHIFT] = 0.0
     for step in range(_SWEEPS * sites.shape[0]):
@@ -167,7 +167,7 @@ def _propagate(sites: Array, size: int, moments: Array, reach: Array) -> None:
 
 @cached(NOTHING(MATRIX, MATRIX, MATRIX, MATRIX, VECTOR))
 def steer(factor: Array, sites: Array, conditionals: Array, moments: Array, row: Array) -> None:
-    """Fill each row of `conditionals` with that of the factor, once it has absorbed the sites of the rows before."""
+    """Fit the sites, and fill each row of `conditionals` with the factor's row after absorbing the earlier sites."""
     size = conditionals.shape[0]
     _invert(factor, size, moments)
     _propagate(sites, size, moments, row)
@@ -212,7 +212,7 @@ _SETTLED = 0.3  # In squared posterior deviations.
 
 @helper
 def _weigh(basis: Array, root_weights: Array, targets: Array, coefficients: Array) -> None:
-    """Put the basis in the coefficients' own units, and the target after it."""
+    """Weight the basis, rescale it to standardised coefficients, and store the target as its next column."""
     size = coefficients.shape[0]
     target = basis[size]
     for r in range(target.shape[0]):
@@ -267,7 +267,7 @@ def _factorise(settings: Array, theta: Array) -> float:
 
 @cached(REAL(MATRIX, MATRIX, VECTOR, VECTOR, VECTOR))
 def _draw(conditionals: Array, coefficients: Array, scores: Array, drawn: Array, theta: Array) -> float:
-    """Fill `drawn` in the coefficients' own units, and theta. Returns the log of their prior over their density."""
+    """Draw the coefficients into theta and, standardised, into `drawn`. Returns ln(prior / proposal density)."""
     size, log_ratio = coefficients.shape[0], 0.0
     for k in range(size - 1, -1, -1):
         own, pivot, shift = coefficients[k], conditionals[k, k], conditionals[k, size]
@@ -303,7 +303,7 @@ def _squares(factor: Array, vector: Array, size: int, target: float) -> float:
 
 @cached(LOG_DENSITY, first_class=True)
 def log_density(point: Array, data: Data) -> float:
-    """With weakened priors it gives the likelihood itself, which is then near its highest over the coefficients."""
+    """The log-likelihood with the coefficients integrated out or, with weakened priors, about maximised over them."""
     rows, settings = data
     header, theta, options = part(settings, HEADER)[0], part(settings, THETA)[0], part(settings, OPTIONS)[0]
     coefficients, sites, factor = part(settings, COEFFICIENTS), part(settings, SITES), part(settings, FACTOR)

@@ -1,6 +1,6 @@
-"""Defuzzifiers over panels: an aggregated set as a stream of parabolas, from left to right.
+"""Defuzzifiers over a stream of parabolic panels, and the calling convention of the row-by-row routes.
 
-No panel is stored, so the memory is fixed. The centroid needs one pass over them, and the others two:
+Panels come from left to right and are not stored, so memory is fixed. The centroid needs one pass, the others two:
 
     begin(tally, ...); while another_pass(tally): put(tally, ...) for each panel; then defuzzified(tally)
 """
@@ -37,7 +37,7 @@ def another_pass(tally: Array) -> bool:
 
 @helper
 def is_past_the_middle(tally: Array) -> bool:
-    """The bisector's second pass may stop here."""
+    """Whether over half the area has been passed, so that the bisector's second pass may stop."""
     return bool(tally[SO_FAR] > 0.501 * tally[AREA])
 
 
@@ -68,14 +68,14 @@ def _is_preferred(tally: Array, x: float, earlier: float) -> bool:
 
 @helper
 def _chosen(tally: Array) -> float:
-    """Among the peaks so far."""
+    """The peak that the method selects among those seen so far."""
     is_latest = tally[PEAKS] <= 1.0 or _is_preferred(tally, tally[PEAK], tally[CHOSEN])
     return float(tally[PEAK] if is_latest else tally[CHOSEN])
 
 
 @helper
 def _note_peak(tally: Array, x: float, y: float) -> None:
-    """Points within CLOSE of each other are one peak, of which only the very top counts."""
+    """Record a point of maximum height. Points within CLOSE of each other are one peak, placed at its very top."""
     if tally[PEAKS] == 0.0 or x - tally[LAST] > tally[CLOSE]:
         tally[CHOSEN] = _chosen(tally)
         tally[PEAKS] += 1.0
@@ -123,7 +123,7 @@ def put(tally: Array, x0: float, x1: float, y0: float, middle: float, y1: float)
 
 @helper
 def defuzzified(tally: Array) -> float:
-    """NaN if the set has no area."""
+    """The defuzzified value after the last pass, or NaN if the set has no area."""
     if not tally[AREA] > 0.0:
         return math.nan
     if tally[METHOD] == CENTROID:

@@ -53,7 +53,7 @@ def _far(log_tail: float, a: float, b: float, outside: float, inside: float) -> 
 
 @helper
 def beta(below: float, above: float, a: float, b: float) -> tuple[float, float]:
-    """ln x and ln(1 - x)."""
+    """The quantile x of beta(a, b) with these log tails, as ln x and ln(1 - x)."""
     if a == 1.0 and below > _FAR:
         return math.log(-math.expm1(above / b)), above / b
     is_upper = above < below
@@ -77,7 +77,7 @@ def _gamma(below: float, above: float, k: float) -> float:
 
 @helper
 def quantile(kind: int, below: float, above: float, a: float, b: float, c: float) -> float:
-    """a, b and c are the distribution's arguments."""
+    """A prior's quantile, from the logs of the lower and upper tails. a, b and c are the distribution's arguments."""
     is_lower = below < above
     log_tail, sign = (below, -1.0) if is_lower else (above, 1.0)
     if kind == NORMAL or kind == LOGNORMAL:  # noqa: SIM109
@@ -127,7 +127,7 @@ NORMAL_SCORES, UNIT_CUBE = range(2)
 
 @cached(NOTHING(CONSTANT_MATRIX, VECTOR, INTEGER, VECTOR))
 def transform(priors: Array, point: Array, coordinates: int, theta: Array) -> None:
-    """Fill theta. `coordinates` says what the point holds."""
+    """Map a point to parameters, in theta. `coordinates` says whether it is normal scores or in the unit cube."""
     floor_below, floor_above = -math.inf, 0.0
     for k in range(priors.shape[0]):
         prior, is_score = priors[k], coordinates == NORMAL_SCORES

@@ -78,7 +78,7 @@ def _implied(aggregate: Aggregate, k: int, x: float) -> float:
 
 @helper
 def _height(aggregate: Aggregate, term: int, x: float) -> float:
-    """Of one term without its hedges, or of the aggregate if `term` is negative."""
+    """The membership at x of one term without its hedges, or of the aggregate if `term` is negative."""
     if term >= 0:
         return _unhedged(aggregate, term, x)
     _, _, active, aggregation, _, _, _ = aggregate
@@ -129,7 +129,7 @@ def _probe(aggregate: Aggregate, one: int, other: int, x: float) -> float:
 
 @helper
 def _crossing(aggregate: Aggregate, one: int, other: int, level: float, left: float, right: float) -> float:
-    """Where a probe passes a level between two knots, or NaN."""
+    """Where `_probe` crosses a level between two knots, by bisection, or NaN if it does not."""
     left, right = math.nextafter(left, math.inf), math.nextafter(right, -math.inf)
     first, last = _probe(aggregate, one, other, left), _probe(aggregate, one, other, right)
     if not min(first, last) < level < max(first, last):

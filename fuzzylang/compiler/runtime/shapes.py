@@ -27,7 +27,7 @@ WITH_SUMMITS = sum(1 << code for code, kind in enumerate(KINDS) if SHAPES[kind].
 def shape_table(
     shapes: Sequence[tuple[str, Sequence[T]]], number: Callable[[float], T], hedged: Sequence[Sequence[str]] = ()
 ) -> list[list[T]]:
-    """From each shape's kind and arguments. `number` makes a cell of a plain number."""
+    """The table of shapes, from each one's kind and arguments. `number` turns a plain number into a cell."""
     rows = [
         [number(KINDS.index(kind)), number(len(arguments)), *arguments, *[number(0.0)] * (4 - len(arguments))]
         for kind, arguments in shapes

@@ -38,7 +38,7 @@ _SLIVER = 1e-9
 
 @inlined
 def _jumps(cells: Array, cell: int, term: int) -> bool:
-    """At a cell's left edge. So does a term that starts or stops being 0 there."""
+    """Whether a term is discontinuous at a cell's left edge, or starts or stops being 0 there."""
     before, after = cells[cell - 1, term, Y2], cells[cell, term, Y0]
     was_zero, is_zero = cells[cell - 1, term, Y0] + before == 0.0, after + cells[cell, term, Y2] == 0.0
     return bool((abs(after - before) > _JUMP * after) | (was_zero != is_zero))
@@ -92,7 +92,7 @@ def _contest(cells: Array, cell: int, one: int, other: int, clipped: bool) -> tu
 
 @helper
 def _cut_contests(cells: Array, one: int, other: int, clipped: bool, cuts: Array, count: int) -> int:
-    """Cut wherever the contest of two terms changes its sign."""
+    """Cut wherever two terms' `_contest` changes sign: where they cross, or where their ratio turns."""
     sign = 0.0
     for cell in range(cells.shape[0]):
         g0, g1, g2 = _contest(cells, cell, one, other, clipped)
@@ -112,7 +112,7 @@ def _cut_contests(cells: Array, one: int, other: int, clipped: bool, cuts: Array
 
 @helper
 def set_side(cells: Array, slab: Array, side: int, position: float, inset: float) -> None:
-    """Describe the start or the end of a slab. The heights are taken `inset` further on."""
+    """Fill in the record of a slab's start or end. The heights are taken `inset` further on."""
     cell = int(position)
     cell -= 1 if side == END and cell == position else 0
     t = position - cell

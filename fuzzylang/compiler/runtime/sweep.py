@@ -4,7 +4,7 @@ The corners of all terms cut the range into slabs in which every term is one str
 done once for given parameters. Each row then adds the points where a line meets its rule's strength
 and where one line passes another.
 
-A row of `live` is one that fires in a slab: its implication, its strength, its two ends, and those as implied.
+`live` has a row for each rule active in a slab: implication, strength, and end heights before and after implication.
 """
 
 from fuzzylang.arrays import Array, Values
@@ -114,7 +114,7 @@ def _aggregate(live: Array, active: int, aggregation: int, x0: float, x1: float,
 
 @helper
 def _implied(implication: int, strength: float, start: float, end: float) -> tuple[float, float]:
-    """The ends of an implied line. Its middle says which side of a jump it is on."""
+    """The end heights of a line segment after implication. Its midpoint decides which side of a jump it is on."""
     if implication in (T_DRASTIC, T_NILPOTENT):
         if operate(implication, strength, 0.5 * (start + end)) == 0.0:
             return 0.0, 0.0

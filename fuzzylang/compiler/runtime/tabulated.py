@@ -1,8 +1,8 @@
 """The centroid or the bisector of smooth terms, from tables that are made once for given parameters.
 
 A table is the cells of `runtime.cells` and the slabs of `runtime.slabs`.
-Tables come in grades, and each is made when a row first needs it. A row takes the first that can vouch for its
-value, so no row affects another. If none can, the row goes to `runtime.quadrature`.
+Tables come in grades of accuracy, each made when first needed. A row takes the first that is accurate enough for its
+value, so no row affects another. If none is, the row goes to `runtime.quadrature`.
 """
 
 import math
@@ -57,7 +57,7 @@ Aggregate = tuple[Array, int, Array, int, bool]
 
 @inlined
 def _if_negative(x: float, step: int) -> int:
-    """The step or 0, with no branch: a search would mispredict half of them."""
+    """`step` if x is negative and else 0, with no branch: a binary search would mispredict half of them."""
     return int(step & reinterpret(x) >> 63)
 
 
@@ -75,7 +75,7 @@ def _searched(cells: Array, term: int, fall: float, level: float, cell: int, ste
 
 @inlined
 def _meeting(cells: Array, cell: np.uint64, term: int, level: float) -> float:
-    """The share of that cell between the term's foot and the level."""
+    """How far from its foot a term reaches a level, as a fraction of the cell."""
     y = cells[cell, term]
     t = falling_root(level - t_min(y[Y0], y[Y2]), level - y[Y1], level - s_max(y[Y0], y[Y2]))
     return t_min(s_max(t, 0.0), 1.0)
@@ -109,7 +109,7 @@ def _clipped(cells: Array, slab: Array, term: int, level: float) -> tuple[float,
 
 @inlined
 def _highest_clipped(cells: Array, slab: Array, strengths: Array) -> tuple[float, float]:
-    """From the highest term down, each adds what it has between the greatest strength so far and its own."""
+    """A slab's area and moment under max of clipped terms. From the highest down, each adds what the others left."""
     area = moment = level = 0.0
     for rank in range(slab.shape[0] - 1):
         term = int(slab[rank, RANKED])
@@ -140,7 +140,7 @@ def _passing(cells: Array, slab: Array, strengths: Array, leader: int, other: in
 
 @inlined
 def _highest_scaled(cells: Array, slab: Array, strengths: Array) -> tuple[float, float]:
-    """Follow the highest term until one that ends higher passes it."""
+    """A slab's area and moment under max of scaled terms, by following their upper envelope."""
     terms, leader, best = slab.shape[0] - 1, 0, 0.0
     for term in range(terms):
         if strengths[term] * slab[term, START + HEIGHT] > best:
@@ -192,7 +192,7 @@ def integrate(cells: Array, slabs: Array, aggregate: Aggregate) -> tuple[float, 
 
 @inlined
 def _add_met(cells: Array, slab: Array, term: int, aside: Array, weight: float, sums: Array, count: int) -> None:
-    """As the end of `_clipped`, a stage at a time: the processor overlaps short stages, but not whole look-ups."""
+    """The look-up of `_clipped` for many rows, in stages: the processor overlaps short stages, not whole look-ups."""
     first, fall = int(slab[OWN, START + CELL]), _fall(slab, term)
     left = int(slab[OWN, END + CELL]) - first + 1
     for k in range(count):
@@ -278,7 +278,7 @@ _TABLES = types.Array(REAL, 4, "C")
 
 @cached(_TABLES(INTEGER), allocates=True)
 def empty_tables(terms: int) -> Array:
-    """One for each grade, and one for the panels. Most of this memory is never touched."""
+    """Allocate a table for each grade, and one for the panels. Most of this memory is never touched."""
     tables = np.empty((_GRADES.shape[1] + 1, _CELLS + min(1024 * terms, 4096), terms + 1, RECORD))
     for grade in range(_GRADES.shape[1]):
         tables[grade, _TOTALS, OWN, _COUNT] = 0.0
@@ -322,7 +322,7 @@ def _quantile(table: Array, aggregate: Aggregate, wanted: float, slack: float, g
 
 @helper
 def _bisector(table: Array, aggregate: Aggregate, area: float, precision: float, tolerance: float) -> float:
-    """NaN if an error in the area could move it by more than the tolerance, as where it falls in a gap."""
+    """The bisector, or NaN if an error in the area could move it by more than the tolerance, as in a gap."""
     error = 2.0 * precision * area
     position, left = _quantile(table, aggregate, 0.5 * area - error, 0.1 * error, math.nan)
     _, right = _quantile(table, aggregate, 0.5 * area + error, 0.1 * error, position)
@@ -347,7 +347,7 @@ def _slabs_end(table: Array) -> int:
 
 @inlined
 def _look_up(shapes: Array, settings: Settings, aggregate: Aggregate, knots: Array, tables: Array) -> float:
-    """A row's value, or infinity if no table can vouch for it."""
+    """A row's defuzzified value, or infinity if no table is accurate enough for it."""
     (_, method, _, low, high, _), (fired, active, _, _, clipped) = settings, aggregate
     for grade in range(_GRADES.shape[1]):
         table = tables[grade]
@@ -378,7 +378,7 @@ def _look_up(shapes: Array, settings: Settings, aggregate: Aggregate, knots: Arr
 
 @helper
 def _look_up_block(table: Array, activations: Values, settings: Settings, work: Array, into: int, rows: int) -> None:
-    """The centroids of clipped terms, for the rows that the first grade can vouch for whichever terms fire."""
+    """Centroids of clipped terms, for the rows where the first grade is accurate enough whichever terms fire."""
     (aggregation, _, _, low, high, _), sums, least = settings, on_stack(2, BLOCK), 0.0
     for term in range(table.shape[1] - 1):
         least = s_max(least, _GRADES[CENTROID, 0, 1] * table[_TOTALS, term, fitting.AREA])
@@ -399,7 +399,7 @@ def tabulated(
     into: int,
     rows: int,
 ) -> int:
-    """For a block of rows, as in `runtime.by_row`. Returns how many of them no table could vouch for.
+    """Defuzzify a block of rows, with arguments as in `runtime.panels`. Returns how many fell back to quadrature.
 
     An implication is min or product, and under max all are the same.
     """
