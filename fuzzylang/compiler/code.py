@@ -21,10 +21,9 @@ from fuzzylang.native import address_of, cache_path, is_compiled, ready, store
 
 
 def separated(node: Grouped) -> tuple[Graph, Graph]:
-    """Split a grouped log density into two graphs: the work done once, and the work done for each trial offset.
+    """Split a grouped log density in two. The first graph gives the group, the spread and the second's other columns.
 
-    The first graph's outputs are the group, the spread, and all else that the second reads as its columns.
-    The second reads the offset as one more column, and gives each row's log density as `covered`.
+    The second reads a trial offset as one more column, and gives each row's log density as `covered`.
     """
     density, group, spread = node.operands
     nodes, late = list(walk([density])), set[Node]()

@@ -104,8 +104,7 @@ FAMILIES: dict[str, "Family"] = {}
 class Family:
     """A likelihood family. Making one adds it to the language.
 
-    In its formulas, `mu` is a `Mean`, and the family's arguments follow. For GRADES and CLASSES, the number of classes
-    comes next, and for CLASSES then the strength of each.
+    Its formulas take `mu`, a `Mean`; its arguments; for GRADES and CLASSES their number; for CLASSES each strength.
     """
 
     name: str

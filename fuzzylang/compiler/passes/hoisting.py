@@ -11,10 +11,8 @@ _MOST_COLUMNS = 160  # Reading more from memory would cost as much as working th
 
 @dataclass(frozen=True)
 class Hoisted:
-    """A graph after hoisting, and the nodes that compute its columns.
-
-    The graph's columns are the `inputs`. Its observed columns are the `observations` and then, for each of the
-    `tallied` outcomes, its distinct values and their counts.
+    """A graph after hoisting. Its columns are the `inputs`. Its observed columns are the `observations` and then, for
+    each of the `tallied` outcomes, its distinct values and their counts.
     """
 
     graph: Graph
