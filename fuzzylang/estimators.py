@@ -43,7 +43,7 @@ try:
 except ImportError:  # The names must import all the same. Making an estimator says what is missing.
     BaseEstimator, ClassifierMixin, RegressorMixin = (type("Absent", (), {}) for _ in range(3))
 
-_CANDIDATES = 300  # Of a search, which a count makes repeatable.
+_CANDIDATES = 300  # A search's default budget. A count, unlike a time limit, makes it repeatable.
 
 
 class _Estimator(BaseEstimator):  # type: ignore[misc]
@@ -106,7 +106,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         return self.search_.models[0]
 
     def _fit(self, model: Model, X: Any, y: Array) -> None:
-        """`y` is rows by scored outputs. It holds numbers, or the words of grades and categories."""
+        """Fit the model. `y` is rows by scored outputs, and holds numbers or the words of grades and categories."""
         X = self._validated(X, model)
         _require_same_length(X, y)
         names = _names_of(X) if self.model is None else _column_names(model, X)
@@ -134,7 +134,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
             warnings.warn(f"{account(self._record)}; {remedy(self._record)}", ConvergenceWarning, stacklevel=3)
 
     def _validated(self, X: Any, model: Model | None) -> Any:
-        """A DataFrame as it is, and anything else as an array. Only the columns that are read must be complete."""
+        """X unchanged if it is a DataFrame with named columns, else as an array. Only columns read must be complete."""
         if _is_named(X):
             return X
         dtype = None if model is None or self.model is None or _reads_words(model) else "numeric"
@@ -154,12 +154,12 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         return selection.observations[0]
 
     def _chances(self, X: Any) -> Array:
-        """Rows by the output's classes, averaged over the posterior."""
+        """The posterior predictive class probabilities, as rows by classes."""
         seen = self._rows(X)
         return np.asarray(np.clip(self._record.weighted(400).chances(seen, 0), 0.0, 1.0))
 
     def _means(self, X: Any) -> Array:
-        """Outputs by rows, averaged over the posterior."""
+        """The posterior predictive means, as outputs by rows."""
         seen = self._rows(X)
         means, swayed = self._record.weighted(400).means(seen)
         if swayed.any():
@@ -191,7 +191,7 @@ def _require_same_length(X: Any, y: Any) -> None:
 
 
 def _column_names(model: Model, X: Any) -> list[str]:
-    """An array's columns are those of the inputs in the order declared: all of them, or those that are used."""
+    """The names of X's columns. An array's are the inputs' in the order declared: all of them, or those in use."""
     if _is_named(X):
         return list(X.columns)
     declared, used = (
@@ -244,7 +244,7 @@ class FuzzyRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
 
 
 class FuzzyClassifier(ClassifierMixin, _Estimator):  # type: ignore[misc]
-    """The model's one output needs a bernoulli, ordinal or categorical likelihood.
+    """A classifier from a model whose one output has a bernoulli, ordinal or categorical likelihood.
 
     With no model it searches for rules, which `rules_` then holds as text. `classes` lists the words for which
     0, 1, 2 stand in y, where that is in doubt.
@@ -348,7 +348,7 @@ def _classes(found: Any, words: Sequence[str], meanings: Sequence[Any] | None, o
 
 
 def _places(labels: Sequence[Any], words: Sequence[str], output: Output) -> list[int] | None:
-    """Which of the output's words each label is, if they say."""
+    """The index of each label among the output's words, or None if the labels cannot be matched to them."""
     places = [k for label in labels if (k := place(spelling(label), words)) is not None]
     if len(set(places)) == len(labels):
         return places

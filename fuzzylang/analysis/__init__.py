@@ -1,1 +1,1 @@
-"""What is asked of models and fits: criteria, prediction, explanation, sensitivity, power and simulation."""
+"""Analyses of models and fits: criteria, validation, prediction, explanation, sensitivity, power and simulation."""

@@ -1,4 +1,4 @@
-"""Actual against expected, by band of prediction and by each input, with the measures that suit each family."""
+"""Calibration: actual against expected by band of prediction and by input, with Gini, lift, AUC and survival curves."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -20,7 +20,7 @@ _Z = float(special.ndtri(1 - TAIL))
 
 
 def _mid_ranks(scores: Array, weights: Array) -> Array:
-    """The share of the weight below each score, with half of that which ties with it."""
+    """Weighted mid-ranks: the share of the weight below each score, plus half of the share that ties with it."""
     places = np.unique(scores, return_inverse=True)[1]
     own = np.bincount(places, weights)
     return np.asarray((np.cumsum(own) - own / 2)[places] / weights.sum())
@@ -39,12 +39,12 @@ def auc(is_yes: Array, scores: Array) -> float:
 
 
 def confusion(actual: Values, called: Values, classes: int) -> Values:
-    """Counts, by the actual class and then by the one that was called."""
+    """The confusion matrix: counts by actual class (rows) and predicted class (columns)."""
     return np.bincount(actual * classes + called, minlength=classes**2).reshape(classes, classes)
 
 
 def kaplan_meier(times: Array, is_event: Values, at: Array) -> tuple[Array, Array, Array]:
-    """The chance of lasting beyond each of `at`, and Greenwood's interval on the log-log scale.
+    """The Kaplan-Meier survival probability at each of `at`, and Greenwood's interval on the log-log scale.
 
     They are NaN past the last time, unless no one is left by then.
     """
@@ -101,7 +101,7 @@ class Band:
 
 @dataclass(frozen=True)
 class Measure:
-    """One figure that the model predicts, set against its actual value."""
+    """One predicted quantity against its actual value: overall, by band of prediction and by band of each input."""
 
     name: str
     overall: Band
@@ -111,7 +111,7 @@ class Measure:
 
 @dataclass(frozen=True)
 class Curve:
-    """The chance of a value above each time: by Kaplan and Meier, and by the model."""
+    """A survival curve: the Kaplan-Meier estimate with its interval, and the model's expected curve."""
 
     label: str
     rows: int
@@ -124,7 +124,7 @@ class Curve:
 
 @dataclass(frozen=True)
 class Calibration:
-    """How one output's predictions fared. What does not suit its family is None, or empty."""
+    """The calibration and accuracy of one output's predictions. What does not suit its family is None or empty."""
 
     output: str
     kind: str  # amount, count, binary, classes or censored
@@ -146,7 +146,7 @@ class Calibration:
 
     @property
     def events(self) -> tuple[str, str, str]:
-        """For a censored output: how many there were, what they are called, and how many were expected."""
+        """For a censored output, as text: the actual number of events, their name, and the expected number."""
         overall, what = self.measures[0].overall, self.measures[0].name.removesuffix(" per row")
         return f"{overall.actual * self.rows:,.0f}", what, f"{overall.expected * self.rows:,.1f}"
 
@@ -179,7 +179,7 @@ def calibration_key(calibrated: Sequence[Calibration]) -> str:
 
 @dataclass(frozen=True)
 class Series:
-    """By row. A band's figure is its sum of `actual` or of `expected`, over its sum of `sizes`."""
+    """Actual and expected values by row. A band's figure is its sum of either, divided by its sum of `sizes`."""
 
     name: str
     noise: str  # share, count or amount
@@ -207,7 +207,7 @@ def _measure(bound: BoundModel, series: Series, group: str | None) -> Measure:
 
 
 def _inputs(bound: BoundModel) -> list[Variable]:
-    """One that only marks censoring is part of the outcome, so bands of it would mislead."""
+    """The inputs to band by. Groupings are left out, as are censoring indicators, which are part of the outcome."""
     model = bound.model
     marks = {clause.variable for _, law in model.scored for c in law.conditions for clause in clauses(c)}
     marks -= {variable.name for variable in for_prediction(model).inputs}
@@ -215,7 +215,7 @@ def _inputs(bound: BoundModel) -> list[Variable]:
 
 
 def rounded(scores: Array, digits: int | None = None) -> Array:
-    """So that predictions that look alike, or that only rounding has parted, count as equal."""
+    """The scores to a few significant digits, so that those that print alike or differ by rounding error are tied."""
     with np.errstate(all="ignore"):
         digits = digits or digits_for([scores.min(), scores.max()], 3)
         unit = 10.0 ** (np.floor(np.log10(np.abs(scores))) + 1 - digits)
@@ -247,7 +247,7 @@ def _input_bands(variable: Variable, values: Array, most: int) -> Iterator[tuple
 
 
 def _band(label: str, series: Series, rows: Values, clusters: Values) -> Band:
-    """The interval allows for rows of one group that move together, and for counts that vary more than Poisson's."""
+    """One band's actual and expected figures. The interval allows for correlation in groups and for overdispersion."""
     actual, expected, sizes = series.actual[rows], series.expected[rows], series.sizes[rows]
     total, size = float(actual.sum()), float(sizes.sum())
     misses = actual - expected - sizes * (total - expected.sum()) / size

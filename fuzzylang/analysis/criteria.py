@@ -1,4 +1,4 @@
-"""Other ways to choose a model, beside the evidence."""
+"""Model selection criteria besides the evidence: maximum likelihood, AIC, BIC, cross-validation and test scores."""
 
 import math
 from collections.abc import Sequence
@@ -200,5 +200,5 @@ def _summary(ranking: Ranking, favourite: str, disagreements: dict[str, str], ba
 
 
 def calibrations(fit: Fit, criteria: Criteria | None) -> list[Calibration]:
-    """Held out if there are criteria, and else on the fitted rows."""
+    """A fit's calibration: on held-out rows if there are criteria, and else on the fitted rows."""
     return criteria.validation[fit] if criteria else own_calibration(fit)

@@ -1,4 +1,4 @@
-"""Why a ranking came out as it did: by rule, by row, and for one case."""
+"""Explaining a ranking: what each rule adds to the evidence, which rows decide it, and how rules fire on one case."""
 
 import math
 import re
@@ -165,7 +165,7 @@ class CaseExplanation:
 
 
 def rule_text(rule: Rule) -> str:
-    """As written, on one line and without its label."""
+    """The rule as written, on one line and without its label."""
     return _LABEL.sub("", " ".join(rule.text.split()))
 
 
@@ -212,7 +212,7 @@ def rule_worths(fits: Sequence[Fit], settings: Settings) -> list[RuleWorth]:
 
 
 def deciding_rows(ranking: Ranking, settings: Settings | None) -> DecidingRows | None:
-    """Leaving a row out lowers the log Bayes factor by exactly its `log_ratio`."""
+    """The rows by influence on the top two's log Bayes factor. Omitting one lowers it by exactly its `log_ratio`."""
     if len(ranking.models) < 2 or not all(model.has_posterior for model in ranking.models[:2]):
         return None
     first, second = ranking.models[:2]
@@ -244,7 +244,7 @@ def _word(variable: Variable, value: float) -> str | None:
 
 
 def explain_case(fit: Fit, row: int | None, given: Table | None) -> CaseExplanation:
-    """Of a row of the fitted data, or of the one row of a table."""
+    """The predictions and firing strengths for one case: a row of the fitted data, or the one row of `given`."""
     model, seen = fit.model, fit.bound.observations
     if given:
         selection = select_inputs([model], given)

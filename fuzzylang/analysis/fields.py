@@ -1,4 +1,4 @@
-"""What must be said of a case. A field is a column of the data, so models that name it differently still share it."""
+"""The input fields of a preview's case. A field is a data column, so models that name it differently still share it."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -46,7 +46,7 @@ def case_inputs(model: Model) -> list[Variable]:
 
 
 def extent(variable: Variable, predictive: Predictive, seen: Observations | None) -> tuple[float, float]:
-    """The range; without one, the span of the data; without data, a little more than that of the terms."""
+    """A variable's range; without one, the span of the data; without data, a little more than the span of its terms."""
     if variable.range:
         return variable.range
     if seen and variable.name in seen.values and len(known := seen.known(variable.name)) and np.ptp(known) > 0:
@@ -81,7 +81,7 @@ def cell(variable: Variable, value: float) -> Cell:
 
 
 def input_values(model: Model, given: Mapping[str, Sequence[Cell]]) -> dict[str, Array]:
-    """Each input's values from some cells of each field. One that the model cannot take is infinite."""
+    """Each input's values, from the cells given for each field. A cell that the model cannot take becomes infinity."""
     values = {}
     for variable in case_inputs(model):
         columns = set(references(variable.column))
@@ -108,7 +108,7 @@ def _numbers(key: str, cells: Sequence[Cell], words: Sequence[str]) -> Array:
 
 
 def refusals(model: Model, values: Mapping[str, Array]) -> dict[str, Values]:
-    """By each reason why the model has no answer, the cases to which it applies."""
+    """For each reason why the model cannot take a case, a mask of the cases to which it applies."""
     found: dict[str, Values] = {}
     for variable in case_inputs(model):
         x, name = values[variable.name], variable.name
@@ -123,7 +123,7 @@ def refusals(model: Model, values: Mapping[str, Array]) -> dict[str, Values]:
 
 
 def random_cases(model: Model, asked: Sequence[Field], cases: int, rng: np.random.Generator) -> dict[str, Array]:
-    """Spread evenly over the fields."""
+    """The input values of random cases, drawn uniformly over each field's range or words."""
     given: dict[str, Sequence[Cell]] = {}
     for field in asked:
         values = (

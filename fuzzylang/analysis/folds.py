@@ -20,7 +20,7 @@ class Folding:
 
     @property
     def rows(self) -> Values:
-        """Those that are held out."""
+        """The sorted indices of all the rows that some fold holds out."""
         return np.sort(np.concatenate(self.folds))
 
 
@@ -39,12 +39,12 @@ def _number(wanted: int | str | None, most: int, units: str, each: str, least: i
 
 
 def at_random(rows: int, wanted: int | str | None, seed: int) -> Folding:
-    """Here and below, `wanted` is a number of folds, "loo" for as many as can be, or None for the default."""
+    """Random folds. Here and below, `wanted` is a number of folds, "loo" for the most possible, or None for default."""
     return Folding(folds_of(rows, _number(wanted, rows, count(rows, "row"), "row"), seed))
 
 
 def by_group(key: Key, wanted: int | str | None, seed: int) -> Folding:
-    """No group is split. From the largest down, each joins the fold with the fewest rows."""
+    """Folds that keep each group whole. From the largest down, each group joins the fold with the fewest rows."""
     _, group, sizes = np.unique(key.values, return_inverse=True, return_counts=True)
     number = _number(wanted, len(sizes), f"{count(len(sizes), 'group')} of {key.name}", "group")
     shuffled = generator(seed, 1).permutation(len(sizes))
@@ -56,7 +56,7 @@ def by_group(key: Key, wanted: int | str | None, seed: int) -> Folding:
 
 
 def forward(key: Key, wanted: int | str | None) -> Folding:
-    """One more period than there are folds, since the first is only fitted to. Equal times stay together."""
+    """Forward-chaining folds. The first period is only for training, so is in no fold. Equal times stay together."""
     times = len(np.unique(key.values))
     number = _number(wanted, times - 1, f"{count(times, 'value')} of {key.name}", "value after the first", 1)
     periods = np.split(np.argsort(key.values, kind="stable"), period_ends(key.values, number + 1)[:-1])
@@ -64,7 +64,7 @@ def forward(key: Key, wanted: int | str | None) -> Folding:
 
 
 def period_ends(times: Array, periods: int) -> Values:
-    """How many rows have come by the end of each of at most so many periods, as even as equal times allow."""
+    """The cumulative row count at the end of each of up to `periods` periods, as even in size as tied times allow."""
     ends = np.cumsum(np.unique(times, return_counts=True)[1])
     if len(ends) <= periods:
         return ends

@@ -1,4 +1,4 @@
-"""Everything that can be said of a model before it is sampled."""
+"""What `check` reports of a model without sampling: its size, priors, likelihoods, defaults and warnings."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -37,7 +37,7 @@ class Inspection:
 
 
 def assumptions(model: Model) -> list[str]:
-    """Its priors, likelihoods and defaults, with every `?` spelt out."""
+    """Lines that list the model's priors, likelihoods and defaults, with every `?` spelt out."""
     facts = model_facts(model)
     for output in (output for output in model.outputs if output.levels and output.name in facts["defaults"]):
         if output.unordered:

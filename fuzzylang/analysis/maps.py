@@ -1,4 +1,4 @@
-"""The response over one or two fields: where rules are silent, where they clash, and where models part."""
+"""Response surfaces over one or two fields, with where no rule fires, where rules conflict and where models differ."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ _STRONG = 0.5  # Rules clash if both are stronger than this, and conclude values
 
 @dataclass(frozen=True)
 class Surface:
-    """A value for each case. It is NaN where the model cannot take the case."""
+    """A prediction with its 90% interval and diagnostics for each case. All are NaN for a refused case."""
 
     value: Array
     low: Array
@@ -30,13 +30,13 @@ class Surface:
 
 
 def grid_cases(axes: Mapping[str, Sequence[Cell]], at: Mapping[str, Cell]) -> dict[str, Sequence[Cell]]:
-    """Every combination, with the last axis changing fastest."""
+    """A case for every combination of the axes' values, with the last axis changing fastest."""
     varied = dict(zip(axes, zip(*product(*axes.values()), strict=True), strict=True))
     return {**{key: [value] for key, value in at.items()}, **varied}
 
 
 def surface(predictive: Predictive, output: Output, word: str | None, given: Mapping[str, Sequence[Cell]]) -> Surface:
-    """Of the output's expected value, or of the chance of one of its words."""
+    """The surface of the output's expected value, or of the probability of its class `word`."""
     cases, inputs = max(map(len, given.values())), input_values(predictive.model, given)
     refused = np.zeros(cases, bool)
     for where in refusals(predictive.model, inputs).values():
@@ -84,7 +84,7 @@ def _clashes(response: Response, output: Output) -> Values:
 
 
 def most_telling(ours: Surface, theirs: Surface) -> int | None:
-    """The case at which the two differ most, for the scatter that they expect of an observation there."""
+    """The index of the case where two surfaces differ most relative to their predictive scatter. None if they agree."""
     gap = np.abs(ours.value - theirs.value)
     is_apart = gap > 1e-9 * np.abs(ours.value)
     separation = np.where(is_apart, gap / (np.hypot(ours.scatter, theirs.scatter) + 1e-300), 0.0)

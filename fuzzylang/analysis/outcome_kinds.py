@@ -1,4 +1,4 @@
-"""The kinds of outcome. Each knows which figures to predict, how to judge them, and what to call them."""
+"""The kinds of outcome (amount, binary, classes, censored), with their prediction columns, errors and calibration."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -37,7 +37,7 @@ _CURVE_CELLS = 1_000_000  # Draws times rows, for each of those times.
 
 @dataclass(frozen=True)
 class Quantity:
-    """A number that each row will have. A class is one too: 1 where the row falls in it. Arrays are draws by rows."""
+    """The draws of one predicted number, or of a class's 0/1 indicator: means and simulated outcomes, draws by rows."""
 
     means: Array
     outcomes: Array
@@ -55,7 +55,7 @@ def mean_columns(stem: str, draws: Array, level: float) -> Columns:
 
 
 def _average(weights: Array, values: Array) -> Array:
-    """Not a dot product, whose last digits depend on how many threads BLAS has."""
+    """The weighted mean over the draws. It avoids a dot product, whose last digits depend on BLAS's thread count."""
     return np.asarray(np.einsum("d,dr...->...r", weights, values))
 
 
@@ -65,18 +65,18 @@ def _share(name: str, happened: Values, chance: Array) -> Series:
 
 @dataclass(frozen=True)
 class Amount:
-    """A measurement, or a count."""
+    """An outcome that is a measurement or a count."""
 
     output: Output
     law: Likelihood
 
     def columns(self, quantities: Mapping[str, Quantity], level: float) -> Columns:
-        """What `predict` writes. The quantities are by word, and an output's own value is under ""."""
+        """The columns that `predict` writes. `quantities` is keyed by class, with the output's own value under ""."""
         yield from mean_columns(f"{self.output.name}_mean", quantities[""].means, level)
         yield from interval_columns(self.output.name, quantities[""].outcomes, level, is_observed=True)
 
     def details(self, made: Response, weights: Array, rows: int) -> Details:
-        """Averages over the weighted draws. `rows` counts all that will be asked."""
+        """The predictive mean, and the probability of any ZEROS. `rows` is the total over all chunks of rows."""
         own = made.distribution(self.output)
         zeros = {} if self.law.zeros is None else {"zero": _average(weights, own.chance_of(0))}
         return {"mean": _average(weights, own.mean())} | zeros
@@ -121,7 +121,7 @@ class YesNo(Amount):
 
 
 class Classes(Amount):
-    """Grades or categories."""
+    """An outcome that is an ordered grade or an unordered category."""
 
     def columns(self, quantities: Mapping[str, Quantity], level: float) -> Columns:
         likeliest = np.argmax([quantity.means.mean(axis=0) for quantity in quantities.values()], axis=0)
@@ -134,7 +134,7 @@ class Classes(Amount):
         return {"mean": np.einsum("c,cr->r", np.arange(len(chances)), chances), "chances": chances}
 
     def squared_errors(self, bound: BoundModel, details: Details) -> Array:
-        """Brier's, which cannot be added to errors in the units of some other output."""
+        """Each row's Brier score. Empty if some other output is an amount, whose errors cannot be added to these."""
         if not all(law.family.has_words for _, law in bound.model.scored):
             return np.empty(0)
         happened = bound.values(self.output) == np.arange(self.law.classes)[:, None]
@@ -150,13 +150,13 @@ class Classes(Amount):
 
 @dataclass(frozen=True)
 class Censored:
-    """Any other kind, of which some values are known only as limits."""
+    """An outcome of any other kind, with some values censored: known only as a lower or an upper limit."""
 
     exact: Amount
-    times: Array  # Where the chance of lasting is worked out.
+    times: Array  # The times at which the survival curve is evaluated.
 
     def details(self, made: Response, weights: Array, rows: int) -> Details:
-        """Also the chances of lasting beyond each row's value, of reaching it, and of lasting beyond each time."""
+        """The uncensored details, plus P(Y > y) and P(Y >= y) at each row's value, and its survival curve."""
         (output, law), found = (self.exact.output, self.exact.law), self.exact.details(made, weights, rows)
         own, y = made.distribution(output), made.seen.values[output.name]
         found["beyond"] = found["from"] = _average(weights, own.chance_beyond(y))
@@ -167,7 +167,7 @@ class Censored:
         return found | {"curve": lasting.mean(axis=1)}
 
     def squared_errors(self, bound: BoundModel, details: Details) -> Array:
-        """There are none, as the exact values alone would favour a model that ignores the others."""
+        """Empty if any row is censored, as errors on exact values alone would favour a model that ignores the rest."""
         return np.empty(0) if bound.sides(self.exact.output).any() else self.exact.squared_errors(bound, details)
 
     def calibration(self, bound: BoundModel, details: Details, basis: str) -> Calibration:
@@ -184,14 +184,14 @@ Kind = Amount | Censored
 
 
 def kind_of(output: Output) -> Amount:
-    """Of its true values, whatever the censoring."""
+    """The outcome kind of an output's true values, ignoring any censoring."""
     law = output.likelihood
     assert law
     return (Classes if law.family.has_classes else YesNo if law.family.is_binary else Amount)(output, law)
 
 
 def kinds_in(bound: BoundModel) -> list[Kind]:
-    """Of each scored output, as these rows record it."""
+    """The outcome kind of each scored output as the rows record it, so Censored if its likelihood has censoring."""
     return [
         Censored(kind_of(o), _curve_times(bound, o, law)) if law.conditions else kind_of(o)
         for o, law in bound.model.scored
@@ -199,7 +199,7 @@ def kinds_in(bound: BoundModel) -> list[Kind]:
 
 
 def _curve_times(bound: BoundModel, output: Output, law: Likelihood) -> Array:
-    """Evenly over the recorded values, and closer where they crowd."""
+    """The times for a survival curve: evenly spaced over the recorded values, and closer where those are dense."""
     if not len(y := bound.observations.known(output.name)):
         return np.empty(0)
     start, distinct = min(y.min(), 0.0) if law.support.limits[0] >= 0 else y.min(), np.unique(y)
@@ -209,9 +209,9 @@ def _curve_times(bound: BoundModel, output: Output, law: Likelihood) -> Array:
 
 
 def _events(side: Array, beyond: Array, onward: Array) -> tuple[Values, Values]:
-    """Whether each row's event happened, and the hazard that it ran up, which is the number of events to expect.
+    """Each row's event indicator, and its cumulative hazard, which is its expected number of events.
 
-    The chance of lasting is known to lie between `beyond` and `onward`, and the hazard is the mean of -ln of it there.
+    The survival probability lies between `beyond` and `onward`, and the hazard is the mean of -ln of it there.
     With censoring on the left alone, time runs backwards.
     """
     if side.max() < 1:
@@ -223,7 +223,7 @@ def _events(side: Array, beyond: Array, onward: Array) -> tuple[Values, Values]:
 
 
 def _curves(y: Array, side: Array, mean: Array, times: Array, lasting: Array) -> list[Curve]:
-    """For all rows and then by band of prediction. Kaplan and Meier cannot take censoring on both sides."""
+    """Survival curves for all rows, then by band of prediction. Kaplan-Meier gives none under two-sided censoring."""
     if side.min() < 0 < side.max():
         return []
     parts, curves = list(bands(rounded(mean), min(_CURVES, max(len(y) // 10, 1)))), []

@@ -20,7 +20,7 @@ _ROUNDS, _MOVES = 40, 50
 
 @dataclass(frozen=True)
 class Distance:
-    """Between a frozen model's predictions and the posterior mean's, over the fitted rows."""
+    """How far a frozen model's predictions are from the posterior mean predictions, over the fitted rows."""
 
     rms: float
     largest: float
@@ -32,7 +32,7 @@ def _some_rows(fit: Fit, most: int) -> Observations:
 
 
 def _predictions(fit: Fit, thetas: Array, seen: Observations) -> dict[str, Array]:
-    """By output, draws by rows, after any link: a mean, a median, a chance or a rate, in a group with no offset.
+    """Each output's mean, median, probability or rate, as draws by rows, with every group offset at 0.
 
     Categories give their chances side by side. An output that governs a likelihood counts too.
     """
@@ -88,7 +88,7 @@ def typical_parameters(fit: Fit) -> dict[str, float]:
 
 
 def distances(fit: Fit, parameters: dict[str, float]) -> dict[str, Distance]:
-    """By output that is scored, or that governs a likelihood."""
+    """The Distance at these parameters, for each output that is scored or that governs a likelihood."""
     seen, theta = _some_rows(fit, 10 * _MOST_ROWS), np.array([[parameters[name] for name in fit.samples]], dtype=float)
     full = _posterior_mean(fit, seen)
     with np.errstate(all="ignore"):

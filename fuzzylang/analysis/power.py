@@ -1,4 +1,4 @@
-"""How many more rows would settle a comparison."""
+"""Power analysis: simulating further rows to estimate how many would settle a comparison."""
 
 import math
 from collections.abc import Sequence
@@ -35,7 +35,7 @@ _MOST_ROWS = 100_000
 
 @dataclass(frozen=True)
 class Prospect:
-    """What the comparison would look like with so many rows in all, if this model were true."""
+    """The simulated result of the comparison at a total of `rows`, if the model `truth` generated the new rows."""
 
     truth: str
     rows: int
@@ -161,9 +161,9 @@ def _best_rival(scores: Array) -> Array:
 def _future(
     models: Sequence[Ranked], truth: Ranked, theta: Array, size: int, rng: np.random.Generator
 ) -> list[BoundModel]:
-    """Each model's case with more rows: inputs drawn from the present ones, and outcomes from the truth.
+    """Each model bound to `size` rows. The new ones have resampled inputs, and outcomes simulated from `truth`.
 
-    A cell is empty where it is in the row that gave the inputs.
+    A new outcome is left empty if it is empty in the row that gave the inputs.
     """
     present = truth.rows
     chosen = np.concatenate([np.arange(present), rng.integers(present, size=size - present)])
@@ -182,7 +182,7 @@ def _future(
 def _extended_evidences(
     model: Ranked, bound: BoundModel, sizes: Sequence[int], rng: np.random.Generator, control: Control, _: Executor
 ) -> Array:
-    """At each size, the log evidence by sequential Monte Carlo and the share of the particles that count."""
+    """At each size, the log evidence by sequential Monte Carlo, and the effective share of the particles."""
     control.stage = "simulating"
     problem = plain_problem(program_of(bound.model), bound.columns, bound.observed, row_by_row=True)
     chosen = resample(model.weights, _PARTICLES, rng)

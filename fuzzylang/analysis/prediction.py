@@ -37,7 +37,7 @@ from fuzzylang.sampling.interface import generator
 
 @dataclass(frozen=True)
 class Forecast:
-    """Of one output."""
+    """The posterior predictive draws of one output on some rows."""
 
     output: Output
     law: Likelihood
@@ -55,7 +55,7 @@ def forecasts(
     beyond: Sequence[float],
     rng: np.random.Generator,
 ) -> tuple[list[Forecast], Array]:
-    """Also, for each row, the share of the draws in which rules fire."""
+    """Each output's forecast, pooled over the models, and for each row the share of the draws in which rules fire."""
     leader, parts, covered = models[0].fitted, [], []
     for predictive, seen in zip(models, observations, strict=True):
         assert leader and predictive.fitted
@@ -109,7 +109,7 @@ def _forecast(
 
 
 def _words(ours: Output, theirs: Output, twin: Counterpart, size: int) -> list[str | None]:
-    """What we call each of their classes. Of a plain yes or no, the yes is "" and the no has no name."""
+    """The leader's name for each class of another model. For an unlabelled binary output, yes is "" and no is None."""
     columns = {tuple(map(fold, references(output.column))) for output in (ours, theirs)}
     places = [place(word, ours.levels) for word in theirs.levels]
     if len(columns) == 1 and any(k is not None for k in places):
@@ -119,7 +119,7 @@ def _words(ours: Output, theirs: Output, twin: Counterpart, size: int) -> list[s
 
 
 def _mixed(parts: Sequence[Forecast]) -> Forecast:
-    """A model gives no chance to a word that it does not have."""
+    """One forecast that pools the draws of several models. A model gives probability 0 to a class that it lacks."""
     quantities = {}
     for word in dict.fromkeys(word for part in parts for word in part.quantities):
         zeros = (np.zeros(next(iter(part.quantities.values())).means.shape) for part in parts)
@@ -148,7 +148,7 @@ class Prediction:
 
 
 class _Mixture:
-    """The models with their numbers of draws, on the rows that all of them can predict."""
+    """The model average: draws in proportion to each model's probability, on the rows that all of them can predict."""
 
     def __init__(self, ranking: Ranking, table: Table, seed: int) -> None:
         models = [model for model in ranking.models if model.probability * DRAWS > 0.5]
@@ -230,7 +230,7 @@ def _columns(forecast: Forecast, level: float) -> Columns:
 
 
 def totals(ranking: Ranking, table: Table, level: float, seed: int, by: str | None) -> Prediction:
-    """Over all the rows, or for each value of a column. Rows share each draw, so their errors do not cancel."""
+    """Predicted totals of all rows, or for each value of `by`. Rows share each draw, so their errors do not cancel."""
     names, places = _divisions(table, by)
     mixture, sums = _Mixture(ranking, table, seed), dict[str, Array]()
     kept = mixture.new.kept
@@ -261,7 +261,7 @@ def totals(ranking: Ranking, table: Table, level: float, seed: int, by: str | No
 
 
 def _divisions(table: Table, by: str | None) -> tuple[list[object], Values]:
-    """The values of the column as they first come, and each row's place among them."""
+    """The distinct values of the column `by` in order of appearance, and each row's index among them."""
     if by is None:
         return [None], np.zeros(len(table.rows), int)
     column = table.find(by, None)

@@ -1,4 +1,4 @@
-"""What a model believes before the data and after: its words, its parameters, and the outcomes it thinks possible."""
+"""Prior and posterior summaries for a preview: membership functions, parameters and predictive distributions."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -41,7 +41,7 @@ def parameters(stages: Stages) -> list[dict[str, Any]]:
 
 
 def words(stages: Stages, seen: Observations | None) -> list[dict[str, Any]]:
-    """Levels, and phrases that learn nothing, such as x > 4, mean just what they say and are left out."""
+    """Each term's membership function or value at each stage. Levels and fixed phrases, such as x > 4, are left out."""
     model, found = stages["prior"].model, []
     for variable in (*model.inputs, *model.outputs):
         terms = [term for term in variable.terms if _is_learned(term) or not _is_literal(variable, term)]
@@ -81,7 +81,7 @@ def _word(variable: Variable, term: Term, stages: Stages, even: Array) -> dict[s
 
 
 def possible_outcomes(stages: Stages, seen: Observations | None, exact: Mapping[str, Array]) -> list[dict[str, Any]]:
-    """On the rows of the data, or else on cases spread over the inputs. `exact` holds the uncensored observations."""
+    """Predictive histograms, on the data's rows or else on random cases. `exact` holds the uncensored observations."""
     prior = stages["prior"]
     rng, model, draws = np.random.default_rng([prior.seed, 2]), prior.model, min(prior.draws, _DRAWS)
     cases = _CASES * _DRAWS // draws
@@ -109,7 +109,7 @@ def possible_outcomes(stages: Stages, seen: Observations | None, exact: Mapping[
 
 
 def _histograms(output: Output, series: Mapping[str, Array], has_noise: bool) -> dict[str, Any]:
-    """On common bins, which hold all the data and most of each distribution."""
+    """A histogram of each series on common bins, which cover all the data and most of each distribution."""
     assert output.likelihood
     labels = output.words or (("0", "1") if output.likelihood.family.is_binary else ())
     ends = np.array([_ends(values[np.isfinite(values)], name == "observed") for name, values in series.items()])

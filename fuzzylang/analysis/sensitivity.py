@@ -1,4 +1,4 @@
-"""Whether the winner survives other reasonable settings."""
+"""Sensitivity analysis: whether the winner still wins under other priors, ranges, term shapes, noise and rows."""
 
 import math
 from collections.abc import Sequence
@@ -47,7 +47,7 @@ class Axes:
 class Variation:
     label: str
     changes: tuple[variations.Change, ...] = ()
-    drop: int = 0  # So many of the rows that most favour the winner over the runner-up.
+    drop: int = 0  # How many rows to leave out: those that most favour the winner over the runner-up.
 
 
 @dataclass(frozen=True)
@@ -155,7 +155,7 @@ def _one_at_a_time(leader: Fit) -> list[Variation]:
 
 
 def _varied(bound: BoundModel, source: str, variation: Variation) -> BoundModel:
-    """The case itself, if the variation leaves the `source` of its kernel as it was."""
+    """The bound model under a variation, or `bound` itself if the `source` of its kernel would not change."""
     program = regather(bound.model.sources)
     for change in variation.changes:
         program.statements = change(program.statements, bound.model, bound.observations.values)

@@ -37,7 +37,7 @@ _CLOSE = 1.0
 
 @dataclass(frozen=True)
 class EvidenceSequence:
-    """Lists have an entry for each point."""
+    """Each model's log evidence at successive points as rows arrive. Every list has an entry for each point."""
 
     column: str
     rows: list[int]  # How many had arrived.
@@ -49,7 +49,7 @@ class EvidenceSequence:
 
 
 def evidence_sequence(ranking: Ranking, key: Key, settings: Settings) -> EvidenceSequence:
-    """A lone model is set against its baselines."""
+    """Follow the evidences as rows arrive in the order of `key`. A lone model is compared with its baselines."""
     rivals = {f"({b.name})": b for b in ranking.baselines} if len(ranking.models) == 1 else {}
     named = {name: fit for name, fit in ({m.name: m for m in ranking.models} | rivals).items() if fit.has_posterior}
     order, points = np.argsort(key.values, kind="stable"), period_ends(key.values, _MOST_POINTS)
@@ -69,7 +69,7 @@ def evidence_sequence(ranking: Ranking, key: Key, settings: Settings) -> Evidenc
 
 
 def _cuts(points: Values) -> tuple[list[int], list[int]]:
-    """The places among the points at which a model may be fitted afresh, and those at which it always is."""
+    """The indices of the points at which a model may be refitted (cuts), and at which it always is (anchors)."""
     last = len(points) - 1
     if points[last] > _MOST_EVENLY_CUT:
         halves = {int(np.abs(points[:last] - points[last] / 2**k).argmin()) for k in range(1, _HALVINGS + 1)}
@@ -81,7 +81,7 @@ def _cuts(points: Values) -> tuple[list[int], list[int]]:
 def _evidences(
     fits: Sequence[Fit], bound_models: Sequence[BoundModel], points: Values, settings: Settings
 ) -> tuple[Array, list[Fit]]:
-    """Models by points, and the further fits that were needed.
+    """The log evidences, as models by points, and the further fits that were needed.
 
     Samples are carried from each anchor to the next. Where they miss its evidence, the cuts between are fitted.
     """

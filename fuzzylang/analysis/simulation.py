@@ -63,7 +63,7 @@ def cells(variable: Variable, values: Array, as_words: bool = True) -> list[floa
 
 
 def output_cells(output: Output, values: Array) -> list[float | str | None]:
-    """An output with no noise. A category is a word, and so is a grade: the one that the value is nearest to."""
+    """The cells of an output without noise. A category is written as its word, and a grade as the nearest level's."""
     if _is_graded(output):
         return cells(output, np.clip(np.ceil(values - 0.5), 0, len(output.levels) - 1))
     return cells(output, values, as_words=output.unordered)
@@ -74,7 +74,7 @@ def _is_graded(output: Output) -> bool:
 
 
 def group_cells(table: Table, group: Variable) -> list[float | str | None]:
-    """The labels as the table has them."""
+    """Each row's group label, as the table has it."""
     column = table.columns[table.find(next(references(group.column)), group.span)]
     return [None if is_empty(cell) else str(cell) for cell in column]
 
@@ -104,7 +104,7 @@ def named_parameters(model: Model, given: Mapping[str, float]) -> dict[str, floa
 def response_at(
     model: Model, theta: Mapping[str, float], seen: Observations, seed: int = 0
 ) -> tuple[Response, dict[str, Array], list[Diagnostic]]:
-    """Also each output on each row, and warnings about the rows where no rule fires. There a category is NaN."""
+    """The response at `theta`, each output's values, and warnings where no rule fires. A category is NaN there."""
     fixed, draws = for_prediction(model), {name: np.array([value]) for name, value in theta.items()}
     require_shapes(fixed, theta)
     outputs, covered = program_of(fixed).outputs(
@@ -129,7 +129,7 @@ def response_at(
 
 
 def evaluate_rows(model: Model, table: Table, given: Mapping[str, float]) -> Sheet:
-    """The inputs and then the outputs, with a row for every row of the table."""
+    """A sheet of the inputs and then the outputs at the given parameters, with a row for every row of the table."""
     theta, fixed = named_parameters(model, given), for_prediction(model)
     free = [parameter for parameter in fixed.parameters if parameter.name not in theta]
     if free:
@@ -183,7 +183,7 @@ def _is_drawable(variable: Variable) -> bool:
 def simulate(
     model: Model, table: Table | None, rows: int | None, given: Mapping[str, float], noise: bool, seed: int
 ) -> tuple[Sheet, dict[str, float]]:
-    """Columns that the model can read back, and the parameters behind them."""
+    """Simulated data, in columns that the model can read back, and the parameter values that generated them."""
     rng = np.random.default_rng(seed)
     given, model = named_parameters(model, given), without_columns(model)
     written = [output for output, _ in model.scored]
@@ -215,7 +215,7 @@ def simulate(
 
 
 def _observations(response: Response, rng: np.random.Generator) -> dict[str, Array]:
-    """The outputs, scattered by their likelihoods."""
+    """One simulated observation of each scored output on each row, drawn from its likelihood."""
     result = {}
     for output, likelihood in response.model.scored:
         raise_errors(argument_faults(response.model, output, likelihood, response.seen))
@@ -233,7 +233,7 @@ def _observations(response: Response, rng: np.random.Generator) -> dict[str, Arr
 
 
 def _marked_as_exact(model: Model, used: Model, seen: Observations) -> Sheet:
-    """Columns that say of every row that it is not censored. A model does not say when watching stops."""
+    """Indicator columns that mark every row as uncensored, since a model does not say when observation stops."""
     censored = [(output, law) for output, law in model.scored if law.conditions]
     if not censored:
         return Sheet({}, ())
@@ -258,7 +258,7 @@ def _allows(variable: Variable, value: float) -> bool:
 
 
 def _parameters(model: Model, given: Mapping[str, float], rng: np.random.Generator) -> dict[str, float]:
-    """The given values, and for the others a draw that makes valid shapes together with them."""
+    """The given parameter values, and for the others a prior draw that keeps every shape and ordering valid."""
     raise_errors(
         error(
             f"the prior of {p.name} depends on observed data",
@@ -324,7 +324,7 @@ def _drawn_inputs(model: Model, used: Model, rows: int, rng: np.random.Generator
 
 
 def _given_inputs(used: Model, table: Table, rows: int | None, rng: np.random.Generator) -> tuple[Sheet, Observations]:
-    """The table's own rows, or as many as asked for, drawn from them with replacement."""
+    """Inputs from a table: its own rows, or `rows` of them drawn with replacement."""
     scales = select([(table, used.inputs)]).observations[0].percent
     sources = {
         name: Variable(name, v.span, Ref(name), levels=v.levels, optional=v.optional, percent=scales.get(v.name))

@@ -1,4 +1,4 @@
-"""One case, step by step: the degree of each clause, the strength of each rule, their combination and the answer."""
+"""Tracing the inference for one case: membership degrees, firing strengths, their aggregation and the prediction."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -17,14 +17,14 @@ _POINTS = 161
 
 
 def term_text(term: Term) -> str:
-    """A phrase is named after its wording and, in brackets, its rule."""
+    """A term's name for display. An inline phrase's name ends with its rule in brackets, which is removed."""
     wording, bracket, _ = term.name.rpartition(" (")
     is_labelled = term.anonymous and bracket and not wording.endswith(("+", "-", "*", "/", "^", "<", ">", "="))
     return wording if is_labelled and term.name.endswith(")") else term.name
 
 
 def written_clauses(model: Model, rule: Rule) -> list[tuple[str, Condition]]:
-    """Each clause with its hedges, and its words."""
+    """Each clause of a rule, with its hedges, as its text and its condition."""
     variables = {variable.name: variable for variable in (*model.inputs, *model.outputs)}
 
     def split(condition: Condition) -> tuple[list[str], Condition]:
@@ -34,7 +34,7 @@ def written_clauses(model: Model, rule: Rule) -> list[tuple[str, Condition]]:
         return [condition.kind.upper(), *hedges], core
 
     def is_guarded(join: Join) -> bool:
-        """The checker adds `AND x IS NOT MISSING` to `x IS NOT a`."""
+        """Whether this is `x IS NOT a` with the `AND x IS NOT MISSING` that the checker adds."""
         (first, one), (last, other) = split(join.operands[0]), split(join.operands[-1])
         if not (len(join.operands) == 2 and isinstance(one, Is) and isinstance(other, Is) and "NOT" in first):
             return False
@@ -90,7 +90,7 @@ def answer(response: Response, output: Output) -> dict[str, Any]:
 
 
 def combination(response: Response, output: Output) -> dict[str, Any]:
-    """The fuzzy set that the rules build, or the values that they weigh, averaged over the draws."""
+    """The aggregated fuzzy set, or the rules' conclusions with their weights, summarised over the draws."""
     predictive, steps = response.source, response.steps
     found: dict[str, Any] = {"output": output.name}
     if not output.unordered:

@@ -1,4 +1,4 @@
-"""How well a model predicts rows that it was not fitted to."""
+"""Held-out predictions and their scores: on test rows, and by cross-validation with importance sampling or refits."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -33,7 +33,7 @@ class Score:
     squared_error: float  # Averaged over the cells that have one.
 
     def figures(self, prefix: str, model: Model) -> dict[str, float]:
-        """By JSON key: the log score, and the Brier score if every outcome is a word, or else the RMSE."""
+        """The log score by JSON key, with the Brier score if every output has classes, or else the RMSE."""
         log_score = {f"{prefix}_log_score": self.log_score}
         if all(law.family.has_words for _, law in model.scored):
             return log_score | {f"{prefix}_brier": self.squared_error}
@@ -42,7 +42,7 @@ class Score:
 
 @dataclass(frozen=True)
 class HeldOut:
-    """Posterior predictions for rows, as a rule ones that the fit has not seen."""
+    """Posterior predictions and log predictive densities for rows, usually ones that the fit has not seen."""
 
     kinds: list[Kind]  # Of each scored output,
     details: list[Details]  # and what is predicted of it.
@@ -59,7 +59,7 @@ class HeldOut:
 
     @property
     def means(self) -> Array:
-        """Outputs by rows."""
+        """The predictive means, as outputs by rows."""
         return np.array([own["mean"] for own in self.details])
 
     @property
@@ -71,7 +71,7 @@ class HeldOut:
         return replace(self, details=details, log_densities=self.log_densities[rows], is_swayed=self.is_swayed[rows])
 
     def fill(self, rows: Values, made: Response, log_weights: Array, log_densities: Array) -> None:
-        """With the averages of those rows' weighted draws."""
+        """Store the predictions and log predictive densities of `rows`, averaged over the weighted draws in `made`."""
         (weights, log_total), size = normalised(log_weights), len(self.log_densities)
         with np.errstate(all="ignore"):
             self.log_densities[rows] = special.logsumexp(log_weights[:, None] + log_densities, axis=0) - log_total
@@ -84,14 +84,14 @@ class HeldOut:
     def predict(
         self, rows: Values, predictive: Predictive, seen: Observations, log_weights: Array | None = None
     ) -> None:
-        """Fill in those rows, whose observations are `seen`."""
+        """Compute and store the predictions of `rows`, whose observations are `seen`."""
         log_weights = np.log(predictive.weights) if log_weights is None else log_weights
         for part, made in predictive.chunks(seen):
             self.fill(rows[part], made, log_weights, made.log_densities)
             self.is_swayed[rows[part]] = _swayed(made, normalised(log_weights)[0])
 
     def score(self, bound: BoundModel) -> Score:
-        """Against the observed values of a case that holds those rows."""
+        """The log score and mean squared error against the observations in `bound`, which holds the same rows."""
         with np.errstate(all="ignore"):
             found = (kind.squared_errors(bound, own) for kind, own in zip(self.kinds, self.details, strict=True))
             errors = np.concatenate(
@@ -100,7 +100,7 @@ class HeldOut:
             return Score(float(self.log_densities.sum()), float(errors.mean()) if len(errors) else math.nan)
 
     def calibration(self, bound: BoundModel, basis: str) -> list[Calibration]:
-        """For each scored output that has values, and a prediction for all of them."""
+        """The calibration of each scored output that has observed values, and a prediction for all of them."""
         found = []
         for k, (output, _) in enumerate(bound.model.scored):
             rows = np.flatnonzero(~np.isnan(bound.values(output)) & (bound.sizes(output) > 0))
@@ -131,7 +131,7 @@ def on_new_rows(fit: Fit, seen: Observations) -> HeldOut:
 
 @lru_cache(maxsize=8)  # The JSON, the plots and the report all ask.
 def own_calibration(fit: Fit) -> list[Calibration]:
-    """On the fitted rows, from fewer draws."""
+    """The in-sample calibration: on the fitted rows, and from fewer draws than held-out predictions use."""
     if not fit.has_posterior:
         return []
     predictive = fit.weighted(int(np.clip(_CELLS // 10 // fit.rows, 50, 1000)))
@@ -182,7 +182,7 @@ def _refits(
 
 
 def _without(fit: Fit, log_weights: Array, log_likelihoods: Array) -> tuple[Array, bool]:
-    """The log weights less what some rows gave them, and whether those are sound."""
+    """Importance log weights with some rows' likelihood divided out, and whether those weights are reliable."""
     if not fit.samples:
         return log_weights, True
     changed = log_weights - np.maximum(log_likelihoods, -1e100)
@@ -210,7 +210,7 @@ def _by_rows(fit: Fit, folds: Sequence[Values]) -> tuple[HeldOut, list[int]]:
 
 
 def _by_likelihoods(fit: Fit, folds: Sequence[Values], left_out: Callable[[int], Values]) -> tuple[HeldOut, list[int]]:
-    """The same from the likelihood of whole sets of rows, in which the groups' offsets are integrated out."""
+    """Like `_by_rows`, but from the joint likelihood of the rows left out, with the groups' offsets integrated out."""
     bound = fit.bound
     # Each draw costs a call for each fold.
     predictive = _draws(fit, max(fit.rows, 1000 * len(folds)))
@@ -227,7 +227,7 @@ def _by_likelihoods(fit: Fit, folds: Sequence[Values], left_out: Callable[[int],
         if group is None:
             lost = log_likelihoods(gone)
         else:
-            # Other groups cancel out. One row that stays is always taken, so that there is a case to predict from.
+            # Other groups cancel out. One row that stays is always taken, so that `given` is never empty.
             stay = np.delete(np.arange(bound.rows), gone)
             kin = np.union1d(stay[np.isin(group[stay], group[gone])], stay[:1])
             with np.errstate(invalid="ignore"):

@@ -1,4 +1,4 @@
-"""From a ranking to a decision. Each function takes a fit or a ranking, or else models, which it first fits."""
+"""`predict`, `explain`, `sensitivity` and `power`. Each takes a fit or a ranking, or models, which it first fits."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
@@ -29,7 +29,7 @@ _Sigma = float | Literal["learn"]
 
 
 def _forewarned(ranking: Ranking, leaving_out: bool = True) -> list[str]:
-    """The warnings about what an analysis starts from. If a fit is not ok, they are given before the work begins."""
+    """The warnings about the fits that an analysis uses. If a fit is not ok, they are also shown before work begins."""
     messages = [*status_warnings(ranking), *map(str, left_out(ranking.models) if leaving_out else ())]
     if doubts(ranking):
         current_monitor().forewarn(*messages)
@@ -82,7 +82,7 @@ def explain(
     case: Mapping[str, Any] | None = None,
     **options: Unpack[AnalysisOptions],
 ) -> TableResult:
-    """What each rule is worth and which rows decide; or which rules fire on one `row`, or on one new `case`."""
+    """Each rule's worth in ln Z and the most influential rows; or the firing strengths on one `row` or new `case`."""
     settings = settings_from(options, AnalysisOptions)
     if row is not None and case is not None:
         raise SettingError(f"give either {setting('row')} or {setting('case')}, not both")

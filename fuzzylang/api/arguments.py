@@ -39,12 +39,12 @@ def data_and_reading(data: Any) -> tuple[Any, ReadOptions]:
 
 
 def file_behind(table: str) -> Path:
-    """From a table's name, which may end with that of its sheet."""
+    """The path of a table's file, from the table's name, which may end with that of its sheet."""
     return Path(table if os.path.exists(table) else table.rpartition(" (sheet ")[0] or table)
 
 
 def as_list(given: Any) -> list[Any]:
-    """One thing, several or none."""
+    """One item, an iterable of items or None, as a list."""
     if isinstance(given, Iterable) and not isinstance(given, str):
         return list(given)
     return [] if given is None else [given]
@@ -77,7 +77,7 @@ def as_models(given: Iterable[object]) -> tuple[list[Model], list[Diagnostic]]:
 
 
 def require_within(name: str, value: object, low: float, high: float) -> None:
-    """Where the bounds are integers, so must the value be. None passes."""
+    """Raise SettingError unless the value is None or in bounds. If `low` is an integer, so must the value be."""
     kind, noun = (Integral, "a whole number") if isinstance(low, int) else (Real, "a number")
     if value is not None and not (isinstance(value, kind) and low <= float(value) <= high):
         raise SettingError(f"{setting(name)} takes {noun} from {low:,} to {high:,}, not {value!r}")
@@ -108,7 +108,7 @@ class SamplingOptions(TypedDict, total=False):
 
 
 class AnalysisOptions(SamplingOptions, total=False):
-    """For an analysis, which first fits any models that it is given."""
+    """The options of an analysis, which first fits any unfitted models that it is given."""
 
     data: Any
     priors: Mapping[str, float] | None

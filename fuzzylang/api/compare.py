@@ -135,7 +135,7 @@ def incomplete(checkpoints: Checkpoints) -> Result | None:
 
 
 def _are_fitted_to(items: Sequence[object], data: Any) -> bool:
-    """Whether all are fits in hand of these very rows, which then only supply a further column."""
+    """Whether all items are fits in memory of exactly the rows in `data`, which then only supplies a column."""
     fits = [item for item in items if isinstance(item, Fitted)]
     bound_models = [model.bound for item in fits for model in comparison_of(item).ranking.models]
     source, reading = data_and_reading(data)

@@ -50,7 +50,7 @@ def this_run() -> Origin:
 def obtain(
     given: Contenders, options: AnalysisOptions, settings: Settings, baselines: bool = False, refit: bool = False
 ) -> Comparison:
-    """The caller is warned of any fit that is not ok.
+    """A comparison of what is given: models are fitted, and fits are ranked again. It warns of any fit that is not ok.
 
     With `refit`, fits that come with data have their models fitted to it.
     """
@@ -85,7 +85,7 @@ def obtain(
 
 
 def opened(path: Path) -> tuple[Ranking, Origin, bool]:
-    """A saved fit. The files that it was made from count as inputs, since a further column may be read from them."""
+    """Read a saved fit. Its source files count as inputs of the run, since a further column may be read from them."""
     ranking, origin, is_fit = read_saved(path)
     note_input(*(file_behind(name) for name, _ in ranking.study.files))
     note_input(*(Path(source.name) for fit in ranking.models for source in fit.model.sources))
@@ -102,7 +102,7 @@ def is_fitted(item: object) -> bool:
 
 
 def _bound(items: Sequence[object], priors: dict[str, float], data: Any, reading: ReadOptions) -> Study:
-    """A file in a folder is passed over, with a warning, if other models include it and it cannot stand beside them."""
+    """Bind the models. A file in a folder is skipped, with a warning, if others include it and it cannot be ranked."""
 
     def study_of(chosen: Sequence[object], weights: dict[str, float]) -> Study:
         return bind(comparing.with_weights(_models(chosen), weights), data, reading)
@@ -129,7 +129,7 @@ def _bound(items: Sequence[object], priors: dict[str, float], data: Any, reading
 
 
 def _models(items: Sequence[object]) -> list[Model]:
-    """A file that only declares variables is passed over, unless it is all that there is."""
+    """Load the models to compare. A file that only declares variables is skipped, unless it is all that there is."""
     models, errors = as_models(require_rules(item) if isinstance(item, Model) else item for item in items)
     raise_errors(errors)
     return [model for model in models if model.outputs] or [require_rules(models[0])]

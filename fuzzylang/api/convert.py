@@ -1,4 +1,4 @@
-"""Models to and from other formats."""
+"""Converting models to and from other formats, and exporting fits as C or Python."""
 
 import os
 from pathlib import Path

@@ -46,7 +46,7 @@ def simulate(
     noise: bool = True,
     seed: int = 0,
 ) -> CsvResult:
-    """Make data. Parameters not in `set` come from the prior, and inputs come from `data` or their ranges."""
+    """Simulate data. Parameters not in `set` are drawn from the prior, and inputs come from `data` or their ranges."""
     require_within("rows", rows, 1, MOST_ROWS)
     seed = as_seed(seed)
     values, model, (given, reading) = as_numbers("set", set), with_rules(model), data_and_reading(data)
@@ -63,7 +63,7 @@ def simulate(
 
 
 def check(models: ModelOrPath | Iterable[ModelOrPath], data: Any = None) -> ResultWithErrors:
-    """Every prior in full, and all that can be found wrong without sampling. Errors are returned, not raised."""
+    """List each model's priors in full, and every fault found without sampling. Errors are returned, not raised."""
     loaded, errors = as_models(as_list(models))
     found = []
     for model in loaded:

@@ -1,4 +1,4 @@
-"""The public fit and ranking. Each wraps the library's own record, and shows only what is meant to last."""
+"""The public `Fit` and `Ranking`, which expose the stable part of the internal records, and the freezing of a fit."""
 
 import math
 from dataclasses import asdict, dataclass
@@ -40,7 +40,7 @@ Point = Literal["best", "typical"]
 
 
 class Freezer:
-    """It keeps what takes time to work out."""
+    """Fixes a fit's parameters at a point estimate. It caches the typical parameters and distances, which are slow."""
 
     def __init__(self, fit: FitRecord) -> None:
         self._fit = fit
@@ -59,7 +59,7 @@ class Freezer:
         return self._fit.best if at == "best" else self._typical
 
     def _distances(self, at: Point) -> dict[str, Distance]:
-        """Empty if there is no estimate to measure from."""
+        """Each output's distance from the posterior mean when frozen `at` a point. Empty if there is no estimate."""
         parameters = self._parameters(at)
         if at not in self._measured:
             self._measured[at] = distances(self._fit, parameters) if self._fit.has_estimate else {}
@@ -104,7 +104,7 @@ class Freezer:
 
 @dataclass(frozen=True)
 class Comparison:
-    """What lies behind a public ranking, or behind a fit taken as a ranking of one."""
+    """The internal records behind a public ranking, or behind a fit taken as a ranking of one."""
 
     ranking: RankingRecord
     origin: Origin
@@ -114,7 +114,7 @@ class Comparison:
 
 
 class Fitted(Shown):
-    """What a fit and a ranking share."""
+    """The base class of `Fit` and `Ranking`."""
 
     def __init__(self, comparison: Comparison) -> None:
         self._comparison, self._inputs = comparison, inputs_so_far()
@@ -128,7 +128,7 @@ class Fitted(Shown):
 
 
 def comparison_of(result: Fitted) -> Comparison:
-    """The library's way into a fit or a ranking."""
+    """The internal records of a public fit or ranking. Its source files are noted as inputs of the current run."""
     note_input(*result._inputs)
     return result._comparison
 
@@ -151,17 +151,17 @@ class Fit(Fitted):
 
     @property
     def parameters(self) -> dict[str, dict[str, Any]]:
-        """Each parameter's posterior mean, deviation and central 90% interval."""
+        """Each parameter's posterior mean, standard deviation and central 90% interval."""
         return self._record.as_reported().parameters
 
     @property
     def inclusion(self) -> dict[str, float]:
-        """The probability that each MAYBE rule belongs."""
+        """The posterior inclusion probability of each MAYBE rule."""
         return self._record.as_reported().inclusion
 
     @property
     def words(self) -> list[dict[str, Any]]:
-        """What each term came to mean, and its share of the rows."""
+        """Each fitted term described in plain English, with the share of the rows that it covers."""
         return FitSummary(self._record).words()
 
     @property
@@ -197,7 +197,7 @@ class Fit(Fitted):
         return interchange.to_dataframe(self._to_draw_from(), draws)
 
     def to_arviz(self, draws: int = 4000) -> Any:
-        """The same draws as one chain, with each row's log-likelihood and the observed values."""
+        """Posterior draws for ArviZ, as one chain, with each row's log-likelihood and the observed values."""
         return interchange.to_arviz(self._to_draw_from(), draws)
 
     def write_nested(self, root: FilePath, *, force: bool = False) -> None:
@@ -223,7 +223,7 @@ class Fit(Fitted):
 
 
 def calibrations_of(fit: Fit) -> list[Calibration]:
-    """What lies behind `fit.validation`, less any test rows."""
+    """The Calibration records behind `fit.validation`, without those of any test rows."""
     return [each for each in calibrations(fit._record, fit._criteria) if each.basis != "test"]
 
 

@@ -1,4 +1,4 @@
-"""Loading, compiling and formatting models."""
+"""Loading, parsing, compiling and formatting models, and reading data with options."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Who hears of progress: the command line's console, and in Python nobody."""
+"""The listener for progress and early warnings: the console on the command line, and a silent default in Python."""
 
 from __future__ import annotations
 
@@ -18,16 +18,16 @@ class Monitor:
         """Called many times a second while tasks run."""
 
     def compiling(self) -> None:
-        """Compilation is about to cause a wait."""
+        """Called when compilation is about to cause a wait."""
 
     def note(self, line: str) -> None:
-        """Progress that stays on the screen."""
+        """Show a line of progress that stays on the screen."""
 
     def tell(self, *messages: object) -> None:
-        """Warnings that should not wait until the work is done."""
+        """Show warnings that should not wait until the work is done."""
 
     def forewarn(self, *messages: str) -> None:
-        """The same, for warnings that the result will hold too."""
+        """Like `tell`, for warnings that the result will hold too."""
 
 
 _CURRENT: ContextVar[Monitor] = ContextVar("monitor")

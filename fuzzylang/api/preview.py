@@ -1,4 +1,4 @@
-"""Models and fits that answer questions about cases at once, with nothing sampled or compiled."""
+"""Previews: a model's prior or a fit's posterior evaluated on cases at once, with no fitting or compiling."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
@@ -39,7 +39,7 @@ _MOST_CASES = 10_000
 
 
 def _as_json(method: Callable[P, dict[str, Any]]) -> Callable[P, dict[str, Any]]:
-    """Wide priors overflow, and what is not finite becomes None."""
+    """Make a method return strict JSON. Wide priors overflow, so NumPy is silenced and inf and NaN become None."""
 
     @wraps(method)
     def quietly(*args: P.args, **kwargs: P.kwargs) -> dict[str, Any]:
@@ -50,7 +50,7 @@ def _as_json(method: Callable[P, dict[str, Any]]) -> Callable[P, dict[str, Any]]
 
 
 class Preview:
-    """One of the `models` of `fuzzylang.preview`. It speaks for the posterior of a fit, and otherwise for the prior.
+    """One of the `models` of `fuzzylang.preview`. It uses the posterior of a fit, and otherwise the prior.
 
     Each method returns strict JSON. A case is a dict with a number, a word or None for the `key` of each field.
     """
@@ -128,7 +128,7 @@ class Preview:
 
     @_as_json
     def beliefs(self) -> dict[str, Any]:
-        """The words, the parameters and the possible outcomes, under the prior and under any posterior."""
+        """The membership functions, parameters and predictive distributions, under the prior and any posterior."""
         exact = {}
         if self._bound:
             for (output, law), y in zip(self._bound.model.scored, self._bound.observed, strict=True):
@@ -262,7 +262,7 @@ def _opened(items: list[Any], errors: list[Diagnostic], tried: list[Path]) -> It
 
 
 def _noting(files: list[Path], read: Reader, path: Path, named_at: Span | None) -> Source:
-    """A file that cannot be read counts too, since it may yet be written."""
+    """Read a source and add its path to `files`, even if it cannot be read, since it may yet be written."""
     files.append(path)
     return read(path, named_at)
 
@@ -275,7 +275,7 @@ def _data_files(data: Any) -> list[Path]:
 def _of_model(
     model: Model, data: Any, seed: int, files: list[Path], tables: dict[object, Any], errors: list[Diagnostic]
 ) -> Preview:
-    """`tables` keeps the data, so that a folder of models reads it once."""
+    """The preview of an unfitted model. `tables` caches the data, so that a folder of models reads it once."""
     given, reading = data_and_reading(data)
     has_data = given is not None or model.data is not None
     if has_data:

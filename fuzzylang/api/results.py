@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class Shown:
-    """What has blocks can be printed, or shown in a notebook or on a page."""
+    """A base class for results whose blocks can be printed, or shown in a notebook or on a page."""
 
     @property
     def blocks(self) -> Sequence[Block]:
@@ -95,7 +95,7 @@ class TableResult(Result):
 
 
 class CsvResult(Result):
-    """New columns for some rows. They follow the columns of `table`, if there is one."""
+    """A result that prints as CSV: new columns, after the columns of `table` if there is one."""
 
     def __init__(
         self, content: Mapping[str, Any], messages: Iterable[object], table: "Table | None" = None, data: Any = None
@@ -138,7 +138,7 @@ class CsvResult(Result):
 
 
 class ResultWithErrors(Result):
-    """Of a command that goes on past a faulty file. It prints as `output` and then the errors."""
+    """The result of a command that goes on past a faulty file. It prints as `output` and then the errors."""
 
     def __init__(
         self,

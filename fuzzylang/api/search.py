@@ -130,7 +130,7 @@ def _require_sense(asked: SearchOptions) -> None:
 
 
 def _announcer(monitor: Monitor) -> Callable[["Leader"], None]:
-    """Notes each leader that is more than a nat ahead of the last one noted."""
+    """A progress callback that announces each leader that is more than a nat ahead of the last one announced."""
     announced = -1e100
 
     def on_progress(leader: "Leader") -> None:

@@ -1,1 +1,1 @@
-"""Fits on the same rows, their baselines, their ranking and its warnings; saved fits."""
+"""Comparing fits on the same rows: baselines, the ranking, checks and warnings, descriptions of terms, saved fits."""

@@ -1,4 +1,4 @@
-"""A constant and a linear model to measure the others against.
+"""The constant and linear baselines that models are measured against: writing them as .fbl text, and fitting them.
 
 Their priors are scaled to the outcome, because a careless prior can cost a regression hundreds of nats.
 """
@@ -32,7 +32,7 @@ REMARK = "# "  # A baseline's comments say what form it took, and are saved with
 
 @dataclass
 class Declarations:
-    """Variables from several models, each set of values once and under a name of its own."""
+    """The variables and priors that a baseline declares, each under a unique name, and the variables' values."""
 
     lines: list[str] = field(default_factory=list)
     values: dict[str, Array] = field(default_factory=dict)
@@ -84,17 +84,17 @@ class Predictor:
 
     @property
     def codes(self) -> list[int]:
-        """The words that occur, from the commonest down."""
+        """The codes of the levels that occur, from the commonest down."""
         codes, counts = np.unique(self.present, return_counts=True)
         return [int(code) for code in codes[np.argsort(-counts, kind="stable")]]
 
     @property
     def has_choice(self) -> bool:
-        """Whether a slope and offsets both make sense, and differ."""
+        """Whether the input could take either one slope or an offset for each level: it is ordered, with over two."""
         return bool(self.variable.levels) and not self.variable.unordered and len(self.codes) > 2
 
     def repeats(self, other: "Predictor") -> bool:
-        """Whether both hold the same numbers, or the same words in whatever order."""
+        """Whether two predictors hold the same numbers, or the same levels under any coding."""
         if not (self.variable.levels and other.variable.levels):
             return np.array_equal(self.values, other.values, equal_nan=True)
         ours, theirs = np.nan_to_num([self.values, other.values], nan=-1)
@@ -179,7 +179,7 @@ _MOST_OFFSETS = 100
 
 @dataclass(frozen=True)
 class _Scales:
-    """On the link's scale: the centre and deviation of the level's prior, and the deviation of each slope's."""
+    """Prior scales on the link's scale: the intercept's mean and standard deviation, and that of each slope."""
 
     centre: float
     spread: float
@@ -192,7 +192,7 @@ _LOG_ODDS = _Scales(0.0, 2.5, 1.5)
 def baseline(
     name: str, predictors: Sequence[Predictor], by_word: Sequence[Predictor], leader: BoundModel
 ) -> BoundModel:
-    """The predictors in `by_word` have an offset for each word, and the others a slope."""
+    """A baseline on the leader's rows. Predictors in `by_word` have an offset for each level, the others a slope."""
     declared, lines, scored = Declarations(), [], leader.model.scored
     for group in (variable for variable in leader.model.inputs if variable.is_grouping):
         declared.values[group.name] = leader.observations.values[group.name]
@@ -268,7 +268,7 @@ class _Writer:
         self.lines.append(" ".join(parts))
 
     def _hidden(self, outcome: str, what: str, link: str, scales: _Scales) -> str:
-        """An output with no column, which is linear in the predictors."""
+        """Declare an unobserved output that is linear in the predictors, and return its name."""
         name = self.declared.fresh(f"{outcome} {link} {what}")
         self.declared.lines.append(f"OUTPUT {quoted(name)}{self.default}")
         subject = "chance of a zero" if what == "zeros" else f"{what} of"
@@ -277,7 +277,7 @@ class _Writer:
         return quoted(name)
 
     def _size(self, argument: Expr) -> str:
-        """The leader's trials or exposure, with the inputs that it reads. The level takes up a learned factor."""
+        """The leader's trials or exposure as text, on copies of its inputs. The intercept absorbs a learned factor."""
         names = {name: repr(value) for name, value in _learned_factors(self.leader).items()}
         for variable in self.leader.model.inputs:
             if variable.name in references(argument):
@@ -286,7 +286,7 @@ class _Writer:
         return spelt(argument, lambda name: f"({names[name]})", repr)
 
     def _censoring(self, condition: Condition) -> str:
-        """The leader's condition, on copies of its inputs."""
+        """The text of the leader's censoring condition, on copies of its inputs."""
         tests, used = {}, list(clauses(condition))
         for variable in (v for v in self.leader.model.inputs if any(clause.variable == v.name for clause in used)):
             name = quoted(self.declared.copy(variable, self.leader.observations.values[variable.name]))
@@ -324,7 +324,7 @@ def _number_of_sums(leader: BoundModel, output: Output, law: Likelihood) -> int:
 
 
 def _learned_factors(leader: BoundModel) -> dict[str, float]:
-    """Values for all that an exposure can read besides the inputs."""
+    """Stand-in values for the parameters (prior medians) and the outputs (1) that an exposure may read."""
     return prior_medians(leader.model) | {output.name: 1.0 for output in leader.model.outputs}
 
 
@@ -385,7 +385,7 @@ def _scales(leader: BoundModel, output: Output, law: Likelihood) -> _Scales:
 
 
 def _log_scales(leader: BoundModel, output: Output, argument: Argument) -> _Scales:
-    """For the logarithm of a family's argument."""
+    """The prior scales for a linear model of the logarithm of a family's argument."""
     if argument.role == SCALE:
         return _Scales(math.log(_deviation(leader.observations.known(output.name)) / 2), 1.5, 0.5)
     assert argument.prior
@@ -447,7 +447,7 @@ def _predictors(bound_models: Sequence[BoundModel], leader: BoundModel) -> list[
 
 
 def described(fit: Fit) -> str:
-    """Words that give the baselines' priors. Pass the linear baseline if there is one."""
+    """A sentence that states the baselines' likelihoods and priors. Pass the linear baseline if there is one."""
     model = fit.model
     facts = model_facts(model)
     by_prior: dict[str, list[str]] = {}

@@ -1,4 +1,4 @@
-"""Fitting and comparing models, from the first check to the last warning."""
+"""Running a comparison: the settings, checks before and after each fit, the baselines and the ranking."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -28,7 +28,7 @@ class Settings:
     checkpoints: Checkpoints | None = None
 
     def roughly(self, precision: float) -> "Settings":
-        """For an analysis that needs no more than this precision, unless the user chose one."""
+        """These settings at a precision that suffices for an analysis, unless the user chose a precision or sampler."""
         is_default = self.sampler == Compiled() and not self.precision_was_chosen
         return replace(self, sampler=Compiled(precision)) if is_default else self
 
@@ -50,7 +50,7 @@ def with_weights(models: Sequence[Model], weights: Mapping[str, float]) -> list[
 
 
 def fit_all(bound_models: Sequence[BoundModel], settings: Settings) -> list[Fit]:
-    """Each fit with its warnings."""
+    """Fit each model, and attach the warnings from its prior and posterior checks."""
     before: list[list[Diagnostic]] = []
     errors: list[Diagnostic] = []
     for bound in bound_models:
@@ -75,7 +75,7 @@ def _with_warnings(fit: Fit, known: Sequence[Diagnostic], settings: Settings) ->
 
 
 def compare(study: Study, settings: Settings, baselines: bool = True) -> Ranking:
-    """If it is stopped, the same call goes on from the fits that had finished."""
+    """Fit and rank the study's models. If it is stopped, the same call resumes from the fits that had finished."""
     if len(study.bound_models) == 1 and not baselines:
         return _compared(study, settings, baselines)
     with checkpointed() as checkpoints:

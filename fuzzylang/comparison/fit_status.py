@@ -1,4 +1,4 @@
-"""What is said of a fit that is not ok, before anything is built on it."""
+"""Warnings, errors and advice for a fit whose evidence is unreliable, unfinished or without an estimate."""
 
 import sys
 import traceback
@@ -30,7 +30,7 @@ def remedy(fit: Fit) -> str:
 
 
 def without_estimate(fits: Iterable[Fit]) -> str:
-    """The names of those that have no estimate, or else nothing."""
+    """The names of the fits that have no estimate, as one phrase, or "" if there are none."""
     return listing((fit.name for fit in fits if not fit.has_estimate), "and", most=4)
 
 
@@ -49,7 +49,7 @@ def _callers_level() -> int:
 
 
 def require_estimate(fit: Fit, purpose: str) -> None:
-    """`purpose` follows "so there is nothing to"."""
+    """Raise an error if the fit has no estimate. `purpose` completes "so there is nothing to"."""
     if not fit.has_estimate:
         message = f"{fit.name} has no estimate ({fit.reason}), so there is nothing to {purpose}"
         raise FuzzylangError(error(message, None, f"fit it again: {what_would_help()}"))

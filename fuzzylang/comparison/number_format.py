@@ -1,4 +1,4 @@
-"""Evidences, odds and probabilities, to the digits that mean something."""
+"""Formatting evidences, odds, probabilities and estimates to their meaningful digits."""
 
 import math
 from collections.abc import Sequence
@@ -39,7 +39,7 @@ def factor(log_factor: float) -> str:
 
 
 def odds(gap: float) -> str:
-    """exp(gap), which may be beyond floating point, to the digits that mean something."""
+    """exp(gap) as text, to its meaningful digits, even where it would overflow a float."""
     if not math.isfinite(gap):
         return "inf"
     if gap < math.log(9950):
@@ -48,7 +48,7 @@ def odds(gap: float) -> str:
 
 
 def share_of_rows(share: float) -> str:
-    """Rounding never turns some rows into none, or most into all."""
+    """A share of the rows as text. Rounding never turns a few rows into none, or most into all."""
     if share in (0, 1):
         return "every row" if share else "no row"
     return f"{percent(share) if not 0.01 <= share <= 0.99 else f'{share:.0%}'} of rows"

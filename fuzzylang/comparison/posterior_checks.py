@@ -1,4 +1,4 @@
-"""Signs in a finished fit that its settings, and not its rules, decided its evidence."""
+"""Warnings from a finished fit: prior-data conflict, wrong fixed noise, idle rules or terms, and unmodelled groups."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -78,7 +78,7 @@ def _passed_neighbours(fit: Fit, posterior: Mapping[str, Array]) -> Iterator[Dia
 
 
 def _position(variable: Variable, term: Term, theta: Mapping[str, Array], x: Array) -> Values:
-    """For each draw: a plain value, the middle of a hump, or the centroid over `x` of any other shape."""
+    """A term's location in each draw: its plain value, the middle of a hump, or else its centroid over `x`."""
     if not isinstance(term.value, Shape):
         return evaluate(term.value, theta)
     if SHAPES[term.value.kind].is_hump:
@@ -181,7 +181,7 @@ def _against_edges(fit: Fit) -> Iterator[Diagnostic]:
 
 
 def _far_out(model: Model, theta: Mapping[str, float], least: float) -> list[tuple[Parameter, str]]:
-    """The parameters that lie so many deviations out in a tail of their prior, as a normal would measure it."""
+    """The parameters that lie over `least` standard deviations out in a tail of their prior, as a normal score."""
     found = []
     for parameter in (
         p for p in model.parameters if not p.prior.is_switch and p.prior.distribution not in _CHOSEN_EDGES
@@ -215,7 +215,7 @@ def _outside_priors(fit: Fit) -> Iterator[Diagnostic]:
 
 
 def group_checks(fit: Fit, table: Table, kept: Values) -> Iterator[Diagnostic]:
-    """`kept` says which rows of the table were fitted."""
+    """Warn if the residuals cluster by a column that the model has no offsets for. `kept` masks the fitted rows."""
     model = fit.model
     if fit.status == "unfinished" or not fit.has_posterior or model.is_grouped:
         return
@@ -240,7 +240,7 @@ def group_checks(fit: Fit, table: Table, kept: Values) -> Iterator[Diagnostic]:
 
 
 def _quantile_residuals(made: Response, k: int, jitter: Array) -> Array:
-    """The chance of a value above each observed one, spread evenly over a count's step or a censored tail.
+    """The upper tail probability of each observation, randomised over a count's step or a censored tail.
 
     Under a right model they are uniform, whatever the family (Dunn and Smyth's randomised quantile residuals).
     """

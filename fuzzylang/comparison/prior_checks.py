@@ -1,4 +1,4 @@
-"""What can be told from the priors and the data, without sampling."""
+"""Checks of a model's priors against its data, before fitting: undefined formulas, idle rules, unreachable outcomes."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -34,7 +34,7 @@ _BUDGET = 5_000_000  # Degrees worked out at once.
 
 
 def prior_checks(bound: BoundModel) -> list[Diagnostic]:
-    """The warnings. A formula that has no value on some row is an error."""
+    """The warnings from prior draws on the bound rows. It raises an error if a formula has no value on some row."""
     theta = draw(bound.model, _DRAWS, np.random.default_rng(0))
     found = [*_undefined(bound, theta), *_silences(bound, theta), *outcome_checks(bound, theta)]
     raise_errors(diagnostic for diagnostic in found if diagnostic.severity == "error")
@@ -42,7 +42,7 @@ def prior_checks(bound: BoundModel) -> list[Diagnostic]:
 
 
 def outcome_checks(bound: BoundModel, theta: Mapping[str, Array] | None = None) -> Iterator[Diagnostic]:
-    """The warnings that hold whatever the rules are."""
+    """Warnings that the observed outcomes do not suit the likelihood or the output's terms, whatever the rules are."""
     for output, likelihood in bound.model.scored:
         if not (likelihood.stated or output.unordered) and set(bound.observations.known(output.name)) == {0, 1}:
             message = f"{output.name} is only ever 0 or 1, but is taken for a measurement with normal noise"
@@ -160,7 +160,7 @@ def _out_of_reach(bound: BoundModel, theta: Mapping[str, Array]) -> Iterator[Dia
 
 
 def _reach(output: Output, theta: Mapping[str, Array], level: float) -> Interval:
-    """The lowest and highest values of a single term, with the parameters at this quantile and its mirror."""
+    """The lowest and highest outputs that one term gives, with parameters at quantiles `level` and 1 - `level`."""
     assert output.range
     found = []
     for at in (level, 1 - level):

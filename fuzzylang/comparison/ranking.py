@@ -58,12 +58,12 @@ class Ranking:
 
     @property
     def warnings(self) -> list[str]:
-        """About the data. Each model has its own as well."""
+        """The warnings about the data. Each model has its own warnings as well."""
         return [diagnostic.summary for diagnostic in self.study.notes]
 
 
 def grade(gap: float, *errors: float) -> str:
-    """The strength of a lead of `gap` nats."""
+    """The Kass and Raftery grade of a lead of `gap` nats. TOO_CLOSE if it is small or within three standard errors."""
     if not gap > _ERRORS_APART * math.hypot(*errors) and gap != math.inf:
         return TOO_CLOSE
     return next((word for least, word in SCALE if gap >= least), TOO_CLOSE)
@@ -115,7 +115,7 @@ class Contest:
 
 
 def against_baselines(models: Sequence[Ranked], baselines: Sequence[Ranked]) -> Contest | None:
-    """None while a model has no estimate, or no baseline has one."""
+    """The best model against the best baseline, or None if some model has no estimate or no baseline has one."""
     estimated = [baseline for baseline in baselines if baseline.has_posterior]
     if not estimated or without_estimate(models):
         return None
@@ -131,7 +131,7 @@ def _lead(model: Ranked, baseline: Ranked) -> float:
 def _conclusion(
     models: Sequence[Ranked], baselines: Sequence[Ranked], grades: Sequence[str], gaps: Sequence[float]
 ) -> str:
-    """Each sentence must hold if it is quoted alone."""
+    """The ranking's conclusion in words. Each sentence must hold if it is quoted alone."""
     leader, contest = models[0], against_baselines(models, baselines)
     unsure = listing((f"{model.name} is {model.status}" for model in models if model.status != "ok"), "and", most=4)
     if missing := without_estimate(models):

@@ -1,4 +1,4 @@
-"""Fits and rankings as blocks and as JSON. No row reads as a win where it is not one."""
+"""Blocks and JSON for a fit, a ranking, a stopped comparison, and a refit's changes. No row overstates a win."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -93,7 +93,7 @@ class RankingTable:
         }
 
     def probability(self, model: Ranked) -> str:
-        """None is shown where a near certainty would only mean a lack of good rivals."""
+        """A model's probability as text, or a dash where a near certainty would only reflect a lack of good rivals."""
         is_hidden = self.ranking.beats_baselines is False or len(self.ranking.models) == 1
         return "-" if is_hidden else percent(model.probability)
 
@@ -120,7 +120,7 @@ def _calls(calls: int) -> str:
 
 @dataclass(frozen=True)
 class Incomplete:
-    """What a comparison had when it was stopped. No probability or verdict would hold without the rest."""
+    """The finished fits of a stopped comparison. It gives no probability or verdict, as those need every model."""
 
     finished: Sequence[Fit]
     unfinished: Sequence[str]
@@ -188,7 +188,7 @@ class Changes:
 
     @property
     def pairs(self) -> list[tuple[Ranked, Ranked]]:
-        """Each model before and now, in today's order."""
+        """Each model's earlier and new fits, in the order of the new ranking."""
         earlier = {model.name: model for model in self.before.models}
         return [(earlier[model.name], model) for model in self.now.models]
 

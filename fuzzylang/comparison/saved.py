@@ -1,4 +1,4 @@
-"""Fits in a file: a zip of JSON and plain arrays, with the models' text and the data, and no pickle.
+"""Saving, reading and joining fits. A file is a zip of JSON and plain arrays, with models and data, and no pickle.
 
 docs/analyses.md describes the format. Every later release must go on reading every version.
 """
@@ -104,7 +104,7 @@ def packed(ranking: Ranking, origin: Origin, is_fit: bool) -> bytes:
 
 
 def _checksum(manifest: dict[str, Any], archive: zipfile.ZipFile) -> str:
-    """Of the manifest's values and every array. The zip's own checks are made anew by any tool that edits it."""
+    """A SHA-256 of the manifest's values and every array. The zip's CRCs will not do, as any zip editor renews them."""
     digest = hashlib.sha256(json.dumps({k: v for k, v in manifest.items() if k != "checksum"}).encode())
     for name in sorted(name for name in archive.namelist() if name.endswith(".npy")):
         digest.update(name.encode() + hashlib.sha256(archive.read(name)).digest())
@@ -121,7 +121,7 @@ def _read_notes(entries: Sequence[Sequence[object]]) -> tuple[Diagnostic, ...]:
 
 
 def joined(rankings: Sequence[tuple[str, Ranking]]) -> Ranking:
-    """One ranking of the models of several, each with a name for messages. They must be of the same rows."""
+    """One ranking of all the models in several rankings of the same rows. Each comes with a name for messages."""
     (first_name, first), *others = rankings
     if not others:
         return first

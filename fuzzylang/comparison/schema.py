@@ -1,4 +1,4 @@
-"""What must hold of a saved fit before anything trusts it. Each check raises ValueError, which says what is wrong.
+"""Validation of a saved fit's manifest and contents. Each check raises ValueError, which says what is wrong.
 
 Formats 1 and 2 have no checksum, so these are all that stands between an edit and compiled code.
 """

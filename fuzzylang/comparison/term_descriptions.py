@@ -29,7 +29,7 @@ _EXACT, _NEARLY = 1e-12, 0.05  # How near to 0 or to 1 counts as there.
 
 
 def rounded(values: Sequence[float], width: float) -> list[str]:
-    """To two digits, or to about a hundredth of the width if that is finer, and so that they still differ."""
+    """The values as text, to two digits or about a hundredth of `width` if finer, and so that they still differ."""
     values = [0.0 if abs(value) < 1e-5 * width else value for value in values]
     unit = math.floor(math.log10(width / 30)) if width > 0 else -math.inf
     needed = [min(max(math.floor(math.log10(abs(value))) + 1 - unit, 2), 12) if value else 2 for value in values]
@@ -50,7 +50,7 @@ def of_levels(degrees: Degrees, levels: Sequence[str]) -> str:
 
 
 def of_shape(kind: str, degrees: Degrees, extent: Interval, places: Sequence[float]) -> str:
-    """`places` are its corners and centres, which a grid alone would miss."""
+    """A membership function in words. `places` are its corners and centres, which a grid alone would miss."""
     top = [sum(places) / 2] if kind == "semi_ellipse" else []
     marks = np.unique(np.clip([*extent, *places, *top], *extent))
     x = np.unique([np.linspace(a, b, 200) for a, b in pairwise(marks)])
@@ -72,7 +72,7 @@ def of_shape(kind: str, degrees: Degrees, extent: Interval, places: Sequence[flo
 
 
 def _stretches(degrees: Degrees, x: Array, least: float) -> list[Interval]:
-    """Where the degree is at least so much."""
+    """The intervals on which the membership degree is at least `least`."""
 
     def edge(inside: int, outside: int) -> float:
         if not 0 <= outside < len(x):
@@ -161,7 +161,7 @@ def extent(variable: Variable, theta: Mapping[str, Values], seen: Mapping[str, A
 
 
 def meanings(fit: Fit) -> list[Word]:
-    """Each word that some rule uses, by variable. There are none without a posterior."""
+    """A description of each named term in use, at the posterior medians. Empty if the fit has no posterior."""
     model = fit.model
     if not fit.has_posterior or not model.rules:
         return []
@@ -213,7 +213,7 @@ def _conclusions(fit: Fit, output: Output, values: Mapping[str, Values], draws: 
 
 
 def _plain(output: Output, value: Expr, values: Mapping[str, Values], draws: Mapping[str, Array]) -> str:
-    """A singleton, a constant or a formula, on the scale of the outcome."""
+    """A description of a conclusion that is a singleton, a constant or a formula, on the scale of the outcome."""
     law, names = output.likelihood, set(references(value))
     unlink = partial(unlinked, law.link if law else "identity")
     noun = f"a {law.family.output} of " if law and (law.link != "identity" or law.family.output != "mean") else ""
@@ -248,7 +248,7 @@ def _strongest_shares(fit: Fit, output: Output, values: Mapping[str, Values]) ->
 
 
 def word_blocks(fit: Fit) -> list[Block]:
-    """A sentence for each word, by variable."""
+    """Blocks that describe each fitted term in a sentence, grouped by variable."""
     sentences: dict[str, list[tuple[str, str]]] = {}
     for word in meanings(fit):
         rows = f"{'' if word.by_degree else 'the main conclusion on '}{share_of_rows(word.share)}"
@@ -282,7 +282,7 @@ def _percent(share: float) -> str:
 
 
 def readings(model: Model, theta: Mapping[str, float], seen: Observations) -> list[RuleDescription]:
-    """One for each rule of a pruned model with one output."""
+    """A plain description of each rule of a pruned model with one output: where it holds, and the outcomes there."""
     unweighted = replace(model, rules=tuple(replace(rule, factors=()) for rule in model.rules))
     fired, result = strengths(unweighted, known_values(model, theta, seen.values)), []
     for rule in model.rules:

@@ -1,4 +1,4 @@
-"""Warnings about several models at once, without repeating what they share."""
+"""Choosing which of a ranking's warnings to show, and grouping those that several models share."""
 
 import math
 from collections.abc import Iterable
@@ -21,7 +21,7 @@ _VERY_STRONG = SCALE[0][0]
 
 
 def contenders(ranking: Ranking) -> list[Ranked]:
-    """The leader, and each model with warnings that is in doubt or that mending might bring within reach of it."""
+    """The leader, and each model with warnings that is in doubt or that might catch up if they were heeded."""
     leader, *others = ranking.models
     return [leader, *(model for model in others if model.notes and _could_catch_up(model, leader))]
 
@@ -42,7 +42,7 @@ def _at_best(fit: Ranked) -> Response:
 
 
 def _mended_log_likelihood(model: Ranked, leader: Ranked) -> float:
-    """A generous guess at the evidence that the model could have once its warnings were heeded.
+    """An optimistic guess at the log evidence that the model could have if its warnings were heeded.
 
     It pays nothing for its priors, has its predictions stretched and its noise set to suit the data, and does as
     well as the leader on the rows where none of its rules fires.
@@ -81,13 +81,13 @@ def _ways_to_mend(law: Likelihood, y: Array, output: Array) -> list[tuple[Likeli
 
 
 def ranking_warnings(ranking: Ranking) -> list[str]:
-    """Those about the data, and then all those about each model."""
+    """Every warning of a ranking: those about the data, and then those about each model."""
     notes = ((fit.name, note) for fit in ranking.models for note in fit.notes)
     return [*map(str, ranking.study.notes), *_grouped(notes)]
 
 
 def relevant_warnings(ranking: Ranking) -> list[str]:
-    """Those that could change the conclusion, and then a line that sums up the rest."""
+    """The warnings about the data and about the models that could still win, and then a line that sums up the rest."""
     leader, in_play = ranking.models[0], contenders(ranking)
     shown = [*map(str, ranking.study.notes), *_grouped((fit.name, note) for fit in in_play for note in fit.notes)]
     behind = [fit for fit in ranking.models if fit.notes and fit not in in_play]
@@ -103,7 +103,7 @@ def relevant_warnings(ranking: Ranking) -> list[str]:
 
 
 def status_warnings(ranking: Ranking) -> list[str]:
-    """Those about the data, and then only those that say that an evidence is in doubt."""
+    """The warnings about the data, and then only those that say that a model's evidence is in doubt."""
     return [*map(str, ranking.study.notes), *_grouped(doubts(ranking))]
 
 
@@ -113,7 +113,7 @@ def doubts(ranking: Ranking) -> list[tuple[str, Diagnostic]]:
 
 
 def _grouped(warnings: Iterable[tuple[str, Diagnostic]]) -> list[str]:
-    """One block for each remedy, from (model's name, warning)."""
+    """The text of (model name, warning) pairs, merged into one block for each remedy."""
     by_remedy: dict[str, dict[str, list[tuple[str, Diagnostic]]]] = {}
     for name, diagnostic in warnings:
         by_remedy.setdefault(diagnostic.remedy, {}).setdefault(diagnostic.message, []).append((name, diagnostic))

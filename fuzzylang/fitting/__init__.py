@@ -1,1 +1,1 @@
-"""One model and one data set give one Fit."""
+"""Binding a model to data, fitting it, predicting from it and exporting it, and running many fits at once."""

@@ -69,7 +69,7 @@ class BoundModel:
         return np.ones(self.rows) * (evaluate(size, values) if values.keys() >= set(references(size)) else 1.0)
 
     def is_measured(self, output: Output) -> Values:
-        """Whether each row has a value from the output's family itself: not empty, censored or one of its ZEROS."""
+        """A mask of the rows whose value comes from the output's family: not empty, censored or one of its ZEROS."""
         assert output.likelihood
         y = self.values(output)
         return ~np.isnan(y) & (self.sides(output) == 0) & ((y != 0) | (output.likelihood.zeros is None))
@@ -81,12 +81,12 @@ class Study:
     dropped: tuple[Dropped, ...] = ()
     notes: tuple[Diagnostic, ...] = ()
     files: tuple[tuple[str, str], ...] = ()  # The name and SHA-256 of each data file.
-    tables: tuple[Table, ...] = ()  # That of each case, while it is at hand.
-    kept: Values = field(default=True, compare=False)  # Which of the tables' rows the cases have.
+    tables: tuple[Table, ...] = ()  # The table of each bound model, while it is in memory.
+    kept: Values = field(default=True, compare=False)  # Which of the tables' rows the bound models use.
 
     @property
     def usage(self) -> list[str]:
-        """A line for each table at hand, which says how many of its rows are used."""
+        """A line for each table in memory, which says how many of its rows are used."""
         return list(dict.fromkeys(table.usage(self.bound_models[0].rows) for table in self.tables))
 
 
@@ -143,7 +143,7 @@ def bind(models: Sequence[Model], data: Any = None, reading: ReadOptions | None 
 
 
 def bound_to(model: Model, observations: Observations) -> BoundModel:
-    """A model on observations that have been checked. An output that has none only passes on its rules."""
+    """Bind a model to checked observations. An output with no observations is unscored, and only feeds other rules."""
     hidden = {output.name for output, _ in model.scored} - observations.values.keys()
     model = _with_settled_priors(BoundModel(prune_unused(unobserved(model, hidden)), observations))
     scales, groups = observations.percent, observations.groups
@@ -164,7 +164,7 @@ def on_other_rows(bound_models: Sequence[BoundModel], table: Table) -> Study:
 
 
 def rows_in(bound_models: Sequence[BoundModel], data: Any, reading: ReadOptions) -> tuple[list[Table], Values] | None:
-    """Each case's table and which of its rows the case has, or None if the data hold other rows."""
+    """Each bound model's table and a mask of the rows in use, or None if the data differ from the rows bound."""
     tables = tables_for([bound.model for bound in bound_models], data, reading)
     selection = select(
         [(table, needed_variables(bound.model)) for bound, table in zip(bound_models, tables, strict=True)]
@@ -178,7 +178,7 @@ def rows_in(bound_models: Sequence[BoundModel], data: Any, reading: ReadOptions)
 
 
 def key_of(bound_models: Sequence[BoundModel], data: Any, reading: ReadOptions, column: str, is_order: bool) -> Key:
-    """A further column for the cases' rows, from the data that they were bound to."""
+    """Read a further column, of groups or of an order, for the bound rows from the data that they came from."""
     if not (found := rows_in(bound_models, data, reading)):
         message = f"{column} cannot be read, as the data no longer hold the rows that were fitted"
         raise FuzzylangError(error(message, None, f"name the data with {setting('data')}"))
@@ -195,11 +195,11 @@ class Counterpart:
     """A scored output of another model that has the same observations."""
 
     index: int
-    mirror: float | None = None  # Where its LEVELS run the other way, its values are this less ours.
-    codes: tuple[int, ...] = ()  # Where its classes come in another order, our number for each.
+    mirror: float | None = None  # Where its LEVELS run the other way, its values are this minus the first model's.
+    codes: tuple[int, ...] = ()  # Where its classes come in another order, the first model's code for each.
 
     def translated(self, values: Array) -> Array:
-        """This output's part of the other model's `values`, as we would number them."""
+        """This output's row of the other model's `values`, recoded to the first model's numbering of the levels."""
         if self.codes:
             return np.asarray(np.interp(values[self.index], range(len(self.codes)), self.codes))
         return np.asarray(values[self.index] if self.mirror is None else self.mirror - values[self.index])
@@ -224,20 +224,20 @@ def counterparts(first: BoundModel, other: BoundModel) -> list[Counterpart] | No
 
 
 def aligned(first: BoundModel, other: BoundModel, values: Array) -> Array:
-    """Means or outcomes of `other`, an output to a row, in the order and the numbering of `first`'s outputs."""
+    """Means or outcomes of `other` (outputs by rows), put in the order and the coding of `first`'s outputs."""
     twins = counterparts(first, other)
     assert twins is not None
     return np.array([twin.translated(values) for twin in twins])
 
 
 def _share_words(one: Output, other: Output) -> bool:
-    """Whether both read one column of words. One with no LEVELS may read them as yes and no."""
+    """Whether both outputs read the same column of words. One with no LEVELS may read them as yes and no."""
     columns = {tuple(map(fold, references(output.column))) for output in (one, other)}
     return bool(one.levels or other.levels) and len(columns) == 1
 
 
 def _mirror(*pair: tuple[Output, Likelihood]) -> float | None:
-    """The sum of a word's two numbers, if its LEVELS could be turned round with no change to what can be observed."""
+    """The sum of a level's code and its reversed code, if reversing the LEVELS keeps the support; else None."""
     (one, our_law), (other, their_law) = pair
     if not _share_words(one, other):
         return None
@@ -248,7 +248,7 @@ def _mirror(*pair: tuple[Output, Likelihood]) -> float | None:
 
 
 def _codes(*pair: tuple[Output, Likelihood]) -> tuple[int, ...]:
-    """Our number for each of their words, if both give each word a chance."""
+    """The first output's code for each level of the second, if both likelihoods give each level a probability."""
     by_word = all(law.family.has_words for _, law in pair)
     if not (by_word and _share_words(pair[0][0], pair[1][0])):
         return ()
@@ -260,7 +260,7 @@ def _places(ours: Output, theirs: Output) -> tuple[int, ...]:
 
 
 def _for_table(model: Model, table: Table) -> Model:
-    """An output that only feeds another need not have been observed."""
+    """The pruned model, with no likelihood for an output that only feeds another and has no column in the table."""
     read = intermediates(model)
     hidden = [
         output
@@ -294,7 +294,7 @@ def outcome_faults(bound: BoundModel) -> Iterator[Diagnostic]:
 
 
 def argument_faults(model: Model, output: Output, likelihood: Likelihood, seen: Observations) -> Iterator[Diagnostic]:
-    """Trials, exposures and scales that come from inputs, and that the rows make impossible."""
+    """Errors for rows whose inputs give the likelihood an impossible number of trials, exposure or scale."""
     inputs = {variable.name: seen.values[variable.name] for variable in model.inputs if variable.name in seen.values}
     values, y = known_values(model, {}, inputs), seen.values.get(output.name)
     for argument, expression in zip(likelihood.family.arguments, likelihood.arguments, strict=True):
@@ -317,7 +317,7 @@ def argument_faults(model: Model, output: Output, likelihood: Likelihood, seen: 
 
 
 def _unfairness(first: BoundModel, other: BoundModel) -> Iterator[Diagnostic]:
-    """Why the evidences of two cases would not measure the same thing."""
+    """Errors that say why the evidences of two bound models would not be comparable."""
     names = first.model.name, other.model.name
     twins = counterparts(first, other)
     if twins is None and (renumbered := list(_renumbered(first, other))):
@@ -352,7 +352,7 @@ def _unfairness(first: BoundModel, other: BoundModel) -> Iterator[Diagnostic]:
 
 
 def _renumbered(first: BoundModel, other: BoundModel) -> Iterator[Diagnostic]:
-    """Columns of words that two models turn into different numbers."""
+    """Errors for each column of words that the two models code as different numbers."""
     for (ours, _), (theirs, _) in product(first.model.scored, other.model.scored):
         if _share_words(ours, theirs) and _places(ours, theirs) != tuple(range(len(ours.levels))):
             one, two = (f"LEVELS {listing(o.levels)}" if o.levels else "no LEVELS" for o in (ours, theirs))

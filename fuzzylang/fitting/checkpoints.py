@@ -43,7 +43,7 @@ _CURRENT: ContextVar[Checkpoints] = ContextVar("checkpoints")
 
 @contextmanager
 def checkpointed() -> Iterator[Checkpoints]:
-    """The outermost such block deletes the files, unless it ends early."""
+    """A block that keeps finished fits in the cache. The outermost one deletes the files, unless it ends early."""
     outer = _CURRENT.get(None)
     token = _CURRENT.set(current := outer or Checkpoints())
     try:
@@ -56,7 +56,7 @@ def checkpointed() -> Iterator[Checkpoints]:
 
 
 def _path(job: Job) -> Path:
-    """Named by a hash of all on which the fit depends."""
+    """The job's checkpoint file, named by a hash of everything on which the fit depends."""
     from fuzzylang.native import cache_path  # Numba is slow to import.
 
     model = job.bound.model

@@ -1,4 +1,4 @@
-"""A fit as C or Python that carries draws from its posterior."""
+"""Exporting a fit as C or Python source that carries draws from its posterior."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -45,7 +45,7 @@ def with_draws(fit: Fit, target: Path, size: int) -> list[str]:
 
 
 def caveats(model: Model) -> Iterator[Diagnostic]:
-    """Where the export's mean is not the one that predict gives."""
+    """Warnings for each output whose exported mean differs from the one that `predict` gives."""
     for output, law in model.scored:
         if not set(references(law.zeros)) <= set(model.parameter_names):
             message = f"the export gives the mean of {output.name} apart from its ZEROS, whose chance varies by row"
@@ -56,7 +56,7 @@ def caveats(model: Model) -> Iterator[Diagnostic]:
 
 
 def _expected(output: Output, theta: Mapping[str, Array]) -> tuple[Values, str]:
-    """What turns the output, after its link, into an expected observation; and what that is, in words."""
+    """The factor that turns the output, after its inverse link, into an expected observation, and its description."""
     law = output.likelihood
     if law is None:
         return 1.0, output.name

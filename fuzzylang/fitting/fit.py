@@ -1,4 +1,4 @@
-"""A model's evidence and posterior."""
+"""A fitting job and its result: the evidence, the weighted posterior samples and their summaries."""
 
 import math
 from dataclasses import dataclass, replace
@@ -15,11 +15,11 @@ from fuzzylang.sampling.interface import NestedRun, Sampler, Status, generator
 from fuzzylang.sampling.weights import resample
 
 TIME_LIMIT = 300.0
-_LARGEST_SOUND_ERROR = 1.0  # Of a run that is not ok. Older saved fits have huge errors in place of infinite ones.
+_LARGEST_SOUND_ERROR = 1.0  # In ln Z, if a run is not ok. Older saved fits have huge errors, not infinite ones.
 
 
 def is_estimate(status: str, log_evidence: float, error: float) -> bool:
-    """Whether a run gave a figure worth showing. One that ended without finding the data possible says just that."""
+    """Whether a run's log evidence is worth reporting. -inf is, if the run ended without finding the data possible."""
     return status == "ok" or error <= _LARGEST_SOUND_ERROR or (status == "unreliable" and log_evidence == -math.inf)
 
 
@@ -29,7 +29,7 @@ class Job:
     sampler: Sampler
     seed: int = 0
     time_limit: float = TIME_LIMIT
-    keeps_runs: bool = False  # They take megabytes, and an analysis makes hundreds of fits.
+    keeps_runs: bool = False  # Nested runs take megabytes, and an analysis makes hundreds of fits.
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -68,7 +68,7 @@ class Fit:
 
     @property
     def has_estimate(self) -> bool:
-        """If not, `log_evidence` is a rough figure that is probably too low, and the samples have collapsed."""
+        """Whether the evidence is usable. If not, it is rough and probably too low, and the samples have collapsed."""
         return is_estimate(self.status, self.log_evidence, self.log_evidence_error)
 
     @property
@@ -88,23 +88,23 @@ class Fit:
 
     @property
     def parameters(self) -> dict[str, dict[str, Any]]:
-        """Each parameter's posterior mean, deviation and central 90% interval."""
+        """Each parameter's posterior mean, standard deviation and central 90% interval."""
         learned = (p.name for p in self.model.parameters if p.role != "switch")
         return {name: _summary(self.samples[name], self.weights) for name in learned}
 
     @property
     def inclusion(self) -> dict[str, float]:
-        """The probability that each MAYBE rule belongs."""
+        """The posterior inclusion probability of each MAYBE rule."""
         switches = (p.name for p in self.model.parameters if p.role == "switch")
         return {name: float(np.average(self.samples[name], weights=self.weights)) for name in switches}
 
     def predictive(self, draws: int) -> Predictive:
-        """At so many equally weighted draws, the same each time."""
+        """The posterior predictive at `draws` equally weighted draws, which are the same on every call."""
         rng = generator(self.seed, 0, draws)
         return self._at(rng.permutation(resample(self.weights, draws, rng)), np.full(draws, 1 / draws))
 
     def weighted(self, most: int) -> Predictive:
-        """At no more than so many distinct draws, which suits an average better."""
+        """The posterior predictive at up to `most` distinct weighted draws, which suits averages better."""
         if not self.samples and self.model.is_grouped:  # The offsets still vary.
             return self.predictive(most)
         if len(self.weights) <= most:
@@ -135,5 +135,5 @@ def _summary(values: Array, weights: Array) -> dict[str, Any]:
 
 
 def posterior_medians(fit: Fit) -> dict[str, float]:
-    """Parameters that are in order in every sample are in order here too."""
+    """Each parameter's posterior median. Parameters that are ordered in every sample have ordered medians too."""
     return {name: float(weighted_quantiles(values, fit.weights, 0.5)) for name, values in fit.samples.items()}

@@ -73,7 +73,7 @@ def to_arviz(fit: Fit, draws: int) -> Any:
 
 
 def _contours(run: NestedRun, floor: float) -> Array:
-    """Each point's log-likelihood and that of its birth. Readers order points by the first, so ties are parted."""
+    """Each point's log-likelihood and birth contour. Readers sort points by log-likelihood, so ties are broken."""
     levels = np.where(run.log_likelihoods > IMPOSSIBLE, np.maximum(run.log_likelihoods, floor), floor)
     for k in range(1, len(levels)):
         levels[k] = max(levels[k], levels[k - 1] + 1e-13 * max(abs(levels[k - 1]), 1.0))

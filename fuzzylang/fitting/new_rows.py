@@ -1,4 +1,4 @@
-"""Rows to predict. They need no outcomes, no columns that only mark censoring, and no groups."""
+"""Reading and checking the rows to predict. They need no outcomes, no censoring indicators and no groups."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -27,7 +27,7 @@ class NewRows:
 
 
 def uncensored(model: Model) -> Model:
-    """The pruned model of the true values."""
+    """The model without its censoring conditions, and without the parts that only those use."""
     outputs = tuple(
         replace(o, likelihood=o.likelihood and replace(o.likelihood, right_censored=None, left_censored=None))
         for o in model.outputs
@@ -48,13 +48,13 @@ def _filled(model: Model, seen: Observations) -> Observations:
 
 
 def select_inputs(models: Sequence[Model], table: Table) -> Selection:
-    """An input that a prediction can do without is NaN. A value that a model cannot take is an error."""
+    """Read each model's inputs. One that prediction does not need is NaN, and a value it cannot take is an error."""
     selection = select([(table, _inputs(model, table)) for model in models])
     return replace(selection, observations=tuple(map(_filled, models, selection.observations)))
 
 
 def new_rows(models: Sequence[Model], table: Table) -> NewRows:
-    """Like `select_inputs`, but a value that a model cannot take costs only its row, if others are left."""
+    """Like `select_inputs`, but a value that a model cannot take drops only its row, provided other rows remain."""
     wanted = [_inputs(model, table) for model in models]
     readable, strays = _without_strange_words(table, [variable for inputs in wanted for variable in inputs])
     # With CLAMP, a value is read as it stands, in range or not.
@@ -81,7 +81,7 @@ def new_rows(models: Sequence[Model], table: Table) -> NewRows:
 
 
 def _without_strange_words(table: Table, variables: Sequence[Variable]) -> tuple[Table, dict[str, Values]]:
-    """The table with those cells emptied, and their rows by what is wrong."""
+    """The table with unknown levels and categories emptied, and a mask of the affected rows for each reason."""
     readable, strays = table, dict[str, Values]()
     for variable in variables:
         if variable.levels and isinstance(variable.column, Ref) and table.matches(variable.column.name):
@@ -102,13 +102,13 @@ def _outside_ranges(inputs: Sequence[Variable], seen: Observations) -> Iterator[
 
 
 def in_new_group(bound: BoundModel, seen: Observations) -> Values:
-    """For each row, whether the model has groups and the fitted rows hold none of this row's."""
+    """For each row, whether its group is absent from the fitted rows. All False if the model has no groups."""
     group = next((variable.name for variable in bound.model.inputs if variable.is_grouping), None)
     return ~np.isin(seen.values[group], bound.observations.values[group]) if group else np.zeros(len(seen.rows), bool)
 
 
 def beyond_the_data(bound: BoundModel, seen: Observations) -> Values:
-    """For each row, whether rules must reach past all the fitted rows in an input that no range keeps in bounds."""
+    """For each row, whether the rules extrapolate: an input that is clamped or has no range is beyond the data."""
     is_beyond = np.zeros(len(seen.rows), bool)
     for variable in uncensored(bound.model).inputs if bound.model.rules else ():
         fitted, x = bound.observations.known(variable.name), seen.values[variable.name]

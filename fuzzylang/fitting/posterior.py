@@ -31,7 +31,7 @@ _FAINT = 1e-7  # The first fit takes the noise to be this share of the outcome's
 
 
 def _among_the_data(bound: BoundModel, rng: np.random.Generator) -> Array:
-    """Points that put each term where the rows are, if the priors do not. Elsewhere a term gives no slope to follow."""
+    """Starts that put each term among the rows, if the priors do not. Far from the rows, a term has no gradient."""
     model, medians = bound.model, prior_medians(bound.model)
     theta = {name: np.full(_PLACINGS, median) for name, median in medians.items()}
     for variable in (v for v in (*model.inputs, *model.outputs) if v.name in bound.observations.values):
@@ -55,7 +55,7 @@ def _among_the_data(bound: BoundModel, rng: np.random.Generator) -> Array:
 def least_squares_starts(
     program: Program, bound: BoundModel, sampled: list[int], seed: int, control: Control
 ) -> list[Array]:
-    """Normal scores of the sampled parameters. There are none where rules with bounded priors make the prediction."""
+    """Least-squares starts for the sampler, as normal scores. Empty if rules with only flat priors predict."""
     model = program.model
     predicting = set(for_prediction(model).parameter_names)
     if any(output.unordered for output in model.outputs):
@@ -118,7 +118,7 @@ def fitted(job: Job, control: Control, threads: Executor) -> Fit:
     job.sampler.prepare()
     with control.stopping_after(job.time_limit):
         evidence = _evidence(job, problem, linear, control, threads)
-        if linear and problem.auxiliary and evidence.status == "unreliable":  # Its normal was too poor a guide.
+        if linear and problem.auxiliary and evidence.status == "unreliable":  # The normal approximation was poor.
             linear, problem, spent = None, plain_problem(program, bound.columns, bound.observed), evidence.calls
             evidence = _evidence(job, problem, None, control, threads)
             evidence = replace(evidence, calls=evidence.calls + spent)
@@ -169,7 +169,7 @@ def _gathered(
 
 
 def _with_coefficients_checked(evidence: Evidence, linear: LinearProblem, thetas: Array, weights: Array) -> Evidence:
-    """The sampler never saw those that were integrated out."""
+    """The evidence, marked unreliable if rounding harms the integrated-out coefficients, unseen by the sampler."""
     if evidence.status != "ok":
         return evidence
     reason = rounding_trouble(evidence.log_evidence, thetas[:, linear.coefficients], weights, linear.centres)

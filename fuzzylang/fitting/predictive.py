@@ -1,4 +1,4 @@
-"""Predictions from draws of a model's parameters. A prior is a fit to no rows."""
+"""Prior and posterior predictive distributions: a model at weighted parameter draws, evaluated on rows."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 INTERVAL = (0.05, 0.95)
 CELLS = 1_000_000  # Draws times rows in hand at once.
 _FEW = 0.005  # The share of the draws, at each end, that counts as a few.
-_COARSEST, _FINEST = 64, 2000  # Stretches of an output's range, where a fuzzy set is sampled.
+_COARSEST, _FINEST = 64, 2000  # Grid intervals over an output's range, where a fuzzy set is sampled.
 _MOST_POINTS = 100_000  # In a fuzzy set over all draws and cases, unless that would be coarser still.
 
 
@@ -43,13 +43,13 @@ class Predictive:
 
     @staticmethod
     def at(bound: BoundModel, thetas: Array, weights: Array | None = None) -> "Predictive":
-        """From draws by parameters, which are equally weighted by default."""
+        """The predictive at `thetas`, an array of draws by parameters. The draws are equally weighted by default."""
         weights = np.full(len(thetas), 1 / len(thetas)) if weights is None else weights
         return Predictive(bound.model, dict(zip(bound.model.parameter_names, thetas.T, strict=True)), weights, bound)
 
     @staticmethod
     def prior(model: Model, draws: int, seed: int) -> "Predictive":
-        """Sobol points, a power of two of them, so that an even prior looks even, in the first few draws too."""
+        """The prior predictive at Sobol points, so that even the first few are evenly spread. Use a power of two."""
         from scipy.stats import qmc  # Slow to import.
 
         priors.valid_mass(model)  # It refuses a prior that cannot be drawn from.
@@ -66,7 +66,7 @@ class Predictive:
 
     @cached_property
     def thetas(self) -> Array:
-        """Draws by parameters."""
+        """The parameter values, as an array of draws by parameters."""
         return np.array([self.theta[name] for name in self.model.parameter_names]).reshape(-1, self.draws).T.copy()
 
     @cached_property
@@ -84,16 +84,16 @@ class Predictive:
         return replace(self, theta=theta, weights=weights / weights.sum())
 
     def centre(self, values: Values) -> Values:
-        """Over the draws: the mean of a posterior, and the median of a prior, which may be too wide to have a mean."""
+        """The posterior mean over the draws, or the prior median, since a prior may be too wide to have a mean."""
         return np.mean(values, axis=0) if self.fitted else np.median(values, axis=0)
 
     def on_rows(self, seen: Observations, typical_group: bool = False) -> "Response":
-        """With `typical_group`, every group's offset is 0."""
+        """Evaluate every draw on the rows with compiled code. With `typical_group`, every group's offset is 0."""
         outputs, covered = self._program.outputs(self.thetas, seen.stacked(self.model.inputs))
         return self.response(seen, list(outputs), list(covered), typical_group)
 
     def approximately(self, inputs: Mapping[str, Values], cases: int) -> "Response":
-        """With nothing compiled, so fuzzy sets are sampled. An input is a number, a row of cases, or draws by cases."""
+        """Evaluate in NumPy, with fuzzy sets discretised. An input is a number, a row of cases, or draws by cases."""
         model, terms = self.model, self.fuzzy_sets(cases)
         evaluation = Evaluation(
             model, {**self.columns, **inputs}, lambda node, strengths: defuzzified(node, terms[node.label], strengths)
@@ -107,14 +107,14 @@ class Predictive:
         return replace(response, evaluation=evaluation)
 
     def fuzzy_sets(self, cases: int) -> dict[str, SampledTerms]:
-        """The terms of each such output, sampled as finely as so many cases allow."""
+        """The membership functions of each fuzzy-set output, on as fine a grid as the number of cases allows."""
         sets = cases * (1 if self.is_fixed else self.draws)
         return _sampled(self, min(max(_MOST_POINTS // sets, _COARSEST), _FINEST))
 
     def response(
         self, seen: Observations, outputs: list[Array], covered: list[Array], typical_group: bool = False
     ) -> "Response":
-        """From outputs that were worked out elsewhere. The strengths of any categories follow them."""
+        """A Response from outputs computed elsewhere. In `outputs`, the strengths of any categories come last."""
         predicted, inputs = self.model.predicted, known_values(self.model, self.columns, seen.values)
         by_name, strengths = dict(zip((o.name for o in predicted), outputs, strict=False)), outputs[len(predicted) :]
         centres, offsets = dict(by_name), {} if typical_group else self._offsets(seen)
@@ -128,7 +128,7 @@ class Predictive:
         return Response(self, seen, inputs | by_name, centres, fired)
 
     def chunks(self, seen: Observations, width: int = 1) -> Iterator[tuple[slice, "Response"]]:
-        """A stretch of rows at a time, so that memory is bounded. Each draw and row has `width` figures."""
+        """Responses for a slice of rows at a time, to bound memory. Each draw and row takes `width` numbers."""
         return ((rows, self.on_rows(seen.subset(rows))) for rows in row_chunks(len(seen.rows), self.draws * width))
 
     def means(self, seen: Observations) -> tuple[Array, Values]:
@@ -138,7 +138,7 @@ class Predictive:
         return np.hstack(means), np.concatenate(swayed)
 
     def chances(self, seen: Observations, k: int) -> Array:
-        """Rows by classes, of the k-th scored output."""
+        """The predictive class probabilities of the k-th scored output, as rows by classes."""
         chunks = self.chunks(seen, self.model.scored[k][1].classes or 2)
         return np.vstack([np.tensordot(self.weights, response.scored[k].chances(), 1) for _, response in chunks])
 
@@ -154,7 +154,7 @@ class Predictive:
         return self._program.offsets(self.thetas, self.fitted.columns, self.fitted.observed)
 
     def _offsets(self, seen: Observations) -> dict[str, Array]:
-        """For each grouped output, draws by rows.
+        """The group offsets (random intercepts) of each grouped output, as draws by rows.
 
         A fitted group's offset is drawn from a normal with the mean and the deviation that its rows give it, and any
         other's from the spread. A row whose group is NaN is in a group of its own. With no column, all share a new one.
@@ -188,7 +188,7 @@ def _sampled(predictive: Predictive, stretches: int) -> dict[str, SampledTerms]:
 
 @dataclass(frozen=True)
 class Response:
-    """What each draw says of some rows. Arrays are draws by rows."""
+    """A batch of parameter draws, evaluated on some rows. Arrays are draws by rows."""
 
     source: Predictive
     seen: Observations
@@ -203,12 +203,12 @@ class Response:
 
     @property
     def covered(self) -> Array:
-        """1 where some rule fires for every output."""
+        """For each draw and row, 1 if every output has a rule that fires, and else 0."""
         return np.asarray(np.min(list(self.fired.values()), axis=0))
 
     @cached_property
     def steps(self) -> Evaluation:
-        """The degrees and the strengths behind the outputs."""
+        """The membership degrees and firing strengths behind the outputs."""
         return self.evaluation or Evaluation(self.model, self.values)
 
     def distribution(self, output: Output) -> OutcomeDistribution:
@@ -225,12 +225,12 @@ class Response:
 
     @property
     def means(self) -> Array:
-        """Scored outputs by draws by rows."""
+        """The expected observations, as scored outputs by draws by rows."""
         return np.array([each.mean() for each in self.scored])
 
     @property
     def log_densities(self) -> Array:
-        """Of each row's observations. Those of a grouped output are given the group's offset."""
+        """The log-likelihood of each row at each draw. For a grouped output it is conditional on the group's offset."""
         seen, total = self.seen.values, np.zeros(1)
         for (output, law), each in zip(self.model.scored, self.scored, strict=True):
             total = total + each.log_density(seen[output.name], censoring(self.model, law, seen))
@@ -241,7 +241,7 @@ class Response:
         return np.array([each.sample(rng) for each in self.scored])
 
     def outcomes(self, output: Output, least: int) -> Array | None:
-        """At least so many observations of each row. None if the noise is unknown or impossible."""
+        """At least `least` simulated observations for each row, or None if the noise is unknown or invalid."""
         unsettled = {p.name for p in self.model.parameters if p.prior.relative_to}
         if output.likelihood is None or unsettled.intersection(references(*output.likelihood.expressions)):
             return None
@@ -269,14 +269,14 @@ def row_chunks(rows: int, draws: int) -> Iterator[slice]:
 
 
 def interval(draws: Values) -> Values:
-    """Its ends are among the draws, so those of a count are counts."""
+    """The central 90% interval of the draws. Its ends are draws themselves, so those of a count are whole numbers."""
     return np.quantile(draws, INTERVAL, axis=0, method="inverted_cdf")
 
 
 def is_swayed(means: Array, weights: Array | None = None) -> Values:
-    """For each row of outputs by draws by rows, whether a few extreme draws decide the average of some output.
+    """For each row, whether a few extreme draws dominate some output's mean. `means` is outputs by draws by rows.
 
-    They do if pulling them in would move it by over 2% of itself, and by over 3% of the width of its 90% interval.
+    They do if winsorising them would move it by over 2% of itself, and by over 3% of the width of its 90% interval.
     """
     with np.errstate(all="ignore"):
         size = np.abs(np.average(means, axis=1, weights=weights))

@@ -48,7 +48,7 @@ class Processes:
         return ProcessPoolExecutor(self._workers, initializer=_start_worker, initargs=(self._lifeline[0],))
 
     def submit(self, function: Callable[..., T], *arguments: Any) -> Future[T]:
-        """A worker's death breaks the whole pool: every job in hand fails, and the next gets a new pool."""
+        """Submit a call. A worker's death breaks the pool: every pending job fails, and the next gets a new pool."""
         from loky import BrokenProcessPool
 
         try:
@@ -93,7 +93,7 @@ class Progress:
 
 @dataclass(frozen=True)
 class Runner:
-    """Results do not depend on where tasks run, or on how many run at once."""
+    """Runs tasks on threads, processes or an executor. Results do not depend on where, or on how many at once."""
 
     workers: int | None = None  # All cores.
     executor: Executor | None = None  # It gets each task whole, and is left open.
@@ -102,7 +102,7 @@ class Runner:
 
     @property
     def capacity(self) -> int:
-        """How many tasks can run at once. Of an executor, only Dask's says."""
+        """How many tasks can run at once. Among executors, only Dask's reports its own capacity."""
         client = getattr(self.executor, "_client", None)
         return sum(client.nthreads().values()) if client else self.workers or _cores()
 
@@ -148,7 +148,7 @@ class Runner:
         deadline: float = math.inf,
         in_processes: bool = False,
     ) -> None:
-        """Hand on each task's place and result as it comes. At the deadline, by `time.monotonic`, drop the rest."""
+        """Pass `finished` each task's index and result. At the deadline, by `time.monotonic`, drop the rest."""
         controls = [Control() for _ in tasks]
         with ExitStack() as cleanup:
             start, is_ours = self._starter(len(tasks), in_processes, cleanup)
@@ -233,7 +233,7 @@ _ADDRESS = re.compile(r"((tcp|tls|wss?)://)?([\w.-]+|\[[0-9a-fA-F:]+\]):[0-9]{1,
 
 @contextmanager
 def connected(address: str, say: Callable[[str], None]) -> Iterator[tuple[Executor, Callable[[], None]]]:
-    """The executor, and a function to call now and then, which raises an error if the cluster has gone."""
+    """Connect to a Dask cluster. Yields its executor, and a function to poll that raises if the cluster has gone."""
     distributed = require("distributed", "dask")
     logging.disable()  # Dask logs tracebacks of what is explained below, even as the command ends.
     remedy = "start one with dask scheduler, and give the address that it prints, such as tcp://10.0.0.5:8786"

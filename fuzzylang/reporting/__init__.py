@@ -1,1 +1,1 @@
-"""Results as text, JSON and CSV."""
+"""Results as text, HTML, JSON and CSV, their plots, and the HTML report."""

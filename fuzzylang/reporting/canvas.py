@@ -48,7 +48,7 @@ class Plot(Figure):
 
 @styled
 def svg(figure: Figure, salt: str) -> str:
-    """The same text each time. `salt` keeps the ids of figures on one page apart."""
+    """The figure as SVG text, the same on every run. `salt` keeps the ids of figures on one page apart."""
     text = io.StringIO()
     with matplotlib.rc_context({"svg.hashsalt": salt}):
         figure.savefig(text, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
@@ -60,7 +60,7 @@ def shortened(text: str, most: int = 30) -> str:
 
 
 def panel_grid(number: int, across: int, width: float, height: float, bottom: float = 0.5) -> tuple[Figure, list[Axes]]:
-    """Margins are fixed, because Matplotlib's own layout would double the time."""
+    """A figure with a grid of `number` panels. Margins are fixed, as Matplotlib's own layout would double the time."""
     across, down = min(across, number), math.ceil(number / across)
     figure = Plot((width * across, height * down))
     left, bottom, top = (0.75, bottom, 0.28) if height > 1.5 else (0.2, 0.3, 0.28)
@@ -83,12 +83,12 @@ def colour(k: int) -> str:
 
 
 def dashes(k: int) -> str:
-    """Tells lines apart once the colours have been used up."""
+    """The line style of the k-th series, which tells lines apart once the colours have been used up."""
     return ("-", "--", ":", "-.")[k // len(COLOURS) % 4]
 
 
 def legend(axes: Axes, handles: list[Any], names: list[str], title: str | None = None) -> None:
-    """The names are given outright, since Matplotlib would pass over one that starts with an underscore."""
+    """Add a legend. The names are passed explicitly, since Matplotlib skips a label that starts with an underscore."""
     shown = [shortened(name, 24) for name in names[:12]]
     axes.legend(
         handles[:12],
@@ -103,7 +103,7 @@ def legend(axes: Axes, handles: list[Any], names: list[str], title: str | None =
 
 
 def name_ticks(axes: Axes, names: list[str], room: int = 40) -> None:
-    """Words along the x axis, slanted if there are more letters than `room`."""
+    """Label the x axis with names, slanted if they have more letters than `room`."""
     shown = [shortened(name, 14) for name in names]
     slant: dict[str, Any] = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"}
     is_crowded = len(shown) * (1 + max(map(len, shown))) > room

@@ -49,7 +49,7 @@ _DRAWN = 8  # Models with plots, which take most of the page's size.
 
 @dataclass(frozen=True)
 class Findings:
-    """What is known of a ranking beyond its evidences."""
+    """The optional analyses of a ranking that the report shows beside its evidences."""
 
     criteria: Criteria | None = None
     sequence: EvidenceSequence | None = None
@@ -155,7 +155,7 @@ def _headline(leader: Ranked, criteria: Criteria | None) -> tuple[str, str] | No
 
 
 def _left_out_in_turn(leader: Ranked) -> tuple[str, str]:
-    """The same where there are no folds, from leaving each row out by reweighting."""
+    """The headline figure where there are no folds, from leave-one-out by importance sampling."""
     (output, law), (held_out,) = leader.model.scored[0], leave_one_out([leader], None)
     known = ~np.isnan(leader.bound.observed[0])
     y, mean = leader.bound.observed[0, known], held_out.means[0, known]
@@ -207,7 +207,7 @@ def _section(ranking: Ranking, place: int, findings: Findings) -> Iterator[Block
 
 
 def _validation(model: Ranked, salt: str, criteria: Criteria | None, in_full: bool) -> Iterator[Block]:
-    """A part for the folds or the fitted rows, and one for any test rows."""
+    """Calibration blocks: a part for the folds or the fitted rows, and one for any test rows."""
     for basis, group in groupby(calibrations(model, criteria), lambda each: each.basis):
         found, source = list(group), "These are the rows that the model was fitted to, which flatters it."
         if criteria:
@@ -220,7 +220,7 @@ def _validation(model: Ranked, salt: str, criteria: Criteria | None, in_full: bo
 
 
 def _cells(variable: Variable, values: Array, digits: int) -> list[str]:
-    """Words by name."""
+    """A variable's values as table cells, with levels by name and missing values empty."""
     return ["" if np.isnan(x) else variable.levels[int(x)] if variable.levels else number(x, digits) for x in values]
 
 

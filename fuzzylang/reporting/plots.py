@@ -1,4 +1,4 @@
-"""Figures of rankings, and of a fit's terms and parameters."""
+"""Plots of a ranking, of the evidence as rows arrive, and of a fit's membership functions and parameters."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -217,14 +217,14 @@ def _terms_figure(model: Model, stages: Mapping[str, Mapping[str, Array]], seen:
 
 
 def _is_words(variable: Variable) -> bool:
-    """Whether its terms only name its words, so that there is no shape to show."""
+    """Whether the variable's terms only name its levels or categories, so that there is no shape to plot."""
     return variable.unordered or (
         bool(variable.levels) and all(t.anonymous or t.name in variable.levels for t in variable.terms)
     )
 
 
 def _drawable(variable: Variable, theta: Mapping[str, Array]) -> list[Term]:
-    """Its shapes, and those of its conclusions that depend on no input."""
+    """The variable's terms that can be plotted: membership functions, and conclusions that depend on no input."""
     terms = [term for term in variable.terms[:30] if term.value != MISSING]
     return [t for t in terms if isinstance(t.value, Shape) or theta.keys() >= set(references(t.value))]
 

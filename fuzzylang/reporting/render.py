@@ -40,7 +40,7 @@ def _alignment(table: Table) -> str:
 
 
 def _grid(table: Table) -> list[str]:
-    """A first cell that is too long for the terminal gets a line to itself."""
+    """A table as aligned lines of text. A first cell that is too long for the terminal gets a line to itself."""
     headers, depth = table.headers, max(header.count("\n") for header in table.headers)
     heading = list(zip(*([""] * (depth - h.count("\n")) + h.split("\n") for h in headers), strict=True))
     body = [[printable(cell) for cell in row] for row in table.rows]
@@ -72,7 +72,7 @@ def _side_by_side(table: Table) -> list[str]:
 
 
 def _with_texts(table: Table) -> list[str]:
-    """A dot stands in for each text while the columns are laid out."""
+    """A table with a last column of wrapped text. A dot stands in for each text while the columns are laid out."""
     marked = _grid(Table([*table.headers, "."], [[*row, "."] for row in table.rows], _alignment(table) + "<"))
     lines, texts = [line[:-1].rstrip() for line in marked[:2]], iter(table.texts)
     for line in marked[2:]:
@@ -113,7 +113,7 @@ def _html(block: Block) -> str:
 
 
 def _flattened(table: Table) -> Table:
-    """With its alignment spelt out, and its texts as a column."""
+    """The table with its alignment spelt out, and its texts as an ordinary column."""
     if not table.texts:
         return replace(table, align=_alignment(table))
     rows = [[*row, text] for row, text in zip(table.rows, table.texts, strict=True)]

@@ -69,7 +69,7 @@ def _spelt(variable: Variable, value: float) -> str:
 
 
 def _usual(fit: Fit, variable: Variable) -> float:
-    """The median, or the commonest category."""
+    """The value at which an input is held: its median, or its commonest category."""
     known = fit.bound.observations.known(variable.name)
     if not len(known):
         return math.nan
@@ -82,7 +82,7 @@ def _sweep(fit: Fit, variable: Variable, points: int) -> Array:
 
 
 def _response(fit: Fit, k: int, thetas: Array, varied: dict[str, Array]) -> Array:
-    """Draws by rows, and by classes if there are any, for a typical group and with the other inputs as usual."""
+    """The k-th output's means or class chances, by draw and row, with other inputs `_usual` and no group offset."""
     size = len(next(iter(varied.values())))
     usual = {variable.name: np.full(size, _usual(fit, variable)) for variable in fit.model.inputs}
     seen = Observations(fit.bound.observations.source, np.arange(size), usual | varied)
@@ -121,7 +121,7 @@ def _chances(axes: Axes, fit: Fit, k: int, variable: Variable) -> str:
 
 
 def _curves(axes: Axes, fit: Fit, k: int, dots: BoundModel, variable: Variable, by: Variable | None = None) -> str:
-    """One curve, or one for each word of `by`."""
+    """Plot the mean response along `variable`, with a curve for each level of any `by`. Returns the title."""
     (output, law), x, thetas = fit.model.scored[k], _sweep(fit, variable, 100), fit.predictive(400).thetas
     words: dict[bytes, list[str]] = {}  # Those that share a curve would hide one another.
     means = []

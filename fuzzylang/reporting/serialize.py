@@ -1,4 +1,4 @@
-"""JSON and CSV."""
+"""Results and errors as strict JSON, and columns as CSV that is safe to open in a spreadsheet."""
 
 import csv
 import io

@@ -81,7 +81,7 @@ def inputs_plot(calibrated: Sequence[Calibration]) -> Figure | None:
 
 
 def _together(each: Calibration) -> list[list[Measure]]:
-    """The measures that share a panel."""
+    """An output's measures, grouped by panel. Classes share one panel, and other measures have one each."""
     return [each.measures[:_MOST_MEASURES]] if each.kind == "classes" else [[measure] for measure in each.measures]
 
 
@@ -108,7 +108,7 @@ def _actuals(axes: Axes, x: Values, bands: Sequence[Band], shade: str) -> Any:
 
 
 def _named(axes: Axes, each: Calibration, measures: Sequence[Measure], dots: list[Any]) -> str:
-    """What the panel measures. Classes get a legend."""
+    """The name of the quantity in a panel. For classes, it also adds a legend."""
     if each.kind != "classes":
         return shortened(measures[0].name)
     legend(axes, dots, list(each.classes[: len(measures)]))

@@ -1,1 +1,1 @@
-"""Looking for better rule bases: annealing proposes them, a quick estimate screens them, the best are weighed."""
+"""Searching for better rule bases: annealing proposes them, a rough evidence screens them, the best are fitted."""

@@ -33,7 +33,7 @@ class Findings:
 def findings(
     shortlists: Sequence[Shortlist], constant: Finalist, expert: Finalist | None, log_weight: float, best: int
 ) -> Findings:
-    """The stages share the prior equally. `expert` is the file's own rules, unless a shortlist has them.
+    """Pool the stages, which share the prior equally. `expert` is the file's own rules, unless a shortlist has them.
 
     `log_weight` is the prior that those have outside the search.
     """
@@ -86,7 +86,7 @@ def _undecided(unestimated: int) -> str:
 
 
 def _likeliest_first(probabilities: Mapping[str, float]) -> dict[str, float]:
-    """By falling probability. Those that agree to two decimals stay in their order."""
+    """The entries sorted by falling probability. Those that agree to two decimals stay in their order."""
     return {key: min(p, 1.0) for key, p in sorted(probabilities.items(), key=lambda pair: -round(pair[1], 2))}
 
 

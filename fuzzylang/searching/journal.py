@@ -1,4 +1,4 @@
-"""Each finished piece of a search, as one line of JSON. A search resumes by running again over these lines.
+"""A search's journal: one line of JSON for each finished task. A search resumes by replaying these lines.
 
 The first line is {"kind": "fuzzylang search", "format": 3, "about": HASH}; every other is [KEY, RESULT, CHECKSUM].
 A result is any JSON value but null, so a new kind of task needs nothing here. A line that fails its checksum is
@@ -52,13 +52,13 @@ class Journal:
 
     @property
     def candidates(self) -> int:
-        """How many have been screened."""
+        """The number of screened candidates that the journal records."""
         lists = (record.get("found") for record in self.records.values() if isinstance(record, dict))
         found = (entry for entries in lists if isinstance(entries, list) for entry in entries)
         return sum(isinstance(entry, dict) and "evidence" in entry for entry in found)
 
     def key(self, name: tuple[Any, ...], is_sound: Callable[[Any], bool]) -> str:
-        """Under which the task of this name is, or would be, recorded."""
+        """The key under which the task of this name is, or would be, recorded."""
         if self._version < 3:
             self.vet(earlier := _earlier_key(name), is_sound)
             if earlier in self.records:
@@ -79,7 +79,7 @@ class Journal:
             self._unchecked.discard(key)
 
     def vet(self, key: str, is_sound: Callable[[Any], bool]) -> None:
-        """Format 1 has no checksums, so forget a result that is not sound. Only its user knows its shape."""
+        """Forget a result with no checksum (format 1) if it fails `is_sound`. Only the caller knows its valid form."""
         if key in self._unchecked and not is_sound(self.records[key]):
             del self.records[key]
         self._unchecked.discard(key)
@@ -88,7 +88,7 @@ class Journal:
         return {"kind": _KIND, "format": version, "about": self._about}
 
     def _checksum(self, key: str, value: Any) -> str:
-        """It covers `about` as well, because the tasks of different searches can have the same key."""
+        """A line's checksum. It covers `about` too, because the tasks of different searches can have the same key."""
         return hashlib.sha256(json.dumps([self._about, key, value]).encode()).hexdigest()[:12]
 
     def _take(self, entry: Any) -> None:
@@ -117,7 +117,7 @@ _EARLIER_RECORDS = {
 
 
 def _earlier_key(name: tuple[Any, ...]) -> str:
-    """Formats 1 and 2 hashed a name as Python printed it then."""
+    """A task's key in formats 1 and 2, which hashed the `repr` of its name, with the class names of those formats."""
 
     def spelt(value: Any) -> str:
         own = tuple(getattr(value, "_fields", ()) or getattr(value, "__dataclass_fields__", ()))

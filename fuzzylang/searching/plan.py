@@ -134,7 +134,7 @@ def _stand_ins(subject: Subject, options: SearchOptions) -> tuple[dict[str, Mode
 def _split(
     bound_models: dict[str, BoundModel], options: SearchOptions, seed: int
 ) -> tuple[dict[str, BoundModel], dict[str, BoundModel], Study]:
-    """The cases to search on, those to test on, and the account of the test file."""
+    """The models bound to the rows to search, the same bound to the test rows, and the Study of any test file."""
     if options.test:
         tested = on_other_rows(list(bound_models.values()), options.test)
         return bound_models, dict(zip(bound_models, tested.bound_models, strict=True)), tested
@@ -151,14 +151,14 @@ def _split(
 
 
 def _digest(subject: Subject, bound: BoundModel, words: SearchContext | None, options: SearchOptions, seed: int) -> str:
-    """A hash of all on which the results in a journal depend, and which their own names do not hold."""
+    """A hash of everything on which a journal's results depend, apart from what the tasks' own names hold."""
     sizes = [words.space.max_rules, words.space.max_clauses, sorted(words.space.kept_labels)] if words else []
     about = [list(map(_canonical, subject.model.sources)), seed, *sizes]
     return hashlib.sha256(ascii(about).encode() + bound.columns.tobytes() + bound.observed.tobytes()).hexdigest()
 
 
 def _canonical(source: Source) -> str:
-    """A rule table is the same however its numbers are stored."""
+    """A source's text for hashing, with a rule table's numbers spelt the same way however they were stored."""
     if source.separator == ";":
         return re.sub(_DECIMAL_COMMA, r"\1.\2", source.text)
     return re.sub(_CELL.format("'([-0-9.]+)"), r"\1", source.text) if source.separator == "" else source.text
@@ -200,7 +200,7 @@ def run_search(plan: SearchPlan, settings: Settings, report: Callable[[Leader], 
 
 
 def _chains(plan: SearchPlan, settings: Settings) -> int:
-    """A search by the clock has one for each worker, and goes on with as many as it began with."""
+    """The number of chains. A timed search has at least one a worker, and resumes with as many as it began with."""
     options, journal = plan.options, plan.journal
     if options.chains or options.candidates:
         return options.chains or DEFAULT_CHAINS
@@ -213,7 +213,7 @@ def _chains(plan: SearchPlan, settings: Settings) -> int:
 def _rivals(
     plan: SearchPlan, likelihoods: Sequence[BoundModel], settings: Settings
 ) -> tuple[Finalist, Finalist | None]:
-    """The constant, under whichever likelihood suits it best, and the expert's rules if no stage weighs them."""
+    """The constant baseline under its best likelihood, and the expert's rules as a finalist if no stage scores them."""
     own = [plan.bound_models[EXPERT]] if EXPERT in plan.bound_models else []
     fits = settings.fits([*map(constant_baseline, likelihoods), *own])
     best = max(fits[: len(likelihoods)], key=lambda fit: (fit.has_estimate, fit.log_evidence))

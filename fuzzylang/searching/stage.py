@@ -33,7 +33,7 @@ _GRACE = 0.08  # Of a stage's time, by which its finalists may run over.
 
 @dataclass(frozen=True)
 class Leader:
-    """The best so far, for a line of progress."""
+    """The best candidate so far, for a line of progress."""
 
     candidates: int
     log_evidence: float
@@ -72,11 +72,11 @@ class Finalist:
 
     @property
     def has_estimate(self) -> bool:
-        """If not, `log_evidence` is a rough figure, fit only to put the finalists in some order."""
+        """Whether the evidence is usable. If not, `log_evidence` is rough, and serves only to order the finalists."""
         return is_estimate(self.status, self.log_evidence, self.log_evidence_error)
 
     def as_reported(self) -> "Finalist":
-        """With NaN for each figure of which there is no estimate."""
+        """The finalist with NaN for each figure of which there is no estimate."""
         if self.has_estimate:
             return self
         unknown = dict.fromkeys(self.held_out, math.nan)
@@ -111,7 +111,7 @@ class Run:
 
 @dataclass(frozen=True)
 class Screened:
-    """A candidate's rough evidence, which is only fit to choose the finalists by."""
+    """A candidate's approximate log evidence, which serves only to choose the finalists."""
 
     evidence: float
     score: float  # With the prior.
@@ -124,7 +124,7 @@ class OutOfBudget(Exception):
 
 
 class Stage(ABC, Generic[C]):
-    """Each round depends only on the seed and on the rounds before it, so a search resumes by replaying its journal."""
+    """A stage of a search. A round depends only on the seed and earlier rounds, so replaying the journal resumes it."""
 
     def __init__(self, run: Run) -> None:
         self.run, self.runner, self.archive = run, run.settings.runner, dict[C, Screened]()
@@ -136,21 +136,21 @@ class Stage(ABC, Generic[C]):
 
     @abstractmethod
     def meaning(self, candidate: C) -> Hashable:
-        """Equal for candidates that say the same."""
+        """A key that is equal for equivalent candidates."""
 
     @abstractmethod
     def outline(self, candidate: C) -> tuple[int, tuple[str, ...]]:
-        """Its number of rules, and the inputs that they read."""
+        """The candidate's number of rules, and the inputs that they read."""
 
     @abstractmethod
     def weighed(self, candidates: Sequence[C]) -> list[Finalist]:
-        """With their evidences in full, and their scores on any held-out rows."""
+        """The candidates as finalists, with their evidences computed in full and their scores on any held-out rows."""
 
     @abstractmethod
     def shortlist(self, best: int, deadline: float) -> Shortlist: ...
 
     def trial(self) -> None:
-        """Do for the leader what each finalist needs, which shows how long that takes."""
+        """Evaluate the leader in full, to measure how long each finalist will take."""
         self.weighed(self.ranked()[:1])
 
     def is_sound(self, name: Any, record: Any) -> bool:
@@ -158,7 +158,7 @@ class Stage(ABC, Generic[C]):
         return False
 
     def search(self, end: float, most: float, best: int) -> Shortlist | None:
-        """Until about the end, or over `most` candidates. None if there was time for none."""
+        """Search until about the time `end`, or `most` candidates. Returns None if there was time to screen none."""
         seconds = end - time.monotonic()
         self._explore_until(time.monotonic() + _BEFORE_THE_TRIAL * seconds, most)
         if end < math.inf:
@@ -202,14 +202,14 @@ class Stage(ABC, Generic[C]):
         return sorted(self.archive, key=lambda candidate: (-self.score(candidate), candidate))
 
     def distinct(self) -> dict[Hashable, C]:
-        """From the best down, the best of each meaning."""
+        """The best candidate of each equivalence class (see `meaning`), from the best down."""
         firsts: dict[Hashable, C] = {}
         for candidate in self.ranked():
             firsts.setdefault(self.meaning(candidate), candidate)
         return firsts
 
     def finalists(self, candidates: Sequence[C], deadline: float) -> dict[C, Finalist]:
-        """In batches that fill the workers: the first in any case, and each other if it is likely to end in time."""
+        """Evaluate candidates in full, in batches: the first batch always, and each other if it should end in time."""
         size, found = len(candidates) if deadline == math.inf else max(self.runner.capacity, 2), dict[C, Finalist]()
         for start in range(0, len(candidates), max(size, 1)):
             began, batch = time.monotonic(), candidates[start : start + size]
@@ -234,7 +234,7 @@ class Stage(ABC, Generic[C]):
 
 
 def held_out_figures(score: Score, model: Model) -> dict[str, float]:
-    """The distance from a mean says nothing of a class or of a censored value, so those have only a log score."""
+    """The test scores by JSON key. Classes and censored values get only a log score, as errors would mislead."""
     ((_, law),), figures = model.scored, score.figures("test", model)
     return {"test_log_score": figures["test_log_score"]} if law.classes or law.conditions else figures
 

@@ -1,4 +1,4 @@
-"""What a search is about: the one output of the user's file, and the inputs that new rules may read."""
+"""A search's subject (the user's output and usable inputs) and options, and the writing of its result files."""
 
 import hashlib
 import math
@@ -63,7 +63,7 @@ class Subject:
 
 
 def searchable_program(model: Model) -> Program:
-    """The model's statements, if they have one output and no formula."""
+    """The model's statements. It raises an error unless they have one output, no formula and not too many rules."""
     program = regather(model.sources)
     if len(outputs := _outputs(program)) != 1:
         message = f"search takes a model with one output, and {model.name} has {len(outputs)}"
@@ -102,7 +102,7 @@ _READ, _FITTED = "Reads: ", "Fitted: "
 
 
 def model_text(subject: Subject, found: Finalist, data: tuple[Path, ReadOptions] | None, folder: Path) -> str:
-    """With a DATA line that leads from `folder`, and each rule under its reading."""
+    """A finalist as .fbl text, with a DATA path relative to `folder`, and a comment that describes each rule."""
     span, rules = subject.output.span, iter(found.rules)
     weight = tree.Number(span, float(number(math.exp(found.log_prior), 4)))
     origin = Path(subject.model.sources[0].name).name
@@ -147,7 +147,7 @@ def tidied(listed: Sequence[Entry], subject: Subject) -> list[Entry]:
 
 
 def with_clamps(listed: Sequence[Entry]) -> list[Entry]:
-    """With CLAMP on each input that has a range, so that the model can predict beyond it."""
+    """The entries with CLAMP on each input that has a range, so that the model can predict beyond it."""
     result = []
     for entry in listed:
         if isinstance(variable := entry.statement, tree.Variable) and not variable.is_output:

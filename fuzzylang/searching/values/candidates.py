@@ -22,7 +22,7 @@ _LEAST_ROWS = 2.0  # On each side of an edge.
 
 @dataclass(frozen=True, eq=False)
 class Edges:
-    """Term (a, b) rises from 0 at `marks[a]` to 1 at `marks[b]`. If a is b, it is the threshold x > `marks[a]`."""
+    """Ramps on an input. Term (a, b) rises from 0 at `marks[a]` to 1 at `marks[b]`; if a is b, it is x > `marks[a]`."""
 
     input: int
     values: Array
@@ -37,7 +37,7 @@ class Edges:
 
     @cached_property
     def words(self) -> dict[Term, int]:
-        """Every term, with its place in WORDS. A rule base gives each word one meaning."""
+        """Every allowed term, with the index of its label in WORDS. A rule base uses one term for each label."""
         rows, found = len(self.values), {}
         excess = [float(np.maximum(self.values - mark, 0).sum()) for mark in self.marks]
         for a, low in enumerate(self.marks):
@@ -55,11 +55,11 @@ class Edges:
         return self.words.get(term)
 
     def word_cost(self, term: Term) -> float:
-        """Minus the log chance of its word, which is paid for each clause."""
+        """Minus the log prior probability of the term's label, which is charged for each clause."""
         return math.log(len(self._by_word))
 
     def meaning_cost(self, term: Term) -> float:
-        """Minus the log chance that its word has this meaning, which is paid once."""
+        """Minus the log prior probability of this term given its label, which is charged once in a rule base."""
         return math.log(len(self._by_word[self.words[term]]))
 
     def drawn(self, rng: Random) -> Term:
@@ -73,7 +73,7 @@ class Edges:
 
 @dataclass(frozen=True, eq=False)
 class Runs:
-    """Term (a, b) is any of the author's terms from the a-th to the b-th."""
+    """Runs of an input's own terms. Term (a, b) is the union of the author's terms from the a-th to the b-th."""
 
     input: int
     names: tuple[str, ...]
@@ -81,7 +81,7 @@ class Runs:
 
     @cached_property
     def is_exhaustive(self) -> bool:
-        """Whether NOT some of its terms is the same as any of the others."""
+        """Whether the memberships sum to 1 on every row, so that NOT some terms equals any of the others."""
         return bool(np.allclose(self.memberships.sum(axis=0), 1))
 
     def degrees(self, term: Term) -> Array:
@@ -114,7 +114,7 @@ class Runs:
 
 @dataclass(frozen=True, eq=False)
 class Subsets:
-    """Term (bits, 0) is ONE OF the categories whose bits are set. It holds half of them at most."""
+    """Sets of an input's categories. Term (bits, 0) is ONE OF those whose bits are set, at most half of them."""
 
     input: int
     names: tuple[str, ...]
@@ -147,7 +147,7 @@ Scale = Edges | Runs | Subsets
 
 
 def marks_for(x: Array) -> Array:
-    """Readable numbers, spread both among the rows and along the range. More rows can place an edge more finely."""
+    """Round breakpoints for ramps, spread over both the quantiles and the range of `x`. More rows give more of them."""
     size = int(np.clip(math.sqrt(len(x)), 8, 80))
     wanted = np.union1d(np.quantile(x, np.linspace(0, 1, size), method="nearest"), np.linspace(x.min(), x.max(), 5))
     if len(distinct := np.unique(x)) <= size:
@@ -213,7 +213,7 @@ class Space:
         return [[k for k, scale in enumerate(self.scales) if scale.input == j] for j in range(len(self.inputs))]
 
     def clause_cost(self, clause: Clause) -> float:
-        """Given its input, minus the log chance of its scale, of its word, and of NOT or none."""
+        """Minus the log prior probability of a clause given its input: of its scale, its label, and NOT or none."""
         scale = self.scales[clause.scale]
         return math.log(2 * len(self.scales_of[scale.input])) + scale.word_cost(clause.term)
 
@@ -227,7 +227,7 @@ def _log_choose(n: int, k: int) -> float:
 
 
 def log_prior(space: Space, candidate: Candidate) -> float:
-    """The chance of drawing this rule base, as docs/search.md describes it, or -inf if it is not allowed."""
+    """The log prior probability of a rule base, as docs/search.md describes it, or -inf if it is not allowed."""
     rules, meanings = candidate.rules, dict[tuple[int, int], Term]()
     read = space.read_by(candidate)
     if not read or len(rules) > space.max_rules or len({rule.condition for rule in rules}) < len(rules):
@@ -255,7 +255,7 @@ def log_prior(space: Space, candidate: Candidate) -> float:
 
 
 def wording(space: Space, candidate: Candidate) -> Hashable:
-    """Equal for rule bases that differ only in where exactly their words lie, or in how their lines are shrunk."""
+    """A key that is equal for rule bases that differ only in their terms' breakpoints, rule weights or slope prior."""
     return candidate.likelihood, frozenset(
         (frozenset((c.scale, space.scales[c.scale].word(c.term), c.negated) for c in rule.condition), *rule[1:3])
         for rule in candidate.rules

@@ -1,4 +1,4 @@
-"""The tasks of the search over lines: climbing to better rule bases, and sampling around the finalists.
+"""The moves and tasks of the search over values: annealing to better rule bases, and sampling around the finalists.
 
 Each depends only on its arguments and returns plain JSON values, so it can run on any machine and go in the journal.
 """
@@ -30,7 +30,7 @@ def _when(rule: Rule, clauses: Iterable[Clause]) -> Rule:
 
 
 def _new_clause(space: Space, candidate: Candidate, rng: Random) -> Clause:
-    """A clause on any input. If the rule base has given its word a meaning, it has that one."""
+    """A random clause on any input. If the rule base already has a term with the drawn label, the clause reuses it."""
     place = rng.choice(space.scales_of[rng.randrange(len(space.inputs))])
     scale, negated = space.scales[place], rng.random() < 0.5
     term = scale.drawn(rng)
@@ -39,14 +39,14 @@ def _new_clause(space: Space, candidate: Candidate, rng: Random) -> Clause:
 
 
 def _clause_cost(space: Space, candidate: Candidate, clause: Clause) -> float:
-    """Minus the log chance that `_new_clause` gives it."""
+    """Minus the log probability that `_new_clause` proposes this clause."""
     is_known = any(c[:2] == clause[:2] for rule in candidate.rules for c in rule.condition)
     meaning = 0.0 if is_known else space.scales[clause.scale].meaning_cost(clause.term)
     return math.log(len(space.inputs)) + space.clause_cost(clause) + meaning
 
 
 def move_term(space: Space, candidate: Candidate, rng: Random) -> Proposal | None:
-    """Give a word another meaning, in every rule that has it."""
+    """Propose a shift or other change to one term, in every rule that uses it."""
     terms = sorted({clause[:2] for rule in candidate.rules for clause in rule.condition})
     if not terms:
         return None
@@ -93,7 +93,7 @@ def change_conclusion(space: Space, candidate: Candidate, rng: Random) -> Propos
 
 
 def add_or_drop_simple_rule(space: Space, candidate: Candidate, rng: Random) -> Proposal | None:
-    """A rule of one clause and no slope."""
+    """Propose the birth or death of a rule with one clause and no slope."""
     conclusions = math.log(space.classes * len(WEIGHTS) or 1)
     if rng.random() < 0.5:
         label, weight = (rng.randrange(space.classes), rng.randrange(len(WEIGHTS))) if space.classes else (0, 0)
@@ -127,7 +127,7 @@ def with_new_rule(space: Space, candidate: Candidate, rng: Random) -> Candidate:
 
 
 def add_rule(space: Space, candidate: Candidate, rng: Random) -> Proposal | None:
-    """It has no reverse, and serves only to climb."""
+    """Propose a new rule. The move has no reverse, so it serves only for optimising, not for sampling."""
     return with_new_rule(space, candidate, rng), 0.0
 
 
@@ -165,11 +165,11 @@ class Chain:
         return current, score - first
 
     def slack(self, temperature: float) -> float:
-        """The least gain that Metropolis's rule accepts this time."""
+        """A random threshold for the Metropolis test: the least gain in score that this step accepts."""
         return temperature * math.log(1 - self.rng.random())
 
     def settled(self, candidate: Candidate, anchor: Scored) -> Scored:
-        """Scored in full, once its lines have chosen their inputs again."""
+        """The candidate scored in full, after stepwise selection of the inputs of its linear conclusions."""
         space = self.scorer.space
         if anchor.quadratic and space.numeric:
             read = space.read_by(candidate)
@@ -180,7 +180,7 @@ class Chain:
         return self.scorer.scored(candidate, anchor)
 
     def grown(self, current: Scored) -> Scored:
-        """With the best of many new rules. Half the time each line first gets the slopes of all the others."""
+        """The rule base with the best of many new rules. Half the time each line first gets all the others' slopes."""
         base = current.candidate
         if self.rng.random() < 0.5:
             slopes = tuple(sorted({j for rule in base.rules for j in rule.slopes}))
@@ -193,7 +193,7 @@ class Chain:
         return self.settled(self.walked(best, current, OF_CONDITIONS, _POLISH, 0.0)[0], current)
 
     def pruned(self, current: Scored) -> Scored:
-        """Without one rule, most likely one that is worth little."""
+        """The rule base without one rule, chosen at random with a bias to those that add least to the score."""
         rules = current.candidate.rules
         options = [current.candidate.with_rules(rules[:k] + rules[k + 1 :]) for k in range(1, len(rules))]
         options.sort(key=lambda candidate: -self.scorer.near(candidate, current))
@@ -215,7 +215,7 @@ def _chain(context: ValueContext, *purpose: int) -> Chain:
 def climb(
     context: ValueContext, start: Candidate, stream: int, control: Control, _: Executor
 ) -> dict[str, object] | None:
-    """Shake up to two rules off the start, and anneal. Returns the best that it passed, each in different words."""
+    """Drop up to two rules from `start`, and anneal. Returns the best candidates visited, one for each `wording`."""
     control.stage = "exploring"
     chain, passed = _chain(context, 11, stream), dict[object, Scored]()
     current = chain.settled(start, chain.scorer.scored(start))
@@ -266,5 +266,5 @@ def tally(
 
 
 def _covered(scorer: Scorer, candidate: Candidate) -> Array:
-    """The rules' strengths, but for their weights."""
+    """The rules' firing strengths, as rules by rows, with every rule weight taken as 1."""
     return scorer.strengths(candidate._replace(rules=tuple(rule._replace(weight=0) for rule in candidate.rules)))

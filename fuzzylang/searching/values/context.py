@@ -1,4 +1,4 @@
-"""Builds the space of rule bases with lines, and their likelihoods, from the rows."""
+"""The set-up of the search over values: its space of rule bases, its likelihoods, and the frames of its files."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -29,7 +29,7 @@ from fuzzylang.syntax.quoting import quoted
 
 @dataclass(frozen=True, eq=False)
 class ValueContext:
-    """All that a task needs, on any machine."""
+    """Everything that a task of the search over values needs, so that it can run on any machine."""
 
     space: Space
     columns: Array  # Inputs by rows.
@@ -40,7 +40,7 @@ class ValueContext:
 def value_context(
     subject: Subject, bound_models: Sequence[BoundModel], recut: frozenset[str], options: SearchOptions, seed: int
 ) -> ValueContext:
-    """`bound_models` has a stand-in model for each likelihood. Learned terms are held at their priors' middle."""
+    """Build the context from a stand-in model for each likelihood. Learned terms are held at their prior medians."""
     model, scales, inputs = bound_models[0].model, list[Scale](), list[Variable]()
     values = known_values(model, prior_medians(model), bound_models[0].observations.values)
     for variable in (v for v in model.inputs if any(v.name == usable.name for usable in subject.inputs)):
@@ -118,7 +118,7 @@ class Frame:
     scale: str = ""  # What the conclusions are, under a link.
 
     def filled(self, terms: Mapping[str, Sequence[str]], rules: Sequence[str]) -> list[Entry]:
-        """With TERM lines for some inputs, and with rules, each given as text."""
+        """A whole file's entries: this frame with TERM lines for some inputs and with rules, each given as text."""
         listed: list[Entry] = []
         for entry in self.inputs:
             name = entry.statement.name.text if isinstance(entry.statement, tree.Variable) else ""
@@ -134,7 +134,7 @@ def _parsed(lines: Sequence[str]) -> list[Entry]:
 
 
 def frames_for(subject: Subject, options: SearchOptions) -> list[Frame]:
-    """The first has the author's family. Beside a bounded measurement's there is also a normal, which needs no link."""
+    """A frame for each likelihood to try: the author's, and for a bounded measurement also a normal with no link."""
     recut = frozenset(
         variable.name
         for variable in subject.inputs
@@ -175,7 +175,7 @@ def _inputs(subject: Subject, recut: frozenset[str]) -> Iterator[Entry]:
 
 
 def _output(subject: Subject, keeps_range: bool) -> Entry:
-    """Without its terms, and all else that is about them. A range is lost with the scale that it was on."""
+    """The output's declaration without its terms or their options. Its range is kept only if its scale is unchanged."""
     kept = (*_ABOUT_THE_COLUMN, *(("IN", "CLAMP") if keeps_range else ()))
     return Entry(replace(subject.output, options=tuple(o for o in subject.output.options if o.keyword in kept)))
 

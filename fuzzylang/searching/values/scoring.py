@@ -47,12 +47,12 @@ class Noise:
         return np.asarray(distribution.log_density(self.observed, self.sides))
 
     def total(self, outputs: Values, scores: Array) -> float:
-        """The log-likelihood, and the log prior of the scores."""
+        """The log-likelihood, plus the log prior of `scores`, the normal scores of the likelihood's parameters."""
         value = float(self.by_row(outputs, scores).sum() - 0.5 * scores @ scores)
         return value if value > -math.inf else -math.inf
 
     def improved(self, outputs: Values, scores: Array) -> tuple[Array, float, float]:
-        """After a Newton step in each score: the scores, their `total`, and the log volume of their posterior."""
+        """Take a Newton step in each score. Returns the scores, their `total`, and their posterior's log volume."""
         here, log_volume = self.total(outputs, scores), 0.0
         for unit in np.eye(len(scores)):
             below, above = (self.total(outputs, scores + step * unit) for step in (-_STEP, _STEP))
@@ -66,7 +66,7 @@ class Noise:
         return scores, here, log_volume
 
     def quadratic(self, outputs: Array, scores: Array) -> Quadratic:
-        """By differences. They are wide where the density has a kink or long tails, and so smooth it."""
+        """Expand the log-likelihood by finite differences, which are wide enough to smooth a kink or long tails."""
         is_smooth = self.law.family.is_log_concave and not self.law.family.has_kink
         step = 0.01 * self.spread if is_smooth else 2 * float(np.median(np.abs(self.observed - outputs))) + 1e-9
         below, here, above = self.by_row(outputs + self._signs * step, scores)
@@ -157,7 +157,7 @@ class Scorer:
         return np.asarray((self.columns[inputs] - region.centres[inputs, None]) / region.spreads[inputs, None])
 
     def strengths(self, candidate: Candidate) -> Array:
-        """Rules by rows."""
+        """The firing strengths, as rules by rows."""
         fired = np.array([self.region(rule.condition).strengths for rule in candidate.rules])
         if self.space.classes:
             fired[1:] *= np.array([WEIGHTS[rule.weight] for rule in candidate.rules[1:]])[:, None]
@@ -168,7 +168,7 @@ class Scorer:
         return fired
 
     def basis(self, candidate: Candidate, row_weights: Array | float = 1.0) -> Array:
-        """Each rule's intercept and then its slopes, by rows, with a spare row at the end."""
+        """The design matrix, as coefficients by rows: each rule's intercept, then its slopes, and a spare row last."""
         fired, rules = self.strengths(candidate), candidate.rules
         fired *= row_weights * (self.noises[candidate.likelihood].spread * PLAIN_SCALE) / fired.sum(axis=0)
         basis, at = np.empty((len(rules) + sum(len(rule.slopes) for rule in rules) + 1, fired.shape[1])), 0
@@ -190,9 +190,9 @@ class Scorer:
         return np.asarray(gram)
 
     def near(self, candidate: Candidate, anchor: Scored, floor: float = -math.inf) -> float:
-        """Its score, up to a constant, if the likelihood stayed as it is around the anchor. This is the cheap one.
+        """A cheap score, up to a constant, with the likelihood's expansion and parameters held at the anchor's.
 
-        One that is below `floor` in any case is spared the working out of its penalty.
+        The penalty is not computed for a score that is already below `floor`.
         """
         prior = log_prior(self.space, candidate)
         if prior == -math.inf:
@@ -207,7 +207,7 @@ class Scorer:
         return score - self.penalty(candidate, _solved(factor)) if score > floor else score
 
     def penalty(self, candidate: Candidate, coefficients: Array) -> float:
-        """For each conclusion that is far from the model's output even where its rule is strongest.
+        """A penalty for each conclusion that is far from the model's output even where its rule is strongest.
 
         Rules that overlap can fit well with conclusions that cancel out, and then none of them reads true.
         """
@@ -229,7 +229,7 @@ class Scorer:
         return totals.T
 
     def scored(self, candidate: Candidate, near: Scored | None = None) -> Scored:
-        """Newton's method, in turn on the coefficients and on the likelihood's parameters, from `near`'s answer."""
+        """Score in full by Newton's method, in turn on coefficients and likelihood parameters, starting at `near`."""
         noise, prior = self.noises[candidate.likelihood], log_prior(self.space, candidate)
         near = near if near and near.candidate.likelihood == candidate.likelihood else None
         scores, best = near.scores if near else np.zeros(len(noise.parameters)), -math.inf
@@ -305,7 +305,7 @@ def with_best_slopes(scorer: Scorer, candidate: Candidate, quadratic: Quadratic,
 
 
 def toggled(candidate: Candidate, place: int, slope: int | None) -> Candidate:
-    """With the slope added to that rule's line, or dropped from it."""
+    """The candidate with a slope added to the line of the rule at `place`, or dropped if it is already there."""
     assert slope is not None
     rules = list(candidate.rules)
     rules[place] = rules[place]._replace(slopes=tuple(sorted({slope}.symmetric_difference(rules[place].slopes))))

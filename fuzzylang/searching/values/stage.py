@@ -1,4 +1,4 @@
-"""The search over lines as a stage: a population of chains in rounds, and then its finalists' evidences."""
+"""The search over values as a stage: rounds of chains, the finalists' evidences, and writing candidates as rules."""
 
 import math
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
@@ -48,7 +48,7 @@ class Writer:
 
     @property
     def order(self) -> list[int]:
-        """The places of its rules as they are written: OTHERWISE comes last."""
+        """The indices of the candidate's rules in the order written: OTHERWISE comes last."""
         return [*range(1, len(self.candidate.rules)), 0]
 
     def entries(self, frame: Frame) -> list[Entry]:
@@ -66,7 +66,7 @@ class Writer:
         return frame.filled(terms, [*uses, "", *rules])
 
     def rules(self, coefficients: Iterable[str]) -> list[str]:
-        """`coefficients` are in the order written."""
+        """The text of each rule, with `coefficients` filled in, in the order written."""
         numbers, texts = iter(coefficients), []
         for rule in (self.candidate.rules[k] for k in self.order):
             opening = f"IF {' AND '.join(map(self._clause, rule.condition))} THEN" if rule.condition else "OTHERWISE"
@@ -119,7 +119,7 @@ def _added(text: str) -> str:
 
 
 def estimate_text(mean: float, deviation: float) -> str:
-    """To the digit in which it is uncertain, and to two digits at least."""
+    """An estimate as text, down to the first digit of its standard deviation, and to two digits at least."""
     digits = math.floor(math.log10(abs(mean))) - math.floor(math.log10(deviation)) + 1 if mean and deviation > 0 else 2
     return number(mean, min(max(digits, 2), 12))
 
@@ -184,7 +184,7 @@ class ValueStage(Stage[Candidate]):
         return Writer(self._scorer, candidate, self.bound_models[0].model.outputs[0])
 
     def weighed(self, candidates: Sequence[Candidate]) -> list[Finalist]:
-        """Each as the file that it will be, by the sampler that `compare` uses."""
+        """Fit each candidate as the file that would be written for it, with the sampler that `compare` uses."""
         fresh = [candidate for candidate in candidates if candidate not in self._fits]
         files = [tidied(self._writer(c).entries(self._frames[c.likelihood]), self._subject) for c in fresh]
         bound_models = [bound_to(checked(entries, self._subject), self._rows) for entries in files]
@@ -193,7 +193,7 @@ class ValueStage(Stage[Candidate]):
         return [finalist_of(self._fits[c][1], log_prior(self._space, c), self._test) for c in candidates]
 
     def shortlist(self, best: int, deadline: float) -> Shortlist:
-        """Its probabilities are among the finalists, each of which stands for the rule bases near it."""
+        """The stage's results. Probabilities are among the finalists, each of which stands for rule bases near it."""
         # No runner-up has a rule that fires on no row.
         sound = (
             c for k, c in enumerate(self.distinct().values()) if not k or self._scorer.strengths(c).any(axis=1).all()
@@ -223,7 +223,7 @@ class ValueStage(Stage[Candidate]):
         return inputs, rules
 
     def _sampled(self, finalists: Sequence[Candidate], sizes: Mapping[int, int]) -> list[dict[str, list[float]]]:
-        """The tallies of so many samples from the finalist in each place."""
+        """Run `chains.tally` from each finalist whose index is in `sizes`, for the number of samples given there."""
         work = [
             (("tally", self._about, finalists, k, size), partial(chains.tally, self._context, finalists, k, size))
             for k, size in sizes.items()

@@ -1,4 +1,4 @@
-"""Candidate rule bases as small tuples: their canonical form, logical equivalence and prior."""
+"""Candidate rule bases as small tuples: their canonical form, prior, edits, changes from the expert's, and text."""
 
 import math
 from collections import Counter
@@ -73,7 +73,7 @@ class Space:
 
     @cached_property
     def costs(self) -> list[float]:
-        """Minus the log prior of one rule, by its number of clauses less one."""
+        """Minus the log prior probability of one rule, indexed by its number of clauses less one."""
         conjunctions = [1] + [0] * self.max_clauses  # Each reads an input once at most.
         for terms in Counter(literal.variable for literal in self.literals).values():
             conjunctions = [ways + terms * fewer for ways, fewer in zip(conjunctions, [0, *conjunctions], strict=False)]
@@ -84,7 +84,7 @@ class Space:
 
 
 def log_prior(space: Space, candidate: Candidate) -> float:
-    """Each further rule, and each further clause of a rule, halves the chance. Rules of a size are equally likely."""
+    """A rule base's log prior. Each further rule or clause halves the chance; rules of a size are equally likely."""
     if space.is_for_pruning:
         return _log_prior_of_subset(len(candidate), len(space.start))
     costs = (space.costs[min(len(space.clauses(sketch)), len(space.costs)) - 1] for sketch in candidate)
@@ -92,7 +92,7 @@ def log_prior(space: Space, candidate: Candidate) -> float:
 
 
 def _log_prior_of_subset(kept: int, written: int) -> float:
-    """Either few rules stay, as in any search, or each stays with chance 1/3, which rewards even a light pruning."""
+    """A pruning's log prior: either few rules stay, or each stays with chance 1/3, which rewards light pruning too."""
     few = LOG_PRIOR_OF_NO_RULES * kept - math.log(math.comb(written, kept))
     each = kept * math.log(1 / 3) + (written - kept) * math.log(2 / 3)
     return 2 * LOG_PRIOR_OF_NO_RULES + float(np.logaddexp(few, each))
@@ -176,7 +176,7 @@ def _normal_form(condition: Condition | Otherwise) -> list[frozenset[object]]:
 
 
 def simpler(space: Space, candidate: Candidate) -> Iterator[Candidate]:
-    """Each rule base that lacks one of its rules or one of its clauses."""
+    """Each rule base that is the candidate less one rule or one clause."""
     for k, sketch in enumerate(candidate):
         others = candidate[:k] + candidate[k + 1 :]
         yield shortest(space, others)

@@ -1,4 +1,4 @@
-"""Builds the space of rule bases, and binds the data, from the user's model."""
+"""The set-up of the search over words: its space of rule bases, its kernel, and each candidate's sampling problem."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -28,7 +28,7 @@ from fuzzylang.syntax import tree
 
 @dataclass(frozen=True, eq=False)
 class SearchContext:
-    """All that a task needs, on any machine."""
+    """Everything that a task of the search over words needs, so that it can run on any machine."""
 
     space: Space
     bound: BoundModel  # Its model has every term, and a stand-in rule for each conclusion.
@@ -53,7 +53,7 @@ def with_every_term(subject: Subject, options: SearchOptions) -> Model:
 
 
 def search_context(subject: Subject, bound: BoundModel, options: SearchOptions, seed: int) -> SearchContext:
-    """`bound` holds the model of `with_every_term`."""
+    """Build the context. `bound` must hold the model that `with_every_term` returns."""
     condition = bound.model.rules[-1].condition
     assert isinstance(condition, Join) and isinstance(condition.operands[0], Join)
     norms = condition.norm, condition.operands[0].norm
@@ -202,7 +202,7 @@ def kernel_of(context: SearchContext) -> SearchKernel:
 
 
 def live_parameters(context: SearchContext, candidate: Candidate) -> Values:
-    """The places of those that can affect its likelihood."""
+    """The indices of the parameters that can affect the candidate's likelihood."""
     kernel, sketches = kernel_of(context), (*context.space.kept, *candidate)
     rows = [-1, *(f for sketch in sketches for f in sketch.features), *(len(kernel.owners) + s.term for s in sketches)]
     return np.flatnonzero(kernel.needs[rows].any(axis=0))
@@ -234,7 +234,7 @@ def _rows(context: SearchContext) -> Array:
 def problem_for(
     context: SearchContext, candidate: Candidate, live: Values, room: int = 0, in_cube: bool = True
 ) -> tuple[Problem, Array]:
-    """The problem, whose coordinates are the live parameters, and a view of the slots in its data."""
+    """The candidate's sampling problem over the `live` parameters, and a view of the rule slots in its data."""
     return kernel_of(context).code.problem(_rows(context), slots_for(context, candidate, room), live, in_cube)
 
 

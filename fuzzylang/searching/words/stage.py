@@ -1,4 +1,4 @@
-"""The search over words as a stage: its finalists' evidences, and the gain from each change."""
+"""The search over words as a stage: its rounds of moves, its finalists' evidences, and the gain from each change."""
 
 import itertools
 import math
@@ -65,7 +65,7 @@ _HOPELESS = 50.0  # In nats behind the leader.
 
 class WordMoves(Stage[Candidate]):
     def __init__(self, run: Run, context: SearchContext) -> None:
-        """It compiles the search's kernel."""
+        """Compile the search's kernel, by screening the empty rule base."""
         super().__init__(run)
         self._context, self._space = context, context.space
         # A power of the likelihood so low that a chain moves freely among all rule bases.
@@ -175,7 +175,7 @@ class WordMoves(Stage[Candidate]):
         return leads
 
     def _eliminate(self) -> None:
-        """For a rule base so large that rules are only dropped: in long steps, and then in ever shorter ones."""
+        """Backward elimination, for a rule base so large that it is only pruned: in long steps, then shorter ones."""
         space, path = self._space, dict[int, ChainStart]()
 
         def screen(lead: ChainStart) -> None:
@@ -208,7 +208,7 @@ class WordMoves(Stage[Candidate]):
 
 
 def with_rules(model: Model, space: Space, candidate: Candidate) -> tuple[list[Entry], list[CandidateRule]]:
-    """The entries, and their rules in order."""
+    """The model's entries with the candidate's rules in place of its own, and those rules in the order written."""
     listed, made = inlined(model), changes(space, candidate)
     written = {rule.span: sketch for rule, sketch in space.written}
     altered = {change.rule.span: change.new for change in made if change.rule}
@@ -305,7 +305,7 @@ class WordStage(WordMoves):
         return result
 
     def _described(self, finalist: Finalist, likely: Sequence[tuple[set[CandidateRule], float]]) -> Finalist:
-        """With its file and its rules, read at the likeliest parameters that screening saw."""
+        """The finalist with its file's entries and its rules, described at the best parameters that screening saw."""
         space, bound, archive = self._space, self._context.bound, self.archive
         listed, sketches = with_rules(self._subject.model, space, finalist.candidate)
         entries = tidied(listed, self._subject)
@@ -347,5 +347,5 @@ class WordStage(WordMoves):
 
 
 def _restored(log_value: float) -> float:
-    """A journal holds -inf as IMPOSSIBLE."""
+    """A log value read from the journal, which stores -inf as IMPOSSIBLE."""
     return log_value if log_value > IMPOSSIBLE else -math.inf

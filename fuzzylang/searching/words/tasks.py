@@ -1,4 +1,4 @@
-"""A search's tasks: exploring, screening and computing full evidences.
+"""The tasks of the search over words: exploring, screening, pruning and computing full evidences.
 
 Each depends only on its arguments and returns plain JSON values, so it can run on any machine and go in the journal.
 A task that was stopped returns None.
@@ -56,7 +56,7 @@ def _cube(context: SearchContext, lead: ChainStart) -> Array:
 def explore(
     context: SearchContext, lead: ChainStart, steps: int, stream: int, control: Control, _: Executor
 ) -> Record | None:
-    """Anneal from a lead, and propose the rule bases among which the cooled chain moves."""
+    """Anneal from a chain start, and propose the rule bases among which the cooled chain moves."""
     control.stage = "exploring"
     space, kernel, rng = context.space, kernel_of(context), generator(context.seed, 5, stream)
     u = _cube(context, lead)
@@ -84,7 +84,7 @@ def explore(
 def screen(
     context: SearchContext, leads: Sequence[ChainStart], stream: int, control: Control, _: Executor
 ) -> Record | None:
-    """For each lead, the evidence of the one mode that a short chain finds. It errs on the low side."""
+    """For each chain start, the log evidence of the one mode that a short chain finds. It errs on the low side."""
     control.stage = "screening" if kernel_of(context).code.code.is_compiled else "compiling"
     found = []
     for k, lead in enumerate(leads):
@@ -121,7 +121,7 @@ def screen(
 
 
 def _local_evidence(problem: Problem, chain: Array, rng: np.random.Generator, control: Control) -> float:
-    """By importance sampling from a Student-t fitted to the chain in probit space, and then from one refitted."""
+    """A mode's log evidence, by importance sampling from a Student-t fitted to the chain's probits, then refitted."""
     z, size = special.ndtri(chain), chain.shape[1]
     centre, spread, parts = z.mean(axis=0), np.atleast_2d(np.cov(z.T)), []
     for _ in range(2):
@@ -146,7 +146,7 @@ def _local_evidence(problem: Problem, chain: Array, rng: np.random.Generator, co
 
 
 def thin(context: SearchContext, lead: ChainStart, size: int, control: Control, _: Executor) -> Record | None:
-    """The places of `size` of the lead's rules. At its parameters, those whose loss costs least go first."""
+    """The indices of `size` rules to keep. Those that add least likelihood at the start's parameters go first."""
     control.stage = "pruning"
     u, fixed = np.array(lead.u), len(context.space.kept)
     problem, slots = problem_for(context, lead.candidate, np.arange(len(u)))
