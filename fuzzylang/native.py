@@ -15,14 +15,14 @@ from contextlib import suppress
 from functools import cache, wraps
 from pathlib import Path
 from platform import python_version
-from types import FunctionType
+from types import FunctionType, SimpleNamespace
 from typing import Any, TypeVar, cast
 
 import llvmlite.binding
 import numba
 import platformdirs
 from numba import types
-from numba.core import caching, cgutils, compiler, compiler_lock, serialize
+from numba.core import caching, cgutils, codegen, compiler, compiler_lock, serialize
 from numba.core.dispatcher import Dispatcher
 from numba.core.typing import templates
 from numba.extending import intrinsic, lower_builtin
@@ -88,8 +88,32 @@ class _Cache(caching.NullCache):  # type: ignore[misc]
             keep_checked(cache_path(self.name), serialize.dumps(result._reduce()))
 
 
+class _Unbuilt(codegen.JITCodeLibrary):  # type: ignore[misc]
+    """A helper's code, which is optimised and turned into machine code only as part of its callers.
+
+    Numba would do both for every helper, and again for all that it calls, which is a third of a first run's time.
+    """
+
+    codegen = SimpleNamespace(set_env=lambda *_: None)  # There is no machine code to hand an environment to.
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+    def get_pointer_to_function(self, name: str) -> int:
+        return 0
+
+
+class _HelperCompiler(compiler.Compiler):  # type: ignore[misc]
+    def __init__(self, typing: Any, target: Any, library: Any, *rest: Any) -> None:
+        super().__init__(typing, target, _Unbuilt(target.codegen(), "helper"), *rest)
+
+
 def _internal(function: F, **options: bool) -> F:
-    dispatcher = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS, **options)(function)
+    options |= {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    dispatcher = numba.njit(pipeline_class=_HelperCompiler, **_OPTIONS, **options)(function)
     # To Numba each written number has a type of its own, and it would compile the function again for each.
     dispatcher.get_call_template = lambda given, named: Dispatcher.get_call_template(
         dispatcher, tuple(map(types.unliteral, given)), named

@@ -154,7 +154,7 @@ def test_what_rules_are_worth():
     assert (good.worth, other.worth) == pytest.approx((gains[X > 0].sum(), gains[X < 0].sum()))
     assert (good.text, other.text) == ("IF x IS up THEN y IS one", "IF x IS down THEN y IS less")
     assert (good.rule, good.fires, good.mean_strength) == ("good: 1", 0.5, pytest.approx(X[X > 0].sum() / 20))
-    (case,) = fuzzylang.explain(fit, case={"x": 0.25}).bound_models
+    (case,) = fuzzylang.explain(fit, case={"x": 0.25}).cases
     assert (case["strengths"], case["predictions"]) == ({"good: 1": 0.25, "rule 2": 0}, {"y": 1})
 
 

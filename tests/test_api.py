@@ -63,7 +63,7 @@ def test_fits_and_rankings_are_saved_and_loaded(fit, ranking):
         result.save("saved.fit", force=True)
         for copy in (fuzzylang.load_fit("saved.fit"), pickle.loads(pickle.dumps(result))):
             assert (type(copy), str(copy), copy.to_dict()) == (type(result), str(result), result.to_dict())
-        assert all(hasattr(result, key) for key in result.to_dict())
+        assert all(hasattr(result, key) for key in result.to_dict().keys() - {"format"})
     assert ranking.to_dataframe()["name"].tolist() == ["flat", "line"]
 
 
@@ -83,7 +83,10 @@ def test_a_result_prints_as_the_command_does(cli, ranking, command, options):
 def test_an_explanation_as_a_dataframe():
     rules = "INPUT x IN [0, 4]\nTERM up = ramp(0, 4)\nOUTPUT y IN [0, 9]\nIF x IS up THEN y IS 8\nOTHERWISE y IS 1"
     frame = fuzzylang.explain(fuzzylang.parse(rules), data={"x": [1, 3], "y": [2, 7]}, row=1).to_dataframe()
-    assert frame[["rule", "strength"]].values.tolist() == [["R1", pytest.approx(0.75)], ["R2", pytest.approx(0.25)]]
+    assert frame[["rule", "strength"]].values.tolist() == [
+        ["rule 1", pytest.approx(0.75)],
+        ["rule 2", pytest.approx(0.25)],
+    ]
 
 
 def test_predictions_keep_the_index_of_a_dataframe(fit):

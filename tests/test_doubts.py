@@ -96,7 +96,7 @@ def test_analyses_leave_out_a_trailing_model_and_say_so_first(spoil, tmp_path, c
     made = fuzzylang.predict(ranking, NEW)
     assert made.columns["y_mean"] == pytest.approx(posterior_of_mean("flat", np.array([0.5]))[0], abs=0.05)
     assert list(made.weights) == ["flat"] and "leaves out line" in made.warnings[0]
-    assert [case["model"] for case in fuzzylang.explain(ranking, row=0).bound_models] == ["flat"]
+    assert [case["model"] for case in fuzzylang.explain(ranking, row=0).cases] == ["flat"]
     tried = fuzzylang.sensitivity(ranking, prior_scale=1, drop=[0, 1])
     assert not tried.survives and "no estimate" in str(tried) and "runner-up has no estimate" in str(tried)
     assert tried.to_dict()["variations"][0]["winner"] is None
@@ -189,6 +189,6 @@ def test_a_lognormal_mean_from_three_rows_is_noted():
         made = fuzzylang.predict(few, NEW, seed=seed)
         assert made.columns["note"] == ["a few draws decide the mean"] and "few extreme draws" in made.warnings[0]
     assert fuzzylang.predict(many, NEW).columns["note"] == [""]
-    assert [fuzzylang.explain(fit, row=0).bound_models[0]["swayed"] for fit in (few, many)] == [True, False]
+    assert [fuzzylang.explain(fit, row=0).cases[0]["swayed"] for fit in (few, many)] == [True, False]
     assert ["a few draws" in fuzzylang.plot(fit).axes[0].get_xlabel() for fit in (few, many)] == [True, False]
     assert "few extreme draws" in fuzzylang.compare(few, criteria=True).messages[-1]

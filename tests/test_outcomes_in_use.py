@@ -66,7 +66,7 @@ def test_classes_are_mixed_word_by_word(colours):
 
 
 def test_classes_are_explained_by_name(colours):
-    (case,) = fuzzylang.explain(colours.models[0], row=2).bound_models
+    (case,) = fuzzylang.explain(colours.models[0], row=2).cases
     assert case["chances"]["y"] == pytest.approx(colour_chances(0.9, {"a": 0.1, "b": 0.3}[case["model"]]))
     assert "expects y = blue" in str(fuzzylang.explain(colours, row=2))
     fit = fuzzylang.fit(

@@ -130,7 +130,7 @@ def test_in_a_notebook():
     ranking = fuzzylang.compare(
         [fuzzylang.parse("INPUT x\nOUTPUT y\ny = normal(0, 1) * x", "<b>")], {"x": [1, 2], "y": [1, 3]}, baselines=False
     )
-    assert "<td>&lt;b&gt;</td>" in ranking._repr_html_()
+    assert ">&lt;b&gt;</td>" in ranking._repr_html_()
     figures = [
         fuzzylang.plot(ranking),
         *(fuzzylang.plot(ranking.models[0], kind) for kind in ("observed", "response", "posterior")),

@@ -88,7 +88,7 @@ def test_learned_words_follow_the_posterior_and_reach_the_report(write, tmp_path
     assert float(words["y", "hi"]["meaning"].split()[1]) == pytest.approx(draws["y.hi.value"], abs=0.08)
     assert words["y", "lo"]["share"] + words["y", "hi"]["share"] == pytest.approx(1)
     fuzzylang.report(fit, tmp_path / "page.html")
-    assert f"<b>hi:</b> {words['x', 'hi']['meaning']};" in (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert f"hi: {words['x', 'hi']['meaning']};" in (tmp_path / "page.html").read_text(encoding="utf-8")
 
 
 def test_a_slope_that_passes_its_neighbour():

@@ -112,16 +112,16 @@ def criteria(ranking: Ranking, settings: Settings, folding: Folding, test: Table
     notes = list(tested.notes if tested else ())
     for k, fit in enumerate(everything):
         size, top = len(fit.samples), maxima.get(fit, math.nan)
-        held_out, held_case = (validated.get(fit) or HeldOut.unknown(fit.bound)).subset(held), fit.bound.subset(held)
+        held_out, held_rows = (validated.get(fit) or HeldOut.unknown(fit.bound)).subset(held), fit.bound.subset(held)
         is_shown = fit.has_posterior
-        validation[fit] = held_out.calibration(held_case, "folds") if is_shown else []
+        validation[fit] = held_out.calibration(held_rows, "folds") if is_shown else []
         figures[fit] = {
             "parameter_count": size,
             "max_log_likelihood": top,
             "aic": 2 * size - 2 * top,
             "bic": size * math.log(fit.rows) - 2 * top,
             "log_occam_factor": fit.log_evidence - top,
-            **held_out.score(held_case).figures("cv", fit.model),
+            **held_out.score(held_rows).figures("cv", fit.model),
             "cv_refits": held_out.refits,
         }
         swayed = held_out.swayed

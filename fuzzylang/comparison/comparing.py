@@ -45,7 +45,9 @@ def with_weights(models: Sequence[Model], weights: Mapping[str, float]) -> list[
                 error(f"there is no model {name} to give a prior", None, suggest(name, names, "the models are"))
             )
         if not 1e-100 <= weight <= 1e100:
-            raise FuzzylangError(error(f"the prior weight of {name} must be above 0", None, "the default is 1"))
+            raise FuzzylangError(
+                error(f"the prior weight of {name} must lie between 1e-100 and 1e100", None, "the default is 1")
+            )
     return [replace(model, weight=float(weights.get(model.name, model.weight))) for model in models]
 
 

@@ -53,7 +53,7 @@ def _data_start(name: str, grid: Sequence[Row], reading: ReadOptions, header: in
         while (later := [cells for _, cells in grid[start + 1 : start + 21]]) and start < header + _MOST_ROWS:
             if not _is_more_header(name, names, grid[start], later):
                 break
-            start += 1
+            names, start = _joined(names, _texts(grid[start][1])), start + 1
         return start
     start = _given(name, grid, reading, "first_row")
     if start <= header:

@@ -74,7 +74,7 @@ def _joined(main: Proposal, modes: Sequence[Mixture]) -> Proposal:
     return replace(main, mixture=with_defensive_component(mixture, main.space))
 
 
-def scouted(
+def by_multistart(
     context: SamplerContext, main: Proposal, known: Sequence[Discovery], starts: Array, reference: float
 ) -> tuple[Proposal, list[Discovery]]:
     """Look for missed modes by multistart optimisation. Returns the proposal with all modes added, and the new ones.

@@ -13,7 +13,7 @@ import numpy as np
 
 from fuzzylang.sampling import multistart
 from fuzzylang.sampling.context import SamplerContext
-from fuzzylang.sampling.exploration import Discovery, climbing_starts, fit_proposal, nested_runs, scouted
+from fuzzylang.sampling.exploration import Discovery, by_multistart, climbing_starts, fit_proposal, nested_runs
 from fuzzylang.sampling.importance import Estimate, Proposal, importance_sample, refine
 from fuzzylang.sampling.interface import UNRESOLVED, Control, Evidence, Problem, Samples
 from fuzzylang.sampling.mixture import Mixture, blend, with_more_coordinates
@@ -72,7 +72,9 @@ def _rounds(context: SamplerContext, problem: Problem, enough: float, precision:
         reference = earlier.log_evidence if earlier else _pooled(fresh, problem).log_evidence
         starts = climbing_starts(context, problem, fresh, effort)
         kept = earlier.proposal if earlier and earlier.is_sound and not earlier.proposal.moves else None
-        proposal, found = scouted(context, fit_proposal(context, problem, runs, kept), discoveries, starts, reference)
+        proposal, found = by_multistart(
+            context, fit_proposal(context, problem, runs, kept), discoveries, starts, reference
+        )
         discoveries += found
         control.stage, patience = "weighing", math.inf if spent > _MOST_EFFORT else _PATIENCE * context.calls
         # Only many draws show up a corner that the proposal covers thinly.

@@ -90,7 +90,7 @@ def plan_search(
     elif model.data and os.path.abspath(model.data.path) == os.path.abspath(table.name):
         reading = reading.over(model.data.reading)
     require_usable(folder)
-    journal = Journal(folder, _digest(subject, first, words, options, seed), options.force)
+    journal = Journal(folder, _digest(subject, first, words, seed), options.force)
     require_replaceable(journal, options.force)
     has_words = bool(model.rules) or subject.has_own_words(subject.output.name.text)
     if VALUES in bound_models and not journal.candidates and VALUES not in journal.records:
@@ -150,7 +150,7 @@ def _split(
     return searched, tests, Study(())
 
 
-def _digest(subject: Subject, bound: BoundModel, words: SearchContext | None, options: SearchOptions, seed: int) -> str:
+def _digest(subject: Subject, bound: BoundModel, words: SearchContext | None, seed: int) -> str:
     """A hash of everything on which a journal's results depend, apart from what the tasks' own names hold."""
     sizes = [words.space.max_rules, words.space.max_clauses, sorted(words.space.kept_labels)] if words else []
     about = [list(map(_canonical, subject.model.sources)), seed, *sizes]

@@ -234,4 +234,4 @@ class ModuleBuilder:
             ends.append(ends[-1] + len(segment))
         settings = [*map(OPERATIONS.index, slots.norms), slots.terms, slots.depth, self._schedule.rows[slots]]
         arguments = f"theta[{slots.start}:]", self.codes("layout", [settings + ends]), *parts
-        return f"{self.use('slots', 'fire')}({', '.join(arguments)})"
+        return f"{self.use('instructions', 'fire')}({', '.join(arguments)})"

@@ -41,7 +41,7 @@ OPTIONAL = {optional!a}  # The inputs that may be missing, as NaN.
 CACHE = False  # True keeps the machine code beside this file, so that the next import is quick.
 
 Array = Values = Aggregate = Settings = Space = Any
-helper = numba.njit(nogil=True, error_model="numpy", cache=CACHE)
+helper = numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 
 @helper
@@ -61,7 +61,7 @@ _PORTABLE = {
     return math.sqrt(0.5 * math.pi) * math.erfc(z * math.sqrt(0.5)) * math.exp(0.5 * z * z)''',
 }
 
-_BOTTOM = '''@helper
+_BOTTOM = '''@numba.njit(nogil=True, error_model="numpy", cache=CACHE)
 def predict_columns(theta, columns, out, covered):
     """Checks no shapes. `columns` is inputs by rows; `out` and `covered` are outputs by rows.
 
