@@ -98,7 +98,7 @@ def _by_code(name: str, arguments: str, operations: Sequence[str]) -> Callable[.
         operands = map(Symbol, arguments[: _OTHERS.get(each) or len(DEFINED[each].arguments)])
         test = f"code == {OPERATIONS.index(each)}" if each != operations[-1] else ""
         definition.add([apply(each, *operands)], "return 1.0 * ({})", test, PRIMITIVES | SCALARS)
-    return definition.compiled()  # type: ignore[no-any-return]
+    return definition.compiled(helper if len(arguments) > 2 else inlined)  # type: ignore[no-any-return]
 
 
 _COMMON_FIRST = sorted(NORMS, key=lambda name: name not in ("t_min", "s_max", "t_product", "s_sum"))

@@ -14,7 +14,7 @@ from fuzzylang.compiler.runtime.functions import OPERATIONS, Definition, clamp, 
 from fuzzylang.model.ir import DEFINED, Symbol
 from fuzzylang.model.norms import hedge_parts
 from fuzzylang.model.shapes import SHAPES, STRAIGHT, knots
-from fuzzylang.native import helper
+from fuzzylang.native import helper, inlined
 
 T = TypeVar("T")
 
@@ -76,7 +76,7 @@ def _curved_degree() -> Any:
     for code, kind in list(enumerate(KINDS))[POINTS + 1 :]:
         test = f"shapes[term, 0] == {code}" if kind != KINDS[-1] else ""
         definition.add([DEFINED[kind](Symbol("x"), *_arguments(kind))], "return {}", test)
-    return definition.compiled()
+    return definition.compiled(inlined)
 
 
 curved_degree = _curved_degree()
