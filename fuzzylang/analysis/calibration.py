@@ -211,7 +211,7 @@ def _inputs(bound: BoundModel) -> list[Variable]:
     model = bound.model
     marks = {clause.variable for _, law in model.scored for c in law.conditions for clause in clauses(c)}
     marks -= {variable.name for variable in for_prediction(model).inputs}
-    return [variable for variable in model.inputs if not variable.is_grouping and variable.name not in marks]
+    return [variable for variable in model.inputs if not variable.is_key and variable.name not in marks]
 
 
 def rounded(scores: Array, digits: int | None = None) -> Array:

@@ -42,7 +42,7 @@ def key_of(variable: Variable) -> str:
 
 
 def case_inputs(model: Model) -> list[Variable]:
-    return [variable for variable in model.inputs if not variable.is_grouping]
+    return [variable for variable in model.inputs if not variable.is_key]
 
 
 def extent(variable: Variable, predictive: Predictive, seen: Observations | None) -> tuple[float, float]:

@@ -127,7 +127,9 @@ def power(ranking: Ranking, sizes: Sequence[int], simulations: int, settings: Se
         for t, truth in enumerate(models)
         for s, size in enumerate(sizes)
     ]
-    overall = dict(zip(sizes, (np.array([model.probability for model in models]) @ figures[-1]).tolist(), strict=True))
+    overall = dict(
+        zip(sizes, (np.array([model.probability_among_models for model in models]) @ figures[-1]).tolist(), strict=True)
+    )
     conclusion = _conclusion(ranking, overall)
     if unsure := sum(fit.status != "ok" for fit in refits):
         conclusion += f" The chances are rough, as they rest on {count(unsure, 'fit')} not marked ok: "
@@ -142,9 +144,11 @@ def _require_simulable(models: Sequence[Ranked]) -> None:
                 message = f"power cannot simulate CENSORED values of {output.name}"
                 remedy = "no model says when watching stops: make such rows with simulate, cut them, and compare"
                 raise FuzzylangError(error(message, law.span, remedy))
-            if law.group:
-                message = f"power cannot simulate the GROUPED BY of {model.name}"
-                remedy = "more rows could mean more groups or larger ones: make such rows with simulate, and compare"
+            if law.group or law.order:
+                message = (
+                    f"power cannot simulate the {'GROUPED BY' if law.group else 'CORRELATED ALONG'} of {model.name}"
+                )
+                remedy = "more rows could mean more groups or series, or longer ones: simulate such rows, and compare"
                 raise FuzzylangError(error(message, law.span, remedy))
         twins = counterparts(models[0].bound, model.bound) or ()
         for (_, ours), twin in zip(models[0].bound.model.scored, twins, strict=False):
@@ -196,10 +200,11 @@ def _extended_evidences(
 def _conclusion(ranking: Ranking, overall: dict[int, float]) -> str:
     leader, present = ranking.models[0], ranking.rows
     if any(model.status != "ok" for model in ranking.models):
-        return f"{ranking.conclusion} These figures start from the estimates that there are."
-    verdict = ranking.models[1].verdict
+        return "These figures start from the estimates that there are."
+    verdict = ranking.models[1].verdict.removesuffix(" against")
     if verdict in ("strong", "very strong"):
-        return f"The present {count(present, 'row')} already settle it: the case for {leader.name} is {verdict}."
+        case = f"the case for {leader.name} is {verdict}"
+        return f"The present {count(present, 'row')} already settle it among the models: {case}."
     for size, chance in overall.items():
         if chance >= ENOUGH:
             more = count(size - present, "more row")

@@ -1,5 +1,6 @@
 """Predictions for new rows and for their totals, averaged over parameters and over models."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -28,7 +29,8 @@ from fuzzylang.diagnostics.layout import paragraph
 from fuzzylang.diagnostics.settings import SettingError, setting
 from fuzzylang.fitting.binding import BoundModel, Counterpart, argument_faults, counterparts
 from fuzzylang.fitting.new_rows import NewRows, beyond_the_data, in_new_group, new_rows
-from fuzzylang.fitting.predictive import Predictive, Response, is_swayed, row_chunks
+from fuzzylang.fitting.predictive import Predictive, Response, is_swayed, joint_chunks, row_chunks
+from fuzzylang.fitting.series import ahead
 from fuzzylang.model.expressions import references
 from fuzzylang.model.families import COUNTS
 from fuzzylang.model.parts import Likelihood, Output
@@ -69,7 +71,7 @@ def forecasts(
 
 
 def _finite_means(made: Response) -> Array:
-    means, seen = made.means, made.seen
+    means, seen = np.array([each.mean() for each in made.conditional]), made.seen
     undefined = ~np.isfinite(means).all(axis=(0, 1))
     if any(law.family.support.is_discrete for _, law in made.model.scored):
         undefined |= (np.abs(means) > 1e18).any(axis=(0, 1))  # NumPy cannot draw such counts.
@@ -89,7 +91,7 @@ def _forecast(
     beyond: Sequence[float],
 ) -> Forecast:
     (output, law), (their_output, their_law) = leader.model.scored[k], made.model.scored[twin.index]
-    theirs = made.scored[twin.index]
+    theirs = made.conditional[twin.index]
     if law.family.has_words:
         size = (their_law if their_law.family.has_words else law).classes or 2
         words = _words(output, their_output, twin, size)
@@ -142,36 +144,42 @@ class Prediction:
     notes: tuple[Diagnostic, ...]
     used: int  # Rows of the table that have a prediction.
 
-    def summary(self, level: float) -> str:
-        mixture = listing((f"{name} ({percent(weight)})" for name, weight in self.weights.items()), "and")
-        return "\n".join(paragraph(f"Predicted by {mixture}, with {100 * level:g}% intervals."))
+    def summary(self, level: float, ranking: Ranking) -> str:
+        """Which models predict, and the ranking's verdict. A share is shown only where the ranking shows it."""
+        shares = {model.name: model.probability for model in ranking.models}
+        names = (name + ("" if math.isnan(shares[name]) else f" ({percent(shares[name])})") for name in self.weights)
+        text = f"Predicted by {listing(names, 'and')}, with {100 * level:g}% intervals. {ranking.verdict}"
+        return "\n".join(paragraph(text.strip()))
 
 
 class _Mixture:
     """The model average: draws in proportion to each model's probability, on the rows that all of them can predict."""
 
     def __init__(self, ranking: Ranking, table: Table, seed: int) -> None:
-        models = [model for model in ranking.models if model.probability * DRAWS > 0.5]
+        models = [model for model in ranking.models if model.probability_among_models * DRAWS > 0.5]
         if not models:
             message = "no model makes the data possible, so none can predict"
             raise FuzzylangError(error(message, None, "run compare to see why"))
-        self.weights = {model.name: model.probability for model in models}
-        self._models = [model.predictive(round(model.probability * DRAWS)) for model in models]
+        self.weights = {model.name: model.probability_among_models for model in models}
+        self._models = [model.predictive(round(model.probability_among_models * DRAWS)) for model in models]
         self.leader, self._rng = models[0].bound, generator(seed, 2)
         self.new: NewRows = new_rows([model.bound.model for model in models], table)
         pairs = [(model.bound, seen) for model, seen in zip(models, self.new.observations, strict=True)]
         raise_errors(
             fault for c, seen in pairs for scored in c.model.scored for fault in argument_faults(c.model, *scored, seen)
         )
+        self._seen = [ahead(bound.model, seen, bound.observations) for bound, seen in pairs]
         is_new = np.any([in_new_group(*pair) for pair in pairs], axis=0)
         # By note, which rows need it. They are filled in as the rows are drawn.
         self.flags = {UNCOVERED: np.zeros_like(is_new), SWAYED: np.zeros_like(is_new), NEW_GROUP: is_new}
         self.flags[BEYOND] = np.any([beyond_the_data(*pair) for pair in pairs], axis=0)
 
-    def stretches(self, beyond: Sequence[float] = ()) -> Iterator[tuple[slice, list[Forecast]]]:
+    def stretches(self, beyond: Sequence[float] = (), jointly: bool = False) -> Iterator[tuple[slice, list[Forecast]]]:
         width = max(law.classes for _, law in self.leader.model.scored) or 1
-        for rows in row_chunks(int(self.new.kept.sum()), DRAWS * width):
-            made, covered = forecasts(self._models, [s.subset(rows) for s in self.new.observations], beyond, self._rng)
+        for rows in (
+            joint_chunks(self._seen, DRAWS * width) if jointly else row_chunks(len(self._seen[0].rows), DRAWS * width)
+        ):
+            made, covered = forecasts(self._models, [s.subset(rows) for s in self._seen], beyond, self._rng)
             self.flags[UNCOVERED][rows] = covered < 0.5
             if means := [q.means for each in made if not each.law.classes for q in each.quantities.values()]:
                 self.flags[SWAYED][rows] = is_swayed(np.array(means))
@@ -234,7 +242,7 @@ def totals(ranking: Ranking, table: Table, level: float, seed: int, by: str | No
     names, places = _divisions(table, by)
     mixture, sums = _Mixture(ranking, table, seed), dict[str, Array]()
     kept = mixture.new.kept
-    for rows, made in mixture.stretches():
+    for rows, made in mixture.stretches(jointly=True):
         members = 1.0 * (places[kept][rows, None] == np.arange(len(names)))
         for each in made:
             for word, quantity in each.quantities.items():

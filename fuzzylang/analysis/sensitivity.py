@@ -16,6 +16,7 @@ from fuzzylang.comparison.comparing import Settings
 from fuzzylang.comparison.fit_status import what_would_help, without_estimate
 from fuzzylang.comparison.number_format import NO_ESTIMATE
 from fuzzylang.comparison.ranking import TOO_CLOSE, Ranking, rank
+from fuzzylang.comparison.ranking_table import RANK_KEYS
 from fuzzylang.compiler.kernel import kernel_code
 from fuzzylang.diagnostics import FuzzylangError, count, error, listing, number, rows_phrase
 from fuzzylang.fitting.binding import BoundModel, bound_to
@@ -67,7 +68,9 @@ class Sensitivity:
     def blocks(self) -> list[Block]:
         names, rows = [model.name for model in self.outcomes[0].ranking.models], []
         for outcome in self.outcomes:
-            found = {m.name: f"{m.log_evidence:.1f}{_MARKS.get(m.verdict, ' ')}" for m in outcome.ranking.models}
+            found = {
+                m.name: f"{m.log_evidence:.1f}{_MARKS.get(m.verdict_among_models, ' ')}" for m in outcome.ranking.models
+            }
             found |= {m.name: NO_ESTIMATE for m in outcome.ranking.models if not m.has_estimate}
             rows.append([outcome.label, *(found[name] for name in names)])
         key = ["Each figure is ln Z: * marks the winner, = a tie too close to call, and ? one not to be trusted."]
@@ -84,7 +87,7 @@ class Sensitivity:
         ]
 
     def json(self) -> dict[str, Any]:
-        keys = ("name", "log_evidence", "log_evidence_error", "probability", "verdict", "status")
+        keys = ("name", "log_evidence", "log_evidence_error", *RANK_KEYS[2:], "status")
         return attributes(self, "survives", "conclusion", "skipped") | {
             "winner": self.outcomes[0].ranking.models[0].name,
             "variations": [
@@ -212,10 +215,12 @@ def _verdict(outcomes: Sequence[Outcome]) -> tuple[bool, str]:
     winner, varied = outcomes[0].ranking.models[0].name, outcomes[1:]
     unsure = [o.label for o in outcomes if any(model.status != "ok" for model in o.ranking.models)]
     beaten = [
-        o for o in varied if next(m for m in o.ranking.models if m.name == winner).verdict not in ("best", TOO_CLOSE)
+        o
+        for o in varied
+        if next(m for m in o.ranking.models if m.name == winner).verdict_among_models not in ("best", TOO_CLOSE)
     ]
     beaten = [o for o in beaten if o.label not in unsure]
-    close = [o.label for o in outcomes if o.ranking.models[0].verdict == TOO_CLOSE and o not in beaten]
+    close = [o.label for o in outcomes if o.ranking.models[0].verdict_among_models == TOO_CLOSE and o not in beaten]
     if not varied:
         return False, "No variation applies to these models, so nothing was tested."
     if not (unsure or beaten or close):

@@ -26,7 +26,7 @@ from fuzzylang.diagnostics import (
     suggest,
     warning,
 )
-from fuzzylang.diagnostics.settings import assignment, setting
+from fuzzylang.diagnostics.settings import assignment, by_front_end, setting
 from fuzzylang.diagnostics.wording import with_article
 from fuzzylang.fitting.binding import argument_faults
 from fuzzylang.fitting.new_rows import uncensored
@@ -142,7 +142,7 @@ def evaluate_rows(model: Model, table: Table, given: Mapping[str, float]) -> She
     notes = [*selection.notes, *dropped_notes(selection, table.name, "have no output")]
     _, outputs, silences = response_at(fixed, theta, selection.observations[0])
     columns: dict[str, list[float | str | None]] = {}
-    for variable in model.inputs:
+    for variable in (variable for variable in model.inputs if not variable.is_order):
         with suppress(FuzzylangError):  # An input that nothing uses is shown only if it can be read.
             if variable.is_grouping:
                 columns.setdefault(next(references(variable.column)), group_cells(table, variable))
@@ -187,6 +187,11 @@ def simulate(
     rng = np.random.default_rng(seed)
     given, model = named_parameters(model, given), without_columns(model)
     written = [output for output, _ in model.scored]
+    if noise and model.order:
+        remedy = (
+            f"remove it for independent rows, or leave the noise out with {by_front_end('--no-noise', 'noise=False')}"
+        )
+        raise FuzzylangError(error("simulate does not take CORRELATED ALONG", model.scored[0][1].span, remedy))
     used = uncensored(model) if noise else for_prediction(model)
     raise_errors(
         error(

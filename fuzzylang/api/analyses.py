@@ -13,6 +13,7 @@ from fuzzylang.api.arguments import AnalysisOptions, as_list, data_and_reading, 
 from fuzzylang.api.comparisons import Contenders, obtain
 from fuzzylang.api.monitor import announce, current_monitor
 from fuzzylang.api.results import CsvResult, TableResult
+from fuzzylang.blocks import Block, Paragraph, attributes
 from fuzzylang.comparison.fit_status import left_out, require_estimate
 from fuzzylang.comparison.ranking import Ranking, among_estimated
 from fuzzylang.comparison.warnings import doubts, status_warnings
@@ -34,6 +35,18 @@ def _forewarned(ranking: Ranking, leaving_out: bool = True) -> list[str]:
     if doubts(ranking):
         current_monitor().forewarn(*messages)
     return messages
+
+
+def _verdict(ranking: Ranking) -> dict[str, Any]:
+    return {"ranking": attributes(ranking, "conclusion", "beats_baselines")}
+
+
+def _analysis(
+    ranking: Ranking, blocks: list[Block], content: dict[str, Any], records: list[Any], cautions: list[str]
+) -> TableResult:
+    """An analysis, closed by the verdict of the ranking that it was made from."""
+    closing = [Paragraph(f"The ranking: {ranking.verdict}", "key")] if ranking.verdict else []
+    return TableResult([*blocks, *closing], content | _verdict(ranking), records, cautions)
 
 
 @one_run()
@@ -58,7 +71,7 @@ def predict(
     if limits and is_total:
         raise SettingError(f"{setting('beyond')} is about single rows, so it cannot go with totals")
     table = read_table(*data_and_reading(new))
-    ranking = obtain(fitted, options, settings).ranking
+    ranking = obtain(fitted, options, settings, baselines=True).ranking
     require_estimate(ranking.models[0], "predict with")
     cautions = _forewarned(ranking)
     if is_total:
@@ -66,12 +79,14 @@ def predict(
     else:
         made = prediction.predict(among_estimated(ranking), table, level, settings.seed, limits)
     announce(table.usage(made.used, "inputs that are missing or unknown to the model"))
-    content = {"level": level, "weights": made.weights, "rows": list(table.rows), "columns": made.columns}
+    content = {"level": level, "weights": made.weights, "rows": list(table.rows), "columns": made.columns} | _verdict(
+        ranking
+    )
     content["warnings"] = [
         *(note.summary for note in (*made.notes, *left_out(ranking.models))),
         *(f"{name}: {note.summary}" for name, note in doubts(ranking)),
     ]
-    messages = [made.summary(level), *made.notes, *cautions]
+    messages = [made.summary(level, ranking), *made.notes, *cautions]
     return CsvResult(content, messages) if is_total else CsvResult(content, messages, table, new)
 
 
@@ -87,10 +102,10 @@ def explain(
     if row is not None and case is not None:
         raise SettingError(f"give either {setting('row')} or {setting('case')}, not both")
     table = None if case is None else _one_row(case)
-    ranking = obtain(fitted, options, settings).ranking
+    ranking = obtain(fitted, options, settings, baselines=True).ranking
     if not any(model.has_estimate for model in ranking.models):
         require_estimate(ranking.models[0], "explain")
-    cautions, ranking = _forewarned(ranking), among_estimated(ranking)
+    cautions, whole, ranking = _forewarned(ranking), ranking, among_estimated(ranking)
     if table or row is not None:
         cases = [explanation.explain_case(model, row, table) for model in ranking.models]
         strengths = [
@@ -99,10 +114,10 @@ def explain(
             for label, strength in each.strengths.items()
         ]
         blocks = [block for each in cases for block in each.blocks()]
-        return TableResult(blocks, {"cases": [asdict(each) for each in cases]}, strengths, cautions)
+        return _analysis(whole, blocks, {"cases": [asdict(each) for each in cases]}, strengths, cautions)
     worths, deciding = explanation.rule_worths(ranking.models, settings), explanation.deciding_rows(ranking, settings)
     result = explanation.Explanation(worths, deciding)
-    return TableResult(result.blocks(), content := result.json(), content["rules"], cautions)
+    return _analysis(whole, result.blocks(), content := result.json(), content["rules"], cautions)
 
 
 def _one_row(case: Mapping[str, Any]) -> Table:
@@ -137,13 +152,13 @@ def sensitivity(
         _numbers("input_range_scale", input_range_scale, 1e-6, 1e6),
         _numbers("mark_shift", mark_shift, -0.9, 0.9),
     )
-    ranking = obtain(fitted, options, settings.roughly(0.1)).ranking
+    ranking = obtain(fitted, options, settings.roughly(0.1), baselines=True).ranking
     require_estimate(ranking.models[0], "test")
     cautions = _forewarned(ranking, leaving_out=False)
     result = sensitivity_analysis.sensitivity(ranking, axes, settings)
     content = result.json()
     records = [{"setting": each["setting"], **model} for each in content["variations"] for model in each["models"]]
-    return TableResult(result.blocks(), content, records, cautions)
+    return _analysis(ranking, result.blocks(), content, records, cautions)
 
 
 def _numbers(name: str, given: Any, low: float, high: float) -> tuple[Any, ...]:
@@ -171,10 +186,10 @@ def power(
     settings = settings_from(options, AnalysisOptions)
     require_within("simulations", simulations, 2, 10_000)
     sizes = [int(size) for size in _numbers("rows", rows, 1, 10**9)]
-    ranking = obtain(fitted, options, settings.roughly(0.05)).ranking
+    ranking = obtain(fitted, options, settings.roughly(0.05), baselines=True).ranking
     has_rivals = sum(model.has_estimate for model in ranking.models) > 1
     for contender in ranking.models[:1] if has_rivals else ranking.models:
         require_estimate(contender, "simulate from")
     cautions = _forewarned(ranking)
     result = power_analysis.power(ranking, sizes, int(simulations), settings)
-    return TableResult(result.blocks(), content := result.json(), content["prospects"], cautions)
+    return _analysis(ranking, result.blocks(), content := result.json(), content["prospects"], cautions)

@@ -102,6 +102,7 @@ def compare(
         raise SettingError(f"give either {setting('fold_by')} or {setting('forward_by')}, not both")
     table = None if test is None else read_table(*data_and_reading(test))
     items, columns = as_list(models), (fold_by, forward_by, sequence_by)
+    settings = replace(settings, orders=tuple(str(name) for name in (forward_by, sequence_by) if name is not None))
     to_fit = None if any(name is not None for name in columns) and _are_fitted_to(items, data) else data
     comparison = obtain(items, {"data": to_fit, "priors": priors}, settings, baselines, refit=True)
     ranking = comparison.ranking

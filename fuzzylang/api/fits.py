@@ -138,7 +138,8 @@ class Fit(Fitted):
 
     def __init__(self, record: FitRecord, source: Comparison, stands_alone: bool = True) -> None:
         study = source.ranking.study
-        super().__init__(Comparison(rank([record], study), source.origin))
+        baselines = () if record in source.ranking.baselines else source.ranking.baselines
+        super().__init__(Comparison(rank([record], study, baselines), source.origin))
         self._criteria = source.criteria
         self._record, self._freezer = record, Freezer(record)
         self._notes = (*study.notes, *record.notes) if stands_alone else record.notes
@@ -232,8 +233,9 @@ class RankedFit(Fit):
 
     def __init__(self, record: Ranked, source: Comparison) -> None:
         super().__init__(record, source, stands_alone=False)
-        self.log_bayes_factor, self.verdict = record.log_bayes_factor, record.verdict
-        self.prior_probability, self.probability = record.prior_probability, record.probability
+        self.log_bayes_factor, self.prior_probability = record.log_bayes_factor, record.prior_probability
+        self.probability, self.probability_among_models = record.probability, record.probability_among_models
+        self.verdict, self.verdict_among_models = record.verdict, record.verdict_among_models
         self.criteria = source.criteria.figures[record] if source.criteria else {}
         vars(self).update(self.criteria)
 

@@ -14,6 +14,7 @@ from fuzzylang.checking.likelihoods import (
     default_likelihood,
     likelihood,
     modified,
+    require_correlation_is_built,
 )
 from fuzzylang.checking.lints import lints
 from fuzzylang.checking.loading import Program, with_settings
@@ -188,6 +189,8 @@ def _add_likelihoods(
 
 
 def _check_outputs(context: Context, model: Model, idle: Sequence[Variable]) -> None:
+    with collecting(context.errors):
+        require_correlation_is_built(model)
     empty = {output.name for output in idle}
     without_rules = empty | {output.name for output in model.outputs if output.formula is not None}
     for rule in model.rules:

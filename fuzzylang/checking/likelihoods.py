@@ -16,8 +16,9 @@ from fuzzylang.model.expressions import Apply, Expr, Ref, references
 from fuzzylang.model.families import CLASSES, FAMILIES, LINKS, SCALE, SHAPE
 from fuzzylang.model.intervals import Interval, bounds
 from fuzzylang.model.norms import DEFAULT_NORMS
-from fuzzylang.model.parts import Condition, Hedge, Join, Likelihood, Output, Variable, clauses
+from fuzzylang.model.parts import Condition, Hedge, Join, Likelihood, Model, Output, Variable, clauses, key_name
 from fuzzylang.model.shapes import CRISP, Shape
+from fuzzylang.model.usage import why_not_correlated
 from fuzzylang.syntax import tree
 
 _SPREAD_UNDER_A_LINK = Prior("loguniform", (0.005, 5.0))
@@ -52,7 +53,7 @@ def modified(
     inputs: dict[str, Variable],
     conditions: Mapping[tree.Modifier, Condition],
 ) -> Likelihood:
-    """The likelihood with its modifiers. A grouping adds its column to `inputs`."""
+    """The likelihood with its modifiers. A grouping or an order adds its column to `inputs`."""
     seen = {"LINK"}
     for modifier in statement.modifiers:
         with collecting(context.errors):
@@ -64,6 +65,8 @@ def modified(
                 law = _with_zeros(context, modifier, output, law)
             elif modifier.keyword == "GROUPED BY":
                 law = _with_groups(context, modifier, output, law, inputs)
+            elif modifier.keyword == "CORRELATED ALONG":
+                law = _with_order(context, modifier, output, law, inputs)
             elif modifier in conditions:
                 law = _with_censoring(modifier, law, conditions[modifier], inputs)
     return law
@@ -124,7 +127,7 @@ def _with_groups(
     for other in (variable for variable in inputs.values() if variable.is_grouping and variable.column != column):
         message = f"this model is already grouped by another column, on {other.span.seen_from(written.span)}"
         raise refuse(message, written.span, "group every output by the same column")
-    name = f"{column.name} (group)"
+    name = key_name(column.name, is_grouping=True)
     inputs.setdefault(name, Variable(name, written.span, column, is_grouping=True))
     unknown = scale_prior(output) if law.link == "identity" else _SPREAD_UNDER_A_LINK
     label = f"{output.name}.{'group_' if any(a.name == 'spread' for a in family.arguments) else ''}spread"
@@ -132,6 +135,29 @@ def _with_groups(
     spread = value(context, node, Slot("the spread", label, SCALE, unknown))
     require_within(context, spread, node, "spread", (0.0, float("inf")))
     return replace(law, group=name, spread=spread)
+
+
+def _with_order(
+    context: Context, modifier: tree.Modifier, output: Output, law: Likelihood, inputs: dict[str, Variable]
+) -> Likelihood:
+    assert modifier.name
+    written = modifier.name
+    declared = inputs.get(find(written, inputs) or "") or Variable(written.text, written.span, Ref(written.text))
+    name = key_name(declared.name, is_grouping=False)
+    inputs[name] = Variable(name, written.span, declared.column, levels=declared.levels, is_order=True)
+    node = modifier.value or tree.Unknown(modifier.span)
+    rho = value(context, node, Slot("the correlation", f"{output.name}.rho", SHAPE, Prior("uniform", (-1.0, 1.0))))
+    require_within(context, rho, node, "the correlation", (-1.0, 1.0))
+    if isinstance(rho, float) and abs(rho) == 1:
+        raise refuse("a correlation of 1 or -1 leaves no room for fresh noise", node.span, "write ? to learn it")
+    return replace(law, order=name, rho=rho)
+
+
+def require_correlation_is_built(model: Model) -> None:
+    for _, law in model.scored:
+        if law.order and (obstacle := why_not_correlated(model, law)):
+            remedy = "it takes one output that is normal or lognormal; for rows that share a date, use GROUPED BY"
+            raise refuse(f"CORRELATED ALONG cannot go with {obstacle}", law.span, remedy)
 
 
 def default_likelihood(context: Context, output: Output) -> Likelihood:

@@ -6,7 +6,7 @@ from typing import Any
 from fuzzylang.diagnostics import number
 from fuzzylang.model.expressions import FUNCTIONS, Apply, Expr, Ref
 from fuzzylang.model.families import EXPOSURE
-from fuzzylang.model.parts import Condition, Hedge, Is, Likelihood, Model, Term
+from fuzzylang.model.parts import Condition, Hedge, Is, Likelihood, Model, Term, origin_of
 from fuzzylang.model.shapes import Shape
 
 
@@ -50,7 +50,9 @@ def spelt_likelihood(law: Likelihood) -> str:
     for side, condition in (("RIGHT", law.right_censored), ("LEFT", law.left_censored)):
         parts += [f"{side} CENSORED WHEN {_spelt_condition(condition)}"] if condition else []
     if law.group and law.spread is not None:
-        parts.append(f"GROUPED BY {law.group.removesuffix(' (group)')} SPREAD {spelt(law.spread)}")
+        parts.append(f"GROUPED BY {origin_of(law.group)} SPREAD {spelt(law.spread)}")
+    if law.order and law.rho is not None:
+        parts.append(f"CORRELATED ALONG {origin_of(law.order)} BY {spelt(law.rho)}")
     return " ".join(parts)
 
 

@@ -22,7 +22,7 @@ from fuzzylang.graph.priors import prior_medians, quantile
 from fuzzylang.model import limits
 from fuzzylang.model.expressions import Expr, Ref, references
 from fuzzylang.model.families import CATEGORICAL, EXPOSURE, SCALE, Argument
-from fuzzylang.model.parts import Condition, Hedge, Is, Likelihood, Output, Variable, clauses
+from fuzzylang.model.parts import Condition, Hedge, Is, Likelihood, Output, Variable, clauses, key_name, origin_of
 from fuzzylang.model.shapes import MISSING, Shape
 from fuzzylang.model.usage import for_prediction
 from fuzzylang.syntax.quoting import quoted
@@ -187,6 +187,10 @@ class _Scales:
 
 
 _LOG_ODDS = _Scales(0.0, 2.5, 1.5)
+# A baseline has its family's own link, which need not be the leader's. A logit over 1.7 is near a probit.
+_UNLINKED = {"identity": "{}", "log": "exp({})", "logit": "1 / (1 + exp(-{}))"}
+_LINKED = {"identity": "{}", "log": "log(max({}, 1e-100))", "logit": "-log(max(1 / ({}) - 1, 1e-100))"}
+_LINKED["probit"] = _LINKED["logit"] + " / 1.7"
 
 
 def baseline(
@@ -250,21 +254,29 @@ class _Writer:
         for argument, given in zip(law.family.arguments, law.arguments, strict=True):
             if argument.is_size:
                 arguments.append(self._size(given))
-            elif self.columns and _is_governed(self.leader, output, given):
-                scales = _log_scales(self.leader, output, argument)
-                arguments.append(f"exp({self._hidden(outcome, argument.name, 'log', scales)})")
-            else:
-                arguments.append(scale if argument.role == SCALE else "?")
+                continue
+            own = scale if argument.role == SCALE else "?"
+            if self.columns and _is_governed(self.leader, output, given):
+                own = f"exp({self._hidden(outcome, argument.name, 'log', _log_scales(self.leader, output, argument))})"
+            kept = self._kept(given, outcome, output, own if own != "?" else str(argument.prior))
+            arguments.append(f"max({kept}, 1e-100)" if kept else own)
         parts = [f"LIKELIHOOD {quoted(outcome)} ~ {law.family.name}({', '.join(arguments)}) LINK {law.family.link}"]
-        if self.columns and _is_governed(self.leader, output, law.zeros):
-            parts.append(f"ZEROS 1 / (1 + exp(-{self._hidden(outcome, 'zeros', 'logit', _LOG_ODDS)}))")
-        elif law.zeros is not None:
-            parts.append("ZEROS ?")
+        if law.zeros is not None:
+            own = "uniform(0, 1)"
+            if self.columns and _is_governed(self.leader, output, law.zeros):
+                own = f"1 / (1 + exp(-{self._hidden(outcome, 'zeros', 'logit', _LOG_ODDS)}))"
+            kept = self._kept(law.zeros, outcome, output, own)
+            parts.append(f"ZEROS max(0, min({kept}, 1))" if kept else f"ZEROS {own}")
         for side, condition in (("RIGHT", law.right_censored), ("LEFT", law.left_censored)):
             parts += [f"{side} CENSORED WHEN {self._censoring(condition)}"] if condition else []
         for group in (variable.column for variable in self.leader.model.inputs if variable.name == law.group):
             assert isinstance(group, Ref)
             parts.append(f"GROUPED BY {quoted(group.name)} SPREAD {scale if law.family.link == 'identity' else '?'}")
+        for order in (variable for variable in self.leader.model.inputs if variable.name == law.order):
+            values = self.leader.observations.values[order.name]
+            name = self.declared.add(replace(order, name=origin_of(order.name)), values)
+            self.declared.values[key_name(name, is_grouping=False)] = values
+            parts.append(f"CORRELATED ALONG {quoted(name)}")
         self.lines.append(" ".join(parts))
 
     def _hidden(self, outcome: str, what: str, link: str, scales: _Scales) -> str:
@@ -278,7 +290,28 @@ class _Writer:
 
     def _size(self, argument: Expr) -> str:
         """The leader's trials or exposure as text, on copies of its inputs. The intercept absorbs a learned factor."""
-        names = {name: repr(value) for name, value in _learned_factors(self.leader).items()}
+        return self._on_copies(argument, {name: repr(x) for name, x in _learned_factors(self.leader).items()})
+
+    def _kept(self, argument: Expr, outcome: str, output: Output, own: str) -> str:
+        """The leader's argument as text if it reads inputs or its own output, and else "".
+
+        Its parameters keep their priors. Where rules govern it too, `own` takes their part, and the rest is a factor.
+        """
+        model, law, read = self.leader.model, output.likelihood, set(references(argument))
+        assert law
+        if read.isdisjoint(variable.name for variable in (*model.inputs, output)):
+            return ""
+        if _is_governed(self.leader, output, argument):
+            values = known_values(model, _learned_factors(self.leader), self.leader.observations.values)
+            typical = float(np.median(evaluate(argument, values | {o.name: 1.0 for o in model.outputs})))
+            level = own if self.columns else self.declared.parameter(f"{outcome} factor", own)
+            return f"{level} * ({self._size(argument)}) / {typical or 1.0!r}"
+        names = {p.name: self.declared.parameter(p.name, str(p.prior)) for p in model.parameters if p.name in read}
+        mean = _UNLINKED[law.family.link].format(quoted(outcome))
+        names[output.name] = quoted(outcome) if law.link == law.family.link else _LINKED[law.link].format(mean)
+        return self._on_copies(argument, names)
+
+    def _on_copies(self, argument: Expr, names: dict[str, str]) -> str:
         for variable in self.leader.model.inputs:
             if variable.name in references(argument):
                 values = self.leader.observations.values[variable.name]
@@ -465,5 +498,6 @@ def _kind(law: Likelihood) -> str:
     features += ["a chance of zero"] if law.zeros is not None else []
     features += ["the leader's censoring"] if law.conditions else []
     features += ["an offset for each group"] if law.group else []
+    features += [f"misses correlated along {origin_of(law.order)}"] if law.order else []
     name = "multinomial logistic" if law.family is CATEGORICAL else law.family.name
     return f"{name} with {listing(features, 'and')}" if features else name

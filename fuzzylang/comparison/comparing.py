@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from fuzzylang.comparison.baselines import fitted_baselines
+from fuzzylang.comparison.dependence import dependence, group_checks
 from fuzzylang.comparison.fit_status import account, remedy
-from fuzzylang.comparison.posterior_checks import group_checks, posterior_checks
+from fuzzylang.comparison.posterior_checks import posterior_checks
 from fuzzylang.comparison.prior_checks import prior_checks
 from fuzzylang.comparison.ranking import Ranking, rank
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, error, raise_errors, suggest, warning
@@ -13,6 +14,7 @@ from fuzzylang.fitting.binding import BoundModel, Study
 from fuzzylang.fitting.checkpoints import Checkpoints, checkpointed
 from fuzzylang.fitting.fit import TIME_LIMIT, Fit, Job
 from fuzzylang.fitting.runner import Runner
+from fuzzylang.model.expressions import references
 from fuzzylang.model.parts import Model
 from fuzzylang.sampling.interface import Sampler
 from fuzzylang.sampling.samplers import Compiled
@@ -26,6 +28,7 @@ class Settings:
     runner: Runner = field(default_factory=Runner)
     precision_was_chosen: bool = False  # The choice may equal the default.
     checkpoints: Checkpoints | None = None
+    orders: tuple[str, ...] = ()  # Columns that the user has named as giving the rows an order.
 
     def roughly(self, precision: float) -> "Settings":
         """These settings at a precision that suffices for an analysis, unless the user chose a precision or sampler."""
@@ -88,8 +91,18 @@ def _compared(study: Study, settings: Settings, baselines: bool) -> Ranking:
     fits = fit_all(study.bound_models, settings)
     for k, table in enumerate(study.tables):
         fits[k] = replace(fits[k], notes=(*fits[k].notes, *group_checks(fits[k], table, study.kept)))
-    study = replace(study, tables=(), kept=True)  # A ranking need not hold on to every cell.
-    ranking = rank(fits, study)
-    if not baselines:
-        return ranking
-    return rank(fits, study, fitted_baselines(study.bound_models, ranking.models[0].bound, settings.fits))
+    leader = rank(fits, study).models[0]
+    place = study.bound_models.index(leader.bound)
+    keys = (v for bound in study.bound_models for v in bound.model.inputs if v.is_order)
+    orders = [*settings.orders, *references(*(key.column for key in keys))]
+    found = dependence(leader, study.tables[place], study.kept, orders) if study.tables else None
+    if found and len(fits) == 1 and not baselines:  # A lone fit shows no conclusion.
+        message, remedy = found.caveat.removesuffix(".").rsplit(": ", 1)
+        note = warning(
+            f"{message[0].lower()}{message[1:]}, so the fit is too sure", leader.model.scored[0][1].span, remedy
+        )
+        fits[0] = replace(fits[0], notes=(*(own for own in fits[0].notes if "GROUPED BY" not in own.remedy), note))
+    # A ranking need not hold on to every cell.
+    study = replace(study, tables=(), kept=True, caveat=found.caveat if found else "")
+    pattern = found.leader if found else leader.bound
+    return rank(fits, study, fitted_baselines(study.bound_models, pattern, settings.fits) if baselines else ())

@@ -1,4 +1,4 @@
-"""Warnings from a finished fit: prior-data conflict, wrong fixed noise, idle rules or terms, and unmodelled groups."""
+"""Warnings from a finished fit: prior-data conflict, wrong fixed noise, and idle rules or terms."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -11,21 +11,16 @@ from fuzzylang.arrays import Array, Values
 from fuzzylang.comparison.number_format import share_of_rows
 from fuzzylang.comparison.prior_checks import affordable_draws, firing, never_firing, uncovered
 from fuzzylang.comparison.term_descriptions import extent, meanings, places, words_of
-from fuzzylang.data.groupings import strongest_grouping
-from fuzzylang.data.table import Table
+from fuzzylang.compiler.program import program_of
 from fuzzylang.diagnostics import Diagnostic, count, digits_for, listing, number, warning
 from fuzzylang.fitting.fit import Fit, posterior_medians
-from fuzzylang.fitting.predictive import Response
-from fuzzylang.graph.evaluation import censoring, evaluate, membership, unlinked
+from fuzzylang.graph.evaluation import evaluate, membership, unlinked
 from fuzzylang.graph.priors import draw, quantile, tails
 from fuzzylang.model import shapes
 from fuzzylang.model.expressions import references
-from fuzzylang.model.families import CATEGORICAL
 from fuzzylang.model.parts import Likelihood, Model, Output, Parameter, Term, Variable
 from fuzzylang.model.shapes import SHAPES, Shape
 from fuzzylang.model.usage import term_expressions
-from fuzzylang.sampling.interface import generator
-from fuzzylang.syntax.quoting import quoted
 
 _NEARLY_ALL = 0.95
 _FEWEST_ROWS = 10  # On fewer, a sound word may well cover all or none.
@@ -208,44 +203,7 @@ def _outside_priors(fit: Fit) -> Iterator[Diagnostic]:
     # The prior may also hold the fit back altogether, and leave the noise to explain the data.
     if not (far := _far_out(model, fit.best, 2 * _FAR)):
         return
-    highest = fit.at_best().on_rows(fit.bound.observations).log_densities.sum()
+    highest = program_of(model).scorer(fit.bound.columns, fit.bound.observed)(fit.at_best().thetas[0])
     if highest - (fit.log_evidence + fit.information) > 5 + len(model.parameters):
         names = listing((text for _, text in far), "and")
         yield warning(f"the data would fit far better outside the prior for {names}", far[0][0].span, remedy)
-
-
-def group_checks(fit: Fit, table: Table, kept: Values) -> Iterator[Diagnostic]:
-    """Warn if the residuals cluster by a column that the model has no offsets for. `kept` masks the fitted rows."""
-    model = fit.model
-    if fit.status == "unfinished" or not fit.has_posterior or model.is_grouped:
-        return
-    measured = (v for v in (*model.inputs, *(output for output, _ in model.scored)) if not v.unordered)
-    read = {k for variable in measured for name in references(variable.column) for k in table.matches(name)}
-    others = [k for k in range(len(table.headers)) if k not in read]
-    if not others:
-        return
-    made = fit.at_best().on_rows(fit.bound.observations)
-    for k, (output, law) in enumerate(model.scored):
-        if law.family is CATEGORICAL:
-            continue
-        scores = np.full(len(kept), np.nan)
-        scores[kept] = _quantile_residuals(made, k, generator(fit.seed).random(fit.rows))
-        if found := strongest_grouping(table, others, scores):
-            message = (
-                f"about {found.share:.0%} of the misfit in {output.name} lies between the {found.groups:,} groups of "
-                f"{found.header}, so the rows are not independent and a ranking may be too sure"
-            )
-            remedy = f"add GROUPED BY {quoted(found.header)} to the likelihood, or rules that tell those groups apart"
-            yield warning(message, law.span, remedy)
-
-
-def _quantile_residuals(made: Response, k: int, jitter: Array) -> Array:
-    """The upper tail probability of each observation, randomised over a count's step or a censored tail.
-
-    Under a right model they are uniform, whatever the family (Dunn and Smyth's randomised quantile residuals).
-    """
-    output, law = made.model.scored[k]
-    y, side = made.seen.values[output.name], censoring(made.model, law, made.seen.values)
-    above, step = made.scored[k].chance_beyond(y), made.scored[k].chance_of(y)
-    low, high = np.where(side > 0, 0.0, above), np.where(side < 0, 1.0, np.where(side > 0, above, above + step))
-    return np.where(np.isnan(y), np.nan, (low + jitter * (high - low))[0])

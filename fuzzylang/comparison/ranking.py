@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from fuzzylang.fitting.binding import Study
 from fuzzylang.fitting.fit import Fit
 
 TOO_CLOSE = "too close to call"
-UNDECIDED = "undecided"  # In place of "best", while a rival has no estimate.
+UNDECIDED = "undecided"  # In place of "best", while a rival has no estimate or the rows are not independent.
 # Kass and Raftery (1995) grade 2 ln B at 2, 6 and 10. Below the first it is not worth more than a bare mention.
 SCALE = ((5.0, "very strong"), (3.0, "strong"), (1.0, "positive"))
 _ERRORS_APART = 3.0
@@ -23,8 +23,11 @@ _ERRORS_APART = 3.0
 class Ranked(Fit):
     log_bayes_factor: float  # Against the first of the ranking that has an estimate.
     prior_probability: float
-    probability: float  # NaN for all, while any has no estimate.
-    verdict: str
+    probability_among_models: float  # NaN for all, while any has no estimate.
+    verdict_among_models: str
+    # As the table shows them. A near certainty that only reflects a lack of good rivals is NaN.
+    probability: float = math.nan
+    verdict: str = ""
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -53,6 +56,11 @@ class Ranking:
         return True if contest and not without_estimate(self.baselines) else None
 
     @property
+    def verdict(self) -> str:
+        """The conclusion, for whatever is made from this ranking. It is empty for a lone fit."""
+        return self.conclusion if len(self.models) > 1 or self.baselines or self.study.caveat else ""
+
+    @property
     def dropped(self) -> list[dict[str, object]]:
         return [{"rows": list(entry.rows), "reason": entry.reason} for entry in self.study.dropped]
 
@@ -74,8 +82,8 @@ def _ranked(fit: Fit, leader: Fit, prior: float, probability: float, verdict: st
         **{field.name: getattr(fit, field.name) for field in fields(Fit)},
         log_bayes_factor=fit.as_reported().log_evidence - leader.as_reported().log_evidence,
         prior_probability=float(prior),
-        probability=float(probability),
-        verdict=verdict if fit.status == "ok" else fit.status,
+        probability_among_models=float(probability),
+        verdict_among_models=verdict if fit.status == "ok" else fit.status,
     )
 
 
@@ -95,14 +103,40 @@ def rank(fits: Sequence[Fit], study: Study, baselines: Sequence[Fit] = ()) -> Ra
     grades = [words[k] for k in order]
     models = [_ranked(fits[k], leader, priors[k], probabilities[k], words[k]) for k in order]
     references = [_ranked(baseline, leader, math.nan, math.nan, "baseline") for baseline in baselines]
-    conclusion = _conclusion(models, references, grades, gaps[order].tolist())
-    return Ranking(models=models, baselines=references, conclusion=conclusion, study=study)
+    contest = against_baselines(models, references)
+    conclusion = _conclusion(models, references, grades, gaps[order].tolist(), bool(study.caveat))
+    is_shown = len(models) > 1 and not study.caveat and not (contest and contest.lead <= 0)
+
+    def as_shown(fit: Ranked) -> Ranked:
+        probability = fit.probability_among_models if is_shown else math.nan
+        return replace(fit, probability=probability, verdict=_verdict(fit, contest, bool(study.caveat)))
+
+    return Ranking(
+        models=list(map(as_shown, models)),
+        baselines=list(map(as_shown, references)),
+        conclusion=f"{conclusion} {study.caveat}".strip(),
+        study=study,
+    )
+
+
+def _verdict(fit: Ranked, contest: "Contest | None", is_in_doubt: bool) -> str:
+    word = fit.verdict_among_models
+    if contest and contest.lead <= 0:
+        if word in ("best", TOO_CLOSE):
+            return (
+                "loses to a baseline" if contest.lead else "ties with baseline" if fit is contest.model else TOO_CLOSE
+            )
+        if fit is contest.baseline and fit.status == "ok":
+            return "baseline, unbeaten"
+    if word in (grade for _, grade in SCALE):
+        return UNDECIDED if is_in_doubt else f"{word} against"
+    return UNDECIDED if is_in_doubt and word in ("best", TOO_CLOSE) else word
 
 
 def among_estimated(ranking: Ranking) -> Ranking:
     """The ranking of just the models that have an estimate, of which there must be one."""
     kept = [model for model in ranking.models if model.has_estimate]
-    return ranking if len(kept) == len(ranking.models) else rank(kept, ranking.study)
+    return ranking if len(kept) == len(ranking.models) else rank(kept, ranking.study, ranking.baselines)
 
 
 @dataclass(frozen=True)
@@ -129,7 +163,11 @@ def _lead(model: Ranked, baseline: Ranked) -> float:
 
 
 def _conclusion(
-    models: Sequence[Ranked], baselines: Sequence[Ranked], grades: Sequence[str], gaps: Sequence[float]
+    models: Sequence[Ranked],
+    baselines: Sequence[Ranked],
+    grades: Sequence[str],
+    gaps: Sequence[float],
+    is_in_doubt: bool,
 ) -> str:
     """The ranking's conclusion in words. Each sentence must hold if it is quoted alone."""
     leader, contest = models[0], against_baselines(models, baselines)
@@ -145,8 +183,9 @@ def _conclusion(
         if unsure:
             so_far = f"no model beats the {contest.baseline.name} baseline so far"
             return f"No firm conclusion can be drawn while {unsure}, but {so_far}."
-        return _baseline_unbeaten(contest, models, grades, gaps)
-    if unsure:
+        return _baseline_unbeaten(contest, models[:1] if is_in_doubt else models, grades, gaps)
+    if unsure or is_in_doubt:
+        unsure = unsure or "the rows are wrongly taken for independent"
         lead = f", though {leader.name} leads so far" if len(models) > 1 else ""
         return f"No firm conclusion can be drawn while {unsure}{lead}."
     if missing := without_estimate(baselines):
@@ -187,11 +226,13 @@ def _among_models(models: Sequence[Ranked], grades: Sequence[str], gaps: Sequenc
     judge = "the data and the model priors" if _has_unequal_priors(models) else "the data"
     tied = [k for k, word in enumerate(grades) if word == TOO_CLOSE]
     if tied:
-        names = listing((f"{models[k].name} ({percent(models[k].probability)})" for k in tied), "and", most=6)
+        names = listing(
+            (f"{models[k].name} ({percent(models[k].probability_among_models)})" for k in tied), "and", most=6
+        )
         blurred = any(gaps[k] >= SCALE[-1][0] for k in tied)
         cause = "the errors are too large to separate them" if blurred else f"{judge} barely separate them"
         return f"It is too close to call between {names}: {cause}"
     return (
-        f"{judge.capitalize()} favour {leader.name}, with probability {percent(leader.probability)}: "
+        f"{judge.capitalize()} favour {leader.name}, with probability {percent(leader.probability_among_models)}: "
         f"the case against the runner-up, {models[1].name}, is {grades[1]}, at odds of {odds(gaps[1])} to 1"
     )

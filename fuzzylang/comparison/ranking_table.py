@@ -12,14 +12,21 @@ from fuzzylang.checking.unparse import model_facts
 from fuzzylang.comparison.baselines import described
 from fuzzylang.comparison.fit_status import what_would_help
 from fuzzylang.comparison.number_format import evidence, factor, percent, to_scale
-from fuzzylang.comparison.ranking import SCALE, TOO_CLOSE, Ranked, Ranking, against_baselines
+from fuzzylang.comparison.ranking import Ranked, Ranking
 from fuzzylang.comparison.term_descriptions import meanings, word_blocks
 from fuzzylang.data.observations import Observations
 from fuzzylang.diagnostics import count, listing
 from fuzzylang.fitting.fit import Fit
 
 EVIDENCE_KEYS = ("name", "log_evidence", "log_evidence_error")
-RANK_KEYS = ("log_bayes_factor", "prior_probability", "probability", "verdict")
+RANK_KEYS = (
+    "log_bayes_factor",
+    "prior_probability",
+    "probability",
+    "verdict",
+    "probability_among_models",
+    "verdict_among_models",
+)
 _POSTERIOR_KEYS = ("calls", "status", "reason", "warnings", "information", "parameters", "inclusion", "best")
 
 
@@ -89,27 +96,14 @@ class RankingTable:
         ranking = self.ranking
         return attributes(ranking, "rows", "seed", "conclusion", "beats_baselines", "dropped", "warnings") | {
             "models": [FitSummary(model).json(*RANK_KEYS) for model in ranking.models],
-            "baselines": [FitSummary(b).json("log_bayes_factor") | model_facts(b.model) for b in ranking.baselines],
+            "baselines": [
+                FitSummary(b).json("log_bayes_factor", "verdict") | model_facts(b.model) for b in ranking.baselines
+            ],
         }
 
-    def probability(self, model: Ranked) -> str:
-        """A model's probability as text, or a dash where a near certainty would only reflect a lack of good rivals."""
-        is_hidden = self.ranking.beats_baselines is False or len(self.ranking.models) == 1
-        return "-" if is_hidden else percent(model.probability)
-
     def _row(self, fit: Ranked) -> list[str]:
-        name, chance = (f"({fit.name})", "") if fit in self.ranking.baselines else (fit.name, self.probability(fit))
-        return [name, evidence(fit), factor(fit.log_bayes_factor), chance, _calls(fit.calls), self._verdict(fit)]
-
-    def _verdict(self, model: Ranked) -> str:
-        if model.verdict in (word for _, word in SCALE):
-            return f"{model.verdict} against"
-        contest = against_baselines(self.ranking.models, self.ranking.baselines)
-        if contest is None or contest.lead > 0:
-            return model.verdict
-        if model.verdict not in ("best", TOO_CLOSE):
-            return "baseline, unbeaten" if model is contest.baseline and model.status == "ok" else model.verdict
-        return "loses to a baseline" if contest.lead else "ties with baseline" if model is contest.model else TOO_CLOSE
+        name, chance = (f"({fit.name})", "") if fit in self.ranking.baselines else (fit.name, percent(fit.probability))
+        return [name, evidence(fit), factor(fit.log_bayes_factor), chance, _calls(fit.calls), fit.verdict]
 
 
 def _calls(calls: int) -> str:
@@ -169,16 +163,16 @@ class Changes:
         return " ".join(sentences)
 
     def blocks(self) -> list[Block]:
-        before, now, rows = RankingTable(self.before), RankingTable(self.now), []
+        rows = []
         for old, new in self.pairs:
             evidences = (f"{model.log_evidence:.2f}" if model.has_estimate else "-" for model in (old, new))
-            rows.append([new.name, *evidences, before.probability(old), now.probability(new)])
+            rows.append([new.name, *evidences, percent(old.probability), percent(new.probability)])
         headers = ["Model", "ln Z\nbefore", "ln Z\nnow", "Probability\nbefore", "Probability\nnow"]
         closing = f"Evidences compare only within a column. The conclusion before: {self.before.conclusion}"
         return [Paragraph(self.summary), Table(headers, rows, "<>>>>"), Paragraph(closing, "key")]
 
     def json(self) -> dict[str, Any]:
-        keys = *EVIDENCE_KEYS, "status", "log_bayes_factor", "probability"
+        keys = *EVIDENCE_KEYS, "status", "log_bayes_factor", "probability", "probability_among_models"
         models = [attributes(old.as_reported(), *keys) for old in self.before.models]
         return attributes(self, "rows_kept", "rows_added", "rows_removed") | {
             "leader_changed": self.before.models[0].name != self.now.models[0].name,

@@ -95,6 +95,7 @@ def packed(ranking: Ranking, origin: Origin, is_fit: bool) -> bytes:
             "files": study.files,
             "dropped": [vars(dropped) for dropped in study.dropped],
             "warnings": _notes(study.notes),
+            "caveat": study.caveat,
             "models": [entry(fit) for fit in ranking.models],
             "baselines": [entry(fit) for fit in ranking.baselines],
         }
@@ -133,7 +134,11 @@ def joined(rankings: Sequence[tuple[str, Ranking]]) -> Ranking:
     fits = [fit for _, ranking in rankings for fit in ranking.models]
     require_fairness([fit.bound for fit in fits])
     named = distinctly_named([fit.model for fit in fits])
-    return rank([fit.with_model(model) for fit, model in zip(fits, named, strict=True)], first.study)
+    # The baselines and the caveat go with the model that leads.
+    with_baselines = [ranking for _, ranking in rankings if ranking.baselines] or [ranking for _, ranking in rankings]
+    best = max(with_baselines, key=lambda ranking: ranking.models[0].log_evidence)
+    renamed = [fit.with_model(model) for fit, model in zip(fits, named, strict=True)]
+    return rank(renamed, replace(first.study, caveat=best.study.caveat), best.baselines)
 
 
 def read_saved(path: Path) -> tuple[Ranking, Origin, bool]:
@@ -162,7 +167,8 @@ def read_saved(path: Path) -> tuple[Ranking, Origin, bool]:
             require_sound_fits(models, baselines)
         dropped = tuple(Dropped(tuple(entry["rows"]), entry["reason"]) for entry in manifest["dropped"])
         notes = _read_notes(manifest["warnings"])
-        study = Study(tuple(fit.bound for fit in models), dropped, notes, tuple((a, b) for a, b in manifest["files"]))
+        files, caveat = tuple((a, b) for a, b in manifest["files"]), str(manifest.get("caveat", ""))
+        study = Study(tuple(fit.bound for fit in models), dropped, notes, files, caveat=caveat)
         origin = Origin(manifest["command"], manifest["versions"])
         is_fit = manifest["holds"] == "fit"
         return rank(models, study, baselines), origin, is_fit and len(models) == 1

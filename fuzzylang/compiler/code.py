@@ -41,12 +41,15 @@ def separated(node: Grouped) -> tuple[Graph, Graph]:
     return Graph((group, spread, *carried)), Graph((), (density,)).rewritten(known=columns)
 
 
-_TOP = """from fuzzylang.compiler.runtime.groups import MOST_STEPS, collect, find_groups, integrate, place, recentre
+_TOP = """from fuzzylang.compiler.runtime.groups import CENTRE, END_ROW, FIRST_ROW, IS_SETTLED, SPREAD, WIDTH
+from fuzzylang.compiler.runtime.groups import MOST_STEPS, TOLERANCE
+from fuzzylang.compiler.runtime.groups import collect, find_groups, integrate, integrate_adapted, place, recentre
+from fuzzylang.compiler.runtime.adaptive import first_nodes, refined, repeated
 {imports}
 
 
-@cached(REAL(VECTOR, MATRIX, MATRIX, MATRIX), first_class=True, allocates=True)
-def grouped(theta, columns, observed, moments):
+@cached(REAL(VECTOR, MATRIX, MATRIX, MATRIX, REAL), first_class=True, allocates=True)
+def grouped(theta, columns, observed, offsets, tolerance):
     total, none, densities = 0.0, on_stack(0, 0), np.empty((1, columns.shape[1]))
 {body}
     return total
@@ -56,7 +59,7 @@ def grouped(theta, columns, observed, moments):
 def evaluate(theta, columns, observed, out, covered):
     total = ungrouped(theta, columns, observed, out, covered)
     if observed.shape[0] and total > -1e200:
-        total += grouped(theta, columns, observed, on_stack(0, 0))
+        total += grouped(theta, columns, observed, on_stack(0, 0), TOLERANCE)
     return total if total < math.inf else -math.inf"""
 
 _OUTPUT = """rows = np.empty(({carried} + 1, columns.shape[1]))
@@ -73,7 +76,22 @@ for point in range({points}):
     place(rows, state, math.sinh({step} * (point - {half})))
     density{k}(theta, rows, observed, none, densities)
     collect(rows, densities, state, point)
-total += integrate(rows, state, {step}, {points}, moments[2 * {k} :])"""
+spread = rows[SPREAD, 0]
+if {is_quadratic} or tolerance == TOLERANCE:
+    total += integrate(state, {step}, spread, offsets[{k} :])"""
+
+_ADAPTIVE = """
+for group in range(state.shape[0]):
+    if tolerance == TOLERANCE and state[group, IS_SETTLED]:
+        continue
+    first, end = int(state[group, FIRST_ROW]), int(state[group, END_ROW])
+    nodes, size = first_nodes(state[group, CENTRE], state[group, WIDTH], spread), 0
+    while nodes.shape[1] > size:
+        trials, size = repeated(rows, first, end, nodes, 1), nodes.shape[1]
+        values = np.empty((1, trials.shape[1]))
+        density{k}(theta, trials, repeated(observed, first, end, nodes, 0), none, values)
+        nodes = refined(nodes, values[0], end - first, spread, tolerance)
+    total += integrate_adapted(nodes, group, spread, offsets[{k} :])"""
 
 
 def joining_source(ungrouped: str, parts: Sequence[tuple[str, str, int, str]]) -> str:
@@ -83,7 +101,7 @@ def joining_source(ungrouped: str, parts: Sequence[tuple[str, str, int, str]]) -
         imports += [f"from {first} import evaluate as carried{k}", f"from {second} import evaluate as density{k}"]
         step, half = RULES[shape]
         rule = {"step": step, "half": half, "points": 2 * half + 1 if half else 0, "is_quadratic": int(not half)}
-        body += _OUTPUT.format(k=k, carried=carried, **rule).split("\n")
+        body += (_OUTPUT + _ADAPTIVE * bool(half)).format(k=k, carried=carried, **rule).split("\n")
     return _TOP.format(imports="\n".join(imports), body="\n".join(indented(body)))
 
 

@@ -18,7 +18,7 @@ from fuzzylang.data.labels import group_codes
 from fuzzylang.data.numbers import numbers
 from fuzzylang.data.sources import read_table
 from fuzzylang.data.table import Table
-from fuzzylang.diagnostics import count, listing, number, rows_phrase
+from fuzzylang.diagnostics import FuzzylangError, count, error, listing, number, rows_phrase
 from fuzzylang.graph.evaluation import evaluate
 from fuzzylang.graph.lowering import lower
 from fuzzylang.graph.priors import require_shapes, valid_mass
@@ -201,6 +201,9 @@ class Kernel:
     """
 
     def __init__(self, model: Model) -> None:
+        if model.order:
+            remedy = "a kernel takes rows one by one; remove that, which changes none of its outputs"
+            raise FuzzylangError(error("compile does not take CORRELATED ALONG", model.scored[0][1].span, remedy))
         self._model = model = resolve_priors(model)
         self._log_valid_mass, self._priors = valid_mass(model).log, prior_table(model)
         limits = np.reshape(value_limits(model), (-1, 2))

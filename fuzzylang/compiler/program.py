@@ -9,6 +9,7 @@ import numpy as np
 from fuzzylang.arrays import Array, Values
 from fuzzylang.compiler.code import NOTHING, Code
 from fuzzylang.compiler.passes.hoisting import hoisted
+from fuzzylang.compiler.runtime.groups import TOLERANCE
 from fuzzylang.diagnostics import error, raise_errors
 from fuzzylang.graph.lowering import lowered
 from fuzzylang.graph.numpy_backend import evaluate_nodes
@@ -109,9 +110,9 @@ class Program(HoistedCode):
         self.model = resolve_priors(model)
         self.valid_mass = valid_mass(self.model)
         lowering = lowered(self.model)
-        graph = lowering.graph()
+        graph, shown = lowering.graph(), len(self.model.predicted)
         strengths = (node for o in self.model.predicted for node in lowering.class_strengths.get(o.name, ()))
-        self._graph = replace(graph, outputs=(*graph.outputs, *strengths))
+        self._graph = replace(graph, outputs=(*graph.outputs[:shown], *strengths, *graph.outputs[shown:]))
         super().__init__(self._graph, Column(len(self.model.scored), observed=True))
 
     @cached_property
@@ -152,17 +153,24 @@ class Program(HoistedCode):
         inputs, outcomes = np.split(self.rows(*merged(columns, observed)), [self.inputs])
         return lambda theta: self.code.evaluate(theta, inputs, outcomes, NOTHING, NOTHING)
 
-    def offsets(self, thetas: Array, columns: Array, observed: Array) -> tuple[Array, Array]:
-        """The sorted group codes, and each offset's posterior mean and sd, as outputs by 2 by draws by groups."""
-        columns, observed = merged(columns, observed)
-        codes, firsts = np.unique(np.sort(columns[self._group]), return_index=True)
-        inputs, outcomes = np.split(self.rows(columns, observed), [self.inputs])
-        moments = np.empty((2 * sum(bool(law.group) for _, law in self.model.scored), columns.shape[1]))
-        result = np.empty((len(moments), len(thetas), len(codes)))
-        for k, theta in enumerate(np.ascontiguousarray(thetas)):
-            self.code.function("grouped")(theta, inputs, outcomes, moments)
-            result[:, k] = moments[:, firsts]
-        return codes, result.reshape(-1, 2, *result.shape[1:])
+    def _grouped(self, columns: Array, observed: Array) -> Callable[[Array, Array, float], float]:
+        inputs, outcomes = np.split(self.rows(*merged(columns, observed)), [self.inputs])
+        return lambda theta, *rest: self.code.function("grouped")(theta, inputs, outcomes, *rest)
+
+    def offsets(self, thetas: Array, columns: Array, observed: Array, scores: Array) -> Array:
+        """Each group's offset, at the quantile of its conditional posterior that a normal score gives.
+
+        Both are draws by grouped outputs by groups, in the order of the groups' codes.
+        """
+        grouped, result = self._grouped(columns, observed), np.array(scores, order="C")
+        for theta, own in zip(np.ascontiguousarray(thetas), result, strict=True):
+            grouped(theta, own, TOLERANCE)
+        return result
+
+    def integration_errors(self, thetas: Array, columns: Array, observed: Array) -> Array:
+        """For each draw, how far its log-likelihood moves when every group is integrated adaptively and finely."""
+        grouped, thetas = self._grouped(columns, observed), np.ascontiguousarray(thetas)
+        return np.array([grouped(t, NOTHING, TOLERANCE / 100) - grouped(t, NOTHING, TOLERANCE) for t in thetas])
 
 
 program_of = lru_cache(maxsize=64)(Program)

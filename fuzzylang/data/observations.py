@@ -38,6 +38,7 @@ class Observations:
     columns: Mapping[str, str] = field(default_factory=dict)  # The headers behind each variable.
     percent: Mapping[str, str] = field(default_factory=dict)  # The scale of each variable read from percentages.
     groups: Groups | None = None  # The code of each label, where the rows are grouped.
+    earlier: "Observations | None" = None  # Under CORRELATED ALONG, the row that each goes on from.
 
     def stacked(self, variables: Sequence[Variable]) -> Array:
         """The values as a matrix of variables by rows."""
@@ -49,7 +50,7 @@ class Observations:
 
     def subset(self, kept: Values) -> "Observations":
         values = {name: column[kept] for name, column in self.values.items()}
-        return replace(self, rows=self.rows[kept], values=values)
+        return replace(self, rows=self.rows[kept], values=values, earlier=self.earlier and self.earlier.subset(kept))
 
     def fault(self, name: str, faulty: Values, complaint: str, remedy: str) -> list[Diagnostic]:
         """An error that names the rows where `faulty` is true, if there are any."""

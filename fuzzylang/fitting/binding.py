@@ -16,6 +16,7 @@ from fuzzylang.data.sources import is_stack, read_table, stacked
 from fuzzylang.data.table import Table, fold
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, count, error, listing, raise_errors, rows_phrase, warning
 from fuzzylang.diagnostics.settings import setting
+from fuzzylang.fitting.series import FOLLOWS, linked
 from fuzzylang.graph.evaluation import censoring, evaluate, holds, known_values
 from fuzzylang.graph.likelihoods import impossible
 from fuzzylang.model.distributions import Prior
@@ -45,7 +46,13 @@ class BoundModel:
 
     @property
     def columns(self) -> Array:
-        return self.observations.stacked(self.model.inputs)
+        """The inputs by rows. Under CORRELATED ALONG, the inputs and the outcome of the row before follow them."""
+        own, earlier = self.observations.stacked(self.model.inputs), self.observations.earlier
+        if not self.model.order:
+            return own
+        if not earlier:  # Only the outputs are wanted.
+            return np.vstack([own, own, np.zeros((2, self.rows))])
+        return np.vstack([own, earlier.stacked(needed_variables(self.model)), earlier.values[FOLLOWS]])
 
     @property
     def observed(self) -> Array:
@@ -83,6 +90,7 @@ class Study:
     files: tuple[tuple[str, str], ...] = ()  # The name and SHA-256 of each data file.
     tables: tuple[Table, ...] = ()  # The table of each bound model, while it is in memory.
     kept: Values = field(default=True, compare=False)  # Which of the tables' rows the bound models use.
+    caveat: str = ""  # Where the leader's misses were found to go together, sentences that say how.
 
     @property
     def usage(self) -> list[str]:
@@ -151,14 +159,17 @@ def bound_to(model: Model, observations: Observations) -> BoundModel:
         replace(v, percent=scales.get(v.name), groups=groups if v.is_grouping else None) for v in model.inputs
     )
     outputs = tuple(replace(v, percent=scales.get(v.name)) for v in model.outputs)
-    return BoundModel(replace(model, inputs=inputs, outputs=outputs), observations)
+    return BoundModel(replace(model, inputs=inputs, outputs=outputs), linked(model, observations))
 
 
 def on_other_rows(bound_models: Sequence[BoundModel], table: Table) -> Study:
     """The same models, priors included, with the rows of another table."""
     selection = select([(table, needed_variables(bound.model)) for bound in bound_models])
     notes = (*selection.notes, *dropped_notes(selection, table.name, "are left out"))
-    moved = tuple(bound.on_rows(seen) for bound, seen in zip(bound_models, selection.observations, strict=True))
+    moved = tuple(
+        bound.on_rows(linked(bound.model, seen, bound.observations))
+        for bound, seen in zip(bound_models, selection.observations, strict=True)
+    )
     raise_errors(fault for bound in moved for fault in outcome_faults(bound))
     return Study(moved, selection.dropped, notes, (), (table,) * len(bound_models), selection.kept)
 

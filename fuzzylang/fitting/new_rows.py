@@ -27,9 +27,13 @@ class NewRows:
 
 
 def uncensored(model: Model) -> Model:
-    """The model without its censoring conditions, and without the parts that only those use."""
+    """The model for cases taken singly: without censoring or correlation, or the parts that only those use."""
     outputs = tuple(
-        replace(o, likelihood=o.likelihood and replace(o.likelihood, right_censored=None, left_censored=None))
+        replace(
+            o,
+            likelihood=o.likelihood
+            and replace(o.likelihood, right_censored=None, left_censored=None, order=None, rho=None),
+        )
         for o in model.outputs
     )
     return prune_unused(replace(model, outputs=outputs))
@@ -55,7 +59,7 @@ def select_inputs(models: Sequence[Model], table: Table) -> Selection:
 
 def new_rows(models: Sequence[Model], table: Table) -> NewRows:
     """Like `select_inputs`, but a value that a model cannot take drops only its row, provided other rows remain."""
-    wanted = [_inputs(model, table) for model in models]
+    wanted = [[*_inputs(model, table), *(v for v in model.inputs if v.is_order)] for model in models]
     readable, strays = _without_strange_words(table, [variable for inputs in wanted for variable in inputs])
     # With CLAMP, a value is read as it stands, in range or not.
     selection = select([(readable, [replace(v, clamp=True) for v in inputs]) for inputs in wanted])
@@ -71,7 +75,7 @@ def new_rows(models: Sequence[Model], table: Table) -> NewRows:
         notes.append(warning(message, table.name, remedy + table.encoding_advice(*cells)))
     kept = reasons == ""
     if not kept.any():
-        select_inputs(models, table)  # It raises the error that says why.
+        select([(table, inputs) for inputs in wanted])  # It raises the error that says why.
     gaps = set(np.asarray(table.rows)[reasons == INCOMPLETE].tolist())
     dropped = (replace(entry, rows=tuple(row for row in entry.rows if row in gaps)) for entry in selection.dropped)
     incomplete = replace(selection, kept=reasons != INCOMPLETE, dropped=tuple(d for d in dropped if d.rows))

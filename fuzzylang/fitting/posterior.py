@@ -108,6 +108,8 @@ def least_squares_starts(
 
 
 _DRAWS = 12_000  # Of coefficients that were integrated out.
+_CHECKED = 12  # Draws at which the integrals over groups are done again.
+_LARGEST_GROUP_ERROR = 0.1
 
 
 def fitted(job: Job, control: Control, threads: Executor) -> Fit:
@@ -150,6 +152,8 @@ def _gathered(
     else:  # The sampler has scored them, with the prior's renormalisation.
         thetas = parameters_only(problem, points, len(names))
         log_likelihoods = evidence.samples.log_likelihoods[kept] + program.valid_mass.log
+    if job.bound.model.is_grouped and evidence.log_evidence > -math.inf:
+        evidence = _with_groups_checked(evidence, program, job.bound, thetas[resample(weights, _CHECKED, rng)])
     candidates, values = (np.concatenate(parts) for parts in zip((thetas, log_likelihoods), *peaks, strict=True))
     is_possible = evidence.log_evidence > -math.inf
     return Fit(
@@ -174,6 +178,14 @@ def _with_coefficients_checked(evidence: Evidence, linear: LinearProblem, thetas
         return evidence
     reason = rounding_trouble(evidence.log_evidence, thetas[:, linear.coefficients], weights, linear.centres)
     return replace(evidence, status="unreliable", reason=reason) if reason else evidence
+
+
+def _with_groups_checked(evidence: Evidence, program: Program, bound: BoundModel, thetas: Array) -> Evidence:
+    """The evidence, with the error of integrating out the groups' offsets, as measured at some posterior draws."""
+    error = math.sqrt(np.mean(program.integration_errors(thetas, bound.columns, bound.observed) ** 2))
+    if evidence.status == "ok" and not error < _LARGEST_GROUP_ERROR:
+        evidence = replace(evidence, status="unreliable", reason="the groups' offsets could not be integrated out")
+    return replace(evidence, error=math.hypot(evidence.error, error) if error == error else math.inf)
 
 
 def _profile_peak(

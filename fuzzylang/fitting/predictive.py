@@ -1,6 +1,6 @@
 """Prior and posterior predictive distributions: a model at weighted parameter draws, evaluated on rows."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
@@ -10,9 +10,11 @@ from scipy import special
 
 from fuzzylang.arrays import Array, Values
 from fuzzylang.data.observations import Observations
+from fuzzylang.diagnostics import FuzzylangError, error
 from fuzzylang.fitting.binding import BoundModel
+from fuzzylang.fitting.series import FOLLOWS, STEPS, innovations
 from fuzzylang.graph import priors
-from fuzzylang.graph.evaluation import Evaluation, censoring, evaluate, known_values
+from fuzzylang.graph.evaluation import Evaluation, censoring, evaluate, known_values, unlinked
 from fuzzylang.graph.fuzzy_sets import SampledTerms, defuzzified, sampled_terms
 from fuzzylang.graph.likelihoods import OutcomeDistribution
 from fuzzylang.model.expressions import references
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
 
 INTERVAL = (0.05, 0.95)
 CELLS = 1_000_000  # Draws times rows in hand at once.
+_MOST_JOINT_CELLS = 20_000_000
 _FEW = 0.005  # The share of the draws, at each end, that counts as a few.
 _COARSEST, _FINEST = 64, 2000  # Grid intervals over an output's range, where a fuzzy set is sampled.
 _MOST_POINTS = 100_000  # In a fuzzy set over all draws and cases, unless that would be coarser still.
@@ -89,7 +92,7 @@ class Predictive:
 
     def on_rows(self, seen: Observations, typical_group: bool = False) -> "Response":
         """Evaluate every draw on the rows with compiled code. With `typical_group`, every group's offset is 0."""
-        outputs, covered = self._program.outputs(self.thetas, seen.stacked(self.model.inputs))
+        outputs, covered = self._program.outputs(self.thetas, BoundModel(self.model, seen).columns)
         return self.response(seen, list(outputs), list(covered), typical_group)
 
     def approximately(self, inputs: Mapping[str, Values], cases: int) -> "Response":
@@ -148,16 +151,27 @@ class Predictive:
 
         return program_of(self.model)
 
+    def _scores(self, codes: Array) -> Array:
+        """Stratified normal scores, as draws by grouped outputs by groups.
+
+        Each group has a stream of its own, so that its rows share their draws however they are divided up.
+        """
+        outputs, size = sum(bool(law.group) for _, law in self.model.scored), self.draws
+        streams = (generator(self.seed, int(abs(code))) for code in codes)
+        levels = [[(rng.permutation(size) + rng.random(size)) / size for _ in range(outputs)] for rng in streams]
+        return np.asarray(special.ndtri(np.transpose(levels)))
+
     @cached_property
     def _known_groups(self) -> tuple[Array, Array]:
         assert self.fitted
-        return self._program.offsets(self.thetas, self.fitted.columns, self.fitted.observed)
+        codes = np.unique(next(self.fitted.observations.values[v.name] for v in self.model.inputs if v.is_grouping))
+        return codes, self._program.offsets(self.thetas, self.fitted.columns, self.fitted.observed, self._scores(codes))
 
     def _offsets(self, seen: Observations) -> dict[str, Array]:
         """The group offsets (random intercepts) of each grouped output, as draws by rows.
 
-        A fitted group's offset is drawn from a normal with the mean and the deviation that its rows give it, and any
-        other's from the spread. A row whose group is NaN is in a group of its own. With no column, all share a new one.
+        A fitted group's offset is drawn from its posterior given its rows, and any other's from the spread.
+        A row whose group is NaN is in a group of its own. With no column, all share a new one.
         """
         grouped = [(output.name, law.group, law.spread) for output, law in self.model.scored if law.group]
         if not grouped:
@@ -165,17 +179,13 @@ class Predictive:
         given = seen.values.get(grouped[0][1])
         labels = [2.0**48] if given is None else np.where(np.isnan(given), 2.0**48 + seen.rows.astype(int), given)
         codes, places = np.unique(labels, return_inverse=True)
-        # A stream for each group, so that its rows share their draws however they are divided up.
-        streams = [generator(self.seed, int(abs(code))) for code in codes]
-        result = {}
+        scores, result = self._scores(codes), {}
         for k, (name, _, spread) in enumerate(grouped):
-            levels = [(rng.permutation(self.draws) + rng.random(self.draws)) / self.draws for rng in streams]
-            noise = special.ndtri(np.transpose(levels))
-            offsets = evaluate(spread or 0.0, self.columns) * noise
+            offsets = evaluate(spread or 0.0, self.columns) * scores[:, k]
             if self.fitted and given is not None:
-                known, moments = self._known_groups
+                known, drawn = self._known_groups
                 at = np.minimum(np.searchsorted(known, codes), len(known) - 1)
-                offsets = np.where(known[at] == codes, moments[k, 0][:, at] + moments[k, 1][:, at] * noise, offsets)
+                offsets = np.where(known[at] == codes, drawn[:, k, at], offsets)
             result[name] = offsets[:, places]
         return result
 
@@ -219,6 +229,21 @@ class Response:
     def scored(self) -> list[OutcomeDistribution]:
         return [self.distribution(output) for output, _ in self.model.scored]
 
+    @cached_property
+    def conditional(self) -> list[OutcomeDistribution]:
+        """As `scored`, but under CORRELATED ALONG given the miss of the row that each goes on from."""
+        if not (earlier := self.seen.earlier):
+            return self.scored
+        (output, _), (own,), (before,) = self.model.scored[0], self.scored, self.source.on_rows(earlier).scored
+        correlation = earlier.values[FOLLOWS] * self._rho ** earlier.values[STEPS]
+        return [own.given(before.standard_miss(earlier.values[output.name]), correlation)]
+
+    @property
+    def _rho(self) -> Array:
+        return np.broadcast_to(
+            evaluate(self.model.scored[0][1].rho or 0.0, self.source.columns), (self.source.draws, 1)
+        )
+
     def expected(self, output: Output) -> Values:
         """The mean of an observation, or the value of an output that is not observed."""
         return self.distribution(output).mean() if output.likelihood else self.values[output.name]
@@ -232,13 +257,17 @@ class Response:
     def log_densities(self) -> Array:
         """The log-likelihood of each row at each draw. For a grouped output it is conditional on the group's offset."""
         seen, total = self.seen.values, np.zeros(1)
-        for (output, law), each in zip(self.model.scored, self.scored, strict=True):
+        for (output, law), each in zip(self.model.scored, self.conditional, strict=True):
             total = total + each.log_density(seen[output.name], censoring(self.model, law, seen))
         return np.where(np.isnan(total), -np.inf, total)
 
     def sample(self, rng: np.random.Generator) -> Array:
         """An observation of each scored output, for each draw and row."""
-        return np.array([each.sample(rng) for each in self.scored])
+        if not self.seen.earlier:
+            return np.array([each.sample(rng) for each in self.scored])
+        (own,) = self.conditional
+        noise = innovations(self.model, self.seen, self._rho, rng.standard_normal(np.shape(own.output)))
+        return np.array([unlinked(own.law.link, own.output + own.values["sigma"] * noise)])
 
     def outcomes(self, output: Output, least: int) -> Array | None:
         """At least `least` simulated observations for each row, or None if the noise is unknown or invalid."""
@@ -266,6 +295,15 @@ class Response:
 def row_chunks(rows: int, draws: int) -> Iterator[slice]:
     size = max(CELLS // draws, 1)
     return (slice(start, start + size) for start in range(0, rows, size))
+
+
+def joint_chunks(observations: Sequence[Observations], draws: int) -> Iterator[slice]:
+    """Chunks of rows whose simulated outcomes can be added up. Correlated rows have to be simulated together."""
+    seen, is_correlated = observations[0], any(each.earlier for each in observations)
+    if is_correlated and len(seen.rows) * draws > _MOST_JOINT_CELLS:
+        message = f"under CORRELATED ALONG, a total takes {_MOST_JOINT_CELLS // draws:,} rows at most"
+        raise FuzzylangError(error(message, seen.source, "divide the file by series"))
+    return iter([slice(None)]) if is_correlated else row_chunks(len(seen.rows), draws)
 
 
 def interval(draws: Values) -> Values:

@@ -9,10 +9,10 @@ from scipy import special
 
 from fuzzylang.arrays import Array, Values
 from fuzzylang.graph.evaluation import Named, censoring, evaluate, known_values
-from fuzzylang.graph.lowering import Outcome, expression_node, log_likelihood
+from fuzzylang.graph.lowering import Outcome, expression_node, given_miss, log_likelihood, standard_miss
 from fuzzylang.graph.numpy_backend import evaluator
 from fuzzylang.graph.priors import prior_medians
-from fuzzylang.model.expressions import references
+from fuzzylang.model.expressions import Ref, references
 from fuzzylang.model.families import CLASSES
 from fuzzylang.model.functions import exp, floor, is_number, where
 from fuzzylang.model.ir import ONE, ZERO, Node, Symbol, lift
@@ -57,6 +57,15 @@ def _chance_beyond(outcome: Outcome) -> list[Node]:
     return [(1 - zeros) * where(y < low, 1, where(y >= high, 0, exp(tail))) + where(y < 0, zeros, 0)]
 
 
+def _standard_miss(outcome: Outcome) -> list[Node]:
+    return [standard_miss(outcome)]
+
+
+def _given_miss(outcome: Outcome) -> list[Node]:
+    given = given_miss(outcome, outcome.observed, outcome.side)  # Those two symbols are free to carry others.
+    return [given.output, *given.arguments]
+
+
 def _given(outcome: Outcome) -> list[Node]:
     return [outcome.zeros or ZERO, outcome.mu.value, *outcome.arguments]
 
@@ -96,6 +105,15 @@ class OutcomeDistribution:
         is_atom = self.law.family.support.is_discrete | (np.equal(y, 0) & (self.law.zeros is not None))
         return np.exp(np.where(is_atom, self.log_density(y), -np.inf))
 
+    def standard_miss(self, y: Values) -> Values:
+        return self._ask(_standard_miss, y)[0]
+
+    def given(self, miss: Values, correlation: Values) -> "OutcomeDistribution":
+        """The distribution, given the standard miss of a row that this one is correlated with."""
+        output, sigma = self._ask(_given_miss, miss, correlation)
+        law = replace(self.law, link=self.law.family.link, arguments=(Ref("sigma"),), order=None, rho=None)
+        return OutcomeDistribution(law, output, {"sigma": sigma})
+
     def sample(self, rng: np.random.Generator) -> Values:
         """Simulated observations, with no censoring."""
         if not self.law.family.draw:
@@ -119,7 +137,7 @@ def rough_outputs(model: Model, columns: Array, observed: Array, shrinkage: floa
 
     Where an observation can lie on the edge of the link's domain, it is shrunk towards the overall mean by `shrinkage`.
     """
-    inputs = {variable.name: column for variable, column in zip(model.inputs, columns, strict=True)}
+    inputs = {variable.name: column for variable, column in zip(model.inputs, columns, strict=False)}
     values, result = known_values(model, prior_medians(model), inputs), []
     for (_, law), y in zip(model.scored, observed, strict=True):
         given = [e for e, argument in zip(law.arguments, law.family.arguments, strict=True) if argument.is_size]

@@ -32,7 +32,7 @@ from fuzzylang.model.usage import evaluation_order, required_orderings
 class Outcome:
     likelihood: Likelihood
     observed: Node
-    output: Node
+    output: Node  # With the offset of the row's group.
     arguments: tuple[Node, ...]
     present: Node  # 0 where the cell is empty, and else 1.
     side: Node  # 1 where it is right censored, -1 where left, and else 0.
@@ -47,7 +47,25 @@ class Outcome:
 
     @property
     def mu(self) -> Mean:
-        return inverse_link(self.output + Offset() if self.grouping else self.output, self.likelihood.link)
+        return inverse_link(self.output, self.likelihood.link)
+
+
+def _normal_mean(outcome: Outcome) -> Node:
+    return outcome.mu.log if outcome.likelihood.family.link == "log" else outcome.mu.value
+
+
+def standard_miss(outcome: Outcome) -> Node:
+    """How many deviations a normal or lognormal outcome lies above its centre."""
+    assert outcome.likelihood.family.normalised
+    return (outcome.likelihood.family.normalised(outcome.observed) - _normal_mean(outcome)) / outcome.arguments[0]
+
+
+def given_miss(outcome: Outcome, miss: Node, correlation: Node) -> Outcome:
+    """A normal or lognormal outcome, given the standard miss of a row that it is correlated with."""
+    law, (sigma,) = outcome.likelihood, outcome.arguments
+    centre = _normal_mean(outcome) + correlation * sigma * miss
+    narrowed = sigma * apply("sqrt", 1 - correlation * correlation)
+    return replace(outcome, likelihood=replace(law, link=law.family.link), output=centre, arguments=(narrowed,))
 
 
 def log_likelihood(outcome: Outcome) -> Node:
@@ -167,12 +185,29 @@ class Lowering:
         zeros = None if law.zeros is None else self.value(law.zeros)
         grouping = (self.values[law.group], self.value(law.spread)) if law.group and law.spread is not None else None
         present = is_number(y) if output.optional else ONE
-        return Outcome(law, y, self.values[output.name], arguments, present, right - left, zeros, grouping)
+        centre = self.values[output.name] + Offset() if grouping else self.values[output.name]
+        outcome = Outcome(law, y, centre, arguments, present, right - left, zeros, grouping)
+        if law.rho is None:
+            return outcome
+        last, follows = (ir.Column(2 * len(self._model.inputs) + k) for k in range(2))
+        (miss,) = self.earlier([standard_miss(replace(outcome, observed=last))])
+        return given_miss(outcome, miss, self.value(law.rho) * follows)
+
+    def earlier(self, nodes: Sequence[Node]) -> tuple[Node, ...]:
+        """The nodes' values on the row before, whose inputs follow a row's own columns. See `BoundModel.columns`."""
+        size = len(self._model.inputs)
+
+        def shifted(node: Node) -> Node:
+            return ir.Column(size + node.index) if isinstance(node, ir.Column) and node.index < size else node
+
+        return Graph(tuple(nodes)).rewritten(shifted).outputs
 
     def graph(self) -> Graph:
         model = self._model
+        outputs = tuple(self.values[output.name] for output in model.predicted)
         return Graph(
-            tuple(self.values[output.name] for output in model.predicted),
+            # A back end works out a fuzzy set only where it is an output, so those of the row before are too.
+            outputs + (self.earlier(outputs) if model.order else ()),
             tuple(self.covered[output.name] for output in model.predicted),
             tuple(map(log_likelihood, self.outcomes())),
             tuple(shortfall(self.value(o.lesser), self.value(o.greater)) for o in required_orderings(model)),

@@ -18,7 +18,7 @@ from fuzzylang.syntax.statements import OPENERS, OPTIONS, QUOTED, split
 
 _PIECE = regex.compile(QUOTED.pattern + r'|#[^\n]*|"[^"\n]*|\p{XID_Continue}+|\S')
 _HEDGES = ("NOT", "VERY", "SOMEWHAT", "EXTREMELY", "INDEED", "SELDOM")
-_MODIFIERS = ("LINK", "ZEROS", "RIGHT CENSORED WHEN", "LEFT CENSORED WHEN", "GROUPED BY")
+_MODIFIERS = ("LINK", "ZEROS", "RIGHT CENSORED WHEN", "LEFT CENSORED WHEN", "GROUPED BY", "CORRELATED ALONG")
 _PHRASES = ("ABOUT", "BETWEEN", "ONE OF", "MISSING")
 
 
@@ -86,7 +86,11 @@ def _choices(document: Document, pieces: list[str]) -> list[Choice]:
         return _in_rule(document, ["IF", *pieces[words.index("WHEN", 3) + 1 :]], variables, False)
     if words[0] == "LIKELIHOOD" and words[-1] == "LINK":
         return _words("function", LINKS)
-    if words[0] == "LIKELIHOOD" and words.count("(") == words.count(")") and words[-1] not in ("ZEROS", "BY", "SPREAD"):
+    if (
+        words[0] == "LIKELIHOOD"
+        and words.count("(") == words.count(")")
+        and words[-1] not in ("ZEROS", "BY", "SPREAD", "ALONG")
+    ):
         return _words("keyword", _MODIFIERS) if len(words) > 3 else []
     if words[0] == "TERM" and words[-1] == "=":
         return _words("function", SHAPES)

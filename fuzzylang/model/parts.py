@@ -53,10 +53,12 @@ class Likelihood:
     left_censored: "Condition | None" = None
     group: str | None = None  # The input that holds each row's group.
     spread: Expr | None = None  # Of the groups' offsets.
+    order: str | None = None  # The input along which the misses are correlated.
+    rho: Expr | None = None  # The correlation of each miss with the one before.
 
     @property
     def expressions(self) -> tuple[Expr, ...]:
-        return (*self.arguments, *(e for e in (self.zeros, self.spread) if e is not None))
+        return (*self.arguments, *(e for e in (self.zeros, self.spread, self.rho) if e is not None))
 
     @property
     def conditions(self) -> tuple["Condition", ...]:
@@ -64,8 +66,8 @@ class Likelihood:
 
     @property
     def is_plain(self) -> bool:
-        """Whether the likelihood is its family alone, with no zero inflation, censoring or groups."""
-        return self.zeros is None and not self.conditions and not self.group
+        """Whether the likelihood is its family alone, with no zero inflation, censoring, groups or correlation."""
+        return self.zeros is None and not self.conditions and not self.group and not self.order
 
     @property
     def support(self) -> Support:
@@ -99,9 +101,15 @@ class Variable:
     # An empty cell is kept, as NaN: the model says MISSING of this input, or has other outputs than this to score.
     optional: bool = False
     is_grouping: bool = False  # Its column holds labels of any kind, and its values are codes for them.
+    is_order: bool = False  # It is the column of a CORRELATED ALONG.
     percent: str | None = None  # Once fitted to percentages, their scale, which new rows must share.
     # Once fitted, the code of each label of a grouping.
     groups: Mapping[str, float] | None = field(default=None, compare=False, repr=False)
+
+    @property
+    def is_key(self) -> bool:
+        """Whether a likelihood added this input, for its groups or its order. No rule reads it."""
+        return self.is_grouping or self.is_order
 
     @property
     def keyword(self) -> str:
@@ -110,6 +118,15 @@ class Variable:
 
     def term(self, name: str) -> Term:
         return next(term for term in self.terms if term.name == name)
+
+
+def key_name(column: str, is_grouping: bool) -> str:
+    """The name of the input that holds a likelihood's groups or order."""
+    return f"{column} ({'group' if is_grouping else 'order'})"
+
+
+def origin_of(key: str) -> str:
+    return key.rpartition(" (")[0]
 
 
 @dataclass(frozen=True)
@@ -233,6 +250,11 @@ class Model:
     @property
     def is_grouped(self) -> bool:
         return any(law.group for _, law in self.scored)
+
+    @property
+    def order(self) -> str | None:
+        """The input along which the misses are correlated. A model that has one scores one output."""
+        return next((law.order for _, law in self.scored if law.order), None)
 
     def rules_for(self, output: Output) -> list[tuple[Rule, str]]:
         """Each rule that concludes on `output`, with the term that it names."""

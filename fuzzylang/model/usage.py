@@ -75,7 +75,9 @@ def prune_unused(model: Model) -> Model:
             expressions += [output.formula] if output.formula is not None else [output.default]
             expressions += term_expressions(output.terms)
         expressions += output.likelihood.expressions if output.likelihood else ()
-    needed = set(references(*expressions)).union(law.group for _, law in model.scored if law.group)
+    needed = set(references(*expressions)).union(
+        v.name for v in inputs if any(v.name in (law.group, law.order) for _, law in model.scored)
+    )
     # An idle parameter that is ordered against a live one still shapes the live one's prior.
     needed = needed.union(*(names for names in coupled_parameters(model) if names & needed))
     return replace(
@@ -120,6 +122,18 @@ def unobserved(model: Model, names: Collection[str]) -> Model:
         for output in model.outputs
     )
     return replace(model, outputs=outputs)
+
+
+def why_not_correlated(model: Model, law: Likelihood) -> str:
+    """What rules out CORRELATED ALONG for this likelihood, or "" if nothing does."""
+    obstacles = {
+        f"the {law.family.name} family": not law.family.normalised,
+        "ZEROS": law.zeros is not None,
+        "CENSORED": bool(law.conditions),
+        f"both GROUPED BY and LINK {law.link}": bool(law.group) and law.link != law.family.link,
+        "a second observed output": len(without_columns(model).scored) > 1,
+    }
+    return next((what for what, is_there in obstacles.items() if is_there), "")
 
 
 def required_orderings(model: Model) -> list[Ordering]:

@@ -22,7 +22,7 @@ from fuzzylang.arrays import Array
 from fuzzylang.blocks import Block, Figure, Heading, Paragraph, Table, Verbatim
 from fuzzylang.checking.loading import regather
 from fuzzylang.comparison.fit_status import without_estimate
-from fuzzylang.comparison.number_format import NO_ESTIMATE, evidence
+from fuzzylang.comparison.number_format import NO_ESTIMATE, evidence, percent
 from fuzzylang.comparison.ranking import TOO_CLOSE, Ranked, Ranking
 from fuzzylang.comparison.ranking_table import FitSummary, RankingTable
 from fuzzylang.comparison.saved import Origin
@@ -71,7 +71,7 @@ def page(ranking: Ranking, origin: Origin, findings: Findings) -> str:
     template = environment.from_string(files("fuzzylang.reporting").joinpath("page.html").read_text(encoding="utf-8"))
     leader, in_play, criteria = ranking.models[0], contenders(ranking), findings.criteria
     title, *table, _conclusion = RankingTable(ranking).blocks()
-    chance = NO_ESTIMATE if without_estimate(ranking.models) else RankingTable(ranking).probability(leader)
+    chance = NO_ESTIMATE if without_estimate(ranking.models) else percent(leader.probability)
     cards = [(chance, f"probability that {leader.name} is the right one, if one of these models is")]
     cards = cards if len(ranking.models) > 1 and chance != "-" else []
     return template.render(
@@ -128,7 +128,7 @@ def _recommendation(ranking: Ranking) -> str:
         return "No recommendation yet"
     if ranking.beats_baselines is False:
         return "No model clearly beats a simple baseline"
-    if without_estimate(ranking.baselines):
+    if without_estimate(ranking.baselines) or ranking.study.caveat:
         return "No recommendation yet"
     if leader.verdict == TOO_CLOSE:
         return "Too close to call: " + listing((m.name for m in ranking.models if m.verdict == TOO_CLOSE), "or", most=4)
@@ -175,7 +175,7 @@ def _left_out_in_turn(leader: Ranked) -> tuple[str, str]:
 
 
 def _opening(ranking: Ranking, model: Ranked) -> list[Block]:
-    chance, text = RankingTable(ranking).probability(model), "There is no estimate of its ln Z or of its parameters."
+    chance, text = percent(model.probability), "There is no estimate of its ln Z or of its parameters."
     if model.has_estimate:
         text = f"ln Z is {evidence(model)}{'' if chance == '-' else f', with probability {chance}'}."
     statements = regather(model.bound.model.sources).statements
@@ -249,9 +249,7 @@ def _disagreements(models: Sequence[Ranked]) -> list[Block]:
         digits, meaning = digits_for(y, 4), f"its mean {output.name}"
         meaning += f", where {listing(output.levels, most=6)} count as 0, 1 and so on" if output.levels else ""
     chosen = np.argsort(-np.ptp(figures, axis=0), kind="stable")[:_CASES]
-    inputs = {
-        v.name: (v, m.bound.observations.values[v.name]) for m in models for v in m.model.inputs if not v.is_grouping
-    }
+    inputs = {v.name: (v, m.bound.observations.values[v.name]) for m in models for v in m.model.inputs if not v.is_key}
     inputs = dict(list(inputs.items())[:5])
     marks = [{1: "> ", -1: "≤ "}.get(int(side), "") for side in leader.sides(output)[chosen]]
     columns = [

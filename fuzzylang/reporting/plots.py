@@ -10,9 +10,8 @@ from matplotlib.figure import Figure
 
 from fuzzylang.analysis.sequence import EvidenceSequence
 from fuzzylang.arrays import Array
-from fuzzylang.comparison.number_format import evidence
+from fuzzylang.comparison.number_format import evidence, percent
 from fuzzylang.comparison.ranking import Ranking
-from fuzzylang.comparison.ranking_table import RankingTable
 from fuzzylang.fitting.fit import Fit, weighted_quantiles
 from fuzzylang.graph.evaluation import evaluate, membership
 from fuzzylang.graph.priors import draw
@@ -61,7 +60,7 @@ def ranking_plot(ranking: Ranking) -> Figure:
     axes.set_yticks(
         -np.arange(len(fits)), [shortened(fit.name) + (" baseline" if fit in ranking.baselines else "") for fit in fits]
     )
-    figures = [f"{evidence(fit)} ({RankingTable(ranking).probability(fit)})".removesuffix(" (-)") for fit in fits]
+    figures = [f"{evidence(fit)} ({percent(fit.probability)})".removesuffix(" (-)") for fit in fits]
     right = axes.secondary_yaxis("right")
     right.set_yticks(-np.arange(len(fits)), figures)
     factors = [0.0, *(fit.log_bayes_factor for fit in fits if fit.has_estimate)]

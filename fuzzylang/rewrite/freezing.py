@@ -173,8 +173,8 @@ def _kept_rules(model: Model, off: set[str]) -> tuple[Rule, ...]:
 
 
 def needed_inputs(model: Model) -> set[str]:
-    """The inputs whose declarations must stay: those in use, and any through which GROUPED BY names its column."""
-    groups = [variable.column for variable in model.inputs if variable.is_grouping]
+    """The inputs whose declarations must stay: those in use, and any through which a likelihood names a column."""
+    groups = [variable.column for variable in model.inputs if variable.is_key]
     return {v.name for v in prune_unused(model).inputs} | {v.name for v in model.inputs if v.column in groups}
 
 
@@ -286,7 +286,7 @@ def _likelihood(
 ) -> tree.Likelihood:
     family = call_node(law.family.name, [state.node(argument, law.span) for argument in law.arguments], law.span)
     link = None if law.link == "identity" else tree.Name(law.span, law.link)
-    learned = {"ZEROS": law.zeros, "GROUPED BY": law.spread}
+    learned = {"ZEROS": law.zeros, "GROUPED BY": law.spread, "CORRELATED ALONG": law.rho}
     modifiers = tuple(
         m if (e := learned.get(m.keyword)) is None else replace(m, value=state.node(e, m.span)) for m in written
     )

@@ -73,6 +73,9 @@ def searchable_program(model: Model) -> Program:
     for rule in model.rules[limits.SEARCHED_RULES :]:
         message = f"search starts from {limits.SEARCHED_RULES} rules at most"
         raise FuzzylangError(error(message, rule.span, "leave out some, or search from the variables alone"))
+    for law in (law for _, law in model.scored if law.order):
+        remedy = "search without it, and then add it to the rules that are found and compare them"
+        raise FuzzylangError(error("search does not take CORRELATED ALONG", law.span, remedy))
     for formula in program.of(tree.Formula):
         remedy = "remove it to start afresh"
         raise FuzzylangError(error("search alters rules, and this is a formula", formula.span, remedy))
@@ -85,7 +88,7 @@ def _outputs(program: Program) -> Sequence[tree.Variable]:
 
 def subject_of(model: Model, program: Program, table: Table) -> Subject:
     read = {clause.variable for rule in model.rules for clause in clauses(rule.condition)}
-    declared = [variable for variable in model.inputs if not variable.is_grouping]
+    declared = [variable for variable in model.inputs if not variable.is_key]
     absent = [v for v in declared if v.name not in read and not all(map(table.matches, references(v.column)))]
     # A mark of censoring is part of the outcome, and a rule that read it would be peeking.
     conditions = [m.condition for law in program.of(tree.Likelihood) for m in law.modifiers if m.condition]

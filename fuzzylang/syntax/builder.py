@@ -229,8 +229,8 @@ class Builder(Transformer[Token, tree.Statement]):
     def censored(self, keyword: Token, condition: tree.Condition) -> tree.Modifier:
         return tree.Modifier(_span(keyword), " ".join(keyword.upper().split()), condition=condition)
 
-    def grouped(self, keyword: Token, column: tree.Name, spread: tree.Expression | None) -> tree.Modifier:
-        return tree.Modifier(_span(keyword), "GROUPED BY", column, spread)
+    def keyed(self, keyword: Token, column: tree.Name, value: tree.Expression | None) -> tree.Modifier:
+        return tree.Modifier(_span(keyword), " ".join(keyword.upper().split()), column, value)
 
     def use(self, operator: tree.Name, role: str) -> tree.Use:
         return tree.Use(STATEMENT.get(), operator, role)

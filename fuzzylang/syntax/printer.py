@@ -226,7 +226,8 @@ def _word(node: tree.Expression | tree.Range) -> str:
 def _modifier(modifier: tree.Modifier) -> str:
     parts = [modifier.keyword, *([quoted(modifier.name.text)] if modifier.name else [])]
     parts += ["WHEN", condition(modifier.condition)] if modifier.condition else []
-    parts += [*(["SPREAD"] if modifier.name else []), expression(modifier.value)] if modifier.value else []
+    before_value = {"GROUPED BY": ["SPREAD"], "CORRELATED ALONG": ["BY"]}.get(modifier.keyword, [])
+    parts += [*before_value, expression(modifier.value)] if modifier.value else []
     return " ".join(parts)
 
 

@@ -28,7 +28,8 @@ _GOES_ON = regex.compile(r"(?ir)(?:[-−–+*×/^,=~<>≤≥]|(?<!\p{XID_Continu
 _COMPLETE_USE = regex.compile(r"(?i)use\s+\S+\s+for\s+\w+$")
 _CARRIES_ON = regex.compile(
     r"""(?ix) [-−–+*×/^=~<>≤≥]
-            | (?: and | or | then | with | link | zeros | (?:right|left) \s+ censored | grouped \s+ by )
+            | (?: and | or | then | with | link | zeros | (?:right|left) \s+ censored | grouped \s+ by
+                  | correlated \s+ along )
               (?! \p{XID_Continue} | \s*[=:] )"""
 )
 _STARTS_AFRESH = regex.compile(

@@ -30,6 +30,7 @@ _FORMS = {
 _SYMBOLS = {"TILDE": "~", "EQUAL": "=", "COMMA": "a comma", "CLOSE": ")", "CLOSE_SQUARE": "]", "LSQB": "["}
 _KEYWORDS = {f"_{word}": word for word in ("PRIOR", "IF", "IS", "AND", "OR", "THEN", "WITH", "FOR", "WHEN")}
 _KEYWORDS |= {"LINK": "LINK", "ZEROS": "ZEROS", "CENSORED": "RIGHT CENSORED WHEN", "GROUPED_BY": "GROUPED BY"}
+_KEYWORDS["CORRELATED"] = "CORRELATED ALONG"
 _RELATIONS = ("<", ">", "<=", ">=", "≤", "≥")
 
 

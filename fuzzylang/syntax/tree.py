@@ -166,7 +166,7 @@ class Formula(Node):
 class Modifier(Node):
     """A clause after the family in a LIKELIHOOD statement. Its span is that of its keyword."""
 
-    keyword: str  # LINK, ZEROS, RIGHT CENSORED, LEFT CENSORED or GROUPED BY
+    keyword: str  # LINK, ZEROS, RIGHT CENSORED, LEFT CENSORED, GROUPED BY or CORRELATED ALONG
     name: Name | None = None
     value: Expression | None = None
     condition: Condition | None = None

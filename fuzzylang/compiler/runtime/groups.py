@@ -9,7 +9,8 @@ import math
 import numpy as np
 
 from fuzzylang.arrays import Array
-from fuzzylang.native import INTEGER, MATRIX, NOTHING, REAL, cached
+from fuzzylang.compiler.runtime.adaptive import highest, log_integral, may_hide_a_peak, quantile
+from fuzzylang.native import INTEGER, MATRIX, NOTHING, REAL, cached, helper
 
 GROUP, SPREAD = range(2)
 FIRST_ROW, END_ROW, CENTRE, WIDTH, IS_SETTLED, VALUES = range(6)
@@ -17,6 +18,9 @@ MOST_STEPS = 30
 # The trapezoid rule in t, where the offset is sinh(t) widths from the centre: its step, and its points to each side.
 # That is good to about 1e-6 for a bell, and unlike Gauss-Hermite it also follows a skewed or heavy tail.
 RULES = {"quadratic": (0.0, 0), "smooth": (0.35, 10), "rough": (0.15, 50)}
+_FINE = 0.2  # A smaller step is for an integrand that may have kinks or several peaks.
+TOLERANCE = 3e-5  # In a group's log integral. A group that may be further off goes on to `runtime.adaptive`.
+HALF_LOG_TWO_PI = math.log(2 * math.pi) / 2
 
 
 @cached(MATRIX(MATRIX, INTEGER), allocates=True)
@@ -79,22 +83,58 @@ def recentre(state: Array, is_quadratic: int) -> int:
     return unsettled
 
 
-@cached(REAL(MATRIX, MATRIX, REAL, INTEGER, MATRIX))
-def integrate(rows: Array, state: Array, step: float, points: int, moments: Array) -> float:
-    """The marginal log-likelihood. Unless it is empty, `moments` gets the mean and sd of each row's offset."""
-    total = 0.0
+@helper
+def _trapezoid(nodes: Array, step: float, spread: float, tolerance: float) -> float:
+    """The log of the trapezoid rule in t, but for the width, or NaN if the nodes do not resolve the integrand."""
+    f, top, size = nodes[1], highest(nodes), nodes.shape[1]
+    mass, alternating, missed = 0.0, 0.0, 0.0
+    for j in range(size):
+        weight = math.exp(f[j] - top) * nodes[2, j] if f[j] > top - 40.0 else 0.0
+        mass, alternating = mass + weight, weight - alternating
+        if j == 0 or j == size - 1:
+            missed += weight
+        elif step < _FINE and may_hide_a_peak(nodes, j, spread, top):
+            return math.nan
+        elif weight > 1e-7:
+            bend = abs(2.0 * f[j] - f[j - 1] - f[j + 1])  # The rule's error on a bell that bends so is known.
+            missed += weight * math.exp(-2.0 * math.pi**2 / bend) if bend > 1.5 else 0.0
+    # Every other point alone must nearly agree. For a smooth integrand, the full rule's error is about that squared.
+    agrees = abs(alternating) < (10 * tolerance if step < _FINE else math.sqrt(10 * tolerance)) * mass
+    return top + math.log(mass * step) if agrees and missed < 3 * tolerance * mass else math.nan
+
+
+@cached(REAL(MATRIX, REAL, REAL, MATRIX), allocates=True)
+def integrate(state: Array, step: float, spread: float, offsets: Array) -> float:
+    """The marginal log-likelihood of the groups that the fixed rule can be trusted on, which alone stay settled.
+
+    Unless `offsets` is empty, it has a normal score for each group, which becomes that quantile of its offset.
+    """
+    total, nodes = 0.0, np.empty((4, state.shape[1] - VALUES - 3))
+    for j in range(nodes.shape[1]):
+        t = step * (j - nodes.shape[1] // 2)
+        nodes[2, j], nodes[3, j] = math.cosh(t), math.sinh(t)
     for k in range(state.shape[0]):
-        own, top = state[k], state[k, VALUES]
-        mass, first, second = (0.0, 0.0, 0.0) if points else (math.sqrt(2.0 * math.pi), 0.0, math.sqrt(2.0 * math.pi))
-        for j in range(points):
-            top = own[VALUES + j] if own[VALUES + j] > top else top
-        growth, stretch = math.exp(step), math.exp(-step * (points // 2))
-        for j in range(points):
-            x, weight = 0.5 * (stretch - 1.0 / stretch), 0.5 * (stretch + 1.0 / stretch) * step
-            weight *= math.exp(own[VALUES + j] - top)
-            mass, first, second, stretch = mass + weight, first + weight * x, second + weight * x * x, stretch * growth
-        total += top + math.log(mass * own[WIDTH] / (rows[SPREAD, 0] * math.sqrt(2.0 * math.pi)))
-        for i in range(int(own[FIRST_ROW]), int(own[END_ROW]) if moments.shape[0] else 0):
-            moments[0, i] = own[CENTRE] + own[WIDTH] * first / mass
-            moments[1, i] = own[WIDTH] * math.sqrt(abs(second / mass - (first / mass) ** 2))
+        own = state[k]
+        for j in range(nodes.shape[1]):
+            nodes[0, j], nodes[1, j] = own[CENTRE] + own[WIDTH] * nodes[3, j], own[VALUES + j]
+        value = _trapezoid(nodes, step, spread, TOLERANCE) if step else own[VALUES] + HALF_LOG_TWO_PI
+        own[IS_SETTLED] = value == value or not step
+        if own[IS_SETTLED]:
+            total += value + math.log(own[WIDTH] / spread) - HALF_LOG_TWO_PI
+        if own[IS_SETTLED] and offsets.shape[0]:
+            score = offsets[0, k]
+            offsets[0, k] = quantile(nodes, _level(score)) if step else own[CENTRE] + own[WIDTH] * score
     return total
+
+
+@cached(REAL(MATRIX, INTEGER, REAL, MATRIX))
+def integrate_adapted(nodes: Array, group: int, spread: float, offsets: Array) -> float:
+    """As `integrate`, for one group from its adapted nodes."""
+    if offsets.shape[0]:
+        offsets[0, group] = quantile(nodes, _level(offsets[0, group]))
+    return float(log_integral(nodes) - math.log(spread) - HALF_LOG_TWO_PI)
+
+
+@helper
+def _level(score: float) -> float:
+    return 0.5 * math.erfc(-score / math.sqrt(2.0))
