@@ -1,8 +1,9 @@
 """Calibration: actual against expected by band of prediction and by input, with Gini, lift, AUC and survival curves."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -10,6 +11,7 @@ from scipy import special
 from fuzzylang.analysis.folds import period_ends
 from fuzzylang.arrays import Array, Values
 from fuzzylang.blocks import Block, Paragraph, Table
+from fuzzylang.comparison.number_format import to_scale
 from fuzzylang.diagnostics import count, digits_for, listing, number
 from fuzzylang.fitting.binding import BoundModel
 from fuzzylang.model.parts import Output, Variable, clauses
@@ -26,16 +28,45 @@ def _mid_ranks(scores: Array, weights: Array) -> Array:
     return np.asarray((np.cumsum(own) - own / 2)[places] / weights.sum())
 
 
-def gini(actual: Array, scores: Array, sizes: Array) -> float:
-    """The normalised Gini: 1 if the scores put the rows in the order of actual / size, and 0 for a random order."""
-    if not np.ptp(actual / sizes) > 0:
+def _folds(folds: Values) -> list[Values]:
+    order = np.argsort(folds, kind="stable")
+    return [rows for rows in np.split(order, np.flatnonzero(np.diff(folds[order])) + 1) if len(rows) > 1]
+
+
+def gini(actual: Array, scores: Array, sizes: Array, folds: Values = None) -> float:
+    """The normalised Gini: 1 if the scores put the rows in the order of actual / size, and 0 for a random order.
+
+    Only rows of one fold are compared, since each fold's scores come from a fit of its own.
+    """
+    reached, best = 0.0, 0.0
+    for rows in _folds(np.zeros(len(actual)) if folds is None else folds):
+        y, size = actual[rows], sizes[rows]
+        if np.ptp(y / size) > 0:
+            own, ideal = (size.sum() * np.sum(y * (_mid_ranks(by, size) - 0.5)) for by in (scores[rows], y / size))
+            reached, best = reached + own, best + ideal
+    return float(reached / best) if best else math.nan
+
+
+def auc(is_yes: Array, scores: Array, folds: Values = None) -> float:
+    return (1 + gini(is_yes, scores, np.ones(len(scores)), folds)) / 2
+
+
+def lift(actual: Array, scores: Array, sizes: Array, folds: Values) -> float:
+    """The actual figure of each fold's highest band of scores, over that of all rows."""
+    tops = [rows[list(bands(rounded(scores[rows]), _most_bands(len(actual))))[-1][1]] for rows in _folds(folds)]
+    if not tops or actual.min() < 0 or not actual.any():
         return math.nan
-    reached, best = (np.sum(actual * (_mid_ranks(by, sizes) - 0.5)) for by in (scores, actual / sizes))
-    return float(reached / best)
+    top = np.concatenate(tops)
+    return float(actual[top].sum() / sizes[top].sum() * sizes.sum() / actual.sum())
 
 
-def auc(is_yes: Array, scores: Array) -> float:
-    return (1 + gini(is_yes, scores, np.ones(len(scores)))) / 2
+def jackknifed(name: str, figure: Callable[..., float], columns: Sequence[Values], is_held_out: bool) -> dict[str, Any]:
+    """A figure of some columns by its name, and on held-out rows its standard error, by a jackknife over 20 blocks."""
+    if math.isnan(value := figure(*columns)) and name == "lift":
+        return {}
+    blocks = np.random.default_rng(0).permutation(len(columns[0])) % 20
+    others = [figure(*(column[blocks != k] for column in columns)) for k in np.unique(blocks)] if is_held_out else []
+    return {name: value} | ({f"{name}_error": float(np.std(others)) * math.sqrt(len(others) - 1)} if others else {})
 
 
 def confusion(actual: Values, called: Values, classes: int) -> Values:
@@ -95,8 +126,10 @@ class Band:
     expected: float
 
     def figures(self, digits: int) -> tuple[str, str, str]:
-        interval = "" if math.isnan(self.low) else f"{number(self.low, digits)} to {number(self.high, digits)}"
-        return number(self.actual, digits), interval, number(self.expected, digits)
+        if not self.high > self.low:
+            return number(self.actual, digits), "", number(self.expected, digits)
+        actual, low, high, expected = to_scale([self.actual, self.low, self.high, self.expected], self.high - self.low)
+        return actual, f"{low} to {high}", expected
 
 
 @dataclass(frozen=True)
@@ -137,12 +170,15 @@ class Calibration:
     lift: float | None = None
     auc: float | None = None
     accuracy: float | None = None
+    gini_error: float | None = None  # Standard errors, on held-out rows.
+    lift_error: float | None = None
+    auc_error: float | None = None
     classes: tuple[str, ...] = ()
     confusion: list[list[int]] = field(default_factory=list)
     survival: list[Curve] = field(default_factory=list)
 
     def has(self, key: str) -> bool:
-        return getattr(self, key) is not None and math.isfinite(getattr(self, key))
+        return getattr(self, key, None) is not None and math.isfinite(getattr(self, key))
 
     @property
     def events(self) -> tuple[str, str, str]:
@@ -161,7 +197,9 @@ class Calibration:
         else:
             digits = digits_for([first.overall.actual, first.overall.expected], 3, math.inf)
             parts = ["{} {} against {} expected".format(first.name, *first.overall.figures(digits)[::2])]
-        parts += [form.format(getattr(self, key)) for key, form in _FIGURES.items() if self.has(key)]
+        for key in filter(self.has, _FIGURES):
+            error = f" ± {max(getattr(self, f'{key}_error'), 0.01):.2f}" if self.has(f"{key}_error") else ""
+            parts.append(_FIGURES[key].format(getattr(self, key)) + error)
         digits, cells = digits_for((band.actual for _, band in rows), 3), []
         for label, band in rows:
             ratio = f"{band.actual / band.expected:.2f}" if band.expected > 0 <= band.actual else ""
@@ -194,8 +232,12 @@ def measured(bound: BoundModel, output: Output, kind: str, basis: str, series: S
     return Calibration(output.name, kind, basis, bound.rows, [_measure(bound, each, group) for each in series])
 
 
+def _most_bands(rows: int) -> int:
+    return int(np.clip(rows // _ROWS_IN_A_BAND, 2, _MOST_BANDS))
+
+
 def _measure(bound: BoundModel, series: Series, group: str | None) -> Measure:
-    values, most = bound.observations.values, int(np.clip(bound.rows // _ROWS_IN_A_BAND, 2, _MOST_BANDS))
+    values, most = bound.observations.values, _most_bands(bound.rows)
     clusters = values[group] if group else np.arange(bound.rows)
 
     def table(parts: Iterator[tuple[str, Values]]) -> list[Band]:

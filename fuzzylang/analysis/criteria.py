@@ -11,15 +11,18 @@ from fuzzylang import blocks
 from fuzzylang.analysis.calibration import Calibration
 from fuzzylang.analysis.folds import Folding
 from fuzzylang.analysis.mle import maximum_log_likelihood
-from fuzzylang.analysis.validation import HeldOut, cross_validate, on_new_rows, own_calibration
+from fuzzylang.analysis.outturn import Outturn, outturns
+from fuzzylang.analysis.validation import HeldOut, Score, cross_validate, on_new_rows, own_calibration
+from fuzzylang.arrays import Values
 from fuzzylang.blocks import Block, Paragraph, attributes
 from fuzzylang.comparison.comparing import Settings
 from fuzzylang.comparison.fit_status import without_estimate
+from fuzzylang.comparison.number_format import with_error
 from fuzzylang.comparison.ranking import Ranking, against_baselines
 from fuzzylang.data.table import Table
-from fuzzylang.diagnostics import Diagnostic, count, listing, number, warning
+from fuzzylang.diagnostics import Diagnostic, count, listing, warning
 from fuzzylang.diagnostics.settings import setting
-from fuzzylang.fitting.binding import on_other_rows
+from fuzzylang.fitting.binding import BoundModel, on_other_rows
 from fuzzylang.fitting.fit import Fit
 from fuzzylang.sampling.interface import Control
 
@@ -41,12 +44,8 @@ _HEADERS = {
     "log_occam_factor": "Occam\n(ln)",
     "aic": "AIC",
     "bic": "BIC",
-    **{
-        f"{prefix}_{key}": f"{title}\n{name}"
-        for prefix, title in (("cv", "CV"), ("test", "Test"))
-        for key, name in (("log_score", "log score"), ("rmse", "RMSE"), ("brier", "Brier"))
-    },
 }
+_SCORES = {"log_score": "log score", "rmse": "RMSE", "brier": "Brier"}
 
 
 @dataclass(frozen=True)
@@ -63,6 +62,7 @@ class Criteria:
     fold_column: str | None
     held_out_rows: int
     validation: dict[Fit, list[Calibration]]  # For each fit: on the folds, and then on any test rows.
+    outturns: tuple[Outturn, ...]  # Of the test rows, against the leader.
 
     @property
     def folds_text(self) -> str:
@@ -73,21 +73,39 @@ class Criteria:
         return f"{folds} cross-validation" + (f" that keeps each {self.fold_column} whole" if self.fold_column else "")
 
     def blocks(self) -> list[Block]:
-        keys, rows = [key for key in _HEADERS if any(key in figures for figures in self.figures.values())], []
-        for fit, figures in self.figures.items():
-            name = f"({fit.name})" if fit in self.ranking.baselines else fit.name
-            rows.append([name, *(_figure(key, figures[key]) if key in figures else "" for key in keys)])
+        names = [f"({fit.name})" if fit in self.ranking.baselines else fit.name for fit in self.figures]
+        own = [
+            [name, *(_figure(key, each[key]) for key in _HEADERS)]
+            for name, each in zip(names, self.figures.values(), strict=True)
+        ]
+        tables = [blocks.Table(["Model", *_HEADERS.values()], own)]
+        for prefix, title in (("cv", "CV"), ("test", "Test")):
+            columns = {
+                f"{prefix}_{key}{suffix}": header
+                for key, name in _SCORES.items()
+                for suffix, header in (("", f"{title}\n{name}"), ("_difference", "Less the\nleader's"))
+                if any(f"{prefix}_{key}" in each for each in self.figures.values())
+            }
+            rows = [
+                [name, *(_with_error(each, key) for key in columns)]
+                for name, each in zip(names, self.figures.values(), strict=True)
+            ]
+            tables += [blocks.Table(["Model", *columns.values()], rows)] if columns else []
         test = f", and the test has {count(self.test_rows, 'row')}" if self.test_rows else ""
         censored = any(each.kind == "censored" for found in self.validation.values() for each in found)
-        unknown = any(math.isnan(value) for figures in self.figures.values() for value in figures.values())
+        unknown = any("-" in row for table in tables for row in table.rows)
         key = (
             f"k counts parameters, and ln Z is the best ln L plus the Occam factor. CV is {self.folds_text}{test}. "
-            "Higher is better for a log score, and lower for AIC, BIC and errors."
+            "Higher is better for a log score, and lower for AIC, BIC and errors. Each ± is a standard error."
             f"{' A dash means no estimate.' if unknown else ''}"
             f"{' An output with censored values has a log score but no error.' if censored else ''}"
         )
-        table = blocks.Table(["Model", *map(_HEADERS.__getitem__, keys)], rows)
-        return [table, Paragraph(key, "key"), Paragraph(self.summary, "conclusion")]
+        return [
+            *tables,
+            Paragraph(key, "key"),
+            Paragraph(self.summary, "conclusion"),
+            *(o.block() for o in self.outturns),
+        ]
 
     def json(self) -> dict[str, Any]:
         folding = attributes(self, "folds", "fold_scheme", "fold_column", "held_out_rows")
@@ -95,9 +113,12 @@ class Criteria:
 
 
 def _figure(key: str, value: float) -> str:
-    if math.isnan(value):
-        return "-"
-    return number(value, 3) if key.endswith(("rmse", "brier")) else f"{value:.{int(key != 'parameter_count')}f}"
+    return "-" if math.isnan(value) else f"{value:.{int(key != 'parameter_count')}f}"
+
+
+def _with_error(figures: dict[str, float], key: str) -> str:
+    value, error = figures.get(key), figures.get(f"{key}_error", math.nan)
+    return "" if value is None or value == error == 0 else with_error(value, error)
 
 
 def criteria(ranking: Ranking, settings: Settings, folding: Folding, test: Table | None) -> Criteria:
@@ -110,6 +131,8 @@ def criteria(ranking: Ranking, settings: Settings, folding: Folding, test: Table
     validation: dict[Fit, list[Calibration]] = {}
     figures: dict[Fit, dict[str, float]] = {}
     notes = list(tested.notes if tested else ())
+    leading: dict[str, Score] = {}
+    labels = None if folding.groups is None else folding.groups[held]
     for k, fit in enumerate(everything):
         size, top = len(fit.samples), maxima.get(fit, math.nan)
         held_out, held_rows = (validated.get(fit) or HeldOut.unknown(fit.bound)).subset(held), fit.bound.subset(held)
@@ -121,14 +144,14 @@ def criteria(ranking: Ranking, settings: Settings, folding: Folding, test: Table
             "aic": 2 * size - 2 * top,
             "bic": size * math.log(fit.rows) - 2 * top,
             "log_occam_factor": fit.log_evidence - top,
-            **held_out.score(held_rows).figures("cv", fit.model),
+            **_scored("cv", held_out, held_rows, leading, labels),
             "cv_refits": held_out.refits,
         }
         swayed = held_out.swayed
         if tested:
             bound = tested.bound_models[k]
             on_test = on_new_rows(fit, bound.observations) if fit.has_estimate else HeldOut.unknown(bound)
-            figures[fit] |= on_test.score(bound).figures("test", bound.model)
+            figures[fit] |= _scored("test", on_test, bound, leading, None)
             swayed += on_test.swayed
             validation[fit] += on_test.calibration(bound, "test") if is_shown else []
         if held_out.unsure:
@@ -159,6 +182,20 @@ def criteria(ranking: Ranking, settings: Settings, folding: Folding, test: Table
         fold_column=folding.column,
         held_out_rows=len(held),
         validation=validation,
+        outturns=tuple(outturns(everything[0], tested.bound_models[0].observations, "test")) if tested else (),
+    )
+
+
+def _scored(
+    prefix: str, held_out: HeldOut, bound: BoundModel, leading: dict[str, Score], labels: Values
+) -> dict[str, float]:
+    """The held-out figures of one fit. The first to be scored is the leader, whose scores are kept in `leading`."""
+    score, groups = (
+        held_out.score(bound),
+        (bound.observations.values[law.group] for _, law in bound.model.scored if law.group),
+    )
+    return score.figures(
+        prefix, bound.model, leading.setdefault(prefix, score), next(groups, None) if labels is None else labels
     )
 
 

@@ -17,6 +17,7 @@ class Folding:
     folds: list[Values]  # The indices of each fold's rows.
     scheme: str = "random"  # Or "group", or "forward", where the earliest rows are in no fold.
     column: str | None = None
+    groups: Array | None = None  # Each row's, where folds keep them whole.
 
     @property
     def rows(self) -> Values:
@@ -52,7 +53,7 @@ def by_group(key: Key, wanted: int | str | None, seed: int) -> Folding:
     for g in shuffled[np.argsort(-sizes[shuffled], kind="stable")]:
         fold[g] = totals.argmin()
         totals[fold[g]] += sizes[g]
-    return Folding([np.flatnonzero(fold[group] == k) for k in range(number)], "group", key.name)
+    return Folding([np.flatnonzero(fold[group] == k) for k in range(number)], "group", key.name, key.values)
 
 
 def forward(key: Key, wanted: int | str | None) -> Folding:

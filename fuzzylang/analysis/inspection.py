@@ -5,8 +5,8 @@ from typing import Any
 
 from fuzzylang.blocks import Block, Paragraph, Verbatim
 from fuzzylang.checking.unparse import model_facts
-from fuzzylang.comparison.prior_checks import prior_checks
-from fuzzylang.diagnostics import Diagnostic, count, number
+from fuzzylang.comparison.prior_checks import conclusions_out_of_range, prior_checks
+from fuzzylang.diagnostics import Diagnostic, count, number, raise_errors
 from fuzzylang.diagnostics.layout import display_width, paragraph, printable
 from fuzzylang.fitting.binding import bind
 from fuzzylang.graph.priors import valid_mass
@@ -57,6 +57,7 @@ def assumptions(model: Model) -> list[str]:
 def inspect(model: Model, data: Any, reading: ReadOptions) -> Inspection:
     if not model.outputs or (data is None and model.data is None):
         valid_mass(prune_unused(model))
+        raise_errors(conclusions_out_of_range(prune_unused(model)))
         return Inspection(prune_unused(model), None, "no data to check it against", model.warnings)
     study = bind([model], data, reading)
     (bound,) = study.bound_models

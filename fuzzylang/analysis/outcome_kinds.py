@@ -15,13 +15,16 @@ from fuzzylang.analysis.calibration import (
     bands,
     confusion,
     gini,
+    jackknifed,
     kaplan_meier,
+    lift,
     measured,
     rounded,
 )
 from fuzzylang.arrays import Array, Values
 from fuzzylang.fitting.binding import BoundModel
 from fuzzylang.fitting.predictive import Response
+from fuzzylang.graph.likelihoods import OutcomeDistribution
 from fuzzylang.model.families import TRIALS
 from fuzzylang.model.parts import Likelihood, Output
 from fuzzylang.sampling.interface import generator
@@ -29,6 +32,8 @@ from fuzzylang.sampling.weights import resample
 
 Details = dict[str, Array]  # What is predicted of an output, by name. The last axis of each array is the rows.
 Columns = Iterator[tuple[str, Values]]
+# By name, what adds up over the rows: the actual values, their means and simulated ones. All are NaN in an empty row.
+Totals = dict[str, tuple[Array, Array, Array]]
 
 _TIMES = 25
 _CURVES = 3
@@ -94,14 +99,20 @@ class Amount:
         series = [Series("mean" if (sizes == 1).all() else f"mean per {per}", noise, y, mean, sizes, mean / sizes)]
         series += [] if law.zeros is None else [_share("share of zeros", y == 0, details["zero"])]
         found = measured(bound, self.output, kind, basis, series)
-        top, overall = found.measures[0].by_prediction[-1], found.measures[0].overall
+        folds, is_held_out = details.get("fold", np.zeros(len(y))), basis != "fitted"
         return replace(
             found,
             rmse=math.sqrt(np.mean((y - mean) ** 2)),
             deviation=float(y.std()),
-            gini=gini(y, rounded(mean / sizes, 12), sizes),
-            lift=top.actual / overall.actual if y.min() >= 0 and overall.actual > 0 else None,
+            **jackknifed("gini", gini, (y, rounded(mean / sizes, 12), sizes, folds), is_held_out),
+            **jackknifed("lift", lift, (y, mean / sizes, sizes, folds), is_held_out),
         )
+
+    def totals(self, bound: BoundModel, own: OutcomeDistribution, simulated: Array, rng: np.random.Generator) -> Totals:
+        y = bound.values(self.output)
+        words = self.output.levels
+        name = f"the count of {self.output.name} {words[1]}" if self.law.family.is_binary and words else ""
+        return {name or f"the total of {self.output.name}": (y, own.mean() + 0 * y, simulated + 0 * y)}
 
 
 class YesNo(Amount):
@@ -115,9 +126,8 @@ class YesNo(Amount):
         words, y, chance = self.output.levels or ("no", "yes"), bound.values(self.output), details["mean"]
         found = measured(bound, self.output, "binary", basis, [_share(f"share {words[-1]}", y, chance)])
         table = confusion(y.astype(int), (chance > 0.5) * 1, 2)
-        return replace(
-            found, classes=words, confusion=table.tolist(), accuracy=table.trace() / bound.rows, auc=auc(y, chance)
-        )
+        ranking = jackknifed("auc", auc, (y, chance, details.get("fold", np.zeros(len(y)))), basis != "fitted")
+        return replace(found, classes=words, confusion=table.tolist(), accuracy=table.trace() / bound.rows, **ranking)
 
 
 class Classes(Amount):
@@ -147,6 +157,17 @@ class Classes(Amount):
         table = confusion(y.astype(int), chances.argmax(axis=0), self.law.classes)
         return replace(found, classes=words, confusion=table.tolist(), accuracy=table.trace() / bound.rows)
 
+    def totals(self, bound: BoundModel, own: OutcomeDistribution, simulated: Array, rng: np.random.Generator) -> Totals:
+        y, chances = bound.values(self.output), own.chances()
+        return {
+            f"the count of {self.output.name} {word}": (
+                (y == k) + 0 * y,
+                chances[..., k] + 0 * y,
+                (simulated == k) + 0 * y,
+            )
+            for k, word in enumerate(self.output.levels)
+        }
+
 
 @dataclass(frozen=True)
 class Censored:
@@ -175,9 +196,21 @@ class Censored:
         if not (side := bound.sides(output)).any():
             return self.exact.calibration(bound, details, basis)
         name = "exact values per row" if side.max() < 1 else "events per row"
-        events = Series(name, "count", *_events(side, details["beyond"], details["from"]), np.ones(bound.rows), mean)
+        events = Series(
+            name, "count", *_events(side, details["beyond"], details["from"], side.max() < 1), np.ones(bound.rows), mean
+        )
         curves = _curves(bound.values(output), side, mean, self.times, details["curve"])
         return replace(measured(bound, output, "censored", basis, [events]), survival=curves)
+
+    def totals(self, bound: BoundModel, own: OutcomeDistribution, simulated: Array, rng: np.random.Generator) -> Totals:
+        """No model says when watching stops, so the events are set against the hazard that the rows ran up."""
+        output = self.exact.output
+        y, beyond = bound.values(output), own.chance_beyond(bound.values(output))
+        events, hazard = _events(bound.sides(output), beyond, beyond + own.chance_of(y), not own.law.right_censored)
+        hazard = np.nan_to_num(hazard + 0 * y)
+        return {
+            f"the count of uncensored {output.name}": (events + 0 * y, hazard, np.asarray(rng.poisson(hazard), float))
+        }
 
 
 Kind = Amount | Censored
@@ -208,13 +241,13 @@ def _curve_times(bound: BoundModel, output: Output, law: Likelihood) -> Array:
     return np.unique(np.floor(times) if law.support.is_discrete else times)
 
 
-def _events(side: Array, beyond: Array, onward: Array) -> tuple[Values, Values]:
+def _events(side: Array, beyond: Array, onward: Array, is_left: bool) -> tuple[Values, Values]:
     """Each row's event indicator, and its cumulative hazard, which is its expected number of events.
 
     The survival probability lies between `beyond` and `onward`, and the hazard is the mean of -ln of it there.
     With censoring on the left alone, time runs backwards.
     """
-    if side.max() < 1:
+    if is_left:
         side, beyond, onward = -side, np.where(side, 1 - beyond, 1 - onward), 1 - beyond
     low = np.maximum(beyond, 1e-300)
     high = np.where(side > 0, low, np.where(side < 0, 1.0, onward))

@@ -134,6 +134,7 @@ def _mixed(parts: Sequence[Forecast]) -> Forecast:
 DRAWS = 4000
 UNCOVERED, SWAYED, NEW_GROUP = "no rule fires", "a few draws decide the mean", "a new group"
 BEYOND = "beyond the data"
+_FEW_UNRECORDED = 0.1
 _MOST_TOTALS = 1000  # Each holds all its draws.
 
 
@@ -241,10 +242,10 @@ def totals(ranking: Ranking, table: Table, level: float, seed: int, by: str | No
     """Predicted totals of all rows, or for each value of `by`. Rows share each draw, so their errors do not cancel."""
     names, places = _divisions(table, by)
     mixture, sums = _Mixture(ranking, table, seed), dict[str, Array]()
-    kept = mixture.new.kept
+    kept, partial = mixture.new.kept, _partial_outcomes(ranking)
     for rows, made in mixture.stretches(jointly=True):
         members = 1.0 * (places[kept][rows, None] == np.arange(len(names)))
-        for each in made:
+        for each in (each for each in made if each.output.name not in partial):
             for word, quantity in each.quantities.items():
                 stem = "_".join(filter(None, (each.output.name, word, "total")))
                 sums[stem] = sums.get(stem, 0.0) + np.array([quantity.means, quantity.outcomes]) @ members
@@ -260,12 +261,29 @@ def totals(ranking: Ranking, table: Table, level: float, seed: int, by: str | No
         }
     if by is not None:
         columns = {f"by_{by}" if by in columns else by: names, **columns}
-    notes = list(mixture.notes())
-    for output, _ in mixture.leader.model.scored:
-        if np.isnan(mixture.leader.observations.values[output.name]).any():
-            message = f"{output.name} was empty in some fitted rows, but its total counts a value for every row"
-            notes.append(warning(message, output.span, "if an empty cell means none, write 0 there and add ZEROS"))
-    return Prediction(mixture.weights, columns, tuple(notes), int(mixture.new.kept.sum()))
+    return Prediction(mixture.weights, columns, (*mixture.notes(), *partial.values()), int(mixture.new.kept.sum()))
+
+
+def _partial_outcomes(ranking: Ranking) -> dict[str, Diagnostic]:
+    """The outcomes that have no total, as only some rows have them, and why. It raises an error if that is all of them.
+
+    A few rows that lack a model's one outcome are taken to be unrecorded, like those that lack an input.
+    """
+    bound, found = ranking.models[0].bound, {}
+    for output, _ in bound.model.scored:
+        reasons = {fold(f"no value for {column}") for column in references(output.column)}
+        dropped = sum(len(entry.rows) for entry in ranking.study.dropped if fold(entry.reason) in reasons)
+        empty = int(np.isnan(bound.values(output)).sum()) + dropped * (dropped > _FEW_UNRECORDED * bound.rows)
+        if empty:
+            message = f"there is no total of {output.name}, which was empty in {count(empty, 'row')} of the data"
+            remedy = (
+                "the fit cannot say which new rows will have one. If an empty cell means none, write 0 there and add "
+                "ZEROS ?; if it means unknown, remove those rows and fit again"
+            )
+            found[output.name] = warning(message, output.span, remedy)
+    if len(found) == len(bound.model.scored):
+        raise FuzzylangError(*(error(note.message, note.place, note.remedy) for note in found.values()))
+    return found
 
 
 def _divisions(table: Table, by: str | None) -> tuple[list[object], Values]:

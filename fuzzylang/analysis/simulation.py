@@ -32,7 +32,9 @@ from fuzzylang.fitting.binding import argument_faults
 from fuzzylang.fitting.new_rows import uncensored
 from fuzzylang.fitting.predictive import Predictive, Response
 from fuzzylang.graph import evaluation
-from fuzzylang.graph.evaluation import evaluate
+from fuzzylang.graph.evaluation import evaluate, known_values, unlinked
+from fuzzylang.graph.expectation import mean_node, names_in, needs_expectation
+from fuzzylang.graph.numpy_backend import evaluator
 from fuzzylang.graph.priors import draw, holds, require_shapes
 from fuzzylang.model.expressions import Ref, references
 from fuzzylang.model.families import ORDINAL, TRIALS
@@ -158,7 +160,29 @@ def evaluate_rows(model: Model, table: Table, given: Mapping[str, float]) -> She
     for output in filter(_is_graded, model.outputs):
         name = numbered(f"{output.name}_score", set(columns))
         columns[name] = cells(output, _spread(outputs[output.name], selection.kept), as_words=False)
+    for output in filter(needs_expectation, model.outputs):
+        name, values = _in_own_units(
+            model, output, theta | {k: _spread(v, selection.kept) for k, v in outputs.items()}, table
+        )
+        columns[numbered(f"{output.name}_{name}", set(columns))] = cells(output, values, as_words=False)
     return Sheet(columns, (*notes, *silences), int(selection.kept.sum()))
+
+
+def _in_own_units(model: Model, output: Output, known: Mapping[str, Values], table: Table) -> tuple[str, Array]:
+    """The name and values of the outcome's mean or, where that needs what is not given, of the nearest thing."""
+    assert output.likelihood
+    law, values = output.likelihood, dict(known)
+    for variable in model.inputs:
+        if variable.name in references(*law.expressions):
+            with suppress(FuzzylangError):
+                own = select([(table, [variable])])
+                read = known_values(replace(model, inputs=(variable,)), {}, own.observations[0].values)
+                values[variable.name] = _spread(read[variable.name], own.kept)
+    for name, node in (("expected", mean_node(output, True)), ("expected_per_unit", mean_node(output, False))):
+        if names_in(node) <= values.keys():
+            return name, evaluator(node)({name: values[name] for name in names_in(node)})[0]
+    name = law.family.output.replace(" ", "_") + ("" if law.zeros is None else "_without_zeros")
+    return name, unlinked(law.link, values[output.name])
 
 
 def _spread(values: Array, kept: Values) -> Array:
@@ -212,6 +236,8 @@ def simulate(
         marks = _marked_as_exact(prune_unused(model), used, seen)
         sheet.columns.update(marks.columns)
         notes += marks.notes
+    else:
+        outputs |= {output.name: unlinked(law.link, outputs[output.name]) for output, law in model.scored}
     for output in written:
         sheet.columns[next(references(output.column))] = (cells if noise else output_cells)(
             output, outputs[output.name]

@@ -29,15 +29,43 @@ _HEAVY_TAIL = 0.7
 
 @dataclass(frozen=True)
 class Score:
-    log_score: float  # Summed over the rows.
-    squared_error: float  # Averaged over the cells that have one.
+    log_densities: Array  # Of each row.
+    squared_errors: Array  # Outputs by rows, and NaN in a cell that has none.
 
-    def figures(self, prefix: str, model: Model) -> dict[str, float]:
-        """The log score by JSON key, with the Brier score if every output has classes, or else the RMSE."""
-        log_score = {f"{prefix}_log_score": self.log_score}
+    @property
+    def squared_error(self) -> float:
+        known = self.squared_errors[~np.isnan(self.squared_errors)]
+        return float(known.mean()) if len(known) else math.nan
+
+    def _parts(self, model: Model) -> dict[str, tuple[float, Array]]:
+        """The log score, and the Brier score if every output has classes or else the RMSE, with each row's part."""
+        cells, mean = int(np.sum(~np.isnan(self.squared_errors))), self.squared_error
+        parts = np.nansum(self.squared_errors - mean, axis=0) / max(cells, 1)
+        found = {"log_score": (float(self.log_densities.sum()), self.log_densities - self.log_densities.mean())}
         if all(law.family.has_words for _, law in model.scored):
-            return log_score | {f"{prefix}_brier": self.squared_error}
-        return log_score | {f"{prefix}_rmse": math.sqrt(self.squared_error)}
+            return found | {"brier": (mean, parts)}
+        return found | {"rmse": (math.sqrt(mean), parts / (2 * math.sqrt(mean) or 1.0))}
+
+    def figures(
+        self, prefix: str, model: Model, leader: "Score | None" = None, clusters: Values = None
+    ) -> dict[str, float]:
+        """The scores and their differences from the leader's, with standard errors, by JSON key.
+
+        Rows with the same label in `clusters` are not taken for independent.
+        """
+        places = np.arange(len(self.log_densities)) if clusters is None else np.unique(clusters, return_inverse=True)[1]
+        found: dict[str, float] = {}
+        with np.errstate(all="ignore"):
+            for name, (value, parts) in self._parts(model).items():
+                versions = {f"{prefix}_{name}": (value, parts)}
+                if leader:
+                    theirs = leader._parts(model)[name]
+                    versions[f"{prefix}_{name}_difference"] = value - theirs[0], parts - theirs[1]
+                for key, (figure, own) in versions.items():
+                    sums = np.bincount(places, own)
+                    error = np.sqrt(np.sum(sums**2) * len(sums) / (len(sums) - 1))
+                    found |= {key: figure, f"{key}_error": float(error) if math.isfinite(figure) else math.nan}
+        return found
 
 
 @dataclass(frozen=True)
@@ -94,10 +122,10 @@ class HeldOut:
         """The log score and mean squared error against the observations in `bound`, which holds the same rows."""
         with np.errstate(all="ignore"):
             found = (kind.squared_errors(bound, own) for kind, own in zip(self.kinds, self.details, strict=True))
-            errors = np.concatenate(
-                [e[~np.isnan(y)] if len(e) else e for e, y in zip(found, bound.observed, strict=True)]
-            )
-            return Score(float(self.log_densities.sum()), float(errors.mean()) if len(errors) else math.nan)
+            errors = np.array([e if len(e) else np.full(bound.rows, math.nan) for e in found]) + 0 * bound.observed
+        # One prediction that is missing leaves the mean error unknown.
+        is_whole = not np.isnan(self.means[~np.isnan(bound.observed)]).any()
+        return Score(self.log_densities, errors if is_whole else errors * math.nan)
 
     def calibration(self, bound: BoundModel, basis: str) -> list[Calibration]:
         """The calibration of each scored output that has observed values, and a prediction for all of them."""
@@ -166,6 +194,11 @@ def cross_validate(
                 for values in (results[k].log_densities, *(v for own in results[k].details for v in own.values())):
                     values[..., folds[f]] = math.nan
             refits[k] += 1
+    labels = np.zeros(fits[0].rows if fits else 0)
+    for f, fold in enumerate(folds if fits else ()):
+        labels[fold] = f
+    for own in (own for result in results for own in result.details):
+        own["fold"] = labels
     return [replace(r, refits=refits[k], unsure=min(unsure[k], len(folds))) for k, r in enumerate(results)]
 
 

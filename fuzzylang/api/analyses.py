@@ -11,9 +11,9 @@ from fuzzylang.analysis import power as power_analysis
 from fuzzylang.analysis import sensitivity as sensitivity_analysis
 from fuzzylang.api.arguments import AnalysisOptions, as_list, data_and_reading, require_within, settings_from
 from fuzzylang.api.comparisons import Contenders, obtain
+from fuzzylang.api.fits import with_verdict
 from fuzzylang.api.monitor import announce, current_monitor
 from fuzzylang.api.results import CsvResult, TableResult
-from fuzzylang.blocks import Block, Paragraph, attributes
 from fuzzylang.comparison.fit_status import left_out, require_estimate
 from fuzzylang.comparison.ranking import Ranking, among_estimated
 from fuzzylang.comparison.warnings import doubts, status_warnings
@@ -35,18 +35,6 @@ def _forewarned(ranking: Ranking, leaving_out: bool = True) -> list[str]:
     if doubts(ranking):
         current_monitor().forewarn(*messages)
     return messages
-
-
-def _verdict(ranking: Ranking) -> dict[str, Any]:
-    return {"ranking": attributes(ranking, "conclusion", "beats_baselines")}
-
-
-def _analysis(
-    ranking: Ranking, blocks: list[Block], content: dict[str, Any], records: list[Any], cautions: list[str]
-) -> TableResult:
-    """An analysis, closed by the verdict of the ranking that it was made from."""
-    closing = [Paragraph(f"The ranking: {ranking.verdict}", "key")] if ranking.verdict else []
-    return TableResult([*blocks, *closing], content | _verdict(ranking), records, cautions)
 
 
 @one_run()
@@ -114,10 +102,12 @@ def explain(
             for label, strength in each.strengths.items()
         ]
         blocks = [block for each in cases for block in each.blocks()]
-        return _analysis(whole, blocks, {"cases": [asdict(each) for each in cases]}, strengths, cautions)
+        return with_verdict(
+            whole, TableResult, blocks, {"cases": [asdict(each) for each in cases]}, strengths, cautions
+        )
     worths, deciding = explanation.rule_worths(ranking.models, settings), explanation.deciding_rows(ranking, settings)
     result = explanation.Explanation(worths, deciding)
-    return _analysis(whole, result.blocks(), content := result.json(), content["rules"], cautions)
+    return with_verdict(whole, TableResult, result.blocks(), content := result.json(), content["rules"], cautions)
 
 
 def _one_row(case: Mapping[str, Any]) -> Table:
@@ -158,7 +148,7 @@ def sensitivity(
     result = sensitivity_analysis.sensitivity(ranking, axes, settings)
     content = result.json()
     records = [{"setting": each["setting"], **model} for each in content["variations"] for model in each["models"]]
-    return _analysis(ranking, result.blocks(), content, records, cautions)
+    return with_verdict(ranking, TableResult, result.blocks(), content, records, cautions)
 
 
 def _numbers(name: str, given: Any, low: float, high: float) -> tuple[Any, ...]:
@@ -192,4 +182,4 @@ def power(
         require_estimate(contender, "simulate from")
     cautions = _forewarned(ranking)
     result = power_analysis.power(ranking, sizes, int(simulations), settings)
-    return _analysis(ranking, result.blocks(), content := result.json(), content["prospects"], cautions)
+    return with_verdict(ranking, TableResult, result.blocks(), content := result.json(), content["prospects"], cautions)

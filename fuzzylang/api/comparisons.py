@@ -8,6 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from fuzzylang.analysis.outturn import of_update
 from fuzzylang.api.arguments import (
     AnalysisOptions,
     ModelOrPath,
@@ -66,7 +67,8 @@ def obtain(
         study = bind([_as_written(fit.model) for fit in before.models], data, reading)
         announce(*study.usage)
         now = comparing.compare(study, settings, baselines)
-        result = Comparison(now, this_run(), changes=changes(before, now))
+        changed = changes(before, now)
+        result = Comparison(now, this_run(), changes=changed, outturns=tuple(of_update(changed)))
     elif data is not None or len(fitted) < len(items):
         raise SettingError(
             "a fit holds its own models, so it takes no others"

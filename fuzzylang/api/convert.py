@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fuzzylang.api.arguments import FilePath, ModelOrPath, as_model, as_path, require_within
-from fuzzylang.api.fits import Fitted, comparison_of
+from fuzzylang.api.fits import Fitted, comparison_of, with_verdict
 from fuzzylang.api.results import Result
 from fuzzylang.blocks import Verbatim
 from fuzzylang.comparison.fit_status import require_estimate, warn_unless_ok
@@ -73,12 +73,13 @@ def is_fit(source: object) -> bool:
 def convert_fit(source: Fitted | Path, target: Path, draws: int | None, force: bool) -> Result:
     require_within("draws", draws, 2, MOST_DRAWS)
     if target.suffix.lower() not in (".c", ".py"):
-        freezing = by_front_end("fit --freeze FILE --freeze-at typical", "freeze('typical')")
+        freezing = by_front_end("fit --freeze FILE", "freeze()")
         remedy = f"for any other format, make a fixed model with {freezing}, and convert that"
         raise FuzzylangError(error(f"a fit converts only to .c or .py, not to {target}", None, remedy))
     paths = files_of(target)
     prepare_to_write(paths, force)
-    fit, *others = (comparison_of(source).ranking if isinstance(source, Fitted) else read_saved(source)[0]).models
+    ranking = comparison_of(source).ranking if isinstance(source, Fitted) else read_saved(source)[0]
+    fit, *others = ranking.models
     if others:
         remedy = by_front_end("save one alone, with fit --save", "give one of them, such as ranking.models[0]")
         raise FuzzylangError(
@@ -88,9 +89,10 @@ def convert_fit(source: Fitted | Path, target: Path, draws: int | None, force: b
     if not fit.has_posterior:
         raise FuzzylangError(error(f"the data are impossible under {fit.name}", None, "see the warning of its fit"))
     warn_unless_ok([fit])
-    write_all(dict(zip(paths, with_draws(fit, target, draws or DRAWS), strict=True)), force)
+    write_all(dict(zip(paths, with_draws(fit, target, draws or DRAWS, ranking.verdict), strict=True)), force)
     model = for_prediction(fit.model)
     notes = [*(fit.notes[:1] if fit.status != "ok" else ()), *caveats(fit.model)]
     parts = [count(len(model.inputs), "input"), count(len(model.predicted), "output"), count(draws or DRAWS, "draw")]
     content = {"files": list(map(str, paths)), "draws": draws or DRAWS, "warnings": [note.summary for note in notes]}
-    return Result([Verbatim([f"Wrote {listing(paths, 'and')}: {listing(parts, 'and')}."])], content, notes)
+    wrote = Verbatim([f"Wrote {listing(paths, 'and')}: {listing(parts, 'and')}."])
+    return with_verdict(ranking, Result, [wrote], content, notes)

@@ -1,13 +1,14 @@
 """The public `Fit` and `Ranking`, which expose the stable part of the internal records, and the freezing of a fit."""
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from fuzzylang.analysis.calibration import Calibration
 from fuzzylang.analysis.criteria import Criteria, calibrations
+from fuzzylang.analysis.outturn import Outturn
 from fuzzylang.analysis.point_estimate import Distance, distances, typical_parameters
 from fuzzylang.api.arguments import FilePath
 from fuzzylang.api.models import parse
@@ -39,11 +40,24 @@ if TYPE_CHECKING:
 Point = Literal["best", "typical"]
 
 
+R = TypeVar("R", bound=Result)
+
+
+def verdict_json(ranking: RankingRecord) -> dict[str, Any]:
+    return {"ranking": attributes(ranking, "conclusion", "beats_baselines")}
+
+
+def with_verdict(ranking: RankingRecord, kind: type[R], blocks: list[Block], content: dict[str, Any], *rest: Any) -> R:
+    """A result that closes with the verdict of the ranking that it was made from."""
+    closing = [Paragraph(f"The ranking: {ranking.verdict}", "key")] if ranking.verdict else []
+    return kind([*blocks, *closing], content | verdict_json(ranking), *rest)
+
+
 class Freezer:
     """Fixes a fit's parameters at a point estimate. It caches the typical parameters and distances, which are slow."""
 
-    def __init__(self, fit: FitRecord) -> None:
-        self._fit = fit
+    def __init__(self, fit: FitRecord, verdict: str) -> None:
+        self._fit, self._verdict = fit, verdict
         self._measured: dict[Point, dict[str, Distance]] = {}
 
     @cached_property
@@ -87,7 +101,7 @@ class Freezer:
         heading = [f"{model_file}, frozen at its {at} fit to {count(fit.rows, 'row')} of {data_file}."]
         if fit.status != "ok":
             heading.append(f"The fit was {fit.status}: {fit.reason}.")
-        heading += paragraph(" ".join(self._sentences(at)))
+        heading += paragraph(" ".join([*self._sentences(at), self._verdict]).strip())
         return parse(frozen(written, parameters, heading), fit.name)
 
     def distance(self, at: Point) -> Result:
@@ -97,7 +111,7 @@ class Freezer:
         if at == "best" and any(far.rms > 1e-9 * far.spread for far in found.values()):
             nearer = ", ".join(number(far.rms, 2) for far in self._distances("typical").values())
             how = by_front_end("--freeze-at typical", "at='typical'")
-            sentences.append(f"The recommended choice, {how}, differs by {nearer} (RMS).")
+            sentences.append(f"The default, {how}, differs by {nearer} (RMS).")
         content = {"at": at, "outputs": {name: asdict(far) for name, far in found.items()}}
         return Result([Paragraph(" ".join(sentences))], content)
 
@@ -111,6 +125,7 @@ class Comparison:
     criteria: Criteria | None = None
     changes: Changes | None = None  # Since the fit whose models these are.
     sequence: "EvidenceSequence | None" = None
+    outturns: tuple[Outturn, ...] = ()  # Of the rows that an update added.
 
 
 class Fitted(Shown):
@@ -139,9 +154,10 @@ class Fit(Fitted):
     def __init__(self, record: FitRecord, source: Comparison, stands_alone: bool = True) -> None:
         study = source.ranking.study
         baselines = () if record in source.ranking.baselines else source.ranking.baselines
-        super().__init__(Comparison(rank([record], study, baselines), source.origin))
+        alone = replace(rank([record], study, baselines), conclusion=source.ranking.conclusion)
+        super().__init__(Comparison(alone, source.origin))
         self._criteria = source.criteria
-        self._record, self._freezer = record, Freezer(record)
+        self._record, self._freezer = record, Freezer(record, source.ranking.verdict)
         self._notes = (*study.notes, *record.notes) if stands_alone else record.notes
         self.name, self.status, self.reason, self.calls = record.name, record.status, record.reason, record.calls
         shown, self.has_estimate = record.as_reported(), record.has_estimate
@@ -175,8 +191,8 @@ class Fit(Fitted):
         """The warnings as the command prints them."""
         return [str(note) for note in self._notes]
 
-    def freeze(self, at: Point = "best") -> Model:
-        """The model with its parameters fixed: at the highest likelihood, or at "typical" ones, which is recommended.
+    def freeze(self, at: Point = "typical") -> Model:
+        """The model with its parameters fixed, at "typical" ones or at the "best": those of the highest likelihood.
 
         Typical parameters are those whose predictions are nearest the posterior mean's.
         """
@@ -184,7 +200,7 @@ class Fit(Fitted):
         warn_unless_ok([self._record])
         return fixed
 
-    def frozen_distance(self, at: Point = "best") -> Result:
+    def frozen_distance(self, at: Point = "typical") -> Result:
         """How far the predictions of `freeze(at)` are from the posterior mean's, on the fitted rows."""
         return self._freezer.distance(at)
 
@@ -252,6 +268,7 @@ class Ranking(Fitted):
         self.beats_baselines = record.beats_baselines
         self.changes = comparison.changes.json() if comparison.changes else None
         self.criteria = criteria.json() if criteria else None
+        self.new_rows = [asdict(each) for each in (*comparison.outturns, *(criteria.outturns if criteria else ()))]
         self.sequence = asdict(comparison.sequence) if comparison.sequence else None
 
     @property
@@ -274,7 +291,7 @@ class Ranking(Fitted):
             (*content["models"], *content["baselines"]), (*self.models, *self.baselines), strict=True
         ):
             entry |= fit.criteria | ({"validation": fit.validation} if fit in self.models else {})
-        asked = attributes(self, "criteria", "changes", "sequence")
+        asked = attributes(self, "criteria", "changes", "sequence", "new_rows")
         return json_object(content | {key: value for key, value in asked.items() if value})
 
     def to_dataframe(self) -> Any:
@@ -287,6 +304,7 @@ class Ranking(Fitted):
     def blocks(self) -> list[Block]:
         parts = RankingTable(self._comparison.ranking), self._comparison.changes, self._comparison.criteria
         found = [block for part in parts if part for block in part.blocks()]
+        found += [each.block() for each in self._comparison.outturns]
         return found + ([Paragraph(self.sequence["summary"])] if self.sequence else [])
 
     def __repr__(self) -> str:

@@ -16,7 +16,7 @@ from fuzzylang.checking.likelihoods import (
     modified,
     require_correlation_is_built,
 )
-from fuzzylang.checking.lints import lints
+from fuzzylang.checking.lints import lints, terms_of_no_width
 from fuzzylang.checking.loading import Program, with_settings
 from fuzzylang.checking.restriction import restricted
 from fuzzylang.checking.rules import rules
@@ -32,8 +32,11 @@ from fuzzylang.model.usage import evaluation_order
 from fuzzylang.syntax import tree
 
 
-def check(program: Program, name: str) -> Model:
-    """The checked model, which may have no rules or outputs. Raises a FuzzylangError with every mistake."""
+def check(program: Program, name: str, as_fitted: bool = False) -> Model:
+    """The checked model, which may have no rules or outputs. Raises a FuzzylangError with every mistake.
+
+    `as_fitted` lets a term of no width stand, since a saved fit keeps the meaning that it was made with.
+    """
     context = Context(errors=list(program.errors), incomplete=program.incomplete)
     for broken in program.of(tree.Broken):
         if not {"IF", "THEN", "IS"} & {word.upper() for word in broken.words}:
@@ -41,6 +44,8 @@ def check(program: Program, name: str) -> Model:
         context.incomplete |= any(closest(word, ["include"]) for word in broken.words[:1] if len(word) > 5)
     with suppress(PastLimit), collecting(context.errors):
         model = _model(context, program, name)
+        if not (context.errors or as_fitted):
+            context.errors += terms_of_no_width(model)
         if not context.errors:
             return model
     position = {source: k for k, source in enumerate(program.sources)}

@@ -161,11 +161,11 @@ def require_correlation_is_built(model: Model) -> None:
 
 
 def default_likelihood(context: Context, output: Output) -> Likelihood:
-    family = families.CATEGORICAL if output.unordered else families.NORMAL
+    family = families.CATEGORICAL if output.unordered else families.ORDINAL if output.levels[2:] else families.NORMAL
     (argument,) = family.arguments
     prior = argument.prior or scale_prior(output)
     learned = context.add_parameter(f"{output.name}.{argument.name}", prior, output.span, argument.role)
-    return Likelihood(family, (learned,), "identity", output.span, False, len(output.levels) if output.unordered else 0)
+    return Likelihood(family, (learned,), "identity", output.span, False, len(output.levels) * family.has_classes)
 
 
 def likelihood(context: Context, statement: tree.Likelihood, output: Output) -> Likelihood:

@@ -1,35 +1,27 @@
-"""Warnings that need no data: unused parts, terms of no width, overlapping rules and doubtful likelihoods."""
+"""Checks that need no data: unused parts, terms of no width, overlapping rules and doubtful likelihoods."""
 
 from collections import Counter
 from collections.abc import Hashable, Iterator
 from itertools import pairwise
-from math import inf
+from math import inf, remainder
 
-from fuzzylang.diagnostics import Diagnostic, listing, warning
+from fuzzylang.diagnostics import Diagnostic, error, listing, warning
 from fuzzylang.model.expressions import Expr, references
 from fuzzylang.model.intervals import bounds
 from fuzzylang.model.parts import Condition, Hedge, Is, Model, Otherwise, Output, Rule
 from fuzzylang.model.shapes import Shape, outline
 from fuzzylang.model.usage import prune_unused, term_expressions, used_terms
-from fuzzylang.syntax.quoting import quoted
 
 
 def lints(model: Model) -> Iterator[Diagnostic]:
     yield from _unused_terms(model)
     yield from _unused_priors(model)
-    yield from terms_of_no_width(model)
     yield from _overlapping_rules(model)
     yield from _doubtful_likelihoods(model)
 
 
 def _doubtful_likelihoods(model: Model) -> Iterator[Diagnostic]:
     for output, law in model.scored:
-        if len(output.levels) > 2 and not output.unordered and not law.stated:
-            message = f"the LEVELS of {output.name} are scored as the measurements 0, 1, 2 and so on, with normal noise"
-            remedy = (
-                f"for grades, add LIKELIHOOD {quoted(output.name)} ~ ordinal(?); with no order, list them as CATEGORIES"
-            )
-            yield warning(message, output.span, remedy)
         if law.right_censored and law.family.support.is_discrete:
             message = f"a censored {output.name} is taken to be more than the value recorded, and not equal to it"
             yield warning(message, law.span, "for a count such as 5 or more, record 4")
@@ -46,19 +38,34 @@ def _unused_terms(model: Model) -> Iterator[Diagnostic]:
             found[f"{variable.name} IS {listing((term.name for term in unused), 'or')}"] = unused[0].span
     if found:
         remedy = "this changes no result; if a rule is missing, add it"
-        yield warning(f"no rule uses {', or '.join(list(found)[:12])}", next(iter(found.values())), remedy)
+        yield warning(f"no rule uses {', or '.join(list(found)[:12])}", next(iter(found.values())), remedy).aside()
 
 
 def terms_of_no_width(model: Model) -> Iterator[Diagnostic]:
-    """Warn of concluded shapes that have no area, because their rules then count for nothing."""
+    """Errors for concluded shapes that have no area, because their rules would count for nothing."""
     for output in (output for output in model.predicted if output.is_fuzzy_set):
         concluded = {output.term(name).base or name for name in {name for _, name in model.rules_for(output)}}
-        if empty := [term for term in output.terms if term.name in concluded and _has_no_width(term.value, output)]:
+        empty = [term for term in output.terms if term.name in concluded and _has_no_width(term.value, output)]
+        if empty := [term for term in empty if not _is_on_grid(term.value, output)]:
             names, has = listing((term.name for term in empty), "and"), "have" if empty[1:] else "has"
-            fate = "count only on a point of its grid" if output.grid or output.step else "count for nothing"
-            message = f"{names} {has} no width within the range of {output.name}, and such terms {fate}"
+            message = (
+                f"{names} {has} no width within the range of {output.name}, so a rule for it would count for nothing"
+            )
             remedy = f"give each some width, or for exact values write all of {output.name}'s terms as singleton(value)"
-            yield warning(message, empty[0].span, remedy)
+            yield error(message, empty[0].span, remedy)
+
+
+def _is_on_grid(shape: Shape | Expr, output: Output) -> bool:
+    """Whether a spike stands on a point of the output's grid, where it does count."""
+    assert isinstance(shape, Shape) and output.range
+    (low, high), at = output.range, shape.arguments[0]
+    step = (high - low) / (output.grid - 1) if output.grid else output.step
+    return (
+        isinstance(at, float)
+        and bool(step)
+        and low <= at <= high
+        and abs(remainder(at - low, step or 1)) < 1e-9 * (high - low)
+    )
 
 
 def _has_no_width(shape: Shape | Expr, output: Output) -> bool:
@@ -78,7 +85,7 @@ def _unused_priors(model: Model) -> Iterator[Diagnostic]:
     for parameter in model.parameters:
         if parameter.role == "named" and parameter.name not in used and parameter.span.source == model.sources[0]:
             remedy = "use it in a term, a formula or the LIKELIHOOD, or remove it"
-            yield warning(f"nothing uses the prior {parameter.name}", parameter.span, remedy)
+            yield warning(f"nothing uses the prior {parameter.name}", parameter.span, remedy).aside()
 
 
 def _condition_key(condition: Condition | Otherwise) -> Hashable:
@@ -100,7 +107,7 @@ def _overlapping_rules(model: Model) -> Iterator[Diagnostic]:
             if earlier is rule:
                 continue
             if term == consequent.term:
-                yield warning(f"{rule.label} repeats {earlier.label}", rule.span, "remove one of them")
+                yield warning(f"{rule.label} repeats {earlier.label}", rule.span, "remove one of them").aside()
             elif not (rule.factors and earlier.factors):  # Weights and MAYBE ask the data to choose.
                 message = (
                     f"{rule.label} contradicts {earlier.label}: on the same condition, "

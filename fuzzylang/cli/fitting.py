@@ -135,7 +135,7 @@ def fit(
     freeze: Annotated[Path | None, Option(metavar="FILE", help="Write the fit as a fixed .fbl model.")] = None,
     freeze_at: Annotated[
         Literal["best", "typical"] | None,
-        Option(help="By default best, the likeliest. Prefer typical, which predicts most like the whole fit."),
+        Option(help="By default typical, which predicts most like the whole fit. best is the likeliest."),
     ] = None,
     force: Force = False,
     json: Json = False,
@@ -160,7 +160,7 @@ def fit(
                 result.save(save, force=force)
         if freeze:
             with output():
-                fixed, distance = result.freeze(freeze_at or "best"), result.frozen_distance(freeze_at or "best")
+                fixed, distance = result.freeze(freeze_at or "typical"), result.frozen_distance(freeze_at or "typical")
                 content = result.to_dict() | {"frozen": {"at": distance.at, "outputs": distance.outputs}}
                 shown = Result([*result.blocks, *distance.blocks], content, result.messages)
         with output():

@@ -65,7 +65,7 @@ def group_checks(fit: Fit, table: Table, kept: Values) -> Iterator[Diagnostic]:
                 f"{found.header}, so the rows are not independent"
             )
             remedy = f"add GROUPED BY {quoted(found.header)} to the likelihood, or rules that tell those groups apart"
-            yield warning(message, output.likelihood.span, remedy)
+            yield warning(message, output.likelihood.span, remedy).aside()
 
 
 def _misses(fit: Fit) -> Iterator[tuple[Output, Array, Array]]:

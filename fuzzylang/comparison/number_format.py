@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Protocol
 
-from fuzzylang.diagnostics import digits_for
+from fuzzylang.diagnostics import digits_for, number
 from fuzzylang.fitting.fit import is_estimate
 
 NO_ESTIMATE = "no estimate"
@@ -26,7 +26,7 @@ def evidence(fit: HasEvidence) -> str:
         return NO_ESTIMATE
     if fit.log_evidence == -math.inf:
         return "impossible"
-    places = 3 if 0 < fit.log_evidence_error < 0.001 else 2
+    places = 3 if 0 < fit.log_evidence_error < 0.001 else 2 if fit.log_evidence_error < 0.3 else 1
     error = math.ceil(fit.log_evidence_error * 10**places) / 10**places if fit.log_evidence_error < 1e6 else math.inf
     value = f"{fit.log_evidence:.{places}f}" if abs(fit.log_evidence) < 1e8 else f"{fit.log_evidence:.3e}"
     return f"{value} ± {error:.{places}f}"
@@ -57,7 +57,15 @@ def share_of_rows(share: float) -> str:
 def percent(probability: float) -> str:
     if math.isnan(probability):
         return "-"
-    return "<0.1%" if probability < 0.001 else ">99.9%" if probability > 0.999 else f"{probability:.1%}"
+    # An error of 0.01 in each ln Z moves a probability p by about p (1 - p) / 70.
+    places = int(probability * (1 - probability) < 0.05)
+    return "<0.1%" if probability < 0.001 else ">99.9%" if probability > 0.999 else f"{probability:.{places}%}"
+
+
+def with_error(value: float, error: float) -> str:
+    if math.isnan(value):
+        return "-"
+    return " ± ".join(to_scale([value, error], error)) if error > 0 else number(value, 3)
 
 
 def to_scale(values: Sequence[float], scale: float) -> list[str]:

@@ -47,7 +47,7 @@ def _all_or_none(fit: Fit) -> Iterator[Diagnostic]:
             found.append((variable.term(word.term), text))
     if found:
         remedy = "such a word hardly tells rows apart: put it where you mean it, as in TERMS LO, HI AT 20, 80"
-        yield warning(listing((text for _, text in found), "and", most=6), found[0][0].span, remedy)
+        yield warning(listing((text for _, text in found), "and", most=6), found[0][0].span, remedy).aside()
 
 
 def _passed_neighbours(fit: Fit, posterior: Mapping[str, Array]) -> Iterator[Diagnostic]:

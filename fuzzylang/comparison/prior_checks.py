@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from fuzzylang.arrays import Array, Values
+from fuzzylang.comparison.term_descriptions import places
 from fuzzylang.data.observations import Observations
 from fuzzylang.diagnostics import (
     Diagnostic,
@@ -19,14 +20,16 @@ from fuzzylang.diagnostics import (
 )
 from fuzzylang.diagnostics.wording import rounded_outward
 from fuzzylang.fitting.binding import BoundModel
+from fuzzylang.fitting.predictive import INTERVAL
 from fuzzylang.graph.evaluation import evaluate, known_values, strengths
 from fuzzylang.graph.fuzzy_sets import defuzzified, sampled_terms
-from fuzzylang.graph.priors import draw
+from fuzzylang.graph.priors import draw, prior_medians
 from fuzzylang.model.expressions import references
 from fuzzylang.model.families import REAL
 from fuzzylang.model.intervals import Interval, output_bounds
 from fuzzylang.model.ir import Activation, Defuzzify
 from fuzzylang.model.parts import Model, Output, Rule, clauses
+from fuzzylang.model.shapes import SHAPES, Shape
 from fuzzylang.model.usage import term_expressions
 
 _DRAWS = 200
@@ -36,9 +39,39 @@ _BUDGET = 5_000_000  # Degrees worked out at once.
 def prior_checks(bound: BoundModel) -> list[Diagnostic]:
     """The warnings from prior draws on the bound rows. It raises an error if a formula has no value on some row."""
     theta = draw(bound.model, _DRAWS, np.random.default_rng(0))
-    found = [*_undefined(bound, theta), *_silences(bound, theta), *outcome_checks(bound, theta)]
+    found = [
+        *conclusions_out_of_range(bound.model),
+        *_undefined(bound, theta),
+        *_silences(bound, theta),
+        *outcome_checks(bound, theta),
+    ]
     raise_errors(diagnostic for diagnostic in found if diagnostic.severity == "error")
     return found
+
+
+def conclusions_out_of_range(model: Model) -> Iterator[Diagnostic]:
+    """Errors for learned conclusions whose prior's central 90% lies wholly outside their output's range."""
+    theta, medians = draw(model, 4000, np.random.default_rng(0)), prior_medians(model)
+    for output in (o for o in model.predicted if o.defuzzifier != "weighted_sum"):  # There they are only parts of it.
+        low, high = output.range or (-np.inf, np.inf)
+        for term in output.terms:
+            where = places(term.value) if isinstance(term.value, Shape) else [term.value]
+            is_shoulder = isinstance(term.value, Shape) and not SHAPES[term.value.kind].is_hump
+            if is_shoulder or not (names := set(references(*where))) or not names <= theta.keys():
+                continue
+            ends = np.array([np.quantile(evaluate(place, theta), INTERVAL, method="nearest") for place in where])
+            if ends.max() < low or ends.min() > high:
+                median = number(np.median([evaluate(place, medians) for place in where]), 3)
+                message = (
+                    f"the prior of this conclusion has a median of {median}, and its central 90% lies outside "
+                    f"the range of {output.name}, [{number(low)}, {number(high)}]"
+                )
+                remedy = "move the prior, or widen the range"
+                if any(p.prior.distribution == "lognormal" for p in model.parameters if p.name in names):
+                    remedy = (
+                        "lognormal takes the mean and the deviation of the logarithm, as in lognormal(log(40), 0.25)"
+                    )
+                yield error(message, term.span, remedy)
 
 
 def outcome_checks(bound: BoundModel, theta: Mapping[str, Array] | None = None) -> Iterator[Diagnostic]:
@@ -108,7 +141,7 @@ def never_firing(rules: Sequence[Rule], when: str = "") -> Iterator[Diagnostic]:
         message = f"{when}{labels} never {verb} on these rows"
         yield warning(
             message, rules[0].span, "such a rule adds nothing here: check its terms, or try the model without it"
-        )
+        ).aside()
 
 
 def uncovered(output: Output, rows: list[int], when: str = "") -> Iterator[Diagnostic]:

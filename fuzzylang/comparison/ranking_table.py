@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from fuzzylang.arrays import Values
 from fuzzylang.blocks import Block, Heading, Paragraph, Table, attributes
 from fuzzylang.checking.unparse import model_facts
 from fuzzylang.comparison.baselines import described
@@ -138,11 +139,15 @@ class Incomplete:
 class Changes:
     before: Ranking
     now: Ranking
-    rows_kept: int  # Those with the same values in every variable, in whatever file or place.
+    is_new: Values  # For each row, whether no earlier one had its values in every variable, in whatever file or place.
+
+    @property
+    def rows_kept(self) -> int:
+        return self.now.rows - self.rows_added
 
     @property
     def rows_added(self) -> int:
-        return self.now.rows - self.rows_kept
+        return int(self.is_new.sum())
 
     @property
     def rows_removed(self) -> int:
@@ -190,9 +195,13 @@ class Changes:
 def changes(before: Ranking, now: Ranking) -> Changes:
     earlier = {model.name: model.bound.observations for model in before.models}
     pairs = [(earlier[model.name], model.bound.observations) for model in now.models]
-    return Changes(before, now, (_rows(pairs, 0) & _rows(pairs, 1)).total())
+    unmatched, is_new = Counter(_rows(pairs, 0)), []
+    for row in _rows(pairs, 1):
+        unmatched[row] -= 1
+        is_new.append(unmatched[row] < 0)
+    return Changes(before, now, np.array(is_new))
 
 
-def _rows(pairs: list[tuple[Observations, Observations]], side: int) -> Counter[bytes]:
+def _rows(pairs: list[tuple[Observations, Observations]], side: int) -> list[bytes]:
     shared = [pair[side].values[name] for pair in pairs for name in pair[0].values if name in pair[1].values]
-    return Counter(row.tobytes() for row in np.nan_to_num(np.column_stack(shared), nan=np.inf) + 0.0)
+    return [row.tobytes() for row in np.nan_to_num(np.column_stack(shared), nan=np.inf) + 0.0]

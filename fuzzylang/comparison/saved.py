@@ -31,7 +31,10 @@ from fuzzylang.diagnostics.wording import command
 from fuzzylang.files.reading import MANIFEST, ZIP_MARK, is_saved_fit, read_bytes, refuse_journal
 from fuzzylang.fitting.binding import Study, bound_to, needed_variables, require_fairness
 from fuzzylang.fitting.fit import Fit
+from fuzzylang.model.families import ORDINAL
+from fuzzylang.model.parts import Model
 from fuzzylang.syntax.parser import dates_as_arithmetic
+from fuzzylang.syntax.quoting import quoted
 
 VERSION = 4
 _KIND = "fuzzylang fit"
@@ -85,6 +88,7 @@ def packed(ranking: Ranking, origin: Origin, is_fit: bool) -> bytes:
                 "samples": {name: array(values) for name, values in fit.samples.items()},
                 "weights": array(fit.weights),
                 "warnings": _notes(fit.notes),
+                "asides": [note.message for note in fit.notes if note.is_aside],
             }
 
         manifest = {
@@ -162,6 +166,8 @@ def read_saved(path: Path) -> tuple[Ranking, Origin, bool]:
         if (manifest["format"] >= 3 or "checksum" in manifest) and manifest["checksum"] != _checksum(manifest, archive):
             raise ValueError("it has been changed since it was saved")
         require_sound_manifest(manifest := _migrated(manifest))
+        for entry in manifest["models"] if manifest["format"] < 4 else ():
+            _state_old_defaults(entry)
         models, baselines = ([_fit(archive, entry) for entry in manifest[key]] for key in ("models", "baselines"))
         if "checksum" not in manifest:
             require_sound_fits(models, baselines)
@@ -194,6 +200,13 @@ def _migrated(manifest: dict[str, Any]) -> dict[str, Any]:
     return {"holds": holds} | manifest | {key: list(map(entry, manifest[key])) for key in ("models", "baselines")}
 
 
+def _state_old_defaults(entry: dict[str, Any]) -> None:
+    """Before format 4, three or more LEVELS were scored as normal by default. The model's text now says so."""
+    for output, law in _model(entry).scored:
+        if law.family is ORDINAL and not law.stated and output.name in entry["values"]:
+            entry["sources"][0]["text"] += f"\nLIKELIHOOD {quoted(output.name)} ~ normal(?)\n"
+
+
 def _refuse_text(path: Path, content: bytes) -> None:
     refuse_journal(path, "a saved fit")
     if re.search(rb"(?im)^\s*(INPUT|OUTPUT|INCLUDE)\s", content[:100_000]):
@@ -214,6 +227,10 @@ def _reporting_damage(path: Path) -> Iterator[None]:
         raise FuzzylangError(error(message, str(path), remedy)) from None
 
 
+def _model(entry: dict[str, Any]) -> Model:
+    return check(regather([Source(**source) for source in entry["sources"]]), entry["name"], as_fitted=True)
+
+
 def _fit(archive: zipfile.ZipFile, entry: dict[str, Any]) -> Fit:
     def array(name: str, kind: type = float) -> Values:
         values = np.load(io.BytesIO(archive.read(name)), allow_pickle=False)
@@ -221,7 +238,7 @@ def _fit(archive: zipfile.ZipFile, entry: dict[str, Any]) -> Fit:
             raise ValueError(f"{name} is not a vector")
         return values.astype(kind, casting="safe")
 
-    model = check(regather([Source(**source) for source in entry["sources"]]), entry["name"])
+    model = _model(entry)
     rows = array(entry["rows"], int)
     if files := {int(k): name for k, name in entry["stacked"].items()}:
         rows = np.fromiter((StackedRow.of(n, files[n // ROWS_APART]) for n in rows.tolist()), dtype=object)
@@ -242,5 +259,5 @@ def _fit(archive: zipfile.ZipFile, entry: dict[str, Any]) -> Fit:
         samples=samples,
         weights=weights,
         bound=bound,
-        notes=_read_notes(entry["warnings"]),
+        notes=tuple(n.aside() if n.message in entry.get("asides", ()) else n for n in _read_notes(entry["warnings"])),
     )

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from fuzzylang.diagnostics.layout import excerpt, paragraph, printable
@@ -77,6 +77,10 @@ class Diagnostic:
     message: str
     place: Span | str | None = None  # Text where there is no line to show: "a.csv, row 3, column x".
     remedy: str = ""
+    is_aside: bool = field(default=False, compare=False)  # Heeding it would change no conclusion.
+
+    def aside(self) -> "Diagnostic":
+        return replace(self, is_aside=True)
 
     def __str__(self) -> str:
         lines = [printable(f"{self.severity}: {self.message}")]  # Unwrapped, so that it can be searched for.

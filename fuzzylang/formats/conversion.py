@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fuzzylang.checking.checker import check
-from fuzzylang.checking.lints import terms_of_no_width
 from fuzzylang.checking.loading import Program, read_source
 from fuzzylang.checking.paths import load, require_rules
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Source, Span, error, listing, raise_errors, warning
@@ -57,14 +56,13 @@ def convert(origin: Path | Model, target: Path, learn: bool = False, matlab_grid
     extension = target.suffix.lower()
     if isinstance(origin, Model) or origin.suffix.lower() == ".fbl":
         model = require_rules(origin if isinstance(origin, Model) else load(origin))
-        notes = list(terms_of_no_width(model))
+        notes: list[Diagnostic] = []
         listed = with_data_from(inlined(model), model, target.parent) if extension == ".fbl" else []
     else:
         source = read_source(origin, foreign=True)
         system = READERS[origin.suffix.lower()](source)
         listed = as_entries(system, fis_writer.MATLAB_GRID if matlab_grid else None)
         model, notes = _checked(listed, [source], origin.stem, system.errors), system.notes
-        notes += terms_of_no_width(model)
         if source.guess:
             remedy = "if its letters come out wrong, save it as UTF-8 and convert it again"
             notes.append(warning(f"{origin} was read as {source.guess}, by a guess", None, remedy))

@@ -106,8 +106,11 @@ def left_out(model: Model) -> list[Diagnostic]:
         notes.append(warning(message, variable.span, "compute it before you pass it in"))
     for output, law in ((output, law) for output, law in model.scored if law.link != "identity"):
         message = f"the export gives {output.name} on the scale of its {law.link} link"
-        notes.append(warning(message, law.span, f"apply the inverse of the {law.link} to it"))
+        notes.append(warning(message, law.span, f"apply the inverse of the {law.link} to it{_IN_CODE}"))
     return notes + [note for output, law in model.scored for note in _about_outcome(output, law)]
+
+
+_IN_CODE = "; in C or Python, call expected"
 
 
 def _about_outcome(output: Output, law: Likelihood) -> Iterator[Diagnostic]:
@@ -121,7 +124,7 @@ def _about_outcome(output: Output, law: Likelihood) -> Iterator[Diagnostic]:
         yield warning(message, law.span, "round it for a grade; for the chance of each, use predict")
     if law.zeros is not None:
         message = f"the export gives {name} apart from its ZEROS"
-        yield warning(message, law.span, "for an overall mean, multiply by 1 minus their chance")
+        yield warning(message, law.span, f"for an overall mean, multiply by 1 minus their chance{_IN_CODE}")
     if law.group:
         yield warning(f"the export gives {name} for a group with no offset", law.span, "for a known group, use predict")
 

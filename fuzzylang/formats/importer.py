@@ -132,14 +132,29 @@ def _spike(term: Term) -> float | None:
     return points[0][0] if points and is_spike else None
 
 
-def spikes_as_values(system: System, output: Variable) -> None:
-    """If an output's concluded terms all have no width, and so no centroid, make them singletons, as a grid does."""
+_SLIVER = 1e-8  # Of the range, to each side.
+
+
+def spikes_as_values(system: System, output: Variable, grid: int | None) -> None:
+    """If an output's concluded terms all have no width, and so no centroid, make them singletons, as a grid does.
+
+    Among wider terms, or on a `grid`, such a term becomes a sliver, which decides the output where it alone fires.
+    """
     clauses = _concluding(system, output) if not output.is_weighted else []
     names = {clause.term.word for clause in clauses}
     spikes = [(term, at) for term in output.terms if term.name.word in names and (at := _spike(term)) is not None]
-    if not spikes or len(spikes) < len(names) or any(clause.hedges for clause in clauses):
+    if not spikes:
         return
     low, high = output.range or (spikes[0][1],) * 2
+    if grid or len(spikes) < len(names) or any(clause.hedges for clause in clauses):
+        for term, at in spikes:
+            assert isinstance(term.value, FixedShape)
+            top, half = max(y for _, y in outline(term.value) or ()), _SLIVER * (high - low)
+            corners = (at - half, 0.0, at - half, top, at + half, top, at + half, 0.0)
+            output.terms[output.terms.index(term)] = replace(term, value=FixedShape("points", corners))
+            message = f"{term.name.text} of {output.name.text} has no width, so it is given a very small one"
+            system.notes.append(warning(message, term.span, "widen it, if it is to count where other rules fire too"))
+        return
     for term, at in spikes:
         is_full = isinstance(term.value, FixedShape) and max(y for _, y in outline(term.value) or ()) == 1
         if output.method != "centroid" or not low <= at <= high or not is_full:
@@ -157,9 +172,9 @@ def as_entries(system: System, grid: int | None = None) -> list[Entry]:
     """The statements of a .fbl file. With `grid`, centroids are summed over so many points."""
     if not system.errors and not system.rules:
         system.errors.append(error(f"{system.source.name} has no rules", system.source.name, "check that it is whole"))
-    for output in (variable for variable in system.variables if variable.is_output and not grid):
+    for output in (variable for variable in system.variables if variable.is_output):
         with system.collecting_errors():
-            spikes_as_values(system, output)
+            spikes_as_values(system, output, grid)
     if any(term.height != 1 for variable in system.variables for term in variable.terms):
         rewrite_clauses(system, partial(_with_height, system))
     result = [remark(f"Converted from {Path(system.source.name).name}."), *_described(system.description), BLANK]

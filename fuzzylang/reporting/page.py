@@ -80,9 +80,9 @@ def page(ranking: Ranking, origin: Origin, findings: Findings) -> str:
         recommendation=_recommendation(ranking),
         cards=[*cards, *filter(None, [leader.has_posterior and _headline(leader, criteria)])],
         warnings=[("The data", note) for note in ranking.study.notes]
-        + [(model.name, note) for model in in_play for note in model.notes]
+        + [(model.name, note) for model in in_play for note in model.notes if not note.is_aside]
         + [("Validation", note) for note in (criteria.notes if criteria else ())],
-        other_warnings=sum(len(model.notes) for model in ranking.models if model not in in_play),
+        other_warnings=sum(note.is_aside or model not in in_play for model in ranking.models for note in model.notes),
         overview=[*_figure("ranking", plots.ranking_plot(ranking)), *table, _EVIDENCE, *_further(findings)],
         sections=[(m, _opening(ranking, m), _section(ranking, k, findings)) for k, m in enumerate(ranking.models)],
         disagreements=_disagreements([model for model in ranking.models if model.has_posterior][:_COMPARED]),

@@ -21,6 +21,7 @@ from fuzzylang.diagnostics.settings import setting
 from fuzzylang.fitting.binding import BoundModel, Study, bind, on_other_rows, tables_for
 from fuzzylang.fitting.fit import posterior_medians
 from fuzzylang.model import limits
+from fuzzylang.model.families import ORDINAL
 from fuzzylang.model.parts import Model
 from fuzzylang.model.reading import ReadOptions
 from fuzzylang.native import prepare
@@ -154,6 +155,7 @@ def _digest(subject: Subject, bound: BoundModel, words: SearchContext | None, se
     """A hash of everything on which a journal's results depend, apart from what the tasks' own names hold."""
     sizes = [words.space.max_rules, words.space.max_clauses, sorted(words.space.kept_labels)] if words else []
     about = [list(map(_canonical, subject.model.sources)), seed, *sizes]
+    about += [law.family.name for _, law in subject.model.scored if law.family is ORDINAL and not law.stated]
     return hashlib.sha256(ascii(about).encode() + bound.columns.tobytes() + bound.observed.tobytes()).hexdigest()
 
 

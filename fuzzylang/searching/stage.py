@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Generic, TypeVar
 
-from fuzzylang.analysis.validation import Score, on_new_rows
+from fuzzylang.analysis.validation import on_new_rows
 from fuzzylang.comparison.comparing import Settings
 from fuzzylang.comparison.term_descriptions import RuleDescription
 from fuzzylang.diagnostics import count, listing
@@ -233,10 +233,10 @@ class Stage(ABC, Generic[C]):
         return [journal.records.get(key) for key in keys]
 
 
-def held_out_figures(score: Score, model: Model) -> dict[str, float]:
-    """The test scores by JSON key. Classes and censored values get only a log score, as errors would mislead."""
-    ((_, law),), figures = model.scored, score.figures("test", model)
-    return {"test_log_score": figures["test_log_score"]} if law.classes or law.conditions else figures
+def held_out_figures(figures: dict[str, float], model: Model) -> dict[str, float]:
+    """The test scores to show. Classes and censored values get only a log score, as errors would mislead."""
+    ((_, law),) = model.scored
+    return {key: value for key, value in figures.items() if "log_score" in key or not (law.classes or law.conditions)}
 
 
 def finalist_of(fit: Fit, log_prior: float, test: BoundModel | None) -> Finalist:
@@ -246,5 +246,5 @@ def finalist_of(fit: Fit, log_prior: float, test: BoundModel | None) -> Finalist
         seen = test.observations
         outcome = seen.values[test.model.outputs[0].name]
         seen = replace(seen, values={v.name: outcome for v in fit.model.inputs} | dict(seen.values))
-        held_out = held_out_figures(on_new_rows(fit, seen).score(test), test.model)
+        held_out = held_out_figures(on_new_rows(fit, seen).score(test).figures("test", test.model), test.model)
     return Finalist(fit.log_evidence, fit.log_evidence_error, fit.status, log_prior, held_out, name=fit.name)

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from fuzzylang.blocks import Block, Heading, Items, Paragraph, Table, Verbatim, attributes
-from fuzzylang.comparison.number_format import NO_ESTIMATE, evidence, percent
+from fuzzylang.comparison.number_format import NO_ESTIMATE, evidence, percent, with_error
 from fuzzylang.comparison.ranking_table import EVIDENCE_KEYS
-from fuzzylang.diagnostics import count, number
+from fuzzylang.diagnostics import count
 from fuzzylang.diagnostics.wording import command
 from fuzzylang.searching.findings import Findings
 from fuzzylang.searching.plan import SearchPlan
@@ -65,8 +65,8 @@ class SearchSummary:
             [name, str(len(m.rules)), evidence(m), f"{m.log_prior:.1f}", percent(m.probability)] for name, m in named
         ]
         yield Table(["Model", "Rules", "ln Z", "ln prior", "Prob."], rows, "<>>>>")
-        if keys := found.models[0].held_out:
-            rows = [[name, *("-" if math.isnan(x) else number(x, 4) for x in m.held_out.values())] for name, m in named]
+        if keys := [key for key in found.models[0].held_out if key in _HELD_OUT]:
+            rows = [[name, *(with_error(m.held_out[k], m.held_out[f"{k}_error"]) for k in keys)] for name, m in named]
             yield Table(["Model", *(_HELD_OUT[key] for key in keys)], rows)
 
     def json(self) -> dict[str, Any]:

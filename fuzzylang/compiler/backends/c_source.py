@@ -5,12 +5,12 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from importlib.resources import files
+from textwrap import wrap
 
-from fuzzylang.arrays import Array
-from fuzzylang.compiler.backends.draws import Draws
 from fuzzylang.compiler.passes.centroids import scratch_size, with_centroids
 from fuzzylang.compiler.passes.cse import cse
 from fuzzylang.diagnostics import FuzzylangError, error, number
+from fuzzylang.graph.expectation import Expectation, expectation, needs_expectation
 from fuzzylang.graph.lowering import lower
 from fuzzylang.graph.printing import Printer, indented
 from fuzzylang.model import ir
@@ -165,13 +165,6 @@ def _knots(kind: str, given: Sequence[Node], term: int, is_upside_down: bool) ->
         yield f"insert_summits(&knots, &set, {term}, {-1.0 if is_upside_down else 1.0});"
 
 
-_INVERSE_LINKS = {
-    "identity": "{}",
-    "log": "exp({})",
-    "logit": "1.0 / (1.0 + exp(-{}))",
-    "probit": "0.5 * erfc(-{} * sqrt(0.5))",
-}
-
 _FUNCTIONS = """static void sort_draws(double *values)
 {{
     for (int gap = {PREFIX}_DRAWS / 2; gap > 0; gap /= 2)
@@ -197,10 +190,10 @@ static double quantile_of_draws(const double *sorted, double share)
     for (int k = 0; k < {PREFIX}_OUTPUTS; k++) mean[k] = low[k] = high[k] = NAN;
     if (!(0.0 < level && level < 1.0)) return {PREFIX}_BAD_INPUT;
     for (int d = 0; d < {PREFIX}_DRAWS; d++) {{
-        const int status = {prefix}_predict(drawn_thetas[d], x, y);
+        const int status = {prefix}_expected(drawn_thetas[d], x, y);
         if (status != {PREFIX}_OK && status != {PREFIX}_NO_RULE_FIRED) return status;
         silent += status == {PREFIX}_NO_RULE_FIRED;
-{assignments}
+        for (int k = 0; k < {PREFIX}_OUTPUTS; k++) values[k][d] = y[k];
     }}
     for (int k = 0; k < {PREFIX}_OUTPUTS; k++) {{
         double sum = 0.0;
@@ -215,38 +208,52 @@ static double quantile_of_draws(const double *sorted, double share)
 }}"""
 
 
-def _signature(prefix: str) -> str:
-    return f"int {prefix}_interval(const double *x, double level, double *mean, double *low, double *high)"
+def _signature(prefix: str, name: str, model: Model) -> str:
+    if name == "interval":
+        return f"int {prefix}_interval(const double *x, double level, double *mean, double *low, double *high)"
+    return f"int {prefix}_{name}({'const double *theta, ' if model.parameters else ''}const double *x, double *y)"
 
 
-def _table(name: str, values: Array) -> str:
-    rows = (f"    {{{', '.join(map(repr, row))}}}," for row in values.tolist())
-    return "\n".join([f"static const double {name}[{len(values)}][{values.shape[1]}] = {{", *rows, "};"])
+def _expected(model: Model, means: Expectation, prefix: str) -> Iterator[str]:
+    """The functions that turn the outputs into expected values and, given draws, into intervals."""
+    size, upper = len(means.model.inputs), prefix.upper()
+
+    def named(node: Node) -> str:
+        return f"y[{node.index - size}]" if isinstance(node, Column) and node.index >= size else leaf(node)
+
+    assignments, results = Printer(means.nodes, PRIMITIVES, named).body()
+    body = [
+        *_checks(means.model, upper),
+        f"if (status == {upper}_OK) status = {prefix}_predict({'theta, ' if model.parameters else ''}x, y);",
+        f"else for (int k = 0; k < {upper}_OUTPUTS; k++) y[k] = NAN;",
+        *(f"const double {name} = {code};" for name, code in assignments),
+        *(f"const double mean{k} = {code};" for k, code in enumerate(results)),
+        *(f"y[{k}] = mean{k};" for k in range(len(results))),
+        "return status;",
+    ]
+    yield "\n".join([_signature(prefix, "expected", means.model), "{", *indented(body), "}"])
+    if means.thetas is not None:
+        rows = (f"    {{{', '.join(map(repr, row))}}}," for row in means.thetas.tolist())
+        yield "\n".join(["static const double drawn_thetas[{}][{}] = {{".format(*means.thetas.shape), *rows, "};"])
+        yield _FUNCTIONS.format(prefix=prefix, PREFIX=upper, signature=_signature(prefix, "interval", model))
 
 
-def definitions(draws: Draws, prefix: str) -> list[str]:
-    tables, factor = [_table("drawn_thetas", draws.thetas)], ""
-    if (draws.factors != 1).any():
-        tables.append(_table("drawn_factors", draws.factors))
-        factor = "drawn_factors[d][{}] * "
-    assignments = "\n".join(
-        f"        values[{k}][d] = {factor.format(k)}{_INVERSE_LINKS[link].format(f'y[{k}]')};"
-        for k, link in enumerate(draws.links)
-    )
-    text = _FUNCTIONS.format(
-        prefix=prefix, PREFIX=prefix.upper(), signature=_signature(prefix), assignments=assignments
-    )
-    return [*tables, text]
+def _declared(about: str, signature: str) -> Iterator[str]:
+    yield from ("", "#ifdef __cplusplus", 'extern "C"', "#endif", comment(about), f"{signature};")
 
 
-def declarations(draws: Draws, prefix: str) -> Iterator[str]:
-    yield from ("", f"#define {prefix.upper()}_DRAWS {len(draws.thetas)}")
-    yield from (comment(f"mean[{k}]: {meaning}") for k, meaning in enumerate(draws.meanings))
-    yield from ("", "#ifdef __cplusplus", 'extern "C"', "#endif")
-    yield comment(
-        "Each output's mean over the draws, and the central interval that holds `level` of them, such as 0.9."
-    )
-    yield f"{_signature(prefix)};"
+def _about_means(model: Model, means: Expectation, prefix: str) -> Iterator[str]:
+    inputs, names = means.model.inputs, means.model.parameter_names
+    yield from ("", f"#define {prefix.upper()}_EXPECTED_INPUTS {len(inputs)}")
+    yield from (comment(f"x[{k}]: {_described(inputs[k])}") for k in range(len(model.inputs), len(inputs)))
+    yield from (comment(f"theta[{k}]: {names[k]}") for k in range(len(model.parameters), len(names)))
+    yield from (comment(f"mean[{k}]: {meaning}") for k, meaning in enumerate(means.meanings))
+    about = "As predict, but it fills y with each mean, and also reads any x and theta that are listed just above."
+    yield from _declared(about, _signature(prefix, "expected", means.model))
+    if means.thetas is not None:
+        yield from ("", f"#define {prefix.upper()}_DRAWS {len(means.thetas)}", *map(comment, wrap(means.verdict, 110)))
+        about = "Each output's mean over the draws, and the central interval that holds `level` of them, such as 0.9."
+        yield from _declared(about, _signature(prefix, "interval", model))
 
 
 _STATUSES = {
@@ -257,26 +264,25 @@ _STATUSES = {
 }
 
 
-def generate(model: Model, stem: str, draws: Draws | None = None) -> tuple[str, str]:
+def generate(model: Model, stem: str, means: Expectation | None = None) -> tuple[str, str]:
     """The text of stem.c and of stem.h."""
     if not stem.isprintable() or re.search(r"""["'\\?]""", stem):
         raise FuzzylangError(error(f"C cannot include a file called {stem}.h", None, "choose a plainer name"))
+    means = means or (expectation(model) if any(map(needs_expectation, model.predicted)) else None)
     model = for_prediction(model)
     words = re.findall(r"[A-Za-z0-9]+", re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", stem)))
     prefix = "_".join(words if words and words[0][0].isalpha() else ["model", *words]).lower()
-    theta = "const double *theta, " if model.parameters else ""
-    signature = f"int {prefix}_predict({theta}const double *x, double *y)"
     functions: list[str] = []
     body = list(_body(model, prefix.upper(), functions))
-    functions.append("\n".join([signature, "{", *indented(body), "}"]))
+    functions.append("\n".join([_signature(prefix, "predict", model), "{", *indented(body), "}"]))
+    functions += _expected(model, means, prefix) if means else ()
     about = comment(f"{model.name}, generated by fuzzylang. It needs only the maths library; do not use -ffast-math.")
     top = f'{about}\n\n#include "{stem}.h"\n\n#include <math.h>'
-    wrapper = definitions(draws, prefix) if draws else []
-    source = "\n\n".join([top, *runtime_for("\n".join(functions)), *functions, *wrapper])
-    return f"{source}\n", "".join(f"{line}\n" for line in _header(model, prefix.upper(), signature, draws))
+    source = "\n\n".join([top, *runtime_for("\n".join(functions)), *functions])
+    return f"{source}\n", "".join(f"{line}\n" for line in _header(model, prefix.upper(), means))
 
 
-def _header(model: Model, prefix: str, signature: str, draws: Draws | None) -> Iterator[str]:
+def _header(model: Model, prefix: str, means: Expectation | None) -> Iterator[str]:
     yield comment(f"{model.name}, generated by fuzzylang.")
     yield from ("", f"#ifndef {prefix}_MODEL_H", f"#define {prefix}_MODEL_H")
     for array, kind, variables in (("x", "INPUTS", model.inputs), ("y", "OUTPUTS", model.predicted)):
@@ -287,10 +293,10 @@ def _header(model: Model, prefix: str, signature: str, draws: Draws | None) -> I
         yield from (comment(f"theta[{k}]: {name}") for k, name in enumerate(model.parameter_names))
     yield from ("", "enum {")
     yield from (f"    {prefix}_{name}, {meaning and comment(meaning)}".rstrip() for name, meaning in _STATUSES.items())
-    yield from ("};", "", "#ifdef __cplusplus", 'extern "C"', "#endif")
-    yield comment("Fills y and returns one of the values above. It uses no heap and keeps no state.")
-    yield f"{signature};"
-    yield from declarations(draws, prefix.lower()) if draws else ()
+    yield "};"
+    about = "Fills y and returns one of the values above. It uses no heap and keeps no state."
+    yield from _declared(about, _signature(prefix.lower(), "predict", model))
+    yield from _about_means(model, means, prefix.lower()) if means else ()
     yield from ("", "#endif")
 
 

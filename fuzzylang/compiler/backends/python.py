@@ -10,12 +10,12 @@ from importlib import import_module
 from numbers import Real
 from typing import Any
 
-from fuzzylang.arrays import Array
-from fuzzylang.compiler.backends.draws import Draws
 from fuzzylang.compiler.backends.numba import ModuleBuilder
 from fuzzylang.compiler.passes.centroids import without_tables
 from fuzzylang.compiler.runtime.functions import literal
+from fuzzylang.graph.expectation import Expectation, expectation, needs_expectation
 from fuzzylang.graph.lowering import lower
+from fuzzylang.model.ir import Graph
 from fuzzylang.model.parts import Model
 from fuzzylang.model.usage import for_prediction, value_limits
 
@@ -78,23 +78,28 @@ finally:
     sys.setrecursionlimit(_usual)
 
 
+def _checked(x, theta, inputs, parameters):
+    x = np.asarray(x)
+    x = x.astype(str) if x.dtype in (np.float16, np.float32) else x  # So that a 32-bit 0.3 is not above 0.3.
+    x, theta = np.asarray(x, dtype=float), np.array(theta, dtype=float)
+    x = x[:, None] if x.ndim == 1 and len(inputs) == 1 else x
+    if x.ndim != 2 or x.shape[1] != len(inputs):
+        raise ValueError(f"x must be rows by the columns {inputs}, but its shape is {x.shape}")
+    if theta.shape != (len(parameters),) or not np.isfinite(theta).all():
+        raise ValueError(f"theta must hold a finite number for each of {parameters}")
+    for name, column, (low, high) in zip(inputs, x.T, LIMITS):
+        strays = np.flatnonzero(~((low <= column) & (column <= high) | np.isnan(column) & (name in OPTIONAL)))
+        if len(strays):
+            raise ValueError(f"{name} cannot be {column[strays[0]]}, as it is in row {strays[0]} of x")
+    return x, theta
+
+
 def predict(x, theta=(), *, with_coverage=False):
     """For x of rows by inputs: a value for each row, or rows by outputs if there are several.
 
     `with_coverage` adds an array of the same shape, which is False where no rule fires and the default stands.
     """
-    x = np.asarray(x)
-    x = x.astype(str) if x.dtype in (np.float16, np.float32) else x  # So that a 32-bit 0.3 is not above 0.3.
-    x, theta = np.asarray(x, dtype=float), np.array(theta, dtype=float)
-    x = x[:, None] if x.ndim == 1 and len(INPUTS) == 1 else x
-    if x.ndim != 2 or x.shape[1] != len(INPUTS):
-        raise ValueError(f"x must be rows by the columns {INPUTS}, but its shape is {x.shape}")
-    if theta.shape != (len(PARAMETERS),) or not np.isfinite(theta).all():
-        raise ValueError(f"theta must hold a finite number for each of {PARAMETERS}")
-    for name, column, (low, high) in zip(INPUTS, x.T, LIMITS):
-        strays = np.flatnonzero(~((low <= column) & (column <= high) | np.isnan(column) & (name in OPTIONAL)))
-        if len(strays):
-            raise ValueError(f"{name} cannot be {column[strays[0]]}, as it is in row {strays[0]} of x")
+    x, theta = _checked(x, theta, INPUTS, PARAMETERS)
     out, covered = np.empty((2, len(OUTPUTS), len(x)))
     if not predict_columns(theta, np.array(x.T, order="C"), out, covered):
         raise ValueError("theta does not make valid shapes: corners must rise, and widths be positive")
@@ -102,30 +107,34 @@ def predict(x, theta=(), *, with_coverage=False):
     return (out, covered > 0.0) if with_coverage else out
 '''
 
-_INVERSE_LINKS = {
-    "identity": "np.asarray",
-    "log": "np.exp",
-    "logit": "lambda y: np.exp(-np.logaddexp(0.0, -y))",
-    "probit": "np.vectorize(lambda y: 0.5 * math.erfc(-y * math.sqrt(0.5)), otypes=[float])",
-}
+_EXPECTED = '''EXPECTED_INPUTS = {inputs!a}
+EXPECTED_PARAMETERS = {parameters!a}
+MEANINGS = {meanings!a}  # Of the figures that `expected` gives.
 
-_INTERVAL = '''DRAWS = {thetas}  # From the posterior, by PARAMETERS.
-MEANINGS = {meanings!a}  # Of the figures that `interval` gives.
-_FACTORS = {factors}
-_INVERSE_LINKS = [{links}]
+
+def expected(x, theta=(), *, with_coverage=False):
+    """As `predict`, but in each outcome's own units. It takes EXPECTED_INPUTS and EXPECTED_PARAMETERS."""
+    x, theta = _checked(x, theta, EXPECTED_INPUTS, EXPECTED_PARAMETERS)
+    y, covered = predict(x[:, : len(INPUTS)], theta[: len(PARAMETERS)], with_coverage=True)
+    out = np.empty((len(OUTPUTS), len(x)))
+    _means(theta, np.array(np.column_stack([x, y]).T, order="C"), out[:0], out, out[:0])
+    out = out[0] if len(OUTPUTS) == 1 else out.T
+    return (out, covered) if with_coverage else out
+'''
+
+_INTERVAL = '''VERDICT = {verdict!a}  # Of the ranking that this fit comes from, if any.
+_DRAWS = {thetas}
+DRAWS = _DRAWS[:, : len(PARAMETERS)].copy()  # From the posterior, by PARAMETERS.
 
 
 def interval(x, level=0.9, *, with_coverage=False):
-    """The mean over DRAWS, and the low and high ends of the central interval that holds `level` of them.
+    """The mean of `expected` over DRAWS, and the low and high ends of the interval that holds `level`.
 
     Each has the shape that `predict` gives. `with_coverage` adds one that is False where most draws fire no rule.
     """
     if not 0.0 < level < 1.0:
         raise ValueError(f"level must lie between 0 and 1, such as 0.9, but it is {{level}}")
-    values, covered = map(np.array, zip(*(predict(x, theta, with_coverage=True) for theta in DRAWS)))
-    by_output = values[:, :, None] if len(OUTPUTS) == 1 else values
-    for k, inverse_link in enumerate(_INVERSE_LINKS):
-        by_output[:, :, k] = _FACTORS[:, k, None] * inverse_link(by_output[:, :, k])
+    values, covered = map(np.array, zip(*(expected(x, theta, with_coverage=True) for theta in _DRAWS)))
     figures = values.mean(axis=0), *np.quantile(values, [(1 - level) / 2, (1 + level) / 2], axis=0)
     return (*figures, covered.mean(axis=0) >= 0.5) if with_coverage else figures
 '''
@@ -167,23 +176,25 @@ class _Copies:
         return "@helper\n" + re.sub(r"(?<![\w.])\w+", lambda word: renamed.get(word[0], word[0]), text)
 
 
-def _interval(draws: Draws) -> str:
-    def table(values: Array) -> str:
-        return "".join(["np.array([\n", *(f"    {row},\n" for row in values.tolist()), "])"])
-
-    return _INTERVAL.format(
-        thetas=table(draws.thetas),
-        factors=table(draws.factors) if (draws.factors != 1).any() else f"np.ones({draws.factors.shape})",
-        links=", ".join(_INVERSE_LINKS[link] for link in draws.links),
-        meanings=draws.meanings,
-    )
-
-
-def generate(model: Model, draws: Draws | None = None) -> str:
+def generate(model: Model, means: Expectation | None = None) -> str:
+    """The module's text. It has `expected` if `means` is given, or if some output is not in its outcome's units."""
+    means = means or (expectation(model) if any(map(needs_expectation, model.predicted)) else None)
     model = for_prediction(model)
     builder = ModuleBuilder(without_tables(lower(model)))
     functions = ["\n".join(["@helper", *lines]) for lines in (builder.violation(), builder.evaluate())]
-    imports = builder.imports
+    imports, bottom = builder.imports, [_BOTTOM]
+    if means:
+        second = ModuleBuilder(Graph(means.nodes))
+        own = "\n".join(second.evaluate()).replace("def evaluate(", "def _means(", 1)
+        imports = {
+            module: {*imports.get(module, ()), *second.imports.get(module, ())} for module in imports | second.imports
+        }
+        inputs = tuple(variable.name for variable in means.model.inputs)
+        bottom += [f'@numba.njit(error_model="numpy", cache=CACHE)\n{own}']
+        bottom += [_EXPECTED.format(inputs=inputs, parameters=means.model.parameter_names, meanings=means.meanings)]
+    if means and means.thetas is not None:
+        table = "".join(["np.array([\n", *(f"    {row},\n" for row in means.thetas.tolist()), "])"])
+        bottom += [_INTERVAL.format(verdict=means.verdict, thetas=table)]
     wanted = [
         (name, getattr(import_module(module), name)) for module in sorted(imports) for name in sorted(imports[module])
     ]
@@ -195,8 +206,9 @@ def generate(model: Model, draws: Draws | None = None) -> str:
         inputs=tuple(variable.name for variable in model.inputs),
         optional=tuple(variable.name for variable in model.inputs if variable.optional),
         outputs=tuple(output.name for output in model.predicted),
-        limits=", ".join(f"({literal(low)}, {literal(high)})" for low, high in value_limits(model)),
+        limits=", ".join(
+            f"({literal(low)}, {literal(high)})" for low, high in value_limits(means.model if means else model)
+        ),
     )
-    parts = [top, "\n".join(copies.constants), *copies.functions, "\n".join(builder.constants), *functions, _BOTTOM]
-    parts += [_interval(draws)] if draws else []
+    parts = [top, "\n".join(copies.constants), *copies.functions, "\n".join(builder.constants), *functions, *bottom]
     return "\n\n\n".join(part.strip() for part in parts if part) + "\n"

@@ -298,8 +298,10 @@ class WordStage(WordMoves):
         for candidate, record in zip(candidates, self.results(work), strict=True):
             scores = {}
             if "log_score" in record:
-                score = Score(_restored(record["log_score"]), record["squared_error"])
-                scores = held_out_figures(score, self._context.bound.model)
+                model = self._context.bound.model
+                score = Score(np.array([_restored(record["log_score"])]), np.array([[record["squared_error"]]]))
+                stored = {key: record.get(key, value) for key, value in score.figures("test", model).items()}
+                scores = held_out_figures(stored, model)
             figures = _restored(record["evidence"]), record["error"], record["status"]
             result[candidate] = Finalist(*figures, log_prior(self._space, candidate), scores, candidate=candidate)
         return result

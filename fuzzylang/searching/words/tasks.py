@@ -210,4 +210,5 @@ def _scores(
     score = held_out.score(tested)
     # A journal holds only finite numbers.
     squared_error = float(np.nan_to_num(score.squared_error, nan=1e300))
-    return {"log_score": max(score.log_score, IMPOSSIBLE), "squared_error": squared_error}
+    errors = {key: x for key, x in score.figures("test", tested.model).items() if "_error" in key and math.isfinite(x)}
+    return {"log_score": max(float(score.log_densities.sum()), IMPOSSIBLE), "squared_error": squared_error} | errors
