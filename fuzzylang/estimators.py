@@ -113,7 +113,12 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         # The outputs are read under names that no column of X can have.
         worded = {output.name for output, law in model.scored if law.family.has_classes}
         outputs = tuple(
-            replace(o, column=Ref(f"y: {o.name}"), levels=o.levels if o.name in worded or o.unordered else ())
+            replace(
+                o,
+                column=Ref(f"y: {o.name}"),
+                levels=o.levels if o.name in worded or o.unordered else (),
+                likelihood=o.likelihood and replace(o.likelihood, stated=True),
+            )
             for o in model.outputs
         )
         observed = {f"y: {output.name}": column for (output, _), column in zip(model.scored, y.T, strict=True)}

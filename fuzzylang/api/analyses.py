@@ -11,7 +11,7 @@ from fuzzylang.analysis import power as power_analysis
 from fuzzylang.analysis import sensitivity as sensitivity_analysis
 from fuzzylang.api.arguments import AnalysisOptions, as_list, data_and_reading, require_within, settings_from
 from fuzzylang.api.comparisons import Contenders, obtain
-from fuzzylang.api.fits import with_verdict
+from fuzzylang.api.fits import verdict_json, with_verdict
 from fuzzylang.api.monitor import announce, current_monitor
 from fuzzylang.api.results import CsvResult, TableResult
 from fuzzylang.comparison.fit_status import left_out, require_estimate
@@ -67,9 +67,8 @@ def predict(
     else:
         made = prediction.predict(among_estimated(ranking), table, level, settings.seed, limits)
     announce(table.usage(made.used, "inputs that are missing or unknown to the model"))
-    content = {"level": level, "weights": made.weights, "rows": list(table.rows), "columns": made.columns} | _verdict(
-        ranking
-    )
+    content = {"level": level, "weights": made.weights, "rows": list(table.rows), "columns": made.columns}
+    content |= verdict_json(ranking)
     content["warnings"] = [
         *(note.summary for note in (*made.notes, *left_out(ranking.models))),
         *(f"{name}: {note.summary}" for name, note in doubts(ranking)),

@@ -75,11 +75,12 @@ def conclusions_out_of_range(model: Model) -> Iterator[Diagnostic]:
 
 
 def outcome_checks(bound: BoundModel, theta: Mapping[str, Array] | None = None) -> Iterator[Diagnostic]:
-    """Warnings that the observed outcomes do not suit the likelihood or the output's terms, whatever the rules are."""
+    """Signs that the observed outcomes do not suit the likelihood or the output's terms, whatever the rules are."""
     for output, likelihood in bound.model.scored:
         if not (likelihood.stated or output.unordered) and set(bound.observations.known(output.name)) == {0, 1}:
-            message = f"{output.name} is only ever 0 or 1, but is taken for a measurement with normal noise"
-            yield warning(message, output.span, f"add: LIKELIHOOD {output.span.text} ~ bernoulli")
+            message = f"{output.name} is only ever 0 or 1, and the default likelihood is for measurements"
+            remedy = f"add: LIKELIHOOD {output.span.text} ~ bernoulli; or normal(?), if it really is a measurement"
+            yield error(message, output.span, remedy)
     yield from _out_of_reach(bound, theta or draw(bound.model, _DRAWS, np.random.default_rng(0)))
 
 

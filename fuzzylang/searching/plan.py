@@ -16,7 +16,7 @@ from fuzzylang.comparison.baselines import constant_baseline
 from fuzzylang.comparison.comparing import Settings
 from fuzzylang.comparison.prior_checks import outcome_checks
 from fuzzylang.comparison.term_descriptions import readings
-from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Source, count, error
+from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Source, count, error, raise_errors
 from fuzzylang.diagnostics.settings import setting
 from fuzzylang.fitting.binding import BoundModel, Study, bind, on_other_rows, tables_for
 from fuzzylang.fitting.fit import posterior_medians
@@ -101,6 +101,7 @@ def plan_search(
         bound_models.pop(WORDS, None)
         words = None
     notes = (*subject.notes, *study.notes, *outcome_checks(next(iter(bound_models.values()))), *tested.notes)
+    raise_errors(note for note in notes if note.severity == "error")
     file, usage = (Path(table.name), reading) if table.is_file else None, (*study.usage, *tested.usage)
     return SearchPlan(subject, options, seed, bound_models, tests, words, file, journal, notes, usage, remark)
 
