@@ -54,7 +54,7 @@ def test_baselines_stand_outside_the_probabilities_and_lead_the_conclusion():
     steep = DATA | {"y": Y + 5 * X}
     result = fuzzylang.compare([FLAT, parse("INPUT x\nOUTPUT y\ny = -x", "backwards")], steep)
     assert [baseline.name for baseline in result.baselines] == ["constant", "linear"]
-    assert sum(model.probability for model in result.models) == pytest.approx(1)
+    assert sum(model.probability_among_models for model in result.models) == pytest.approx(1)
     assert result.conclusion.startswith("No model beats the linear baseline")
     # The printed priors, integrated independently: the coefficients in closed form and sigma on a grid.
     level, slope, sigma = (

@@ -99,7 +99,7 @@ def test_predictions_keep_the_index_of_a_dataframe(fit):
 
 
 def test_a_frozen_fit_is_a_model_that_evaluates_and_converts(fit):
-    fixed = fit.freeze()
+    fixed = fit.freeze("best")
     assert isinstance(fixed, fuzzylang.Model) and not parse(fixed.text).parameters
     outputs = fuzzylang.evaluate(fixed, DATA).to_dataframe()["y"].tolist()
     assert outputs == pytest.approx(fit.best["a"] + fit.best["b"] * X, abs=1e-4)

@@ -55,7 +55,7 @@ def test_the_table_fits_80_columns_and_any_console(cli, write):
     shown = cli("compare", ".", "--prior", "naïve=3", env={"PYTHONIOENCODING": "ascii"}).stdout
     assert max(map(len, shown.splitlines())) <= 80
     assert "-2.34 +-0.00" in shown
-    assert "na\\xefve 75.0%" in " ".join(shown.split())
+    assert "na\\xefve 75%" in " ".join(shown.split())
 
 
 def test_eval(cli):

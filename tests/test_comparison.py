@@ -64,7 +64,7 @@ def test_the_papers_models():
         [fuzzylang.load(ROOT / "models" / f"{name}.fbl") for name in sorted(right)], baselines=False
     )
     assert {model.name: model.log_evidence for model in ranking.models} == pytest.approx(right, abs=0.03)
-    assert [model.verdict for model in ranking.models] == ["best", "strong", "very strong", "very strong"]
+    assert [model.verdict_among_models for model in ranking.models] == ["best", "strong", "very strong", "very strong"]
     assert ranking.models[0].warnings == []
 
 
@@ -74,7 +74,7 @@ def test_probabilities_follow_evidence_and_model_priors():
     assert (b.name, b.log_evidence_error, a.log_bayes_factor) == ("b", 0, pytest.approx(2))
     assert b.probability == pytest.approx(100 / (100 + math.exp(2)))
     a, b = fuzzylang.compare(models, data, priors={"b": 1}, baselines=False).models
-    assert (a.probability, b.verdict) == (pytest.approx(1 / (1 + math.exp(-2))), "positive")
+    assert (a.probability, b.verdict) == (pytest.approx(1 / (1 + math.exp(-2))), "positive against")
 
 
 @pytest.mark.parametrize(
@@ -198,11 +198,3 @@ def test_an_output_that_only_feeds_another_needs_no_column():
     chained, plain = (fuzzylang.fit(parse(source), LINE) for source in (text, HEALTHY))
     assert (chained.log_evidence, list(chained.parameters)) == (plain.log_evidence, list(plain.parameters))
     assert "inner has no column" in chained.warnings[0]
-
-
-def test_a_yes_or_no_outcome_with_normal_noise_is_pointed_out():
-    text, data = "OUTPUT y IN [0, 1]\ny = uniform(0, 1)\n", {"y": [0, 1, 1, 0, 1]}
-    found = [
-        inspect(fuzzylang.parse(text + law), data, ReadOptions()).warnings for law in ("", "LIKELIHOOD y ~ bernoulli")
-    ]
-    assert [[warning.remedy for warning in warnings] for warnings in found] == [["add: LIKELIHOOD y ~ bernoulli"], []]

@@ -23,7 +23,10 @@ def test_nothing_reads_as_a_win_when_a_baseline_leads(tmp_path):
         assert "loses to a baseline" in text
         assert not any(claim in text for claim in ("99.9%", "favour", "No criterion", "highest evidence"))
     assert ranking.beats_baselines is False and ranking.to_dict()["beats_baselines"] is False
-    assert (ranking.models[0].verdict, ranking.models[0].probability) == ("best", pytest.approx(1))
+    assert (ranking.models[0].verdict, ranking.models[0].probability) == (
+        "loses to a baseline",
+        pytest.approx(float("nan"), nan_ok=True),
+    )
     assert ranking.criteria["baselines_preferred"]["aic"] == "linear" and not ranking.criteria["disagreements"]
 
 

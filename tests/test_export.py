@@ -231,7 +231,7 @@ def test_a_frozen_fit_runs_from_anywhere(cli, write, tmp_path):
     rules = "IF x IS lo THEN y IS a\nIF x IS hi THEN y IS b # rises\nodd: MAYBE IF x IS hi THEN y IS c\n"
     output = "PRIOR floor ~ uniform(0, 5)\nOUTPUT y IN [0, 10]\nTERM a = floor\nTERM b = ?\nTERM c = -500\n"
     write("in/model.fbl", f'INCLUDE "shared.fbl"\n{output}{rules}')
-    cli("fit", "in/model.fbl", "--freeze", "fixed.fbl", "--precision", "0.1")
+    cli("fit", "in/model.fbl", "--freeze", "fixed.fbl", "--freeze-at", "best", "--precision", "0.1")
     best = fuzzylang.fit(fuzzylang.load(tmp_path / "in/model.fbl"), precision=0.1).best
     text, fixed = (tmp_path / "fixed.fbl").read_text(), fuzzylang.load(tmp_path / "fixed.fbl")
     assert (fixed.parameters, fixed.data, len(fixed.sources), len(fixed.inputs), len(fixed.rules)) == (

@@ -23,11 +23,11 @@ def test_a_lines_typical_parameters_are_its_posterior_means():
     fit = fuzzylang.fit(parse(LINE + "normal(2)"), {"x": X, "y": y})
     frozen = {at: np.array(fuzzylang.evaluate(fit.freeze(at), {"x": X}).columns["y"]) for at in ("best", "typical")}
     np.testing.assert_allclose(frozen["typical"], design @ mean, atol=0.08)
-    assert fit.freeze().text == fit.freeze("best").text
+    assert fit.freeze().text == fit.freeze("typical").text
     miss = np.abs(frozen["best"] - design @ mean)
     right = {"rms": np.sqrt(np.mean(miss**2)), "largest": miss.max(), "spread": (design @ mean).std()}
-    assert fit.frozen_distance().outputs["y"] == pytest.approx(right, abs=0.08) and right["rms"] > 0.5
-    assert "recommended choice, at='typical'" in " ".join(str(fit.frozen_distance()).split())
+    assert fit.frozen_distance("best").outputs["y"] == pytest.approx(right, abs=0.08) and right["rms"] > 0.5
+    assert "The default, at='typical'" in " ".join(str(fit.frozen_distance("best")).split())
     with pytest.raises(ValueError, match="'best' or 'typical'"):
         fit.freeze("mean")
 
@@ -35,13 +35,13 @@ def test_a_lines_typical_parameters_are_its_posterior_means():
 def test_the_command_says_how_far_the_frozen_rules_are(cli, write, tmp_path):
     data = write("slope.csv", slope_rows())
     write("m.fbl", SLOPE + RULES)
-    command = "fit m.fbl --precision 0.1 --save m.fit --freeze f.fbl --freeze-at typical --json"
+    command = "fit m.fbl --precision 0.1 --save m.fit --freeze f.fbl --json"
     far = json.loads(cli(*command.split()).stdout)["frozen"]["outputs"]["y"]
     fit = fuzzylang.load_fit(tmp_path / "m.fit")
     full = fuzzylang.predict(fit, data).columns["y_mean"]
     miss = np.subtract(fuzzylang.evaluate(tmp_path / "f.fbl", data).columns["y"], full)
     assert far["rms"] == pytest.approx(np.sqrt(np.mean(miss**2)), abs=0.01)
-    assert far["rms"] < fit.frozen_distance().outputs["y"]["rms"]
+    assert far["rms"] < fit.frozen_distance("best").outputs["y"]["rms"]
     assert "30 draws" in cli("convert", "m.fit", "m.c", "--draws", 30).stderr
     assert "only to .c or .py" in cli("convert", "m.fit", "m.fis", status=1).stderr
     with pytest.raises(ValueError, match="needs a fit"):

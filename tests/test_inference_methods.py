@@ -88,7 +88,11 @@ def test_no_new_word_is_reserved():
 )
 def test_a_term_of_no_width_is_named(shape, is_empty):
     text = f"{X}PRIOR p ~ uniform(3, 4)\nOUTPUT y IN [0, 10]\nTERM t = {shape}\nIF x IS up THEN y IS t"
-    assert any("t has no width" in note.message for note in fuzzylang.parse(text).warnings) == is_empty
+    if "10" in shape or not is_empty:  # A term may lie beyond the range.
+        assert any("t has no width" in note.message for note in fuzzylang.parse(text).warnings) == is_empty
+    else:
+        with pytest.raises(fuzzylang.FuzzylangError, match=r"(?s)t has no width.*singleton"):
+            fuzzylang.parse(text)
 
 
 @pytest.mark.parametrize(

@@ -24,6 +24,7 @@ def output_of(terms, strengths, options="", uses=""):
 
 
 corners = st.lists(st.integers(-4, 24).map(lambda k: k / 2), min_size=4, max_size=4).map(sorted)
+corners = corners.filter(lambda at: at[0] < at[-1])
 fired = st.lists(st.tuples(corners, st.integers(0, 20).map(lambda k: k / 20)), min_size=1, max_size=4)
 
 

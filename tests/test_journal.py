@@ -60,4 +60,4 @@ def test_a_search_does_again_what_is_misshapen_in_format_1(tmp_path):
     found = fuzzylang.search(tmp_path / "rising.fbl", candidates=12, best=1, precision=0.3, out=path.parent)
     assert found.to_dict()["models"][0]["log_evidence"] == pytest.approx(before["log_evidence"], abs=2.5)
     again = Journal(path.parent, heading["about"], force=False).records
-    assert all(again[key] != record for key, record in lines[:2])
+    assert len(again.keys() - dict(lines).keys()) >= 2

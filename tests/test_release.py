@@ -108,6 +108,7 @@ def test_a_saved_fit_opens_whole(cli, folder):
     for kind in ("models", "baselines"):
         for old, new in zip(before.pop(kind), now[kind], strict=True):
             summaries = old.pop("parameters")
+            old = {f"{key}_among_models" if key in ("probability", "verdict") else key: x for key, x in old.items()}
             assert {key: new[key] for key in old} == {
                 key: pytest.approx(value) if isinstance(value, float) or key == "inclusion" else value
                 for key, value in old.items()

@@ -87,7 +87,7 @@ def test_eval_and_exports_give_the_mean_in_the_outcomes_units(tmp_path):
     assert np.ravel(module["interval"]([[0.3, 0.9]])) == pytest.approx(wanted)
     if compiler := shutil.which("cc"):
         fuzzylang.convert(fit, tmp_path / "drawn.c", draws=4000)
-        main = 'double x[] = {0.3, 0.9}, m, l, h; drawn_interval(x, 0.9, &m, &l, &h);'
+        main = "double x[] = {0.3, 0.9}, m, l, h; drawn_interval(x, 0.9, &m, &l, &h);"
         main += ' printf("%.12g %.12g %.12g", m, l, h);'
         (tmp_path / "main.c").write_text(f'#include <stdio.h>\n#include "drawn.h"\nint main(void) {{ {main} }}')
         subprocess.run([compiler, "-Wall", "-Wextra", "-Werror", "main.c", "drawn.c", "-lm"], cwd=tmp_path, check=True)

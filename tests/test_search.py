@@ -180,7 +180,7 @@ def test_noise_is_no_better_than_a_constant(cli, write):
         "search", "variables.fbl", "--candidates", "30", "--best", "1", "--holdout", "0.25", "--words", "--out", "f"
     ).stdout
     assert "found nothing better than a constant" in shown and "30 rows of slope.csv, with 10 more held out" in shown
-    errors = [float(line.split()[-1]) for line in shown.partition("RMSE")[2].splitlines()[2:4]]
+    errors = [float(line.split()[-3]) for line in shown.partition("RMSE")[2].splitlines()[2:4]]
     assert errors == pytest.approx([0.5, 0.5], abs=0.25)
 
 

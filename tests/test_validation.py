@@ -136,7 +136,7 @@ def test_censored_lives(tmp_path):
 def test_the_true_model_expects_as_many_events_as_there_are(law, left, right):
     true = law.ppf((np.arange(20_000) + 0.5) / 20_000)
     side, y = (true > right) * 1.0 - (true <= left), np.clip(true, left, right)
-    actual, expected = outcome_kinds._events(side, law.sf(y), law.sf(y - 1e-9))
+    actual, expected = outcome_kinds._events(side, law.sf(y), law.sf(y - 1e-9), side.max() < 1)
     assert expected.sum() == pytest.approx(actual.sum(), rel=1e-3)
 
 

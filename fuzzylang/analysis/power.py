@@ -200,7 +200,7 @@ def _extended_evidences(
 def _conclusion(ranking: Ranking, overall: dict[int, float]) -> str:
     leader, present = ranking.models[0], ranking.rows
     if any(model.status != "ok" for model in ranking.models):
-        return "These figures start from the estimates that there are."
+        return f"{ranking.conclusion} These figures start from the estimates that there are."
     verdict = ranking.models[1].verdict.removesuffix(" against")
     if verdict in ("strong", "very strong"):
         case = f"the case for {leader.name} is {verdict}"

@@ -8,7 +8,7 @@ from math import inf, remainder
 from fuzzylang.diagnostics import Diagnostic, error, listing, warning
 from fuzzylang.model.expressions import Expr, references
 from fuzzylang.model.intervals import bounds
-from fuzzylang.model.parts import Condition, Hedge, Is, Model, Otherwise, Output, Rule
+from fuzzylang.model.parts import Condition, Hedge, Is, Model, Otherwise, Output, Rule, Term
 from fuzzylang.model.shapes import Shape, outline
 from fuzzylang.model.usage import prune_unused, term_expressions, used_terms
 
@@ -16,6 +16,7 @@ from fuzzylang.model.usage import prune_unused, term_expressions, used_terms
 def lints(model: Model) -> Iterator[Diagnostic]:
     yield from _unused_terms(model)
     yield from _unused_priors(model)
+    yield from _terms_out_of_range(model)
     yield from _overlapping_rules(model)
     yield from _doubtful_likelihoods(model)
 
@@ -41,18 +42,27 @@ def _unused_terms(model: Model) -> Iterator[Diagnostic]:
         yield warning(f"no rule uses {', or '.join(list(found)[:12])}", next(iter(found.values())), remedy).aside()
 
 
-def terms_of_no_width(model: Model) -> Iterator[Diagnostic]:
-    """Errors for concluded shapes that have no area, because their rules would count for nothing."""
+def _concluded_with_no_width(model: Model, within_range: bool) -> Iterator[tuple[Output, Term]]:
     for output in (output for output in model.predicted if output.is_fuzzy_set):
         concluded = {output.term(name).base or name for name in {name for _, name in model.rules_for(output)}}
-        empty = [term for term in output.terms if term.name in concluded and _has_no_width(term.value, output)]
-        if empty := [term for term in empty if not _is_on_grid(term.value, output)]:
-            names, has = listing((term.name for term in empty), "and"), "have" if empty[1:] else "has"
-            message = (
-                f"{names} {has} no width within the range of {output.name}, so a rule for it would count for nothing"
-            )
-            remedy = f"give each some width, or for exact values write all of {output.name}'s terms as singleton(value)"
-            yield error(message, empty[0].span, remedy)
+        limits = output.range if within_range and output.range else (-inf, inf)
+        for term in output.terms:
+            if term.name in concluded and _has_no_width(term.value, *limits) and not _is_on_grid(term.value, output):
+                yield output, term
+
+
+def terms_of_no_width(model: Model) -> Iterator[Diagnostic]:
+    """Errors for concluded shapes that have no area, because their rules would count for nothing."""
+    for output, term in _concluded_with_no_width(model, within_range=False):
+        remedy = f"give it some width, or for exact values write all of {output.name}'s terms as singleton(value)"
+        yield error(f"{term.name} has no width, so a rule for it would count for nothing", term.span, remedy)
+
+
+def _terms_out_of_range(model: Model) -> Iterator[Diagnostic]:
+    """These are no error, since a fit may put a term there to silence its rules, and must still freeze."""
+    for output, term in _concluded_with_no_width(model, within_range=True):
+        message = f"{term.name} has no width within the range of {output.name}, so its rules count for nothing"
+        yield warning(message, term.span, "move it, or widen the range")
 
 
 def _is_on_grid(shape: Shape | Expr, output: Output) -> bool:
@@ -68,9 +78,8 @@ def _is_on_grid(shape: Shape | Expr, output: Output) -> bool:
     )
 
 
-def _has_no_width(shape: Shape | Expr, output: Output) -> bool:
-    assert isinstance(shape, Shape) and output.range
-    low, high = output.range
+def _has_no_width(shape: Shape | Expr, low: float, high: float) -> bool:
+    assert isinstance(shape, Shape)
     if shape.kind in ("pi_shape", "semi_ellipse"):
         shape = Shape("rectangle", (shape.arguments[0], shape.arguments[-1]))
     if not (corners := outline(shape)):

@@ -92,7 +92,7 @@ def _compared(study: Study, settings: Settings, baselines: bool) -> Ranking:
     for k, table in enumerate(study.tables):
         fits[k] = replace(fits[k], notes=(*fits[k].notes, *group_checks(fits[k], table, study.kept)))
     leader = rank(fits, study).models[0]
-    place = study.bound_models.index(leader.bound)
+    place = [fit.name for fit in fits].index(leader.name)
     keys = (v for bound in study.bound_models for v in bound.model.inputs if v.is_order)
     orders = [*settings.orders, *references(*(key.column for key in keys))]
     found = dependence(leader, study.tables[place], study.kept, orders) if study.tables else None

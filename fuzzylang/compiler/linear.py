@@ -9,7 +9,7 @@ import numpy as np
 from fuzzylang.arrays import Array
 from fuzzylang.compiler.passes.affine import affine_parameters, basis, offset
 from fuzzylang.compiler.problems import header, prior_table, switches
-from fuzzylang.compiler.program import HoistedCode, Program, fixed_values, merged
+from fuzzylang.compiler.program import HoistedCode, Program, fixed_values
 from fuzzylang.compiler.runtime import linear
 from fuzzylang.compiler.runtime.arrays import pack
 from fuzzylang.compiler.runtime.priors import COORDINATE
@@ -122,8 +122,13 @@ def _fixed_basis(graph: Graph, outcomes: Sequence[Outcome]) -> bool:
     return is_fixed and not others and first.is_normal and isinstance(first.arguments[0], Parameter | Constant)
 
 
-def linear_problem(program: Program, columns: Array, observed: Array) -> LinearProblem | None:
-    """The problem with its linear coefficients integrated out, or None if it has none that are worth it."""
+def linear_problem(
+    program: Program, columns: Array, observed: Array, must_be_quick: bool = False
+) -> LinearProblem | None:
+    """The problem with its linear coefficients integrated out, or None if it has none that are worth it.
+
+    With `must_be_quick`, it is None unless the rows reduce to one matrix, so that a call reads none of them.
+    """
     model, lowering = program.model, lowered(program.model)
     outcomes, violations, size = lowering.outcomes(), lowering.graph().violations, len(model.parameters)
     places = _coefficients(model, outcomes, violations)
@@ -132,14 +137,16 @@ def linear_problem(program: Program, columns: Array, observed: Array) -> LinearP
     is_exact, width = is_normal and not len(sites), len(places) + 1
     if not _is_worthwhile(model, outcomes, places, is_exact) or width * observed.size > _MOST_CELLS:
         return None
-    columns, observed = merged(columns, observed)
     counts, theta = Column(len(outcomes), observed=True), np.ones(size + 2)
     parts = [
-        _least_squares(outcome, places, counts, Column(len(observed) + k, observed=True), Parameter(size + 1))
+        _least_squares(outcome, places, counts, Column(len(observed) + 1 + k, observed=True), Parameter(size + 1))
         for k, outcome in enumerate(outcomes)
     ]
     outputs, weights, tops = (tuple(node for p in parts for node in getattr(p, name)) for name in _ROOTS)
     graph = Graph(outputs, weights, tops, violations)
+    if must_be_quick and not _fixed_basis(graph, outcomes):
+        return None
+    columns, observed = program.merged(columns, observed)
     options, fixed_gram, prepared = np.zeros(linear.FIRMNESS + 1), np.empty((0, 0)), np.empty((0, 0))
     if _fixed_basis(graph, outcomes):
         noise = outcomes[0].arguments[0]

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from fuzzylang.arrays import Array, Values
-from fuzzylang.compiler.program import Program, merged, unmerged
+from fuzzylang.compiler.program import Program, unmerged
 from fuzzylang.compiler.runtime import density
 from fuzzylang.compiler.runtime.arrays import pack
 from fuzzylang.compiler.runtime.priors import KINDS, MARGIN, NORMAL_SCORES
@@ -69,7 +69,7 @@ def switches(model: Model, sampled: Sequence[int]) -> dict[int, float]:
 def plain_problem(program: Program, columns: Array, observed: Array, row_by_row: bool = False) -> Problem:
     """The problem over all parameters. `row_by_row` leaves the rows unmerged, for a caller that takes them in turn."""
     model, size = program.model, len(program.model.parameters)
-    rows = program.rows(*(unmerged if row_by_row else merged)(columns, observed), tally=not row_by_row)
+    rows = program.rows(*(unmerged if row_by_row else program.merged)(columns, observed), tally=not row_by_row)
     top = header(program.code.address, program.inputs, program.valid_mass.log)
     settings = pack(top, prior_table(model), np.zeros(size))
     return Problem(ready(density.log_density), size, (rows, settings), switches(model, range(size)))

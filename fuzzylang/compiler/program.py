@@ -20,6 +20,7 @@ from fuzzylang.model.usage import prune_unused
 
 _NO_THETA = np.empty((1, 0))
 _ROWS_AT_ONCE = 8192
+_MOST_SORTED = 5000  # Rows. Beyond that, sorting by one hash is quicker than by every column.
 _WORTH_COMPILING = 3e7  # Operations on arrays that take as long.
 
 
@@ -31,13 +32,22 @@ def resolve_priors(model: Model) -> Model:
     return model
 
 
-def merged(columns: Array, observed: Array) -> tuple[Array, Array]:
-    """The data with duplicate rows merged. The observed columns gain one that holds each row's multiplicity."""
-    rows = np.vstack([columns, observed])
-    # NaN is unequal to itself, so an empty cell is compared as infinity, which no cell holds.
-    rows, counts = np.unique(np.where(np.isnan(rows), np.inf, rows), axis=1, return_counts=True)
-    rows[rows == np.inf] = np.nan
-    return rows[: len(columns)], np.vstack([rows[len(columns) :], counts])
+def merged(columns: Array, observed: Array, keys: Array | None = None) -> tuple[Array, Array]:
+    """The data with rows merged that have equal `keys`, by default all their values. `observed` gains their counts."""
+    keys = np.vstack([columns, observed]) if keys is None else keys
+    keys = np.where(np.isnan(keys), np.inf, keys) + 0.0  # NaN is unequal to itself, and -0 has bits of its own.
+    if keys.shape[1] > _MOST_SORTED:
+        hashes = np.zeros(keys.shape[1], np.uint64)
+        for bits in keys.view(np.uint64):
+            hashes = (hashes ^ hashes >> np.uint64(29) ^ bits ^ bits >> np.uint64(32)) * np.uint64(0x9E3779B97F4A7C15)
+        order = np.argsort(hashes, kind="stable")  # A collision can only leave equal rows apart.
+    else:
+        order = np.lexsort(keys[::-1])
+    is_first = np.arange(len(order)) == 0
+    for key in keys:
+        is_first[1:] |= key[order[1:]] != key[order[:-1]]
+    firsts = np.flatnonzero(is_first)
+    return columns[:, order[firsts]], np.vstack([observed[:, order[firsts]], np.diff(firsts, append=len(order))])
 
 
 def unmerged(columns: Array, observed: Array) -> tuple[Array, Array]:
@@ -89,6 +99,13 @@ class HoistedCode:
 
     def columns(self, columns: Array) -> Array:
         return fixed_values(self._hoisted.inputs, columns)
+
+    def merged(self, columns: Array, observed: Array) -> tuple[Array, Array]:
+        """The data with rows merged that this code cannot tell apart, as two ages may be to a rule about age > 25."""
+        if columns.shape[1] <= _MOST_SORTED:
+            return merged(columns, observed)
+        keys = fixed_values((*self._hoisted.inputs, *self._hoisted.observations), *unmerged(columns, observed))
+        return merged(columns, observed, np.vstack([keys, observed]))
 
     def rows(self, columns: Array, observed: Array, tally: bool = True) -> Array:
         """The matrix of every column that the code reads. Without `tally`, any data row can be scored alone."""
@@ -150,7 +167,7 @@ class Program(HoistedCode):
 
     def scorer(self, columns: Array, observed: Array) -> Callable[[Array], float]:
         """The log-likelihood of these rows as a function of theta, without the prior's renormalisation."""
-        inputs, outcomes = np.split(self.rows(*merged(columns, observed)), [self.inputs])
+        inputs, outcomes = np.split(self.rows(*self.merged(columns, observed)), [self.inputs])
         return lambda theta: self.code.evaluate(theta, inputs, outcomes, NOTHING, NOTHING)
 
     def _grouped(self, columns: Array, observed: Array) -> Callable[[Array, Array, float], float]:

@@ -13,6 +13,7 @@ from fuzzylang.compiler.program import Program, program_of
 from fuzzylang.compiler.runtime.priors import NORMAL_SCORES, transform
 from fuzzylang.fitting.binding import BoundModel
 from fuzzylang.fitting.fit import Fit, Job
+from fuzzylang.fitting.subsamples import MANY_ROWS, subsamples
 from fuzzylang.graph.likelihoods import rough_outputs
 from fuzzylang.graph.priors import normal_scores, prior_medians
 from fuzzylang.model.expressions import Ref
@@ -108,24 +109,36 @@ def least_squares_starts(
 
 
 _DRAWS = 12_000  # Of coefficients that were integrated out.
+_MOST_GROWN = 30  # Parameters. With more, integrating the linear ones out is worth reading every row.
 _CHECKED = 12  # Draws at which the integrals over groups are done again.
 _LARGEST_GROUP_ERROR = 0.1
 
 
 def fitted(job: Job, control: Control, threads: Executor) -> Fit:
     bound, program = job.bound, program_of(job.bound.model)
-    linear = None if job.sampler.samples_every_parameter else linear_problem(program, bound.columns, bound.observed)
-    problem = linear.problem if linear else plain_problem(program, bound.columns, bound.observed)
+    plain, columns, observed = plain_problem(program, bound.columns, bound.observed), bound.columns, bound.observed
+    grows = plain.data[0].shape[1] > MANY_ROWS and 0 < plain.dimensions <= _MOST_GROWN
+    linear = None if job.sampler.samples_every_parameter else linear_problem(program, columns, observed, grows)
+    problem = linear.problem if linear else _with_samples(plain, job) if grows else plain
     control.stage = "preparing"
     job.sampler.prepare()
     with control.stopping_after(job.time_limit):
         evidence = _evidence(job, problem, linear, control, threads)
         if linear and problem.auxiliary and evidence.status == "unreliable":  # The normal approximation was poor.
-            linear, problem, spent = None, plain_problem(program, bound.columns, bound.observed), evidence.calls
+            linear, problem, spent = None, plain, evidence.calls
             evidence = _evidence(job, problem, None, control, threads)
             evidence = replace(evidence, calls=evidence.calls + spent)
     control.stage = "summing up"
     return _gathered(job, program, problem, linear, evidence, control)
+
+
+def _with_samples(problem: Problem, job: Job) -> Problem:
+    bound, program, size = job.bound, program_of(job.bound.model), problem.data[0].shape[1]
+    columns, observed = bound.columns, bound.observed
+    groups = next((bound.observations.values[v.name] for v in bound.model.inputs if v.is_grouping), None)
+    parts = subsamples(columns, observed, groups, generator(job.seed, 10))
+    samples = (plain_problem(program, columns[:, rows], observed[:, rows]) for rows in parts)
+    return replace(problem, samples=tuple(replace(each, share=each.data[0].shape[1] / size) for each in samples))
 
 
 def _evidence(
@@ -133,7 +146,8 @@ def _evidence(
 ) -> Evidence:
     sampled = linear.sampled if linear else list(range(problem.dimensions))
     starts = least_squares_starts(program_of(job.bound.model), job.bound, sampled, job.seed, control)
-    return integrate(job.sampler, replace(problem, starts=tuple(starts)), job.seed, control, threads)
+    samples = tuple(replace(sample, starts=tuple(starts)) for sample in problem.samples)
+    return integrate(job.sampler, replace(problem, starts=tuple(starts), samples=samples), job.seed, control, threads)
 
 
 def _gathered(

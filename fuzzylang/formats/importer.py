@@ -132,7 +132,7 @@ def _spike(term: Term) -> float | None:
     return points[0][0] if points and is_spike else None
 
 
-_SLIVER = 1e-8  # Of the range, to each side.
+_SLIVER = 1e-12  # Of the range, to each side.
 
 
 def spikes_as_values(system: System, output: Variable, grid: int | None) -> None:
@@ -149,7 +149,7 @@ def spikes_as_values(system: System, output: Variable, grid: int | None) -> None
     if grid or len(spikes) < len(names) or any(clause.hedges for clause in clauses):
         for term, at in spikes:
             assert isinstance(term.value, FixedShape)
-            top, half = max(y for _, y in outline(term.value) or ()), _SLIVER * (high - low)
+            top, half = max(y for _, y in outline(term.value) or ()), _SLIVER * max(high - low, abs(at))
             corners = (at - half, 0.0, at - half, top, at + half, top, at + half, 0.0)
             output.terms[output.terms.index(term)] = replace(term, value=FixedShape("points", corners))
             message = f"{term.name.text} of {output.name.text} has no width, so it is given a very small one"

@@ -25,6 +25,7 @@ _LEAST_EFFECTIVE = 200
 _HEAVY_TAIL = 0.7
 _OUTLYING = 0.1  # A draw whose squared weight is this share of the total marks a place that is thinly covered.
 _PATCH_WALKS, _PATCH_LENGTH = 4, 240
+LOPSIDED = "a few draws carry most of the weight, so the error cannot be measured"
 
 
 @dataclass(frozen=True)
@@ -37,10 +38,11 @@ class Proposal:
     moves: int = 0  # Of annealing, for each draw.
     refits_left: int = 3
     patches_left: int = 5
+    plain_draws: int = _PLAIN_DRAWS
 
     @property
     def first_draws(self) -> int:
-        return _ANNEALED_DRAWS if self.moves else _PLAIN_DRAWS
+        return _ANNEALED_DRAWS if self.moves else self.plain_draws
 
 
 @dataclass(frozen=True)
@@ -181,7 +183,11 @@ def _next_estimate(context: SamplerContext, estimate: Estimate, precision: float
         return importance_sample(context, _patched(context, estimate), min(estimate.draws, 4 * _PLAIN_DRAWS))
     shortfall = max((estimate.error / (0.8 * precision)) ** 2, 1.5 * _LEAST_EFFECTIVE / estimate.effective)
     wanted = estimate.draws * max(shortfall, 2.0 if estimate.tail > _HEAVY_TAIL else 1.0)
-    if proposal.refits_left and estimate.effective > 50 and wanted > max(4 * estimate.draws, 150_000):
+    if (
+        proposal.refits_left
+        and estimate.effective > 50
+        and wanted > max(4 * estimate.draws, 150_000 * proposal.plain_draws / _PLAIN_DRAWS)
+    ):
         refitted = importance_sample(context, _refitted(context, estimate), min(estimate.draws, 4 * _PLAIN_DRAWS))
         if not refitted or refitted.efficiency > 1.5 * estimate.efficiency:
             return refitted

@@ -34,6 +34,8 @@ class Problem:
     starts: tuple[Array, ...] = ()  # Points near which there may be a mode.
     # How many of the last coordinates hardly matter. Given a point without them, `log_density` takes them as 0.
     auxiliary: int = 0
+    samples: tuple["Problem", ...] = ()  # For a large table, the same problem on growing samples of its rows.
+    share: float = 1.0  # Of the table's rows that this one reads.
 
     def own_data(self) -> Data:
         """The data with a private copy of its writable vector, for one thread."""

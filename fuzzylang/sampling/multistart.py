@@ -134,9 +134,11 @@ def climb(problem: Problem, starts: Array, rng: np.random.Generator, control: Co
     return _climbed(problem, starts, 1.0, _SETTLED, rng, control)
 
 
-def most_likely(problem: Problem, starts: Array, rng: np.random.Generator, control: Control) -> tuple[Array, int]:
+def most_likely(
+    problem: Problem, starts: Array, rng: np.random.Generator, control: Control, tolerance: float = 0.0
+) -> tuple[Array, int]:
     """The point of highest likelihood that local optimisation reaches from the starts, and the number of calls."""
-    peaks = _climbed(problem, starts, _FAINT_PRIOR, 0.0, rng, control)
+    peaks = _climbed(problem, starts, _FAINT_PRIOR, tolerance, rng, control)
     return peaks.points[peaks.log_likelihoods.argmax()], peaks.calls
 
 

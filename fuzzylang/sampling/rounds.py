@@ -14,7 +14,7 @@ import numpy as np
 from fuzzylang.sampling import multistart
 from fuzzylang.sampling.context import SamplerContext
 from fuzzylang.sampling.exploration import Discovery, by_multistart, climbing_starts, fit_proposal, nested_runs
-from fuzzylang.sampling.importance import Estimate, Proposal, importance_sample, refine
+from fuzzylang.sampling.importance import LOPSIDED, Estimate, Proposal, importance_sample, refine
 from fuzzylang.sampling.interface import UNRESOLVED, Control, Evidence, Problem, Samples
 from fuzzylang.sampling.mixture import Mixture, blend, with_more_coordinates
 from fuzzylang.sampling.space import plain_space
@@ -27,7 +27,6 @@ _CHEAP = 1.2e6  # Calls.
 _PATIENCE = 3.0  # Importance sampling may multiply the calls so far by this, to get a few effective draws.
 _ROUGH = 0.07  # An answer this precise is enough to tell whether another round is needed.
 _NOTABLE = 3.0  # A mode within this many nats of the best should not have been missed.
-_LOPSIDED = "a few draws carry most of the weight, so the error cannot be measured"
 
 
 @dataclass(frozen=True)
@@ -58,6 +57,13 @@ def sample(problem: Problem, precision: float, seed: int, control: Control, thre
     return replace(result, status="unreliable" if outcome.doubt else "ok", reason=outcome.doubt)
 
 
+def explore(context: SamplerContext, problem: Problem, precision: float) -> tuple[Estimate | None, str]:
+    """A rough estimate whose proposal covers the modes, and why it cannot be trusted, if there is a reason."""
+    effort = min(max(_USUAL_PRECISION / precision, _LEAST_EFFORT), 1.0) / 2
+    outcome = _rounds(context, problem, max(effort, _LEAST_EFFORT), max(precision, _ROUGH))
+    return outcome.estimate, outcome.doubt
+
+
 def _rounds(context: SamplerContext, problem: Problem, enough: float, precision: float) -> _Outcome:
     """Run rounds until one is trusted. A large problem starts with a quick one, as a fallback and to gauge effort."""
     control, runs, discoveries = context.control, list[Evidence](), list[Discovery]()
@@ -80,7 +86,7 @@ def _rounds(context: SamplerContext, problem: Problem, enough: float, precision:
         # Only many draws show up a corner that the proposal covers thinly.
         estimate = importance_sample(context, proposal, min(max(context.calls // 12, proposal.first_draws), 64_000))
         if not estimate or abs(estimate.log_evidence) > UNRESOLVED:
-            return outcome or _Outcome(fresh, None, _LOPSIDED)
+            return outcome or _Outcome(fresh, None, LOPSIDED)
         surprised = any(mode.log_mass > reference - _NOTABLE for mode in found)
         estimate = refine(context, estimate, max(precision, _ROUGH), patience)
         doubt = _doubt(estimate, earlier, fresh, surprised)
@@ -140,7 +146,7 @@ def _pooled(runs: Sequence[Evidence], problem: Problem) -> Evidence:
 def _doubt(estimate: Estimate, earlier: Estimate | None, runs: Sequence[Evidence], surprised: bool) -> str:
     """Why the estimate cannot be trusted yet, if there is a reason."""
     if not estimate.is_sound:
-        return _LOPSIDED
+        return LOPSIDED
     gaps = np.array([run.log_evidence - estimate.log_evidence for run in runs])
     spread = max(float(np.median([run.error for run in runs])), 0.02)
     close = gaps[gaps > -4 * spread]

@@ -29,9 +29,9 @@ class Compiled:
         import_module("fuzzylang.sampling.machine_code").prepare()
 
     def run(self, problem: Problem, seed: int, control: Control, threads: Executor) -> Evidence:
-        from fuzzylang.sampling.rounds import sample
+        from fuzzylang.sampling import growth, rounds
 
-        return sample(problem, self.precision, seed, control, threads)
+        return (growth.sample if problem.samples else rounds.sample)(problem, self.precision, seed, control, threads)
 
 
 @dataclass(frozen=True)
