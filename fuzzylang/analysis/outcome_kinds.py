@@ -49,8 +49,12 @@ class Quantity:
 
 
 def interval_columns(stem: str, draws: Array, level: float, is_observed: bool = False) -> Columns:
-    ends = [(1 - level) / 2, (1 + level) / 2]
-    low, high = np.quantile(draws, ends, axis=0, method="inverted_cdf" if is_observed else "linear")
+    ends, size = np.array([1 - level, 1 + level]) / 2, len(draws)
+    ordered = np.sort(np.ascontiguousarray(draws.T))  # Several times quicker than np.quantile.
+    # An observed value's ends are draws themselves, so that those of a count are whole numbers.
+    places = np.ceil(ends * size - 1e-9) - 1 if is_observed else ends * (size - 1)
+    below, above = ordered[:, np.floor(places).astype(int)], ordered[:, np.ceil(places).astype(int)]
+    low, high = (below + places % 1 * (above - below)).T
     yield from ((f"{stem}_low", low), (f"{stem}_high", high))
 
 

@@ -131,7 +131,8 @@ def _mixed(parts: Sequence[Forecast]) -> Forecast:
     return replace(parts[0], quantities=quantities, events=events)
 
 
-DRAWS = 4000
+DRAWS, _FEWEST_DRAWS = 4000, 500
+_MOST_CELLS = 100_000_000  # Draws times rows, while that leaves enough draws.
 UNCOVERED, SWAYED, NEW_GROUP = "no rule fires", "a few draws decide the mean", "a new group"
 BEYOND = "beyond the data"
 _FEW_UNRECORDED = 0.1
@@ -157,12 +158,13 @@ class _Mixture:
     """The model average: draws in proportion to each model's probability, on the rows that all of them can predict."""
 
     def __init__(self, ranking: Ranking, table: Table, seed: int) -> None:
-        models = [model for model in ranking.models if model.probability_among_models * DRAWS > 0.5]
+        self._draws = int(np.clip(_MOST_CELLS // len(table.rows), _FEWEST_DRAWS, DRAWS))
+        models = [model for model in ranking.models if model.probability_among_models * self._draws > 0.5]
         if not models:
             message = "no model makes the data possible, so none can predict"
             raise FuzzylangError(error(message, None, "run compare to see why"))
         self.weights = {model.name: model.probability_among_models for model in models}
-        self._models = [model.predictive(round(model.probability_among_models * DRAWS)) for model in models]
+        self._models = [model.predictive(round(model.probability_among_models * self._draws)) for model in models]
         self.leader, self._rng = models[0].bound, generator(seed, 2)
         self.new: NewRows = new_rows([model.bound.model for model in models], table)
         pairs = [(model.bound, seen) for model, seen in zip(models, self.new.observations, strict=True)]
@@ -178,7 +180,9 @@ class _Mixture:
     def stretches(self, beyond: Sequence[float] = (), jointly: bool = False) -> Iterator[tuple[slice, list[Forecast]]]:
         width = max(law.classes for _, law in self.leader.model.scored) or 1
         for rows in (
-            joint_chunks(self._seen, DRAWS * width) if jointly else row_chunks(len(self._seen[0].rows), DRAWS * width)
+            joint_chunks(self._seen, self._draws * width)
+            if jointly
+            else row_chunks(len(self._seen[0].rows), self._draws * width)
         ):
             made, covered = forecasts(self._models, [s.subset(rows) for s in self._seen], beyond, self._rng)
             self.flags[UNCOVERED][rows] = covered < 0.5

@@ -12,8 +12,7 @@ from fuzzylang.fitting.fit import Fit
 
 def what_would_help() -> str:
     return (
-        f"allow it longer with {setting('time_limit')}, ask for less with {setting('precision')}, "
-        "or use fewer parameters or rows"
+        f"allow it longer with {setting('time_limit')}, ask for less with {setting('precision')}, or give it more cores"
     )
 
 

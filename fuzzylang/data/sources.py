@@ -15,7 +15,7 @@ from fuzzylang.arrays import Values, widened
 from fuzzylang.data.delimited import read_delimited
 from fuzzylang.data.table import MOST_BYTES, MOST_CELLS, MOST_ROWS, ROWS_APART, StackedRow, Table, too_large
 from fuzzylang.diagnostics import FuzzylangError, Span, count, error
-from fuzzylang.diagnostics.settings import setting
+from fuzzylang.diagnostics.settings import require, setting
 from fuzzylang.files.reading import decode, expanded, read_bytes, refuse_results
 from fuzzylang.model.reading import ReadOptions
 
@@ -111,6 +111,8 @@ def _from_bytes(name: str, content: bytes, reading: ReadOptions, named_at: Span 
         from fuzzylang.data.workbook import read_workbook  # openpyxl is slow to import.
 
         return read_workbook(name, content, reading)
+    if content.startswith((b"PAR1", b"ARROW1")):
+        return _from_arrow(name, content, reading)
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         message = f"{name} is an old or password-protected Excel file"
         raise FuzzylangError(error(message, named_at or name, "save it as XLSX or CSV, without a password"))
@@ -120,6 +122,22 @@ def _from_bytes(name: str, content: bytes, reading: ReadOptions, named_at: Span 
         )
     text, guess = decode(content, name, reading.encoding, f", or name its encoding with {setting('encoding')}")
     return replace(read_delimited(name, text, reading), guess=guess)
+
+
+def _from_arrow(name: str, content: bytes, reading: ReadOptions) -> Table:
+    """A Parquet or Arrow file. Parquet is compressed, so its size is checked from its footer before it is unpacked."""
+    arrow = require("pyarrow", "parquet")
+    try:
+        if content.startswith(b"PAR1"):
+            file = require("pyarrow.parquet", "parquet").ParquetFile(arrow.BufferReader(content))
+            if file.metadata.num_rows > MOST_ROWS or file.metadata.num_rows * file.metadata.num_columns > MOST_CELLS:
+                raise too_large(name)
+            table = file.read()
+        else:
+            table = arrow.ipc.open_file(content).read_all()
+    except (arrow.ArrowException, OSError) as problem:
+        raise FuzzylangError(error(f"{name} is damaged: {problem}", name, "export it again")) from None
+    return replace(read_table(table, reading), name=name)
 
 
 def _column(values: Any) -> Values:

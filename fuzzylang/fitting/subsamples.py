@@ -6,7 +6,7 @@ import numpy as np
 
 from fuzzylang.arrays import Array, Values
 
-MANY_ROWS = 8000  # Distinct ones. With fewer, a fit reads them all on every call.
+MANY_ROWS = 3500  # Distinct ones. With fewer, a fit reads them all on every call.
 _FIRST = 1000
 _GROWTH = 4.0
 _BITS = 62
