@@ -61,3 +61,13 @@ def test_a_search_does_again_what_is_misshapen_in_format_1(tmp_path):
     assert found.to_dict()["models"][0]["log_evidence"] == pytest.approx(before["log_evidence"], abs=2.5)
     again = Journal(path.parent, heading["about"], force=False).records
     assert len(again.keys() - dict(lines).keys()) >= 2
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_finished_search_is_resumed_with_nothing_done_again(version, tmp_path):
+    shutil.copytree(ROOT / "tests" / "released", tmp_path, dirs_exist_ok=True)
+    path = shutil.copy(ROOT / "tests" / "formats" / f"search{version}.jsonl", tmp_path / "found" / "search.jsonl")
+    heading, *lines = map(json.loads, path.read_text().splitlines())
+    found = fuzzylang.search(tmp_path / "rising.fbl", candidates=12, best=1, precision=0.3, out=path.parent)
+    assert heading["format"] == version and found.beats_constant
+    assert Journal(path.parent, heading["about"], force=False).records == {key: value for key, value, _ in lines}

@@ -27,7 +27,9 @@ def test_groups_agree_with_the_sampler_that_reads_every_row(monkeypatch):
     rng, group = np.random.default_rng(0), np.arange(4000) // 8
     x = rng.normal(size=4000)
     data = {"x": x, "g": group, "y": x + rng.normal(size=500)[group] + rng.normal(size=4000)}
-    model = fuzzylang.parse("PRIOR b ~ normal(0, 1)\nINPUT x\nOUTPUT y\ny = b * x\nLIKELIHOOD y ~ normal(?) GROUPED BY g")
+    model = fuzzylang.parse(
+        "PRIOR b ~ normal(0, 1)\nINPUT x\nOUTPUT y\ny = b * x\nLIKELIHOOD y ~ normal(?) GROUPED BY g"
+    )
     grown = fuzzylang.fit(model, data, precision=0.1)
     monkeypatch.setattr(posterior, "MANY_ROWS", 10**9)
     plain = fuzzylang.fit(model, data, precision=0.1)
@@ -66,8 +68,13 @@ def test_parquet_and_arrow_files_read_as_their_csv_does(kind, tmp_path):
     frame = pd.DataFrame({"x": np.float32([0.3, 0.7, np.nan]), "area": ["town", "farm", "town"]})
     frame.to_csv(tmp_path / "d.csv", index=False)
     getattr(frame, f"to_{kind}")(tmp_path / "d.bin")
-    model = fuzzylang.parse("INPUT x\nINPUT area CATEGORIES town, farm\nOUTPUT y\nIF x <= 0.3 AND area IS town THEN y IS 1\nOTHERWISE y IS 2")
-    assert fuzzylang.evaluate(model, tmp_path / "d.bin").columns == fuzzylang.evaluate(model, tmp_path / "d.csv").columns
+    model = fuzzylang.parse(
+        "INPUT x\nINPUT area CATEGORIES town, farm\nOUTPUT y\n"
+        "IF x <= 0.3 AND area IS town THEN y IS 1\nOTHERWISE y IS 2"
+    )
+    assert (
+        fuzzylang.evaluate(model, tmp_path / "d.bin").columns == fuzzylang.evaluate(model, tmp_path / "d.csv").columns
+    )
     (tmp_path / "cut.bin").write_bytes((tmp_path / "d.bin").read_bytes()[:100])
     with pytest.raises(fuzzylang.FuzzylangError, match="is damaged"):
         fuzzylang.evaluate(model, tmp_path / "cut.bin")

@@ -72,5 +72,5 @@ def to_scale(values: Sequence[float], scale: float) -> list[str]:
     """Numbers to the decimal place of the second digit of `scale`."""
     if not 1e-7 < scale < 1e7 or max(map(abs, values)) >= 1e12:
         return [f"{value:.{digits_for([value], 4, scale) if abs(value) > 100 * scale else 4}g}" for value in values]
-    places = max(1 - math.floor(math.log10(scale)), 0)
-    return [f"{round(value, places) + 0.0:.{places}f}" for value in values]
+    places = 1 - math.floor(math.log10(scale))
+    return [f"{round(value, places) + 0.0:.{max(places, 0)}f}" for value in values]
