@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 INTERVAL = (0.05, 0.95)
 CELLS = 1_000_000  # Draws times rows in hand at once.
-_MOST_JOINT_CELLS = 20_000_000
+_MOST_JOINT_ROWS = 5000
 _FEW = 0.005  # The share of the draws, at each end, that counts as a few.
 _COARSEST, _FINEST = 64, 2000  # Grid intervals over an output's range, where a fuzzy set is sampled.
 _MOST_POINTS = 100_000  # In a fuzzy set over all draws and cases, unless that would be coarser still.
@@ -300,8 +300,8 @@ def row_chunks(rows: int, draws: int) -> Iterator[slice]:
 def joint_chunks(observations: Sequence[Observations], draws: int) -> Iterator[slice]:
     """Chunks of rows whose simulated outcomes can be added up. Correlated rows have to be simulated together."""
     seen, is_correlated = observations[0], any(each.earlier for each in observations)
-    if is_correlated and len(seen.rows) * draws > _MOST_JOINT_CELLS:
-        message = f"under CORRELATED ALONG, a total takes {_MOST_JOINT_CELLS // draws:,} rows at most"
+    if is_correlated and len(seen.rows) > _MOST_JOINT_ROWS:
+        message = f"under CORRELATED ALONG, a total takes {_MOST_JOINT_ROWS:,} rows at most"
         raise FuzzylangError(error(message, seen.source, "divide the file by series"))
     return iter([slice(None)]) if is_correlated else row_chunks(len(seen.rows), draws)
 
