@@ -133,7 +133,7 @@ PLATEAUS = ("'trapmf',[-9 -7 -3 -1]", "'trapmf',[-2 -1 4 6]")
         (fis(TWO_RULES, PLATEAUS, "-10 10", Defuzz="lom"), [-7.4, -8, 4.4], "by distance from zero"),
         (fis(TWO_RULES, PLATEAUS, "-10 10", Defuzz="som", Version="1.0"), [-7.4, -8, -1.2], "read as Octave's"),
         (fis(TWO_RULES, ("'trimf',[1 1 1]", "'trapmf',[6 6 6 6]")), [2, 3.5, 5], "read as singletons"),
-        (fis(TWO_RULES, ("'trimf',[1 1 1]", "'trimf',[5 6 7]")), [6, 6, 6], "t1 has no width"),
+        (fis(TWO_RULES, ("'trimf',[1 1 1]", "'trimf',[5 6 7]")), [6, 6, 6], "t1 of y1 has no width"),
         (fis(["1 0, 2 (1) : 1", "2 0, 0 (1) : 1"], CONSTANTS, Defuzz="wtaver"), [6.4, 4, 1.6], "as giving it 0"),
         (fis([*TWO_RULES, "0 0, 1 (1) : 2"], CONSTANTS, Defuzz="wtsum", Agg="sum"), [3.2, 5, 6.8], ""),
         (

@@ -356,7 +356,7 @@ def test_search_refuses_by_name_what_it_cannot_keep_whole(rule, message):
 def test_search_keeps_phrases_whole_and_builds_new_rules_from_named_terms():
     rules = "a: IF x > ? THEN z IS a\nb: IF x IS MISSING THEN z IS b\nc: IF x IS ONE OF (lo, hi) THEN z IS b"
     model = fuzzylang.parse(SHARED.replace("OUTPUT y IN [0, 1]\n", "") + rules)
-    data = {"x": [1, NAN], "side": ["west", "north"], "z": [0, 1]}
+    data = {"x": [1, NAN], "side": ["west", "north"], "z": [0.1, 0.9]}
     context = word_context(model, data, keep=("b",))
     assert [rule.label for rule in context.space.whole_rules] == ["a", "b"] and context.bound.rows == 2
     assert [literal.term for literal in context.space.literals] == ["lo", "hi", "north", "south east", "west"]

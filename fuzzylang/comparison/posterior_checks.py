@@ -154,10 +154,11 @@ def _against_edges(fit: Fit) -> Iterator[Diagnostic]:
     model = fit.model
     group_size = {name: len(group) for group in model.sorted_groups for name in group}
     weights = set(references(*(factor for rule in model.rules for factor in rule.factors)))
+    correlations = set(references(*(law.rho for _, law in model.scored)))  # Their edges cannot be moved.
     summaries, against = fit.parameters, []
     for parameter in model.parameters:
         prior, name = parameter.prior, parameter.name
-        if prior.is_switch or name in weights:
+        if prior.is_switch or name in weights or (name in correlations and prior.support == (-1, 1)):
             continue
         mean, sd = summaries[name]["mean"], summaries[name]["sd"]
         share = (0.05 if parameter.role == shapes.CORNER else 0.1) / group_size.get(name, 1)

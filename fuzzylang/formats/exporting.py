@@ -91,7 +91,7 @@ def left_out(model: Model) -> list[Diagnostic]:
     parts = {
         "DATA": model.data,
         "MODEL PRIOR": model.weight != 1,
-        "the columns named by FROM": any(variable.column != Ref(variable.name) for variable in variables),
+        "the columns named by FROM": any(v.column != Ref(v.name) for v in variables if not v.is_key),
         "the words of LEVELS, which count 0, 1, 2": any(v.levels and not v.unordered for v in variables),
         "the words of CATEGORIES, which count 0, 1, 2": any(variable.unordered for variable in variables),
         "the LIKELIHOOD": any(law.stated for _, law in model.scored),
