@@ -8,7 +8,9 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import patch
 
+import numpy as np
 import pytest
 from conftest import SLOPE, slope_rows
 
@@ -79,6 +81,27 @@ def test_results_equal_the_local_ones_though_a_worker_is_killed(cli, models, clu
     busy = threading.Thread(target=when_busy, args=[lambda _: next(iter(processes.values())).kill()], daemon=True)
     busy.start()
     assert "was lost" in cli("compare", "a.fbl", "--precision", "0.001", "--scheduler", address, status=1).stderr
+
+
+def test_one_large_model_is_shared_out_and_survives_a_worker(cluster):
+    client, processes = cluster
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=60_000)
+    data = {"x": x, "y": rng.poisson(np.exp(0.3 * x))}
+    model = fuzzylang.parse("PRIOR b ~ normal(0, 1)\nINPUT x\nOUTPUT y\ny = b * x\nLIKELIHOOD y ~ poisson LINK log")
+    pids, gather, batches = client.run(os.getpid), client.gather, []
+
+    def gather_and_kill(futures):
+        batches.append(len(futures))
+        if len(batches) == 5:
+            processes[min(pids.values())].kill()
+        return gather(futures)
+
+    with patch.object(client, "gather", gather_and_kill):
+        far = fuzzylang.fit(model, data, executor=client)
+    near = fuzzylang.fit(model, data)
+    assert max(batches) == 2 and len(batches) > 5 and len(client.nthreads()) == 1
+    assert (far.log_evidence, far.calls) == (near.log_evidence, near.calls)
 
 
 def test_a_scheduler_that_does_not_answer(cli, models):

@@ -154,7 +154,7 @@ def test_frames_and_dicts():
 
 def test_past_the_limit(write):
     with pytest.raises(fuzzylang.FuzzylangError, match="past the limit"):
-        read_table(write("d", "a,b\n" + "1,2\n" * 1_000_001))
+        read_table(write("d", "a,b\n" + "1,2\n" * 10_000_300))
 
 
 @settings(max_examples=800)

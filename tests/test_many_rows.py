@@ -1,14 +1,21 @@
 """Large tables: the growing sampler against closed forms, its samples of rows, and merged rows. Data are simulated."""
 
+from unittest.mock import patch
+
 import many_rows
 import numpy as np
 import pytest
+from scipy import special, stats
 
 import fuzzylang
 from fuzzylang.compiler.program import program_of
 from fuzzylang.fitting import posterior
 from fuzzylang.fitting.binding import bind
+from fuzzylang.fitting.fit import Job
+from fuzzylang.fitting.runner import Runner
 from fuzzylang.fitting.subsamples import subsamples
+from fuzzylang.sampling.interface import Control
+from fuzzylang.sampling.samplers import Compiled
 
 
 # With seed 8, the mode that wins on all the rows is far behind on the first sample of them.
@@ -48,6 +55,51 @@ def test_a_sample_has_its_share_of_a_rare_event_and_whole_groups():
         assert y[0, rows].sum() == pytest.approx(y.mean() * len(rows), abs=1.5)
     groups = np.arange(100_000) // 10
     assert all(set(np.bincount(groups[rows])) == {0, 10} for rows in subsamples(x, y, groups, rng))
+
+
+@pytest.mark.parametrize("family", ["poisson(w)", "gamma(k)", "exponential", "binomial(n)", "bernoulli"])
+def test_sufficient_statistics_leave_a_row_for_each_cell(family):
+    rng = np.random.default_rng(0)
+    age, w, n = rng.uniform(18, 90, 6000), rng.uniform(0.1, 1, 6000), rng.integers(1, 9, 6000)
+    mean = np.where(age < 25, 0.2, 0.6)
+    law = {
+        "poisson(w)": stats.poisson(mean * w),
+        "gamma(k)": stats.gamma(3, scale=mean / 3),
+        "exponential": stats.expon(scale=mean),
+        "binomial(n)": stats.binom(n, mean),
+        "bernoulli": stats.bernoulli(mean),
+    }[family]
+    y = law.rvs(random_state=0)
+    text = "PRIOR k ~ uniform(1, 5)\nINPUT age\nINPUT w\nINPUT n\nOUTPUT y IN [0.1, 0.9]\nIF age < 25 THEN y IS ?\n"
+    model = fuzzylang.parse(f"{text}OTHERWISE y IS ?\nLIKELIHOOD y ~ {family}")
+    (bound,) = bind([model], {"age": age, "w": w, "n": n, "y": y}).bound_models
+    program = program_of(bound.model)
+    assert program.distinct_rows(bound.columns, bound.observed).shape[1] == 2
+    right = (law.logpmf if hasattr(law, "logpmf") and y.dtype.kind == "i" else law.logpdf)(y).sum()
+    theta = np.array([3.0] * ("k" in family) + [0.2, 0.6])
+    assert program.scorer(bound.columns, bound.observed)(theta) == pytest.approx(right, rel=1e-12)
+
+
+@pytest.mark.parametrize(("family", "link"), [("poisson", "log"), ("bernoulli", "logit")])
+def test_vector_likelihoods_agree_with_scipy(family, link):
+    x = np.linspace(-30, 30 if link == "logit" else 5, 1001)
+    kernel = fuzzylang.compile(fuzzylang.parse(f"INPUT x\nOUTPUT y\ny = x\nLIKELIHOOD y ~ {family} LINK {link}"))
+    for y in (0.0, 1.0):
+        right = special.log_expit((2 * y - 1) * x) if link == "logit" else stats.poisson.logpmf(y, np.exp(x))
+        ours = [kernel.log_likelihood([], np.full(8, at), np.full(8, y)) / 8 for at in x]
+        np.testing.assert_allclose(ours, right, rtol=1e-12, atol=1e-14)
+
+
+def test_every_model_has_a_rough_figure_before_any_has_its_last():
+    text, data, right = many_rows.rare_category(np.random.default_rng(0))[:3]
+    (bound,), shown = bind([fuzzylang.parse(text + many_rows.NOISE)], data).bound_models, []
+    jobs = [Job(bound.subset(np.arange(bound.rows)), Compiled(0.05), seed) for seed in range(3)]
+    with patch.object(Control, "report", autospec=True, side_effect=Control.report) as report:
+        Runner(workers=1, watch=lambda now: shown.append(now.figures)).fits(jobs)
+    firsts = [call.args for call in report.call_args_list[:3]]
+    assert len({id(control) for control, *_ in firsts}) == 3
+    assert [figure for _, figure, _ in firsts] == pytest.approx([right] * 3, abs=15)
+    assert [float(figure.replace(",", "")) for _, figure in shown[-1]] == pytest.approx([right] * 3, abs=0.2)
 
 
 def test_rows_that_the_rules_cannot_tell_apart_are_merged():

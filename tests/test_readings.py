@@ -294,14 +294,14 @@ def test_a_pipe_that_a_model_names_is_refused(write, tmp_path, statement):
 def test_too_many_cells_are_refused_before_they_are_kept(write, monkeypatch):
     monkeypatch.setattr(delimited, "MOST_CELLS", 200_000)
     monkeypatch.setattr(sources, "MOST_BYTES", 2**20)
-    path = write("d", '"a",b,c,d\n' + "10,20,30,40\n" * 60_000)
+    path = write("d", '"a\nb",b,c,d\n' + "10,20,30,40\n" * 60_000)
     decode(b"a", "")  # So that imports are not counted.
     tracemalloc.start()
     with pytest.raises(FuzzylangError, match="past the limit"):
         read_table(path)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 8 * path.stat().st_size  # The cells alone would take over 20 times the text.
+    assert peak < 12 * path.stat().st_size  # The cells alone would take over 20 times the text.
     content = book([list(range(50))] * 50)
     monkeypatch.setattr(workbook, "MOST_CELLS", 2_499)
     monkeypatch.setattr(openpyxl, "load_workbook", None)

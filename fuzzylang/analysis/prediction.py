@@ -1,13 +1,15 @@
 """Predictions for new rows and for their totals, averaged over parameters and over models."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 
 from fuzzylang.analysis.outcome_kinds import Columns, Quantity, interval_columns, kind_of, mean_columns
 from fuzzylang.arrays import Array, Values
+from fuzzylang.comparison.comparing import Settings
 from fuzzylang.comparison.number_format import percent
 from fuzzylang.comparison.ranking import Ranking
 from fuzzylang.data.cells import is_empty
@@ -36,6 +38,8 @@ from fuzzylang.model.families import COUNTS
 from fuzzylang.model.parts import Likelihood, Output
 from fuzzylang.sampling.interface import generator
 
+T = TypeVar("T")
+
 
 @dataclass(frozen=True)
 class Forecast:
@@ -53,18 +57,17 @@ def has_tails(law: Likelihood) -> bool:
 
 def forecasts(
     models: Sequence[Predictive],
+    all_twins: Sequence[Sequence[Counterpart]],
     observations: Sequence[Observations],
     beyond: Sequence[float],
     rng: np.random.Generator,
 ) -> tuple[list[Forecast], Array]:
     """Each output's forecast, pooled over the models, and for each row the share of the draws in which rules fire."""
     leader, parts, covered = models[0].fitted, [], []
-    for predictive, seen in zip(models, observations, strict=True):
-        assert leader and predictive.fitted
+    for predictive, twins, seen in zip(models, all_twins, observations, strict=True):
+        assert leader
         made = predictive.on_rows(seen)
-        means = _finite_means(made)
-        outcomes, twins = made.sample(rng), counterparts(leader, predictive.fitted)
-        assert twins is not None
+        means, outcomes = _finite_means(made), made.sample(rng)
         parts.append([_forecast(leader, k, made, twin, means, outcomes, beyond) for k, twin in enumerate(twins)])
         covered.append(made.covered)
     return [_mixed(each) for each in zip(*parts, strict=True)], np.concatenate(covered).mean(axis=0)
@@ -95,7 +98,9 @@ def _forecast(
     if law.family.has_words:
         size = (their_law if their_law.family.has_words else law).classes or 2
         words = _words(output, their_output, twin, size)
-        if their_law.family.has_words:
+        if their_law.family.is_binary:
+            chances = np.array([1 - means[twin.index], means[twin.index]])
+        elif their_law.family.has_words:
             chances = np.moveaxis(theirs.chances(), -1, 0)
         else:
             chances = np.array([theirs.chance_of(code) for code in range(size)])
@@ -122,6 +127,8 @@ def _words(ours: Output, theirs: Output, twin: Counterpart, size: int) -> list[s
 
 def _mixed(parts: Sequence[Forecast]) -> Forecast:
     """One forecast that pools the draws of several models. A model gives probability 0 to a class that it lacks."""
+    if len(parts) == 1:
+        return parts[0]
     quantities = {}
     for word in dict.fromkeys(word for part in parts for word in part.quantities):
         zeros = (np.zeros(next(iter(part.quantities.values())).means.shape) for part in parts)
@@ -157,7 +164,7 @@ class Prediction:
 class _Mixture:
     """The model average: draws in proportion to each model's probability, on the rows that all of them can predict."""
 
-    def __init__(self, ranking: Ranking, table: Table, seed: int) -> None:
+    def __init__(self, ranking: Ranking, table: Table, settings: Settings) -> None:
         self._draws = int(np.clip(_MOST_CELLS // len(table.rows), _FEWEST_DRAWS, DRAWS))
         models = [model for model in ranking.models if model.probability_among_models * self._draws > 0.5]
         if not models:
@@ -165,7 +172,8 @@ class _Mixture:
             raise FuzzylangError(error(message, None, "run compare to see why"))
         self.weights = {model.name: model.probability_among_models for model in models}
         self._models = [model.predictive(round(model.probability_among_models * self._draws)) for model in models]
-        self.leader, self._rng = models[0].bound, generator(seed, 2)
+        self.leader, self._settings = models[0].bound, settings
+        self._twins = [counterparts(self.leader, model.bound) or [] for model in models]
         self.new: NewRows = new_rows([model.bound.model for model in models], table)
         pairs = [(model.bound, seen) for model, seen in zip(models, self.new.observations, strict=True)]
         raise_errors(
@@ -177,18 +185,22 @@ class _Mixture:
         self.flags = {UNCOVERED: np.zeros_like(is_new), SWAYED: np.zeros_like(is_new), NEW_GROUP: is_new}
         self.flags[BEYOND] = np.any([beyond_the_data(*pair) for pair in pairs], axis=0)
 
-    def stretches(self, beyond: Sequence[float] = (), jointly: bool = False) -> Iterator[tuple[slice, list[Forecast]]]:
-        width = max(law.classes for _, law in self.leader.model.scored) or 1
-        for rows in (
-            joint_chunks(self._seen, self._draws * width)
-            if jointly
-            else row_chunks(len(self._seen[0].rows), self._draws * width)
-        ):
-            made, covered = forecasts(self._models, [s.subset(rows) for s in self._seen], beyond, self._rng)
+    def stretches(
+        self, summarise: Callable[[slice, list[Forecast]], T], beyond: Sequence[float] = (), jointly: bool = False
+    ) -> Iterator[T]:
+        """A summary of the forecasts for each stretch of rows. Each has its own random stream, for any thread."""
+
+        def work(k: int, rows: slice) -> T:
+            seen, rng = [each.subset(rows) for each in self._seen], generator(self._settings.seed, 2, *[k][:k])
+            made, covered = forecasts(self._models, self._twins, seen, beyond, rng)
             self.flags[UNCOVERED][rows] = covered < 0.5
             if means := [q.means for each in made if not each.law.classes for q in each.quantities.values()]:
                 self.flags[SWAYED][rows] = is_swayed(np.array(means))
-            yield rows, made
+            return summarise(rows, made)
+
+        draws = self._draws * (max(law.classes for _, law in self.leader.model.scored) or 1)
+        chunks = list(joint_chunks(self._seen, draws) if jointly else row_chunks(len(self._seen[0].rows), draws))
+        return self._settings.runner.on_threads(work, range(len(chunks)), chunks)
 
     def notes(self) -> Iterator[Diagnostic]:
         yield from self.new.notes
@@ -215,11 +227,13 @@ class _Mixture:
             yield warning(message, seen.source, remedy)
 
 
-def predict(ranking: Ranking, table: Table, level: float, seed: int, beyond: Sequence[float] = ()) -> Prediction:
-    mixture = _Mixture(ranking, table, seed)
+def predict(
+    ranking: Ranking, table: Table, level: float, settings: Settings, beyond: Sequence[float] = ()
+) -> Prediction:
+    mixture = _Mixture(ranking, table, settings)
     if beyond and not any(has_tails(law) for _, law in mixture.leader.model.scored):
         raise SettingError(f"{setting('beyond')} is for measurements and counts; each class has its chance without it")
-    parts = [[c for each in made for c in _columns(each, level)] for _, made in mixture.stretches(beyond)]
+    parts = list(mixture.stretches(lambda _, made: [c for each in made for c in _columns(each, level)], beyond))
     columns: dict[str, list[object]] = {}
 
     def add(name: str, cells: Values, values: Sequence[object]) -> None:
@@ -242,17 +256,25 @@ def _columns(forecast: Forecast, level: float) -> Columns:
         yield from mean_columns(f"{forecast.output.name}_{event}_probability", draws, level)
 
 
-def totals(ranking: Ranking, table: Table, level: float, seed: int, by: str | None) -> Prediction:
+def totals(ranking: Ranking, table: Table, level: float, settings: Settings, by: str | None) -> Prediction:
     """Predicted totals of all rows, or for each value of `by`. Rows share each draw, so their errors do not cancel."""
     names, places = _divisions(table, by)
-    mixture, sums = _Mixture(ranking, table, seed), dict[str, Array]()
-    kept, partial = mixture.new.kept, _partial_outcomes(ranking)
-    for rows, made in mixture.stretches(jointly=True):
-        members = 1.0 * (places[kept][rows, None] == np.arange(len(names)))
-        for each in (each for each in made if each.output.name not in partial):
-            for word, quantity in each.quantities.items():
-                stem = "_".join(filter(None, (each.output.name, word, "total")))
-                sums[stem] = sums.get(stem, 0.0) + np.array([quantity.means, quantity.outcomes]) @ members
+    mixture, sums, partial = _Mixture(ranking, table, settings), dict[str, Array](), _partial_outcomes(ranking)
+    kept, divisions = mixture.new.kept, places[mixture.new.kept]
+
+    def summed(rows: slice, made: list[Forecast]) -> dict[str, Array]:
+        members = 1.0 * (divisions[rows, None] == np.arange(len(names)))
+        return {
+            "_".join(filter(None, (each.output.name, word, "total"))): np.array(
+                [q.means @ members, q.outcomes @ members]
+            )
+            for each in made
+            if each.output.name not in partial
+            for word, q in each.quantities.items()
+        }
+
+    for part in mixture.stretches(summed, jointly=True):
+        sums = {stem: sums.get(stem, 0.0) + own for stem, own in part.items()}
     counted, left_out = (np.bincount(places[rows], minlength=len(names)) for rows in (kept, ~kept))
     columns: dict[str, list[object]] = {"rows": counted.tolist(), "rows_left_out": left_out.tolist()}
     for stem, (means, outcomes) in sums.items():

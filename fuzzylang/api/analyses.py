@@ -63,9 +63,9 @@ def predict(
     require_estimate(ranking.models[0], "predict with")
     cautions = _forewarned(ranking)
     if is_total:
-        made = prediction.totals(among_estimated(ranking), table, level, settings.seed, by)
+        made = prediction.totals(among_estimated(ranking), table, level, settings, by)
     else:
-        made = prediction.predict(among_estimated(ranking), table, level, settings.seed, limits)
+        made = prediction.predict(among_estimated(ranking), table, level, settings, limits)
     announce(table.usage(made.used, "inputs that are missing or unknown to the model"))
     content = {"level": level, "weights": made.weights, "rows": list(table.rows), "columns": made.columns}
     content |= verdict_json(ranking)

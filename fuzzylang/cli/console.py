@@ -9,6 +9,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TextIO
 
@@ -19,6 +20,11 @@ from fuzzylang.files.writing import KeptElsewhere, write_new
 
 if TYPE_CHECKING:
     from fuzzylang.fitting.runner import Progress
+
+
+_MOST_FIGURES = 20
+# Windows' old console would print the code that moves the cursor.
+_MOVES_UP = os.environ.get("TERM") != "dumb" and (os.name != "nt" or "WT_SESSION" in os.environ)
 
 
 class Presentable(Protocol):
@@ -50,7 +56,7 @@ class Console(Monitor):
         self._started = time.monotonic()
         self.check_cluster: Callable[[], None] = lambda: None  # Raises an error if the cluster has gone.
         self.farewell = "Stopped."  # The message after Ctrl-C.
-        self._status_width = 0
+        self._status_widths: list[int] = []
         self._said_compiling = False
         self._has_spoken = False
         self._forewarned: tuple[str, ...] = ()
@@ -133,13 +139,18 @@ class Console(Monitor):
             self.compiling()
         doing = ", ".join(f"{name}: {stage}" for name, stage in progress.stages)
         done = self.headline or f"[{progress.done}/{progress.total}]"
-        self.status(f"{done} {time.monotonic() - self._started:.0f} s  {doing}")
+        figures = () if self.headline or progress.total > _MOST_FIGURES else progress.figures
+        lines = [f"{done} {time.monotonic() - self._started:.0f} s  {doing}"]
+        self.status(*lines, *(f"  {name}: ln Z {figure}" for name, figure in figures))
 
-    def status(self, text: str) -> None:
-        if sys.stderr.isatty() and (text or self._status_width):
-            text = printable(text)[: shutil.get_terminal_size().columns - 1]
-            _say(f"\r{text:{self._status_width}}\r")
-            self._status_width = len(text)
+    def status(self, *lines: str) -> None:
+        """Show lines that the next ones replace. The cursor stays at their top."""
+        if sys.stderr.isatty() and (any(lines) or self._status_widths):
+            columns, height = shutil.get_terminal_size()
+            shown = [printable(line)[: columns - 1] for line in lines[: height - 1 if _MOVES_UP else 1]]
+            padded = [f"{line:{width or 1}}" for line, width in zip_longest(shown, self._status_widths, fillvalue="")]
+            _say("\r" + "\n".join(padded) + "\r" + "\x1b[A" * (len(padded) - 1))
+            self._status_widths = list(map(len, shown)) if any(lines) else []
 
 
 console = Console()

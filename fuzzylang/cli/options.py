@@ -117,7 +117,7 @@ def _sampling(
     tolerance: Annotated[float | None, Option(metavar="NATS", help="nestle: when to stop. By default 0.5.")] = None,
     enlarge: Annotated[float | None, Option(metavar="FACTOR", help="nestle: of the volume. By default 8.")] = None,
 ) -> Sampling:
-    from fuzzylang.fitting.runner import connected
+    from fuzzylang.fitting.cluster import connected
     from fuzzylang.sampling.samplers import Nestle
 
     tuning: dict[str, Any] = {"method": method, "live_points": live_points, "tolerance": tolerance, "enlarge": enlarge}

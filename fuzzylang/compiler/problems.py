@@ -8,9 +8,9 @@ import numpy as np
 from scipy import special
 
 from fuzzylang.arrays import Array, Values
-from fuzzylang.compiler.program import Program, unmerged
+from fuzzylang.compiler.program import Program, program_of, unmerged
 from fuzzylang.compiler.runtime import density
-from fuzzylang.compiler.runtime.arrays import pack
+from fuzzylang.compiler.runtime.arrays import pack, unpack
 from fuzzylang.compiler.runtime.priors import KINDS, MARGIN, NORMAL_SCORES
 from fuzzylang.graph.priors import window
 from fuzzylang.model.distributions import Prior
@@ -18,7 +18,7 @@ from fuzzylang.model.expressions import references
 from fuzzylang.model.parts import Model
 from fuzzylang.model.shapes import Shape
 from fuzzylang.native import ready
-from fuzzylang.sampling.interface import Problem
+from fuzzylang.sampling.interface import Data, Problem
 
 
 def _margin(prior: Prior, is_in_shape: bool) -> float:
@@ -69,10 +69,19 @@ def switches(model: Model, sampled: Sequence[int]) -> dict[int, float]:
 def plain_problem(program: Program, columns: Array, observed: Array, row_by_row: bool = False) -> Problem:
     """The problem over all parameters. `row_by_row` leaves the rows unmerged, for a caller that takes them in turn."""
     model, size = program.model, len(program.model.parameters)
-    rows = program.rows(*(unmerged if row_by_row else program.merged)(columns, observed), tally=not row_by_row)
+    rows = program.rows(*unmerged(columns, observed), False) if row_by_row else program.distinct_rows(columns, observed)
     top = header(program.code.address, program.inputs, program.valid_mass.log)
     settings = pack(top, prior_table(model), np.zeros(size))
     return Problem(ready(density.log_density), size, (rows, settings), switches(model, range(size)))
+
+
+def rebuilt(model: Model, data: Data) -> Problem:
+    """A plain problem from the data of one that another process made, where the kernel had another address."""
+    settings = data[1].copy()
+    unpack(settings, density.HEADER)[0, density.KERNEL] = program_of(model).code.address
+    return Problem(
+        ready(density.log_density), len(model.parameters), (np.require(data[0], None, ["C", "W", "A"]), settings)
+    )
 
 
 def parameters_at(problem: Problem, points: Values, size: int) -> tuple[Array, Array]:

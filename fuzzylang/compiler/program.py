@@ -34,7 +34,12 @@ def resolve_priors(model: Model) -> Model:
 
 def merged(columns: Array, observed: Array, keys: Array | None = None) -> tuple[Array, Array]:
     """The data with rows merged that have equal `keys`, by default all their values. `observed` gains their counts."""
-    keys = np.vstack([columns, observed]) if keys is None else keys
+    order, firsts = _runs(np.vstack([columns, observed]) if keys is None else keys)
+    return columns[:, order[firsts]], np.vstack([observed[:, order[firsts]], np.diff(firsts, append=len(order))])
+
+
+def _runs(keys: Array) -> tuple[Values, Values]:
+    """An order of the rows in which those with equal keys are together, and where in it each run of them starts."""
     keys = np.where(np.isnan(keys), np.inf, keys) + 0.0  # NaN is unequal to itself, and -0 has bits of its own.
     if keys.shape[1] > _MOST_SORTED:
         hashes = np.zeros(keys.shape[1], np.uint64)
@@ -42,12 +47,11 @@ def merged(columns: Array, observed: Array, keys: Array | None = None) -> tuple[
             hashes = (hashes ^ hashes >> np.uint64(29) ^ bits ^ bits >> np.uint64(32)) * np.uint64(0x9E3779B97F4A7C15)
         order = np.argsort(hashes, kind="stable")  # A collision can only leave equal rows apart.
     else:
-        order = np.lexsort(keys[::-1])
+        order = np.lexsort(keys[::-1]) if len(keys) else np.arange(keys.shape[1])
     is_first = np.arange(len(order)) == 0
     for key in keys:
-        is_first[1:] |= key[order[1:]] != key[order[:-1]]
-    firsts = np.flatnonzero(is_first)
-    return columns[:, order[firsts]], np.vstack([observed[:, order[firsts]], np.diff(firsts, append=len(order))])
+        is_first[1:] |= np.diff(key.view(np.int64)[order]) != 0
+    return order, np.flatnonzero(is_first)
 
 
 def unmerged(columns: Array, observed: Array) -> tuple[Array, Array]:
@@ -106,6 +110,14 @@ class HoistedCode:
             return merged(columns, observed)
         keys = fixed_values((*self._hoisted.inputs, *self._hoisted.observations), *unmerged(columns, observed))
         return merged(columns, observed, np.vstack([keys, observed]))
+
+    def distinct_rows(self, columns: Array, observed: Array) -> Array:
+        """`rows`, as few as can be: with sufficient statistics, one for each cell that the rules can tell apart."""
+        if self._hoisted.keys is None:
+            return self.rows(*self.merged(columns, observed))
+        inputs, statistics = np.split(self.rows(*unmerged(columns, observed)), [self.inputs])
+        order, firsts = _runs(inputs[self._hoisted.keys])
+        return np.array([*inputs[:, order[firsts]], *(np.add.reduceat(each[order], firsts) for each in statistics)])
 
     def rows(self, columns: Array, observed: Array, tally: bool = True) -> Array:
         """The matrix of every column that the code reads. Without `tally`, any data row can be scored alone."""
@@ -167,7 +179,7 @@ class Program(HoistedCode):
 
     def scorer(self, columns: Array, observed: Array) -> Callable[[Array], float]:
         """The log-likelihood of these rows as a function of theta, without the prior's renormalisation."""
-        inputs, outcomes = np.split(self.rows(*self.merged(columns, observed)), [self.inputs])
+        inputs, outcomes = np.split(self.distinct_rows(columns, observed), [self.inputs])
         return lambda theta: self.code.evaluate(theta, inputs, outcomes, NOTHING, NOTHING)
 
     def _grouped(self, columns: Array, observed: Array) -> Callable[[Array, Array, float], float]:

@@ -12,6 +12,7 @@ import numpy as np
 
 from fuzzylang.arrays import Array, Values
 from fuzzylang.data.cells import is_missing
+from fuzzylang.data.columns import factorised
 from fuzzylang.data.table import Table, fold
 from fuzzylang.diagnostics.settings import setting
 
@@ -70,14 +71,15 @@ def dates(table: Table, column: int) -> Values:
     """The column as datetime64, with NaT where a date is missing. See `_without_zones` for a time with a zone."""
     if table.parts:
         return np.concatenate([dates(*own) for own in table.in_parts(column)])
-    cells = table.columns[column]
-    fields = {cell: _fields(cell) for cell in dict.fromkeys(cells) if not _is_absent(cell)}
+    cells, codes = factorised(table.columns[column])
+    fields = {cell: _fields(cell) for cell in cells if not _is_absent(cell)}
     day_first = _is_day_first(table, column, fields)
     moments = _without_zones({cell: _moment(cell, found, day_first) for cell, found in fields.items()})
     if faulty := [k for k, cell in enumerate(cells) if cell in moments and moments[cell] is None]:
         has_short_year = len(fields[cells[faulty[0]]].get("year", "")) == 2
-        raise table.fault(column, faulty, "does not give its century" if has_short_year else "is not a date", _AS_ISO)
-    return np.array([moments.get(cell) for cell in cells], dtype="datetime64[us]")
+        rows = np.flatnonzero(np.isin(codes, faulty)).tolist()
+        raise table.fault(column, rows, "does not give its century" if has_short_year else "is not a date", _AS_ISO)
+    return np.array([moments.get(cell) for cell in cells], dtype="datetime64[us]")[codes]
 
 
 def date_labels(table: Table, column: int, cells: Iterable[Any]) -> dict[Any, str]:
@@ -93,7 +95,8 @@ def date_labels(table: Table, column: int, cells: Iterable[Any]) -> dict[Any, st
 
 def months_among(table: Table, column: int, values: Array) -> Values | None:
     """The months that a column of numbers stands for, if all are like 9.2022 or 2022.09."""
-    known = np.unique(values[~np.isnan(values)]) if not np.any((values < 1) | (values > 2100)) else values[:0]
+    is_ruled_out = np.any((values < 1) | (values > 2100) | ((values >= 13) & (values < 1900)))
+    known = values[:0] if is_ruled_out else np.unique(values[~np.isnan(values)])
     is_named = bool(_MONTH_WORD.search(header := fold(table.headers[column])))
     if re.search(r"\b(per|pro) ", header):  # A rate.
         return None

@@ -7,15 +7,22 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
+import numpy as np
+
+from fuzzylang.data import bulk
 from fuzzylang.data.cells import Row, figure_columns, is_missing, is_numeric
+from fuzzylang.data.columns import LazyColumns
 from fuzzylang.data.layout import table_of
-from fuzzylang.data.table import MOST_CELLS, MOST_LINES, Table, too_large
+from fuzzylang.data.table import MOST_CELLS, MOST_LINES, MOST_ROWS, Table, too_large
+from fuzzylang.data.totals import without_totals
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, error, rows_phrase, warning
 from fuzzylang.diagnostics.settings import setting
 from fuzzylang.model.reading import ReadOptions
 
 _SEPARATORS = ("\t", ";", "|", ",")
 _NAMED = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+_MANY_LINES = 2000
+_HEAD = 400  # Lines that always show the layout.
 _DECLARED = re.compile(r'(?i)"?sep=(.)"?[,;\t]*(?=\n)')
 
 
@@ -28,15 +35,41 @@ def read_delimited(name: str, text: str, reading: ReadOptions) -> Table:
     separator = separator or _sniffed(text)
     if separator == " ":
         text = re.sub(r"(?m)^[ \t]+|[ \t]+$", "", text)
-    _require_within_limits(name, text, separator, reading.quotes)
-    grid = list(_rows(name, text, separator, reading.quotes))
-    notes: list[Diagnostic] = []
-    if separator != ",":
-        grid, notes = _without_padding(name, grid)
-    if not reading.ragged and _has_row_names(text, grid, separator):
-        grid[0] = grid[0][0], ["", *grid[0][1]]
-    table = table_of(name, grid, replace(reading, separator=separator), notes)
-    return replace(table, is_in_program_style=separator in ", " or separator not in text)
+    reading = replace(reading, separator=separator)
+    if not (table := _in_bulk(name, text, reading)):
+        _require_within_limits(name, text, separator, reading.quotes)
+        grid = list(_rows(name, text, separator, reading.quotes))
+        grid, notes = _without_padding(name, grid) if separator != "," else (grid, [])
+        if not reading.ragged and _has_row_names(text, grid, separator):
+            grid[0] = grid[0][0], ["", *grid[0][1]]
+        table = table_of(name, grid, reading, notes)
+    return replace(without_totals(table), is_in_program_style=separator in ", " or separator not in text)
+
+
+def _in_bulk(name: str, text: str, reading: ReadOptions) -> Table | None:
+    """The table in a long and regular text, or else None. Only its head and its odd lines go through the layout."""
+    separator = reading.separator or ","
+    if text.count("\n") < _MANY_LINES or not (lines := bulk.split(text, separator, reading.quotes != "ignore")):
+        return None
+    is_kept, widths = lines.are_ordinary(), lines.widths
+    odd = np.flatnonzero(~is_kept)
+    shown = np.union1d(np.arange(_HEAD), np.minimum([odd, odd + 1], len(widths) - 1))
+    if len(odd) > len(widths) / 4 or len(odd) * widths.max() > MOST_CELLS:
+        return None
+    grid = [(int(shown[k - 1]) + 1, cells) for k, cells in _rows(name, lines.text(shown), separator, reading.quotes)]
+    if any(cells[-1].endswith(",") or len(cells) == widths[_HEAD] - 1 for _, cells in grid[:3]):
+        return None  # Padding, or row names.
+    table = table_of(name, grid, reading)
+    has_ordinary_header, is_kept[shown] = is_kept[: table.rows[0] - 1].any(), False
+    is_kept[np.subtract(table.rows, 1)] = True
+    if has_ordinary_header or (widths[is_kept] != len(table.headers)).any():
+        return None
+    kept = np.flatnonzero(is_kept)
+    if len(kept) > MOST_ROWS:
+        raise too_large(name)
+    rows = range(kept[0] + 1, kept[-1] + 2) if len(kept) == kept[-1] + 1 - kept[0] else (kept + 1).tolist()
+    fields = lines.firsts[kept]
+    return replace(table, columns=LazyColumns(len(table.headers), lambda k: lines.cells(fields + k)), rows=rows)
 
 
 def _require_within_limits(name: str, text: str, separator: str, quotes: str | None) -> None:

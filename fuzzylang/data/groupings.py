@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import compress
 
 import numpy as np
 from scipy import special
 
 from fuzzylang.arrays import Array, Values
 from fuzzylang.data.cells import is_missing
+from fuzzylang.data.columns import picked
 from fuzzylang.data.labels import group_codes, spelling
 from fuzzylang.data.numbers import numbers
 from fuzzylang.data.table import Table
@@ -43,7 +43,7 @@ def strongest_grouping(table: Table, columns: Iterable[int], scores: Array) -> G
 
 def _grouping(table: Table, column: int, used: Values, scores: Array) -> Grouping | None:
     """A one-way analysis of variance of the scores by this column, or None if it does not look like group labels."""
-    cells = list(compress(table.columns[column], used))
+    cells = list(picked(table.columns[column], used))
     words = np.array(["" if is_missing(cell) else spelling(cell) for cell in cells])
     present = words != ""
     if not _FEWEST_GROUPS <= len(set(words[present])) <= present.sum() / 2:

@@ -15,6 +15,7 @@ import numpy as np
 
 from fuzzylang.arrays import Array
 from fuzzylang.data.cells import TRUTH, is_empty, is_missing
+from fuzzylang.data.columns import factorised
 from fuzzylang.data.dates import date_labels
 from fuzzylang.data.table import Table, fold
 from fuzzylang.diagnostics import FuzzylangError, listing, number, suggest
@@ -61,8 +62,12 @@ def cell_labels(table: Table, column: int, listed: Iterable[str] = ()) -> list[s
     """Each row's label, or None for an empty cell. A date is spelt year first, unless it is `listed` as it stands."""
     if table.parts:
         return [label for own in table.in_parts(column) for label in cell_labels(*own, listed)]
-    cells = _cells(table, column)
-    labels = {cell: spelling(cell, table.guess) for cell in dict.fromkeys(cells) if not is_empty(cell)}
+    cells, codes = factorised(table.columns[column])
+    return np.array(_distinct_labels(table, column, cells, listed), object)[codes].tolist()  # type: ignore[no-any-return]
+
+
+def _distinct_labels(table: Table, column: int, cells: Sequence[Any], listed: Iterable[str]) -> list[str | None]:
+    labels = {cell: spelling(cell, table.guess) for cell in cells if not is_empty(cell)}
     kept = set(map(loosely, listed))
     labels |= date_labels(
         table, column, [cell for cell, label in labels.items() if not kept or loosely(label) not in kept]
@@ -79,24 +84,27 @@ def word_codes(table: Table, column: int, words: Sequence[str]) -> Array:
     """Each row's index among the words: NaN where the cell is missing, and -1 where it is none of them."""
     if table.parts:
         return np.concatenate([word_codes(*own, words) for own in table.in_parts(column)])
-    labels = cell_labels(table, column, words)
+    cells, rows = factorised(table.columns[column])
+    labels = _distinct_labels(table, column, cells, words)
     codes: dict[str | None, float] = {None: np.nan}
-    for label, cell in dict(zip(labels, _cells(table, column), strict=True)).items():
+    for label, cell in dict(zip(labels, cells, strict=True)).items():
         if label is None:
             continue
         found = _meanings(table, label, cell, words)
         if len(found) > 1:
             remedy = "spell it as one of those is spelt" if isinstance(cell, str) else "store this column as text"
             complaint = f"could be {listing((words[k] for k in found), 'or')}"
-            raise table.fault(column, [labels.index(label)], complaint, remedy)
+            raise table.fault(column, [int(np.argmax(rows == labels.index(label)))], complaint, remedy)
         codes[label] = found[0] if found else np.nan if is_missing(cell) else -1
     # Under the wrong code page, two different letters can look like one in its two cases.
     first: dict[float, str] = {}
     for label, code in codes.items() if table.guess else ():
         if label and not label.isascii() and code >= 0 and first.setdefault(code, label) != label:
             complaint = f'could be the same word as "{first[code]}", or another'
-            raise table.fault(column, [labels.index(label)], complaint, "spell each word one way")
-    return np.array([codes[label] for label in labels], dtype=float)
+            raise table.fault(
+                column, [int(np.argmax(rows == labels.index(label)))], complaint, "spell each word one way"
+            )
+    return np.asarray(np.array([codes[label] for label in labels], dtype=float)[rows])
 
 
 def _meanings(table: Table, label: str, cell: Any, words: Sequence[str]) -> list[int]:

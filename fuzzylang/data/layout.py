@@ -9,7 +9,6 @@ from typing import Any
 
 from fuzzylang.data.cells import Row, figure_columns, filled, is_blank, is_missing, is_numeric, trimmed
 from fuzzylang.data.table import MOST_CELLS, MOST_COLUMNS, MOST_ROWS, LeftOut, Table, fold, too_large
-from fuzzylang.data.totals import without_totals
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, count, error, rows_phrase, warning
 from fuzzylang.diagnostics.settings import setting
 from fuzzylang.model.reading import ReadOptions
@@ -192,14 +191,8 @@ def _joined(upper: Sequence[str], lower: Sequence[str]) -> tuple[str, ...]:
     return tuple(names)
 
 
-def table_of(
-    name: str,
-    grid: Sequence[Row],
-    reading: ReadOptions,
-    notes: Sequence[Diagnostic] = (),
-    summing: Collection[int] = (),
-) -> Table:
-    """The table in a grid of cells. `summing` has the numbers of the rows whose formulas show them to be totals."""
+def table_of(name: str, grid: Sequence[Row], reading: ReadOptions, notes: Sequence[Diagnostic] = ()) -> Table:
+    """The table in a grid of cells, with any rows of totals still in it."""
     grid = [row for row in grid if row[1] and not (is_blank(row[1][0]) and all(map(is_blank, row[1])))]
     if not grid:
         raise FuzzylangError(error(f"{name} is empty", name, "it needs a row of column names, then the data"))
@@ -225,8 +218,7 @@ def table_of(
     table = Table(name, names, columns, [row for row, _ in body], reading, tuple(notes), is_in_program_style=False)
     titles = LeftOut([row for row in head if row not in header.rows] + asides, "titles, units or notes")
     table = table.without(titles, f"the column names were read from {rows_phrase(header.rows)}")
-    table = table.without(LeftOut(skipped, "too many or too few fields"))
-    return without_totals(table, summing)
+    return table.without(LeftOut(skipped, "too many or too few fields"))
 
 
 def _data_rows(rows: Sequence[Row], names: Sequence[str], head: Sequence[Sequence[Any]]) -> tuple[list[Row], list[int]]:

@@ -12,6 +12,7 @@ import numpy as np
 
 from fuzzylang.arrays import Array, Values, as_years
 from fuzzylang.data.cells import MERGED, TRUTH, Numeral, is_missing, is_numeric, numeral
+from fuzzylang.data.columns import PackedCells, factorised, mapped
 from fuzzylang.data.dates import DAY_NUMBERS, dates, durations, holds_dates, may_be_day_numbers, months_among
 from fuzzylang.data.labels import Groups, listed_words
 from fuzzylang.data.table import Table
@@ -158,6 +159,9 @@ def plain(cells: Sequence[Any], decimal: str | None) -> Array | None:
     """The fast path: the cells as floats if they are already numbers or spelt as in Python, and otherwise None."""
     if isinstance(cells, np.ndarray) and cells.dtype.kind in "fiub":
         return cells.astype(float)
+    if isinstance(cells, PackedCells):
+        values = plain(cells.factors[0], decimal)
+        return None if values is None else values[cells.factors[1]]
     with suppress(TypeError, ValueError):
         text = "\n".join(cells)
         certain = decimal == "point" or (not decimal and _PROVES_POINT.search(text))
@@ -167,7 +171,7 @@ def plain(cells: Sequence[Any], decimal: str | None) -> Array | None:
 
 
 def _spelled(table: Table, column: int) -> Column:
-    cells = table.columns[column]
+    cells, codes = factorised(table.columns[column])
     texts = {cell for cell in cells if isinstance(cell, str)}
     numerals = {text: made for text in texts if (made := numeral(text))}
     for text in texts - numerals.keys():  # Under another code page, a pound sign is a letter.
@@ -187,7 +191,8 @@ def _spelled(table: Table, column: int) -> Column:
         elif not is_missing(cell) and not (isinstance(cell, str) and _DASH.fullmatch(cell)):
             faulty.append(index)
     if faulty:
-        raise _not_a_number(table, column, faulty, mark)
+        raise _not_a_number(table, column, np.flatnonzero(np.isin(codes, faulty)).tolist(), mark)
+    values = values[codes]
     if _unit(table, column, numerals, values) != "%":
         return Column(values)
     if table.reading.percent:
@@ -223,12 +228,12 @@ def _unit(table: Table, column: int, numerals: Mapping[str, Numeral], values: Ar
     if not (units := {made.unit for made in numerals.values()} - {""}):
         return ""
     cells = table.columns[column]
-    own = [numerals[cell].unit if isinstance(cell, str) and cell in numerals else "" for cell in cells]
-    has_bare = any(not unit and abs(value) > 0 for unit, value in zip(own, values.tolist(), strict=True))
+    own = mapped(lambda cell: numerals[cell].unit if isinstance(cell, str) and cell in numerals else "", cells, "U2")
+    has_bare = np.any((own == "") & (np.abs(values) > 0))
     if len(units) == 1 and not (units == {"%"} and has_bare and not table.reading.percent):
         return units.pop()
     remedy = "use one unit throughout" + (_or_give_scale() if units == {"%"} else "")
-    indices = [i for i, unit in enumerate(own) if unit == max(units)]
+    indices = np.flatnonzero(own == max(units)).tolist()
     raise table.fault(column, indices, "has a unit that other cells of its column lack", remedy)
 
 

@@ -3,20 +3,24 @@
 import gc
 import hashlib
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import chain, combinations
 from pathlib import Path
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 
 from fuzzylang.arrays import Values, widened
+from fuzzylang.data.columns import LazyColumns
 from fuzzylang.data.delimited import read_delimited
-from fuzzylang.data.table import MOST_BYTES, MOST_CELLS, MOST_ROWS, ROWS_APART, StackedRow, Table, too_large
+from fuzzylang.data.table import MOST_BYTES, MOST_LINES, MOST_ROWS, ROWS_APART, StackedRow, Table, too_large
 from fuzzylang.diagnostics import FuzzylangError, Span, count, error
 from fuzzylang.diagnostics.settings import require, setting
-from fuzzylang.files.reading import decode, expanded, read_bytes, refuse_results
+from fuzzylang.files.reading import ZIP_MARK, decode, expanded, read_bytes, refuse_results
 from fuzzylang.model.reading import ReadOptions
 
 
@@ -39,9 +43,9 @@ def stacked(tables: Sequence[Table]) -> Table:
         known = {k for header in headers for k in part.matches(header)}
         headers += [header for k, header in enumerate(part.headers) if k not in known]
     name, size = " + ".join(part.name for part in parts), sum(len(part.rows) for part in parts)
-    if size > MOST_ROWS or size * len(headers) > MOST_CELLS:
+    if size > MOST_ROWS or any(part.rows[-1] >= ROWS_APART for part in parts):
         raise too_large(name)
-    columns = tuple(tuple(chain.from_iterable(_cells(part, header) for part in parts)) for header in headers)
+    columns = LazyColumns(len(headers), lambda k: tuple(chain.from_iterable(_cells(p, headers[k]) for p in parts)))
     numbers = [k * ROWS_APART + row for k, part in enumerate(parts) for row in part.rows]
     rows: Any = named_rows(numbers, [part.name for part in parts])
     notes = tuple(note for part in parts for note in part.notes)
@@ -60,6 +64,7 @@ def _cells(part: Table, header: str) -> Sequence[Any]:
 
 
 _IN_MEMORY = "the data"
+_ARROW_MARKS = b"PAR1", b"ARROW1"
 
 
 def read_table(data: Any, reading: ReadOptions | None = None, named_at: Span | None = None) -> Table:
@@ -73,17 +78,17 @@ def read_table(data: Any, reading: ReadOptions | None = None, named_at: Span | N
         )
     if is_stack(data):
         return stacked([read_table(part, reading, named_at) for part in data])
-    if isinstance(data, Mapping):
+    with suppress(nw.exceptions.DuplicateError):  # pandas allows a name twice, and is then read as a mapping is.
+        frame = nw.from_native(data, pass_through=True)
+        if isinstance(frame, nw.LazyFrame):
+            raise TypeError(f"the data must hold their rows, and a {type(data).__name__} does not: call its collect()")
+        if isinstance(frame, nw.DataFrame):
+            names = frame.columns
+            return _lazy(_IN_MEMORY, names, len(frame), lambda k: frame.get_column(names[k]), reading)
+    if isinstance(data, Mapping) or (hasattr(data, "columns") and hasattr(data, "items")):
         return _from_columns(list(data.items()), reading)
-    if hasattr(data, "columns") and hasattr(data, "items"):  # pandas, which may repeat a name.
-        return _from_columns(list(data.items()), reading)
-    if hasattr(data, "column_names"):  # Arrow
-        return _from_columns(list(zip(data.column_names, data.columns, strict=True)), reading)
-    if hasattr(type(data), "collect"):
-        raise TypeError(f"the data must hold their rows, and a {type(data).__name__} does not: call its collect()")
-    if hasattr(data, "columns") or getattr(getattr(data, "dtype", None), "names", None):
-        names = data.columns if hasattr(data, "columns") else data.dtype.names
-        return _from_columns([(name, data[name]) for name in names], reading)
+    if fields := getattr(getattr(data, "dtype", None), "names", None):
+        return _from_columns([(name, data[name]) for name in fields], reading)
     raise TypeError(f"the data must be a path, a dict of arrays or a DataFrame, not {type(data).__name__}")
 
 
@@ -95,6 +100,7 @@ def is_stack(data: Any) -> bool:
 
 def _from_file(path: Path, reading: ReadOptions, named_at: Span | None) -> Table:
     refuse_results(path, "data", named_at)
+    _refuse_long_text(path)
     content = read_bytes(path, MOST_BYTES, named_at)
     was_collecting = gc.isenabled()
     gc.disable()  # Scanning the rows again and again for cycles, of which there are none, would double the time.
@@ -106,12 +112,22 @@ def _from_file(path: Path, reading: ReadOptions, named_at: Span | None) -> Table
     return replace(table, sha256=hashlib.sha256(content).hexdigest())
 
 
+def _refuse_long_text(path: Path) -> None:
+    """Count a text file's lines a part at a time, so that one with too many never fills the memory."""
+    if not os.path.isfile(path) or not 2 * MOST_LINES < path.stat().st_size <= MOST_BYTES:
+        return
+    with suppress(OSError), path.open("rb") as file:  # Reading it will say what is wrong.
+        is_text = not file.read(8).startswith((ZIP_MARK, *_ARROW_MARKS))
+        if is_text and sum(part.count(b"\n") for part in iter(partial(file.read, 2**20), b"")) > MOST_LINES:
+            raise too_large(os.path.normpath(path))
+
+
 def _from_bytes(name: str, content: bytes, reading: ReadOptions, named_at: Span | None) -> Table:
     if content.startswith(b"PK\x03\x04"):
         from fuzzylang.data.workbook import read_workbook  # openpyxl is slow to import.
 
         return read_workbook(name, content, reading)
-    if content.startswith((b"PAR1", b"ARROW1")):
+    if content.startswith(_ARROW_MARKS):
         return _from_arrow(name, content, reading)
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         message = f"{name} is an old or password-protected Excel file"
@@ -125,19 +141,27 @@ def _from_bytes(name: str, content: bytes, reading: ReadOptions, named_at: Span 
 
 
 def _from_arrow(name: str, content: bytes, reading: ReadOptions) -> Table:
-    """A Parquet or Arrow file. Parquet is compressed, so its size is checked from its footer before it is unpacked."""
-    arrow = require("pyarrow", "parquet")
-    try:
-        if content.startswith(b"PAR1"):
-            file = require("pyarrow.parquet", "parquet").ParquetFile(arrow.BufferReader(content))
-            if file.metadata.num_rows > MOST_ROWS or file.metadata.num_rows * file.metadata.num_columns > MOST_CELLS:
-                raise too_large(name)
-            table = file.read()
-        else:
-            table = arrow.ipc.open_file(content).read_all()
-    except (arrow.ArrowException, OSError) as problem:
-        raise FuzzylangError(error(f"{name} is damaged: {problem}", name, "export it again")) from None
-    return replace(read_table(table, reading), name=name)
+    """A Parquet or Arrow file. Its footer gives its size, and a column is unpacked only when it is read."""
+    arrow, datasets = require("pyarrow", "parquet"), require("pyarrow.dataset", "parquet")
+    kind = datasets.ParquetFileFormat() if content.startswith(b"PAR1") else datasets.IpcFileFormat()
+
+    def unpacked(read: Callable[[Any], Any]) -> Any:
+        try:
+            return read(kind.make_fragment(arrow.py_buffer(content)))
+        except (arrow.ArrowException, OSError) as problem:
+            raise FuzzylangError(error(f"{name} is damaged: {problem}", name, "export it again")) from None
+
+    names, size = unpacked(lambda file: (file.physical_schema.names, file.count_rows()))
+    return _lazy(name, names, size, lambda k: unpacked(lambda file: file.to_table(columns=[names[k]])[0]), reading)
+
+
+def _lazy(name: str, headers: Sequence[Any], size: int, read: Callable[[int], Any], reading: ReadOptions) -> Table:
+    if not (headers and size):
+        raise FuzzylangError(error(f"{name} has no rows", None, "give at least one"))
+    if size > MOST_ROWS:
+        raise too_large(name)
+    columns = LazyColumns(len(headers), lambda k: _column(read(k)))
+    return Table(name, tuple(map(str, headers)), columns, range(size), reading)
 
 
 def _column(values: Any) -> Values:
@@ -163,8 +187,5 @@ def _from_columns(items: list[tuple[Any, Any]], reading: ReadOptions) -> Table:
             message = f"the column {name} has {count(len(column), 'row')}, but {items[0][0]} has {len(columns[0]):,}"
             raise FuzzylangError(error(message, None, "all columns must be equally long"))
         columns.append(column)
-    if not columns or not len(columns[0]):
-        raise FuzzylangError(error("the data has no rows", None, "give at least one"))
-    if len(columns[0]) > MOST_ROWS:
-        raise too_large(_IN_MEMORY)
-    return Table(_IN_MEMORY, tuple(str(name) for name, _ in items), tuple(columns), range(len(columns[0])), reading)
+    size = len(columns[0]) if columns else 0
+    return _lazy(_IN_MEMORY, [name for name, _ in items], size, columns.__getitem__, reading)

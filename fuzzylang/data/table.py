@@ -5,20 +5,22 @@ import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import compress
 from typing import Any, NamedTuple, Self
 
+import numpy as np
+
+from fuzzylang.data.columns import LazyColumns, picked
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Span, count, error, listing, rows_phrase, suggest, warning
 from fuzzylang.diagnostics.settings import setting
 from fuzzylang.diagnostics.wording import closest
 from fuzzylang.files.reading import decodings
 from fuzzylang.model.reading import ReadOptions
 
-MOST_BYTES = 200 * 2**20
-MOST_ROWS = 1_000_000
+MOST_BYTES = 2**30
+MOST_ROWS = 10_000_000
 MOST_LINES = MOST_ROWS + 200  # With titles and a header.
 MOST_COLUMNS = 2_000
-MOST_CELLS = 30_000_000
+MOST_CELLS = 30_000_000  # That are read one by one: of a workbook, or of text that `bulk` cannot split.
 ROWS_APART = 10_000_000  # The offset between the row numbers of consecutive files in a stack.
 
 
@@ -54,7 +56,7 @@ class LeftOut(NamedTuple):
 class Table:
     name: str
     headers: tuple[str, ...]
-    columns: tuple[Sequence[Any], ...]
+    columns: Sequence[Sequence[Any]]
     rows: Sequence[int]  # Each row's number as its owner sees it: from 1 in a file, from 0 in Python.
     reading: ReadOptions = field(default_factory=ReadOptions)
     notes: tuple[Diagnostic, ...] = ()  # What was passed over or repaired in reading it.
@@ -72,13 +74,12 @@ class Table:
         """The table less these rows, if it has them, with a warning that names them."""
         if not lines.rows:
             return self
-        gone = set(lines.rows)
-        kept = [row not in gone for row in self.rows]
+        kept = ~np.isin(np.asarray(self.rows, int), lines.rows)
         message = f"left out {rows_phrase(lines.rows)} ({lines.reason})"
-        if not any(kept):
+        if not kept.any():
             raise FuzzylangError(error(f"{self.name} has no rows of data: {message}", self.name, "check the options"))
-        columns = self.columns if all(kept) else tuple(tuple(compress(cells, kept)) for cells in self.columns)
-        rows, notes = list(compress(self.rows, kept)), (*self.notes, warning(message, self.name, remedy))
+        columns = LazyColumns(len(self.columns), lambda k: picked(self.columns[k], kept))
+        rows, notes = picked(self.rows, kept), (*self.notes, warning(message, self.name, remedy))
         return replace(self, columns=columns, rows=rows, notes=notes, left_out=(*self.left_out, lines))
 
     def emptied(self, column: int, where: Sequence[bool]) -> "Table":
@@ -172,5 +173,6 @@ def fold(text: str) -> str:
 
 
 def too_large(name: str) -> FuzzylangError:
-    limit = f"{MOST_ROWS:,} rows, {MOST_COLUMNS:,} columns or {MOST_CELLS:,} cells"
-    return FuzzylangError(error(f"{name} is past the limit of {limit}", name, "keep a sample of its rows"))
+    limit = f"{MOST_ROWS:,} rows and {MOST_COLUMNS:,} columns, or {MOST_CELLS:,} cells in a workbook or irregular text"
+    remedy = "keep a sample of its rows, or only the columns that are needed"
+    return FuzzylangError(error(f"{name} is past the limit of {limit}", name, remedy))

@@ -14,6 +14,7 @@ import numpy as np
 
 from fuzzylang.arrays import Array, Values
 from fuzzylang.data.cells import figure_columns, is_blank, is_numeric, numeral
+from fuzzylang.data.columns import factorised, mapped
 from fuzzylang.data.numbers import plain
 from fuzzylang.data.table import LeftOut, Table
 from fuzzylang.diagnostics import FuzzylangError, error, rows_phrase
@@ -55,7 +56,7 @@ class RunningSums:
 
     def __init__(self, columns: Sequence[Sequence[Any]], decimal: str | None) -> None:
         # Rows by decimal marks by columns, as a column's mark is settled only if a model reads it.
-        self._values = np.stack([_readings(cells, decimal) for cells in columns], axis=-1)
+        self._values = np.array([_readings(cells, decimal).T for cells in columns]).T  # Each column lies together.
         self._is_data = np.ones(len(self._values), bool)
         self._row, self._running = 0, self._sums(0, 0)
         self._breaks = [self._running]  # The running sums at the top, and at each total so far.
@@ -64,9 +65,10 @@ class RunningSums:
 
     def _sums(self, start: int, end: int) -> Array:
         """For the data rows in a stretch: the sum, the sum of absolute values, the count, and the count of nonzeros."""
-        values = self._values[start:end][self._is_data[start:end]]
-        known = np.nan_to_num(values)
-        return np.array([part.sum(axis=0) for part in (known, np.abs(known), ~np.isnan(values), known != 0)])
+        values = self._values[start:end]
+        is_known = ~np.isnan(values) & self._is_data[start:end, None, None]
+        known = values if is_known.all() else np.where(is_known, values, 0.0)
+        return np.array([part.sum(axis=0) for part in (known, np.abs(known), is_known, known != 0)])
 
     def _above(self, row: int) -> Array:
         self._row, self._running = row, self._running + self._sums(self._row, row)
@@ -102,7 +104,7 @@ class RunningSums:
         """The rows that part the whole table into groups, each with its sum below it, or each with its sum above."""
         last = len(self._values) - 1
         for mark, foot in product((0, 1), (0, 1)):  # A grand total may follow.
-            values = np.nan_to_num(self._values[: last + 1 - foot, mark])
+            values = self._values[: last + 1 - foot, mark]
             if rows := _closing_rows(values) or [last - foot - row for row in _closing_rows(values[::-1])]:
                 return rows
         return []
@@ -117,29 +119,29 @@ class RunningSums:
 def _closing_rows(values: Array) -> list[int]:
     rows, start = list[int](), 0
     while start < len(values):
-        group = values[start : start + _LONGEST_GROUP]
+        group = np.nan_to_num(values[start : start + _LONGEST_GROUP])
         closes = np.isclose(np.cumsum(group, axis=0)[:-1], group[1:], 1e-9, 0).all(axis=1) & group[1:].any(axis=1)
-        if not closes.any():
+        if not closes.any() or (len(rows) > 100 and start < 2.5 * len(rows)):
             return []
         rows.append(start + 1 + int(closes.argmax()))
         start = rows[-1] + 1
     # Replicated designs, repeated rows and small counts fall into such groups by chance.
-    is_telling = len(values) > 2.5 * len(rows) and len(np.unique(values[rows], axis=0)) > 1
-    return rows if is_telling and np.abs(values[rows]).max() >= 10 else []
+    sums = np.nan_to_num(values[rows])
+    is_telling = len(values) > 2.5 * len(rows) and len(np.unique(sums, axis=0)) > 1
+    return rows if is_telling and np.abs(sums).max() >= 10 else []
 
 
 def _readings(cells: Sequence[Any], decimal: str | None) -> Array:
     """An array of cells by 2: each cell's value read with a decimal point and with a decimal comma."""
     if (values := plain(cells, decimal)) is not None:
-        return np.column_stack([values, values])
+        return np.broadcast_to(values[:, None], (len(values), 2))
 
     def both(cell: Any) -> list[float]:
         if isinstance(cell, str) and (made := numeral(cell)):
             return ([value for value in (made.with_point, made.with_comma) if value is not None] * 2)[:2]
         return [float(min(max(cell, -1e300), 1e300)) if is_numeric(cell) else np.nan] * 2
 
-    known = {cell: both(cell) for cell in set(cells)}
-    return np.array([known[cell] for cell in cells])
+    return np.asarray(mapped(both, cells))
 
 
 def _last_digit(values: Array) -> Array:
@@ -179,12 +181,12 @@ class _Label(NamedTuple):
     kind: str = ""  # The statistic that it names.
 
 
-def without_totals(table: Table, summing: Collection[int]) -> Table:
+def without_totals(table: Table, summing: Collection[int] = ()) -> Table:
     """The table less its totals; `summing` numbers the rows whose formulas are totals. Raises at a doubtful row."""
     if table.reading.total_rows == "keep":
         return table
     with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):  # Empty columns have no statistics.
-        verdicts = _verdicts(table, {i for i, row in enumerate(table.rows) if row in summing})
+        verdicts = _verdicts(table, {i for i, row in enumerate(table.rows if summing else ()) if row in summing})
     doubtful = [table.rows[i] for i, verdict in verdicts.items() if verdict == "doubtful"]
     keep = setting("total_rows", "keep")
     if doubtful and not table.reading.total_rows:
@@ -242,14 +244,16 @@ def _labels(table: Table, numeric: Sequence[int]) -> dict[int, _Label]:
     for k, cells in enumerate(table.columns):
         if k > 0 and k in numeric and len(cells) > _MOST_LABELLED:
             continue
-        texts = (cell for cell in set(cells) if isinstance(cell, str) and len(cell) < 60 and cell.strip(_IN_FIGURES))
+        distinct, codes = factorised(cells)
+        texts = (cell for cell in distinct if isinstance(cell, str) and len(cell) < 60 and cell.strip(_IN_FIGURES))
         kinds = {text: match.lastgroup or "" for text in texts if (match := _LABEL.search(text))}
-        labelled = [i for i, cell in enumerate(cells) if cell in kinds] if kinds else []
+        labelled = np.flatnonzero(mapped(kinds.__contains__, distinct, bool)[codes]).tolist() if kinds else []
         if len(labelled) <= _MOST_LABELLED:
             found |= {i: _Label(cells[i], kinds[cells[i]]) for i in labelled}
-        blanks = cells.count("") + cells.count(None) if k == 0 or k not in numeric else 0
-        if 0 < blanks <= min(len(cells) / 2, _MOST_UNLABELLED):
-            found = {i: _Label() for i, cell in enumerate(cells) if is_blank(cell)} | found
+        if (k == 0 or k not in numeric) and ("" in distinct or None in distinct):
+            blanks = np.flatnonzero(mapped(is_blank, distinct, bool)[codes]).tolist()
+            if len(blanks) <= min(len(cells) / 2, _MOST_UNLABELLED):
+                found = dict.fromkeys(blanks, _Label()) | found
     return found
 
 

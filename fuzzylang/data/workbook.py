@@ -9,6 +9,7 @@ from openpyxl.utils import get_column_letter
 from fuzzylang.data.cells import MERGED, is_blank, is_numeric
 from fuzzylang.data.layout import table_of
 from fuzzylang.data.table import MOST_CELLS, MOST_LINES, LeftOut, Table, fold, too_large
+from fuzzylang.data.totals import without_totals
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, error, listing, rows_phrase, suggest, warning
 from fuzzylang.diagnostics.settings import setting
 from fuzzylang.files.sheets import Sheet, Workbook, refusing_damage
@@ -30,8 +31,8 @@ def read_workbook(name: str, content: bytes, reading: ReadOptions) -> Table:
                 sheet.rows.get(row, {})[left] = sheet.rows[top][left]
     columns = range(1, sheet.width + 1)
     grid = [(row, list(map(cells.get, columns))) for row, cells in sorted(sheet.rows.items())]
-    table = table_of(f"{name} (sheet {title})" if reading.sheet else name, grid, reading, notes, summing)
-    return _with_hidden(_with_shared_figures(table, sheet), sheet)
+    table = table_of(f"{name} (sheet {title})" if reading.sheet else name, grid, reading, notes)
+    return _with_hidden(_with_shared_figures(without_totals(table, summing), sheet), sheet)
 
 
 def _chosen(name: str, book: Workbook, wanted: str | None) -> tuple[str, list[Diagnostic]]:

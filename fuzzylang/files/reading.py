@@ -27,7 +27,8 @@ def read_bytes(path: Path, limit: int, named_at: Span | None = None) -> bytes:
     note_input(path)
     try:
         with path.open("rb") as file:
-            content = file.read(limit + 1)
+            size = os.fstat(file.fileno()).st_size  # That of a pipe is 0.
+            content = b"" if size > limit else file.read(-1 if size else limit + 1)
     except FileNotFoundError:
         raise FuzzylangError(error(f"there is no file {path}", named_at, _neighbour(path, named_at))) from None
     except IsADirectoryError:
@@ -36,7 +37,7 @@ def read_bytes(path: Path, limit: int, named_at: Span | None = None) -> bytes:
         reason = getattr(problem, "strerror", None) or str(problem)
         remedy = "check its name and permissions, and close it in any program that has it open"
         raise FuzzylangError(error(f"cannot read {path}: {reason}", named_at, remedy)) from None
-    if len(content) > limit:
+    if max(size, len(content)) > limit:
         message = f"{path} is larger than the limit of {limit // 2**20} MB"
         raise FuzzylangError(error(message, named_at, "check that this is the right file"))
     return content

@@ -3,6 +3,7 @@
 import math
 from concurrent.futures import Executor
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from fuzzylang.compiler.problems import parameters_at, parameters_only, plain_pr
 from fuzzylang.compiler.program import Program, program_of
 from fuzzylang.compiler.runtime.priors import NORMAL_SCORES, transform
 from fuzzylang.fitting.binding import BoundModel
+from fuzzylang.fitting.cluster import shared_out
 from fuzzylang.fitting.fit import Fit, Job
 from fuzzylang.fitting.subsamples import MANY_ROWS, subsamples
 from fuzzylang.graph.likelihoods import rough_outputs
@@ -114,12 +116,14 @@ _CHECKED = 12  # Draws at which the integrals over groups are done again.
 _LARGEST_GROUP_ERROR = 0.1
 
 
-def fitted(job: Job, control: Control, threads: Executor) -> Fit:
+def fitted(job: Job, control: Control, threads: Executor, client: Any = None) -> Fit:
+    """The job's fit. With the `client` of a cluster, its passes over many rows are shared out."""
     bound, program = job.bound, program_of(job.bound.model)
     plain, columns, observed = plain_problem(program, bound.columns, bound.observed), bound.columns, bound.observed
-    grows = plain.data[0].shape[1] > MANY_ROWS and 0 < plain.dimensions <= _MOST_GROWN
-    linear = None if job.sampler.samples_every_parameter else linear_problem(program, columns, observed, grows)
-    problem = linear.problem if linear else _with_samples(plain, job) if grows else plain
+    must_be_quick = bound.rows > MANY_ROWS and plain.dimensions <= _MOST_GROWN
+    linear = None if job.sampler.samples_every_parameter else linear_problem(program, columns, observed, must_be_quick)
+    grows = plain.data[0].shape[1] > MANY_ROWS and plain.dimensions > 0
+    problem = linear.problem if linear else _with_samples(plain, job, client) if grows else plain
     control.stage = "preparing"
     job.sampler.prepare()
     with control.stopping_after(job.time_limit):
@@ -132,13 +136,15 @@ def fitted(job: Job, control: Control, threads: Executor) -> Fit:
     return _gathered(job, program, problem, linear, evidence, control)
 
 
-def _with_samples(problem: Problem, job: Job) -> Problem:
+def _with_samples(problem: Problem, job: Job, client: Any) -> Problem:
     bound, program, size = job.bound, program_of(job.bound.model), problem.data[0].shape[1]
     columns, observed = bound.columns, bound.observed
     groups = next((bound.observations.values[v.name] for v in bound.model.inputs if v.is_grouping), None)
     parts = subsamples(columns, observed, groups, generator(job.seed, 10))
     samples = (plain_problem(program, columns[:, rows], observed[:, rows]) for rows in parts)
-    return replace(problem, samples=tuple(replace(each, share=each.data[0].shape[1] / size) for each in samples))
+    stages = [*(replace(each, share=min(each.data[0].shape[1] / size, 0.99)) for each in samples), problem]
+    *smaller, whole = (shared_out(stage, bound.model, client) if client else stage for stage in stages)
+    return replace(whole, samples=tuple(smaller))
 
 
 def _evidence(

@@ -1,13 +1,11 @@
 """Running many tasks on all cores or on an executor, while the main thread stays free for progress and Ctrl-C."""
 
-import logging
 import math
 import os
-import re
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import (
     FIRST_EXCEPTION,
     BrokenExecutor,
@@ -20,7 +18,7 @@ from concurrent.futures import (
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from importlib.metadata import version
+from itertools import count
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from typing import Any, Self, TypeVar
@@ -28,8 +26,9 @@ from typing import Any, Self, TypeVar
 from threadpoolctl import ThreadpoolController
 
 from fuzzylang.diagnostics import FuzzylangError, error, listing
-from fuzzylang.diagnostics.settings import require, setting
+from fuzzylang.diagnostics.settings import setting
 from fuzzylang.fitting.checkpoints import Checkpoints
+from fuzzylang.fitting.cluster import FEWEST_SHARED_ROWS, client_of
 from fuzzylang.fitting.fit import Fit, Job
 from fuzzylang.sampling.interface import Control
 
@@ -81,6 +80,8 @@ def _start_worker(lifeline: Connection) -> None:
 Task = Callable[[Control, Executor], T]
 
 _WORTH_PROCESSES = 12
+_WAITING = "waiting"
+_MOST_IN_HAND = 12  # Tasks that take turns on threads. Each holds its rows meanwhile.
 _MOST_DEATHS = 3  # Of workers, with no task finished in between.
 
 
@@ -89,6 +90,7 @@ class Progress:
     done: int
     total: int
     stages: tuple[tuple[str, str], ...]  # The name and the stage of each task in hand.
+    figures: tuple[tuple[str, str], ...] = ()  # The name and the log evidence so far of each fit that has one.
 
 
 @dataclass(frozen=True)
@@ -103,7 +105,7 @@ class Runner:
     @property
     def capacity(self) -> int:
         """How many tasks can run at once. Among executors, only Dask's reports its own capacity."""
-        client = getattr(self.executor, "_client", None)
+        client = client_of(self.executor)
         return sum(client.nthreads().values()) if client else self.workers or _cores()
 
     @contextmanager
@@ -115,11 +117,13 @@ class Runner:
 
     def fits(self, jobs: Sequence[Job], checkpoints: Checkpoints | None = None) -> list[Fit]:
         done = {job: fit for job in jobs if checkpoints and (fit := checkpoints.restore(job))}
-        left = [job for job in jobs if job not in done]
+        left, client = [job for job in jobs if job not in done], client_of(self.executor)
+        if client and len(left) < self.capacity and all(job.bound.rows >= FEWEST_SHARED_ROWS for job in left):
+            self = replace(self, executor=None)  # The samplers run here, and only their passes on the cluster.
         workers = min(self.workers or _cores(), len(left))
         # Compiling holds the GIL too, so processes pay for their start-up when there are many models.
         many = len({job.bound.model for job in left}) >= _WORTH_PROCESSES
-        apart = workers > 1 and (many or any(job.sampler.holds_the_gil for job in left))
+        apart = workers > 1 and not client and (many or any(job.sampler.holds_the_gil for job in left))
 
         def finished(k: int, fit: Fit) -> None:
             done[left[k]] = fit
@@ -132,8 +136,14 @@ class Runner:
 
                 if not machine_code.is_prepared():
                     machine_code.elsewhere.append(cleanup.enter_context(Processes(1)).submit(machine_code.prepare))
-            self.each([(job.bound.model.name, partial(_fit, job)) for job in left], finished, in_processes=apart)
+            tasks = [(job.bound.model.name, partial(_fit, job, None if self.executor else client)) for job in left]
+            self.each(tasks, finished, in_processes=apart)
         return [done[job] for job in jobs]
+
+    def on_threads(self, work: Callable[..., T], *arguments: Iterable[Any]) -> Iterator[T]:
+        """Map array work over this machine's cores. Results come in order."""
+        with _blas().limit(limits=1), ThreadPoolExecutor(self.workers or _cores()) as threads:
+            yield from threads.map(work, *arguments)
 
     def run(self, tasks: Sequence[tuple[str, Task[T]]], in_processes: bool = False) -> list[T]:
         """The results of named tasks, in their order."""
@@ -165,9 +175,10 @@ class Runner:
                     if (deaths := deaths + 1) == _MOST_DEATHS:
                         raise _keep_dying([tasks[k][0] for k in waiting.values()])
                     waiting = {start(tasks[k][1], controls[k]): k for k in waiting.values()}
-                active = [k for future, k in waiting.items() if future.running()][: self.workers or _cores()]
-                stages = tuple((tasks[k][0], controls[k].stage) for k in active)
-                self.watch(Progress(len(tasks) - len(waiting), len(tasks), stages))
+                active = [k for future, k in waiting.items() if future.running() and controls[k].stage != _WAITING]
+                stages = tuple((tasks[k][0], controls[k].stage) for k in active[: self.workers or _cores()])
+                figures = tuple((name, c.figure) for (name, _), c in zip(tasks, controls, strict=True) if c.figure)
+                self.watch(Progress(len(tasks) - len(waiting), len(tasks), stages, figures))
 
     def _starter(
         self, tasks: int, in_processes: bool, cleanup: ExitStack
@@ -188,15 +199,49 @@ class Runner:
             processes = self.processes or cleanup.enter_context(Processes(min(workers, tasks)))
             return lambda task, _: processes.submit(_run_alone, task), True
         # A task's own thread mostly waits for the parts that it hands to the shared ones.
-        shared, own = ThreadPoolExecutor(workers), ThreadPoolExecutor(workers)
+        takes_turns = workers < tasks <= _MOST_IN_HAND
+        shared, own = ThreadPoolExecutor(workers), ThreadPoolExecutor(tasks if takes_turns else workers)
         cleanup.callback(shared.shutdown, wait=False)
         cleanup.callback(own.shutdown, wait=False, cancel_futures=True)
+        turns = _Turns(workers)
 
         def on_thread(task: Task[T], control: Control) -> Future[T]:
             cleanup.callback(control.stop)
-            return own.submit(task, control, shared)
+            return own.submit(turns.run, task, control, shared) if takes_turns else own.submit(task, control, shared)
 
         return on_thread, False
+
+
+class _Turns:
+    """Lets so many tasks run at once, in order. One that gives way goes behind all that are waiting."""
+
+    def __init__(self, places: int) -> None:
+        self._places, self._tickets, self._changed = places, count(), threading.Condition()
+
+    def run(self, task: Task[T], control: Control, threads: Executor) -> T:
+        def give_way() -> None:
+            self._leave()
+            self._enter(control)
+
+        control.give_way = give_way
+        self._enter(control)
+        try:
+            if control.stopped:
+                raise CancelledError
+            return task(control, threads)
+        finally:
+            self._leave()
+
+    def _enter(self, control: Control) -> None:
+        with self._changed:
+            ticket, stage, control.stage = next(self._tickets), control.stage, _WAITING
+            self._changed.wait_for(lambda: ticket < self._places)
+            control.stage = stage
+
+    def _leave(self) -> None:
+        with self._changed:
+            self._places += 1
+            self._changed.notify_all()
 
 
 def _keep_dying(names: Sequence[str]) -> FuzzylangError:
@@ -205,11 +250,13 @@ def _keep_dying(names: Sequence[str]) -> FuzzylangError:
     return FuzzylangError(error(message, None, remedy))
 
 
-def _fit(job: Job, control: Control, threads: Executor) -> Fit:
+def _fit(job: Job, client: Any, control: Control, threads: Executor) -> Fit:
     control.stage = "compiling"
     from fuzzylang.fitting.posterior import fitted  # Numba is slow to import, and `check` does without it.
 
-    return fitted(job, control, threads)
+    fit = fitted(job, control, threads, client)
+    control.figure = f"{fit.log_evidence:,.2f}" if fit.has_estimate else "no estimate"
+    return fit
 
 
 @cache
@@ -224,66 +271,3 @@ def _cores() -> int:
 def _run_alone(task: Task[T]) -> T:
     with _blas().limit(limits=1), ThreadPoolExecutor(1) as thread:
         return task(Control(), thread)
-
-
-CONNECT_SECONDS = 5
-WORKER_SECONDS = 15
-_ADDRESS = re.compile(r"((tcp|tls|wss?)://)?([\w.-]+|\[[0-9a-fA-F:]+\]):[0-9]{1,5}")
-
-
-@contextmanager
-def connected(address: str, say: Callable[[str], None]) -> Iterator[tuple[Executor, Callable[[], None]]]:
-    """Connect to a Dask cluster. Yields its executor, and a function to poll that raises if the cluster has gone."""
-    distributed = require("distributed", "dask")
-    logging.disable()  # Dask logs tracebacks of what is explained below, even as the command ends.
-    remedy = "start one with dask scheduler, and give the address that it prints, such as tcp://10.0.0.5:8786"
-    if not _ADDRESS.fullmatch(address) or int(address.rpartition(":")[2]) > 65535:
-        raise FuzzylangError(error(f'"{address}" is not the address of a scheduler', None, remedy))
-    try:
-        client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError, RuntimeError):
-        raise FuzzylangError(error(f"no Dask scheduler answers at {address}", None, remedy)) from None
-    lost = FuzzylangError(error(f"the scheduler at {address} was lost", None, "start it again, and repeat the command"))
-    checked = time.monotonic()
-
-    def check() -> None:
-        nonlocal checked
-        if client.status != "running":
-            raise lost
-        if time.monotonic() > checked + 2:
-            _require_workers(client, address, say)
-            checked = time.monotonic()
-
-    try:
-        _require_workers(client, address, say)
-        _require_our_version(client)
-        yield client.get_executor(pure=False), check
-    except distributed.KilledWorker:
-        remedy = "look at their logs; they may be short of memory"
-        raise FuzzylangError(error("several workers died while running the same job", None, remedy)) from None
-    except (CancelledError, OSError):
-        if client.status == "running":
-            raise
-        raise lost from None
-    finally:
-        with suppress(Exception):  # Nothing is at stake in saying goodbye.
-            client.close(timeout=1)
-
-
-def _require_workers(client: Any, address: str, say: Callable[[str], None]) -> None:
-    if client.nthreads():
-        return
-    say("Waiting for a worker.")
-    try:
-        client.wait_for_workers(1, timeout=WORKER_SECONDS)
-    except TimeoutError:
-        remedy = f"start one on each machine with dask worker {address}"
-        raise FuzzylangError(error(f"the scheduler at {address} has no workers", None, remedy)) from None
-
-
-def _require_our_version(client: Any) -> None:
-    found = client.run(version, "fuzzylang", on_error="return")
-    ours = version("fuzzylang")
-    if others := [name for name, theirs in found.items() if theirs != ours and not isinstance(theirs, OSError)]:
-        message = f"fuzzylang {ours} is not what is installed on {listing(others, 'and', most=3)}"
-        raise FuzzylangError(error(message, None, "install the same version wherever a worker runs"))

@@ -89,7 +89,8 @@ class Mean:
 
 def inverse_link(output: Node, link: str) -> Mean:
     if link == "logit":
-        logs = log_expit(output), log_expit(-output)
+        shared = log1p(exp(-abs(output)))
+        logs = least(output, 0) - shared, least(-output, 0) - shared
         return Mean(expit(output), *logs, exp(logs[0] + logs[1]))
     if link == "probit":
         return Mean(ndtr(output), log_ndtr(output), log_ndtr(-output), exp(_normal(output, ONE)))
@@ -314,8 +315,8 @@ Family(
     "bernoulli",
     (),
     BINARY,
-    log_density=lambda y, mu: if_positive(y, mu.log, mu.log_complement),
-    draw=lambda rng, mu: rng.binomial(1, mu),
+    log_density=lambda y, mu: share(y, mu.log) + share(1 - y, mu.log_complement),
+    draw=lambda rng, mu: rng.random(np.shape(mu)) < mu,
     chances=lambda mu: [1 - mu.value, mu.value],
     scoring=lambda y, mu: _scoring_by_variance(y, mu.value, exp(mu.log + mu.log_complement)),
     output="chance",

@@ -12,10 +12,10 @@ import numpy as np
 from numba import types
 
 from fuzzylang.arrays import Array, Values
-from fuzzylang.native import INDICES, INTEGER, MATRIX, REAL, VECTOR, add_up, cached, helper, multiply_add
+from fuzzylang.native import INDICES, INTEGER, MATRIX, REAL, VECTOR, add_up, cached, helper, multiply_add, ready
 from fuzzylang.sampling.interface import Control, Data, LogDensity, Problem
 from fuzzylang.sampling.mixture import FREEDOM, Mixture
-from fuzzylang.sampling.signatures import DATA, DENSITY, GENERATOR
+from fuzzylang.sampling.signatures import DATA, DENSITY, GENERATOR, LOG_DENSITY
 from fuzzylang.sampling.slices import assign, pick, standard_normal
 from fuzzylang.sampling.space import CHILD, COEFFICIENTS, HALF_WIDTH, MIDDLE, PARENT, Space
 
@@ -182,3 +182,13 @@ def draw(
     target = problem.log_density, problem.own_data(), space.order, switches, space.bends
     done, calls = _draw(*target, *proposal, moves, points, results, rng, control.signal)
     return Draws(points[:done], results[0, :done], results[1, :done], calls)
+
+
+@cached(LOG_DENSITY, first_class=True)
+def _flat(point: Array, data: Data) -> float:
+    return 0.0
+
+
+def unscored(space: Space, mixture: Mixture, size: int, rng: np.random.Generator) -> Draws:
+    """Draws from the mixture, whose log weights still lack the log-likelihood."""
+    return draw(Problem(ready(_flat), len(space.order)), space, mixture, size, 0, rng, Control())

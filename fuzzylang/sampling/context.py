@@ -7,10 +7,12 @@ from typing import TypeVar
 
 import numpy as np
 
-from fuzzylang.sampling.interface import Control, generator
+from fuzzylang.arrays import Array
+from fuzzylang.sampling.interface import IMPOSSIBLE, Control, Problem, generator
 
 T = TypeVar("T")
 U = TypeVar("U")
+BATCHES = 16  # Fixed, so that the result does not depend on the number of threads.
 
 
 @dataclass
@@ -31,3 +33,11 @@ class SamplerContext:
         """Run a task on each item in the thread pool, each with a random stream of its own."""
         items = list(items)
         return list(self.threads.map(task, items, [self.rng() for _ in items]))
+
+    def evaluated(self, problem: Problem, points: Array) -> Array:
+        """The log-likelihood at each point, wherever it is worked out. Once the run is stopped, it is IMPOSSIBLE."""
+        self.calls += round(problem.share * len(points))
+        if problem.elsewhere and not self.control.stopped:
+            return np.maximum(problem.elsewhere(points), IMPOSSIBLE)
+        parts = self.threads.map(lambda p: problem.at(p, lambda: self.control.stopped), np.array_split(points, BATCHES))
+        return np.asarray(np.maximum(np.concatenate(list(parts)), IMPOSSIBLE))

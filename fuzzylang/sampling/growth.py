@@ -12,12 +12,12 @@ from dataclasses import replace
 import numpy as np
 
 from fuzzylang.arrays import Array, Values
-from fuzzylang.sampling import ais, multistart
-from fuzzylang.sampling.context import SamplerContext
-from fuzzylang.sampling.importance import LOPSIDED, Estimate, Proposal, importance_sample, refine
+from fuzzylang.sampling import multistart
+from fuzzylang.sampling.context import BATCHES, SamplerContext
+from fuzzylang.sampling.importance import LOPSIDED, Estimate, Proposal, drawn, importance_sample, refine
 from fuzzylang.sampling.interface import Control, Evidence, Problem, Samples
 from fuzzylang.sampling.mixture import Mixture, blend, with_defensive_component
-from fuzzylang.sampling.populations import BATCHES, Basin, Population, evaluated, grown, mixture_for, resampled, swept
+from fuzzylang.sampling.populations import Basin, Population, grown, mixture_for, resampled, swept
 from fuzzylang.sampling.rounds import explore
 from fuzzylang.sampling.weights import normalised
 
@@ -27,6 +27,7 @@ _CLIMBS, _MOST_RIVALS, _MOST_BASINS = 64, 4, 8
 _SPREADING = 24  # Sweeps.
 _FIRST_DRAWS = 1600
 _MOST_REFITS = 5
+_NEWTON_STEPS = 3
 _LOST = 3.0  # In ln Z. The populations' own estimate is rough, but should not be so far above the final one.
 
 
@@ -36,6 +37,8 @@ def sample(problem: Problem, precision: float, seed: int, control: Control, thre
     context.calls = round(context.calls * smallest.share)
     racing = _first_populations(context, first, problem) if first else []
     for stage in later:
+        if racing and not control.stopped:
+            control.report(max(_foreseen(context, each, problem) for each in racing), math.inf)
         control.stage = f"growing to {stage.share:.0%} of the rows"
         racing = _contenders(
             context, [grown(context, each, stage, _size(stage, len(racing))) for each in racing], problem
@@ -48,11 +51,27 @@ def sample(problem: Problem, precision: float, seed: int, control: Control, thre
         context.calls += calls
     else:
         point = racing[0].points[:1] if racing else np.zeros((1, problem.dimensions))
-        rough = float(evaluated(replace(context, control=Control()), problem, point)[0]) if racing else -math.inf
+        rough = float(problem.at(point)[0]) if racing else -math.inf
         result, doubt = Evidence(rough, math.inf, Samples(point, np.zeros(1), np.ones(1)), 0, point[0]), LOPSIDED
     if control.stopped:
         return replace(result, calls=context.calls, status="unfinished", reason="it ran out of time")
     return replace(result, calls=context.calls, status="unreliable" if doubt else "ok", reason=doubt)
+
+
+def _foreseen(context: SamplerContext, now: Population, whole: Problem) -> float:
+    """A rough log evidence on all the rows: Laplace's, at the peak that a few passes over them point to."""
+    size, ratio = whole.dimensions, 1 / now.problems[1].share
+    points = np.unique(now.points, axis=0)
+    variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(points.T)) + 1e-18 * np.eye(size))
+    steps, peak = (axes * np.sqrt(np.abs(variances) / ratio)).T, now.points[now.values[:, 1].argmax()]
+    top = -math.inf
+    for _ in range(_NEWTON_STEPS):
+        up, down = context.evaluated(whole, np.vstack([peak + steps, peak - steps])).reshape(2, size)
+        trials = peak + np.geomspace(0.02, 2, 6)[:, None] * (np.clip((up - down) / 2, -1e3, 1e3) @ steps)
+        values = context.evaluated(whole, trials)
+        peak, top = (trials[values.argmax()], values.max()) if values.max() > top else (peak, top)
+    occam = now.log_evidence - now.values[:, 1].max() - np.sum(variances < 0.25) / 2 * math.log(ratio)
+    return float(top + occam)
 
 
 def _doubt(estimate: Estimate, racing: Sequence[Population], precision: float) -> str:
@@ -72,7 +91,7 @@ def _size(problem: Problem, populations: int) -> int:
 
 def _may_win(context: SamplerContext, whole: Problem, fitted: Problem, points: Array) -> Values:
     """Whether each point is as near the best of them, on all the rows, as being `fitted` to a sample could explain."""
-    values = evaluated(context, whole, points)
+    values = context.evaluated(whole, points)
     return (values.max() - values) * fitted.share < 1.5 * whole.dimensions + 6
 
 
@@ -135,7 +154,7 @@ def _mode_at(context: SamplerContext, proposal: Proposal, others: Mixture, peak:
     mixture = Mixture(np.ones(1), centre, others.factors[[others.shares.argmax()]])
     basin, points = Basin(space, blend((1, mixture), (1, others)), (0,)), np.tile(peak, (size, 1))
     points += 1e-3 * context.rng().standard_normal(points.shape)
-    values = np.column_stack([evaluated(context, problem, points)] * 2)
+    values = np.column_stack([context.evaluated(problem, points)] * 2)
     now = Population(basin, (problem, problem), 1.0, points, values, points)
     for _ in range(_SPREADING):
         now, _ = swept(context, now, mixture, 0.3)
@@ -145,7 +164,7 @@ def _mode_at(context: SamplerContext, proposal: Proposal, others: Mixture, peak:
 
 def _is_joined(context: SamplerContext, problem: Problem, one: Array, other: Array) -> bool:
     line = np.linspace(one, other, 12)
-    heights = evaluated(context, problem, line) - 0.5 * (line**2).sum(axis=1)
+    heights = context.evaluated(problem, line) - 0.5 * (line**2).sum(axis=1)
     return bool(heights.min() > min(heights[0], heights[-1]) - _VALLEY)
 
 
@@ -167,16 +186,15 @@ def _first_populations(context: SamplerContext, first: Estimate, whole: Problem)
     """A population for each basin, drawn from the proposal, which covers lesser modes as the posterior does not."""
     problem, space, mixture = first.proposal.problem, first.proposal.space, _with_rivals(context, first, whole)
     each = int(_size(problem, 1) * np.clip(1 / first.efficiency, 6, 30)) // BATCHES
-    batches = context.map(
-        lambda _, rng: ais.draw(problem, space, mixture, each, 0, rng, context.control), range(BATCHES)
-    )
-    context.calls += round(problem.share * each * BATCHES)
+    counted = context.calls
+    batches = drawn(context, Proposal(problem, space, mixture), each)
+    context.calls = counted + round(problem.share * each * BATCHES)
+    if context.control.stopped:
+        return []
     points, values, log_weights = (
         np.concatenate([getattr(batch, name) for batch in batches])
         for name in ("points", "log_likelihoods", "log_weights")
     )
-    if context.control.stopped:
-        return []
     regions, order = (
         mixture.log_parts(space.coordinates(points)).argmax(axis=0),
         np.argsort((points**2).sum(1) / 2 - values),

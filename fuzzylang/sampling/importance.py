@@ -8,13 +8,12 @@ import numpy as np
 
 from fuzzylang.arrays import Array
 from fuzzylang.sampling import ais, multistart
-from fuzzylang.sampling.context import SamplerContext
+from fuzzylang.sampling.context import BATCHES, SamplerContext
 from fuzzylang.sampling.interface import Evidence, Problem, Samples
 from fuzzylang.sampling.mixture import Mixture, blend, fit_mixture, with_defensive_component
 from fuzzylang.sampling.space import Space
 from fuzzylang.sampling.weights import effective_size, normalised, pareto_tail, resample, thinned
 
-_BATCHES = 16  # Fixed, so that the result does not depend on the number of threads.
 _PLAIN_DRAWS = 16_000
 _ANNEALED_DRAWS = 640
 _WORTH_ANNEALING = 3e-4  # Below this share of effective draws, annealing is the cheaper way.
@@ -94,25 +93,34 @@ class Estimate:
         return Evidence(self.log_evidence, self.error, samples, context.calls, best)
 
 
+def drawn(context: SamplerContext, proposal: Proposal, each: int) -> list[ais.Draws]:
+    """Batches of weighted draws, less any that a stop cut short."""
+    problem, space, mixture, control = proposal.problem, proposal.space, proposal.mixture, context.control
+    if proposal.moves or not problem.samples:
+        made = context.map(
+            lambda size, rng: ais.draw(problem, space, mixture, size, proposal.moves, rng, control), [each] * BATCHES
+        )
+        context.calls += sum(draws.calls for draws in made)
+        return [draws for draws in made if len(draws.points) == each]
+    made = [ais.unscored(space, mixture, each, context.rng()) for _ in range(BATCHES)]
+    scores = context.evaluated(problem, np.vstack([draws.points for draws in made])).reshape(BATCHES, each)
+    pairs = () if control.stopped else zip(made, scores, strict=True)
+    return [replace(draws, log_likelihoods=own, log_weights=draws.log_weights + own) for draws, own in pairs]
+
+
 def importance_sample(
     context: SamplerContext, proposal: Proposal, size: int = 0, earlier: Sequence[_Batch] = ()
 ) -> Estimate | None:
     """Estimate the evidence from new draws and the `earlier` ones. None if stopped before any batch was done."""
-    problem, most_kept = proposal.problem, _KEPT // 4
+    each = (size or proposal.first_draws) // BATCHES
 
-    def batch(size: int, rng: np.random.Generator) -> tuple[_Batch | None, int]:
-        draws = ais.draw(problem, proposal.space, proposal.mixture, size, proposal.moves, rng, context.control)
-        if len(draws.points) < size:
-            return None, draws.calls
+    def batch(draws: ais.Draws, rng: np.random.Generator) -> _Batch:
         samples = Samples(draws.points, draws.log_likelihoods, normalised(draws.log_weights)[0])
         top = draws.log_likelihoods.argmax()
         best = float(draws.log_likelihoods[top]), draws.points[top].copy()
-        kept = thinned(samples, most_kept, rng) if size > most_kept else samples
-        return _Batch(draws.log_weights, kept, best), draws.calls
+        return _Batch(draws.log_weights, thinned(samples, _KEPT // 4, rng) if each > _KEPT // 4 else samples, best)
 
-    results = context.map(batch, [(size or proposal.first_draws) // _BATCHES] * _BATCHES)
-    context.calls += sum(calls for _, calls in results)
-    batches = (*earlier, *(made for made, _ in results if made))
+    batches = (*earlier, *context.map(batch, drawn(context, proposal, each)))
     if len(batches) == len(earlier):
         return None
     weights, log_total = normalised(np.concatenate([made.log_weights for made in batches]))
@@ -166,6 +174,8 @@ def refine(context: SamplerContext, estimate: Estimate, precision: float, patien
     An estimate with hardly any effective draws when the run's calls reach `patience` is given up.
     """
     while not context.control.stopped:
+        if estimate.is_sound and estimate.proposal.problem.share == 1:
+            context.control.report(estimate.log_evidence, estimate.error)
         if estimate.is_sound and estimate.error <= 0.9 * precision and not _wants_patch(estimate):
             break
         if context.calls > patience and estimate.effective < _LEAST_EFFECTIVE / 10:

@@ -1,6 +1,8 @@
 """What a sampler is given and what it returns."""
 
+import math
 import threading
+import time
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Executor
 from contextlib import contextmanager
@@ -36,10 +38,16 @@ class Problem:
     auxiliary: int = 0
     samples: tuple["Problem", ...] = ()  # For a large table, the same problem on growing samples of its rows.
     share: float = 1.0  # Of the table's rows that this one reads.
+    elsewhere: Callable[[Array], Array] | None = None  # Does what `at` does, on other machines.
 
     def own_data(self) -> Data:
         """The data with a private copy of its writable vector, for one thread."""
         return self.data[0], self.data[1].copy()
+
+    def at(self, points: Array, is_stopped: Callable[[], bool] = lambda: False) -> Array:
+        """The log-likelihood at each point."""
+        data, points = self.own_data(), np.array(points, order="C")
+        return np.array([IMPOSSIBLE if is_stopped() else self.log_density(point, data) for point in points])
 
 
 @dataclass(frozen=True)
@@ -76,6 +84,18 @@ class Control:
 
     signal: Array = field(default_factory=lambda: np.zeros(1))
     stage: str = "sampling"
+    figure: str = ""  # The log evidence so far, to be shown.
+    give_way: Callable[[], None] = lambda: None  # Waits while other runs get their first figures.
+    deadline: float = math.inf  # By `time.monotonic`.
+
+    def report(self, log_evidence: float, error: float) -> None:
+        """Show a rough figure. After the first, the clock stands while other runs have their turn."""
+        is_first, digits = not self.figure, 0 if error > 1 else 1
+        self.figure = f"about {log_evidence:,.{digits}f}"
+        if is_first:
+            left, self.deadline = self.deadline - time.monotonic(), math.inf
+            self.give_way()
+            self.deadline = time.monotonic() + left
 
     def stop(self) -> None:
         self.signal[0] = 1.0
@@ -86,13 +106,18 @@ class Control:
 
     @contextmanager
     def stopping_after(self, seconds: float) -> Iterator[None]:
-        timer = threading.Timer(min(seconds, threading.TIMEOUT_MAX), self.stop)
-        timer.daemon = True
-        timer.start()
+        self.deadline, done = time.monotonic() + seconds, threading.Event()
+
+        def watch() -> None:
+            while not done.wait(min(self.deadline - time.monotonic(), 0.1)):
+                if time.monotonic() >= self.deadline:
+                    return self.stop()
+
+        threading.Thread(target=watch, daemon=True).start()
         try:
             yield
         finally:
-            timer.cancel()
+            done.set()
 
 
 class Sampler(Protocol):

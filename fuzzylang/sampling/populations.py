@@ -9,12 +9,11 @@ from scipy import optimize
 from fuzzylang.arrays import Array, Values
 from fuzzylang.sampling import ais
 from fuzzylang.sampling.context import SamplerContext
-from fuzzylang.sampling.interface import IMPOSSIBLE, Control, Problem
+from fuzzylang.sampling.interface import Problem
 from fuzzylang.sampling.mixture import Mixture, blend, fit_mixture
 from fuzzylang.sampling.space import Space
 from fuzzylang.sampling.weights import effective_size, normalised, resample
 
-BATCHES = 16  # Fixed, so that the result does not depend on the number of threads.
 _KEPT_EFFECTIVE = 0.45  # Of the population, at each step of the tempering.
 _LEAST_LOG_STEP = -40.0
 _RENEWED = 0.65  # The share of it that is to take a fresh draw at each step, if few sweeps allow it.
@@ -50,16 +49,6 @@ class Population:
         return values[:, 1] if self.power == 1 else values @ [1 - self.power, self.power]
 
 
-def evaluated(context: SamplerContext, problem: Problem, points: Array) -> Array:
-    def batch(part: Array, _: np.random.Generator) -> list[float]:
-        data = problem.own_data()
-        return [IMPOSSIBLE if context.control.stopped else problem.log_density(point, data) for point in part]
-
-    context.calls += round(problem.share * len(points))
-    parts = context.map(batch, np.array_split(np.ascontiguousarray(points), BATCHES))
-    return np.maximum(np.concatenate(parts), IMPOSSIBLE)
-
-
 def mixture_for(context: SamplerContext, space: Space, points: Array, weights: Array | None = None) -> Mixture:
     """A proposal for weighted points. Equal points are one, since a chain that stays put says nothing of the shape."""
     points, places = np.unique(points, axis=0, return_inverse=True)
@@ -81,10 +70,9 @@ def swept(context: SamplerContext, now: Population, mixture: Mixture, fresh_shar
     is_leap = ~is_fresh & (rng.random(size) < 0.2)
     trials[is_leap] = now.points[is_leap]
     trials[is_leap, axis[is_leap]] = rng.standard_normal(is_leap.sum())
-    one_row = replace(first, data=(first.data[0][:, :1].copy(), first.data[1]))  # Only the draws are wanted.
-    trials[is_fresh] = ais.draw(one_row, space, mixture, int(is_fresh.sum()), 0, rng, Control()).points
-    later = evaluated(context, second, trials)
-    values = np.column_stack([later if now.power == 1 else evaluated(context, first, trials), later])
+    trials[is_fresh] = ais.unscored(space, mixture, int(is_fresh.sum()), rng).points
+    later = context.evaluated(second, trials)
+    values = np.column_stack([later if now.power == 1 else context.evaluated(first, trials), later])
 
     def log_ratio(points: Array, values: Array) -> Values:
         z = space.coordinates(points)
@@ -130,7 +118,7 @@ def _step(gains: Array, left: float) -> float:
 
 def grown(context: SamplerContext, now: Population, problem: Problem, size: int) -> Population:
     """The population, tempered from the posterior that it has reached to that of `problem`."""
-    values = np.column_stack([now.values[:, 1], evaluated(context, problem, now.points)])
+    values = np.column_stack([now.values[:, 1], context.evaluated(problem, now.points)])
     now = replace(now, problems=(now.problems[1], problem), power=0.0, values=values)
     while now.power < 1 and not context.control.stopped:
         gains, left = now.values[:, 1] - now.values[:, 0], 1 - now.power

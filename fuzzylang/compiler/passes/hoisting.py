@@ -3,8 +3,9 @@
 from dataclasses import dataclass, replace
 
 from fuzzylang.compiler.passes.cse import cse
+from fuzzylang.compiler.passes.sufficiency import sufficient_terms
 from fuzzylang.model.functions import share
-from fuzzylang.model.ir import Column, Constant, Defuzzify, Depends, Graph, Grouped, Node, Operation, walk
+from fuzzylang.model.ir import ZERO, Column, Constant, Defuzzify, Depends, Graph, Grouped, Node, Operation, walk
 
 _MOST_COLUMNS = 160  # Reading more from memory would cost as much as working them out.
 
@@ -19,13 +20,23 @@ class Hoisted:
     inputs: tuple[Node, ...]
     observations: tuple[Node, ...]
     tallied: tuple[int, ...]
+    # If the `observations` are sufficient statistics, they add up over rows that agree in these of the `inputs`.
+    keys: list[int] | None
 
 
 def hoisted(graph: Graph, counts: Column) -> Hoisted:
     """Hoist the work on the data alone out of a graph. `counts` is the column of each row's multiplicity."""
     parts = [_without_tallies(density) for density in graph.log_densities]
-    graph = replace(graph, log_densities=tuple(_counted(counts, rest) for rest, _ in parts))
-    graph = cse(replace(graph, tallies=tuple(term for _, terms in parts for term in terms)))
+    densities, tallies = [rest for rest, _ in parts], [term for _, terms in parts for term in terms]
+    others = walk(replace(graph, log_densities=()).roots)
+    may_pool = densities and not tallies and not any(isinstance(node, Column) and node.observed for node in others)
+    terms = sufficient_terms(sum(densities, start=ZERO)) if may_pool else None
+    statistics = [share(counts, statistic) for statistic, _ in terms or ()]
+    first = counts.index + _MOST_COLUMNS  # Until the end, the statistics stand in columns past any real one.
+    if terms:
+        densities = [share(Column(first + k, observed=True), factor) for k, (_, factor) in enumerate(terms)]
+    counted = densities if terms else [_counted(counts, density) for density in densities]
+    graph = cse(replace(graph, log_densities=tuple(counted), tallies=tuple(tallies)))
     fixed, reads_outcomes = set[Node](), set[Node]()
     nodes = list(walk(replace(graph, tallies=()).roots))
     for node in nodes:
@@ -49,7 +60,10 @@ def hoisted(graph: Graph, counts: Column) -> Hoisted:
         tallies.append(share(times, replace(term, operands=(shape, values))))
         tallied.append(outcome.index)
     graph = replace(replace(graph, tallies=()).rewritten(known=new), tallies=tuple(tallies))
-    return Hoisted(graph, inputs, observations, tuple(tallied))
+    if terms:
+        observations = tuple(statistics[node.index - first] for node in observations if isinstance(node, Column))
+    keys = [node.index for node in walk(graph.log_densities) if isinstance(node, Column) and not node.observed]
+    return Hoisted(graph, inputs, observations, tuple(tallied), keys if terms else None)
 
 
 def _counted(counts: Column, density: Node) -> Node:

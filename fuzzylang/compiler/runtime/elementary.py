@@ -19,16 +19,19 @@ _ROOT_HALF = int(np.float64(math.sqrt(0.5)).view(np.int64))
 
 
 def _polynomial(coefficients: Values) -> Callable[[float], float]:
-    """A polynomial by Horner's rule, highest power first. Its length is constant, so it unrolls and vectorises."""
-    table = np.array(coefficients, dtype=float)
+    """A polynomial, highest power first. Its length is constant, so it unrolls and vectorises.
+
+    Its odd and even powers go through Horner's rule apart, which halves the chain of steps that wait on each other.
+    """
+    table = np.pad(np.array(coefficients, dtype=float), (len(coefficients) % 2, 0))
     length = len(table)
 
     @inlined
     def horner(x: float) -> float:
-        total = 0.0
-        for k in range(length):
-            total = multiply_add(total, x, table[k])
-        return total
+        odd, even, square = table[0], table[1], x * x
+        for k in range(1, length // 2):
+            odd, even = multiply_add(odd, square, table[2 * k]), multiply_add(even, square, table[2 * k + 1])
+        return multiply_add(odd, x, even)
 
     return horner
 
