@@ -53,7 +53,13 @@ def commands(folder):
     for work, words in {
         "`predict`, 100,000 rows": ("predict", "true_rules.fit", "--new", "machines.csv"),
         "`predict --total`, a million rows": ("predict", "credit.fit", "--new", "loans.csv", "--total"),
-        "`compare --report` of two crisp rules and their baselines, a million rows": ("compare", "crisp.fbl", "--report", "r.html", "--force"),
+        "`compare --report` of two crisp rules and their baselines, a million rows": (
+            "compare",
+            "crisp.fbl",
+            "--report",
+            "r.html",
+            "--force",
+        ),
     }.items():
         _, taken, memory = command(folder, *words)
         row(work, f"{taken:.0f}", memory)

@@ -8,7 +8,8 @@ from scipy import special, stats
 import fuzzylang
 from fuzzylang.checking.checker import check
 from fuzzylang.checking.loading import regather
-from fuzzylang.comparison.baselines import _predictors, baseline, constant_baseline
+from fuzzylang.comparison.baselines.fitting import _predictors, constant_baseline
+from fuzzylang.comparison.baselines.writing import baseline
 from fuzzylang.data.sources import read_table
 from fuzzylang.fitting.binding import bind, bound_to, on_other_rows, require_fairness
 from fuzzylang.graph.priors import prior_medians

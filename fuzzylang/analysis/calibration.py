@@ -14,6 +14,7 @@ from fuzzylang.blocks import Block, Paragraph, Table
 from fuzzylang.comparison.number_format import to_scale
 from fuzzylang.diagnostics import count, digits_for, listing, number
 from fuzzylang.fitting.binding import BoundModel
+from fuzzylang.model.expressions import references
 from fuzzylang.model.parts import Output, Variable, clauses
 from fuzzylang.model.usage import for_prediction
 
@@ -241,9 +242,9 @@ def _measure(bound: BoundModel, series: Series, group: str | None) -> Measure:
     clusters = values[group] if group else np.arange(bound.rows)
 
     def table(parts: Iterator[tuple[str, Values]]) -> list[Band]:
-        return [_band(label, series, rows, clusters[rows]) for label, rows in parts]
+        return [band_of(label, series, rows, clusters[rows]) for label, rows in parts]
 
-    by_input = {v.name: table(_input_bands(v, values[v.name], most)) for v in _inputs(bound)}
+    by_input = {v.name: table(input_bands(v, values[v.name], most)) for v in _inputs(bound)}
     (overall,) = table(iter([("all", np.arange(bound.rows))]))
     return Measure(series.name, overall, table(bands(rounded(series.scores), most)), by_input)
 
@@ -252,6 +253,7 @@ def _inputs(bound: BoundModel) -> list[Variable]:
     """The inputs to band by. Groupings are left out, as are censoring indicators, which are part of the outcome."""
     model = bound.model
     marks = {clause.variable for _, law in model.scored for c in law.conditions for clause in clauses(c)}
+    marks.update(references(model.repeats))
     marks -= {variable.name for variable in for_prediction(model).inputs}
     return [variable for variable in model.inputs if not variable.is_key and variable.name not in marks]
 
@@ -275,7 +277,7 @@ def bands(values: Array, most: int) -> Iterator[tuple[str, Values]]:
         yield " to ".join(dict.fromkeys(number(values[part[end]], digits) for end in (0, -1))), part
 
 
-def _input_bands(variable: Variable, values: Array, most: int) -> Iterator[tuple[str, Values]]:
+def input_bands(variable: Variable, values: Array, most: int) -> Iterator[tuple[str, Values]]:
     if variable.levels:
         codes, counts = np.unique(values[~np.isnan(values)], return_counts=True)
         common = np.sort(codes[np.argsort(-counts, kind="stable")[:_MOST_WORDS]])
@@ -288,7 +290,7 @@ def _input_bands(variable: Variable, values: Array, most: int) -> Iterator[tuple
         yield "(missing)", np.flatnonzero(np.isnan(values))
 
 
-def _band(label: str, series: Series, rows: Values, clusters: Values) -> Band:
+def band_of(label: str, series: Series, rows: Values, clusters: Values) -> Band:
     """One band's actual and expected figures. The interval allows for correlation in groups and for overdispersion."""
     actual, expected, sizes = series.actual[rows], series.expected[rows], series.sizes[rows]
     total, size = float(actual.sum()), float(sizes.sum())

@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 
 from fuzzylang import blocks
+from fuzzylang.analysis.adjustments import Step, step_table, waterfall
 from fuzzylang.analysis.validation import leave_one_out
 from fuzzylang.arrays import Array
 from fuzzylang.blocks import Block, Heading, Paragraph
 from fuzzylang.comparison.comparing import Settings
 from fuzzylang.comparison.fit_status import what_would_help
-from fuzzylang.comparison.number_format import NO_ESTIMATE, percent
+from fuzzylang.comparison.number_format import NO_ESTIMATE, percent, with_interval
 from fuzzylang.comparison.ranking import Ranking
 from fuzzylang.data.observations import Observations, dropped_notes
 from fuzzylang.data.table import Table
@@ -23,8 +24,9 @@ from fuzzylang.diagnostics import FuzzylangError, count, digits_for, error, list
 from fuzzylang.fitting.binding import BoundModel, aligned
 from fuzzylang.fitting.fit import Fit
 from fuzzylang.fitting.new_rows import in_new_group, select_inputs, uncensored
-from fuzzylang.fitting.predictive import row_chunks
-from fuzzylang.graph.evaluation import censoring, known_values, strengths
+from fuzzylang.fitting.predictive import interval, row_chunks
+from fuzzylang.graph.evaluation import censoring, known_values
+from fuzzylang.graph.fuzzy_sets import strengths
 from fuzzylang.model.parts import Rule, Variable
 from fuzzylang.model.usage import prune_unused
 
@@ -140,6 +142,8 @@ class CaseExplanation:
     words: dict[str, str]  # Of the inputs that have them.
     chances: dict[str, dict[str, float]]  # Of each grade or category, by output.
     group: str | None  # "known" or "new", if the model has groups.
+    derived: dict[str, dict[str, Any]]  # Each value and its 90% interval.
+    steps: dict[str, list[Step]]  # From the start to the result, for each adjusted output.
 
     def blocks(self) -> list[Block]:
         inputs = listing(
@@ -153,15 +157,17 @@ class CaseExplanation:
         group = {None: "", "known": ", with the offset of its group", "new": ", in a new group"}[self.group]
         sentences = [f"Given {inputs or 'no inputs'}, {self.model} expects {outputs}{group}."]
         for name, chances in self.chances.items():
-            each = listing((f"{word} {percent(chance)}" for word, chance in chances.items()), "and")
-            sentences.append(f"The chances of {name} are {each}.")
+            listed = listing((f"{word} {percent(chance)}" for word, chance in chances.items()), "and")
+            sentences.append(f"The chances of {name} are {listed}.")
+        for name, each in self.derived.items():
+            sentences.append(f"{name} is {with_interval(each['value'], *each['interval'])}.")
         if self.swayed:
             sentences.append("A few extreme draws decide that mean, so do not rely on it: predict gives intervals.")
         found: list[Block] = [Paragraph(sentence, follows=k > 0) for k, sentence in enumerate(sentences)]
         if order := sorted(self.strengths, key=lambda label: -self.strengths[label]):
             rows = [[label, f"{self.strengths[label]:.2f}"] for label in order]
             found.append(blocks.Table(["Rule", "Strength"], rows, texts=[self.texts[label] for label in order]))
-        return found
+        return found + [step_table(name, steps) for name, steps in self.steps.items()]
 
 
 def rule_text(rule: Rule) -> str:
@@ -263,6 +269,8 @@ def explain_case(fit: Fit, row: int | None, given: Table | None) -> CaseExplanat
             each = fit.weighted(2000).chances(seen, k)[0]
             chances[output.name] = dict(zip(output.levels, each.tolist(), strict=True))
             predictions[output.name] = output.levels[each.argmax()]
+    made = fit.predictive(2000).on_rows(seen, typical_group=True)
+    derived = {o.name: made.values[o.name][:, 0] for o in model.derived}
     group = "new" if in_new_group(fit.bound, seen)[0] else "known"
     return CaseExplanation(
         fit.name,
@@ -274,4 +282,6 @@ def explain_case(fit: Fit, row: int | None, given: Table | None) -> CaseExplanat
         {variable.name: word for variable, value in inputs.items() if (word := _word(variable, value))},
         chances,
         group if model.is_grouped else None,
+        {name: {"value": float(draws.mean()), "interval": interval(draws).tolist()} for name, draws in derived.items()},
+        {output.name: waterfall(made, output) for output in model.outputs if output.is_adjusted},
     )

@@ -45,7 +45,7 @@ def assumptions(model: Model) -> list[str]:
         elif isinstance(output.default, float) and output.default in range(len(output.levels)):
             facts["defaults"][output.name] = output.levels[int(output.default)]
     laws = facts["priors"] | facts["likelihoods"]
-    width = min(max(map(display_width, laws)), 32)
+    width = min(max(map(display_width, laws), default=0), 32)
     lines = [printable(f"  {name}{' ' * (width - display_width(name))} ~ {law}") for name, law in laws.items()]
     notes = [f"restricted to {text}" for text in facts["restrictions"]]
     notes += [f"where no rule fires, {name} is {value}" for name, value in facts["defaults"].items()]
@@ -55,7 +55,7 @@ def assumptions(model: Model) -> list[str]:
 
 
 def inspect(model: Model, data: Any, reading: ReadOptions) -> Inspection:
-    if not model.outputs or (data is None and model.data is None):
+    if not model.scored or (data is None and model.data is None):
         valid_mass(prune_unused(model))
         raise_errors(conclusions_out_of_range(prune_unused(model)))
         return Inspection(prune_unused(model), None, "no data to check it against", model.warnings)

@@ -65,7 +65,7 @@ def surface(predictive: Predictive, output: Output, word: str | None, given: Map
 
 def _clashes(response: Response, output: Output) -> Values:
     steps, shape = response.steps, response.fired[output.name].shape
-    if output.formula is not None or output.defuzzifier == "weighted_sum":  # The terms of a sum are not rivals.
+    if not output.has_default or output.defuzzifier == "weighted_sum":  # The terms of a sum are not rivals.
         return False
     if output.is_fuzzy_set:
         node, terms = steps.nodes.fuzzy_sets[output.name], response.source.fuzzy_sets(shape[1])[output.name]

@@ -87,36 +87,59 @@ class Amount:
     def details(self, made: Response, weights: Array, rows: int) -> Details:
         """The predictive mean, and the probability of any ZEROS. `rows` is the total over all chunks of rows."""
         own = made.distribution(self.output)
-        zeros = {} if self.law.zeros is None else {"zero": _average(weights, own.chance_of(0))}
+        zeros = {"zero": _average(weights, own.chance_of(0))} if self.law.has_zeros else {}
         return {"mean": _average(weights, own.mean())} | zeros
 
     def squared_errors(self, bound: BoundModel, details: Details) -> Array:
-        return (bound.values(self.output) - details["mean"]) ** 2
+        weights = bound.weights(self.output)
+        return np.asarray((bound.values(self.output) - details["mean"]) ** 2 * weights / weights.mean())
 
     def calibration(self, bound: BoundModel, details: Details, basis: str) -> Calibration:
-        law, y, mean, sizes = self.law, bound.values(self.output), details["mean"], bound.sizes(self.output)
-        kind, per = (
-            "count" if law.support.is_discrete else "amount",
-            "trial" if law.family.has(TRIALS) else "unit of exposure",
-        )
-        noise = "share" if law.family.has(TRIALS) and (y <= sizes).all() else kind
-        series = [Series("mean" if (sizes == 1).all() else f"mean per {per}", noise, y, mean, sizes, mean / sizes)]
-        series += [] if law.zeros is None else [_share("share of zeros", y == 0, details["zero"])]
+        law, sizes, weights = self.law, bound.sizes(self.output), bound.weights(self.output)
+        each, predicted = details.get("filled in", bound.values(self.output)), details["mean"]
+        y, mean, kind = each * weights, predicted * weights, "count" if law.support.is_discrete else "amount"
+        per = "trial" if law.family.has(TRIALS) else "unit of exposure" if law.weight is None else "unit of weight"
+        noise = "amount" if law.ends else "share" if law.family.has(TRIALS) and (y <= sizes).all() else kind
+        name = ("mean" if (sizes == 1).all() else f"mean per {per}") + (" (filled in)" if law.ends else "")
+        series = [Series(name, noise, y, mean, sizes, mean / sizes)]
+        series += [_share("share of zeros", y == 0, details["zero"])] if law.has_zeros and not law.ends else []
         found = measured(bound, self.output, kind, basis, series)
+        if law.ends:  # A value that the model has filled in would flatter it, row by row.
+            return found
         folds, is_held_out = details.get("fold", np.zeros(len(y))), basis != "fitted"
         return replace(
             found,
-            rmse=math.sqrt(np.mean((y - mean) ** 2)),
-            deviation=float(y.std()),
+            rmse=math.sqrt(np.average((each - predicted) ** 2, weights=weights)),
+            deviation=math.sqrt(np.average((each - y.sum() / weights.sum()) ** 2, weights=weights)),
             **jackknifed("gini", gini, (y, rounded(mean / sizes, 12), sizes, folds), is_held_out),
             **jackknifed("lift", lift, (y, mean / sizes, sizes, folds), is_held_out),
         )
 
     def totals(self, bound: BoundModel, own: OutcomeDistribution, simulated: Array, rng: np.random.Generator) -> Totals:
-        y = bound.values(self.output)
-        words = self.output.levels
+        y, words, weights = bound.values(self.output), self.output.levels, bound.weights(self.output)
         name = f"the count of {self.output.name} {words[1]}" if self.law.family.is_binary and words else ""
-        return {name or f"the total of {self.output.name}": (y, own.mean() + 0 * y, simulated + 0 * y)}
+        return {
+            name or f"the total of {self.output.name}": (
+                y * weights,
+                own.mean() * weights + 0 * y,
+                simulated * weights + 0 * y,
+            )
+        }
+
+
+class Between(Amount):
+    """An amount known only to lie between two ends. Its mean between them adds up as the true values would."""
+
+    def details(self, made: Response, weights: Array, rows: int) -> Details:
+        filled = made.distribution(self.output).filled_in(made.seen.values[self.output.name])
+        return super().details(made, weights, rows) | {"filled in": _average(weights, filled)}
+
+    def squared_errors(self, bound: BoundModel, details: Details) -> Array:
+        return np.empty(0)
+
+    def totals(self, bound: BoundModel, own: OutcomeDistribution, simulated: Array, rng: np.random.Generator) -> Totals:
+        filled = own.filled_in(bound.values(self.output)).mean(axis=0) + 0 * bound.values(self.output)
+        return {f"the filled-in total of {self.output.name}": (filled, own.mean() + 0 * filled, simulated + 0 * filled)}
 
 
 class YesNo(Amount):
@@ -185,7 +208,7 @@ class Censored:
         (output, law), found = (self.exact.output, self.exact.law), self.exact.details(made, weights, rows)
         own, y = made.distribution(output), made.seen.values[output.name]
         found["beyond"] = found["from"] = _average(weights, own.chance_beyond(y))
-        if law.support.is_discrete or law.zeros is not None:
+        if law.support.is_discrete or law.has_zeros:
             found["from"] = found["beyond"] + _average(weights, own.chance_of(y))
         few = resample(weights, int(np.clip(_CURVE_CELLS // rows, 20, 400)), generator(0))
         lasting = made.part(few, slice(None)).distribution(output).chance_beyond(self.times[:, None, None])
@@ -203,7 +226,9 @@ class Censored:
         events = Series(
             name, "count", *_events(side, details["beyond"], details["from"], side.max() < 1), np.ones(bound.rows), mean
         )
-        curves = _curves(bound.values(output), side, mean, self.times, details["curve"])
+        # Kaplan and Meier's curve is that of rows that were all watched from the start.
+        is_truncated = self.exact.law.is_truncated
+        curves = [] if is_truncated else _curves(bound.values(output), side, mean, self.times, details["curve"])
         return replace(measured(bound, output, "censored", basis, [events]), survival=curves)
 
     def totals(self, bound: BoundModel, own: OutcomeDistribution, simulated: Array, rng: np.random.Generator) -> Totals:
@@ -230,7 +255,11 @@ def kind_of(output: Output) -> Amount:
 def kinds_in(bound: BoundModel) -> list[Kind]:
     """The outcome kind of each scored output as the rows record it, so Censored if its likelihood has censoring."""
     return [
-        Censored(kind_of(o), _curve_times(bound, o, law)) if law.conditions else kind_of(o)
+        Censored(kind_of(o), _curve_times(bound, o, law))
+        if law.conditions
+        else Between(o, law)
+        if law.ends
+        else kind_of(o)
         for o, law in bound.model.scored
     ]
 

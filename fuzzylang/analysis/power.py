@@ -140,7 +140,7 @@ def power(ranking: Ranking, sizes: Sequence[int], simulations: int, settings: Se
 def _require_simulable(models: Sequence[Ranked]) -> None:
     for model in models:
         for output, law in model.bound.model.scored:
-            if law.conditions:
+            if law.is_censored:
                 message = f"power cannot simulate CENSORED values of {output.name}"
                 remedy = "no model says when watching stops: make such rows with simulate, cut them, and compare"
                 raise FuzzylangError(error(message, law.span, remedy))

@@ -29,13 +29,15 @@ from fuzzylang.diagnostics import (
 )
 from fuzzylang.diagnostics.layout import paragraph
 from fuzzylang.diagnostics.settings import SettingError, setting
-from fuzzylang.fitting.binding import BoundModel, Counterpart, argument_faults, counterparts
+from fuzzylang.fitting.binding import BoundModel, Counterpart, counterparts
+from fuzzylang.fitting.faults import argument_faults, repeats, start_faults
 from fuzzylang.fitting.new_rows import NewRows, beyond_the_data, in_new_group, new_rows
 from fuzzylang.fitting.predictive import Predictive, Response, is_swayed, joint_chunks, row_chunks
 from fuzzylang.fitting.series import ahead
 from fuzzylang.model.expressions import references
 from fuzzylang.model.families import COUNTS
-from fuzzylang.model.parts import Likelihood, Output
+from fuzzylang.model.parts import Likelihood, Model, Output
+from fuzzylang.model.usage import ancestors
 from fuzzylang.sampling.interface import generator
 
 T = TypeVar("T")
@@ -46,7 +48,7 @@ class Forecast:
     """The posterior predictive draws of one output on some rows."""
 
     output: Output
-    law: Likelihood
+    law: Likelihood | None  # None for a derived value.
     quantities: dict[str, Quantity]  # By word. The output's own value is under "".
     events: dict[str, Array]  # The chances of a zero, and of passing some values.
 
@@ -62,15 +64,20 @@ def forecasts(
     beyond: Sequence[float],
     rng: np.random.Generator,
 ) -> tuple[list[Forecast], Array]:
-    """Each output's forecast, pooled over the models, and for each row the share of the draws in which rules fire."""
-    leader, parts, covered = models[0].fitted, [], []
+    """Each output's forecast, pooled over the models, and for each row the share of the draws in which rules fire.
+
+    The derived values of the first model follow.
+    """
+    leader, parts, covered, derived = models[0].fitted, [], [], []
     for predictive, twins, seen in zip(models, all_twins, observations, strict=True):
         assert leader
         made = predictive.on_rows(seen)
         means, outcomes = _finite_means(made), made.sample(rng)
         parts.append([_forecast(leader, k, made, twin, means, outcomes, beyond) for k, twin in enumerate(twins)])
         covered.append(made.covered)
-    return [_mixed(each) for each in zip(*parts, strict=True)], np.concatenate(covered).mean(axis=0)
+        for output in made.model.derived if predictive is models[0] else ():
+            derived.append(Forecast(output, None, {"": Quantity(*[made.values[output.name]] * 2)}, {}))
+    return [*map(_mixed, zip(*parts, strict=True)), *derived], np.concatenate(covered).mean(axis=0)
 
 
 def _finite_means(made: Response) -> Array:
@@ -110,7 +117,7 @@ def _forecast(
     def chance_beyond(value: float) -> Values:
         return theirs.chance_beyond(value) if twin.mirror is None else 1 - theirs.chance_beyond(twin.mirror - value)
 
-    events = {"zero": theirs.chance_of(0)} if law.zeros is not None or law.family.support == COUNTS else {}
+    events = {"zero": theirs.chance_of(0)} if law.has_zeros or law.family.support == COUNTS else {}
     events |= {f"beyond_{number(value, 15)}": chance_beyond(value) for value in beyond}
     return Forecast(output, law, {"": Quantity(twin.translated(means), twin.translated(outcomes))}, events)
 
@@ -164,7 +171,7 @@ class Prediction:
 class _Mixture:
     """The model average: draws in proportion to each model's probability, on the rows that all of them can predict."""
 
-    def __init__(self, ranking: Ranking, table: Table, settings: Settings) -> None:
+    def __init__(self, ranking: Ranking, table: Table, settings: Settings, is_total: bool = False) -> None:
         self._draws = int(np.clip(_MOST_CELLS // len(table.rows), _FEWEST_DRAWS, DRAWS))
         models = [model for model in ranking.models if model.probability_among_models * self._draws > 0.5]
         if not models:
@@ -179,6 +186,13 @@ class _Mixture:
         raise_errors(
             fault for c, seen in pairs for scored in c.model.scored for fault in argument_faults(c.model, *scored, seen)
         )
+        raise_errors(fault for bound, seen in pairs for fault in start_faults(bound.model, seen))
+        self.places = np.flatnonzero(self.new.kept)  # Of each predicted row in the table.
+        if is_total and not any(
+            np.isnan(pairs[0][1].values[name]).all() for name in references(self.leader.model.repeats)
+        ):
+            rows = np.repeat(np.arange(len(self.places)), repeats(self.leader.model, pairs[0][1]))
+            self.places, pairs = self.places[rows], [(bound, seen.subset(rows)) for bound, seen in pairs]
         self._seen = [ahead(bound.model, seen, bound.observations) for bound, seen in pairs]
         is_new = np.any([in_new_group(*pair) for pair in pairs], axis=0)
         # By note, which rows need it. They are filled in as the rows are drawn.
@@ -194,7 +208,9 @@ class _Mixture:
             seen, rng = [each.subset(rows) for each in self._seen], generator(self._settings.seed, 2, *[k][:k])
             made, covered = forecasts(self._models, self._twins, seen, beyond, rng)
             self.flags[UNCOVERED][rows] = covered < 0.5
-            if means := [q.means for each in made if not each.law.classes for q in each.quantities.values()]:
+            if means := [
+                q.means for each in made if each.law and not each.law.classes for q in each.quantities.values()
+            ]:
                 self.flags[SWAYED][rows] = is_swayed(np.array(means))
             return summarise(rows, made)
 
@@ -202,9 +218,12 @@ class _Mixture:
         chunks = list(joint_chunks(self._seen, draws) if jointly else row_chunks(len(self._seen[0].rows), draws))
         return self._settings.runner.on_threads(work, range(len(chunks)), chunks)
 
+    def weights_of(self, output: Output, rows: slice) -> Array:
+        return self.leader.on_rows(self._seen[0].subset(rows)).weights(output)
+
     def notes(self) -> Iterator[Diagnostic]:
         yield from self.new.notes
-        seen = self.new.observations[0]
+        seen = self._seen[0]
         found = {note: seen.rows[flags].tolist() for note, flags in self.flags.items()}
         if rows := found[UNCOVERED]:
             message = (
@@ -233,7 +252,11 @@ def predict(
     mixture = _Mixture(ranking, table, settings)
     if beyond and not any(has_tails(law) for _, law in mixture.leader.model.scored):
         raise SettingError(f"{setting('beyond')} is for measurements and counts; each class has its chance without it")
-    parts = list(mixture.stretches(lambda _, made: [c for each in made for c in _columns(each, level)], beyond))
+    parts = list(
+        mixture.stretches(
+            lambda _, made: [c for each in made for c in _columns(mixture.leader.model, each, level)], beyond
+        )
+    )
     columns: dict[str, list[object]] = {}
 
     def add(name: str, cells: Values, values: Sequence[object]) -> None:
@@ -250,7 +273,12 @@ def predict(
     return Prediction(mixture.weights, columns, tuple(mixture.notes()), int(mixture.new.kept.sum()))
 
 
-def _columns(forecast: Forecast, level: float) -> Columns:
+def _columns(model: Model, forecast: Forecast, level: float) -> Columns:
+    if forecast.law is None:
+        draws = forecast.quantities[""].means
+        is_sure = ancestors(model, [forecast.output.name]).isdisjoint(model.parameter_names)
+        yield from [(forecast.output.name, draws[0])] if is_sure else mean_columns(forecast.output.name, draws, level)
+        return
     yield from kind_of(forecast.output).columns(forecast.quantities, level)
     for event, draws in forecast.events.items():
         yield from mean_columns(f"{forecast.output.name}_{event}_probability", draws, level)
@@ -259,23 +287,26 @@ def _columns(forecast: Forecast, level: float) -> Columns:
 def totals(ranking: Ranking, table: Table, level: float, settings: Settings, by: str | None) -> Prediction:
     """Predicted totals of all rows, or for each value of `by`. Rows share each draw, so their errors do not cancel."""
     names, places = _divisions(table, by)
-    mixture, sums, partial = _Mixture(ranking, table, settings), dict[str, Array](), _partial_outcomes(ranking)
-    kept, divisions = mixture.new.kept, places[mixture.new.kept]
+    mixture, sums, partial = (
+        _Mixture(ranking, table, settings, is_total=True),
+        dict[str, Array](),
+        _partial_outcomes(ranking),
+    )
+    kept, divisions = mixture.new.kept, places[mixture.places]
 
     def summed(rows: slice, made: list[Forecast]) -> dict[str, Array]:
         members = 1.0 * (divisions[rows, None] == np.arange(len(names)))
-        return {
-            "_".join(filter(None, (each.output.name, word, "total"))): np.array(
-                [q.means @ members, q.outcomes @ members]
-            )
-            for each in made
-            if each.output.name not in partial
-            for word, q in each.quantities.items()
-        }
+        found = {}
+        for each in (each for each in made if each.law and each.output.name not in partial):
+            weighted = members * mixture.weights_of(each.output, rows)[:, None]
+            for word, q in each.quantities.items():
+                stem = "_".join(filter(None, (each.output.name, word, "total")))
+                found[stem] = np.array([q.means @ weighted, q.outcomes @ weighted])
+        return found
 
     for part in mixture.stretches(summed, jointly=True):
         sums = {stem: sums.get(stem, 0.0) + own for stem, own in part.items()}
-    counted, left_out = (np.bincount(places[rows], minlength=len(names)) for rows in (kept, ~kept))
+    counted, left_out = (np.bincount(places[rows], minlength=len(names)) for rows in (mixture.places, ~kept))
     columns: dict[str, list[object]] = {"rows": counted.tolist(), "rows_left_out": left_out.tolist()}
     for stem, (means, outcomes) in sums.items():
         figures = (

@@ -13,7 +13,7 @@ from fuzzylang.arrays import Array, Values
 from fuzzylang.comparison.prior_checks import uncovered
 from fuzzylang.compiler.program import program_of
 from fuzzylang.data.cells import is_empty
-from fuzzylang.data.observations import Observations, dropped_notes, select
+from fuzzylang.data.observations import Observations, dropped_notes, is_between, select
 from fuzzylang.data.table import Table
 from fuzzylang.diagnostics import (
     Diagnostic,
@@ -28,7 +28,7 @@ from fuzzylang.diagnostics import (
 )
 from fuzzylang.diagnostics.settings import assignment, by_front_end, setting
 from fuzzylang.diagnostics.wording import with_article
-from fuzzylang.fitting.binding import argument_faults
+from fuzzylang.fitting.faults import argument_faults, start_faults
 from fuzzylang.fitting.new_rows import uncensored
 from fuzzylang.fitting.predictive import Predictive, Response
 from fuzzylang.graph import evaluation
@@ -36,9 +36,9 @@ from fuzzylang.graph.evaluation import evaluate, known_values, unlinked
 from fuzzylang.graph.expectation import mean_node, names_in, needs_expectation
 from fuzzylang.graph.numpy_backend import evaluator
 from fuzzylang.graph.priors import draw, holds, require_shapes
-from fuzzylang.model.expressions import Ref, references
+from fuzzylang.model.expressions import Apply, Expr, Ref, references
 from fuzzylang.model.families import ORDINAL, TRIALS
-from fuzzylang.model.parts import Model, Ordering, Output, Variable
+from fuzzylang.model.parts import Model, Ordering, Output, Variable, clauses
 from fuzzylang.model.usage import for_prediction, prune_unused, shape_orderings, without_columns
 from fuzzylang.syntax.quoting import numbered
 
@@ -126,7 +126,7 @@ def response_at(
             message = f"no rule for {output.name} fires in {rows_phrase(silent)}, so no category leads there"
             notes.append(warning(message, output.span, "add a rule for such cases, or an OTHERWISE"))
         else:
-            notes += uncovered(output, silent)
+            notes += uncovered(fixed, output, theta, seen, fired == 0)
     return response, {output.name: column for output, column in zip(model.predicted, values, strict=True)}, notes
 
 
@@ -142,9 +142,10 @@ def evaluate_rows(model: Model, table: Table, given: Mapping[str, float]) -> She
         raise FuzzylangError(error(message, free[0].span, remedy))
     selection = select([(table, fixed.inputs)])
     notes = [*selection.notes, *dropped_notes(selection, table.name, "have no output")]
+    raise_errors(start_faults(model, selection.observations[0], theta))
     _, outputs, silences = response_at(fixed, theta, selection.observations[0])
     columns: dict[str, list[float | str | None]] = {}
-    for variable in (variable for variable in model.inputs if not variable.is_order):
+    for variable in (variable for variable in model.inputs if not (variable.is_order or variable.is_end)):
         with suppress(FuzzylangError):  # An input that nothing uses is shown only if it can be read.
             if variable.is_grouping:
                 columns.setdefault(next(references(variable.column)), group_cells(table, variable))
@@ -197,7 +198,7 @@ _SHARE_MISSING = 0.1  # Of the cells drawn for an input that the model calls MIS
 
 def needs_table(model: Model) -> bool:
     """Whether some input cannot simply be drawn from its range."""
-    return any(not _is_drawable(variable) for variable in uncensored(model).inputs)
+    return any(not _is_drawable(variable) for variable in uncensored(model, is_truncated=True).inputs)
 
 
 def _is_drawable(variable: Variable) -> bool:
@@ -216,7 +217,7 @@ def simulate(
             f"remove it for independent rows, or leave the noise out with {by_front_end('--no-noise', 'noise=False')}"
         )
         raise FuzzylangError(error("simulate does not take CORRELATED ALONG", model.scored[0][1].span, remedy))
-    used = uncensored(model) if noise else for_prediction(model)
+    used = uncensored(model, is_truncated=True) if noise else for_prediction(model)
     raise_errors(
         error(
             f"{output.name} is worked out from columns, so it cannot be written back as one",
@@ -224,12 +225,13 @@ def simulate(
             "simulate it without FROM",
         )
         for output in written
-        if not isinstance(output.column, Ref)
+        if not all(isinstance(column, Ref) for column in _columns_of(output))
     )
     sheet, seen = (
         _given_inputs(used, table, rows, rng) if table else _drawn_inputs(model, used, rows or DEFAULT_ROWS, rng)
     )
     theta = _parameters(replace(used, orderings=prune_unused(model).orderings if noise else ()), given, rng)
+    raise_errors(start_faults(used, seen, theta))
     response, outputs, notes = response_at(used, theta, seen, seed)
     if noise:
         outputs = _observations(response, rng)
@@ -238,11 +240,18 @@ def simulate(
         notes += marks.notes
     else:
         outputs |= {output.name: unlinked(law.link, outputs[output.name]) for output, law in model.scored}
+    seen_by_rules = {variable.name for variable in used.inputs}
     for output in written:
-        sheet.columns[next(references(output.column))] = (cells if noise else output_cells)(
-            output, outputs[output.name]
-        )
+        own = (cells if noise else output_cells)(output, outputs[output.name])
+        sheet.columns.update(dict.fromkeys(references(*reversed(_columns_of(output))), own))
+    for variable in (v for v in model.inputs if v.name in references(model.repeats) and v.name not in seen_by_rules):
+        sheet.columns.update(dict.fromkeys(references(variable.column), cells(variable, np.ones(len(seen.rows)))))
     return replace(sheet, notes=(*sheet.notes, *notes)), theta
+
+
+def _columns_of(output: Output) -> tuple[Expr, ...]:
+    """What the output is read from. A simulated value is exact, so it is both ends of a CENSORED BETWEEN."""
+    return output.column.operands if is_between(output) and isinstance(output.column, Apply) else (output.column,)
 
 
 def _observations(response: Response, rng: np.random.Generator) -> dict[str, Array]:
@@ -269,7 +278,8 @@ def _marked_as_exact(model: Model, used: Model, seen: Observations) -> Sheet:
     if not censored:
         return Sheet({}, ())
     taken = set(references(*(variable.column for variable in (*used.inputs, *model.outputs))))
-    flags = [v for v in model.inputs if v.name not in {other.name for other in used.inputs}]
+    tested = {clause.variable for _, law in censored for condition in law.conditions for clause in clauses(condition)}
+    flags = [v for v in model.inputs if v.name in tested - {other.name for other in used.inputs}]
     headers = [v.column.name for v in flags if isinstance(v.column, Ref) and v.column.name not in taken]
     choices = [range(len(v.levels)) or [x for x in (0, 1, *(v.range or ())) if _allows(v, x)] for v in flags]
     names, span = listing((output.name for output, _ in censored), "and"), censored[0][1].span

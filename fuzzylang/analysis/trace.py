@@ -1,11 +1,13 @@
 """Tracing the inference for one case: membership degrees, firing strengths, their aggregation and the prediction."""
 
 from collections.abc import Iterator
+from dataclasses import asdict
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
+from fuzzylang.analysis.adjustments import waterfall
 from fuzzylang.arrays import Values
 from fuzzylang.fitting.predictive import Predictive, Response, interval
 from fuzzylang.graph.fuzzy_sets import SampledTerms, heights, sampled_at
@@ -98,6 +100,8 @@ def combination(response: Response, output: Output) -> dict[str, Any]:
     if output.is_fuzzy_set:
         node, terms = steps.nodes.fuzzy_sets[output.name], _evenly_sampled(predictive, output.name)
         found["set"] = {"x": terms.x[0].tolist(), "height": _mean(heights(node, terms, steps.of(node.strengths))[:, 0])}
+    elif output.start is not None:
+        found["steps"] = [asdict(step) for step in waterfall(response, output)]
     elif output.formula is None:
         found["conclusions"] = [
             {"term": name, "strength": float(np.mean(weight))}

@@ -134,7 +134,7 @@ def _models(items: Sequence[object]) -> list[Model]:
     """Load the models to compare. A file that only declares variables is skipped, unless it is all that there is."""
     models, errors = as_models(require_rules(item) if isinstance(item, Model) else item for item in items)
     raise_errors(errors)
-    return [model for model in models if model.outputs] or [require_rules(models[0])]
+    return [model for model in models if model.scored] or [require_rules(models[0])]
 
 
 def _reranked(items: Sequence[Any], priors: dict[str, float], baselines: bool) -> Comparison:

@@ -182,6 +182,11 @@ class Fit(Fitted):
         return FitSummary(self._record).words()
 
     @property
+    def adjustments(self) -> list[dict[str, Any]]:
+        """Each rule's change to a start or a derived value, in percent or as an amount, with its 90% interval."""
+        return FitSummary(self._record).adjustments()
+
+    @property
     def validation(self) -> list[dict[str, Any]]:
         """Actual against expected for each output: held out if its ranking has criteria, else on the fitted rows."""
         return [asdict(each) for each in calibrations(self._record, self._criteria)]

@@ -159,7 +159,7 @@ class Preview:
         outputs = {each.name: each for each in self._model.predicted}
         if output is not None and output not in outputs:
             raise SettingError(f"the output must be {listing(outputs, 'or')}")
-        ours = self._model.scored[0][0] if output is None else outputs[output]
+        ours = min(outputs.values(), key=lambda each: each.likelihood is None) if output is None else outputs[output]
         if word is not None and word not in ours.words:
             raise SettingError(f"{ours.name} has no chance of {word}")
         word, cases = word or next(reversed(ours.words), None), maps.grid_cases(axes, at or {})
@@ -192,6 +192,8 @@ def _described(output: Output) -> dict[str, Any]:
         "measure": law.family.output if law else "mean",
         "is_chance": bool(law and law.family.is_binary),
         "is_grouped": bool(law and law.group),
+        "is_derived": output.is_derived,
+        "has_odds": output.has_odds,
     }
 
 
@@ -277,7 +279,7 @@ def _of_model(
 ) -> Preview:
     """The preview of an unfitted model. `tables` caches the data, so that a folder of models reads it once."""
     given, reading = data_and_reading(data)
-    has_data = given is not None or model.data is not None
+    has_data = bool(model.scored) and (given is not None or model.data is not None)
     if has_data:
         key = model.data and (model.data.path, model.data.reading)
         try:

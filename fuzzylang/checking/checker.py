@@ -6,29 +6,23 @@ from dataclasses import replace
 from graphlib import CycleError
 
 from fuzzylang.checking.clauses import Vocabulary, missing_faults
-from fuzzylang.checking.context import Context, PastLimit, find, own_terms, refuse, with_own_term
-from fuzzylang.checking.likelihoods import (
-    censoring_conditions,
-    check_domain,
-    check_governed,
-    default_likelihood,
-    likelihood,
-    modified,
-    require_correlation_is_built,
-)
+from fuzzylang.checking.context import COMPUTED, DERIVED, Context, PastLimit, find, own_terms, refuse, with_own_term
+from fuzzylang.checking.expectations import expectations
+from fuzzylang.checking.likelihoods import check_domain, check_governed, check_start, default_likelihood, likelihood
 from fuzzylang.checking.lints import lints, terms_of_no_width
 from fuzzylang.checking.loading import Program, with_settings
+from fuzzylang.checking.modifiers import modified, require_built_combination
 from fuzzylang.checking.restriction import restricted
-from fuzzylang.checking.rules import rules
+from fuzzylang.checking.rules import crisp_condition, rules
 from fuzzylang.checking.values import Slot, declare_priors, value
 from fuzzylang.checking.variables import variable, with_last_resort
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Span, collecting, error, suggest, warning
 from fuzzylang.diagnostics.wording import closest
 from fuzzylang.model import limits
-from fuzzylang.model.expressions import references
-from fuzzylang.model.intervals import output_bounds
+from fuzzylang.model.expressions import Apply, references
+from fuzzylang.model.intervals import bounds, output_bounds
 from fuzzylang.model.parts import Condition, Model, Output, Rule, Variable, clauses
-from fuzzylang.model.usage import evaluation_order
+from fuzzylang.model.usage import ancestors, evaluation_order, expressions_of
 from fuzzylang.syntax import tree
 
 
@@ -64,7 +58,8 @@ def _model(context: Context, program: Program, name: str) -> Model:
     variables = {statement.name.text: variable(context, statement, terms) for statement, terms in declarations}
     vocabulary = Vocabulary(context, variables)
     checked_rules = rules(context, program.statements, vocabulary)
-    conditions = censoring_conditions(vocabulary, list(program.of(tree.Likelihood)))
+    conditions = _censoring_conditions(vocabulary, program)
+    expected = tuple(expectations(vocabulary, program.of(tree.Expect)))
     variables = vocabulary.completed()
     inputs = {name: made for name, made in variables.items() if not isinstance(made, Output)}
     outputs = {name: made for name, made in variables.items() if isinstance(made, Output)}
@@ -77,6 +72,9 @@ def _model(context: Context, program: Program, name: str) -> Model:
     _add_likelihoods(context, program, outputs, inputs, conditions)
     explained = {consequent.variable for rule in checked_rules for consequent in rule.consequents}
     explained.update(name for name, output in outputs.items() if output.formula is not None)
+    declared = {name for name, output in outputs.items() if not output.is_derived}
+    if declared and declared.isdisjoint(explained):  # It is a file of declarations, for others to include.
+        explained, checked_rules = set(), []
     model = Model(
         name=name,
         inputs=tuple(inputs.values()),
@@ -86,6 +84,7 @@ def _model(context: Context, program: Program, name: str) -> Model:
         sorted_groups=tuple(context.sorted_groups),
         orderings=(),
         sources=tuple(program.sources),
+        expectations=expected if explained else (),
     )
     model = with_settings(context, program, model)
     if context.errors:  # The later checks would only repeat these errors.
@@ -95,8 +94,21 @@ def _model(context: Context, program: Program, name: str) -> Model:
     context.errors += missing_faults(model)
     model = restricted(model)
     remedy = "it is left out of the predictions and the evidence; add a rule for it if that is wrong"
-    notes = [warning(f"nothing explains the output {output.name}", output.span, remedy) for output in idle]
+    notes = [
+        warning(f"nothing explains the {context.declared[output.name][0]} {output.name}", output.span, remedy)
+        for output in idle
+    ]
     return replace(model, warnings=(*notes, *lints(model)) if model.outputs else ())
+
+
+def _censoring_conditions(vocabulary: Vocabulary, program: Program) -> dict[tree.Modifier, Condition]:
+    """The checked condition of each CENSORED WHEN. Like rules, these may add terms, so they are checked together."""
+    found, fact = {}, "a row is censored or it is not"
+    for statement in program.of(tree.Likelihood):
+        for modifier, condition in ((m, m.condition) for m in statement.modifiers if m.condition):
+            with collecting(vocabulary.context.errors):
+                found[modifier] = crisp_condition(vocabulary, condition, statement.output.text, "censoring", fact)
+    return found
 
 
 def _declarations(context: Context, program: Program) -> list[tuple[tree.Variable, list[tree.Term]]]:
@@ -111,12 +123,14 @@ def _declarations(context: Context, program: Program) -> list[tuple[tree.Variabl
                 declare_priors(context, statement)
             elif isinstance(statement, tree.Variable):
                 context.count_towards_limit("variables", limits.VARIABLES, statement.span)
-                if statement.is_output:
+                if statement.keyword == "OUTPUT":
                     context.count_towards_limit("outputs", limits.OUTPUTS, statement.span)
                 terms = []
-                context.declare(statement.name, "output" if statement.is_output else "input")
+                context.declare(statement.name, DERIVED if statement.is_derived else statement.keyword.lower())
                 found.append((statement, terms))
-            elif isinstance(statement, tree.Broken) and closest("".join(statement.words[:1]), ["input", "output"]):
+            elif isinstance(statement, tree.Broken) and closest(
+                "".join(statement.words[:1]), ["input", "output", "derived"]
+            ):
                 terms = []
             elif isinstance(statement, tree.Term) and statement.owner:
                 continue
@@ -166,8 +180,11 @@ def _add_formulas(context: Context, program: Program, outputs: dict[str, Output]
                 raise refuse(message, statement.output.span, "write rules that conclude them")
             if output.formula is not None:
                 raise refuse(f"{output.name} already has a formula", statement.output.span, "remove one")
-            slot = Slot("a formula", f"{output.name}.coefficient", reads=("parameter", "input", "output"))
-            outputs[output.name] = replace(output, formula=value(context, statement.value, slot))
+            if output.is_adjusted:
+                message = f"{output.name} ADJUSTS a start, so it cannot have a formula too"
+                raise refuse(message, statement.output.span, "put the formula after ADJUSTS, or remove that")
+            slot = Slot("a formula", f"{output.name}.coefficient", reads=("parameter", "input", *COMPUTED))
+            outputs[output.name] = replace(output, formula=value(context, statement.value, slot), start=None)
 
 
 def _add_likelihoods(
@@ -184,28 +201,37 @@ def _add_likelihoods(
             if output.name in stated:
                 message = f"{output.name} already has a likelihood, on {stated[output.name].seen_from(statement.span)}"
                 raise refuse(message, statement.output.span, "remove one")
+            if output.is_derived:
+                message = f"{output.name} is derived, so it has no column and no likelihood"
+                raise refuse(message, statement.output.span, "if it is observed, declare it as an OUTPUT")
             stated[output.name] = statement.span
             law = modified(context, statement, output, likelihood(context, statement, output), inputs, conditions)
-            outputs[output.name] = replace(output, likelihood=law)
+            ends = tuple(inputs[name].column for name in reversed(law.ends))
+            output = replace(output, column=Apply("either", ends)) if ends else output
+            outputs[output.name] = replace(output, likelihood=law, has_odds=law.scale == "logit")
     for name, output in outputs.items():
-        if name not in stated:
+        if name not in stated and not output.is_derived:
             with collecting(context.errors):
                 outputs[name] = replace(output, likelihood=default_likelihood(context, output))
 
 
 def _check_outputs(context: Context, model: Model, idle: Sequence[Variable]) -> None:
     with collecting(context.errors):
-        require_correlation_is_built(model)
+        require_built_combination(model)
     empty = {output.name for output in idle}
-    without_rules = empty | {output.name for output in model.outputs if output.formula is not None}
+    without_rules = empty | {o.name for o in model.outputs if o.formula is not None and not o.is_derived}
     for rule in model.rules:
         for name in without_rules.intersection(clause.variable for clause in clauses(rule.condition)):
-            message = f"this rule reads the output {name}, on which no rule concludes"
+            message = f"this rule reads the {context.declared[name][0]} {name}, on which no rule concludes"
             context.errors.append(error(message, rule.span, f"write rules for {name}, or make it an INPUT"))
     for output in model.outputs:
-        for name in empty.intersection(references(output.formula)):
-            message = f"the formula of {output.name} reads the output {name}, which nothing explains"
+        for name in empty.intersection(references(*expressions_of(output))):
+            reader = output.name if output.formula is None else f"the formula of {output.name}"
+            message = f"{reader} reads the {context.declared[name][0]} {name}, which nothing explains"
             context.errors.append(error(message, output.span, f"write rules for {name}, or make it an INPUT"))
+    for expected in (expected for expected in model.expectations if expected.subject in empty):
+        message = f"this expectation is of {expected.subject}, which nothing explains"
+        context.errors.append(error(message, expected.span, "write rules for it, or remove this"))
     for _, law in model.scored:
         for name in empty.intersection(references(*law.expressions)):
             message = f"this likelihood reads the output {name}, which nothing explains"
@@ -222,8 +248,13 @@ def _check_outputs(context: Context, model: Model, idle: Sequence[Variable]) -> 
         ) from None
     for output in order:
         context.bounds[output.name] = output_bounds(output, context.bounds)
-        if output.likelihood:
-            with collecting(context.errors):
+        with collecting(context.errors):
+            if output.likelihood and output.start is not None:
+                for name in ancestors(model, references(output.start)).intersection(context.named("output")):
+                    message = f"the start of {output.name} depends on the output {name}"
+                    raise refuse(message, output.span, "work it out from inputs and priors alone")
+                check_start(output, output.likelihood, bounds(output.start, context.bounds))
+            elif output.likelihood:
                 check_domain(output, output.likelihood, context.bounds[output.name])
     for _, law in model.scored:
         with collecting(context.errors):

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from fuzzylang.checking.context import Context, find, refuse
+from fuzzylang.checking.changes import change_term
+from fuzzylang.checking.context import DERIVED, Context, find, refuse
 from fuzzylang.checking.terms import conclusion_value, phrase_shape
 from fuzzylang.diagnostics import Diagnostic, Span, error, listing, suggest
 from fuzzylang.model import limits
@@ -25,7 +26,7 @@ class Vocabulary:
     variables: Mapping[str, Variable]
     optional: set[str] = field(default_factory=set)  # The inputs that some rule tests for MISSING.
     _added: dict[str, dict[str, Term]] = field(default_factory=dict)
-    _fixed: dict[tuple[str, Shape | Expr], Is] = field(default_factory=dict)
+    _fixed: dict[tuple[str, Shape | Expr, str], Is] = field(default_factory=dict)
     _prefixes: set[str] = field(default_factory=set)
 
     def completed(self) -> dict[str, Variable]:
@@ -56,7 +57,7 @@ class Vocabulary:
             shape = phrase_shape(self.context, node, variable, self._prefix(label, variable))
             result = self._unnamed(variable, Term(wording(node), shape, node.span), label)
         check_hedges(node.hedges, node.span)
-        is_missing = result == self._fixed.get((variable.name, MISSING))
+        is_missing = result == self._fixed.get((variable.name, MISSING, ""))
         for hedge in reversed(node.hedges):
             result = Hedge(hedge, result)
         if variable.name in self.optional and "not" in node.hedges and not is_missing:
@@ -64,9 +65,14 @@ class Vocabulary:
             result = Join("and", "min", (result, Hedge("not", self._missing(variable, node))))
         return result
 
-    def conclusion(self, node: tree.Clause, label: str) -> Is:
+    def conclusion(self, node: tree.Conclusion, label: str) -> Is:
         output = self._variable(node.variable, concluding=True)
         assert isinstance(output, Output)
+        if isinstance(node, tree.Change):
+            return self._unnamed(output, change_term(self.context, node, output, self._prefix(label, output)), label)
+        if output.start is not None:
+            example = f"{node.variable.span.text} RISES BY {'2' if output.is_derived else '20%'}"
+            raise refuse(f"rules change {output.name}, and cannot say what it IS", node.span, f"write it as: {example}")
         if isinstance(node, tree.Comparison) and node.hedges:
             return self._hedged(output, node)
         if isinstance(node, tree.Comparison):
@@ -74,7 +80,7 @@ class Vocabulary:
                 _term(output, node.term)
                 or output.is_mamdani
                 or output.unordered
-                or not find(node.term, self.context.named("parameter", "input"))
+                or not find(node.term, self.context.named("parameter", "input", DERIVED))
             ):
                 return self._named(output, node.term)
             node = tree.Phrase(node.span, node.variable, "value", (node.term,))
@@ -125,6 +131,10 @@ class Vocabulary:
             return self._missing(variable, written)
         if written.word == "missing":
             message = f"only an input can be MISSING, and {variable.name} is an output"
+            if not variable.has_conclusions:
+                raise refuse(
+                    f"no rule lets {variable.name} be MISSING", written.span, "only an input's cell can be empty"
+                )
             raise refuse(message, written.span, "a row that has no outcome is left out")
         terms = [term.name for term in variable.terms]
         remedy = suggest(written.text, terms, "its terms are") or "give it some, as in TERMS LO, MED, HI"
@@ -145,15 +155,15 @@ class Vocabulary:
         is_fixed = not any(references(*term_expressions([term])))
         # Only under sum does it make no difference whether two rules conclude one term or two equal ones.
         is_shared = is_fixed and not (isinstance(variable, Output) and variable.aggregation != "sum")
-        if is_shared and (variable.name, term.value) in self._fixed:
-            return self._fixed[variable.name, term.value]
+        if is_shared and (variable.name, term.value, term.change) in self._fixed:
+            return self._fixed[variable.name, term.value, term.change]
         self.context.count_towards_limit("terms", limits.TERMS, term.span)
         added = self._added.setdefault(variable.name, {})
         taken = {*added, *(known.name for known in variable.terms)}
         name = numbered(term.name if is_shared else f"{term.name} ({label})", taken)
         added[name] = replace(term, name=name, anonymous=True)
         if is_shared:
-            self._fixed[variable.name, term.value] = Is(variable.name, name)
+            self._fixed[variable.name, term.value, term.change] = Is(variable.name, name)
         return Is(variable.name, name)
 
 
@@ -172,7 +182,7 @@ def _term(variable: Variable, written: tree.Name) -> str | None:
 
 def _require_order(variable: Variable, node: tree.Phrase) -> None:
     word = node.kind.upper()
-    if isinstance(variable, Output):
+    if variable.has_conclusions:
         remedy = "a condition on an output names one of its terms"
         raise refuse(f"{word} needs an input, and {variable.name} is an output", node.span, remedy)
     if variable.unordered:
@@ -181,13 +191,14 @@ def _require_order(variable: Variable, node: tree.Phrase) -> None:
 
 
 def missing_faults(model: Model) -> Iterator[Diagnostic]:
-    for variable in (variable for variable in model.inputs if variable.optional):
+    for variable in (variable for variable in model.inputs if variable.optional and not variable.is_end):
         name = variable.name
         for output in model.outputs:
             law = output.likelihood
             remedy = f"without MISSING, the rows that lack {name} are left out"
-            if name in references(output.formula):
-                yield error(f"the formula of {output.name} reads {name}, which may be MISSING", output.span, remedy)
+            if name in references(output.formula, output.start):
+                part = "formula" if output.start is None else "start"
+                yield error(f"the {part} of {output.name} reads {name}, which may be MISSING", output.span, remedy)
             if law and name in references(*law.expressions):
                 yield error(f"this likelihood reads {name}, which may be MISSING", law.span, remedy)
             for rule, term in model.rules_for(output):
@@ -212,5 +223,6 @@ def _truth(condition: Condition, absent: Variable) -> bool | None:
         if inner and condition.kind.startswith("scaled"):
             return None
         return inner if inner is None or condition.kind != "not" else not inner
-    parts, decisive = [_truth(operand, absent) for operand in condition.operands], condition.connective == "or"
-    return decisive if decisive in parts else None if None in parts else not decisive
+    parts = [_truth(operand, absent) for operand in condition.operands]
+    needed = condition.least or (1 if condition.connective == "or" else len(parts))
+    return True if parts.count(True) >= needed else False if len(parts) - parts.count(False) < needed else None

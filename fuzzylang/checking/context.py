@@ -11,6 +11,9 @@ from fuzzylang.model.intervals import Interval
 from fuzzylang.model.parts import Parameter
 from fuzzylang.syntax import tree
 
+DERIVED = "derived value"
+COMPUTED = ("output", DERIVED)  # The kinds of name that rules or formulas give.
+
 
 class PastLimit(Exception):
     """Raised when the model exceeds a size limit, to stop the checking."""
@@ -35,7 +38,7 @@ def find(name: tree.Name, known: Collection[str]) -> str | None:
 @dataclass
 class Context:
     errors: list[Diagnostic] = field(default_factory=list)
-    # Everything that a formula could name: its kind (parameter, input or output) and its place.
+    # Everything that a formula could name: its kind (parameter, input, output or DERIVED) and its place.
     declared: dict[str, tuple[str, Span]] = field(default_factory=dict)
     # The same names in lower case, known before the first is declared. Such a name wins over a keyword.
     names: dict[str, Span] = field(default_factory=dict)

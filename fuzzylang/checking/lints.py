@@ -104,20 +104,25 @@ def _condition_key(condition: Condition | Otherwise) -> Hashable:
     if isinstance(condition, Hedge):
         return condition.kind, _condition_key(condition.operand)
     parts = [_condition_key(operand) for operand in condition.operands]
-    return condition.connective, condition.norm, frozenset(Counter(parts).items())
+    return condition.connective, condition.norm, condition.least, frozenset(Counter(parts).items())
 
 
 def _overlapping_rules(model: Model) -> Iterator[Diagnostic]:
     first: dict[Hashable, tuple[Rule, str]] = {}
+    stacking = {output.name for output in model.outputs if output.start is not None}
     for rule in model.rules:
         meaning = _condition_key(rule.condition)
         for consequent in rule.consequents:
             earlier, term = first.setdefault((meaning, consequent.variable), (rule, consequent.term))
             if earlier is rule:
                 continue
-            if term == consequent.term:
+            if term == consequent.term and consequent.variable in stacking:
+                yield warning(f"{rule.label} repeats {earlier.label}, so it counts twice", rule.span, "remove one")
+            elif term == consequent.term:
                 yield warning(f"{rule.label} repeats {earlier.label}", rule.span, "remove one of them").aside()
-            elif not (rule.factors and earlier.factors):  # Weights and MAYBE ask the data to choose.
+            elif (
+                not (rule.factors and earlier.factors) and consequent.variable not in stacking
+            ):  # Weights and MAYBE ask the data to choose.
                 message = (
                     f"{rule.label} contradicts {earlier.label}: on the same condition, "
                     f"{consequent.variable} is {consequent.term} here and {term} there"

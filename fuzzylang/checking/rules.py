@@ -5,14 +5,15 @@ from contextlib import suppress
 from dataclasses import replace
 
 from fuzzylang.checking.clauses import Vocabulary, check_hedges
-from fuzzylang.checking.context import Context, refuse
+from fuzzylang.checking.context import Context, find, refuse
 from fuzzylang.checking.values import Slot, require_within, value
 from fuzzylang.diagnostics import FuzzylangError, Span, collecting, error, listing, suggest
 from fuzzylang.model import limits
 from fuzzylang.model.distributions import Prior
-from fuzzylang.model.expressions import Expr
+from fuzzylang.model.expressions import Expr, references
 from fuzzylang.model.norms import DEFAULT_NORMS, S_NORMS, T_NORMS
-from fuzzylang.model.parts import Condition, Hedge, Is, Join, Otherwise, Rule
+from fuzzylang.model.parts import ALWAYS, Condition, Hedge, Is, Join, Otherwise, Output, Rule, clauses
+from fuzzylang.model.shapes import CRISP, Shape
 from fuzzylang.syntax import tree
 from fuzzylang.syntax.printer import as_written
 from fuzzylang.syntax.quoting import numbered
@@ -95,6 +96,8 @@ def _rule(
     condition: Condition | Otherwise = Otherwise()
     if not isinstance(statement.condition, tree.Otherwise):
         condition = checked_condition(vocabulary, statement.condition, label.text, operators)
+    elif statement.condition.word == "ALWAYS":
+        condition = ALWAYS
     consequents: list[Is] = []
     for node in statement.consequents:
         with collecting(context.errors):
@@ -113,6 +116,31 @@ def _rule(
     return Rule(label.text, condition, tuple(consequents), statement.span, tuple(factors), operators["then"], text)
 
 
+def crisp_condition(vocabulary: Vocabulary, node: tree.Condition, label: str, needer: str, fact: str) -> Condition:
+    """A condition on inputs that is true or false. `needer` and `fact` word its errors."""
+    for name in (clause.variable for clause in written_clauses(node)):
+        if isinstance(output := vocabulary.variables.get(find(name, vocabulary.variables) or ""), Output):
+            remedy = f"to test its recorded value, add INPUT recorded FROM {name.span.text} and use that"
+            kind, remedy = ("derived", "test what it is made of") if output.is_derived else ("an output", remedy)
+            raise refuse(f"{needer} needs inputs, and {name.text} is {kind}", name.span, remedy)
+    condition, variables = checked_condition(vocabulary, node, label, DEFAULT_NORMS), vocabulary.completed()
+    for clause in (clause for clause in clauses(condition) if clause.variable):
+        shape = variables[clause.variable].term(clause.term).value
+        is_crisp = isinstance(shape, Shape) and shape.kind in (*CRISP, "singleton", "rectangle")
+        if not is_crisp or (isinstance(shape, Shape) and any(references(*shape.arguments))):
+            message = f"{fact}, but {clause.variable} IS {clause.term} is fuzzy or learned"
+            raise refuse(message, node.span, "use LEVELS or a plain comparison, as in failed IS no")
+    if _is_scaled(condition):
+        raise refuse(f"{fact}, but SCALED makes this condition fuzzy", node.span, "remove that hedge")
+    return condition
+
+
+def _is_scaled(condition: Condition) -> bool:
+    if isinstance(condition, Hedge):
+        return condition.kind.startswith("scaled") or _is_scaled(condition.operand)
+    return isinstance(condition, Join) and any(map(_is_scaled, condition.operands))
+
+
 def checked_condition(
     vocabulary: Vocabulary, node: tree.Condition, label: str, operators: Mapping[str, str]
 ) -> Condition:
@@ -122,7 +150,10 @@ def checked_condition(
             with collecting(vocabulary.context.errors):
                 check_hedges((node.operator,), node.span)
             return Hedge(node.operator, operands[0])
-        return Join(node.operator, operators[node.operator], operands)
+        if node.operator == "at least" and node.least not in range(1, len(operands) + 1):
+            message = f"AT LEAST takes a whole number from 1 to {len(operands)}, the length of its list"
+            raise refuse(message, node.span, "part the conditions with commas")
+        return Join(node.operator, operators.get(node.operator, "min"), operands, int(node.least))
     for _ in node.values if isinstance(node, tree.Phrase) and node.kind == "one of" else [node]:
         vocabulary.context.count_towards_limit("clauses in its rules", limits.CLAUSES, node.span)
     result: Condition = _STAND_IN

@@ -27,6 +27,9 @@ from fuzzylang.syntax.phrases import number_text
 _BETWEEN_FIGURES = re.compile(
     r'(?i)(\s*(?:"[^"]*"|[<>]=?|[≤≥]|\b(?:not|very|extremely|somewhat|indeed|seldom|between|and|about|within)\b)\s*)'
 )
+_BETWEEN_SIZES = re.compile(r"(?i)(\s*(?:%|\b(?:rises|falls|changes|by|about|to)\b)\s*)")
+_VERB = re.compile(r"(?i)(rises|falls|changes)\b")
+_TEST = re.compile(r"(?i)[<>≤≥]|(not|very|extremely|somewhat|indeed|seldom|between|one)\b|about(?!\s*[-+−])")
 _PERCENTAGE = re.compile(r'(?<![0-9.,])([0-9]*[.,]?[0-9]+(?:e[-+][0-9]+)?) ?%(?![^"]*")')  # Not in a quoted name.
 _PLAIN_FIGURE = "leave out any mark for thousands, as in 2500; to a figure with three decimals, add a 0, as in 2.5000"
 _PLAIN_DATE = "write dates year first, as in 2024-03-31"
@@ -34,9 +37,13 @@ _PLAIN_DATE = "write dates year first, as in 2024-03-31"
 Place = tuple[Span, int]  # A cell, and the index of one piece of its text.
 
 
-def respelt(columns: Sequence[Sequence[Span]]) -> dict[Span, str]:
+def respelt(columns: Sequence[Sequence[Span]], changes: Collection[Span] = ()) -> dict[Span, str]:
     """Each cell's text, with numbers and dates in .fbl spelling. As in data, a column must show its decimal mark."""
-    pieces = {cell: _BETWEEN_FIGURES.split(_checked(cell)) for column in columns for cell in column}
+    pieces = {
+        cell: (_BETWEEN_SIZES if cell in changes else _BETWEEN_FIGURES).split(_checked(cell, cell in changes))
+        for column in columns
+        for cell in column
+    }
     said = [{(cell, k): text for cell in column for k, text in enumerate(pieces[cell])} for column in columns]
     every = [text for column in said for text in column.values() if numeral(text)]
     for column in said:
@@ -56,12 +63,14 @@ def _figure(cell: Span, text: str) -> Numeral | None:
     return next(filter(None, map(numeral, decodings(text, cell.source.guess))), None)
 
 
-def _checked(cell: Span) -> str:
+def _checked(cell: Span, is_change: bool) -> str:
     text = cell.text.removeprefix(AS_TEXT)
     if re.fullmatch(r"\( ?[0-9.,]+ ?\)", text):
         figure = text.strip("( )")
         raise refuse(f"this could be {figure}, or -{figure} as accountants write it", cell, "write one of those")
-    if found := _PERCENTAGE.search(text):
+    if is_change and re.search(r"[0-9%] ?[-−–—] ?[0-9]", text):
+        raise refuse("this looks like a range of changes", cell, "write it with to and signs, as in +10% to +30%")
+    if not is_change and (found := _PERCENTAGE.search(text)):
         whole = float(found[1].replace(",", "."))
         remedy = "write it as a plain number, on the variable's own scale and in a cell with no percent format"
         raise refuse(f"{found[0]} could be {number(whole, 15)} or {number(whole / 100, 15)}", cell, remedy)
@@ -137,6 +146,12 @@ class _Column:
         text = _as_known(cell.text.removeprefix(AS_TEXT), cell.source, self.terms)
         return text if text.casefold() in self.terms else None
 
+    def kind(self, cell: Span) -> str:
+        """What the cell holds: a test (cell), a conclusion (concluded) or a change. A derived value may have either."""
+        if self.variable.is_derived:
+            return "cell" if self.term(cell) or _TEST.match(cell.text.removeprefix(AS_TEXT)) else "change"
+        return "change" if self.variable.has_start else "concluded" if self.variable.is_output else "cell"
+
 
 def _as_known(text: str, table: Source, names: Collection[str]) -> str:
     """The text, decoded with whichever code page makes it one of `names` (in lower case), or else unchanged."""
@@ -195,11 +210,12 @@ def table_rules(
         return []
     if not any(column.variable.is_output for column in columns.values()):
         raise refuse("this table has no column for an output", header[0].to(header[-1]), "add one, for the conclusions")
-    written = ([cells[k] for cells in rows if k < len(cells) and not c.term(cells[k])] for k, c in columns.items())
-    rules, texts = [], respelt(list(written)) if table.separator is not None else {}
+    written = {k: [row[k] for row in rows if k < len(row) and not c.term(row[k])] for k, c in columns.items()}
+    changes = {cell for k, cells in written.items() for cell in cells if columns[k].kind(cell) == "change"}
+    rules, texts = [], respelt(list(written.values()), changes) if table.separator is not None else {}
     for cells in rows:
         with collecting(errors, MOST_MISTAKES):
-            rules.append(_rule(cells, columns, rows, texts))
+            rules.append(_rule(cells, columns, texts))
     return rules
 
 
@@ -209,13 +225,14 @@ def _is_otherwise(cells: Sequence[Span], columns: dict[int, _Column]) -> bool:
     return word in ("otherwise", "else") and word not in columns[first].terms
 
 
-def _clause(cell: Span, column: _Column, text: str) -> tree.Clause:
+def _clause(cell: Span, column: _Column, text: str) -> tree.Conclusion:
     if term := column.term(cell):
         return tree.Comparison(cell, column.name, tree.Name(cell, term))
-    is_output = column.variable.is_output
+    kind = column.kind(cell)
     text = _WORD.sub(lambda word: _as_known(word[0], cell.source, column.terms), text)
-    clause = parse_cell(cell, text, column.name, is_output)
-    if is_output and is_date(text) and not _has_years(column.variable):
+    said = f"changes by {text}" if kind == "change" and not _VERB.match(text) else text
+    clause = parse_cell(cell, said, column.name, kind)
+    if kind != "cell" and is_date(text) and not _has_years(column.variable):
         remedy = "a spreadsheet turns 10-20 or 1/2 into a date as it is typed: write a term or one number"
         raise refuse(f"{text} is a date, and {column.name.text} has no range of dates", cell, remedy)
     return clause
@@ -226,11 +243,9 @@ def _has_years(variable: tree.Variable) -> bool:
     return any(isinstance(given.low, tree.Number) and 1000 <= given.low.value <= 3000 for given in ranges)
 
 
-def _rule(
-    cells: Sequence[Span], columns: dict[int, _Column], rows: Sequence[Sequence[Span]], texts: Mapping[Span, str]
-) -> tree.Rule:
+def _rule(cells: Sequence[Span], columns: dict[int, _Column], texts: Mapping[Span, str]) -> tree.Rule:
     row, is_otherwise = cells[0].to(cells[-1]), _is_otherwise(cells, columns)
-    conditions, conclusions = list[tree.Clause](), list[tree.Clause]()
+    conditions, conclusions = list[tree.Clause](), list[tree.Conclusion]()
     for k, cell in enumerate(cells):
         if not cell.text or (is_otherwise and k == min(columns)):
             continue
@@ -238,27 +253,16 @@ def _rule(
             remedy = "name the variable in the first row; in a CSV file, a cell that holds a comma needs double quotes"
             raise refuse("this cell is in a column that has no variable", cell, remedy)
         clause = _clause(cell, columns[k], texts.get(cell, cell.text))
-        (conclusions if columns[k].variable.is_output else conditions).append(clause)
+        if isinstance(clause, tree.Change) or columns[k].kind(cell) != "cell":
+            conclusions.append(clause)
+        else:
+            conditions.append(clause)
     if not conclusions:
         outputs = listing((column.name.text for column in columns.values() if column.variable.is_output), "or")
         raise refuse("this row concludes nothing", row, f"fill in its cell for {outputs}, or remove the row")
     if is_otherwise and conditions:
         raise refuse("an otherwise row takes no conditions", conditions[0].span, "empty this cell")
-    if is_otherwise:
-        return tree.Rule(row, None, False, tree.Otherwise(row, "OTHERWISE"), tuple(conclusions), None)
-    joined = tree.Logic(row, "and", tuple(conditions)) if conditions else _always(row, columns, rows)
-    return tree.Rule(row, None, False, conditions[0] if len(conditions) == 1 else joined, tuple(conclusions), None)
-
-
-def _always(row: Span, columns: dict[int, _Column], rows: Sequence[Sequence[Span]]) -> tree.Logic:
-    """An always-true condition for a row with no tests: a crisp test OR its negation, on an input read anyway."""
-    for k, column in columns.items():
-        tested = (cells for cells in rows if k < len(cells) and cells[k].text and not _is_otherwise(cells, columns))
-        if column.variable.is_output or not any(tested):
-            continue
-        words = {option.keyword: option.names[0] for option in column.variable.options if option.names}
-        test: tree.Clause = tree.Phrase(row, column.name, ">", (words.get("LEVELS") or tree.Number(row, 0.0),))
-        if "CATEGORIES" in words:
-            test = tree.Comparison(row, column.name, words["CATEGORIES"])
-        return tree.Logic(row, "or", (test, tree.Logic(row, "not", (test,))))
-    raise refuse("no row of this table has a condition", row, "fill in a cell for an input, or write otherwise")
+    premise: tree.Condition | tree.Otherwise = tree.Otherwise(row, "OTHERWISE" if is_otherwise else "ALWAYS")
+    if conditions:
+        premise = tree.Logic(row, "and", tuple(conditions)) if conditions[1:] else conditions[0]
+    return tree.Rule(row, None, False, premise, tuple(conclusions), None)

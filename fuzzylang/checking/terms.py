@@ -3,14 +3,14 @@
 from collections.abc import Callable, Sequence
 from itertools import groupby, pairwise
 
-from fuzzylang.checking.context import Context, find, refuse
+from fuzzylang.checking.context import DERIVED, Context, find, refuse
 from fuzzylang.checking.values import Slot, check_arity, constant, value
 from fuzzylang.diagnostics import Span, count, listing, number, suggest
 from fuzzylang.model import limits, shapes
 from fuzzylang.model.distributions import DISTRIBUTIONS, Prior
 from fuzzylang.model.expressions import FUNCTIONS, Expr
 from fuzzylang.model.intervals import Interval, bounds
-from fuzzylang.model.parts import Output, Term, Variable
+from fuzzylang.model.parts import Term, Variable
 from fuzzylang.model.shapes import SHAPES, Shape
 from fuzzylang.syntax import tree
 
@@ -25,7 +25,7 @@ def width_prior(limits_of_variable: Interval) -> Prior:
 def term(context: Context, statement: tree.Term, variable: Variable, prefix: str) -> Term:
     """The checked term of a TERM line. The names of its parameters start with `prefix`."""
     node = statement.value
-    is_output = isinstance(variable, Output)
+    is_output = variable.has_conclusions
     if isinstance(node, tree.Call):
         word = node.function.word
         if word == "singleton" and is_output:
@@ -39,7 +39,9 @@ def term(context: Context, statement: tree.Term, variable: Variable, prefix: str
             raise refuse(f"there is no shape {node.function.text}", node.function.span, remedy)
     if not is_output:
         remedy = "write one such as triangle(0, 5, 10), or singleton(5) for one exact value"
-        raise refuse("an input's term needs a shape", node.span, remedy)
+        raise refuse(
+            f"{'a derived value' if variable.is_derived else 'an input'}'s term needs a shape", node.span, remedy
+        )
     return Term(statement.name.text, conclusion_value(context, node, variable, prefix), statement.name.span)
 
 
@@ -48,7 +50,7 @@ def conclusion_value(context: Context, node: tree.Expression, variable: Variable
     if isinstance(node, tree.Unknown):
         _range_for(node, variable)
     unknown = Prior("uniform", variable.range) if variable.range else None
-    slot = Slot("a term", f"{prefix}.value", shapes.CENTRE, unknown, ("parameter", "input"))
+    slot = Slot("a term", f"{prefix}.value", shapes.CENTRE, unknown, ("parameter", "input", DERIVED))
     return value(context, node, slot)
 
 
@@ -270,7 +272,7 @@ def listed_terms(context: Context, option: tree.Option, variable: Variable) -> l
         raise refuse(f"there is no family of terms called {family.text}", family.span, remedy)
     if option.marks and family.word not in ("partition", "singletons"):
         raise refuse(f"AT places a partition or singletons, not {family.word}", family.span, "remove either AS or AT")
-    if family.word == "singletons" and not isinstance(variable, Output):
+    if family.word == "singletons" and not variable.has_conclusions:
         raise refuse("only an output's terms can be singletons", family.span, "for a column of words, use LEVELS")
     if variable.range is None:
         raise refuse(f"TERMS needs the range of {variable.name}", option.span, "add one, as in IN [0, 10]")

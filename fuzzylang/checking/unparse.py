@@ -38,6 +38,8 @@ def _spelt_condition(condition: Condition) -> str:
         return f"{condition.variable} {'' if condition.term[0] in '<>' else 'IS '}{condition.term}"
     if isinstance(condition, Hedge):
         return f"{condition.kind.upper()} ({_spelt_condition(condition.operand)})"
+    if condition.least:
+        return f"AT LEAST {condition.least} OF ({', '.join(map(_spelt_condition, condition.operands))})"
     return "(" + f" {condition.connective.upper()} ".join(map(_spelt_condition, condition.operands)) + ")"
 
 
@@ -49,6 +51,14 @@ def spelt_likelihood(law: Likelihood) -> str:
     parts += [] if law.zeros is None else [f"ZEROS {spelt(law.zeros)}"]
     for side, condition in (("RIGHT", law.right_censored), ("LEFT", law.left_censored)):
         parts += [f"{side} CENSORED WHEN {_spelt_condition(condition)}"] if condition else []
+    parts += [f"CENSORED BETWEEN {' AND '.join(map(origin_of, law.ends))}"] if law.ends else []
+    given = {
+        "TRUNCATED BELOW": law.floor,
+        "TRUNCATED ABOVE": law.ceiling,
+        "WEIGHTED BY": law.weight,
+        "REPEATED": law.repeats,
+    }
+    parts += [f"{keyword} {spelt(value)}" for keyword, value in given.items() if value is not None]
     if law.group and law.spread is not None:
         parts.append(f"GROUPED BY {origin_of(law.group)} SPREAD {spelt(law.spread)}")
     if law.order and law.rho is not None:
@@ -64,7 +74,5 @@ def model_facts(model: Model) -> dict[str, Any]:
         "priors": {parameter.name: str(parameter.prior) for parameter in model.parameters},
         "restrictions": ordered + [f"{spelt(o.lesser)} <= {spelt(o.greater)}" for o in model.orderings],
         "likelihoods": likelihoods,
-        "defaults": {
-            o.name: spelt(o.default) for o in model.predicted if o.formula is None and not model.always_fires(o)
-        },
+        "defaults": {o.name: spelt(o.default) for o in model.predicted if o.has_default and not model.always_fires(o)},
     }

@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 from fuzzylang.checking.context import Context, find, refuse
-from fuzzylang.diagnostics import collecting, count, number, suggest
+from fuzzylang.diagnostics import collecting, count, listing, number, suggest
+from fuzzylang.graph.numpy_backend import special
 from fuzzylang.model import limits
-from fuzzylang.model.distributions import DISTRIBUTIONS, Prior
+from fuzzylang.model.distributions import DISTRIBUTIONS, Prior, normal_between
 from fuzzylang.model.expressions import FUNCTIONS, TRIGONOMETRIC, Apply, Expr, Ref
 from fuzzylang.model.intervals import Interval, bounds
 from fuzzylang.model.shapes import SHAPES
@@ -22,6 +23,7 @@ _ARITHMETIC: dict[str, Callable[..., float]] = {
     "^": math.pow,
     "neg": operator.neg,
     "log": math.log,
+    "log10": math.log10,
     "exp": math.exp,
     "sqrt": math.sqrt,
     "abs": abs,
@@ -57,7 +59,7 @@ def value(context: Context, node: tree.Expression, slot: Slot) -> Expr:
             raise refuse(f"? has no standard meaning in {slot.what}", node.span, remedy)
         case tree.Operation():
             return _fold(node.operator, _operands(context, node.operands, slot), node)
-        case tree.Call() if node.function.word in FUNCTIONS and not node.truncation:
+        case tree.Call() if node.function.word in FUNCTIONS and not (node.truncation or node.is_interval):
             least, most = FUNCTIONS[node.function.word]
             if not least <= len(node.arguments) <= most:
                 wanted = {1: "one number", 2: "two numbers"}.get(most, f"{least} to {most} numbers")
@@ -125,9 +127,15 @@ def _reference(context: Context, node: tree.Name, slot: Slot) -> Ref:
     other = find(node, context.declared)
     if other:
         message = f"{slot.what} cannot depend on the {context.declared[other][0]} {other}"
-        raise refuse(message, node.span, "use a number, a PRIOR or a distribution")
+        raise refuse(
+            message,
+            node.span,
+            f"use a number{', a PRIOR or a distribution' if 'parameter' in slot.reads else ' or an input'}",
+        )
     remedy = suggest(node.text, allowed, "you can use")
-    if not remedy.startswith("did you mean"):
+    if not remedy.startswith("did you mean") and "parameter" not in slot.reads:
+        remedy = f"declare it, as in INPUT {node.span.text}"
+    elif not remedy.startswith("did you mean"):
         remedy = f"declare it, as in PRIOR {node.span.text} ~ normal(0, 10)"
         remedy += f", or as INPUT {node.span.text}" if "input" in slot.reads else ""
     raise context.unknown(node, f"{node.text} is not declared", remedy)
@@ -164,6 +172,9 @@ def interval(context: Context, node: tree.Range, may_be_open: bool = False) -> I
 
 def check_arity(node: tree.Call, names: Iterable[str], optional: int = 0) -> None:
     wanted = list(names)
+    if node.is_interval:
+        remedy = f"TO gives the central 90% of a prior that is {listing(_FROM_INTERVAL, 'or')}"
+        raise refuse(f"{node.function.word} takes its numbers with commas, not with TO", node.span, remedy)
     if not len(wanted) - optional <= len(node.arguments) <= len(wanted):
         word = node.function.word
         remedy = f"write {word}({', '.join(wanted)})" if wanted else f"write just {word}"
@@ -171,6 +182,50 @@ def check_arity(node: tree.Call, names: Iterable[str], optional: int = 0) -> Non
             remedy += "; decimals take a point, not a comma"
         message = f"{word} takes {count(len(wanted), 'number')}, not {len(node.arguments)}"
         raise refuse(message, node.span, remedy)
+
+
+def _root(rising: Callable[[float], float]) -> float:
+    """Where a rising function of a positive number passes 0, by bisection of its logarithm."""
+    low, high = -14.0, 35.0
+    while high - low > 1e-13:
+        middle = (low + high) / 2
+        low, high = (low, middle) if rising(math.exp(middle)) > 0 else (middle, high)
+    return math.exp(low)
+
+
+def _gamma_between(low: float, high: float) -> tuple[float, float]:
+    shape = _root(lambda shape: special("gammaincinv", shape, 0.05) - special("gammaincinv", shape, 0.95) * low / high)
+    return shape, float(special("gammaincinv", shape, 0.95)) / high
+
+
+def _beta_between(low: float, high: float) -> tuple[float, float]:
+    def partner(alpha: float) -> float:
+        return _root(lambda beta: special("betainc", alpha, beta, low) - 0.05)
+
+    alpha = _root(lambda alpha: special("betainc", alpha, partner(alpha), high) - 0.95)
+    return alpha, partner(alpha)
+
+
+_FROM_INTERVAL: dict[str, Callable[[float, float], tuple[float, float]]] = {
+    "normal": normal_between,
+    "lognormal": lambda low, high: normal_between(math.log(low), math.log(high)),
+    "gamma": _gamma_between,
+    "beta": _beta_between,
+}
+
+
+def _from_interval(node: tree.Call, low: float, high: float) -> tuple[float, float]:
+    """The arguments of the distribution that has 5% below `low` and 5% above `high`."""
+    word = node.function.word
+    least, most = DISTRIBUTIONS[word].support()
+    if low >= high:
+        raise refuse("the ends of this interval do not rise", node.span, "put the lower figure before TO")
+    if low <= least or high >= most:
+        where = "above 0" if most == math.inf else "strictly between 0 and 1"
+        raise refuse(f"the ends of a {word} prior must lie {where}", node.span, "5% of it lies beyond each end")
+    if word in ("gamma", "beta") and not 1e-30 < low / high < 1 - 1e-5:
+        raise refuse(f"these ends are too close or too far apart for a {word}", node.span, "use lognormal or normal")
+    return _FROM_INTERVAL[word](low, high)
 
 
 def prior(context: Context, node: tree.Expression) -> Prior:
@@ -184,11 +239,13 @@ def prior(context: Context, node: tree.Expression) -> Prior:
         remedy = suggest(guess, DISTRIBUTIONS, "the distributions are", most=20)
         raise refuse(f"there is no distribution {node.function.text}", node.function.span, remedy)
     entry = DISTRIBUTIONS[word]
-    check_arity(node, entry.arguments)
+    check_arity(replace(node, is_interval=False) if word in _FROM_INTERVAL else node, entry.arguments)
     arguments = tuple(constant(context, argument, "a distribution") for argument in node.arguments)
+    if node.is_interval:
+        arguments = _from_interval(node, *arguments)
     form = f"write {word}({', '.join(entry.arguments)})"
     for name, given, argument in zip(entry.arguments, arguments, node.arguments, strict=True):
-        if name in entry.positive and given <= 0:
+        if name in entry.positive and not given > 0:
             raise refuse(f"the {name} of {word} must be above 0, not {number(given)}", argument.span, form)
     if not entry.condition(*arguments):
         raise refuse(f"this {word} is impossible: {entry.requirement}", node.span, form)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from fuzzylang.checking.context import Context, refuse
+from fuzzylang.checking.context import DERIVED, Context, refuse
 from fuzzylang.checking.terms import checked_marks, listed_terms, term
 from fuzzylang.checking.values import Slot, constant, interval, value
 from fuzzylang.diagnostics import collecting, error, listing, number, suggest
@@ -13,9 +13,11 @@ from fuzzylang.model.expressions import Ref
 from fuzzylang.model.norms import S_NORMS
 from fuzzylang.model.parts import DEFUZZIFIERS, WEIGHTED, Output, Rule, Term, Variable
 from fuzzylang.model.shapes import Shape, monotone_shapes
+from fuzzylang.model.usage import V
 from fuzzylang.syntax import tree
 
-_FOR_OUTPUTS = ("DEFAULT", "AGGREGATE", "DEFUZZIFY")
+_FOR_OUTPUTS = ("DEFAULT", "AGGREGATE", "DEFUZZIFY", "ADJUSTS")
+_FOR_DERIVED, _FOR_ADJUSTED = ("IN", "TERMS", "CLAMP"), ("ADJUSTS", "FROM", "LEVELS", "IN", "CLAMP")
 _NEED_AN_ORDER = ("LEVELS", "IN", "CLAMP", "STEP", "TERMS")
 _USE_LEVELS = "each category is a term already; if they have an order, use LEVELS"
 
@@ -23,7 +25,9 @@ _USE_LEVELS = "each category is a term already; if they have an order, use LEVEL
 def variable(context: Context, statement: tree.Variable, term_lines: Sequence[tree.Term]) -> Variable:
     """The checked variable, as far as errors allow. A faulty term keeps its name, so that rules can still use it."""
     name = statement.name
-    result = (Output if statement.is_output else Variable)(name.text, name.span, Ref(name.text))
+    result = (Output if statement.is_output else Variable)(
+        name.text, name.span, Ref(name.text), is_derived=statement.is_derived
+    )
     options = _options(context, statement)
     errors = len(context.errors)
     for keyword in ("FROM", "LEVELS", "CATEGORIES", "IN", "CLAMP", "STEP"):
@@ -32,6 +36,8 @@ def variable(context: Context, statement: tree.Variable, term_lines: Sequence[tr
                 result = _with_option(context, result, options[keyword])
     if len(context.errors) > errors and result.range is None:
         result = replace(result, range=(-1e99, 1e99))  # So that its terms do not all ask for a range.
+    if isinstance(result, Output) and statement.has_start:
+        return _with_start(context, result, options, term_lines)
     if result.range and not statement.is_output:
         context.bounds[result.name] = result.range
     if result.unordered:
@@ -44,12 +50,36 @@ def variable(context: Context, statement: tree.Variable, term_lines: Sequence[tr
     return result
 
 
+def _with_start(
+    context: Context, output: Output, options: dict[str, tree.Option], lines: Sequence[tree.Term]
+) -> Output:
+    """A derived value or an adjusted output. The former starts at 0, unless it turns out to have a formula."""
+    output = replace(output, start=0.0, aggregation="sum")
+    if output.is_derived:
+        return _with_terms(context, output, options, lines)
+    for line in lines[:1]:
+        message = f"{output.name} ADJUSTS a start, so it has no terms"
+        context.errors.append(error(message, line.name.span, "remove this; its rules conclude changes"))
+    slot = Slot("a start", f"{output.name}.start", reads=("parameter", "input", DERIVED))
+    with collecting(context.errors):
+        output = replace(output, start=value(context, _expression(options["ADJUSTS"]), slot))
+    return output
+
+
 def _options(context: Context, statement: tree.Variable) -> dict[str, tree.Option]:
     options: dict[str, tree.Option] = {}
     has_categories = any(option.keyword == "CATEGORIES" for option in statement.options)
     for option in statement.options:
         if option.keyword in options:
             context.errors.append(error(f"{option.keyword} is given twice", option.span, "remove one"))
+        elif statement.is_derived and option.keyword not in _FOR_DERIVED:
+            remedy = (
+                f"it takes {listing(_FOR_DERIVED, 'and')}; a formula on a line of its own, or rules, give its value"
+            )
+            context.errors.append(error(f"{option.keyword} is not an option of a derived value", option.span, remedy))
+        elif statement.keyword == "OUTPUT" and statement.has_start and option.keyword not in _FOR_ADJUSTED:
+            remedy = "remove it: its rules conclude changes, and where none fires it is its start"
+            context.errors.append(error(f"{option.keyword} cannot go with ADJUSTS", option.span, remedy))
         elif option.keyword in _FOR_OUTPUTS and not statement.is_output:
             message = f"{option.keyword} is an option of outputs, and {statement.name.text} is an input"
             context.errors.append(error(message, option.span, "remove it, or move it to the OUTPUT"))
@@ -109,9 +139,7 @@ def _refuse_repeats(names: Sequence[tree.Name], what: str) -> None:
         seen.add(name.text)
 
 
-def _with_terms(
-    context: Context, result: Variable, options: dict[str, tree.Option], lines: Sequence[tree.Term]
-) -> Variable:
+def _with_terms(context: Context, result: V, options: dict[str, tree.Option], lines: Sequence[tree.Term]) -> V:
     listed = options["TERMS"].names if "TERMS" in options else ()
     if result.unordered and lines:
         message = f"a shape needs an order, and the CATEGORIES of {result.name} have none"
@@ -189,11 +217,13 @@ def _is_level(shape: Shape) -> bool:
 
 def with_last_resort(output: Output, rules: Sequence[Rule]) -> Output:
     """Give an output with no range or DEFAULT the value of its OTHERWISE as default. Raises if it needs one."""
-    if output.defuzzifier == "weighted_sum":  # The sum of nothing is 0.
+    if output.defuzzifier == "weighted_sum" or output.start is not None:  # The sum of nothing is 0.
         return output
     for rule in rules:
-        if rule.is_otherwise and not rule.factors and rule.consequents[0].variable == output.name:
-            value = output.term(rule.consequents[0].term).value
+        for conclusion in (c for c in rule.consequents if rule.is_fallback and not rule.factors):
+            if conclusion.variable != output.name:
+                continue
+            value = output.term(conclusion.term).value
             return output if isinstance(value, Shape) else replace(output, default=value)
     if output.terms and not output.is_mamdani:
         message = f"{output.name} has no value for a row where no rule fires"

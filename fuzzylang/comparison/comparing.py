@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from fuzzylang.comparison.baselines import fitted_baselines
+from fuzzylang.comparison.baselines.fitting import fitted_baselines
 from fuzzylang.comparison.dependence import dependence, group_checks
 from fuzzylang.comparison.fit_status import account, remedy
 from fuzzylang.comparison.posterior_checks import posterior_checks

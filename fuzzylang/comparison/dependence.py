@@ -57,7 +57,7 @@ def dependence(fit: Fit, table: Table, kept: Values, orders: Sequence[str]) -> D
 
 
 def group_checks(fit: Fit, table: Table, kept: Values) -> Iterator[Diagnostic]:
-    """Warn if the residuals cluster by a column that the model has no offsets for. `kept` masks the fitted rows."""
+    """Warn if the residuals cluster by a column that the model has no offsets for. `kept` places the fitted rows."""
     for output, scores, _ in _misses(fit):
         if output.likelihood and (found := _grouping(fit, table, kept, scores)):
             message = (
@@ -87,6 +87,9 @@ def _quantile_residuals(made: Response, k: int, jitter: Array) -> Array:
     y, side = made.seen.values[output.name], censoring(made.model, law, made.seen.values)
     above, step = made.scored[k].chance_beyond(y), made.scored[k].chance_of(y)
     low, high = np.where(side > 0, 0.0, above), np.where(side < 0, 1.0, np.where(side > 0, above, above + step))
+    if law.ends:
+        start = made.seen.values[law.ends[0]]
+        high = np.where((side < 0) & ~np.isnan(start), made.scored[k].chance_beyond(start), high)
     return np.where(np.isnan(y), np.nan, (low + jitter * (high - low))[0])
 
 
@@ -97,13 +100,13 @@ def _columns_of(table: Table, variables: Sequence[Variable]) -> set[int]:
 def _grouping(fit: Fit, table: Table, kept: Values, scores: Array) -> Grouping | None:
     measured = [v for v in (*fit.model.inputs, *(output for output, _ in fit.model.scored)) if not v.unordered]
     others = sorted(set(range(len(table.headers))) - _columns_of(table, measured))
-    spread_out = np.full(len(kept), np.nan)
+    spread_out = np.full(len(table.rows), np.nan)
     spread_out[kept] = scores
     return None if fit.model.is_grouped or not others else strongest_grouping(table, others, spread_out)
 
 
 def _read(table: Table, header: str, output: Output, kept: Values, is_grouping: bool) -> tuple[Variable, Observations]:
-    name = key_name(header, is_grouping)
+    name = key_name(header, "group" if is_grouping else "order")
     key = Variable(name, output.span, Ref(header), is_grouping=is_grouping, is_order=not is_grouping)
     return key, select([(table, [replace(key, optional=True)])]).observations[0].subset(kept)
 
@@ -182,7 +185,7 @@ def _design_effect(groups: Array, scores: Array, means: Array) -> float:
 def _grouped(bound: BoundModel, output: Output, key: Variable, seen: Observations) -> Dependence:
     assert output.likelihood
     header, law = next(references(key.column)), replace(output.likelihood, group=key.name)
-    link = "" if law.link in (law.family.link, "probit") else f"LINK {law.family.link} and "
+    link = "" if law.link in (law.family.link, "probit") or output.is_adjusted else f"LINK {law.family.link} and "
     found = f"Rows with the same {header} have like misses in {output.name}"
     caveat = f"{found}: add {link}GROUPED BY {quoted(header)} to each model's LIKELIHOOD."
     is_whole = not np.isnan(seen.values[key.name]).any()

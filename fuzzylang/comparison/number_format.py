@@ -68,6 +68,10 @@ def with_error(value: float, error: float) -> str:
     return " ± ".join(to_scale([value, error], error)) if error > 0 else number(value, 3)
 
 
+def with_interval(value: float, low: float, high: float) -> str:
+    return "{} (90%: {} to {})".format(*to_scale([value, low, high], high - low)) if high > low else number(value)
+
+
 def to_scale(values: Sequence[float], scale: float) -> list[str]:
     """Numbers to the decimal place of the second digit of `scale`."""
     if not 1e-7 < scale < 1e7 or max(map(abs, values)) >= 1e12:

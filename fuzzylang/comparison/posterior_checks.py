@@ -10,7 +10,7 @@ from scipy import special
 from fuzzylang.arrays import Array, Values
 from fuzzylang.comparison.number_format import share_of_rows
 from fuzzylang.comparison.prior_checks import affordable_draws, firing, never_firing, uncovered
-from fuzzylang.comparison.term_descriptions import extent, meanings, places, words_of
+from fuzzylang.comparison.term_descriptions import at_medians, extent, meanings, places, words_of
 from fuzzylang.compiler.program import program_of
 from fuzzylang.diagnostics import Diagnostic, count, digits_for, listing, number, warning
 from fuzzylang.fitting.fit import Fit, posterior_medians
@@ -18,7 +18,7 @@ from fuzzylang.graph.evaluation import evaluate, membership, unlinked
 from fuzzylang.graph.priors import draw, quantile, tails
 from fuzzylang.model import shapes
 from fuzzylang.model.expressions import references
-from fuzzylang.model.parts import Likelihood, Model, Output, Parameter, Term, Variable
+from fuzzylang.model.parts import FACTOR, Likelihood, Model, Output, Parameter, Term, Variable
 from fuzzylang.model.shapes import SHAPES, Shape
 from fuzzylang.model.usage import term_expressions
 
@@ -38,9 +38,9 @@ def _all_or_none(fit: Fit) -> Iterator[Diagnostic]:
     for word in meanings(fit):
         variable = variables[word.variable]
         # A level means what it always did. An output's outer words have to lie beyond the data, to pull a centroid.
-        is_unused = word.share == 0 and not isinstance(variable, Output)
+        is_unused = word.share == 0 and not variable.has_conclusions
         # Its inner words then hold the middle of its range, where all the data may rightly lie.
-        is_inner = isinstance(variable, Output) and word.term in [term.name for term in variable.terms[1:-1]]
+        is_inner = variable.has_conclusions and word.term in [term.name for term in variable.terms[1:-1]]
         is_everywhere = word.share >= _NEARLY_ALL and not is_inner
         if word.by_degree and word.term not in variable.levels and (is_unused or is_everywhere):
             text = f"{word.variable}'s {word.term} covers {share_of_rows(word.share)}"
@@ -52,13 +52,13 @@ def _all_or_none(fit: Fit) -> Iterator[Diagnostic]:
 
 def _passed_neighbours(fit: Fit, posterior: Mapping[str, Array]) -> Iterator[Diagnostic]:
     model, medians = fit.model, posterior_medians(fit)
-    prior = draw(model, 1000, np.random.default_rng(0))
+    prior, values = draw(model, 1000, np.random.default_rng(0)), at_medians(fit)
     for variable in (*model.inputs, *model.predicted):
         terms = [
             t for t in words_of(variable) if isinstance(t.value, Shape) or prior.keys() >= set(references(t.value))
         ]
         shaped = any(isinstance(term.value, Shape) for term in terms)
-        x = np.linspace(*extent(variable, medians, fit.bound.observations.values), 201) if shaped else np.empty(0)
+        x = np.linspace(*extent(variable, medians, values), 201) if shaped else np.empty(0)
         placed = [(term, [_position(variable, term, theta, x) for theta in (prior, posterior)]) for term in terms]
         for (first, at_first), (second, at_second) in pairwise(placed):
             before, after = (np.mean(np.greater(b, a)) for a, b in zip(at_first, at_second, strict=True))
@@ -103,7 +103,7 @@ def posterior_checks(fit: Fit) -> Iterator[Diagnostic]:
     when = "at the best fit, " if fit.best else ""
     for output in bound.model.predicted:
         predicted, fired = best.values[output.name][0], best.fired[output.name][0]
-        yield from uncovered(output, bound.observations.rows[fired == 0].tolist(), when)
+        yield from uncovered(bound.model, output, fit.best, bound.observations, fired == 0, when)
         yield from _outside_range(output, predicted)
         if output.likelihood and not output.likelihood.group and (rows := bound.is_measured(output)).any():
             y = bound.observations.values[output.name]
@@ -111,12 +111,13 @@ def posterior_checks(fit: Fit) -> Iterator[Diagnostic]:
     theta = fit.predictive(_DRAWS).theta
     yield from _never_firing_once_fitted(fit, theta)
     yield from _against_edges(fit)
+    yield from _against_directions(fit)
     yield from _outside_priors(fit)
     yield from word_checks(fit, theta)
 
 
 def _outside_range(output: Output, predicted: Array) -> Iterator[Diagnostic]:
-    if output.range and not output.is_fuzzy_set:
+    if output.range and not output.is_fuzzy_set and not output.is_derived:
         slack = 1e-9 * (output.range[1] - output.range[0])
         if rows := int(((predicted < output.range[0] - slack) | (predicted > output.range[1] + slack)).sum()):
             message = f"the best fit puts {output.name} outside its range on {count(rows, 'row')}"
@@ -124,7 +125,12 @@ def _outside_range(output: Output, predicted: Array) -> Iterator[Diagnostic]:
 
 
 def _fixed_noise(output: Output, likelihood: Likelihood, predicted: Array, y: Array) -> Iterator[Diagnostic]:
-    if likelihood.family.noise is None or not isinstance(scale := likelihood.arguments[-1], float):
+    if (
+        likelihood.family.noise is None
+        or likelihood.weight is not None
+        or likelihood.is_truncated
+        or not isinstance(scale := likelihood.arguments[-1], float)
+    ):
         return
     estimate = likelihood.family.noise
     typical = estimate(y, unlinked(likelihood.link, predicted))
@@ -150,6 +156,17 @@ def _never_firing_once_fitted(fit: Fit, theta: Mapping[str, Array]) -> Iterator[
     yield from never_firing(silent, "once fitted, ")
 
 
+def _against_directions(fit: Fit) -> Iterator[Diagnostic]:
+    """Warn of a bare RISES or FALLS whose factor the data hold at 1, as they would if it should point the other way."""
+    for parameter in (p for p in fit.model.parameters if p.role == FACTOR and p.prior.is_truncated):
+        sizes = np.abs(np.log(fit.samples[parameter.name]))
+        mean, square = fit.weights @ sizes, fit.weights @ sizes**2
+        # A posterior that only falls away from 0 has a mean of at most 1.3 deviations, and of 1 if it falls steeply.
+        if mean < 0.2 * parameter.prior.arguments[1] and mean < 1.15 * math.sqrt(max(square - mean**2, 0)):
+            message = f"the data point against the direction of {parameter.span.text}"
+            yield warning(message, parameter.span, "write CHANGES to let them choose, or remove the rule")
+
+
 def _against_edges(fit: Fit) -> Iterator[Diagnostic]:
     model = fit.model
     group_size = {name: len(group) for group in model.sorted_groups for name in group}
@@ -158,7 +175,12 @@ def _against_edges(fit: Fit) -> Iterator[Diagnostic]:
     summaries, against = fit.parameters, []
     for parameter in model.parameters:
         prior, name = parameter.prior, parameter.name
-        if prior.is_switch or name in weights or (name in correlations and prior.support == (-1, 1)):
+        if (
+            prior.is_switch
+            or parameter.role == FACTOR
+            or name in weights
+            or (name in correlations and prior.support == (-1, 1))
+        ):
             continue
         mean, sd = summaries[name]["mean"], summaries[name]["sd"]
         share = (0.05 if parameter.role == shapes.CORNER else 0.1) / group_size.get(name, 1)

@@ -20,9 +20,9 @@ from fuzzylang.diagnostics import (
 )
 from fuzzylang.diagnostics.wording import rounded_outward
 from fuzzylang.fitting.binding import BoundModel
-from fuzzylang.fitting.predictive import INTERVAL
-from fuzzylang.graph.evaluation import evaluate, known_values, strengths
-from fuzzylang.graph.fuzzy_sets import defuzzified, sampled_terms
+from fuzzylang.fitting.predictive import INTERVAL, Predictive
+from fuzzylang.graph.evaluation import evaluate, known_values
+from fuzzylang.graph.fuzzy_sets import defuzzified, sampled_terms, strengths
 from fuzzylang.graph.priors import draw, prior_medians
 from fuzzylang.model.expressions import references
 from fuzzylang.model.families import REAL
@@ -30,9 +30,11 @@ from fuzzylang.model.intervals import Interval, output_bounds
 from fuzzylang.model.ir import Activation, Defuzzify
 from fuzzylang.model.parts import Model, Output, Rule, clauses
 from fuzzylang.model.shapes import SHAPES, Shape
-from fuzzylang.model.usage import term_expressions
+from fuzzylang.model.usage import for_prediction, term_expressions
 
 _DRAWS = 200
+_MOST_TRIED = 6  # Inputs along which a jump is looked for.
+_FADED = 0.25  # A rule that is stronger at its edge is crisp, and its author meant a step.
 _BUDGET = 5_000_000  # Degrees worked out at once.
 
 
@@ -52,7 +54,7 @@ def prior_checks(bound: BoundModel) -> list[Diagnostic]:
 def conclusions_out_of_range(model: Model) -> Iterator[Diagnostic]:
     """Errors for learned conclusions whose prior's central 90% lies wholly outside their output's range."""
     theta, medians = draw(model, 4000, np.random.default_rng(0)), prior_medians(model)
-    for output in (o for o in model.predicted if o.defuzzifier != "weighted_sum"):  # There they are only parts of it.
+    for output in (o for o in model.predicted if o.has_default and o.defuzzifier != "weighted_sum"):  # Not mere parts.
         low, high = output.range or (-np.inf, np.inf)
         for term in output.terms:
             where = places(term.value) if isinstance(term.value, Shape) else [term.value]
@@ -124,7 +126,7 @@ def _silences(bound: BoundModel, theta: Mapping[str, Array]) -> Iterator[Diagnos
     model, draws = bound.model, affordable_draws(bound, _DRAWS)
     if model.parameters and draws < 10:
         return
-    outputs = [output for output in model.predicted if output.formula is None]
+    outputs = [output for output in model.predicted if output.has_default]
     heard: set[str] = set()
     covered: list[list[Values]] = []
     for fired in firing(model, bound.observations, theta, draws):
@@ -132,7 +134,7 @@ def _silences(bound: BoundModel, theta: Mapping[str, Array]) -> Iterator[Diagnos
         heard.update(label for label, rows in on_row.items() if rows.any())
         covered.append([np.any([on_row[rule.label] for rule, _ in model.rules_for(o)], axis=0) for o in outputs])
     for output, parts in zip(outputs, zip(*covered, strict=True), strict=True):
-        yield from uncovered(output, bound.observations.rows[~np.concatenate(parts)].tolist())
+        yield from uncovered(model, output, prior_medians(model), bound.observations, ~np.concatenate(parts))
     yield from never_firing([rule for rule in model.rules if rule.label not in heard])
 
 
@@ -145,19 +147,49 @@ def never_firing(rules: Sequence[Rule], when: str = "") -> Iterator[Diagnostic]:
         ).aside()
 
 
-def uncovered(output: Output, rows: list[int], when: str = "") -> Iterator[Diagnostic]:
-    if rows:
-        if output.unordered:
-            message = f"{when}no rule fires on {count(len(rows), 'row')}, so every {output.name} is as likely there"
-            yield warning(f"{message}: {rows_phrase(rows)}", output.span, "add a rule for those cases, or an OTHERWISE")
-            return
-        value = number(output.default) if isinstance(output.default, float) else "its DEFAULT"
-        message = (
-            f"{when}no rule fires on {count(len(rows), 'row')}, so {output.name} is {value} there: {rows_phrase(rows)}"
+def uncovered(
+    model: Model, output: Output, theta: Mapping[str, float], seen: Observations, is_silent: Values, when: str = ""
+) -> Iterator[Diagnostic]:
+    """A warning of the rows on which no rule for the output fires, and of any jump on the way to them."""
+    if not (rows := seen.rows[is_silent].tolist()):
+        return
+    opening, remedy = f"{when}no rule fires on {count(len(rows), 'row')}", "add a rule for those cases, or an OTHERWISE"
+    if output.unordered:
+        yield warning(f"{opening}, so every {output.name} is as likely there: {rows_phrase(rows)}", output.span, remedy)
+        return
+    value = number(output.default) if isinstance(output.default, float) else "its DEFAULT"
+    remedy = "add a rule for those cases, widen a term, or choose the value with DEFAULT"
+    if jump := _jump(model, output, theta, seen, int(np.argmax(is_silent))):
+        remedy = (
+            f"{jump}, since the last rule to fade keeps its full say. An OTHERWISE takes over gradually; "
+            "or, if the rules are changes to something in use, write ADJUSTS and RISES BY"
         )
-        yield warning(
-            message, output.span, "add a rule for those cases, widen a term, or choose the value with DEFAULT"
+    yield warning(f"{opening}, so {output.name} is {value} there: {rows_phrase(rows)}", output.span, remedy)
+
+
+def _jump(model: Model, output: Output, theta: Mapping[str, float], seen: Observations, row: int) -> str:
+    """Where the output leaps to its default as one input moves towards this row's value and a rule fades out, or ""."""
+    rules, fixed = [rule for rule, _ in model.rules_for(output)], for_prediction(model)
+    predictive = Predictive(fixed, {name: np.array([value]) for name, value in theta.items()}, np.ones(1))
+    case = {variable.name: seen.values[variable.name][row] for variable in fixed.inputs}
+    for variable in [v for v in fixed.inputs if v.terms and not v.levels and case[v.name] == case[v.name]][
+        :_MOST_TRIED
+    ]:
+        low, high = variable.range or np.quantile(seen.known(variable.name), [0, 1])
+        step = 10.0 ** np.floor(np.log10((high - low) / 100 or 1))
+        x = np.arange(np.ceil(low / step), np.floor(high / step) + 1) * step
+        made = predictive.approximately(case | {variable.name: x[None]}, len(x))
+        fired, y = made.fired[output.name][0] > 0, made.values[output.name][0]
+        strongest = np.max(
+            [np.broadcast_to(made.steps.strengths[rule.label], (1, len(x)))[0] for rule in rules], axis=0
         )
+        for edge in sorted(np.flatnonzero(fired[1:] != fired[:-1]), key=lambda k: abs(x[k] - case[variable.name])):
+            last, first = (edge, edge + 1) if fired[edge] else (edge + 1, edge)
+            if strongest[last] < _FADED and abs(y[last] - y[first]) > 0.05 * (np.ptp(y) or np.inf):
+                before, after = numbers_apart([y[last], y[first]], 3)
+                here, there = number(x[last], 10), number(x[first], 10)
+                return f"{output.name} jumps from {before} at {variable.name} {here} to {after} at {there}"
+    return ""
 
 
 def _out_of_reach(bound: BoundModel, theta: Mapping[str, Array]) -> Iterator[Diagnostic]:
@@ -169,7 +201,7 @@ def _out_of_reach(bound: BoundModel, theta: Mapping[str, Array]) -> Iterator[Dia
         if (
             likelihood.family.support.is_discrete
             or likelihood.link != "identity"
-            or output.formula is not None
+            or not output.has_default
             or likelihood.group
         ):
             continue

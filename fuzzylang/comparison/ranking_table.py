@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,8 @@ import numpy as np
 from fuzzylang.arrays import Values
 from fuzzylang.blocks import Block, Heading, Paragraph, Table, attributes
 from fuzzylang.checking.unparse import model_facts
-from fuzzylang.comparison.baselines import described
+from fuzzylang.comparison.baselines.fitting import described
+from fuzzylang.comparison.changes import change_blocks, rule_changes
 from fuzzylang.comparison.fit_status import what_would_help
 from fuzzylang.comparison.number_format import evidence, factor, percent, to_scale
 from fuzzylang.comparison.ranking import Ranked, Ranking
@@ -50,7 +51,7 @@ class FitSummary:
         found: list[Block] = [title, Paragraph(f"ln Z = {evidence(fit)}{status}, from {calls}")]
         if fit.best and fit.has_posterior:
             found.append(Paragraph(f"Information gained from the data: {fit.information:.1f} nats", follows=True))
-        return [*found, *self.posterior(), *word_blocks(fit)]
+        return [*found, *change_blocks(fit), *self.posterior(), *word_blocks(fit)]
 
     def posterior(self) -> list[Block]:
         fit, rows = self.fit, []
@@ -70,7 +71,11 @@ class FitSummary:
         return [attributes(word, "variable", "term", "meaning", "share") for word in meanings(self.fit)]
 
     def json(self, *further: str) -> dict[str, Any]:
-        return attributes(self.fit.as_reported(), *EVIDENCE_KEYS, *further, *_POSTERIOR_KEYS) | {"words": self.words()}
+        found = attributes(self.fit.as_reported(), *EVIDENCE_KEYS, *further, *_POSTERIOR_KEYS)
+        return found | {"words": self.words(), "adjustments": self.adjustments()}
+
+    def adjustments(self) -> list[dict[str, Any]]:
+        return list(map(asdict, rule_changes(self.fit)))
 
 
 @dataclass(frozen=True)
@@ -90,6 +95,7 @@ class RankingTable:
             Heading(f"{count(len(models), 'model')} of {subject(models[0])}"),
             Table(headers, list(map(self._row, (*models, *ranking.baselines))), "<>>>><", minor=(1, 2, 4)),
             Paragraph(" ".join([*key, *map(described, ranking.baselines[-1:])]), "key"),
+            *change_blocks(models[0], f"What the rules of {models[0].name} change"),
             Paragraph(ranking.conclusion, "conclusion"),
         ]
 

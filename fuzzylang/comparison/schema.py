@@ -10,7 +10,8 @@ from typing import Any, get_args
 import numpy as np
 
 from fuzzylang.diagnostics import raise_errors
-from fuzzylang.fitting.binding import needed_variables, outcome_faults, require_fairness
+from fuzzylang.fitting.binding import needed_variables, require_fairness
+from fuzzylang.fitting.faults import outcome_faults
 from fuzzylang.fitting.fit import Fit
 from fuzzylang.model import limits
 from fuzzylang.model.usage import value_limits
@@ -80,7 +81,7 @@ def require_sound_fits(models: Sequence[Fit], baselines: Sequence[Fit]) -> None:
                 raise ValueError(f"the {part} of {fit.name} are not those of a fit")
         if not np.array_equal(fit.bound.observations.rows, models[0].bound.observations.rows):
             raise ValueError("its models have different rows")
-    raise_errors(fault for fit in models for fault in outcome_faults(fit.bound))
+    raise_errors(fault for fit in models for fault in outcome_faults(fit.model, fit.bound.observations))
     require_fairness([fit.bound for fit in models])
 
 

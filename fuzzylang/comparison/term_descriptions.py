@@ -16,7 +16,8 @@ from fuzzylang.diagnostics import listing, number
 from fuzzylang.diagnostics.wording import digits_for
 from fuzzylang.fitting.fit import Fit, posterior_medians
 from fuzzylang.fitting.predictive import INTERVAL
-from fuzzylang.graph.evaluation import degree_of, evaluate, known_values, membership, strengths, unlinked
+from fuzzylang.graph.evaluation import degree_of, evaluate, known_values, membership, unlinked
+from fuzzylang.graph.fuzzy_sets import roughly, strengths
 from fuzzylang.model import shapes
 from fuzzylang.model.expressions import Expr, references
 from fuzzylang.model.intervals import Interval
@@ -160,18 +161,24 @@ def extent(variable: Variable, theta: Mapping[str, Values], seen: Mapping[str, A
     return min(known) - margin, max(known) + margin
 
 
+def at_medians(fit: Fit) -> dict[str, Values]:
+    """The parameters at their posterior medians, with the inputs and the derived values on the fitted rows."""
+    values = known_values(fit.model, posterior_medians(fit), fit.bound.observations.values)
+    evaluation, names = roughly(fit.model, values), [output.name for output in fit.model.derived]
+    found = evaluation.of(evaluation.nodes.values[name] for name in names)
+    return values | {name: np.broadcast_to(each, fit.rows) for name, each in zip(names, found, strict=True)}
+
+
 def meanings(fit: Fit) -> list[Word]:
     """A description of each named term in use, at the posterior medians. Empty if the fit has no posterior."""
     model = fit.model
     if not fit.has_posterior or not model.rules:
         return []
-    medians, draws = posterior_medians(fit), fit.predictive(_DRAWS).theta
-    values = known_values(model, medians, fit.bound.observations.values)
-    found = []
-    for variable in model.inputs:
+    values, draws, found = at_medians(fit), fit.predictive(_DRAWS).theta, []
+    for variable in (*model.inputs, *model.derived):
         found += [_shape(variable, term, values, draws) for term in words_of(variable)]
     for output in model.predicted:
-        found += _conclusions(fit, output, values, draws) if words_of(output) else ()
+        found += _conclusions(fit, output, values, draws) if words_of(output) and not output.is_derived else ()
     return found
 
 
@@ -290,7 +297,7 @@ def readings(model: Model, theta: Mapping[str, float], seen: Observations) -> li
         if isinstance(rule.condition, Otherwise):
             where = "elsewhere" if model.rules[1:] else "everywhere"
         else:
-            where = _where(model, rule.condition, theta, seen)
+            where = "everywhere" if rule.is_fallback else _where(model, rule.condition, theta, seen)
         result.append(RuleDescription(where, float(strength.mean()), _outcome(model, rule, strength, seen)))
     return result
 
@@ -322,6 +329,9 @@ def _where(model: Model, condition: Condition, theta: Mapping[str, float], seen:
         inner = _where(model, condition.operand, theta, seen)
         return f"not ({inner})" if condition.kind == "not" else inner
     assert isinstance(condition, Join)
+    if condition.least:
+        listed = ", ".join(_where(model, part, theta, seen) for part in condition.operands)
+        return f"at least {condition.least} of ({listed})"
     groups: dict[frozenset[str], list[Condition]] = {}
     for operand in condition.operands:
         groups.setdefault(frozenset(clause.variable for clause in clauses(operand)), []).append(operand)

@@ -30,7 +30,7 @@ def _could_catch_up(model: Ranked, leader: Ranked) -> bool:
     if any(fit.status != "ok" or not fit.has_posterior for fit in (model, leader)):
         return True
     if np.isnan(model.bound.observed).any() or any(
-        law.classes or not law.is_plain for _, law in model.bound.model.scored
+        law.classes or not law.is_plain or law.scale != "identity" for _, law in model.bound.model.scored
     ):
         return True  # There is no quick guess at how well these could do.
     to_reach = leader.log_evidence + math.log(leader.prior_probability / model.prior_probability) - _VERY_STRONG

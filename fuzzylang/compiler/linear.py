@@ -14,7 +14,8 @@ from fuzzylang.compiler.runtime import linear
 from fuzzylang.compiler.runtime.arrays import pack
 from fuzzylang.compiler.runtime.priors import COORDINATE
 from fuzzylang.graph.likelihoods import rough_outputs
-from fuzzylang.graph.lowering import Outcome, lowered
+from fuzzylang.graph.lowering import lowered
+from fuzzylang.graph.outcomes import Outcome
 from fuzzylang.graph.priors import window
 from fuzzylang.model.distributions import Prior
 from fuzzylang.model.families import inverse_link
@@ -163,7 +164,7 @@ def linear_problem(
         fixed_gram, work = factor.T @ factor, np.pad(factor.T, ((0, 3), (0, 0)))
     else:
         code = HoistedCode(graph, counts)
-        starts = rough_outputs(model, columns, observed[:-1], 0.5)
+        starts = rough_outputs(model, columns, observed[:-1], 0.5, is_working=True)
         prepared = code.rows(columns, np.vstack([observed, starts]))
         options[[linear.BASIS_KERNEL, linear.INPUTS]] = code.code.address, code.inputs
         work = np.zeros(((width + 1) * len(outcomes) + 2, observed.shape[1]))

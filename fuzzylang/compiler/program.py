@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache, partial
+from itertools import chain
 
 import numpy as np
 
@@ -108,7 +109,8 @@ class HoistedCode:
         """The data with rows merged that this code cannot tell apart, as two ages may be to a rule about age > 25."""
         if columns.shape[1] <= _MOST_SORTED:
             return merged(columns, observed)
-        keys = fixed_values((*self._hoisted.inputs, *self._hoisted.observations), *unmerged(columns, observed))
+        read = *self._hoisted.inputs, *self._hoisted.observations, *chain(*self._hoisted.tallied)
+        keys = fixed_values(read, *unmerged(columns, observed))
         return merged(columns, observed, np.vstack([keys, observed]))
 
     def distinct_rows(self, columns: Array, observed: Array) -> Array:
@@ -125,12 +127,12 @@ class HoistedCode:
             order = np.argsort(columns[self._group], kind="stable")
             columns, observed = columns[:, order], observed[:, order]
         parts = [fixed_values((*self._hoisted.inputs, *self._hoisted.observations), columns, observed)]
-        for k in self._hoisted.tallied:
-            values, counts = observed[k], observed[self._counts]
-            if tally:
-                distinct, places = np.unique(values, return_inverse=True)
-                values, counts = np.resize(distinct, len(values)), np.bincount(places, counts, len(values))
-            parts += [values, counts]
+        for nodes in self._hoisted.tallied:
+            values = fixed_values(nodes, columns, observed)
+            if tally:  # The rows that count come first.
+                order, firsts = _runs((values := values[:, values[-1] > 0])[:-1])
+                values = np.vstack([values[:-1, order[firsts]], np.add.reduceat(values[-1, order], firsts)])
+            parts.append(np.pad(values, ((0, 0), (0, columns.shape[1] - values.shape[1]))))
         return np.vstack(parts)
 
 

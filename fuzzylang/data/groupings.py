@@ -80,9 +80,9 @@ class Key:
     texts: Sequence[str]  # Each row's cell, as text.
 
 
-def key_column(table: Table, name: str, kept: Values, is_order: bool) -> Key:
-    """The named column as a key for the rows that `kept` marks. Raises an error if any of them has no value."""
-    column, indices = table.find(name, None), np.flatnonzero(kept)
+def key_column(table: Table, name: str, indices: Values, is_order: bool) -> Key:
+    """The named column as a key for the rows at these indices. Raises an error if any of them has no value."""
+    column = table.find(name, None)
     values = (numbers(table, column).values if is_order else group_codes(table, column)[0])[indices]
     if len(empty := indices[np.isnan(values)]):
         message = f"{table.headers[column]} is empty in {rows_phrase([table.rows[i] for i in empty])}"

@@ -26,8 +26,8 @@ from fuzzylang.diagnostics import (
 )
 from fuzzylang.diagnostics.settings import setting
 from fuzzylang.graph.evaluation import evaluate
-from fuzzylang.model.expressions import Ref, references
-from fuzzylang.model.parts import Output, Variable
+from fuzzylang.model.expressions import Apply, Expr, Ref, references
+from fuzzylang.model.parts import Output, Variable, origin_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +39,7 @@ class Observations:
     percent: Mapping[str, str] = field(default_factory=dict)  # The scale of each variable read from percentages.
     groups: Groups | None = None  # The code of each label, where the rows are grouped.
     earlier: "Observations | None" = None  # Under CORRELATED ALONG, the row that each goes on from.
+    are_new: bool = False  # The rows are to be predicted, so only a truncation that they hold applies to them.
 
     def stacked(self, variables: Sequence[Variable]) -> Array:
         """The values as a matrix of variables by rows."""
@@ -57,7 +58,8 @@ class Observations:
         indices = np.flatnonzero(np.broadcast_to(faulty, len(self.rows)))
         if not len(indices):
             return []
-        message = f"{name} {complaint} in {rows_phrase(self.rows[indices].tolist())}"
+        shown_name = origin_of(name) if name.endswith(" (end)") else name
+        message = f"{shown_name} {complaint} in {rows_phrase(self.rows[indices].tolist())}"
         shown = self.values[name][indices[:4]]
         if np.isfinite(shown).all():
             message += f": {listing(number(value, 15) for value in shown)}{' ...' if len(indices) > 4 else ''}"
@@ -77,6 +79,12 @@ class Selection:
     kept: Values  # Which rows of the table they are.
     dropped: tuple[Dropped, ...]
     notes: tuple[Diagnostic, ...]
+    repeats: Values = 1  # How often each kept row stands in the observations.
+
+    @property
+    def places(self) -> Values:
+        """The index in the table of each observed row."""
+        return np.repeat(np.flatnonzero(self.kept), self.repeats)
 
 
 class _Origin(NamedTuple):
@@ -103,6 +111,13 @@ class _Located(NamedTuple):
 
     variable: Variable
     origins: dict[str, _Origin]
+
+
+def _lacking(column: Expr, cells: Mapping[str, Array]) -> Values:
+    """The rows on which a variable has no value. One that is either of two ends needs only one of them."""
+    if isinstance(column, Apply) and column.operator == "either":
+        return np.logical_and(*(_lacking(end, cells) for end in column.operands))
+    return np.any([np.isnan(cells[name]) for name in references(column)], axis=0)
 
 
 def select(requests: Sequence[tuple[Table, Sequence[Variable]]]) -> Selection:
@@ -152,14 +167,21 @@ def _gaps(
     located: Sequence[Sequence[_Located]], columns: Mapping[_Origin, Column]
 ) -> Iterator[tuple[Table, Values, str]]:
     """Each set of a table's rows that cannot be used, with the reason."""
-    needed = {origin for own in chain(*located) if not own.variable.optional for origin in own.origins.values()}
+    measured = [own for own in chain(*located) if not own.variable.optional and not is_between(own.variable)]
+    needed = {origin for own in measured for origin in own.origins.values()}
     for origin in (origin for origin in columns if origin in needed):
         yield origin.table, np.isnan(columns[origin].values), f"no value for {origin.header}"
     for variables in located:
-        outcomes = [list(own.origins.values()) for own in variables if isinstance(own.variable, Output)]
-        if len(outcomes) > 1:
-            lacking = [np.isnan([columns[origin].values for origin in origins]).any(axis=0) for origins in outcomes]
-            yield outcomes[0][0].table, np.all(lacking, axis=0), "no outcome"
+        outcomes = [own for own in variables if isinstance(own.variable, Output)]
+        if len(outcomes) > 1 or any(is_between(own.variable) for own in outcomes):
+            lacking = [
+                _lacking(v.column, {name: columns[at].values for name, at in own.items()}) for v, own in outcomes
+            ]
+            yield next(iter(outcomes[0].origins.values())).table, np.all(lacking, axis=0), "no outcome"
+
+
+def is_between(variable: Variable) -> bool:
+    return isinstance(variable, Output) and bool(variable.likelihood and variable.likelihood.ends)
 
 
 def _observed(
@@ -182,7 +204,7 @@ def _observed(
             notes += [percent_note(table, origins[name].column, scale) for name in unscaled]
         if scale:
             scales[variable.name] = scale
-        known[variable.name] = ~np.isnan(list(cells.values())).any(axis=0)
+        known[variable.name] = ~_lacking(variable.column, cells)
         worked_out = _without_rounding(variable, evaluate(variable.column, cells))
         values[variable.name] = np.where(known[variable.name], worked_out, np.nan)
         headers[variable.name] = listing((origin.header for origin in origins.values()), "and")

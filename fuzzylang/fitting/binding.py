@@ -11,16 +11,16 @@ import numpy as np
 from fuzzylang.arrays import Array, Values
 from fuzzylang.data.groupings import Key, key_column
 from fuzzylang.data.labels import place
-from fuzzylang.data.observations import Dropped, Observations, dropped_notes, select
+from fuzzylang.data.observations import Dropped, Observations, Selection, dropped_notes, select
 from fuzzylang.data.sources import is_stack, read_table, stacked
 from fuzzylang.data.table import Table, fold
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, count, error, listing, raise_errors, rows_phrase, warning
 from fuzzylang.diagnostics.settings import setting
+from fuzzylang.fitting.faults import outcome_faults, recording, repeats, start_faults
 from fuzzylang.fitting.series import FOLLOWS, linked
-from fuzzylang.graph.evaluation import censoring, evaluate, holds, known_values
-from fuzzylang.graph.likelihoods import impossible
+from fuzzylang.graph.evaluation import censoring, evaluate, known_values
 from fuzzylang.model.distributions import Prior
-from fuzzylang.model.expressions import Ref, references
+from fuzzylang.model.expressions import Expr, Ref, references
 from fuzzylang.model.families import EXPOSURE, REAL, TRIALS
 from fuzzylang.model.parts import Likelihood, Model, Output, Variable
 from fuzzylang.model.reading import ReadOptions
@@ -69,9 +69,16 @@ class BoundModel:
         )
 
     def sizes(self, output: Output) -> Array:
-        """Each row's exposure or trials, where the data give them, and else 1."""
+        """Each row's exposure, trials or weight, where the data give them, and else 1."""
         assert output.likelihood
-        size = next((e for role in (EXPOSURE, TRIALS) if (e := output.likelihood.argument(role)) is not None), 1.0)
+        given = (*map(output.likelihood.argument, (EXPOSURE, TRIALS)), output.likelihood.weight)
+        return self._of_the_data(next((size for size in given if size is not None), 1.0))
+
+    def weights(self, output: Output) -> Array:
+        """What turns each row's value into a total: under WEIGHTED BY its weight, and else 1."""
+        return self._of_the_data((output.likelihood and output.likelihood.weight) or 1.0)
+
+    def _of_the_data(self, size: Expr) -> Array:
         values = known_values(self.model, {}, {v.name: self.observations.values[v.name] for v in self.model.inputs})
         return np.ones(self.rows) * (evaluate(size, values) if values.keys() >= set(references(size)) else 1.0)
 
@@ -89,13 +96,13 @@ class Study:
     notes: tuple[Diagnostic, ...] = ()
     files: tuple[tuple[str, str], ...] = ()  # The name and SHA-256 of each data file.
     tables: tuple[Table, ...] = ()  # The table of each bound model, while it is in memory.
-    kept: Values = field(default=True, compare=False)  # Which of the tables' rows the bound models use.
+    kept: Values = field(default=True, compare=False)  # Where in the tables the bound models' rows are.
     caveat: str = ""  # Where the leader's misses were found to go together, sentences that say how.
 
     @property
     def usage(self) -> list[str]:
         """A line for each table in memory, which says how many of its rows are used."""
-        return list(dict.fromkeys(table.usage(self.bound_models[0].rows) for table in self.tables))
+        return list(dict.fromkeys(table.usage(len(np.unique(self.kept))) for table in self.tables))
 
 
 def tables_for(models: Sequence[Model], data: Any, reading: ReadOptions) -> list[Table]:
@@ -129,6 +136,8 @@ def needed_variables(model: Model) -> list[Variable]:
 
 
 def bind(models: Sequence[Model], data: Any = None, reading: ReadOptions | None = None) -> Study:
+    remedy = "add an OUTPUT for what was observed, with rules that read the derived values"
+    raise_errors(error(f"{m.name} has nothing to fit", m.sources[0].name, remedy) for m in models if not m.scored)
     tables = tables_for(models, data, reading or ReadOptions())
     for model, table in zip(models, tables, strict=True):
         if len(table.rows) != len(tables[0].rows):
@@ -137,17 +146,33 @@ def bind(models: Sequence[Model], data: Any = None, reading: ReadOptions | None 
             remedy = f"evidences compare only on the same data: give one file with {setting('data')}"
             raise FuzzylangError(error(message, model.data.span if model.data else None, remedy))
     trimmed = [_for_table(model, table) for model, table in zip(models, tables, strict=True)]
-    selection = select([(table, needed_variables(model)) for model, table in zip(trimmed, tables, strict=True)])
+    selection = _selected(trimmed, tables)
     consequence = "are left out" + (" for every model" if len(models) > 1 else "")
     notes = (*selection.notes, *dropped_notes(selection, tables[0].name, consequence))
     bound_models = [
         BoundModel(model, observations) for model, observations in zip(trimmed, selection.observations, strict=True)
     ]
-    raise_errors(fault for bound in bound_models for fault in outcome_faults(bound))
+    raise_errors(fault for bound in bound_models for fault in outcome_faults(bound.model, bound.observations))
     require_fairness(bound_models)
     files = tuple(dict.fromkeys((part.name, part.sha256) for table in tables for part in table.parts or [table]))
     settled = tuple(bound_to(bound.model, bound.observations) for bound in bound_models)
-    return Study(settled, selection.dropped, notes, files, tuple(tables), selection.kept)
+    raise_errors(fault for bound in settled for fault in start_faults(bound.model, bound.observations))
+    return Study(settled, selection.dropped, notes, files, tuple(tables), selection.places)
+
+
+def _selected(models: Sequence[Model], tables: Sequence[Table]) -> Selection:
+    """The rows that the models are scored on, with any that are REPEATED written out."""
+    selection = select([(table, needed_variables(model)) for model, table in zip(models, tables, strict=True)])
+    first, *others = (repeats(*pair) for pair in zip(models, selection.observations, strict=True))
+    for model in (model for model, own in zip(models[1:], others, strict=True) if not np.array_equal(first, own)):
+        message = f"{models[0].name} and {model.name} disagree on how often the rows are REPEATED"
+        raise FuzzylangError(error(message, model.scored[0][1].span, "give both the same, as in a shared INCLUDE"))
+    if models[0].repeats is None:
+        return selection
+    if len(first) and not first.any():
+        raise FuzzylangError(error("every row is REPEATED 0 times", tables[0].name, "check the column that it names"))
+    rows = np.repeat(np.arange(len(first)), first)
+    return replace(selection, observations=tuple(seen.subset(rows) for seen in selection.observations), repeats=first)
 
 
 def bound_to(model: Model, observations: Observations) -> BoundModel:
@@ -164,28 +189,30 @@ def bound_to(model: Model, observations: Observations) -> BoundModel:
 
 def on_other_rows(bound_models: Sequence[BoundModel], table: Table) -> Study:
     """The same models, priors included, with the rows of another table."""
-    selection = select([(table, needed_variables(bound.model)) for bound in bound_models])
+    selection = _selected([bound.model for bound in bound_models], [table] * len(bound_models))
     notes = (*selection.notes, *dropped_notes(selection, table.name, "are left out"))
     moved = tuple(
         bound.on_rows(linked(bound.model, seen, bound.observations))
         for bound, seen in zip(bound_models, selection.observations, strict=True)
     )
-    raise_errors(fault for bound in moved for fault in outcome_faults(bound))
-    return Study(moved, selection.dropped, notes, (), (table,) * len(bound_models), selection.kept)
+    raise_errors(
+        fault
+        for bound in moved
+        for fault in (*outcome_faults(bound.model, bound.observations), *start_faults(bound.model, bound.observations))
+    )
+    return Study(moved, selection.dropped, notes, (), (table,) * len(bound_models), selection.places)
 
 
 def rows_in(bound_models: Sequence[BoundModel], data: Any, reading: ReadOptions) -> tuple[list[Table], Values] | None:
-    """Each bound model's table and a mask of the rows in use, or None if the data differ from the rows bound."""
+    """Each bound model's table and the places of the rows in use, or None if the data differ from the rows bound."""
     tables = tables_for([bound.model for bound in bound_models], data, reading)
-    selection = select(
-        [(table, needed_variables(bound.model)) for bound, table in zip(bound_models, tables, strict=True)]
-    )
+    selection = _selected([bound.model for bound in bound_models], tables)
     is_same = all(
         np.array_equal(values, bound.observations.values[name], equal_nan=True)
         for bound, seen in zip(bound_models, selection.observations, strict=True)
         for name, values in seen.values.items()
     )
-    return (tables, selection.kept) if is_same else None
+    return (tables, selection.places) if is_same else None
 
 
 def key_of(bound_models: Sequence[BoundModel], data: Any, reading: ReadOptions, column: str, is_order: bool) -> Key:
@@ -285,48 +312,6 @@ def _for_table(model: Model, table: Table) -> Model:
     return prune_unused(replace(unobserved(model, {o.name for o in hidden}), warnings=(*model.warnings, *notes)))
 
 
-def outcome_faults(bound: BoundModel) -> Iterator[Diagnostic]:
-    for output, likelihood in bound.model.scored:
-        family, seen = likelihood.family, bound.observations
-        remedy = f"the {family.name} likelihood at {likelihood.span} cannot give that; correct the data or the family"
-        y = seen.values[output.name]
-        is_faulty = impossible(bound.model, likelihood, y, seen.values)
-        if is_faulty.any() and not y[is_faulty].any():
-            remedy = f"if 0 is a true value, add ZEROS ? to the likelihood at {likelihood.span}; if not, empty the cell"
-        yield from seen.fault(output.name, is_faulty, likelihood.support.complaint, remedy)
-        if np.isnan(y).all():
-            yield error(
-                f"{output.name} has no value in any row", seen.source, "fill in its column, or remove the output"
-            )
-        both = (holds(bound.model, c, seen.values) for c in (likelihood.right_censored, likelihood.left_censored))
-        remedy = f"make the two conditions at {likelihood.span} exclude each other"
-        yield from seen.fault(output.name, np.logical_and(*both), "is censored on both sides", remedy)
-        yield from argument_faults(bound.model, output, likelihood, bound.observations)
-
-
-def argument_faults(model: Model, output: Output, likelihood: Likelihood, seen: Observations) -> Iterator[Diagnostic]:
-    """Errors for rows whose inputs give the likelihood an impossible number of trials, exposure or scale."""
-    inputs = {variable.name: seen.values[variable.name] for variable in model.inputs if variable.name in seen.values}
-    values, y = known_values(model, {}, inputs), seen.values.get(output.name)
-    for argument, expression in zip(likelihood.family.arguments, likelihood.arguments, strict=True):
-        names = list(references(expression))
-        if not values.keys() >= set(names):
-            continue
-        given, remedy = (
-            evaluate(expression, values),
-            f"the likelihood at {likelihood.span} needs that; correct the data",
-        )
-        possible = np.isfinite(given) & (given >= 0 if argument.is_size else given > 0)
-        if argument.role == TRIALS:
-            possible &= given % 1 == 0
-        if names and not possible.all():
-            yield from seen.fault(names[0], ~possible, f"gives an impossible value for the {argument.name}", remedy)
-        elif y is not None and argument.role == TRIALS:
-            yield from seen.fault(output.name, y > given, "is more than the trials", remedy)
-        elif y is not None and argument.role == EXPOSURE:
-            yield from seen.fault(output.name, (y > 0) & (given == 0), "is above 0 with no exposure", remedy)
-
-
 def _unfairness(first: BoundModel, other: BoundModel) -> Iterator[Diagnostic]:
     """Errors that say why the evidences of two bound models would not be comparable."""
     names = first.model.name, other.model.name
@@ -334,11 +319,11 @@ def _unfairness(first: BoundModel, other: BoundModel) -> Iterator[Diagnostic]:
     if twins is None and (renumbered := list(_renumbered(first, other))):
         yield from renumbered
     elif twins is None:
-        one, two = (
+        ones, twos = (
             f"{listing((o.name for o, _ in c.model.scored), 'and')} from {c.observations.source}"
             for c in (first, other)
         )
-        message = f"{names[0]} explains {one}, and {names[1]} explains {two}: the observed values differ"
+        message = f"{names[0]} explains {ones}, and {names[1]} explains {twos}: the observed values differ"
         remedy = "evidences compare only on the same outcomes; for a log scale use lognormal, not FROM log(...)"
         yield error(message, other.model.scored[0][0].span, remedy)
     for (output, ours), twin in zip(first.model.scored, twins or (), strict=False):
@@ -350,16 +335,17 @@ def _unfairness(first: BoundModel, other: BoundModel) -> Iterator[Diagnostic]:
                 f"{names[1]} gives it {kinds[1]} ({theirs.family}), which cannot be compared"
             )
             yield error(message, theirs.span, "use families for counts in both, or families for measurements in both")
-        elif not ours.family.support.is_discrete and (ours.zeros is None) != (theirs.zeros is None):
-            with_zeros, without = names if theirs.zeros is None else names[::-1]
+        elif not ours.family.support.is_discrete and ours.has_zeros != theirs.has_zeros:
+            with_zeros, without = names if ours.has_zeros else names[::-1]
             message = f"{with_zeros} gives a zero {output.name} a probability, and {without} gives it a density"
             yield error(message, theirs.span, "those cannot be compared: write ZEROS in both, or in neither")
-        sides = (censoring(c.model, law, c.observations.values) for c, law in ((first, ours), (other, theirs)))
-        differs = np.not_equal(*sides) & ~np.isnan(first.observations.values[output.name])
-        if differs.any():
-            rows = rows_phrase(first.observations.rows[differs].tolist())
-            message = f"{names[0]} and {names[1]} disagree on whether {output.name} is censored in {rows}"
-            yield error(message, theirs.span, "give both the same CENSORED WHEN, for example in a shared INCLUDE")
+        one, two = recording(first.model, ours, first.observations), recording(other.model, theirs, other.observations)
+        for word, keyword in (("censored", "CENSORED WHEN"), ("truncated", "TRUNCATED")):
+            differs = (one[word] != two[word]).any(axis=0) & ~np.isnan(first.observations.values[output.name])
+            if differs.any():
+                rows = rows_phrase(first.observations.rows[differs].tolist())
+                message = f"{names[0]} and {names[1]} disagree on whether {output.name} is {word} in {rows}"
+                yield error(message, theirs.span, f"give both the same {keyword}, for example in a shared INCLUDE")
 
 
 def _renumbered(first: BoundModel, other: BoundModel) -> Iterator[Diagnostic]:

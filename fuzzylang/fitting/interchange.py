@@ -63,7 +63,7 @@ def to_arviz(fit: Fit, draws: int) -> Any:
     for name, (output, law) in zip(outcomes, bound.model.scored, strict=True):
         if output.levels:
             groups["observed_data"][name].attrs["words"] = list(output.levels)
-        if law.conditions:
+        if law.is_censored:
             sides[f"{name}_censored"] = row, censoring(bound.model, law, bound.observations.values)
     if sides:
         groups["constant_data"] = xarray.Dataset(sides, rows)

@@ -12,7 +12,7 @@ from fuzzylang.data.table import Table
 from fuzzylang.diagnostics import Diagnostic, number, rows_phrase, warning
 from fuzzylang.fitting.binding import BoundModel
 from fuzzylang.model.expressions import Ref, references
-from fuzzylang.model.parts import Model, Variable
+from fuzzylang.model.parts import Likelihood, Model, Variable
 from fuzzylang.model.usage import prune_unused
 
 INCOMPLETE = "an input is missing"
@@ -26,29 +26,28 @@ class NewRows:
     notes: list[Diagnostic]
 
 
-def uncensored(model: Model) -> Model:
-    """The model for cases taken singly: without censoring or correlation, or the parts that only those use."""
-    outputs = tuple(
-        replace(
-            o,
-            likelihood=o.likelihood
-            and replace(o.likelihood, right_censored=None, left_censored=None, order=None, rho=None),
-        )
-        for o in model.outputs
-    )
+def uncensored(model: Model, is_truncated: bool = False) -> Model:
+    """The model for cases taken singly: without censoring, repeats or correlation, or the parts that only those use."""
+
+    def alone(law: Likelihood) -> Likelihood:
+        law = law if is_truncated else replace(law, floor=None, ceiling=None)
+        return replace(law, right_censored=None, left_censored=None, ends=(), repeats=None, order=None, rho=None)
+
+    outputs = tuple(replace(o, likelihood=o.likelihood and alone(o.likelihood)) for o in model.outputs)
     return prune_unused(replace(model, outputs=outputs))
 
 
 def _inputs(model: Model, table: Table) -> list[Variable]:
-    return [
-        replace(variable, optional=True) if variable.is_grouping else variable
-        for variable in uncensored(model).inputs
-        if not variable.is_grouping or all(map(table.matches, references(variable.column)))
-    ]
+    """The inputs that prediction needs, and any groups, truncations and repeats that the table has."""
+    needed = {variable.name: variable for variable in uncensored(model).inputs if not variable.is_grouping}
+    extras = {name for _, law in model.scored for name in (law.group, *references(law.floor, law.ceiling, law.repeats))}
+    present = (v for v in model.inputs if v.name in extras and all(map(table.matches, references(v.column))))
+    return [*needed.values(), *(replace(v, optional=True) for v in present if v.name not in needed)]
 
 
 def _filled(model: Model, seen: Observations) -> Observations:
-    return replace(seen, values={v.name: np.full(len(seen.rows), np.nan) for v in model.inputs} | dict(seen.values))
+    empty = {variable.name: np.full(len(seen.rows), np.nan) for variable in model.inputs}
+    return replace(seen, values=empty | dict(seen.values), are_new=True)
 
 
 def select_inputs(models: Sequence[Model], table: Table) -> Selection:

@@ -18,7 +18,9 @@ from fuzzylang.fitting.fit import Fit, Job
 from fuzzylang.fitting.subsamples import MANY_ROWS, subsamples
 from fuzzylang.graph.likelihoods import rough_outputs
 from fuzzylang.graph.priors import normal_scores, prior_medians
-from fuzzylang.model.expressions import Ref
+from fuzzylang.model.distributions import Prior
+from fuzzylang.model.expressions import Apply, Expr, Ref
+from fuzzylang.model.parts import FACTOR, Model, Parameter
 from fuzzylang.model.shapes import CENTRE, CORNER, Shape, roles
 from fuzzylang.model.usage import for_prediction
 from fuzzylang.sampling.interface import Control, Evidence, Problem, generator
@@ -112,12 +114,18 @@ def least_squares_starts(
 
 _DRAWS = 12_000  # Of coefficients that were integrated out.
 _MOST_GROWN = 30  # Parameters. With more, integrating the linear ones out is worth reading every row.
+_MANY_FACTORS = 10
 _CHECKED = 12  # Draws at which the integrals over groups are done again.
 _LARGEST_GROUP_ERROR = 0.1
 
 
 def fitted(job: Job, control: Control, threads: Executor, client: Any = None) -> Fit:
     """The job's fit. With the `client` of a cluster, its passes over many rows are shared out."""
+    if (logged := _in_logs(job)) is not job:
+        fit, names = fitted(logged, control, threads, client), [p.name for p in _factors(job.bound.model)]
+        samples = fit.samples | {name: np.exp(fit.samples[name]) for name in names}
+        best = fit.best | {name: math.exp(fit.best[name]) for name in names}
+        return replace(fit, bound=job.bound, samples=samples, best=best)
     bound, program = job.bound, program_of(job.bound.model)
     plain, columns, observed = plain_problem(program, bound.columns, bound.observed), bound.columns, bound.observed
     must_be_quick = bound.rows > MANY_ROWS and plain.dimensions <= _MOST_GROWN
@@ -134,6 +142,29 @@ def fitted(job: Job, control: Control, threads: Executor, client: Any = None) ->
             evidence = replace(evidence, calls=evidence.calls + spent)
     control.stage = "summing up"
     return _gathered(job, program, problem, linear, evidence, control)
+
+
+def _factors(model: Model) -> list[Parameter]:
+    return [p for p in model.parameters if p.role == FACTOR and p.prior.distribution == "lognormal"]
+
+
+def _in_logs(job: Job) -> Job:
+    """The job with its factors as their logarithms, if enough are then linear coefficients to be integrated out."""
+    model, factors = job.bound.model, _factors(job.bound.model)
+    is_grown = job.bound.rows > MANY_ROWS and len(model.parameters) <= _MOST_GROWN
+    if len(factors) < _MANY_FACTORS or is_grown or job.sampler.samples_every_parameter:
+        return job
+
+    def logged(prior: Prior) -> Prior:
+        low, high = (math.log(end) if end else -math.inf for end in prior.support)
+        return Prior("normal", prior.arguments, low, high)
+
+    powers: dict[object, Expr] = {Ref(p.name): Apply("exp", (Ref(p.name),)) for p in factors}
+    outputs = (
+        replace(o, terms=tuple(replace(t, value=powers.get(t.value, t.value)) for t in o.terms)) for o in model.outputs
+    )
+    parameters = tuple(replace(p, prior=logged(p.prior)) if p in factors else p for p in model.parameters)
+    return replace(job, bound=replace(job.bound, model=replace(model, outputs=tuple(outputs), parameters=parameters)))
 
 
 def _with_samples(problem: Problem, job: Job, client: Any) -> Problem:

@@ -15,8 +15,8 @@ from fuzzylang.fitting.binding import BoundModel
 from fuzzylang.fitting.series import FOLLOWS, STEPS, innovations
 from fuzzylang.graph import priors
 from fuzzylang.graph.evaluation import Evaluation, censoring, evaluate, known_values, unlinked
-from fuzzylang.graph.fuzzy_sets import SampledTerms, defuzzified, sampled_terms
-from fuzzylang.graph.likelihoods import OutcomeDistribution
+from fuzzylang.graph.fuzzy_sets import SampledTerms, defuzzified, roughly, sampled_terms
+from fuzzylang.graph.likelihoods import LINKS, OutcomeDistribution
 from fuzzylang.model.expressions import references
 from fuzzylang.model.parts import Model, Output
 from fuzzylang.model.usage import for_prediction
@@ -126,7 +126,9 @@ class Predictive:
                 own, strengths = strengths[: len(output.levels)], strengths[len(output.levels) :]
                 centres[output.name] = np.stack(own, axis=-1)
             elif output.name in offsets:
-                centres[output.name] = centres[output.name] + offsets[output.name]
+                scale = output.likelihood.scale if output.likelihood else "identity"
+                with np.errstate(all="ignore"):
+                    centres[output.name] = unlinked(scale, LINKS[scale](centres[output.name]) + offsets[output.name])
         fired = dict(zip(by_name, covered, strict=False))
         return Response(self, seen, inputs | by_name, centres, fired)
 
@@ -219,11 +221,15 @@ class Response:
     @cached_property
     def steps(self) -> Evaluation:
         """The membership degrees and firing strengths behind the outputs."""
-        return self.evaluation or Evaluation(self.model, self.values)
+        return self.evaluation or roughly(self.model, self.values)
 
     def distribution(self, output: Output) -> OutcomeDistribution:
-        assert output.likelihood
-        return OutcomeDistribution(output.likelihood, self.centres[output.name], self.values)
+        law = output.likelihood
+        assert law
+        if self.seen.are_new and law.is_truncated:
+            floor, ceiling = (None if isinstance(limit, float) else limit for limit in (law.floor, law.ceiling))
+            law = replace(law, floor=floor, ceiling=ceiling)
+        return OutcomeDistribution(law, self.centres[output.name], self.values)
 
     @cached_property
     def scored(self) -> list[OutcomeDistribution]:

@@ -162,6 +162,9 @@ def prepared(model: Model, extension: str) -> Export:
 
 
 def _unsayable(model: Model, extension: str) -> Iterator[Diagnostic]:
+    for output in (output for output in model.outputs if output.is_derived or output.is_adjusted):
+        message = f"a {extension} file cannot hold {'DERIVED' if output.is_derived else 'ADJUSTS'}"
+        yield error(message, output.span, "convert to .c or .py")
     for output in (output for output in model.outputs if output.unordered):
         message = f"a {extension} file cannot hold the CATEGORIES of {output.name}, since it would average them"
         yield error(message, output.span, "convert to .c or .py")
@@ -171,18 +174,23 @@ def _unsayable(model: Model, extension: str) -> Iterator[Diagnostic]:
             what = kind.upper() if kind.isalpha() else f"the comparison {kind}"
             remedy = "remove it" if kind == "missing" else "write a term in its place"
             yield error(f"a {extension} file cannot hold {what}", term.span, f"{remedy}, or convert to .c or .py")
-    for rule in (rule for rule in model.rules if rule.is_otherwise):
+    for rule in (rule for rule in model.rules if rule.is_fallback):
         remedy = "give this rule a condition, or convert to .c or .py"
-        yield error(f"a {extension} file cannot hold OTHERWISE", rule.span, remedy)
+        yield error(
+            f"a {extension} file cannot hold {'OTHERWISE' if rule.is_otherwise else 'ALWAYS'}", rule.span, remedy
+        )
     for rule in model.rules:
         for hedge in () if isinstance(rule.condition, Otherwise) else _hedges_of_joins(rule.condition):
-            remedy = "put the hedge after each IS, or convert to .c or .py"
-            yield error(f"a {extension} file cannot hold {hedge.upper()} around AND or OR", rule.span, remedy)
+            what, remedy = f"{hedge.upper()} around AND or OR", "put the hedge after each IS"
+            what, remedy = (what, remedy) if hedge else ("AT LEAST", "spell it out with AND and OR")
+            yield error(f"a {extension} file cannot hold {what}", rule.span, f"{remedy}, or convert to .c or .py")
 
 
 def _hedges_of_joins(condition: Condition, above: str = "") -> Iterator[str]:
-    """The hedges applied to an AND or OR, other than NOT, which can be moved inside."""
-    if isinstance(condition, Hedge):
+    """The hedges applied to an AND or OR, other than NOT, which can be moved inside. An AT LEAST gives ""."""
+    if isinstance(condition, Join) and condition.least:
+        yield ""
+    elif isinstance(condition, Hedge):
         yield from _hedges_of_joins(condition.operand, above or ("" if condition.kind == "not" else condition.kind))
     elif isinstance(condition, Join):
         yield from [above] if above else (hedge for part in condition.operands for hedge in _hedges_of_joins(part))

@@ -29,7 +29,8 @@ def on_strength(system: System, rule: Rule, carried: bool) -> Iterator[Rule]:
     With `carried`, each conclusion starts from the strength that the one before it was given, as in fuzzylite.
     """
     statement, chains = rule.statement, list[tuple[str, ...]]()
-    for clause in statement.consequents:
+    clauses = [clause for clause in statement.consequents if not isinstance(clause, tree.Change)]  # No tool has those.
+    for clause in clauses:
         before = chains[-1] if carried and chains else ()
         chains.append((*clause.hedges, *before))
         if before:
@@ -38,7 +39,7 @@ def on_strength(system: System, rule: Rule, carried: bool) -> Iterator[Rule]:
     if not any(chains):
         yield rule
         return
-    for chain, group in groupby(zip(chains, statement.consequents, strict=True), key=lambda pair: pair[0]):
+    for chain, group in groupby(zip(chains, clauses, strict=True), key=lambda pair: pair[0]):
         part = replace(statement, label=None, consequents=tuple(replace(clause, hedges=()) for _, clause in group))
         yield _hedged(system, replace(rule, statement=part), chain) if chain else replace(rule, statement=part)
 

@@ -84,10 +84,6 @@ class Evaluation:
         return np.asarray(self._values[owners[node.index].name], dtype=float)
 
 
-def strengths(model: Model, values: Named) -> dict[str, Values]:
-    return Evaluation(model, values).strengths
-
-
 def degree_of(model: Model, condition: Condition, values: Named) -> Values:
     evaluation = Evaluation(model, values)
     return evaluation.of([evaluation.nodes.truth(condition)])[0]
@@ -100,4 +96,7 @@ def holds(model: Model, condition: Condition | None, inputs: Named) -> Values:
 
 def censoring(model: Model, law: Likelihood, inputs: Named) -> Values:
     """Each row's censoring: 1 if the true value lies above the recorded one, -1 if at or below it, and else 0."""
+    if law.ends:  # The recorded value is the higher end, if there is one.
+        low, high = (inputs[name] for name in law.ends)
+        return np.where(np.isnan(high), 1.0, -1.0 * (low != high))
     return holds(model, law.right_censored, inputs) * 1.0 - holds(model, law.left_censored, inputs)

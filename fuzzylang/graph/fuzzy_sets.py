@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from fuzzylang.arrays import Array, Values
-from fuzzylang.graph.evaluation import evaluate, membership
+from fuzzylang.graph.evaluation import Evaluation, Named, evaluate, membership
 from fuzzylang.graph.numpy_backend import on_arrays
 from fuzzylang.model.ir import Defuzzify
-from fuzzylang.model.parts import Output, Variable
+from fuzzylang.model.parts import Model, Output, Variable
 from fuzzylang.model.shapes import CENTRE, CORNER, END, WIDTH, Shape, roles
 
 _WIDTHS = (-3, -2, -1, -0.5, 0.5, 1, 2, 3)  # Where a smooth shape is sampled, however narrow it is.
+_COARSE = 40  # Stretches.
 _TIE = 1e-9
 
 
@@ -92,6 +93,21 @@ def defuzzified(node: Defuzzify, terms: SampledTerms, strengths: Sequence[Values
     else:
         value = _of_maximum(node.method, x, lengths, height >= height.max(axis=-1, keepdims=True) * (1 - _TIE))
     return np.where(area > 0, value, np.nan)
+
+
+def roughly(model: Model, values: Named) -> Evaluation:
+    """An evaluation in which fuzzy sets are coarsely sampled. Rules need one only through a value derived from it."""
+
+    def defuzzify(node: Defuzzify, fired: list[Values]) -> Values:
+        output = next(output for output in model.outputs if output.name == node.label)
+        found = defuzzified(node, sampled_terms(output, values, _COARSE), fired)
+        return found if any(np.ndim(value) > 1 for value in values.values()) else found[0]
+
+    return Evaluation(model, values, defuzzify)
+
+
+def strengths(model: Model, values: Named) -> dict[str, Values]:
+    return roughly(model, values).strengths
 
 
 def _of_maximum(which: str, x: Array, lengths: Array, is_top: Values) -> Values:

@@ -5,91 +5,26 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, reduce
 
+from fuzzylang.graph.outcomes import Outcome, given_miss, linked, log_likelihood, outcome_of, standard_miss
 from fuzzylang.model import ir
 from fuzzylang.model.expressions import Apply, Expr, Ref
-from fuzzylang.model.families import Mean, inverse_link
 from fuzzylang.model.functions import (
     between,
     clamp,
+    exp,
     floor,
     if_positive,
     is_number,
     log,
-    log1p,
-    log_add,
     share,
     shortfall,
     weigh,
 )
-from fuzzylang.model.ir import ONE, ZERO, Graph, Grouped, Node, Offset, apply
+from fuzzylang.model.ir import ONE, ZERO, Graph, Node, Offset, apply
 from fuzzylang.model.norms import hedge_not, hedged, joined, s_max, t_min
-from fuzzylang.model.parts import Condition, Hedge, Is, Likelihood, Model, Otherwise, Output, Rule, Variable
+from fuzzylang.model.parts import FACTOR, Condition, Hedge, Is, Likelihood, Model, Otherwise, Output, Rule, Variable
 from fuzzylang.model.shapes import CRISP, MISSING, SHAPES, Shape, outline, plain
 from fuzzylang.model.usage import evaluation_order, required_orderings
-
-
-@dataclass(frozen=True)
-class Outcome:
-    likelihood: Likelihood
-    observed: Node
-    output: Node  # With the offset of the row's group.
-    arguments: tuple[Node, ...]
-    present: Node  # 0 where the cell is empty, and else 1.
-    side: Node  # 1 where it is right censored, -1 where left, and else 0.
-    zeros: Node | None
-    grouping: tuple[Node, Node] | None  # The group and the spread.
-
-    @property
-    def is_normal(self) -> bool:
-        """Whether some function of the outcome is normal around the output, on every row."""
-        law = self.likelihood
-        return bool(law.family.normalised) and law.link == law.family.link and law.zeros is None and not law.conditions
-
-    @property
-    def mu(self) -> Mean:
-        return inverse_link(self.output, self.likelihood.link)
-
-
-def _normal_mean(outcome: Outcome) -> Node:
-    return outcome.mu.log if outcome.likelihood.family.link == "log" else outcome.mu.value
-
-
-def standard_miss(outcome: Outcome) -> Node:
-    """How many deviations a normal or lognormal outcome lies above its centre."""
-    assert outcome.likelihood.family.normalised
-    return (outcome.likelihood.family.normalised(outcome.observed) - _normal_mean(outcome)) / outcome.arguments[0]
-
-
-def given_miss(outcome: Outcome, miss: Node, correlation: Node) -> Outcome:
-    """A normal or lognormal outcome, given the standard miss of a row that it is correlated with."""
-    law, (sigma,) = outcome.likelihood, outcome.arguments
-    centre = _normal_mean(outcome) + correlation * sigma * miss
-    narrowed = sigma * apply("sqrt", 1 - correlation * correlation)
-    return replace(outcome, likelihood=replace(law, link=law.family.link), output=centre, arguments=(narrowed,))
-
-
-def log_likelihood(outcome: Outcome) -> Node:
-    law, y, side = outcome.likelihood, outcome.observed, outcome.side
-    mu, is_zero = outcome.mu, if_positive(abs(y), 0, 1)
-    result = law.family.log_density(y, mu, *outcome.arguments)
-    if outcome.zeros is not None and not law.family.support.is_discrete:
-        result = if_positive(is_zero, -math.inf, result)
-    if law.conditions:
-        assert law.family.log_tail
-        result = if_positive(side * side, law.family.log_tail(side, y, mu, *outcome.arguments), result)
-    if outcome.zeros is not None:
-        allows_zero = is_zero
-        if law.conditions:
-            allows_zero = if_positive(side * side, if_positive(-y, side, -side), is_zero)
-        result += log1p(-outcome.zeros)
-        result = if_positive(allows_zero, log_add(log(outcome.zeros), result), result)
-    result = share(outcome.present, result)
-    if not outcome.grouping:
-        return result
-    is_smooth = law.family.is_log_concave and not law.family.has_kink and law.zeros is None
-    shape = "quadratic" if outcome.is_normal else "smooth" if is_smooth else "rough"
-    return Grouped(shape, operands=(result, *outcome.grouping))
-
 
 _OPERATORS = {"^": "power", "min": "least", "max": "most", "abs": "fabs"}
 # Whether each tests for x strictly above its threshold or strictly below, and its degree where that is so.
@@ -164,13 +99,19 @@ class Lowering:
         self.class_strengths: dict[str, list[Node]] = {}  # Of each category.
         self.fuzzy_sets: dict[str, ir.Defuzzify] = {}
         self.weighed: dict[str, list[tuple[str, Node, Node]]] = {}  # Otherwise each term, its weight and its value.
+        self._linked: dict[str, Node] = {}  # Of an adjusted output, on the scale of its likelihood's working link.
         for k, variable in enumerate(model.inputs):
             x, present = _clamped(variable, ir.Column(k)), is_number(ir.Column(k)) if variable.optional else ONE
-            if variable.optional:  # Any number will do in an empty cell, since all that comes of it is multiplied by 0.
+            # Any number will do in an empty cell, since all that comes of it is multiplied by 0.
+            if variable.optional and not variable.is_end:
                 x = if_positive(present, x, sum(variable.range or ()) / 2)
-            self.values[variable.name] = x
-            for term in variable.terms:
-                assert isinstance(term.value, Shape)
+            self._read(variable, x, present)
+
+    def _read(self, variable: Variable, x: Node, present: Node = ONE) -> None:
+        """Give a variable its value, and each of its shapes a degree there."""
+        self.values[variable.name] = x
+        for term in variable.terms:
+            if isinstance(term.value, Shape):
                 degree = present * degree_node(variable, term.value, x, self.values.__getitem__)
                 degree = hedge_not(present) if term.value == MISSING else degree
                 self._truths[Is(variable.name, term.name)] = replace(degree, label=f"{variable.name} IS {term.name}")
@@ -179,14 +120,17 @@ class Lowering:
         return [self._outcome(k, output, law) for k, (output, law) in enumerate(self._model.scored)]
 
     def _outcome(self, k: int, output: Output, law: Likelihood) -> Outcome:
-        y, classes = ir.Column(k, observed=True), [ir.lift(law.classes)] if law.classes else []
-        arguments = *map(self.value, law.arguments), *classes, *self.class_strengths.get(output.name, ())
+        y, centre = ir.Column(k, observed=True), self._linked.get(output.name, self.values[output.name])
         right, left = (self.truth(c) if c else ZERO for c in (law.right_censored, law.left_censored))
-        zeros = None if law.zeros is None else self.value(law.zeros)
-        grouping = (self.values[law.group], self.value(law.spread)) if law.group and law.spread is not None else None
-        present = is_number(y) if output.optional else ONE
-        centre = self.values[output.name] + Offset() if grouping else self.values[output.name]
-        outcome = Outcome(law, y, centre, arguments, present, right - left, zeros, grouping)
+        outcome = replace(
+            outcome_of(law, self.value, y, centre, right - left, self.class_strengths.get(output.name, ())),
+            likelihood=replace(law, link=law.working_link),
+            present=is_number(y) if output.optional else ONE,
+        )
+        if law.group and law.spread is not None:
+            outcome = replace(
+                outcome, output=centre + Offset(), grouping=(self.values[law.group], self.value(law.spread))
+            )
         if law.rho is None:
             return outcome
         last, follows = (ir.Column(2 * len(self._model.inputs) + k) for k in range(2))
@@ -221,8 +165,11 @@ class Lowering:
             return self._truths[condition]
         if isinstance(condition, Hedge):
             return self._truths.setdefault(condition, hedged([condition.kind], self.truth(condition.operand)))
+        degrees = [self.truth(operand) for operand in condition.operands] or [ONE]
+        if condition.least:
+            return self._truths.setdefault(condition, _kth_largest(degrees, condition.least))
         name = f"{'t' if condition.connective == 'and' else 's'}_{condition.norm}"
-        return self._truths.setdefault(condition, joined(name, *map(self.truth, condition.operands)))
+        return self._truths.setdefault(condition, joined(name, *degrees))
 
     def strength(self, rule: Rule) -> Node:
         if rule in self._strengths:
@@ -235,6 +182,13 @@ class Lowering:
         return self._strengths.setdefault(rule, strength if strength.label else replace(strength, label=rule.text))
 
     def conclude(self, output: Output, conclusions: Sequence[Conclusion]) -> None:
+        if output.is_derived or output.start is not None:
+            value = self.value(output.formula) if output.formula is not None else self._stacked(output, conclusions)
+            self.covered[output.name] = ONE
+            self._read(output, _clamped(output, value))
+            if output.clamp and output.likelihood:
+                self._linked[output.name] = linked(self.values[output.name], output.likelihood.working_link)
+            return
         by_term: dict[str, list[Node]] = {term.name: [] for term in output.terms}
         for conclusion in conclusions:
             by_term[conclusion.term].append(conclusion.strength)
@@ -259,6 +213,24 @@ class Lowering:
             value = if_positive(weight, inferred, self.value(output.default))
             self.covered[output.name] = if_positive(weight, 1, 0)
         self.values[output.name] = _clamped(output, value)
+
+    def _stacked(self, output: Output, conclusions: Sequence[Conclusion]) -> Node:
+        """The start times each factor to the power of its rule's strength, plus each amount times its rule's."""
+        assert output.start is not None
+        start = self.value(output.start)
+        logs: Node = ZERO
+        amounts: Node = ZERO
+        for conclusion in conclusions:
+            term = output.term(conclusion.term)
+            if term.change == FACTOR:
+                logs += conclusion.strength * _logarithm(self.value(term.expression))
+            else:  # An amount may have no value where its rule is silent.
+                amounts += share(conclusion.strength, self.value(term.expression))
+        scaled = start if logs is ZERO else start * exp(logs)
+        value = (scaled / (1 - start + scaled) if output.has_odds else scaled) + amounts
+        if output.likelihood and (link := output.likelihood.working_link) != "identity":
+            self._linked[output.name] = linked(start, link) + logs if amounts is ZERO else linked(value, link)
+        return value
 
     def _weighted(self, output: Output, strengths: Iterable[tuple[str, Node]]) -> tuple[Node, Node]:
         """The weighted average or sum of the terms' values, and a number that is above 0 where it exists."""
@@ -314,6 +286,21 @@ class Lowering:
             if shape.kind == "ramp":
                 return "ramp", [self.value(end) for end in reversed(shape.arguments)], ()
         return shape.kind, list(map(self.value, shape.arguments)), shape.hedges
+
+
+def _logarithm(factor: Node) -> Node:
+    if isinstance(factor, ir.Constant):
+        return ir.Constant(math.log(factor.value))
+    return factor.operands[0] if isinstance(factor, ir.Operation) and factor.operator == "exp" else log(factor)
+
+
+def _kth_largest(degrees: Sequence[Node], k: int) -> Node:
+    largest: list[Node] = []  # So far, from the top down.
+    for degree in degrees:
+        for place, held in enumerate(largest):
+            largest[place], degree = s_max(held, degree), t_min(held, degree)
+        largest = [*largest, degree][:k]
+    return largest[-1]
 
 
 def _complement(degree: Node) -> Node:

@@ -13,9 +13,10 @@ from fuzzylang.model.ir import DEFINED, Constant, Node, Operation, Symbol, walk
 
 Leaves = Callable[[Node, list[Values]], Values]  # Works out any node that is not arithmetic, from its operands.
 Steps = list[tuple[Node, set[Node]]]  # Each node, and the values that are no longer needed after it.
+MOST_TERMS, NEGLIGIBLE = 2000, 34.0  # Of a series, on each side of its peak; and in nats.
 
 
-def _special(name: str, *operands: Values) -> Values:
+def special(name: str, *operands: Values) -> Values:
     """Call a function of scipy.special. It is imported late: that is slow, and reading a model or table needs none."""
     return getattr(import_module("scipy.special"), name)(*operands)
 
@@ -31,6 +32,43 @@ def _points(x: Values, *numbers: Values) -> Values:
     return result
 
 
+def _log_series(log_term: Callable[..., Values], peak: Values, spread: Values, *given: Values) -> Values:
+    """The log of a sum over k from 1, taken outward from its peak. Where its terms change slowly, few are needed."""
+    peak, spread, *rest = (np.ravel(each) for each in np.broadcast_arrays(peak, spread, *given))
+    middle, step = np.maximum(np.round(peak), 1), np.where(spread > 6, np.floor(spread / 3), 1)
+    total = log_term(middle, *rest)
+    for stride in (step, -step):
+        k, at = middle + stride, np.arange(len(total))
+        for _ in range(MOST_TERMS):
+            if not len(at := at[k[at] >= 1]):
+                break
+            term = log_term(k[at], *(each[at] for each in rest))
+            total[at], k = np.logaddexp(total[at], term), k + stride
+            at = at[term > total[at] - NEGLIGIBLE]
+    return (total + np.log(step)).reshape(np.broadcast_shapes(*map(np.shape, given)))
+
+
+def _log_wright(shape: Values, z: Values) -> Values:
+    """The log of the sum over k of exp(k z) / (k! Γ(k shape)), as in the Tweedie density (Dunn and Smyth, 2005)."""
+
+    def log_term(k: Values, shape: Values, z: Values) -> Values:
+        return k * z - special("gammaln", k + 1) - special("gammaln", k * shape)
+
+    peak = np.exp((z - shape * np.log(shape)) / (1 + shape))
+    return _log_series(log_term, peak, np.sqrt(peak / (1 + shape)), shape, z)
+
+
+def _compound_tail(y: Values, claims: Values, shape: Values, rate: Values) -> Values:
+    """The chance that a Poisson number of gamma amounts comes to more than y."""
+
+    def log_term(k: Values, x: Values, claims: Values, shape: Values) -> Values:
+        beyond = np.log(special("gammaincc", k * shape, x))
+        return k * np.log(claims) - claims - special("gammaln", k + 1) + beyond
+
+    peak = np.maximum(claims, claims ** (1 / (1 + shape)) * (y * rate / shape) ** (shape / (1 + shape)))
+    return np.minimum(np.exp(_log_series(log_term, peak, np.sqrt(peak / (1 + shape)), y * rate, claims, shape)), 1)
+
+
 PRIMITIVES: dict[str, Callable[..., Values]] = {
     "+": np.add,
     "-": np.subtract,
@@ -41,14 +79,16 @@ PRIMITIVES: dict[str, Callable[..., Values]] = {
     "<=": np.less_equal,
     "==": np.equal,
     "points": _points,
-    **{name: getattr(np, name) for name in ("where", "power", "exp", "expm1", "log", "log1p", "sqrt")},
+    "log_wright": _log_wright,
+    "compound_tail": _compound_tail,
+    **{name: getattr(np, name) for name in ("where", "power", "exp", "expm1", "log", "log10", "log1p", "sqrt")},
     **{name: getattr(np, name) for name in ("fabs", "floor", "fmod", *TRIGONOMETRIC)},
-    **{name: partial(_special, name) for name in ("erfc", "gammainc", "gammaincc", "betainc", "betaln")},
+    **{name: partial(special, name) for name in ("erfc", "gammainc", "gammaincc", "betainc", "betaln")},
     # These have formulas, which the libraries do in one pass.
     **dict.fromkeys(("t_min", "least"), np.minimum),
     **dict.fromkeys(("s_max", "most"), np.maximum),
-    **{name: partial(_special, name) for name in ("expit", "log_expit", "ndtr", "log_ndtr")},
-    "log_gamma": partial(_special, "gammaln"),
+    **{name: partial(special, name) for name in ("expit", "log_expit", "ndtr", "log_ndtr")},
+    "log_gamma": partial(special, "gammaln"),
     "log_add": np.logaddexp,
 }
 

@@ -18,7 +18,16 @@ from fuzzylang.syntax.statements import OPENERS, OPTIONS, QUOTED, split
 
 _PIECE = regex.compile(QUOTED.pattern + r'|#[^\n]*|"[^"\n]*|\p{XID_Continue}+|\S')
 _HEDGES = ("NOT", "VERY", "SOMEWHAT", "EXTREMELY", "INDEED", "SELDOM")
-_MODIFIERS = ("LINK", "ZEROS", "RIGHT CENSORED WHEN", "LEFT CENSORED WHEN", "GROUPED BY", "CORRELATED ALONG")
+_MODIFIERS: tuple[str, ...] = (
+    "LINK",
+    "ZEROS",
+    "RIGHT CENSORED WHEN",
+    "LEFT CENSORED WHEN",
+    "GROUPED BY",
+    "CORRELATED ALONG",
+)
+_MODIFIERS += ("WEIGHTED BY", "REPEATED", "CENSORED BETWEEN", "TRUNCATED BELOW", "TRUNCATED ABOVE")
+_DIRECTIONS = ("RISES", "FALLS", "CHANGES")
 _PHRASES = ("ABOUT", "BETWEEN", "ONE OF", "MISSING")
 
 
@@ -64,13 +73,24 @@ def _choices(document: Document, pieces: list[str]) -> list[Choice]:
     variables = [d for d in names if isinstance(d.statement, tree.Variable)]
     outputs = [d for d in variables if isinstance(d.statement, tree.Variable) and d.statement.is_output]
     opening = words[2:] if words[1:2] == [":"] else words
-    is_otherwise = bool({"OTHERWISE", "ELSE"} & set(opening[: 2 if opening[:1] == ["MAYBE"] else 1]))
+    is_otherwise = bool({"OTHERWISE", "ELSE", "ALWAYS"} & set(opening[: 2 if opening[:1] == ["MAYBE"] else 1]))
     if ("IF" in words or (is_otherwise and words[1:2] != ["="])) and "WITH" not in words:
         concluding = is_otherwise or "THEN" in words
         return _in_rule(document, pieces, outputs if concluding else variables, concluding)
     if not words or words[-1] in (":", "MAYBE"):
-        return _words("keyword", ("IF", "MAYBE", "OTHERWISE") if words else OPENERS)
-    if words[0] in ("INPUT", "OUTPUT"):
+        return _words("keyword", ("IF", "MAYBE", "OTHERWISE", "ALWAYS") if words else OPENERS)
+    if words[0] == "EXPECT" and "WHEN" in words[3:]:
+        return _in_rule(document, ["IF", *pieces[words.index("WHEN", 3) + 1 :]], variables, False)
+    if words[0] == "EXPECT" and words[1:2] != ["="]:
+        claims = ("RISES WITH", "FALLS WITH", "IS BETWEEN") if len(words) == 2 else ("WHEN",)
+        return (
+            _named(outputs if len(words) == 1 else variables)
+            if words[-1] in ("EXPECT", "WITH")
+            else _words("keyword", claims)
+        )
+    if words[0] in ("INPUT", "OUTPUT", "DERIVED"):
+        if words[2:] and words[-1] == "ADJUSTS":
+            return _named(names)
         if words[2:] and words[-1] == "DEFUZZIFY":
             return _words("function", (*DEFUZZIFIERS, *WEIGHTED))
         if len(words) == 1 or words[-1] in ("TERMS", "LEVELS", "CATEGORIES", "AT", ","):
@@ -89,7 +109,7 @@ def _choices(document: Document, pieces: list[str]) -> list[Choice]:
     if (
         words[0] == "LIKELIHOOD"
         and words.count("(") == words.count(")")
-        and words[-1] not in ("ZEROS", "BY", "SPREAD", "ALONG")
+        and words[-1] not in ("ZEROS", "BY", "SPREAD", "ALONG", "REPEATED", "BELOW", "ABOVE")
     ):
         return _words("keyword", _MODIFIERS) if len(words) > 3 else []
     if words[0] == "TERM" and words[-1] == "=":
@@ -99,6 +119,11 @@ def _choices(document: Document, pieces: list[str]) -> list[Choice]:
 
 def _in_rule(document: Document, pieces: list[str], variables: list[Declaration], concluding: bool) -> list[Choice]:
     words = [piece.upper() for piece in pieces]
+    if concluding and words[-1] in (*_DIRECTIONS, "BY", "%"):
+        return _words("keyword", {"BY": ["ABOUT"], "%": ["TO", "AND", "WITH"]}.get(words[-1], ["BY", "AND", "WITH"]))
+    last = document.declared(tree.Name(Span(document.source, 0, 0), pieces[-1].strip('"“”„'))) if concluding else None
+    if last and isinstance(last.statement, tree.Variable) and last.statement.has_start and words[-2] != "IS":
+        return _words("keyword", _DIRECTIONS)
     verb = max((k for k, word in enumerate(words) if k and word in ("IS", "<", ">", "≤", "≥")), default=0)
     said = [word for word in words[verb + 1 :] if word not in (*_HEDGES, "=")] if verb else []
     name = tree.Name(Span(document.source, 0, 0), pieces[verb - 1].strip('"“”„').replace('""', '"'))
@@ -114,9 +139,11 @@ def _in_rule(document: Document, pieces: list[str], variables: list[Declaration]
         levels = [d for d in document.declarations if owner and d.owner is owner and is_level(d)]
         priors = [d for d in document.declarations if isinstance(d.statement, tree.Prior)]
         return _named([*levels, *priors]) + _words("function", DISTRIBUTIONS)
-    if words[-1] in ("IF", "AND", "OR", "NOT", "THEN", "(") or (not verb and words[-1] in ("OTHERWISE", "ELSE")):
+    if words[-1] in ("IF", "AND", "OR", "NOT", "THEN", "(") or (
+        not verb and words[-1] in ("OTHERWISE", "ELSE", "ALWAYS")
+    ):
         return _named(variables)
-    if words[-1] != ")" and words[-2] in ("IF", "AND", "OR", "NOT", "THEN", "(", "OTHERWISE", "ELSE"):
+    if words[-1] != ")" and words[-2] in ("IF", "AND", "OR", "NOT", "THEN", "(", "OTHERWISE", "ELSE", "ALWAYS"):
         is_end = said[:1] == ["BETWEEN"] and not is_term and said.count("AND") == 1 and said[-2] == "AND"
         if len(said) != 1 and not is_end:
             return _words("keyword", ["IS"])

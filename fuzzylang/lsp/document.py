@@ -93,7 +93,7 @@ class Document:
         """A model of the declarations alone, so that a half-typed rule does not hide their meaning, or None."""
         kept = [s for s in self.program.statements if isinstance(s, tree.Prior | tree.Variable | tree.Term)]
         outputs = (variable for variable in self.program.of(tree.Variable) if variable.is_output)
-        formulas = [tree.Formula(output.span, output.name, tree.Number(output.span, 0.0)) for output in outputs]
+        formulas = [_explained(output) for output in outputs]
         with suppress(FuzzylangError):
             return check(Program([*kept, *formulas], self.program.sources), "")
         return None
@@ -126,6 +126,15 @@ class Document:
         return next((beside(i.path) for i in self.includes if i.span.start <= offset <= i.span.end), None)
 
 
+def _explained(output: tree.Variable) -> tree.Statement:
+    """A statement that gives the output some value, so that the checker keeps it."""
+    span, zero = output.span, tree.Number(output.span, 0.0)
+    if output.has_start:
+        change = tree.Change(span, output.name, "rises", (zero,))
+        return tree.Rule(span, None, False, tree.Otherwise(span, "ALWAYS"), (change,), None)
+    return tree.Formula(span, output.name, zero)
+
+
 def is_level(term: Declaration) -> bool:
     options = term.statement.options if isinstance(term.statement, tree.Variable) else ()
     return any(option.keyword == "LEVELS" and term.name in option.names for option in options)
@@ -153,7 +162,7 @@ def hover_lines(document: Document, declaration: Declaration) -> list[str]:
     if isinstance(declaration.statement, tree.Prior):
         return _priors(model, [name])
     if declaration.owner is None:
-        return [written, *(f"    {_term(term)}" for term in variables[name].terms)]
+        return [written, *(f"    {_term(term)}" for term in variables[name].terms if not term.change)]
     term = variables[declaration.owner.name.text].term(name)
     return [_term(term), *_priors(model, list(dict.fromkeys(references(*term_expressions([term])))))]
 

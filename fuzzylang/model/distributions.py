@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import inf
+from statistics import NormalDist
 
 from fuzzylang.diagnostics import number
 
@@ -30,6 +31,11 @@ def _unit(*_: float) -> tuple[float, float]:
 
 def _between(*arguments: float) -> tuple[float, float]:
     return arguments[0], arguments[-1]
+
+
+def normal_between(low: float, high: float) -> tuple[float, float]:
+    """The mean and the deviation of the normal that has these ends to its central 90%."""
+    return (low + high) / 2, (high - low) / (2 * NormalDist().inv_cdf(0.95))
 
 
 _RISING = "its low end must be below its high end"

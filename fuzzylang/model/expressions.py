@@ -21,7 +21,7 @@ TRIGONOMETRIC = (
 )
 # The least and the most arguments of each function.
 FUNCTIONS = {"log": (1, 1), "exp": (1, 1), "sqrt": (1, 1), "abs": (1, 1), "min": (2, 100), "max": (2, 100)}
-FUNCTIONS |= dict.fromkeys((*TRIGONOMETRIC, "floor", "sign"), (1, 1)) | {"atan2": (2, 2), "fmod": (2, 2)}
+FUNCTIONS |= dict.fromkeys((*TRIGONOMETRIC, "floor", "sign", "log10"), (1, 1)) | {"atan2": (2, 2), "fmod": (2, 2)}
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,7 @@ from fuzzylang.model.functions import (
     share,
     sqrt,
 )
-from fuzzylang.model.ir import ONE, ZERO, Node
+from fuzzylang.model.ir import ONE, ZERO, Node, apply
 
 LINKS = ("identity", "log", "logit", "probit")
 # An argument is a SCALE in the outcome's units, a SHAPE with no units, or the size of a row: its TRIALS or EXPOSURE.
@@ -49,6 +49,7 @@ class Argument:
     name: str
     role: str
     prior: Prior | None = None  # What `?` stands for. That of a SCALE follows the output's range.
+    limits: tuple[float, float] = (0.0, inf)  # It lies strictly between these, unless it is a size.
 
     @property
     def is_size(self) -> bool:
@@ -62,6 +63,7 @@ class Support:
     limits: tuple[float, float]
     complaint: str  # What an error says of any other value.
     is_discrete: bool = False
+    has_zeros: bool = False  # Whether 0 has a probability, and other values a density.
 
     def excludes(self, y: Values) -> Values:
         return (y < self.limits[0]) | (y > self.limits[1]) | ((y % 1 != 0) & self.is_discrete)
@@ -116,6 +118,9 @@ class Family:
     # (side, y, mu, ...): the log of the chance of more than y where `side` is 1, and of y or less where it is -1.
     log_tail: Callable[..., Node] | None = None
     mean: Callable[..., Node] = lambda mu, *_: mu  # Of an observation, from (mu's value, ...).
+    # (y, mu, ...): the part of the mean that comes from values above y. A family that has it can be truncated.
+    upper_mean: Callable[..., Node] | None = None
+    weighted: Callable[..., tuple[Node, ...]] | None = None  # (n, ...): the arguments for a mean of n observations.
     chances: Callable[..., list[Node]] | None = None  # (mu, ...): each class's probability, if had directly.
     # (y, mu, ...), for Fisher scoring: the score over the root of the information, and that root, both with respect to
     # the mean. They only shape a proposal, so a family may go without.
@@ -200,6 +205,8 @@ NORMAL = Family(
     draw=lambda rng, mu, sigma: rng.normal(mu, sigma),
     log_tail=lambda side, y, mu, sigma: log_ndtr(side * (mu.value - y) / sigma),
     scoring=lambda y, mu, sigma: ((y - mu.value) * (1 / sigma), 1 / sigma),
+    upper_mean=lambda y, mu, sigma: mu.value * ndtr(z := (mu.value - y) / sigma) + sigma * exp(_normal(z, ONE)),
+    weighted=lambda n, sigma: (sigma / sqrt(n),),
     normalised=lambda y: y,
     noise=lambda y, mu: _root_mean_square(y - mu),
 )
@@ -217,6 +224,17 @@ def _student_t_tail(side: Node, y: Node, mu: Mean, nu: Node, sigma: Node) -> Nod
     return _symmetric_tail(z, both - math.log(2))
 
 
+def _student_t_upper_mean(y: Node, mu: Mean, nu: Node, sigma: Node) -> Node:
+    beyond = (nu * sigma * sigma + (y - mu.value) * (y - mu.value)) / (nu - 1) * exp(_student_t(y, mu, nu, sigma))
+    # With nu of 1 or less there is no mean, and the centre stands for it here as elsewhere.
+    return mu.value * exp(_student_t_tail(ONE, y, mu, nu, sigma)) + if_positive(nu - 1, beyond, 0)
+
+
+def _laplace_upper_mean(y: Node, mu: Mean, scale: Node) -> Node:
+    outer = exp(-abs(y - mu.value) / scale) / 2
+    return if_positive(y - mu.value, (y + scale) * outer, mu.value - (y - scale) * outer)
+
+
 def _student_t_scoring(y: Node, mu: Mean, nu: Node, sigma: Node) -> tuple[Node, Node]:
     z, root = (y - mu.value) * (1 / sigma), sqrt((nu + 1) / (nu + 3))
     return z / (z * z + nu) * ((nu + 1) / root), root / sigma
@@ -229,6 +247,7 @@ Family(
     log_density=_student_t,
     draw=lambda rng, mu, nu, sigma: mu + sigma * rng.standard_t(nu, mu.shape),
     log_tail=_student_t_tail,
+    upper_mean=_student_t_upper_mean,
     scoring=_student_t_scoring,
     noise=lambda y, mu: 1.35 * float(np.median(np.abs(y - mu))),
     is_log_concave=False,
@@ -240,6 +259,7 @@ Family(
     log_density=lambda y, mu, scale: -abs(y - mu.value) * (1 / scale) - log(scale * 2),
     draw=lambda rng, mu, scale: rng.laplace(mu, scale),
     log_tail=lambda side, y, mu, scale: _symmetric_tail(z := side * (y - mu.value) / scale, -abs(z) - math.log(2)),
+    upper_mean=_laplace_upper_mean,
     scoring=lambda y, mu, scale: (clamp((y - mu.value) * (1 / scale) * 3, -1, 1), 1 / scale),
     noise=lambda y, mu: float(np.mean(np.abs(y - mu))),
     has_kink=True,
@@ -252,6 +272,7 @@ Family(
     draw=lambda rng, mu, sigma: mu * np.exp(sigma * rng.standard_normal(mu.shape)),
     log_tail=lambda side, y, mu, sigma: log_ndtr(side * (mu.log - most(log(y), -1e100)) / sigma),
     mean=lambda mu, sigma: mu * exp(sigma * sigma / 2),
+    upper_mean=lambda y, mu, sigma: exp(mu.log + sigma * sigma / 2) * ndtr((mu.log - log(y)) / sigma + sigma),
     scoring=lambda y, mu, sigma: ((log(y) - mu.log) * (1 / sigma), 1 / (sigma * mu.value)),
     normalised=log,
     output="median",
@@ -266,6 +287,8 @@ Family(
     log_density=lambda y, mu, k: k * (log(y) - mu.log - y / mu.value) + (k * log(k) - log_gamma(k)) - log(y),
     draw=lambda rng, mu, k: rng.gamma(k, mu / k),
     log_tail=lambda side, y, mu, k: log_gamma_tail(side, k, k * y / mu.value),
+    upper_mean=lambda y, mu, k: mu.value * exp(log_gamma_tail(ONE, k + 1, k * y / mu.value)),
+    weighted=lambda n, k: (k * n,),
     scoring=lambda y, mu, k: ((y / mu.value - 1) * sqrt(k), sqrt(k) / mu.value),
     domain=(0.0, inf),
     link="log",
@@ -277,6 +300,7 @@ Family(
     log_density=lambda y, mu: -(y / mu.value) - mu.log,
     draw=lambda rng, mu: rng.exponential(mu),
     log_tail=lambda side, y, mu: log_hazard_tail(side, y / mu.value),
+    upper_mean=lambda y, mu: (y + mu.value) * exp(-y / mu.value),
     scoring=lambda y, mu: (y / mu.value - 1, 1 / mu.value),
     domain=(0.0, inf),
     link="log",
@@ -289,8 +313,47 @@ Family(
     draw=lambda rng, mu, k: mu * rng.standard_exponential(mu.shape) ** (1 / k),
     log_tail=lambda side, y, mu, k: log_hazard_tail(side, exp(k * (log(y) - mu.log))),
     mean=lambda mu, k: mu * exp(log_gamma(1 + 1 / k)),
+    upper_mean=lambda y, mu, k: exp(
+        mu.log + log_gamma(1 + 1 / k) + log_gamma_tail(ONE, 1 + 1 / k, exp(k * (log(y) - mu.log)))
+    ),
     scoring=lambda y, mu, k: (least(exp(k * (log(y) - mu.log)) - 1, 5), k / mu.value),
     output="scale",
+    domain=(0.0, inf),
+    link="log",
+)
+
+
+def _compound(mu: Mean, phi: Node, power: Node) -> tuple[Node, Node, Node]:
+    """A Tweedie outcome's mean number of gamma amounts, and the shape and the rate of each."""
+    claims = exp((2 - power) * mu.log) / (phi * (2 - power))
+    return claims, (2 - power) / (power - 1), exp((1 - power) * mu.log) / (phi * (power - 1))
+
+
+def _tweedie(y: Node, mu: Mean, phi: Node, power: Node) -> Node:
+    """The series has no mean in it, and comes last, so that the compiler can keep it to the rows above 0."""
+    (claims, shape, rate), is_positive = _compound(mu, phi, power), if_positive(y, 1, 0)
+    log_y = if_positive(y, log(y), 0)
+    series = apply("log_wright", shape, shape * (log_y - log(phi * (power - 1))) - log(phi * (2 - power)))
+    return -claims - share(y, rate) - log_y + share(is_positive, series)
+
+
+def _tweedie_draw(rng: np.random.Generator, mu: Values, phi: Values, power: Values) -> Values:
+    claims = rng.poisson(mu ** (2 - power) / (phi * (2 - power)))
+    return rng.gamma(claims * (2 - power) / (power - 1), phi * (power - 1) * mu ** (power - 1))
+
+
+Family(
+    "tweedie",
+    (
+        Argument("phi", SHAPE, Prior("loguniform", (0.001, 1e6))),
+        Argument("power", SHAPE, Prior("uniform", (1.1, 1.9)), (1.0, 2.0)),
+    ),
+    Support((0.0, _LARGEST), "is below 0", has_zeros=True),
+    log_density=_tweedie,
+    draw=_tweedie_draw,
+    log_tail=lambda side, y, *given: log(apply("compound_tail", y, *_compound(*given))),  # Only NumPy has it.
+    weighted=lambda n, phi, power: (phi / n, power),
+    scoring=lambda y, mu, phi, power: _scoring_by_variance(y, mu.value, phi * exp(power * mu.log)),
     domain=(0.0, inf),
     link="log",
 )
@@ -308,6 +371,7 @@ Family(
     log_density=_beta,
     draw=lambda rng, mu, phi: np.clip(rng.beta(mu * phi + 1e-300, (1 - mu) * phi + 1e-300), *SHARES.limits),
     log_tail=lambda side, y, mu, phi: log_beta_tail(side, mu.value * phi, exp(mu.log_complement) * phi, y, 1 - y),
+    upper_mean=lambda y, mu, phi: exp(mu.log + log_beta_tail(ONE, mu.value * phi + 1, (1 - mu.value) * phi, y, 1 - y)),
     domain=(0.0, 1.0),
     link="logit",
 )
@@ -325,6 +389,11 @@ Family(
 )
 
 
+def _beyond(y: Node, log_tail: Node) -> Node:
+    """The share of a count's mean that lies above y, given its logarithm for y above 0."""
+    return if_positive(y, exp(log_tail), 1)
+
+
 def _binomial(y: Node, mu: Mean, trials: Node) -> Node:
     ways = _log_factorial(trials) - _log_factorial(y) - _log_factorial(trials - y)
     return share(y, mu.log) + share(trials - y, mu.log_complement) + ways
@@ -340,6 +409,9 @@ Family(
         trials - y, side, log_beta_tail(-side, y + 1, trials - y, mu.value, exp(mu.log_complement))
     ),
     mean=lambda mu, trials: mu * trials,
+    upper_mean=lambda y, mu, trials: if_positive(
+        trials - y, trials * mu.value * _beyond(y, log_beta_tail(-ONE, y, trials - y, mu.value, 1 - mu.value)), 0
+    ),
     scoring=lambda y, mu, trials: _scoring_by_variance(y, mu.value, exp(mu.log + mu.log_complement), trials),
     output="chance",
     domain=(0.0, 1.0),
@@ -359,6 +431,7 @@ Family(
     draw=lambda rng, mu, exposure: rng.poisson(mu * exposure),
     log_tail=lambda side, y, mu, exposure: log_gamma_tail(-side, y + 1, mu.value * exposure),
     mean=lambda mu, exposure: mu * exposure,
+    upper_mean=lambda y, mu, exposure: (mean := mu.value * exposure) * _beyond(y, log_gamma_tail(-ONE, y, mean)),
     scoring=lambda y, mu, exposure: _scoring_by_variance(y, mu.value, mu.value, exposure),
     output="rate",
     domain=(0.0, inf),
@@ -384,6 +457,10 @@ Family(
     draw=lambda rng, mu, phi, exposure: rng.poisson(rng.gamma(phi, mu * exposure / phi)),
     log_tail=_negative_binomial_tail,
     mean=lambda mu, phi, exposure: mu * exposure,
+    upper_mean=lambda y, mu, phi, exposure: (
+        (mean := mu.value * exposure)
+        * _beyond(y, log_beta_tail(ONE, phi + 1, y, phi / (phi + mean), mean / (phi + mean)))
+    ),
     scoring=lambda y, mu, phi, exposure: _scoring_by_variance(
         y, mu.value, mu.value * (mu.value * exposure * (1 / phi) + 1), exposure
     ),

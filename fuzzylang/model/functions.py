@@ -36,6 +36,12 @@ def is_number(x: Node) -> Node:
 
 
 @function
+def either(first: Node, second: Node) -> Node:
+    """The first, unless it is missing."""
+    return where(equal(first, first), first, second)
+
+
+@function
 def sign(x: Node) -> Node:
     return where(x > 0, 1, where(x < 0, -1, x))
 

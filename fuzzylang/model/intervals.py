@@ -6,7 +6,7 @@ from functools import reduce
 from math import inf
 
 from fuzzylang.model.expressions import Apply, Expr, Ref
-from fuzzylang.model.parts import Output
+from fuzzylang.model.parts import AMOUNT, FACTOR, Output
 from fuzzylang.model.shapes import SHAPES, Shape
 
 Interval = tuple[float, float]
@@ -34,6 +34,12 @@ def bounds(expression: Expr, known: Mapping[str, Interval]) -> Interval:
 def output_bounds(output: Output, known: Mapping[str, Interval]) -> Interval:
     if output.formula is not None:
         parts = [bounds(output.formula, known)]
+    elif output.start is not None:
+        is_scaled = any(term.change == FACTOR for term in output.terms)
+        start = _times(bounds(output.start, known), (0.0, inf) if is_scaled else (1.0, 1.0))
+        # Any number of rules may add a share of an amount.
+        added = [_times(bounds(t.expression, known), (0.0, inf)) for t in output.terms if t.change == AMOUNT]
+        parts = [_apply("+", [start, *added])]
     else:
         values = [term.value for term in output.terms]
         parts = [_shape_bounds(output, v, known) if isinstance(v, Shape) else bounds(v, known) for v in values]
@@ -80,6 +86,12 @@ def _apply(operator: str, operands: list[Interval]) -> Interval:
             return _exp(low), _exp(high)
         case "log":
             return (math.log(low) if low > 0 else -inf), (math.log(high) if high > 0 else -inf)
+        case "log10":
+            return (
+                _times(_apply("log", operands), (1 / math.log(10),) * 2)
+                if low <= 0
+                else (math.log10(low), math.log10(high))
+            )
         case "sqrt":
             return math.sqrt(max(low, 0.0)), math.sqrt(max(high, 0.0))
         case "floor":

@@ -3,19 +3,33 @@
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from graphlib import TopologicalSorter
+from math import inf
 from typing import TypeVar
 
+from fuzzylang.diagnostics.wording import with_article
 from fuzzylang.model.expressions import Expr, references
 from fuzzylang.model.families import REAL
-from fuzzylang.model.parts import Is, Likelihood, Model, Ordering, Output, Term, Variable, clauses
+from fuzzylang.model.parts import Expect, Is, Likelihood, Model, Ordering, Output, Term, Variable, clauses
 from fuzzylang.model.shapes import Shape, orderings
 
 V = TypeVar("V", bound=Variable)
+# By working link, what an adjusted output's start lies strictly between.
+START_LIMITS = {"identity": (-inf, inf), "log": (0.0, inf), "logit": (0.0, 1.0)}
 
 
 def term_expressions(terms: Iterable[Term]) -> Iterator[Expr]:
     for term in terms:
         yield from term.value.arguments if isinstance(term.value, Shape) else (term.value,)
+
+
+def expressions_of(output: Output) -> list[Expr | None]:
+    """All that the output's value is worked out from, apart from its rules' strengths."""
+    return [
+        output.formula,
+        output.start,
+        output.default if output.has_default else None,
+        *term_expressions(output.terms),
+    ]
 
 
 def shape_orderings(variables: Iterable[Variable]) -> list[Ordering]:
@@ -28,7 +42,7 @@ def shape_orderings(variables: Iterable[Variable]) -> list[Ordering]:
 def evaluation_order(model: Model) -> list[Output]:
     """The outputs, each after those that it reads. Raises `graphlib.CycleError`."""
     outputs = {output.name: output for output in model.outputs}
-    reads = {name: list(references(output.formula)) for name, output in outputs.items()}
+    reads = {name: list(references(*expressions_of(output))) for name, output in outputs.items()}
     for rule in model.rules:
         for consequent in rule.consequents:
             reads[consequent.variable] += [clause.variable for clause in clauses(rule.condition)]
@@ -71,9 +85,7 @@ def prune_unused(model: Model) -> Model:
     for variable in inputs:
         expressions += term_expressions(variable.terms)
     for output in outputs:
-        if output.predicted:
-            expressions += [output.formula] if output.formula is not None else [output.default]
-            expressions += term_expressions(output.terms)
+        expressions += expressions_of(output) if output.predicted else ()
         expressions += output.likelihood.expressions if output.likelihood else ()
     needed = set(references(*expressions)).union(
         v.name for v in inputs if any(v.name in (law.group, law.order) for _, law in model.scored)
@@ -105,7 +117,7 @@ def governing(model: Model) -> set[str]:
 def intermediates(model: Model) -> set[str]:
     """The outputs that other outputs, or their likelihoods, read."""
     read = {clause.variable for rule in model.rules for clause in clauses(rule.condition)}
-    read.update(references(*(output.formula for output in model.outputs)))
+    read.update(references(*(e for output in model.outputs for e in expressions_of(output))))
     return read.intersection(output.name for output in model.outputs) | governing(model)
 
 
@@ -129,11 +141,44 @@ def why_not_correlated(model: Model, law: Likelihood) -> str:
     obstacles = {
         f"the {law.family.name} family": not law.family.normalised,
         "ZEROS": law.zeros is not None,
-        "CENSORED": bool(law.conditions),
-        f"both GROUPED BY and LINK {law.link}": bool(law.group) and law.link != law.family.link,
+        "CENSORED": law.is_censored,
+        "TRUNCATED": law.is_truncated,
+        "WEIGHTED BY": law.weight is not None,
+        "REPEATED": law.repeats is not None,
+        f"both GROUPED BY and LINK {law.working_link}": bool(law.group) and law.working_link != law.family.link,
         "a second observed output": len(without_columns(model).scored) > 1,
     }
     return next((what for what, is_there in obstacles.items() if is_there), "")
+
+
+def ancestors(model: Model, names: Iterable[str]) -> set[str]:
+    """These names, and every variable and parameter that they are worked out from."""
+    found = set(names)
+    for variable in (*reversed(evaluation_order(model)), *model.inputs):
+        if variable.name in found:
+            found.update(references(*term_expressions(variable.terms)))
+            if isinstance(variable, Output):
+                rules = [rule for rule, _ in model.rules_for(variable)]
+                found.update(references(*expressions_of(variable), *(f for rule in rules for f in rule.factors)))
+                found.update(clause.variable for rule in rules for clause in clauses(rule.condition))
+    return found
+
+
+def inputs_of(expected: Expect) -> set[str]:
+    """The inputs that an expectation names."""
+    named = {clause.variable for clause in clauses(expected.when)} | set(references(*(e for _, e in expected.bounds)))
+    return named | ({expected.along} - {""})
+
+
+def start_complaint(law: Likelihood) -> str:
+    if law.working_link == "logit":
+        return "is not strictly between 0 and 1, as a chance or a share must be"
+    why = (
+        f"the {law.family.output} of {with_article(law.family.name)}"
+        if law.family.link == "log"
+        else "a start with groups"
+    )
+    return f"is not above 0, as {why} must be"
 
 
 def required_orderings(model: Model) -> list[Ordering]:
@@ -150,4 +195,5 @@ def value_limits(model: Model) -> list[tuple[float, float]]:
 def _recorded_limits(law: Likelihood) -> tuple[float, float]:
     """The limits of a recorded outcome. A censored one may lie on an open end of the family's support."""
     low, high = law.support.limits
-    return min(low, 0.0) if law.right_censored else low, max(high, 1.0) if law.left_censored else high
+    least = min(low, 0.0) if law.right_censored or law.ends else low
+    return least, max(high, 1.0) if law.left_censored or law.ends else high

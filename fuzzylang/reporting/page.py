@@ -11,9 +11,10 @@ import numpy as np
 from markupsafe import Markup
 from matplotlib.figure import Figure as Plot
 
+from fuzzylang.analysis.adjustments import changes_table, moves_table, ratios_table, review
 from fuzzylang.analysis.calibration import calibration_key
 from fuzzylang.analysis.criteria import Criteria, calibrations
-from fuzzylang.analysis.explanation import RuleWorth, worth_key, worth_table
+from fuzzylang.analysis.explanation import RuleWorth, rule_text, worth_key, worth_table
 from fuzzylang.analysis.inspection import assumptions
 from fuzzylang.analysis.sensitivity import Sensitivity
 from fuzzylang.analysis.sequence import EvidenceSequence
@@ -21,6 +22,7 @@ from fuzzylang.analysis.validation import leave_one_out
 from fuzzylang.arrays import Array
 from fuzzylang.blocks import Block, Figure, Heading, Paragraph, Table, Verbatim
 from fuzzylang.checking.loading import regather
+from fuzzylang.comparison.changes import change_blocks
 from fuzzylang.comparison.fit_status import without_estimate
 from fuzzylang.comparison.number_format import NO_ESTIMATE, evidence, percent
 from fuzzylang.comparison.ranking import TOO_CLOSE, Ranked, Ranking
@@ -34,7 +36,7 @@ from fuzzylang.model.parts import Variable
 from fuzzylang.reporting import plots
 from fuzzylang.reporting.canvas import svg
 from fuzzylang.reporting.render import as_html
-from fuzzylang.reporting.validation_plots import inputs_plot, validation_plot
+from fuzzylang.reporting.validation_plots import double_lift_plot, inputs_plot, validation_plot
 from fuzzylang.syntax import tree
 from fuzzylang.syntax.printer import as_written
 
@@ -70,7 +72,7 @@ def page(ranking: Ranking, origin: Origin, findings: Findings) -> str:
     environment.filters["blocks"] = lambda blocks: Markup(as_html(blocks))
     template = environment.from_string(files("fuzzylang.reporting").joinpath("page.html").read_text(encoding="utf-8"))
     leader, in_play, criteria = ranking.models[0], contenders(ranking), findings.criteria
-    title, *table, _conclusion = RankingTable(ranking).blocks()
+    title, *table = RankingTable(ranking).blocks()[:3]
     chance = NO_ESTIMATE if without_estimate(ranking.models) else percent(leader.probability)
     cards = [(chance, f"probability that {leader.name} is the right one, if one of these models is")]
     cards = cards if len(ranking.models) > 1 and chance != "-" else []
@@ -83,6 +85,7 @@ def page(ranking: Ranking, origin: Origin, findings: Findings) -> str:
         + [(model.name, note) for model in in_play for note in model.notes if not note.is_aside]
         + [("Validation", note) for note in (criteria.notes if criteria else ())],
         other_warnings=sum(note.is_aside or model not in in_play for model in ranking.models for note in model.notes),
+        committee=list(_for_a_committee(leader, findings)),
         overview=[*_figure("ranking", plots.ranking_plot(ranking)), *table, _EVIDENCE, *_further(findings)],
         sections=[(m, _opening(ranking, m), _section(ranking, k, findings)) for k, m in enumerate(ranking.models)],
         disagreements=_disagreements([model for model in ranking.models if model.has_posterior][:_COMPARED]),
@@ -93,6 +96,19 @@ def page(ranking: Ranking, origin: Origin, findings: Findings) -> str:
 def _figure(salt: str, *drawn: Plot | None, caption: str = "") -> list[Block]:
     svgs = [svg(plot, f"{salt}-{k}") for k, plot in enumerate(drawn) if plot]
     return [Figure(svgs, caption)] if svgs else []
+
+
+def _for_a_committee(leader: Ranked, findings: Findings) -> Iterator[Block]:
+    """What the leader's rules do to the start, if it has one."""
+    worths = {each.rule: each.worth for each in findings.worths if each.model == leader.name}
+    for k, output in enumerate(o for o in leader.model.outputs if o.is_adjusted and leader.has_posterior):
+        yield from changes_table(leader, output, worths, {rule.label: rule_text(rule) for rule in leader.model.rules})
+        if found := review(leader, output):
+            yield from (Heading("Actual against expected, before and after"), ratios_table(found))
+            yield Paragraph("A ratio of 1 is right. These are the rows that the rules were fitted to.", "key")
+            caption = "Double lift: where the actual figures follow the adjusted line, the rules improve on the start."
+            yield from _figure(f"lift{k}", double_lift_plot(found), caption=caption)
+            yield from (Heading("How far the rows move"), moves_table(found.moves))
 
 
 def _further(findings: Findings) -> Iterator[Block]:
@@ -140,7 +156,7 @@ def _headline(leader: Ranked, criteria: Criteria | None) -> tuple[str, str] | No
     bound, (output, law) = leader.bound, leader.model.scored[0]
     each = next((each for each in calibrations(leader, criteria) if each.output == output.name), None)
     where = "held-out rows" if criteria else "the fitted rows"
-    is_direct = criteria or bound.model.is_grouped or bound.rows > _MOST_LEFT_OUT
+    is_direct = criteria or bound.model.is_grouped or bound.rows > _MOST_LEFT_OUT or law.weight is not None
     if each and each.kind == "censored":
         actual, what, expected = each.events
         return actual, f"{what} in {where}, where {leader.name} expects {expected}"
@@ -151,7 +167,7 @@ def _headline(leader: Ranked, criteria: Criteria | None) -> tuple[str, str] | No
     if each and each.rmse is not None and is_direct:
         against = f"against ± {number(each.deviation or 0, 2)} for guessing the average"
         return f"± {number(each.rmse, 2)}", f"typical error of {leader.name} in {output.name} on {where}, {against}"
-    return _left_out_in_turn(leader) if each else None
+    return _left_out_in_turn(leader) if each and not law.ends else None
 
 
 def _left_out_in_turn(leader: Ranked) -> tuple[str, str]:
@@ -197,7 +213,7 @@ def _section(ranking: Ranking, place: int, findings: Findings) -> Iterator[Block
         for k, drawn in enumerate([pair] if len(model.bound.model.scored) == 1 else [[plot] for plot in pair]):
             yield from _figure(f"response{place}-{k}", *drawn)
     yield from _validation(model, f"{place}", findings.criteria, in_full)
-    yield from word_blocks(model)
+    yield from (*(change_blocks(model) if place else ()), *word_blocks(model))
     if is_drawn:
         caption = "What the words mean before and after fitting: each term at its median parameters, with a 90% band."
         yield from _figure(f"terms{place}", plots.OF_A_FIT["terms"](model), caption=caption)

@@ -12,9 +12,10 @@ from fuzzylang.data.observations import Observations
 from fuzzylang.diagnostics import number
 from fuzzylang.fitting.binding import BoundModel
 from fuzzylang.fitting.fit import Fit
+from fuzzylang.fitting.new_rows import uncensored
 from fuzzylang.fitting.predictive import Predictive, is_swayed
 from fuzzylang.model.families import TRIALS
-from fuzzylang.model.parts import Variable
+from fuzzylang.model.parts import Output, Variable
 from fuzzylang.model.usage import for_prediction
 from fuzzylang.reporting.canvas import (
     MOST_DOTS,
@@ -84,20 +85,26 @@ def _sweep(fit: Fit, variable: Variable, points: int) -> Array:
 def _response(fit: Fit, k: int, thetas: Array, varied: dict[str, Array]) -> Array:
     """The k-th output's means or class chances, by draw and row, with other inputs `_usual` and no group offset."""
     size = len(next(iter(varied.values())))
-    usual = {variable.name: np.full(size, _usual(fit, variable)) for variable in fit.model.inputs}
-    seen = Observations(fit.bound.observations.source, np.arange(size), usual | varied)
+    needed = {variable.name for variable in uncensored(fit.model).inputs}
+    usual = {v.name: np.full(size, _usual(fit, v) if v.name in needed else np.nan) for v in fit.model.inputs}
+    seen = Observations(fit.bound.observations.source, np.arange(size), usual | varied, are_new=True)
     made = Predictive.at(fit.bound, thetas).on_rows(seen, typical_group=True)
     if fit.model.scored[k][1].family.has_classes:
         return np.asarray(made.scored[k].chances())
     with np.errstate(all="ignore"):
-        return np.asarray(made.means[k] / fit.bound.on_rows(seen).sizes(fit.model.scored[k][0]))
+        return np.asarray(made.means[k] / _per(fit.bound.on_rows(seen), fit.model.scored[k][0]))
+
+
+def _per(bound: BoundModel, output: Output) -> Array:
+    """Each row's exposure or trials. A weighted value is a mean already."""
+    return bound.sizes(output) / bound.weights(output)
 
 
 def _quantity(bound: BoundModel, k: int) -> str:
     output, law = bound.model.scored[k]
     if law.family.is_binary:
         return f"Chance of {shortened(output.levels[-1] if output.levels else output.name, 22)}"
-    per = "" if (bound.sizes(output) == 1).all() else " per trial" if law.family.has(TRIALS) else " per unit"
+    per = "" if (_per(bound, output) == 1).all() else " per trial" if law.family.has(TRIALS) else " per unit"
     return f"Mean {shortened(output.name, 22)}{per}" + (" in a typical group" if law.group else "")
 
 
@@ -134,7 +141,7 @@ def _curves(axes: Axes, fit: Fit, k: int, dots: BoundModel, variable: Variable, 
     with np.errstate(all="ignore"):
         seen, y, side = (
             dots.observations.values[variable.name],
-            dots.observed[k] / dots.sizes(output),
+            dots.observed[k] / _per(dots, output),
             dots.sides(output),
         )
     # Among mostly zeros, single values only flatten the curve.

@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from fuzzylang.analysis.adjustments import Review
 from fuzzylang.analysis.calibration import Band, Calibration, Measure
 from fuzzylang.analysis.validation import own_calibration
 from fuzzylang.arrays import Values
@@ -45,7 +46,7 @@ def observed_plot(fit: Fit) -> Figure | None:
             _survival(axes, each)
         elif each and each.kind == "classes":
             _confusion(axes, each)
-        elif each and (each.kind in ("binary", "censored") or law.zeros is not None or np.mean(y == 0) > 0.3):
+        elif each and (each.kind in ("binary", "censored") or law.has_zeros or law.ends or np.mean(y == 0) > 0.3):
             _calibration(axes, each, each.measures[:1], caveat)
         else:
             axes.plot(mean, y, "o", color=COLOURS[0], markersize=3.5, alpha=0.7)
@@ -78,6 +79,26 @@ def inputs_plot(calibrated: Sequence[Calibration]) -> Figure | None:
         for name in measures[0].by_input
     ]
     return _drawn(drawings, 2, 3.9, 2.4, 0.8)
+
+
+@styled
+def double_lift_plot(found: Review) -> Figure:
+    """Actual and adjusted figures over the start's, in bands of how far the rules move the rows."""
+    figure, (axes,) = panel_grid(1, 1, 6.4, 3.0, 0.6)
+    starts, x = np.array([old.expected for old, _ in found.by_change]), np.arange(len(found.by_change))
+    actual, low, high, adjusted = (
+        np.array([(b.actual, b.low, b.high, b.expected) for _, b in found.by_change]).T / starts
+    )
+    axes.vlines(x, low, high, color="black", linewidth=0.9)
+    lines = [
+        *axes.plot(x, actual, "o", color="black", markersize=4),
+        *axes.plot(x, adjusted, "-_", color=COLOURS[0], markersize=12),
+        axes.axhline(1, color=GREY, linestyle="--", linewidth=1),
+    ]
+    legend(axes, lines, ["actual, 90% interval", "adjusted", "the start"])
+    name_ticks(axes, [band.label for band, _ in found.by_change], 70)
+    axes.set(xlabel="how far the rules move the band's middle row", ylabel="÷ the start", title=shortened(found.output))
+    return figure
 
 
 def _together(each: Calibration) -> list[list[Measure]]:

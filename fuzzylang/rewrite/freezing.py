@@ -10,12 +10,13 @@ from fuzzylang.checking.context import find, term_lines
 from fuzzylang.checking.loading import beside, regather
 from fuzzylang.checking.values import LARGEST
 from fuzzylang.diagnostics import FuzzylangError, Source, Span, error, number
+from fuzzylang.graph.evaluation import evaluate
 from fuzzylang.graph.priors import prior_medians
 from fuzzylang.model.expressions import FUNCTIONS, Apply, Expr, Ref, references
-from fuzzylang.model.parts import Is, Likelihood, Model, Output, Rule, Term, Variable, clauses
+from fuzzylang.model.parts import FACTOR, Is, Likelihood, Model, Output, Rule, Term, Variable, clauses
 from fuzzylang.model.reading import ReadOptions
 from fuzzylang.model.shapes import MISSING, Shape
-from fuzzylang.model.usage import prune_unused, term_expressions, used_terms
+from fuzzylang.model.usage import inputs_of, prune_unused, term_expressions, used_terms
 from fuzzylang.syntax import tree
 from fuzzylang.syntax.parser import parse
 from fuzzylang.syntax.printer import (
@@ -175,7 +176,8 @@ def _kept_rules(model: Model, off: set[str]) -> tuple[Rule, ...]:
 def needed_inputs(model: Model) -> set[str]:
     """The inputs whose declarations must stay: those in use, and any through which a likelihood names a column."""
     groups = [variable.column for variable in model.inputs if variable.is_key]
-    return {v.name for v in prune_unused(model).inputs} | {v.name for v in model.inputs if v.column in groups}
+    names = {v.name for v in prune_unused(model).inputs} | {v.name for v in model.inputs if v.column in groups}
+    return names.union(*map(inputs_of, model.expectations))
 
 
 def _entries(state: _Frozen, listed: Sequence[Entry]) -> Iterator[Entry]:
@@ -185,7 +187,7 @@ def _entries(state: _Frozen, listed: Sequence[Entry]) -> Iterator[Entry]:
     }
     outputs = {output.name: output for output in state.model.outputs}
     rules = {rule.span: rule for rule in reversed(state.model.rules)}
-    used = used_terms(state.model)
+    used = used_terms(state.model).union(*(clauses(expected.when) for expected in state.model.expectations))
     variable: Variable | None = None
 
     def term(made: Term, comment: str = "", written: tree.Term | None = None) -> Iterator[Entry]:
@@ -231,6 +233,8 @@ def _options(state: _Frozen, statement: tree.Variable, variable: Variable) -> It
     for option in statement.options:
         if option.keyword == "DEFAULT" and isinstance(variable, Output) and state.is_learned(variable.default):
             yield replace(option, value=state.node(variable.default, option.span))
+        elif option.keyword == "ADJUSTS" and isinstance(variable, Output) and state.is_learned(variable.start):
+            yield replace(option, value=state.node(variable.start or 0.0, option.span))
         elif option.keyword != "TERMS":
             yield option
 
@@ -240,7 +244,7 @@ def _rule(state: _Frozen, statement: tree.Rule, rule: Rule | None, comment: str)
     if rule is None:
         yield remark(f"Switched off by the fit: {' '.join(printed([Entry(certain, comment)]).split())}")
         return
-    certain = replace(certain, consequents=tuple(_clause(state, clause) for clause in statement.consequents))
+    certain = replace(certain, consequents=tuple(_conclusion(state, each) for each in statement.consequents))
     if not isinstance(statement.condition, tree.Otherwise):
         certain = replace(certain, condition=_condition(state, statement.condition))
     if statement.maybe and state.values[rule.label] == 0:
@@ -255,6 +259,20 @@ def _condition(state: _Frozen, node: tree.Condition) -> tree.Condition:
     if isinstance(node, tree.Logic):
         return replace(node, operands=tuple(_condition(state, operand) for operand in node.operands))
     return _clause(state, node)
+
+
+def _conclusion(state: _Frozen, node: tree.Conclusion) -> tree.Conclusion:
+    if not isinstance(node, tree.Change):
+        return _clause(state, node)
+    term = state.phrases.get(node.span)
+    if not (term and state.is_learned(term.expression)):
+        return node
+    if not state.values.keys() >= set(references(term.expression)):
+        return tree.Change(node.span, node.variable, "changes", (state.node(term.expression, node.span),))
+    size, is_factor = float(evaluate(term.expression, state.values)), term.change == FACTOR
+    size = max(100 * (size - 1), -99.9999999) if is_factor else size
+    figure = number_node(_writable(abs(size)), node.span)
+    return tree.Change(node.span, node.variable, "rises" if size >= 0 else "falls", (figure,), is_factor)
 
 
 def _clause(state: _Frozen, node: tree.Clause) -> tree.Clause:

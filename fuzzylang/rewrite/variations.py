@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from fuzzylang.arrays import Array
+from fuzzylang.checking.context import Context
+from fuzzylang.checking.values import prior
 from fuzzylang.model.distributions import DISTRIBUTIONS, Prior
 from fuzzylang.model.expressions import Ref, references
 from fuzzylang.model.families import FAMILIES, SCALE, Family
@@ -43,6 +45,9 @@ def _stretched(ends: Sequence[tree.Expression], factor: float) -> tuple[tree.Exp
 
 def _widened(call: tree.Call, factor: float) -> tree.Call:
     word, given = call.function.word, call.arguments
+    if call.is_interval:
+        given = tuple(tree.Number(call.span, argument) for argument in prior(Context(), call).arguments)
+        call = replace(call, is_interval=False)
     if word in ("uniform", "triangular", "pert"):
         return replace(call, arguments=_stretched(given, factor))
     if word == "loguniform":  # The ratio of its ends grows with the square of the factor.
@@ -59,6 +64,8 @@ def _rewritten(node: Any, factor: float) -> Any:
     if isinstance(node, tree.Likelihood) and isinstance(node.family, tree.Call):  # A family is not a prior.
         family = replace(node.family, arguments=_rewritten(node.family.arguments, factor))
         return replace(node, family=family, modifiers=_rewritten(node.modifiers, factor))
+    if isinstance(node, tree.Change):
+        return replace(node, values=_rewritten(node.values, factor), widened=factor)
     if isinstance(node, tree.Call) and node.function.word in DISTRIBUTIONS:
         return _widened(node, factor)
     if isinstance(node, tree.Node) and not isinstance(node, tree.Name | tree.Comparison):
@@ -115,7 +122,7 @@ def _sets_priors(statement: tree.Variable, variable: Variable, model: Model) -> 
         return True
     if isinstance(variable, Output):
         has_unknowns = any(parameter.prior == Prior("uniform", variable.range) for parameter in model.parameters)
-        return has_unknowns and variable.formula is None and not variable.is_mamdani
+        return has_unknowns and (variable.is_derived or variable.has_default) and not variable.is_mamdani
     return not (variable.clamp or variable.step)
 
 
@@ -183,6 +190,8 @@ def noise(name: str | None, sigma: float | None) -> Change:
         for output, law in model.scored:
             family, span = FAMILIES[name] if name else law.family, law.span
             if family.name not in NOISES or family not in law.family.alternatives or (sigma and not family.has(SCALE)):
+                continue
+            if law.weight is not None and not family.weighted:
                 continue
             old = next((s for s in result if isinstance(s, tree.Likelihood) and s.family.span == span), None)
             written = old.family.arguments if old and isinstance(old.family, tree.Call) else ()

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from fuzzylang.comparison.baselines import constant_baseline
+from fuzzylang.comparison.baselines.fitting import constant_baseline
 from fuzzylang.comparison.comparing import Settings
 from fuzzylang.comparison.prior_checks import outcome_checks
 from fuzzylang.comparison.term_descriptions import readings

@@ -65,6 +65,12 @@ class Subject:
 def searchable_program(model: Model) -> Program:
     """The model's statements. It raises an error unless they have one output, no formula and not too many rules."""
     program = regather(model.sources)
+    for derived in (variable for variable in program.of(tree.Variable) if variable.is_derived):
+        remedy = "declare it as an INPUT with FROM, or search without it"
+        raise FuzzylangError(error("search does not take DERIVED", derived.span, remedy))
+    for start in (o for variable in program.of(tree.Variable) for o in variable.options if o.keyword == "ADJUSTS"):
+        remedy = "init with adjusts shows actual against expected for each column"
+        raise FuzzylangError(error("search does not take ADJUSTS", start.span, remedy))
     if len(outputs := _outputs(program)) != 1:
         message = f"search takes a model with one output, and {model.name} has {len(outputs)}"
         place = outputs[1].name.span if outputs else model.sources[0].name

@@ -35,8 +35,10 @@ def _hedge(token: Token) -> str:
     return "".join(token.lower().replace("−", "-").split())
 
 
-def conclusion(span: Span, output: tree.Name, value: tree.Expression | tree.Comparison) -> tree.Clause:
-    if isinstance(value, tree.Comparison):
+def conclusion(
+    span: Span, output: tree.Name, value: tree.Expression | tree.Comparison | tree.Change
+) -> tree.Conclusion:
+    if isinstance(value, tree.Comparison | tree.Change):
         return replace(value, span=span, variable=output)
     if isinstance(value, tree.Name):
         return tree.Comparison(span, output, value)
@@ -85,6 +87,9 @@ class Builder(Transformer[Token, tree.Statement]):
     def call(self, function: tree.Name, _: Token, *rest: Any) -> tree.Call:
         arguments = tuple(argument for argument in rest[:-1] if argument is not None)
         return tree.Call(function.span.to(_span(rest[-1])), function, arguments)
+
+    def call_between(self, function: tree.Name, *rest: Any) -> tree.Call:
+        return replace(self.call(function, *rest), is_interval=True)
 
     def bracketed(self, _: Token, inner: tree.Node, __: Token) -> tree.Node:
         return inner
@@ -143,8 +148,34 @@ class Builder(Transformer[Token, tree.Statement]):
     def about_variable(self, variable: tree.Name, clause: tree.Clause) -> tree.Clause:
         return replace(clause, span=variable.span.to(clause.span), variable=variable)
 
-    def consequent(self, output: tree.Name, value: tree.Expression | tree.Comparison) -> tree.Clause:
+    def consequent(self, output: tree.Name, value: tree.Expression | tree.Comparison | tree.Change) -> tree.Conclusion:
         return conclusion(output.span.to(_whole(value)), output, value)
+
+    def change(self, verb: Token, size: tree.Change | None) -> tree.Change:
+        whole = _span(verb).to(size.span) if size else _span(verb)
+        return replace(size or tree.Change(whole, _NO_VARIABLE, ""), span=whole, verb=verb.lower())
+
+    def figure(self, value: tree.Expression, percent: Token | None) -> tree.Change:
+        span = value.span.to(_span(percent)) if percent else _whole(value)
+        return tree.Change(span, _NO_VARIABLE, "", (value,), bool(percent))
+
+    def size(self, about: Token | None, figure: tree.Change) -> tree.Change:
+        return replace(figure, is_about=bool(about))
+
+    def size_named(self, name: Token) -> tree.Change:
+        return self.figure(self.name(name), None)
+
+    def size_between(self, low: tree.Change, high: tree.Change) -> tree.Change:
+        if low.is_percent != high.is_percent:
+            remedy = "write % on both, as in 10% TO 30%, or on neither for an amount"
+            raise FuzzylangError(error("only one of these ends is a percentage", low.span.to(high.span), remedy))
+        return replace(low, span=low.span.to(high.span), values=(*low.values, *high.values))
+
+    def at_least(self, keyword: Token, least: Token, _: Token, *rest: Any) -> tree.Logic:
+        return tree.Logic(_span(keyword).to(_span(rest[-1])), "at least", rest[:-1], self.number(least).value)
+
+    def expectation(self, subject: tree.Name, claim: tree.Phrase, condition: tree.Condition | None) -> tree.Expect:
+        return tree.Expect(STATEMENT.get(), replace(claim, variable=subject), condition)
 
     def otherwise(self, keyword: Token) -> tree.Otherwise:
         return tree.Otherwise(_span(keyword), keyword.upper())
@@ -161,7 +192,7 @@ class Builder(Transformer[Token, tree.Statement]):
     def condition(self, *operands: tree.Condition) -> tree.Logic:
         return tree.Logic(operands[0].span.to(operands[-1].span), "or", operands)
 
-    def consequents(self, *items: tree.Clause) -> tuple[tree.Clause, ...]:
+    def consequents(self, *items: tree.Conclusion) -> tuple[tree.Conclusion, ...]:
         return items
 
     def independent(self, *names: tree.Name) -> tuple[tuple[tree.Name, ...], bool]:
@@ -204,7 +235,7 @@ class Builder(Transformer[Token, tree.Statement]):
         return tree.Prior(STATEMENT.get(), listed[0], listed[1], distribution)
 
     def variable(self, keyword: Token, name: tree.Name, *options: tree.Option) -> tree.Variable:
-        return tree.Variable(STATEMENT.get(), keyword.type == "OUTPUT", name, options)
+        return tree.Variable(STATEMENT.get(), keyword.type != "INPUT", name, options, keyword.type == "DERIVED")
 
     def term(self, name: tree.Name, owner: tree.Name | None, value: tree.Expression) -> tree.Term:
         return tree.Term(STATEMENT.get(), name, value, owner)
@@ -223,13 +254,16 @@ class Builder(Transformer[Token, tree.Statement]):
     def link(self, keyword: Token, name: tree.Name) -> tree.Modifier:
         return tree.Modifier(_span(keyword), "LINK", name)
 
-    def zeros(self, keyword: Token, chance: tree.Expression) -> tree.Modifier:
-        return tree.Modifier(_span(keyword), "ZEROS", value=chance)
+    def valued(self, keyword: Token, value: tree.Expression) -> tree.Modifier:
+        return self.keyed(keyword, None, value)
+
+    def ends(self, keyword: Token, low: tree.Name, high: tree.Name) -> tree.Modifier:
+        return self.keyed(keyword, low, high)
 
     def censored(self, keyword: Token, condition: tree.Condition) -> tree.Modifier:
         return tree.Modifier(_span(keyword), " ".join(keyword.upper().split()), condition=condition)
 
-    def keyed(self, keyword: Token, column: tree.Name, value: tree.Expression | None) -> tree.Modifier:
+    def keyed(self, keyword: Token, column: tree.Name | None, value: tree.Expression | None) -> tree.Modifier:
         return tree.Modifier(_span(keyword), " ".join(keyword.upper().split()), column, value)
 
     def use(self, operator: tree.Name, role: str) -> tree.Use:

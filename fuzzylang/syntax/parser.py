@@ -23,7 +23,7 @@ _WORD = regex.compile(QUOTED.pattern + r"|[_\p{XID_Start}]\p{XID_Continue}*")
 
 @cache
 def _lark() -> Lark:
-    starts = ["start", "cell", "concluded"]
+    starts = ["start", "cell", "concluded", "change"]
     return Lark(grammar("fbl.lark"), parser="lalr", start=starts, regex=True, transformer=Builder())
 
 
@@ -63,11 +63,11 @@ def _moved(statement: tree.Statement, place: Span) -> tree.Statement:
     return statement if source is statement.span.source and not shift else cast(tree.Statement, moved(statement))
 
 
-def parse_cell(span: Span, text: str, variable: tree.Name, is_output: bool) -> tree.Clause:
-    """The clause that a rule table's cell states about its variable. `text` has its figures in .fbl spelling."""
-    if is_output:
-        return conclusion(span, variable, cast(tree.Expression, _parsed(span, "concluded", text)))
-    return replace(cast(tree.Clause, _parsed(span, "cell", text)), span=span, variable=variable)
+def parse_cell(span: Span, text: str, variable: tree.Name, kind: str) -> tree.Conclusion:
+    """What a rule table's cell says of its variable, as a cell, concluded or change. Its figures are as in .fbl."""
+    if kind != "cell":
+        return conclusion(span, variable, cast(tree.Expression, _parsed(span, kind, text)))
+    return replace(cast(tree.Clause, _parsed(span, kind, text)), span=span, variable=variable)
 
 
 def dates_as_arithmetic(source: Source) -> str:

@@ -32,6 +32,7 @@ def pieces(node: tree.Expression) -> list[str]:
     """The expression, cut where a line may be broken."""
     if isinstance(node, tree.Call):
         name, arguments = quoted(node.function.word), [expression(argument) for argument in node.arguments]
+        arguments = [" TO ".join(arguments)] if node.is_interval else arguments
         parts = [f"{argument}," for argument in arguments[:-1]] + ["".join(arguments[-1:]) + ")"]
         parts[0] = f"{name}({parts[0]}"
         parts[-1] += f" IN {expression(node.truncation)}" if node.truncation else ""
@@ -62,8 +63,15 @@ def _summand(node: tree.Expression) -> str:
     return f"+ {_operand(node, _PRODUCT)}"
 
 
-def condition(node: tree.Condition) -> str:
+def condition(node: tree.Condition | tree.Change) -> str:
+    if isinstance(node, tree.Change):
+        return f"{quoted(node.variable.text)} {change(node)}"
     return " ".join(condition_cells(node))
+
+
+def change(node: tree.Change) -> str:
+    size = " TO ".join(expression(value) + "%" * node.is_percent for value in node.values)
+    return node.verb.upper() + (f" BY {'ABOUT ' * node.is_about}{size}" if size else "")
 
 
 def wording(node: tree.Phrase) -> str:
@@ -76,6 +84,8 @@ def wording(node: tree.Phrase) -> str:
             return f"BETWEEN {' AND '.join(values)}"
         case "about":
             return f"ABOUT {' WITHIN '.join(values)}"
+        case "rises" | "falls" | "changes":
+            return f"{node.kind.upper()} WITH {values[0]}"
         case "one of":
             return f"ONE OF ({', '.join(values)})"
     return f"{node.kind} {values[0]}"
@@ -87,13 +97,15 @@ def condition_cells(node: tree.Condition) -> list[str]:
         said = wording(node) if isinstance(node, tree.Phrase) else quoted(node.term.text)
         if node.hedges and said.lower() in ("link", "zeros"):  # Before these, a hedge's word is taken for a term.
             said = f'"{said}"'
-        verb = [] if isinstance(node, tree.Phrase) and node.kind[0] in "<>" else ["IS"]
+        verb = [] if isinstance(node, tree.Phrase) and (node.kind[0] in "<>" or node.kind.endswith("s")) else ["IS"]
         return [" ".join([quoted(node.variable.text), *verb, *map(str.upper, node.hedges), said])]
     if node.is_hedge:
         return [f"{node.operator.upper()} ({condition(node.operands[0])})"]
+    if node.operator == "at least":
+        return [f"AT LEAST {number_text(node.least)} OF ({', '.join(map(condition, node.operands))})"]
     # AND inside OR needs no brackets, but few readers are sure of that.
     parts = (
-        f"({condition(part)})" if isinstance(part, tree.Logic) and not part.is_hedge else condition(part)
+        f"({condition(part)})" if isinstance(part, tree.Logic) and part.operator in ("and", "or") else condition(part)
         for part in node.operands
     )
     return [cell for part in parts for cell in (node.operator.upper(), part)][1:]

@@ -201,7 +201,7 @@ def _variable(statement: tree.Variable) -> list[str]:
         " ".join(_option(o) for o in options if o.keyword in group)
         for group in (OPTIONS[:1], OPTIONS[1:-1], OPTIONS[-1:])
     ]
-    return ["OUTPUT" if statement.is_output else "INPUT", quoted(statement.name.text), *columns]
+    return [statement.keyword, quoted(statement.name.text), *columns]
 
 
 def _option(option: tree.Option) -> str:
@@ -223,11 +223,11 @@ def _word(node: tree.Expression | tree.Range) -> str:
     return quoted(node.word) if isinstance(node, tree.Name) else expression(node)
 
 
-def _modifier(modifier: tree.Modifier) -> str:
+def modifier_text(modifier: tree.Modifier) -> str:
     parts = [modifier.keyword, *([quoted(modifier.name.text)] if modifier.name else [])]
     parts += ["WHEN", condition(modifier.condition)] if modifier.condition else []
-    before_value = {"GROUPED BY": ["SPREAD"], "CORRELATED ALONG": ["BY"]}.get(modifier.keyword, [])
-    parts += [*before_value, expression(modifier.value)] if modifier.value else []
+    before_value = {"GROUPED BY": ["SPREAD"], "CORRELATED ALONG": ["BY"], "CENSORED BETWEEN": ["AND"]}
+    parts += [*before_value.get(modifier.keyword, []), expression(modifier.value)] if modifier.value else []
     return " ".join(parts)
 
 
@@ -259,7 +259,7 @@ def _rules(rules: Sequence[tree.Rule]) -> list[str]:
     return texts
 
 
-def _broken(text: str, conclusion: tree.Clause) -> list[str]:
+def _broken(text: str, conclusion: tree.Conclusion) -> list[str]:
     """The text of a conclusion, cut before each summand of its line."""
     line = conclusion.values[0] if isinstance(conclusion, tree.Phrase) else None
     summands = pieces(line)[1:] if isinstance(line, tree.Operation) else []
@@ -285,7 +285,10 @@ def _plain(statement: tree.Statement) -> str:
         case tree.Likelihood():
             link = f" LINK {_word(statement.link)}" if statement.link else ""
             head = f"LIKELIHOOD {quoted(statement.output.text)} ~ {_word(statement.family)}{link}"
-            return _wrapped(head, list(map(_modifier, statement.modifiers))) if statement.modifiers else head
+            return _wrapped(head, list(map(modifier_text, statement.modifiers))) if statement.modifiers else head
+        case tree.Expect():
+            when = f" WHEN {condition(statement.condition)}" if statement.condition else ""
+            return f"EXPECT {condition(statement.claim)}{when}"
         case tree.Use():
             return f"USE {_word(statement.operator)} FOR {statement.role.upper()}"
     return statement.span.text

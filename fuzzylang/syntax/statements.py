@@ -8,9 +8,10 @@ from fuzzylang.diagnostics import Source, Span
 
 # These open a statement even where the line above is unfinished. There, the other openers are names.
 _SURE_OPENERS = ("MODEL", "DATA", "INCLUDE", "PRIOR", "INPUT", "OUTPUT", "TERM", "LIKELIHOOD", "USE", "IF", "MAYBE")
-OPENERS = (*_SURE_OPENERS, "OTHERWISE", "RULES")
+OPENERS = (*_SURE_OPENERS, "OTHERWISE", "ALWAYS", "RULES", "DERIVED", "EXPECT")
 OPTIONS = (
     "FROM",
+    "ADJUSTS",
     "LEVELS",
     "CATEGORIES",
     "IN",
@@ -29,7 +30,8 @@ _COMPLETE_USE = regex.compile(r"(?i)use\s+\S+\s+for\s+\w+$")
 _CARRIES_ON = regex.compile(
     r"""(?ix) [-−–+*×/^=~<>≤≥]
             | (?: and | or | then | with | link | zeros | (?:right|left) \s+ censored | grouped \s+ by
-                  | correlated \s+ along )
+                  | correlated \s+ along | weighted \s+ by | repeated | censored \s+ between
+                  | truncated \s+ (?:below|above) | when )
               (?! \p{XID_Continue} | \s*[=:] )"""
 )
 _STARTS_AFRESH = regex.compile(

@@ -23,6 +23,9 @@ _FORMS = {
     "TERM": "write it as: TERM low = triangle(0, 0, 5)",
     "LIKELIHOOD": "write it as: LIKELIHOOD y ~ normal(?)",
     "USE": "write it as: USE product FOR AND",
+    "DERIVED": "write it as: DERIVED points IN [0, 10]",
+    "ALWAYS": "write it as: ALWAYS y RISES BY 5%",
+    "EXPECT": "write it as: EXPECT y RISES WITH x, EXPECT y >= 0 or EXPECT y IS BETWEEN 0 AND 1, and then any WHEN",
     "IF": _RULE,
     "MAYBE": _RULE,
     **dict.fromkeys(("OTHERWISE", "ELSE"), "write it as: OTHERWISE y IS low"),
@@ -30,7 +33,10 @@ _FORMS = {
 _SYMBOLS = {"TILDE": "~", "EQUAL": "=", "COMMA": "a comma", "CLOSE": ")", "CLOSE_SQUARE": "]", "LSQB": "["}
 _KEYWORDS = {f"_{word}": word for word in ("PRIOR", "IF", "IS", "AND", "OR", "THEN", "WITH", "FOR", "WHEN")}
 _KEYWORDS |= {"LINK": "LINK", "ZEROS": "ZEROS", "CENSORED": "RIGHT CENSORED WHEN", "GROUPED_BY": "GROUPED BY"}
-_KEYWORDS["CORRELATED"] = "CORRELATED ALONG"
+_KEYWORDS |= {"CORRELATED": "CORRELATED ALONG", "WEIGHTED": "WEIGHTED BY", "REPEATED": "REPEATED"}
+_KEYWORDS |= {"CENSORED_BETWEEN": "CENSORED BETWEEN", "TRUNCATED": "TRUNCATED BELOW"}
+_DIRECTIONS = ("RISES", "FALLS", "CHANGES")
+_VERBS = dict.fromkeys(("INCREASES", "GROWS"), "RISES") | dict.fromkeys(("DECREASES", "DROPS"), "FALLS")
 _RELATIONS = ("<", ">", "<=", ">=", "≤", "≥")
 
 
@@ -73,7 +79,7 @@ def explain_cell(cell: Span, problem: UnexpectedInput) -> Diagnostic:
     """The error for a cell of a rule table that does not parse."""
     remedy = (
         "an input's cell holds a term, or a test such as > 4, BETWEEN 2 AND 5, ABOUT 3 or ONE OF (a, b), "
-        "or nothing for any value; an output's holds a term, a number or ?"
+        "or nothing for any value; an output's holds a term, a number or ?, or a change such as +20% or rises"
     )
     if cell.text.count("(") != cell.text.count(")"):
         remedy = "its brackets do not pair up; in a CSV file, a cell that holds a comma needs double quotes"
@@ -116,8 +122,27 @@ def _quotes(s: _Failure) -> Diagnostic | None:
     return None
 
 
+def _change(s: _Failure) -> Diagnostic | None:
+    if s.opener == "EXPECT" and "WHEN" not in s.before:
+        return _in_general(s)
+    if "_BY" in s.expected and s.previous in _DIRECTIONS:
+        return error(f"BY is missing after {s.previous}", s.place, f"write it as: y {s.previous} BY 20%")
+    if "DIRECTION" in s.expected and (verb := _VERBS.get(s.found.upper()) or closest(s.found.upper(), _DIRECTIONS)):
+        return error(f"{s.found} is not a word of a rule", s.place, f"did you mean {verb}?")
+    if s.found == "%":
+        remedy = "for a change, write y RISES BY 20%; anywhere else, write a plain number on the variable's own scale"
+        return error("a percentage can only be the size of a change", s.place, remedy)
+    if s.previous == "%" and s.found in ("-", "–", "−"):
+        return error("the ends of a change are joined by TO", s.place, "write it as: y RISES BY 10% TO 30%")
+    if "LEAST" in s.before[-3:] or (s.found.upper() == "LEAST" and s.previous == "AT"):
+        return error(
+            "AT LEAST takes a number and a list", s.place, "write it as: AT LEAST 2 OF (a > 1, b IS HI, c < 3)"
+        )
+    return None
+
+
 def _phrase(s: _Failure) -> Diagnostic | None:
-    if s.opener in ("OTHERWISE", "ELSE") and s.previous in ("IF", "THEN"):
+    if s.opener in ("OTHERWISE", "ELSE", "ALWAYS") and s.previous in ("IF", "THEN"):
         return error(f"{s.opener} takes no {s.previous}", s.place, _FORMS[s.opener])
     if "BETWEEN" in s.expected and s.found in _RELATIONS:
         return error("a comparison takes no IS", s.place, f"write it as: x {s.found} 4")
@@ -228,6 +253,7 @@ def _in_general(s: _Failure) -> Diagnostic:
 _EXPLAINERS: tuple[Callable[[_Failure], Diagnostic | None], ...] = (
     _quotes,
     _opening,
+    _change,
     _phrase,
     _rule,
     _brackets,

@@ -48,6 +48,7 @@ class Call(Node):
     function: Name
     arguments: tuple["Expression", ...]
     truncation: Range | None = None
+    is_interval: bool = False  # As in normal(25 TO 70).
 
 
 @dataclass(frozen=True)
@@ -76,22 +77,38 @@ class Phrase(Node):
     hedges: tuple[str, ...] = ()
 
 
+@dataclass(frozen=True)
+class Change(Node):
+    """A conclusion such as y RISES BY ABOUT 20%."""
+
+    variable: Name
+    verb: str  # rises, falls or changes
+    values: tuple[Expression, ...] = ()  # None, one, or the two around TO.
+    is_percent: bool = False
+    is_about: bool = False
+    widened: float = 1.0  # A factor on its prior's width, which only a sensitivity analysis sets.
+
+
 Clause = Comparison | Phrase
+Conclusion = Clause | Change
 
 
 @dataclass(frozen=True)
 class Otherwise(Node):
-    word: str  # OTHERWISE or ELSE
+    """What stands in place of IF and THEN."""
+
+    word: str  # OTHERWISE, ELSE or ALWAYS
 
 
 @dataclass(frozen=True)
 class Logic(Node):
-    operator: str  # and, or; or not or another hedge, with one operand
+    operator: str  # and, or, at least; or not or another hedge, with one operand
     operands: tuple["Condition", ...]
+    least: float = 0  # The k of AT LEAST k.
 
     @property
     def is_hedge(self) -> bool:
-        return self.operator not in ("and", "or")
+        return self.operator not in ("and", "or", "at least")
 
 
 Condition = Comparison | Phrase | Logic
@@ -135,9 +152,19 @@ class Prior(Node):
 
 @dataclass(frozen=True)
 class Variable(Node):
-    is_output: bool
+    is_output: bool  # A derived value is one, in that rules or a formula give it.
     name: Name
     options: tuple[Option, ...]
+    is_derived: bool = False
+
+    @property
+    def has_start(self) -> bool:
+        """Whether rules would change it, and not say what it is."""
+        return self.is_derived or any(option.keyword == "ADJUSTS" for option in self.options)
+
+    @property
+    def keyword(self) -> str:
+        return "DERIVED" if self.is_derived else "OUTPUT" if self.is_output else "INPUT"
 
 
 @dataclass(frozen=True)
@@ -152,7 +179,7 @@ class Rule(Node):
     label: Name | None
     maybe: bool
     condition: Condition | Otherwise
-    consequents: tuple[Clause, ...]
+    consequents: tuple[Conclusion, ...]
     weight: Expression | None
 
 
@@ -166,7 +193,7 @@ class Formula(Node):
 class Modifier(Node):
     """A clause after the family in a LIKELIHOOD statement. Its span is that of its keyword."""
 
-    keyword: str  # LINK, ZEROS, RIGHT CENSORED, LEFT CENSORED, GROUPED BY or CORRELATED ALONG
+    keyword: str  # Such as LINK, RIGHT CENSORED or GROUPED BY.
     name: Name | None = None
     value: Expression | None = None
     condition: Condition | None = None
@@ -178,6 +205,12 @@ class Likelihood(Node):
     family: Expression
     link: Name | None
     modifiers: tuple[Modifier, ...] = ()  # Apart from the link.
+
+
+@dataclass(frozen=True)
+class Expect(Node):
+    claim: Phrase  # A comparison or between; or rises or falls, with the name of an input.
+    condition: Condition | None
 
 
 @dataclass(frozen=True)
@@ -194,5 +227,17 @@ class Broken(Node):
 
 
 Statement = (
-    ModelPrior | Data | Include | RuleTable | Prior | Variable | Term | Rule | Formula | Likelihood | Use | Broken
+    ModelPrior
+    | Data
+    | Include
+    | RuleTable
+    | Prior
+    | Variable
+    | Term
+    | Rule
+    | Formula
+    | Likelihood
+    | Expect
+    | Use
+    | Broken
 )

@@ -6,7 +6,7 @@ Rows on which every factor agrees are then one row, with their statistics added 
 from functools import reduce
 from itertools import product
 
-from fuzzylang.model.functions import share
+from fuzzylang.model.functions import exp, share
 from fuzzylang.model.ir import ONE, Column, Depends, Node, Operation, walk
 
 Term = tuple[Node, Node]  # A statistic, which depends on the data alone, and its factor.
@@ -30,6 +30,10 @@ def _terms(node: Node, observed: set[Node], depth: int) -> list[Term]:
     if Depends.THETA not in node.depends:
         return [(node, ONE)]
     operator = node.operator if isinstance(node, Operation) and node.varies_by_row and depth else ""
+    if operator == "exp" and len(split := _terms(node.operands[0], observed, depth - 1)) == 2:
+        (start, one), (statistic, factor) = split
+        if one is ONE and isinstance(start, Operation) and start.operator == "log":  # The start of an adjusted output.
+            return [(start.operands[0], exp(share(statistic, factor)))]
     if operator not in ("+", "-", "neg", "*", "weigh", "/"):
         return [(ONE, node)]
     *rest, last = parts = [_terms(operand, observed, depth - 1) for operand in node.operands]

@@ -11,7 +11,8 @@ from numpy.polynomial import chebyshev
 from scipy import special
 
 from fuzzylang.arrays import Values
-from fuzzylang.native import inlined, multiply_add, reinterpret
+from fuzzylang.graph.numpy_backend import MOST_TERMS, NEGLIGIBLE
+from fuzzylang.native import helper, inlined, multiply_add, reinterpret
 
 _LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10  # The first has spare zero bits.
 _ROUNDER = 1.5 * 2.0**52  # Adding it leaves a whole number in the lowest bits.
@@ -87,3 +88,25 @@ def mills_ratio(z: float) -> float:
     """The normal tail beyond z >= 0 over the density at z, to about 1e-13."""
     reciprocal = 1.0 / (z + 4.0)
     return _mills_series((z - 4.0) * reciprocal) * reciprocal
+
+
+@helper
+def log_wright(shape: float, z: float) -> float:
+    """The Tweedie series, as the NumPy back end sums it. This one does not vectorise."""
+    peak = math.exp((z - shape * math.log(shape)) / (1.0 + shape))
+    spread, middle = math.sqrt(peak / (1.0 + shape)), max(np.floor(peak + 0.5), 1.0)
+    step, total = np.floor(spread / 3.0) if spread > 6.0 else 1.0, 1.0
+    factorial = math.lgamma(middle + 1.0)
+    top = middle * z - factorial - math.lgamma(middle * shape)
+    for side in range(2):
+        k, own = middle, factorial
+        for _ in range(MOST_TERMS):
+            k += -step if side else step
+            if not k >= 1.0:
+                break
+            own = math.lgamma(k + 1.0) if side or step > 1.0 else own + math.log(k)
+            term = k * z - own - math.lgamma(k * shape) - top
+            total += math.exp(term)
+            if not term > -NEGLIGIBLE:
+                break
+    return float(top + math.log(total * step))

@@ -20,7 +20,7 @@ PRIMITIVES = {
     "fabs": "abs({})",
     "floor": "np.floor({})",
     "fmod": "np.fmod({}, {})",
-    **{name: f"math.{name}({{}})" for name in ("sqrt", "expm1", "erfc", *TRIGONOMETRIC)},
+    **{name: f"math.{name}({{}})" for name in ("sqrt", "log10", "expm1", "erfc", *TRIGONOMETRIC)},
     "atan2": "math.atan2({}, {})",
 }
 # Our own exp and log vectorise. Outside a loop over rows, the C library's are quicker to compile.
@@ -71,7 +71,7 @@ def __getattr__(name: str) -> Callable[..., float]:
         )
         definition.add([], f"return special({', '.join(arguments)}, 0)")
         found = definition.compiled()
-    elif name in (*SCALARS, "mills_ratio"):
+    elif name in (*SCALARS, "mills_ratio", "log_wright"):
         found = getattr(elementary, name)
     else:
         raise AttributeError(name)
@@ -80,7 +80,7 @@ def __getattr__(name: str) -> Callable[..., float]:
 
 # Tables name an operation by its place here: the norms and hedges, and then the rest that `runtime.instructions` does.
 _OTHERS = {"neg": 1, "where": 3, **dict.fromkeys(("+", "-", "*", "/", "<", "<=", "==", "power", "fmod"), 2)}
-_OTHERS |= dict.fromkeys(("exp", "log", "log1p", "sqrt", "fabs", "floor", *TRIGONOMETRIC), 1) | {"atan2": 2}
+_OTHERS |= dict.fromkeys(("exp", "log", "log10", "log1p", "sqrt", "fabs", "floor", *TRIGONOMETRIC), 1) | {"atan2": 2}
 _FUNCTIONS = ("weigh", "if_positive", "least", "most", "clamp", "between", "is_number", "sign")
 OPERATIONS = (*NORMS, *_OTHERS, *_FUNCTIONS, "load", "fill", "scale", "membership")
 T_MIN, T_PRODUCT, T_LUKASIEWICZ, T_DRASTIC, T_NILPOTENT = (

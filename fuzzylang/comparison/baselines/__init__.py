@@ -1,0 +1,1 @@
+"""The unadjusted, constant and linear models that every comparison is measured against."""
