@@ -107,6 +107,8 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _fit(self, model: Model, X: Any, y: Array) -> None:
         """Fit the model. `y` is rows by scored outputs, and holds numbers or the words of grades and categories."""
+        if any(law.ends for _, law in model.scored):
+            raise ValueError("y holds one value for each row, so CENSORED BETWEEN needs fuzzylang.fit instead")
         X = self._validated(X, model)
         _require_same_length(X, y)
         names = _names_of(X) if self.model is None else _column_names(model, X)

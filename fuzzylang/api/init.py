@@ -1,5 +1,6 @@
 """Starter models for a table."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -38,24 +39,33 @@ def init(
     force: bool = False,
     table: bool = False,
     levels: Sequence[str] = (),
+    adjusts: str | None = None,
+    exposure: str | None = None,
+    weights: str | None = None,
 ) -> InitResult:
     """Write a variables file and a rule file that predict the column `target`. With `out=None`, write nothing.
 
-    `levels` lists the target's grades from low to high.
+    `levels` lists the target's grades from low to high. `adjusts` names a column with a tariff or a forecast for the
+    rules to change, which may be for a unit of `exposure`; `weights` says how many observations a row is the mean of.
     `table` adds an empty rule table for Excel. The result's `model` is the starter model, and its `files` holds
     the text of each .fbl file.
     """
+    options = {"adjusts": adjusts, "exposure": exposure, "weights": weights}
+    roles = {role: header for role, header in options.items() if header is not None}
+    if roles and adjusts is None:
+        raise SettingError(f"{setting(next(iter(roles)))} needs {setting('adjusts')}, the column to start from")
     given, reading = data_and_reading(data)
     rows, folder, nowhere = read_table(given, reading), Path(out or ""), Span(Source("", ""), 0, 0)
     if rows is given:
         reading = rows.reading
     reading = replace(reading, encoding=reading.encoding or rows.guess)
     named = data_statement(file_behind(rows.name), reading, folder, nowhere) if rows.is_file else None
-    made = starter(rows, target, named, table, _grades(levels))
+    made = starter(rows, target, named, table, _grades(levels), roles)
     files, lines = (
         {str(folder / name): text for name, text in made.files.items()},
         _survey(rows, columns := _columns(made)),
     )
+    lines += _misses(made.ratios)
     contents = {Path(path): text.encode(errors="surrogateescape") for path, text in files.items()}
     sources = [Source(str(folder / name), made.files[name]) for name in (RULES_FILE, VARIABLES_FILE)]
     if table:
@@ -70,6 +80,7 @@ def init(
     announce(rows.usage(len(rows.rows)))
     notes = [*rows.notes, *(note for column in made.columns for note in column.notes)]
     facts = {"files": files, "columns": columns, "warnings": [note.summary for note in notes]}
+    facts |= {"actual_over_expected": made.ratios} if roles else {}
     result = InitResult(lines, facts, columns, notes)
     result.model = model
     return result
@@ -95,9 +106,18 @@ def _columns(starter: Starter) -> list[dict[str, Any]]:
             held = "yes or no"
         else:
             held = " to ".join(numbers_apart([column.present.min(), column.present.max()], 5))
-        role, missing = "target" if column is starter.target else "input", len(column.values) - len(column.present)
+        role = "target" if column is starter.target else starter.roles.get(column.header, "input")
+        role, missing = role.replace("adjusts", "start"), len(column.values) - len(column.present)
         records.append({"column": column.header, "role": role, "missing": missing, "values": held})
     return records
+
+
+def _misses(ratios: dict[str, dict[str, float]]) -> list[Block]:
+    lines = [
+        ("", f"{name}: " + ", ".join(f"{word} {ratio:.2f}" for word, ratio in found.items() if math.isfinite(ratio)))
+        for name, found in ratios.items()
+    ]
+    return [blocks.Items("Actual ÷ expected, under each word. Above 1, the start is too low.", lines)] if lines else []
 
 
 def _survey(table: Table, columns: list[dict[str, Any]]) -> list[Block]:

@@ -35,13 +35,29 @@ def init(
     out: Annotated[Path, Option(metavar="FOLDER", help="Where to write the files.")] = Path(),
     table: Annotated[bool, Option("--table", help="Also write an empty rule table for Excel.")] = False,
     levels: Annotated[str | None, Option(metavar="A,B,C", help="The target's grades, from low to high.")] = None,
+    adjusts: Annotated[str | None, Option(metavar="COLUMN", help="A tariff or forecast for rules to change.")] = None,
+    exposure: Annotated[str | None, Option(metavar="COLUMN", help="The time or size that the tariff is per.")] = None,
+    sizes: Annotated[
+        str | None, Option("--weights", metavar="COLUMN", help="How many observations each row is the mean of.")
+    ] = None,
     force: Force = False,
 ) -> None:
     """Write starter model files for a spreadsheet.
 
     Example: fuzzylang init claims.xlsx --target cost
     """
-    console.present(fuzzylang.init(read(data), target, out=out, force=force, table=table, levels=levels or ()))
+    result = fuzzylang.init(
+        read(data),
+        target,
+        out=out,
+        force=force,
+        table=table,
+        levels=levels or (),
+        adjusts=adjusts,
+        exposure=exposure,
+        weights=sizes,
+    )
+    console.present(result)
 
 
 def check(models: Models, read: Reader, data: Data = None, json: Json = False) -> None:

@@ -204,6 +204,10 @@ class Kernel:
         if model.order:
             remedy = "a kernel takes rows one by one; remove that, which changes none of its outputs"
             raise FuzzylangError(error("compile does not take CORRELATED ALONG", model.scored[0][1].span, remedy))
+        for law in (law for _, law in model.scored if law.repeats is not None or law.ends):
+            words, instead = ("CENSORED BETWEEN", "RIGHT CENSORED WHEN") if law.ends else ("REPEATED", "whole rows")
+            remedy = f"remove that, which changes none of its outputs; its log_likelihood takes {instead}"
+            raise FuzzylangError(error(f"compile does not take {words}", law.span, remedy))
         self._model = model = resolve_priors(model)
         self._log_valid_mass, self._priors = valid_mass(model).log, prior_table(model)
         limits = np.reshape(value_limits(model), (-1, 2))

@@ -8,7 +8,8 @@ from fuzzylang.arrays import Array, Values
 from fuzzylang.data.observations import Observations
 from fuzzylang.data.table import MOST_ROWS
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, error, raise_errors
-from fuzzylang.graph.evaluation import Evaluation, censoring, evaluate, holds, known_values
+from fuzzylang.graph.evaluation import censoring, evaluate, holds, known_values
+from fuzzylang.graph.fuzzy_sets import roughly
 from fuzzylang.graph.likelihoods import impossible
 from fuzzylang.graph.priors import prior_medians
 from fuzzylang.model.expressions import Expr, references
@@ -108,7 +109,7 @@ def start_faults(model: Model, seen: Observations, theta: dict[str, float] | Non
     for output, law in model.scored:
         if output.start is None or law.working_link == "identity":
             continue
-        evaluation = Evaluation(model, {**(prior_medians(model) if theta is None else theta), **seen.values})
+        evaluation = roughly(model, {**(prior_medians(model) if theta is None else theta), **seen.values})
         (start,), (least, most) = evaluation.of([evaluation.nodes.value(output.start)]), START_LIMITS[law.working_link]
         is_faulty, remedy = ~((least < start) & (start < most)), "correct the data, or hold the start inside with max"
         if law.working_link == "logit":

@@ -13,7 +13,8 @@ from fuzzylang.data.table import Table, fold
 from fuzzylang.diagnostics import FuzzylangError, Source, count, error, number
 from fuzzylang.diagnostics.layout import printable
 from fuzzylang.diagnostics.wording import rounded_outward
-from fuzzylang.rewrite.defaults import governed_part, input_marks, noise_of, output_marks
+from fuzzylang.rewrite.defaults import Noise, governed_part, input_marks, noise_of, output_marks
+from fuzzylang.rewrite.starts import Start, start_of
 from fuzzylang.rewrite.survey import Survey, header_words, surveyed
 from fuzzylang.syntax import tree
 from fuzzylang.syntax.printer import Entry, formatted, printed
@@ -92,23 +93,31 @@ class Starter:
     target: Survey
     terms: dict[str, Marks]  # The marks of each variable, with the target last.
     files: dict[str, str]
+    roles: dict[str, str]  # By header, of the columns that a start reads.
+    ratios: dict[str, dict[str, float]]  # Actual over expected by the start, for each term of each input.
 
 
 def starter(
-    table: Table, target: str, data: tree.Data | None, with_table: bool = False, levels: Sequence[str] = ()
+    table: Table, target: str, data: tree.Data | None, with_table: bool, levels: Sequence[str], roles: dict[str, str]
 ) -> Starter:
+    """`roles` is empty, or names the column that it "adjusts" and any "exposure" and "weights"."""
     place = table.find(target, None)
     columns = surveyed(table, place, levels)
     output = columns[place]
-    inputs = [column for column in columns if column.values is not None and column is not output]
     if output.values is None:
         remedy = "the target must be a number, or a choice among a few words"
         raise FuzzylangError(
             error(f"{output.header} cannot be the target: {output.trouble}", table.place(place), remedy)
         )
+    start = start_of(table, columns, output, roles) if roles else None
+    given = {column.name: column for column in start.columns.values()} if start else {}
+    columns = [given.get(column.name, column) for column in columns]
+    inputs = [c for c in columns if c.values is not None and c is not output and c.name not in given]
     if not inputs:
         raise FuzzylangError(error(f"{table.name} has no other column that could be an input", table.name, "add one"))
-    terms = {column.name: _input_terms(column) for column in inputs} | {output.name: _output_terms(output)}
+    terms = {column.name: _input_terms(column) for column in inputs}
+    misses = {column.name: start.ratios(_degrees(column, terms[column.name])) for column in inputs if start}
+    terms[output.name] = dict.fromkeys(("rises", "falls", "changes"), 0.0) if start else _output_terms(output)
     flag = censoring_flag(inputs, output)
     hints = [censoring_hint(flag, output), grouping_hint(table, columns, output)]
     variables = [
@@ -119,11 +128,12 @@ def starter(
         "",
         *(_input_line(column, terms[column.name]) for column in inputs),
         "",
-        *_output_lines(output, terms[output.name]),
+        *(_adjusted_lines(output, start) if start else _output_lines(output, terms[output.name])),
         *(line for hint in hints if hint for line in ("", *_comment(hint))),
     ]
     causes = [column for column in inputs if column is not flag] or inputs
-    files = {VARIABLES_FILE: variables, RULES_FILE: _rules(causes, output, terms)}
+    rules = _changes(output, terms, misses) if start else _rules(causes, output, terms)
+    files = {VARIABLES_FILE: variables, RULES_FILE: rules}
     if with_table:
         note = (
             "More rules, a row for each. A cell holds a word or a test such as > 4, and an empty one means any "
@@ -131,7 +141,9 @@ def starter(
         )
         files[RULES_FILE] += ["", *_comment(note), f'RULES "{TABLE_FILE}"']
     texts = {name: formatted(Source(name, "\n".join(lines))) for name, lines in files.items()}
-    return Starter(columns, output, terms, texts)
+    ratios = {name: dict(zip(terms[name], found.tolist(), strict=True)) for name, (found, _) in misses.items()}
+    kinds = {column.header: role for role, column in start.columns.items()} if start else {}
+    return Starter(columns, output, terms, texts, kinds, ratios)
 
 
 def input_lines(table: Table) -> list[str]:
@@ -182,9 +194,24 @@ def _input_line(column: Survey, marks: Marks) -> str:
     return f"{_declared('INPUT', column)} {_range_and_terms(column.present, marks)}"
 
 
+def _likelihood_lines(column: Survey, noise: Noise) -> list[str]:
+    return ["", *_comment(noise.reason), f"LIKELIHOOD {column.name} ~ {noise.family}"]
+
+
+def _adjusted_lines(output: Survey, start: Start) -> list[str]:
+    def declared(column: Survey) -> str:
+        least, most = column.present.min(), column.present.max()
+        low, high = rounded_outward(float(least), float(most)) if least < most else sorted([least / 2, 2 * least or 1])
+        # A start of 0 is of no use, nor a chance of 1.
+        low, high = float(number(least / 2, 1)) if low <= 0 < least else low, most if most < 1 <= high else high
+        return f"{_declared('INPUT', column)} IN [{_exact(low)}, {_exact(high)}]"
+
+    adjusted = f"{_declared('OUTPUT', output)} ADJUSTS {start.formula}"
+    return [*map(declared, start.columns.values()), "", adjusted, *_likelihood_lines(output, start.noise)]
+
+
 def _output_lines(column: Survey, marks: Marks) -> list[str]:
-    noise = noise_of(column)
-    likelihood = ["", *_comment(noise.reason), f"LIKELIHOOD {column.name} ~ {noise.family}"]
+    likelihood = _likelihood_lines(column, noise_of(column))
     if column.has_classes:
         return [_declared("OUTPUT", column), *likelihood]
     options = _range_and_terms(column.present, marks, " AS singletons")
@@ -198,30 +225,50 @@ def _output_lines(column: Survey, marks: Marks) -> list[str]:
     ]
 
 
+def _degrees(column: Survey, marks: Marks) -> Array:
+    """Each row's degree in each term, as terms by rows."""
+    assert column.values is not None
+    return np.array([np.interp(column.values, list(marks.values()), unit) for unit in np.eye(len(marks))])
+
+
+def _changes(output: Survey, terms: dict[str, Marks], misses: dict[str, tuple[Array, Array]]) -> list[str]:
+    """A rule for the overall level, and one for the most surprising term of each of the most surprising inputs."""
+    about = (
+        "Illustrative rules, made by fuzzylang init, for where the start misses most. Copy this file once for each "
+        "opinion, and say what you believe: RISES BY ABOUT 40%, FALLS BY 5% TO 30%. Changes stack."
+    )
+    lines = [*_comment(about), f'INCLUDE "{VARIABLES_FILE}"', "", f"ALWAYS {output.name} CHANGES"]
+    for place, name in enumerate(sorted(misses, key=lambda name: -abs(misses[name][1]).max())[:3]):
+        ratios, scores = misses[name]
+        if abs(scores[k := int(abs(scores).argmax())]) > 3 or not place:
+            rule = f"IF {name} IS {quoted(list(terms[name])[k])} THEN {output.name} CHANGES"
+            lines.append(f"{rule}  # Actual is {number(ratios[k], 3)} times expected.")
+    return lines
+
+
 def _effects(column: Survey, marks: Marks, output: Survey) -> tuple[float, Array]:
     """How much of the target the input's terms explain, beyond chance, and the target's mean rank under each.
 
     Ranks keep a few huge values from deciding it.
     """
     assert column.values is not None and output.values is not None
-    both, places = ~np.isnan(column.values + output.values), list(marks.values())
+    both = ~np.isnan(column.values + output.values)
     ordered = np.sort(output.present)
     ranks = sum(np.searchsorted(ordered, output.values[both], side) for side in ("left", "right")) - len(ordered)
-    degrees = np.array([np.interp(column.values[both], places, unit) for unit in np.eye(len(places))])
+    degrees = _degrees(column, marks)[:, both]
     sizes = degrees.sum(axis=1)
     means = degrees @ ranks / np.maximum(sizes, 1e-9)
-    by_chance = (len(places) - 1) * len(ordered) ** 2 / 3
+    by_chance = (len(marks) - 1) * len(ordered) ** 2 / 3
     return float(sizes @ means**2 - by_chance), means
 
 
 def _class_effects(column: Survey, marks: Marks, output: Survey) -> tuple[float, Array]:
     """Chi-squared between the input's terms and the target's words, beyond chance, and each term's commonest word."""
     assert column.values is not None and output.values is not None
-    both, places = ~np.isnan(column.values + output.values), list(marks.values())
-    degrees = np.array([np.interp(column.values[both], places, unit) for unit in np.eye(len(places))])
-    counts = degrees @ np.eye(len(output.levels))[output.values[both].astype(int)]
+    both = ~np.isnan(column.values + output.values)
+    counts = _degrees(column, marks)[:, both] @ np.eye(len(output.levels))[output.values[both].astype(int)]
     expected = np.maximum(np.outer(counts.sum(axis=1), counts.sum(axis=0)) / max(both.sum(), 1), 1e-9)
-    by_chance = (len(places) - 1) * (len(output.levels) - 1)
+    by_chance = (len(marks) - 1) * (len(output.levels) - 1)
     return float(np.sum((counts - expected) ** 2 / expected) - by_chance), counts.argmax(axis=1)
 
 

@@ -122,6 +122,12 @@ def _quotes(s: _Failure) -> Diagnostic | None:
     return None
 
 
+def _fallback(s: _Failure) -> Diagnostic | None:
+    if s.opener in ("OTHERWISE", "ELSE", "ALWAYS") and s.previous in ("IF", "THEN"):
+        return error(f"{s.opener} takes no {s.previous}", s.place, _FORMS[s.opener])
+    return None
+
+
 def _change(s: _Failure) -> Diagnostic | None:
     if s.opener == "EXPECT" and "WHEN" not in s.before:
         return _in_general(s)
@@ -142,8 +148,6 @@ def _change(s: _Failure) -> Diagnostic | None:
 
 
 def _phrase(s: _Failure) -> Diagnostic | None:
-    if s.opener in ("OTHERWISE", "ELSE", "ALWAYS") and s.previous in ("IF", "THEN"):
-        return error(f"{s.opener} takes no {s.previous}", s.place, _FORMS[s.opener])
     if "BETWEEN" in s.expected and s.found in _RELATIONS:
         return error("a comparison takes no IS", s.place, f"write it as: x {s.found} 4")
     if "BETWEEN" in s.expected and regex.match(r"[-−?]|\.?[0-9]", s.found):
@@ -253,6 +257,7 @@ def _in_general(s: _Failure) -> Diagnostic:
 _EXPLAINERS: tuple[Callable[[_Failure], Diagnostic | None], ...] = (
     _quotes,
     _opening,
+    _fallback,
     _change,
     _phrase,
     _rule,

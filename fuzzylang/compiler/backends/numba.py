@@ -71,8 +71,12 @@ class ModuleBuilder:
         self.constants: list[str] = []
         self.allocates = False
         self._schedule = scheduled(self.graph)
-        self._printer = Printer(self.graph.roots, PRIMITIVES, self._leaf, SCALARS)
+        primitives = PRIMITIVES | {"log_wright": "log_wright_by_table(series, {}, {})"}
+        self._printer = Printer(self.graph.roots, primitives, self._leaf, SCALARS)
         self.setup: list[str] = []  # What the stages need to be done once a call.
+        if any(getattr(node, "operator", "") == "log_wright" for node in ir.walk(self.graph.roots)):
+            self.use("elementary", "log_wright_by_table")
+            self.setup += [f"series = on_stack(1, {self.use('elementary', 'SERIES_TABLE')})[0]", "series[0] = 0.0"]
         self._tables = 0
 
     def use(self, module: str, name: str) -> str:

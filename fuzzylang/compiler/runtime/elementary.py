@@ -10,7 +10,7 @@ import numpy as np
 from numpy.polynomial import chebyshev
 from scipy import special
 
-from fuzzylang.arrays import Values
+from fuzzylang.arrays import Array, Values
 from fuzzylang.graph.numpy_backend import MOST_TERMS, NEGLIGIBLE
 from fuzzylang.native import helper, inlined, multiply_add, reinterpret
 
@@ -110,3 +110,25 @@ def log_wright(shape: float, z: float) -> float:
             if not term > -NEGLIGIBLE:
                 break
     return float(top + math.log(total * step))
+
+
+SERIES_TABLE = 128  # It holds a shape, the largest z that it serves, a first term, its own length, and then ratios.
+
+
+@helper
+def log_wright_by_table(table: Array, shape: float, z: float) -> float:
+    """`log_wright` for a series that peaks early. Each term is the last times a ratio, which rows share."""
+    if table[0] != shape:
+        table[0], table[2], table[3] = shape, -math.lgamma(shape), 4.0
+        table[1] = shape * math.log(shape) + (1.0 + shape) * math.log(min(30.0, 300.0 / (1.0 + shape)))
+    if z <= table[1]:
+        factor, term, total = exp(z - table[1]), 1.0, 1.0
+        for at in range(4, SERIES_TABLE):
+            if at >= table[3]:
+                k, table[3] = at - 3.0, at + 1.0
+                table[at] = math.exp(table[1] + math.lgamma(k * shape) - math.lgamma((k + 1.0) * shape)) / (k + 1.0)
+            term *= factor * table[at]
+            total += term
+            if term < 1e-15 * total:
+                return float(z + table[2] + log(total))
+    return log_wright(shape, z)
