@@ -4,6 +4,7 @@ import sys
 
 from common import machine  # isort: skip  (It must set BLAS to one thread before NumPy loads.)
 
+import databases
 import embedding
 import evidences
 import growth
@@ -18,6 +19,7 @@ PARTS = {
     "peers": kernels.beside_peers,
     "kinds": kernels.by_kind,
     "embedding": embedding.beside_fuzzylite,
+    "databases": databases.queries,
     "samplers": evidences.beside_other_samplers,
     "sizes": sizes.real_sizes,
     "precision": sizes.by_precision,

@@ -7,7 +7,7 @@ use, so that the command line starts without NumPy or Numba.
 TYPE_CHECKING = False  # Importing typing would leave some milliseconds in which Ctrl-C gives a traceback.
 
 if TYPE_CHECKING:
-    from fuzzylang.api.analyses import explain, power, predict, sensitivity
+    from fuzzylang.api.analyses import diff, explain, power, predict, sensitivity
     from fuzzylang.api.compare import compare, fit, load_fit
     from fuzzylang.api.convert import convert
     from fuzzylang.api.evaluate import check, evaluate, simulate
@@ -41,6 +41,7 @@ __all__ = [
     "compare",
     "compile",
     "convert",
+    "diff",
     "evaluate",
     "explain",
     "fit",
@@ -62,7 +63,7 @@ __all__ = [
 ]
 
 _MODULES = {
-    "api.analyses": ["explain", "power", "predict", "sensitivity"],
+    "api.analyses": ["diff", "explain", "power", "predict", "sensitivity"],
     "api.compare": ["compare", "fit", "load_fit"],
     "api.convert": ["convert"],
     "api.evaluate": ["check", "evaluate", "simulate"],

@@ -219,3 +219,16 @@ def test_the_command_overwrites_nothing(cli, write, tmp_path):
     assert "fan.h already exists" in cli("convert", "fan.fbl", "fan.c", status=1).stderr
     assert "convert it first" in cli("check", "fan.fis", status=1).stderr
     assert not (tmp_path / "fan.c").exists()
+
+
+def test_fcl_with_no_rules_or_with_terms_at_one_point(write, tmp_path):
+    top = "FUNCTION_BLOCK t VAR_INPUT x : REAL; END_VAR VAR_OUTPUT y : REAL; END_VAR\n"
+    top += "FUZZIFY x TERM a := TRIAN 0 1 2; END_FUZZIFY\n"
+    done = fuzzylang.convert(write("words.fcl", f"{top}END_FUNCTION_BLOCK"), tmp_path / "words.fbl")
+    assert "only declares its variables" in done.warnings[0]
+    model = write("m.fbl", 'INCLUDE "words.fbl"\nIF x IS a THEN y IS 3')
+    assert fuzzylang.evaluate(model, {"x": [1, 5]}).columns["y"] == [3, 0]
+    top += "DEFUZZIFY y TERM v := (2, 1) (2, 1); METHOD : COG; DEFAULT := 0; END_DEFUZZIFY\n"
+    top += "RULEBLOCK r ACCU : MAX; RULE 1 : IF x IS a THEN y IS v; END_RULEBLOCK END_FUNCTION_BLOCK"
+    fuzzylang.convert(write("point.fcl", top), tmp_path / "point.fbl")
+    assert fuzzylang.evaluate(tmp_path / "point.fbl", {"x": [0.5, 5]}).columns["y"] == pytest.approx([2, 0])

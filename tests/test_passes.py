@@ -5,8 +5,8 @@ import pytest
 
 import fuzzylang
 from fuzzylang.compiler.passes.centroids import with_centroids
-from fuzzylang.compiler.passes.cse import cse
 from fuzzylang.compiler.passes.scheduling import Loop, Table, scheduled
+from fuzzylang.graph.cse import cse
 from fuzzylang.graph.lowering import lower
 from fuzzylang.model import ir
 from fuzzylang.model.usage import prune_unused

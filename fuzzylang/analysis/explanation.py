@@ -1,7 +1,6 @@
 """Explaining a ranking: what each rule adds to the evidence, which rows decide it, and how rules fire on one case."""
 
 import math
-import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import groupby
@@ -14,6 +13,7 @@ from fuzzylang.analysis.adjustments import Step, step_table, waterfall
 from fuzzylang.analysis.validation import leave_one_out
 from fuzzylang.arrays import Array
 from fuzzylang.blocks import Block, Heading, Paragraph
+from fuzzylang.comparison.changes import rule_text
 from fuzzylang.comparison.comparing import Settings
 from fuzzylang.comparison.fit_status import what_would_help
 from fuzzylang.comparison.number_format import NO_ESTIMATE, percent, with_interval
@@ -32,7 +32,6 @@ from fuzzylang.model.usage import prune_unused
 
 _DRAWS = 200
 _ROWS_SHOWN = 5
-_LABEL = re.compile(r"""^("([^"]|"")*"|["“”„][^"“”]*["“”]|[^\s:"“”„]+) ?: ?""")  # In quotes it may hold a colon.
 
 
 @dataclass(frozen=True)
@@ -168,11 +167,6 @@ class CaseExplanation:
             rows = [[label, f"{self.strengths[label]:.2f}"] for label in order]
             found.append(blocks.Table(["Rule", "Strength"], rows, texts=[self.texts[label] for label in order]))
         return found + [step_table(name, steps) for name, steps in self.steps.items()]
-
-
-def rule_text(rule: Rule) -> str:
-    """The rule as written, on one line and without its label."""
-    return _LABEL.sub("", " ".join(rule.text.split()))
 
 
 def _firing(fit: Fit, seen: Observations) -> dict[str, Array]:

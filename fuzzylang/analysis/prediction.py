@@ -11,7 +11,7 @@ from fuzzylang.analysis.outcome_kinds import Columns, Quantity, interval_columns
 from fuzzylang.arrays import Array, Values
 from fuzzylang.comparison.comparing import Settings
 from fuzzylang.comparison.number_format import percent
-from fuzzylang.comparison.ranking import Ranking
+from fuzzylang.comparison.ranking import Ranked, Ranking
 from fuzzylang.data.cells import is_empty
 from fuzzylang.data.labels import group_codes, place
 from fuzzylang.data.observations import Observations
@@ -29,7 +29,7 @@ from fuzzylang.diagnostics import (
 )
 from fuzzylang.diagnostics.layout import paragraph
 from fuzzylang.diagnostics.settings import SettingError, setting
-from fuzzylang.fitting.binding import BoundModel, Counterpart, counterparts
+from fuzzylang.fitting.binding import BoundModel, Counterpart, counterparts, needed_variables
 from fuzzylang.fitting.faults import argument_faults, repeats, start_faults
 from fuzzylang.fitting.new_rows import NewRows, beyond_the_data, in_new_group, new_rows
 from fuzzylang.fitting.predictive import Predictive, Response, is_swayed, joint_chunks, row_chunks
@@ -58,6 +58,7 @@ def has_tails(law: Likelihood) -> bool:
 
 
 def forecasts(
+    leader: Model,
     models: Sequence[Predictive],
     all_twins: Sequence[Sequence[Counterpart]],
     observations: Sequence[Observations],
@@ -68,9 +69,8 @@ def forecasts(
 
     The derived values of the first model follow.
     """
-    leader, parts, covered, derived = models[0].fitted, [], [], []
+    parts, covered, derived = [], [], []
     for predictive, twins, seen in zip(models, all_twins, observations, strict=True):
-        assert leader
         made = predictive.on_rows(seen)
         means, outcomes = _finite_means(made), made.sample(rng)
         parts.append([_forecast(leader, k, made, twin, means, outcomes, beyond) for k, twin in enumerate(twins)])
@@ -92,7 +92,7 @@ def _finite_means(made: Response) -> Array:
 
 
 def _forecast(
-    leader: BoundModel,
+    leader: Model,
     k: int,
     made: Response,
     twin: Counterpart,
@@ -100,7 +100,7 @@ def _forecast(
     outcomes: Array,
     beyond: Sequence[float],
 ) -> Forecast:
-    (output, law), (their_output, their_law) = leader.model.scored[k], made.model.scored[twin.index]
+    (output, law), (their_output, their_law) = leader.scored[k], made.model.scored[twin.index]
     theirs = made.conditional[twin.index]
     if law.family.has_words:
         size = (their_law if their_law.family.has_words else law).classes or 2
@@ -160,20 +160,41 @@ class Prediction:
     notes: tuple[Diagnostic, ...]
     used: int  # Rows of the table that have a prediction.
 
-    def summary(self, level: float, ranking: Ranking) -> str:
+    def summary(self, level: float, source: "Ranking | Unfitted") -> str:
         """Which models predict, and the ranking's verdict. A share is shown only where the ranking shows it."""
-        shares = {model.name: model.probability for model in ranking.models}
+        if isinstance(source, Unfitted):
+            return f"Predicted by the priors of {source.name}, before any data, with {100 * level:g}% intervals."
+        shares = {model.name: model.probability for model in source.models}
         names = (name + ("" if math.isnan(shares[name]) else f" ({percent(shares[name])})") for name in self.weights)
-        text = f"Predicted by {listing(names, 'and')}, with {100 * level:g}% intervals. {ranking.verdict}"
+        text = f"Predicted by {listing(names, 'and')}, with {100 * level:g}% intervals. {source.verdict}"
         return "\n".join(paragraph(text.strip()))
+
+
+class Unfitted:
+    """A model as a fit to no rows, whose posterior is its prior."""
+
+    probability_among_models = 1.0
+
+    def __init__(self, model: Model, seed: int) -> None:
+        if model.order:
+            remedy = "remove it, or fit the model to the rows that come before"
+            raise FuzzylangError(
+                error("a prior has no misses for CORRELATED ALONG to carry", model.scored[0][1].span, remedy)
+            )
+        nothing = {variable.name: np.zeros(0) for variable in needed_variables(model)}
+        self.name, self.bound, self._seed = model.name, BoundModel(model, Observations("", np.zeros(0), nothing)), seed
+
+    def predictive(self, draws: int) -> Predictive:
+        return Predictive.prior(self.bound.model, 2 ** draws.bit_length(), self._seed).first(draws)
 
 
 class _Mixture:
     """The model average: draws in proportion to each model's probability, on the rows that all of them can predict."""
 
-    def __init__(self, ranking: Ranking, table: Table, settings: Settings, is_total: bool = False) -> None:
+    def __init__(self, source: Ranking | Unfitted, table: Table, settings: Settings, is_total: bool = False) -> None:
         self._draws = int(np.clip(_MOST_CELLS // len(table.rows), _FEWEST_DRAWS, DRAWS))
-        models = [model for model in ranking.models if model.probability_among_models * self._draws > 0.5]
+        given: Sequence[Ranked | Unfitted] = source.models if isinstance(source, Ranking) else [source]
+        models = [model for model in given if model.probability_among_models * self._draws > 0.5]
         if not models:
             message = "no model makes the data possible, so none can predict"
             raise FuzzylangError(error(message, None, "run compare to see why"))
@@ -206,7 +227,7 @@ class _Mixture:
 
         def work(k: int, rows: slice) -> T:
             seen, rng = [each.subset(rows) for each in self._seen], generator(self._settings.seed, 2, *[k][:k])
-            made, covered = forecasts(self._models, self._twins, seen, beyond, rng)
+            made, covered = forecasts(self.leader.model, self._models, self._twins, seen, beyond, rng)
             self.flags[UNCOVERED][rows] = covered < 0.5
             if means := [
                 q.means for each in made if each.law and not each.law.classes for q in each.quantities.values()
@@ -247,9 +268,9 @@ class _Mixture:
 
 
 def predict(
-    ranking: Ranking, table: Table, level: float, settings: Settings, beyond: Sequence[float] = ()
+    source: Ranking | Unfitted, table: Table, level: float, settings: Settings, beyond: Sequence[float] = ()
 ) -> Prediction:
-    mixture = _Mixture(ranking, table, settings)
+    mixture = _Mixture(source, table, settings)
     if beyond and not any(has_tails(law) for _, law in mixture.leader.model.scored):
         raise SettingError(f"{setting('beyond')} is for measurements and counts; each class has its chance without it")
     parts = list(
@@ -284,14 +305,11 @@ def _columns(model: Model, forecast: Forecast, level: float) -> Columns:
         yield from mean_columns(f"{forecast.output.name}_{event}_probability", draws, level)
 
 
-def totals(ranking: Ranking, table: Table, level: float, settings: Settings, by: str | None) -> Prediction:
+def totals(source: Ranking | Unfitted, table: Table, level: float, settings: Settings, by: str | None) -> Prediction:
     """Predicted totals of all rows, or for each value of `by`. Rows share each draw, so their errors do not cancel."""
     names, places = _divisions(table, by)
-    mixture, sums, partial = (
-        _Mixture(ranking, table, settings, is_total=True),
-        dict[str, Array](),
-        _partial_outcomes(ranking),
-    )
+    mixture, sums = _Mixture(source, table, settings, is_total=True), dict[str, Array]()
+    partial = _partial_outcomes(source) if isinstance(source, Ranking) else {}
     kept, divisions = mixture.new.kept, places[mixture.places]
 
     def summed(rows: slice, made: list[Forecast]) -> dict[str, Array]:

@@ -33,7 +33,7 @@ from fuzzylang.fitting.new_rows import uncensored
 from fuzzylang.fitting.predictive import Predictive, Response
 from fuzzylang.graph import evaluation
 from fuzzylang.graph.evaluation import evaluate, known_values, unlinked
-from fuzzylang.graph.expectation import mean_node, names_in, needs_expectation
+from fuzzylang.graph.expectation import in_own_units, names_in, needs_expectation
 from fuzzylang.graph.numpy_backend import evaluator
 from fuzzylang.graph.priors import draw, holds, require_shapes
 from fuzzylang.model.expressions import Apply, Expr, Ref, references
@@ -179,11 +179,8 @@ def _in_own_units(model: Model, output: Output, known: Mapping[str, Values], tab
                 own = select([(table, [variable])])
                 read = known_values(replace(model, inputs=(variable,)), {}, own.observations[0].values)
                 values[variable.name] = _spread(read[variable.name], own.kept)
-    for name, node in (("expected", mean_node(output, True)), ("expected_per_unit", mean_node(output, False))):
-        if names_in(node) <= values.keys():
-            return name, evaluator(node)({name: values[name] for name in names_in(node)})[0]
-    name = law.family.output.replace(" ", "_") + ("" if law.zeros is None else "_without_zeros")
-    return name, unlinked(law.link, values[output.name])
+    name, node = in_own_units(output, values)
+    return name, evaluator(node)({name: values[name] for name in names_in(node)})[0]
 
 
 def _spread(values: Array, kept: Values) -> Array:

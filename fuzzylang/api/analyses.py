@@ -1,4 +1,4 @@
-"""`predict`, `explain`, `sensitivity` and `power`. Each takes a fit or a ranking, or models, which it first fits."""
+"""`predict`, `diff`, `explain`, `sensitivity` and `power`. Each takes fits, or models."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
@@ -9,20 +9,34 @@ import numpy as np
 from fuzzylang.analysis import explanation, prediction
 from fuzzylang.analysis import power as power_analysis
 from fuzzylang.analysis import sensitivity as sensitivity_analysis
-from fuzzylang.api.arguments import AnalysisOptions, as_list, data_and_reading, require_within, settings_from
-from fuzzylang.api.comparisons import Contenders, obtain
-from fuzzylang.api.fits import verdict_json, with_verdict
+from fuzzylang.analysis.difference import difference
+from fuzzylang.api.arguments import (
+    AnalysisOptions,
+    ModelOrPath,
+    as_list,
+    as_path,
+    data_and_reading,
+    require_within,
+    settings_from,
+    with_rules,
+)
+from fuzzylang.api.comparisons import Contenders, is_fitted, obtain, single_fit
+from fuzzylang.api.fits import Fitted, verdict_json, with_verdict
 from fuzzylang.api.monitor import announce, current_monitor
-from fuzzylang.api.results import CsvResult, TableResult
+from fuzzylang.api.results import CsvResult, Result, TableResult
 from fuzzylang.comparison.fit_status import left_out, require_estimate
 from fuzzylang.comparison.ranking import Ranking, among_estimated
 from fuzzylang.comparison.warnings import doubts, status_warnings
 from fuzzylang.data.sources import read_table
 from fuzzylang.data.table import MOST_ROWS, Table
-from fuzzylang.diagnostics import listing
+from fuzzylang.diagnostics import FuzzylangError, error, listing
 from fuzzylang.diagnostics.settings import SettingError, setting
 from fuzzylang.files.ledger import one_run
+from fuzzylang.fitting.binding import bind
+from fuzzylang.fitting.fit import Fit
+from fuzzylang.model.parts import Model
 from fuzzylang.model.reading import ReadOptions
+from fuzzylang.model.usage import prune_unused, without_columns
 from fuzzylang.rewrite.variations import NOISES
 
 _TERM_FAMILIES = ("triangles", "trapezoids", "partition", "gaussians")
@@ -46,12 +60,13 @@ def predict(
     beyond: float | Iterable[float] | None = None,
     total: bool = False,
     by: str | None = None,
+    from_prior: bool = False,
     **options: Unpack[AnalysisOptions],
 ) -> CsvResult:
     """Predictions for the rows of `new`, with intervals that cover `level`, averaged over the models.
 
     `beyond` adds the chance of passing each value. `total` gives the rows' total instead, and `by` one for each value
-    of a column.
+    of a column. `from_prior` gives what one model implies before it has seen any data.
     """
     settings = settings_from(options, AnalysisOptions)
     require_within("level", level, 0.01, 0.995)
@@ -59,22 +74,53 @@ def predict(
     if limits and is_total:
         raise SettingError(f"{setting('beyond')} is about single rows, so it cannot go with totals")
     table = read_table(*data_and_reading(new))
-    ranking = obtain(fitted, options, settings, baselines=True).ranking
-    require_estimate(ranking.models[0], "predict with")
-    cautions = _forewarned(ranking)
-    if is_total:
-        made = prediction.totals(among_estimated(ranking), table, level, settings, by)
+    source: Ranking | prediction.Unfitted
+    if from_prior:
+        source, cautions, warnings, verdict = _unfitted(fitted, options, settings.seed), [], [], {}
     else:
-        made = prediction.predict(among_estimated(ranking), table, level, settings, limits)
+        ranking = obtain(fitted, options, settings, baselines=True).ranking
+        require_estimate(ranking.models[0], "predict with")
+        source, cautions, verdict = among_estimated(ranking), _forewarned(ranking), verdict_json(ranking)
+        warnings = [note.summary for note in left_out(ranking.models)]
+        warnings += [f"{name}: {note.summary}" for name, note in doubts(ranking)]
+    if is_total:
+        made = prediction.totals(source, table, level, settings, by)
+    else:
+        made = prediction.predict(source, table, level, settings, limits)
     announce(table.usage(made.used, "inputs that are missing or unknown to the model"))
-    content = {"level": level, "weights": made.weights, "rows": list(table.rows), "columns": made.columns}
-    content |= verdict_json(ranking)
-    content["warnings"] = [
-        *(note.summary for note in (*made.notes, *left_out(ranking.models))),
-        *(f"{name}: {note.summary}" for name, note in doubts(ranking)),
-    ]
-    messages = [made.summary(level, ranking), *made.notes, *cautions]
-    return CsvResult(content, messages) if is_total else CsvResult(content, messages, table, new)
+    content = {"level": level, "weights": made.weights, "rows": list(table.rows), "columns": made.columns, **verdict}
+    content["warnings"] = [*(note.summary for note in made.notes), *warnings]
+    messages = [made.summary(level, source if from_prior else ranking), *made.notes, *cautions]
+    return CsvResult(content, messages, table, None if is_total else new, extends=not is_total)
+
+
+def _unfitted(given: Contenders, options: AnalysisOptions, seed: int) -> prediction.Unfitted:
+    item, *others = as_list(given)
+    if others or is_fitted(item):
+        raise SettingError(f"{setting('from_prior', True)} takes one model that has not been fitted")
+    model, (data, reading) = prune_unused(without_columns(with_rules(item))), data_and_reading(options.get("data"))
+    for waiting in [p for p in model.parameters if p.prior.relative_to][:1]:
+        if data is None and not model.data:
+            message = f"the prior of {waiting.name} takes its scale from observed data, and there are none"
+            raise FuzzylangError(error(message, waiting.span, "give the output a range, or write that prior"))
+        model = bind([with_rules(item)], data, reading).bound_models[0].model
+    return prediction.Unfitted(model, seed)
+
+
+@one_run()
+def diff(old: Fitted | ModelOrPath, new: Fitted | ModelOrPath, data: Any) -> Result:
+    """The rules that differ between two fixed models or fits, and how the predictions for the rows of `data` move."""
+
+    def side(given: Fitted | ModelOrPath) -> Model | Fit:
+        if not isinstance(given, Fitted) and not is_fitted(given):
+            return with_rules(given)
+        return single_fit(given if isinstance(given, Fitted) else as_path(given), "diff takes one on each side")[0]
+
+    sides, table = (side(old), side(new)), read_table(*data_and_reading(data))
+    found = difference(*sides, table)
+    announce(table.usage(found.rows, "inputs that are missing or unknown to a model"))
+    doubtful = [note for each in sides if isinstance(each, Fit) and each.status != "ok" for note in each.notes[:1]]
+    return Result(found.blocks(), found.json(), [*found.notes, *doubtful])
 
 
 def explain(

@@ -21,21 +21,21 @@ from fuzzylang.api.arguments import (
 )
 from fuzzylang.api.fits import Comparison, Fitted, comparison_of
 from fuzzylang.api.monitor import announce
-from fuzzylang.checking.checker import check
-from fuzzylang.checking.loading import regather
+from fuzzylang.checking.checker import as_written
 from fuzzylang.checking.paths import model_files, require_rules, shared_parts
 from fuzzylang.comparison import comparing
 from fuzzylang.comparison.comparing import Settings
-from fuzzylang.comparison.fit_status import warn_unless_ok
+from fuzzylang.comparison.fit_status import require_estimate, warn_unless_ok
 from fuzzylang.comparison.ranking import Ranking, rank
 from fuzzylang.comparison.ranking_table import changes
 from fuzzylang.comparison.saved import Origin, is_saved, joined, read_saved
 from fuzzylang.data.table import usage
-from fuzzylang.diagnostics import FuzzylangError, raise_errors, warning
+from fuzzylang.diagnostics import FuzzylangError, error, raise_errors, warning
 from fuzzylang.diagnostics.settings import SettingError, by_front_end, setting
 from fuzzylang.diagnostics.wording import command
 from fuzzylang.files.ledger import note_input
 from fuzzylang.fitting.binding import Study, bind
+from fuzzylang.fitting.fit import Fit
 from fuzzylang.model.parts import Model
 from fuzzylang.model.reading import ReadOptions
 
@@ -64,7 +64,7 @@ def obtain(
         result = Comparison(comparing.compare(study, settings, baselines), this_run())
     elif refit and data is not None and len(fitted) == len(items):
         before = _reranked(fitted, priors, baselines=True).ranking
-        study = bind([_as_written(fit.model) for fit in before.models], data, reading)
+        study = bind([as_written(fit.model) for fit in before.models], data, reading)
         announce(*study.usage)
         now = comparing.compare(study, settings, baselines)
         changed = changes(before, now)
@@ -94,9 +94,18 @@ def opened(path: Path) -> tuple[Ranking, Origin, bool]:
     return ranking, origin, is_fit
 
 
-def _as_written(model: Model) -> Model:
-    """A fitted model without what its data settled, such as the scale of its noise."""
-    return replace(check(regather(model.sources), model.name), weight=model.weight)
+def single_fit(source: Fitted | Path, need: str) -> tuple[Fit, Ranking]:
+    """The one fit in a result or a saved file, which must have a posterior, and its ranking."""
+    ranking = comparison_of(source).ranking if isinstance(source, Fitted) else opened(source)[0]
+    fit, *others = ranking.models
+    if others:
+        remedy = by_front_end("save one alone, with fit --save", "give one of them, such as ranking.models[0]")
+        raise FuzzylangError(error(f"this is a ranking of {len(others) + 1} models, and {need}", None, remedy))
+    require_estimate(fit, "draw from")
+    if not fit.has_posterior:
+        raise FuzzylangError(error(f"the data are impossible under {fit.name}", None, "see the warning of its fit"))
+    warn_unless_ok([fit])
+    return fit, ranking
 
 
 def is_fitted(item: object) -> bool:

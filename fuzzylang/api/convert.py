@@ -1,16 +1,18 @@
-"""Converting models to and from other formats, and exporting fits as C or Python."""
+"""Converting models to and from other formats, SQL and Excel among them, and exporting fits as C or Python."""
 
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fuzzylang.api.arguments import FilePath, ModelOrPath, as_model, as_path, require_within
-from fuzzylang.api.fits import Fitted, comparison_of, with_verdict
+from fuzzylang.api.arguments import FilePath, ModelOrPath, as_model, as_path, data_and_reading, require_within
+from fuzzylang.api.comparisons import single_fit
+from fuzzylang.api.fits import Fitted, with_verdict
 from fuzzylang.api.results import Result
 from fuzzylang.blocks import Verbatim
-from fuzzylang.comparison.fit_status import require_estimate, warn_unless_ok
-from fuzzylang.comparison.saved import is_saved, read_saved
-from fuzzylang.diagnostics import FuzzylangError, count, error, listing
+from fuzzylang.comparison.expectations import broken, findings
+from fuzzylang.comparison.saved import is_saved
+from fuzzylang.data.sources import read_table
+from fuzzylang.diagnostics import FuzzylangError, count, error, listing, raise_errors
 from fuzzylang.diagnostics.settings import SettingError, by_front_end, setting
 from fuzzylang.files.ledger import one_run
 from fuzzylang.files.writing import prepare_to_write, write_all
@@ -32,15 +34,27 @@ def convert(
     learn: bool = False,
     matlab_grid: bool = False,
     draws: int | None = None,
+    dialect: str | None = None,
+    table: str | None = None,
+    strengths: bool = False,
+    data: Any = None,
     force: bool = False,
 ) -> Result:
-    """Write a model, or a .fbl, .fis, .fcl or .fll file, in one of those formats or as .c or .py.
+    """Write a model, or a .fbl, .fis, .fcl or .fll file, in one of those formats or as .sql, .xlsx, .c or .py.
 
     `learn` turns fixed corners into priors around their values. `matlab_grid` takes centroids on 101 points.
     A fit, or a saved one, becomes .c or .py that carries so many `draws` (by default 200) and gives intervals.
+    A query needs a `dialect` and the `table` that it reads, and adds the rules' `strengths` if asked. `data` spells
+    the names of its columns, and fills the cases of a workbook.
     """
     given: Any = Path(source) if isinstance(source, str | os.PathLike) else source
     target = Path(target)
+    (rows, reading), kind = data_and_reading(data), target.suffix.lower()
+    for name, value in {"dialect": dialect, "table": table, "strengths": strengths}.items():
+        if value and kind != ".sql":
+            raise SettingError(f"{setting(name)} is for .sql files")
+    if rows is not None and kind not in (".sql", ".xlsx"):
+        raise SettingError(f"{setting('data')} is for .sql and .xlsx files")
     is_model = isinstance(given, Model) or (isinstance(given, Path) and given.suffix.lower() in conversion.SOURCES)
     if not is_model and is_fit(given):
         if learn or matlab_grid:
@@ -55,15 +69,19 @@ def convert(
     if matlab_grid and (isinstance(source, Model) or source.suffix.lower() == ".fbl"):
         raise SettingError(f"in a .fbl file, write DEFUZZIFY centroid(101) in place of {setting('matlab_grid', True)}")
     prepare_to_write(conversion.files_of(target) if target.name else [], force)
-    made = conversion.convert(source, target, learn, matlab_grid)
-    write_all(made.files, force)
+    destination = conversion.Destination(dialect, table, strengths, None if rows is None else read_table(rows, reading))
+    made = conversion.convert(source, target, learn, matlab_grid, destination)
     model = made.model
+    if target.suffix.lower() != ".fbl":
+        raise_errors(broken(model, findings(model), _NOT_EXPORTED))
+    write_all(made.files, force)
     parts = [count(len(model.inputs), "input"), count(len(model.outputs), "output"), count(len(model.rules), "rule")]
     content = {"files": [str(path) for path in made.files], "warnings": [note.summary for note in made.notes]}
     return Result([Verbatim([f"Wrote {listing(made.files, 'and')}: {listing(parts, 'and')}."])], content, made.notes)
 
 
 DRAWS, MOST_DRAWS = 200, 4000
+_NOT_EXPORTED = "it is not exported; change the rules, or this"
 
 
 def is_fit(source: object) -> bool:
@@ -78,17 +96,8 @@ def convert_fit(source: Fitted | Path, target: Path, draws: int | None, force: b
         raise FuzzylangError(error(f"a fit converts only to .c or .py, not to {target}", None, remedy))
     paths = files_of(target)
     prepare_to_write(paths, force)
-    ranking = comparison_of(source).ranking if isinstance(source, Fitted) else read_saved(source)[0]
-    fit, *others = ranking.models
-    if others:
-        remedy = by_front_end("save one alone, with fit --save", "give one of them, such as ranking.models[0]")
-        raise FuzzylangError(
-            error(f"this is a ranking of {len(others) + 1} models, and an export holds one", None, remedy)
-        )
-    require_estimate(fit, "draw from")
-    if not fit.has_posterior:
-        raise FuzzylangError(error(f"the data are impossible under {fit.name}", None, "see the warning of its fit"))
-    warn_unless_ok([fit])
+    fit, ranking = single_fit(source, "an export holds one")
+    raise_errors(broken(fit.model, findings(fit), _NOT_EXPORTED))
     write_all(dict(zip(paths, with_draws(fit, target, draws or DRAWS, ranking.verdict), strict=True)), force)
     model = for_prediction(fit.model)
     notes = [*(fit.notes[:1] if fit.status != "ok" else ()), *caveats(fit.model)]

@@ -19,6 +19,7 @@ from fuzzylang.api.arguments import (
 from fuzzylang.api.monitor import announce
 from fuzzylang.api.results import CsvResult, ResultWithErrors
 from fuzzylang.blocks import Paragraph
+from fuzzylang.comparison.expectations import broken, findings
 from fuzzylang.data.table import MOST_ROWS
 from fuzzylang.diagnostics import FuzzylangError, count, number
 from fuzzylang.diagnostics.layout import paragraph
@@ -33,7 +34,7 @@ def evaluate(model: ModelOrPath, data: Any = None, *, set: Mapping[str, float] |
     table = tables_for([model], *data_and_reading(data))[0]
     sheet = evaluate_rows(model, table, values)
     announce(table.usage(sheet.used))
-    return CsvResult(sheet.json(), sheet.notes, data=data)
+    return CsvResult(sheet.json(), sheet.notes, table, data)
 
 
 @one_run()
@@ -59,7 +60,7 @@ def simulate(
     content = {"simulated": True, "seed": seed, "parameters": theta, **sheet.json()}
     if table:
         announce(table.usage(sheet.used))
-    return CsvResult(content, [summary, *sheet.notes])
+    return CsvResult(content, [summary, *sheet.notes], table)
 
 
 def check(models: ModelOrPath | Iterable[ModelOrPath], data: Any = None) -> ResultWithErrors:
@@ -69,6 +70,7 @@ def check(models: ModelOrPath | Iterable[ModelOrPath], data: Any = None) -> Resu
     for model in loaded:
         try:
             found.append(inspect(model, *data_and_reading(data)))
+            errors += broken(model, findings(found[-1].model))
         except FuzzylangError as problem:
             errors += problem.diagnostics
     announce(*dict.fromkeys(line for each in found for line in each.usage))

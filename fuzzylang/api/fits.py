@@ -14,8 +14,8 @@ from fuzzylang.api.arguments import FilePath
 from fuzzylang.api.models import parse
 from fuzzylang.api.results import Result, Shown
 from fuzzylang.blocks import Block, Paragraph, attributes
-from fuzzylang.checking.checker import check
-from fuzzylang.checking.loading import regather
+from fuzzylang.checking.checker import as_written
+from fuzzylang.comparison.expectations import broken, expectations_json, findings
 from fuzzylang.comparison.fit_status import require_estimate, warn_unless_ok
 from fuzzylang.comparison.number_format import NO_ESTIMATE
 from fuzzylang.comparison.ranking import Ranked, rank
@@ -23,7 +23,7 @@ from fuzzylang.comparison.ranking import Ranking as RankingRecord
 from fuzzylang.comparison.ranking_table import EVIDENCE_KEYS, RANK_KEYS, Changes, FitSummary, RankingTable
 from fuzzylang.comparison.saved import Origin, packed
 from fuzzylang.comparison.warnings import ranking_warnings, relevant_warnings
-from fuzzylang.diagnostics import FuzzylangError, count, error, number
+from fuzzylang.diagnostics import FuzzylangError, count, error, number, raise_errors
 from fuzzylang.diagnostics.layout import paragraph
 from fuzzylang.diagnostics.settings import SettingError, by_front_end, require
 from fuzzylang.files.ledger import inputs_so_far, note_input, one_run
@@ -93,7 +93,7 @@ class Freezer:
 
     def model(self, at: Point) -> Model:
         fit, parameters = self._fit, self._parameters(at)
-        written = check(regather(fit.model.sources), fit.name)  # With the parts that the fit had no need of.
+        written = as_written(fit.model)
         model_file, data_file = (
             Path(written.sources[0].name).name,
             " + ".join(Path(name).name for name in fit.bound.observations.source.split(" + ")),
@@ -102,7 +102,10 @@ class Freezer:
         if fit.status != "ok":
             heading.append(f"The fit was {fit.status}: {fit.reason}.")
         heading += paragraph(" ".join([*self._sentences(at), self._verdict]).strip())
-        return parse(frozen(written, parameters, heading), fit.name)
+        fixed = parse(frozen(written, parameters, heading), fit.name)
+        remedy = "it is not frozen; give the rules' changes a direction, or priors that rule this out, and fit again"
+        raise_errors(broken(written, findings(fixed), remedy))
+        return fixed
 
     def distance(self, at: Point) -> Result:
         found = self._distances(at)
@@ -185,6 +188,11 @@ class Fit(Fitted):
     def adjustments(self) -> list[dict[str, Any]]:
         """Each rule's change to a start or a derived value, in percent or as an amount, with its 90% interval."""
         return FitSummary(self._record).adjustments()
+
+    @property
+    def expectations(self) -> list[dict[str, Any]]:
+        """Each EXPECT's `text`, its posterior `chance` of holding, and the worst `counterexample` found."""
+        return expectations_json(self._record)
 
     @property
     def validation(self) -> list[dict[str, Any]]:

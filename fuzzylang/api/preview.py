@@ -9,7 +9,6 @@ from typing import Any, ParamSpec
 import numpy as np
 
 from fuzzylang.analysis import maps, prior_posterior, trace
-from fuzzylang.analysis.explanation import rule_text
 from fuzzylang.analysis.fields import Cell, case_inputs, cell, fields, input_values, key_of, refusals
 from fuzzylang.api.arguments import as_list, as_path, as_seed, data_and_reading
 from fuzzylang.api.comparisons import Contenders, is_fitted, opened
@@ -21,6 +20,7 @@ from fuzzylang.checking.loading import Reader, gather, read_source
 from fuzzylang.checking.paths import distinctly_named, model_files, require_rules
 from fuzzylang.checking.tables import read_rule_table
 from fuzzylang.checking.unparse import spelt, spelt_likelihood
+from fuzzylang.comparison.changes import rule_text
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Source, Span, collecting, listing
 from fuzzylang.diagnostics.settings import SettingError
 from fuzzylang.fitting.binding import BoundModel, bind, tables_for

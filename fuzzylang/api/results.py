@@ -12,6 +12,7 @@ from fuzzylang.diagnostics.settings import require
 from fuzzylang.files.ledger import inputs_so_far, one_run
 from fuzzylang.files.writing import write_new
 from fuzzylang.reporting import render, serialize
+from fuzzylang.reporting.tables import csv_text, file_content
 
 if TYPE_CHECKING:
     from fuzzylang.data.table import Table
@@ -95,14 +96,19 @@ class TableResult(Result):
 
 
 class CsvResult(Result):
-    """A result that prints as CSV: new columns, after the columns of `table` if there is one."""
+    """A result that prints as CSV: new columns, after the columns of the `table` that it `extends`."""
 
     def __init__(
-        self, content: Mapping[str, Any], messages: Iterable[object], table: "Table | None" = None, data: Any = None
+        self,
+        content: Mapping[str, Any],
+        messages: Iterable[object],
+        table: "Table | None",
+        data: Any = None,
+        extends: bool = False,
     ) -> None:
         super().__init__((), content, messages)
-        self._inputs = inputs_so_far()
-        self._given = list(zip(table.headers, table.columns, strict=True)) if table else []
+        self._inputs, self._table = inputs_so_far(), table
+        self._given = list(zip(table.headers, table.columns, strict=True)) if table and extends else []
         self._is_text = bool(table and all(part.is_file for part in table.parts or [table]))
         self._index = getattr(data, "index", None) if hasattr(data, "columns") else None
 
@@ -117,9 +123,9 @@ class CsvResult(Result):
         return frame if self._index is None else frame.set_axis(self._index)
 
     def save(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
-        """Write the CSV."""
+        """Write a .xlsx or .parquet file, or else CSV with the separator and the decimal mark of the rows' own file."""
         with one_run(self._inputs):
-            write_new(Path(path), f"{self}\n", force)
+            write_new(Path(path), file_content(Path(path), self._columns, self._table, len(self._given)), force)
 
     def to_columns(self) -> dict[str, Sequence[object]]:
         """The columns of the CSV, by name."""
@@ -130,7 +136,7 @@ class CsvResult(Result):
         return [*self._given, *self._content["columns"].items()]
 
     def __str__(self) -> str:
-        return serialize.csv_text(self._columns).removesuffix("\n")
+        return csv_text(self._columns).removesuffix("\n")
 
     def __repr__(self) -> str:
         rows = count(len(self._columns[0][1]), "row")

@@ -7,10 +7,10 @@ from graphlib import CycleError
 
 from fuzzylang.checking.clauses import Vocabulary, missing_faults
 from fuzzylang.checking.context import COMPUTED, DERIVED, Context, PastLimit, find, own_terms, refuse, with_own_term
-from fuzzylang.checking.expectations import expectations
+from fuzzylang.checking.expectations import expectations, without_ranges
 from fuzzylang.checking.likelihoods import check_domain, check_governed, check_start, default_likelihood, likelihood
 from fuzzylang.checking.lints import lints, terms_of_no_width
-from fuzzylang.checking.loading import Program, with_settings
+from fuzzylang.checking.loading import Program, regather, with_settings
 from fuzzylang.checking.modifiers import modified, require_built_combination
 from fuzzylang.checking.restriction import restricted
 from fuzzylang.checking.rules import crisp_condition, rules
@@ -49,6 +49,11 @@ def check(program: Program, name: str, as_fitted: bool = False) -> Model:
         return (position[span.source], span.start) if isinstance(span, Span) else (-1, 0)
 
     raise FuzzylangError(*sorted(context.errors, key=place))
+
+
+def as_written(model: Model) -> Model:
+    """A pruned or fitted model with all its parts again, and without what its data settled."""
+    return replace(check(regather(model.sources), model.name, as_fitted=True), weight=model.weight)
 
 
 def _model(context: Context, program: Program, name: str) -> Model:
@@ -91,6 +96,7 @@ def _model(context: Context, program: Program, name: str) -> Model:
         return model
     idle = [output for output in outputs.values() if output.name not in explained]
     _check_outputs(context, model, idle)
+    context.errors += () if context.errors else without_ranges(model)
     context.errors += missing_faults(model)
     model = restricted(model)
     remedy = "it is left out of the predictions and the evidence; add a rule for it if that is wrong"

@@ -6,15 +6,27 @@ from fuzzylang.checking.clauses import Vocabulary
 from fuzzylang.checking.context import find, refuse
 from fuzzylang.checking.rules import crisp_condition
 from fuzzylang.checking.values import Slot, value
-from fuzzylang.diagnostics import collecting, suggest
-from fuzzylang.model.parts import ALWAYS, Expect, Output, Variable
+from fuzzylang.diagnostics import Diagnostic, collecting, error, listing, suggest
+from fuzzylang.model.parts import ALWAYS, Expect, Model, Output, Variable
+from fuzzylang.model.usage import ancestors, inputs_of
 from fuzzylang.syntax import tree
+from fuzzylang.syntax.quoting import quoted
 
 
 def expectations(vocabulary: Vocabulary, statements: Iterable[tree.Expect]) -> Iterator[Expect]:
     for statement in statements:
         with collecting(vocabulary.context.errors):
             yield _expectation(vocabulary, statement)
+
+
+def without_ranges(model: Model) -> Iterator[Diagnostic]:
+    for expected in model.expectations:
+        read = ancestors(model, [expected.subject]) | inputs_of(expected)
+        if open_ended := [v.name for v in model.inputs if v.name in read and not v.range]:
+            message = (
+                f"an expectation covers every case within the ranges, and there is none for {listing(open_ended, 'or')}"
+            )
+            yield error(message, expected.span, f"declare it, as in INPUT {quoted(open_ended[0])} IN [0, 100]")
 
 
 def _expectation(vocabulary: Vocabulary, statement: tree.Expect) -> Expect:

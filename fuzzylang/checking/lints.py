@@ -8,7 +8,7 @@ from math import inf, remainder
 from fuzzylang.diagnostics import Diagnostic, error, listing, warning
 from fuzzylang.model.expressions import Expr, references
 from fuzzylang.model.intervals import bounds
-from fuzzylang.model.parts import Condition, Hedge, Is, Model, Otherwise, Output, Rule, Term
+from fuzzylang.model.parts import Condition, Hedge, Is, Model, Otherwise, Output, Rule, Term, clauses
 from fuzzylang.model.shapes import Shape, outline
 from fuzzylang.model.usage import prune_unused, term_expressions, used_terms
 
@@ -30,7 +30,7 @@ def _doubtful_likelihoods(model: Model) -> Iterator[Diagnostic]:
 
 def _unused_terms(model: Model) -> Iterator[Diagnostic]:
     """Warn of terms that no rule uses, except those of an included file, which serves several models, and LEVELS."""
-    used = used_terms(model)
+    used = used_terms(model).union(*(clauses(expected.when) for expected in model.expectations))
     found = {}
     for variable in (*model.inputs, *model.outputs):
         unused = [term for term in variable.terms if Is(variable.name, term.name) not in used]

@@ -1,9 +1,9 @@
-"""The commands that analyse fits: predict, explain, sensitivity and power."""
+"""The commands that analyse fits: predict, diff, explain, sensitivity and power."""
 
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import BadParameter, Option
+from typer import Argument, BadParameter, Option
 
 import fuzzylang
 from fuzzylang.cli.console import console
@@ -22,6 +22,7 @@ def predict(
     ] = None,
     total: Annotated[bool, Option("--total", help="Print the total over the rows instead.")] = False,
     by: Annotated[str | None, Option(metavar="COLUMN", help="Print a total for each value of this column.")] = None,
+    from_prior: Annotated[bool, Option("--from-prior", help="What one model implies before any data.")] = False,
     data: Data = None,
     prior: Priors = None,
 ) -> None:
@@ -38,11 +39,26 @@ def predict(
         beyond=beyond,
         total=total,
         by=by,
+        from_prior=from_prior,
         data=read(data),
         priors=weights(prior),
         **sampling,
     )
     console.present_csv(result, *output)
+
+
+def diff(
+    old: Annotated[Path, Argument(metavar="OLD", help="A fixed model, or a saved fit.", show_default=False)],
+    new: Annotated[Path, Argument(metavar="NEW", help="The one to replace it.", show_default=False)],
+    data: Annotated[list[Path], Option(metavar="FILE", help="The rows to predict under both.", show_default=False)],
+    read: Reader,
+    json: Json = False,
+) -> None:
+    """Show which rules differ, and how far the rows move.
+
+    Example: fuzzylang diff in_use.fbl proposed.fbl --data policies.csv
+    """
+    console.present(fuzzylang.diff(old, new, read(data)), json)
 
 
 def explain(

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from fuzzylang.cli.analyses import explain, power, predict, sensitivity
+from fuzzylang.cli.analyses import diff, explain, power, predict, sensitivity
 from fuzzylang.cli.console import console, silence
 from fuzzylang.cli.files import check, convert, evaluate, fmt, init, lsp, simulate, view
 from fuzzylang.cli.fitting import compare, fit, search
@@ -29,6 +29,7 @@ GROUPS: dict[str, dict[str, Callable[..., None]]] = {
     "Work with model files": {
         "eval": evaluate,
         "simulate": simulate,
+        "diff": diff,
         "convert": convert,
         "fmt": fmt,
         "lsp": lsp,

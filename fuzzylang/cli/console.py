@@ -19,6 +19,7 @@ from fuzzylang.diagnostics.layout import printable, printable_lines
 from fuzzylang.files.writing import KeptElsewhere, write_new
 
 if TYPE_CHECKING:
+    from fuzzylang.api.results import CsvResult
     from fuzzylang.fitting.runner import Progress
 
 
@@ -68,13 +69,15 @@ class Console(Monitor):
             self.show(result)
         self._tell_the_rest(result)
 
-    def present_csv(self, result: Presentable, as_json: bool, out: Path | None) -> None:
-        text = _json(result) if as_json else str(result)
+    def present_csv(self, result: CsvResult, as_json: bool, out: Path | None) -> None:
         try:
-            self._deliver(text, out)
+            if out and not as_json:
+                result.save(out)  # The option was checked, with its --force, before the work.
+            else:
+                self._deliver(_json(result) if as_json else str(result), out)
         except FuzzylangError as problem:
             if out and not isinstance(problem, KeptElsewhere):
-                self._deliver(text, None)  # Print the result instead, since it may have taken long to compute.
+                self._deliver(_json(result) if as_json else str(result), None)  # It may have taken long to compute.
             raise
         finally:
             self._tell_the_rest(result)
@@ -103,7 +106,7 @@ class Console(Monitor):
         """Write CSV or JSON to the file `out`, or to standard output, in UTF-8 whatever the console's encoding."""
         content = f"{text if out else printable_lines(text)}\n".encode(errors="backslashreplace")
         if out:
-            write_new(out, content, force=False)  # The option was checked, with its --force, before the work.
+            write_new(out, content, force=False)
         else:
             self._write(content)
 

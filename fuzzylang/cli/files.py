@@ -106,19 +106,35 @@ def simulate(
 
 def convert(
     source: Annotated[Path, Argument(metavar="IN", help=".fbl, .fis, .fcl, .fll, or a saved fit.", show_default=False)],
-    target: Annotated[Path, Argument(metavar="OUT", help="One of those, .c or .py.", show_default=False)],
+    target: Annotated[Path, Argument(metavar="OUT", help="One of those, .sql, .xlsx, .c or .py.", show_default=False)],
+    read: Reader,
     learn: Annotated[bool, Option("--learn", help="Turn fixed corners into priors around their values.")] = False,
     matlab_grid: Annotated[bool, Option("--matlab-grid", help="Take centroids on 101 points, as MATLAB does.")] = False,
     draws: Annotated[
         int | None, Option(metavar="N", help="From a saved fit: draws to carry, for intervals. By default 200.")
     ] = None,
+    dialect: Annotated[str | None, Option(metavar="NAME", help="For .sql: postgres, duckdb, sqlite, tsql...")] = None,
+    table: Annotated[str | None, Option(metavar="NAME", help="For .sql: the table that it reads.")] = None,
+    strengths: Annotated[bool, Option("--strengths", help="For .sql: add each rule's strength.")] = False,
+    data: Annotated[Path | None, Option(metavar="FILE", help="For .sql, the columns' names; for .xlsx, cases.")] = None,
     force: Force = False,
 ) -> None:
-    """Import, export, or write a model as C or Python.
+    """Import a model, or export it as SQL, Excel, C and more.
 
-    Example: fuzzylang convert tipper.fis tipper.fbl --learn
+    Example: fuzzylang convert fixed.fbl prices.sql --dialect postgres --table policies
     """
-    result = fuzzylang.convert(source, target, learn=learn, matlab_grid=matlab_grid, draws=draws, force=force)
+    result = fuzzylang.convert(
+        source,
+        target,
+        learn=learn,
+        matlab_grid=matlab_grid,
+        draws=draws,
+        dialect=dialect,
+        table=table,
+        strengths=strengths,
+        data=read(data),
+        force=force,
+    )
     console.tell(*result.messages, result)
 
 

@@ -18,7 +18,7 @@ from fuzzylang.api.monitor import monitored_by
 from fuzzylang.cli.console import console
 from fuzzylang.diagnostics import FuzzylangWarning, listing
 from fuzzylang.diagnostics.layout import printable
-from fuzzylang.diagnostics.settings import SettingError, spelt_as_flags
+from fuzzylang.diagnostics.settings import SettingError, require, spelt_as_flags
 from fuzzylang.files.ledger import one_run
 from fuzzylang.files.reading import expanded
 from fuzzylang.files.writing import prepare_to_write
@@ -72,10 +72,15 @@ class Reader:
 
 
 def _output(
-    out: Annotated[Path | None, Option(metavar="FILE", help="Write to this file instead of printing.")] = None,
+    out: Annotated[Path | None, Option(metavar="FILE", help="Write a .csv, .xlsx or .parquet file.")] = None,
     force: Force = False,
     json: Json = False,
 ) -> CsvOutput:
+    kind = out.suffix.lower() if out else ""
+    if json and kind in (".xlsx", ".parquet"):
+        raise typer.BadParameter(f"a {kind} file cannot hold JSON", param_hint="--json")
+    if kind == ".parquet":
+        require("pyarrow", "parquet")
     prepare_to_write([out], force)
     return CsvOutput(json, out)
 

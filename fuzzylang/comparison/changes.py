@@ -1,19 +1,25 @@
-"""What each rule of an adjusted model came to change, in its author's terms: percentages and amounts."""
+"""What each rule came to say or to change, in its author's terms: its own words, percentages and amounts."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from fuzzylang.blocks import Block, Heading, Items
+from fuzzylang.checking.checker import as_written, check
+from fuzzylang.checking.loading import gather
 from fuzzylang.checking.unparse import spelt
 from fuzzylang.comparison.number_format import to_scale
-from fuzzylang.diagnostics import number
-from fuzzylang.fitting.fit import Fit, weighted_quantiles
+from fuzzylang.diagnostics import Source, number
+from fuzzylang.fitting.fit import Fit, posterior_medians, weighted_quantiles
 from fuzzylang.fitting.predictive import INTERVAL
 from fuzzylang.graph.evaluation import evaluate
 from fuzzylang.model.expressions import references
-from fuzzylang.model.parts import FACTOR, Output
+from fuzzylang.model.parts import FACTOR, Model, Output, Rule
+from fuzzylang.rewrite.freezing import frozen
+
+_LABEL = re.compile(r"""^("([^"]|"")*"|["“”„][^"“”]*["“”]|[^\s:"“”„]+) ?: ?""")  # In quotes it may hold a colon.
 
 
 @dataclass(frozen=True)
@@ -26,6 +32,22 @@ class RuleChange:
     size: float  # The posterior median. It is NaN for an amount that depends on the row.
     interval: tuple[float, float]
     text: str
+
+
+def rule_text(rule: Rule) -> str:
+    """The rule as written, on one line and without its label."""
+    return _LABEL.sub("", " ".join(rule.text.split()))
+
+
+def at_medians(fit: Fit, with_every_rule: bool = False) -> Model:
+    """The model with its parameters written out at their posterior medians. It is for reading, not for predicting."""
+    theta = posterior_medians(fit) | dict.fromkeys(fit.inclusion if with_every_rule else (), 1.0)
+    return check(gather(Source(f"<{fit.name}>", frozen(as_written(fit.model), theta, []))), fit.name, as_fitted=True)
+
+
+def shortened(text: str) -> str:
+    """The text with its long decimals cut to three significant digits."""
+    return re.sub(r"(?<![\w.])\d+\.\d{4,}(?:e-?\d+)?", lambda found: number(float(found[0]), 3), text)
 
 
 def unit_of(output: Output, kind: str) -> str:

@@ -12,10 +12,12 @@ from fuzzylang.blocks import Block, Heading, Paragraph, Table, attributes
 from fuzzylang.checking.unparse import model_facts
 from fuzzylang.comparison.baselines.fitting import described
 from fuzzylang.comparison.changes import change_blocks, rule_changes
+from fuzzylang.comparison.expectations import expectation_blocks, expectations_json
 from fuzzylang.comparison.fit_status import what_would_help
 from fuzzylang.comparison.number_format import evidence, factor, percent, to_scale
 from fuzzylang.comparison.ranking import Ranked, Ranking
 from fuzzylang.comparison.term_descriptions import meanings, word_blocks
+from fuzzylang.comparison.warnings import contenders
 from fuzzylang.data.observations import Observations
 from fuzzylang.diagnostics import count, listing
 from fuzzylang.fitting.fit import Fit
@@ -51,7 +53,7 @@ class FitSummary:
         found: list[Block] = [title, Paragraph(f"ln Z = {evidence(fit)}{status}, from {calls}")]
         if fit.best and fit.has_posterior:
             found.append(Paragraph(f"Information gained from the data: {fit.information:.1f} nats", follows=True))
-        return [*found, *change_blocks(fit), *self.posterior(), *word_blocks(fit)]
+        return [*found, *change_blocks(fit), *expectation_blocks(fit), *self.posterior(), *word_blocks(fit)]
 
     def posterior(self) -> list[Block]:
         fit, rows = self.fit, []
@@ -72,7 +74,11 @@ class FitSummary:
 
     def json(self, *further: str) -> dict[str, Any]:
         found = attributes(self.fit.as_reported(), *EVIDENCE_KEYS, *further, *_POSTERIOR_KEYS)
-        return found | {"words": self.words(), "adjustments": self.adjustments()}
+        return found | {
+            "words": self.words(),
+            "adjustments": self.adjustments(),
+            "expectations": expectations_json(self.fit),
+        }
 
     def adjustments(self) -> list[dict[str, Any]]:
         return list(map(asdict, rule_changes(self.fit)))
@@ -96,6 +102,7 @@ class RankingTable:
             Table(headers, list(map(self._row, (*models, *ranking.baselines))), "<>>>><", minor=(1, 2, 4)),
             Paragraph(" ".join([*key, *map(described, ranking.baselines[-1:])]), "key"),
             *change_blocks(models[0], f"What the rules of {models[0].name} change"),
+            *(block for model in contenders(ranking) for block in expectation_blocks(model)),
             Paragraph(ranking.conclusion, "conclusion"),
         ]
 

@@ -13,8 +13,8 @@ import numpy as np
 
 from fuzzylang.arrays import Array
 from fuzzylang.compiler.backends.numba import ModuleBuilder
-from fuzzylang.compiler.passes.cse import cse
 from fuzzylang.compiler.runtime.groups import RULES
+from fuzzylang.graph.cse import cse
 from fuzzylang.graph.printing import indented
 from fuzzylang.model.ir import Column, Graph, Grouped, Node, Offset, walk
 from fuzzylang.native import address_of, cache_path, is_compiled, ready, store

@@ -47,6 +47,15 @@ def truth(label: str) -> float | None:
     return _TRUTH.get(loosely(label).removesuffix(".0"))
 
 
+def spellings(word: str, words: Sequence[str]) -> list[str]:
+    """The usual ways, in lower case, in which a database holds one of these words."""
+    text, ascii_only = spelling(word).lower(), spelling(word).encode().lower().decode()  # SQLite lowers only ASCII.
+    found = [text, ascii_only, text.replace("_", " "), *[f"{text}.0"] * bool(re.fullmatch(r"-?[0-9]+", text))]
+    if {truth(other) for other in words} == {0, 1} and len(words) == 2:
+        found += [other for other in (*_TRUTH, "0.0", "1.0") if truth(other) == truth(word)]
+    return list(dict.fromkeys(found))
+
+
 def places(label: str, words: Sequence[str]) -> list[int]:
     """The indices of the words that the label matches: the first exact match, or else every loose match."""
     exact = [k for k, word in enumerate(words) if spelling(word) == label]

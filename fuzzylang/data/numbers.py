@@ -85,6 +85,14 @@ def _has_decimal_commas(table: Table) -> bool:
     return False
 
 
+def uses_decimal_comma(table: Table) -> bool:
+    """Whether a number added to this file should. Among whole numbers alone, semicolons mean a decimal comma."""
+    if table.reading.decimal or _has_decimal_commas(table):
+        return table.reading.decimal != "point"
+    texts = (cell for cells in table.columns for cell in cells[:_SAMPLE] if isinstance(cell, str))
+    return table.reading.separator == ";" and not any("." in text and is_numeric(text) for text in texts)
+
+
 LARGEST = 1e100
 _NOT_PLAIN = re.compile(r"[^-+0-9.eE \n]")
 _PROVES_POINT = re.compile(r"\.(?![0-9]{3}\s*$)|(?<![0-9])0\.|[0-9]{4}\.", re.MULTILINE)

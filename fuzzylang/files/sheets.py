@@ -1,6 +1,7 @@
-"""Reads the cells of an XLSX workbook: values, formulas, percent formats, merges, and what is hidden."""
+"""Reads the cells of an XLSX workbook, with their formulas, formats and merges; and writes cells that stay text."""
 
 import io
+import math
 import re
 import warnings
 import zipfile
@@ -13,7 +14,9 @@ from itertools import islice
 from typing import Any
 
 import openpyxl
+from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
 from openpyxl.cell.read_only import ReadOnlyCell
+from openpyxl.styles import Font
 from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
 
 from fuzzylang.diagnostics import FuzzylangError, Span, error
@@ -163,3 +166,25 @@ def _placeholders(sheet: Sheet) -> list[Place]:
         by_column[place[1]].append(place)
     zeros = [own for own in by_column.values() if all(sheet.rows.get(r, {}).get(c) in (0, "0%") for r, c in own)]
     return [place for own in zeros if len(own) > 1 or len(zeros) == len(by_column) for place in own]
+
+
+def new_workbook() -> Any:
+    return openpyxl.Workbook(write_only=True)
+
+
+def literal(sheet: Any, value: Any, is_bold: bool = False) -> Any:
+    """What to append to a sheet for this value. Text never becomes a formula or an error."""
+    if value is None or isinstance(value, int) or (isinstance(value, float) and math.isfinite(value)):
+        return value
+    if isinstance(value, float) and math.isnan(value):
+        return None
+    cell = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub(lambda found: repr(found[0])[1:-1], str(value)))
+    cell.data_type = "s"
+    if is_bold:
+        cell.font = Font(bold=True)
+    return cell
+
+
+def as_bytes(book: Any) -> bytes:
+    book.save(file := io.BytesIO())
+    return file.getvalue()

@@ -7,6 +7,8 @@ from pathlib import Path
 from fuzzylang.checking.checker import check
 from fuzzylang.checking.loading import Program, read_source
 from fuzzylang.checking.paths import load, require_rules
+from fuzzylang.data.numbers import numbers
+from fuzzylang.data.table import Table
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Source, Span, error, listing, raise_errors, warning
 from fuzzylang.diagnostics.settings import setting
 from fuzzylang.formats.exporting import Export, left_out, prepared
@@ -18,6 +20,7 @@ from fuzzylang.formats.fll import reader as fll_reader
 from fuzzylang.formats.fll import writer as fll_writer
 from fuzzylang.formats.importer import as_entries
 from fuzzylang.formats.system import System
+from fuzzylang.model.expressions import references
 from fuzzylang.model.parts import Model
 from fuzzylang.model.usage import for_prediction
 from fuzzylang.rewrite.freezing import inlined, with_data_from
@@ -34,21 +37,31 @@ WRITERS: dict[str, Callable[[Export], Iterator[str]]] = {
     ".fcl": fcl_writer.write,
     ".fll": fll_writer.write,
 }
-SOURCES, TARGETS = (".fbl", *READERS), (".fbl", *WRITERS, ".c", ".py")
+SOURCES, TARGETS = (".fbl", *READERS), (".fbl", *WRITERS, ".sql", ".xlsx", ".c", ".py")
 
 
 @dataclass(frozen=True)
 class Converted:
-    files: dict[Path, str]
+    files: dict[Path, str | bytes]
     model: Model
     notes: tuple[Diagnostic, ...]
+
+
+@dataclass(frozen=True)
+class Destination:
+    """What a query or a workbook needs to know beside the model."""
+
+    dialect: str | None = None
+    table: str | None = None
+    strengths: bool = False
+    data: Table | None = None  # It spells the columns' names, and fills a workbook's cases.
 
 
 def files_of(target: Path) -> list[Path]:
     return [target, target.with_suffix(".h")] if target.suffix.lower() == ".c" else [target]
 
 
-def convert(origin: Path | Model, target: Path, learn: bool = False, matlab_grid: bool = False) -> Converted:
+def convert(origin: Path | Model, target: Path, learn: bool, matlab_grid: bool, destination: Destination) -> Converted:
     for given, allowed, verb in ((origin, SOURCES, "read"), (target, TARGETS, "write")):
         if isinstance(given, Path) and given.suffix.lower() not in allowed:
             remedy = f"the extension says what a file is: {listing(allowed, 'or')}"
@@ -72,8 +85,10 @@ def convert(origin: Path | Model, target: Path, learn: bool = False, matlab_grid
         if len(model.parameters) == before:
             remedy = "write ? or a prior in place of the numbers that the data should settle"
             notes.append(warning(f"{setting('learn', True)} found no fixed corner inside a range", None, remedy))
-    texts = [printed(listed)] if extension == ".fbl" else _exported(model, target, notes)
-    model = for_prediction(model) if extension in (".c", ".py") else model
+    texts: Sequence[str | bytes] = (
+        [printed(listed)] if extension == ".fbl" else _exported(require_rules(model), target, destination, notes)
+    )
+    model = for_prediction(model) if extension not in (".fbl", *WRITERS) else model
     return Converted(dict(zip(files_of(target), texts, strict=True)), model, tuple(dict.fromkeys(notes)))
 
 
@@ -81,8 +96,33 @@ def _checked(listed: Sequence[Entry], sources: Sequence[Source], name: str, erro
     return check(Program(statements_of(listed), list(sources), list(errors)), name)
 
 
-def _exported(model: Model, target: Path, notes: list[Diagnostic]) -> list[str]:
+def _headers(model: Model, data: Table, notes: list[Diagnostic]) -> dict[str, str]:
+    """The header of each column that the model reads."""
+    found = {}
+    for variable in for_prediction(model).inputs:
+        for name in references(variable.column):
+            found[name] = data.headers[k := data.find(name, variable.span)]
+            if not variable.levels and (kind := numbers(data, k).kind) != "numbers":
+                message = f"the export takes {found[name]} as plain numbers, where the data has {kind}"
+                notes.append(warning(message, variable.span, "give it the numbers that eval shows for that column"))
+    return found
+
+
+def _exported(model: Model, target: Path, to: Destination, notes: list[Diagnostic]) -> Sequence[str | bytes]:
     extension = target.suffix.lower()
+    if extension in (".sql", ".xlsx"):
+        from fuzzylang.formats import sql, workbook  # Their libraries are slow to import.
+
+        headers = _headers(model, to.data, notes) if to.data else {}
+        if extension == ".sql":
+            content, said = sql.write(
+                model, to.dialect, to.table, to.strengths, headers, to.data.headers if to.data else ()
+            )
+            notes += said
+            return [content]
+        book, said = workbook.write(model, to.data, headers)
+        notes += said
+        return [book]
     if extension in WRITERS:
         export = prepared(model, extension)
         text = "".join(f"{line}\n" for line in WRITERS[extension](export))

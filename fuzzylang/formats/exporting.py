@@ -7,9 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
-from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Span, error, listing, number, raise_errors, warning
-from fuzzylang.diagnostics.settings import by_front_end
-from fuzzylang.diagnostics.wording import command
+from fuzzylang.diagnostics import Diagnostic, Span, error, listing, number, raise_errors, warning
 from fuzzylang.formats.geometry import FixedShape, complement
 from fuzzylang.formats.vocabulary import JFUZZYLOGIC_WORDS, Shapes, their_name
 from fuzzylang.model.expressions import Apply, Expr, Ref, references
@@ -17,12 +15,14 @@ from fuzzylang.model.norms import S_NORMS, T_NORMS
 from fuzzylang.model.parts import Condition, Hedge, Is, Join, Likelihood, Model, Otherwise, Output, Rule, Term, Variable
 from fuzzylang.model.shapes import CRISP, Shape, plain
 from fuzzylang.model.usage import for_prediction, intermediates, term_expressions, used_terms
+from fuzzylang.rewrite.freezing import require_fixed
 from fuzzylang.syntax.quoting import numbered
 
 V = TypeVar("V", bound=Variable)
 # What fuzzylite would take for a keyword, a hedge or a function.
 _FUZZYLITE_WORDS = """very somewhat extremely seldom any inf nan lock enabled var fabs acos acosh asin asinh atan atan2
     atanh ceil cosh eq floor fmod ge gt le log10 log1p lt neq pi pow round sinh sqrt tanh"""
+_ELSEWHERE = "convert to .sql, .xlsx, .c or .py"
 _RESERVED = JFUZZYLOGIC_WORDS.union(_FUZZYLITE_WORDS.split())
 
 
@@ -132,12 +132,7 @@ def _about_outcome(output: Output, law: Likelihood) -> Iterator[Diagnostic]:
 def prepared(model: Model, extension: str) -> Export:
     """The model ready to write, with errors for what no format holds. Unused terms are kept if they are fixed."""
     needed = for_prediction(model)
-    if needed.parameters:
-        free = listing(needed.parameter_names, "and", most=3)
-        message = f"a {extension} file holds only numbers, and {free} must be learned"
-        freezing = command("fit", model.sources[0].name, "--freeze", "fixed.fbl")
-        remedy = f"fix them first: {by_front_end(freezing, 'fuzzylang.fit(model).freeze()')}"
-        raise FuzzylangError(error(message, needed.parameters[0].span, remedy))
+    require_fixed(needed, f"a {extension} file holds only numbers")
     raise_errors(_unsayable(needed, extension))
     known, used = {variable.name for variable in needed.inputs}, used_terms(needed)
 
@@ -164,18 +159,18 @@ def prepared(model: Model, extension: str) -> Export:
 def _unsayable(model: Model, extension: str) -> Iterator[Diagnostic]:
     for output in (output for output in model.outputs if output.is_derived or output.is_adjusted):
         message = f"a {extension} file cannot hold {'DERIVED' if output.is_derived else 'ADJUSTS'}"
-        yield error(message, output.span, "convert to .c or .py")
+        yield error(message, output.span, _ELSEWHERE)
     for output in (output for output in model.outputs if output.unordered):
         message = f"a {extension} file cannot hold the CATEGORIES of {output.name}, since it would average them"
-        yield error(message, output.span, "convert to .c or .py")
+        yield error(message, output.span, _ELSEWHERE)
     for term in (term for variable in model.inputs for term in variable.terms):
         kind = term.value.kind if isinstance(term.value, Shape) else ""
         if kind in CRISP:
             what = kind.upper() if kind.isalpha() else f"the comparison {kind}"
             remedy = "remove it" if kind == "missing" else "write a term in its place"
-            yield error(f"a {extension} file cannot hold {what}", term.span, f"{remedy}, or convert to .c or .py")
+            yield error(f"a {extension} file cannot hold {what}", term.span, f"{remedy}, or {_ELSEWHERE}")
     for rule in (rule for rule in model.rules if rule.is_fallback):
-        remedy = "give this rule a condition, or convert to .c or .py"
+        remedy = f"give this rule a condition, or {_ELSEWHERE}"
         yield error(
             f"a {extension} file cannot hold {'OTHERWISE' if rule.is_otherwise else 'ALWAYS'}", rule.span, remedy
         )
@@ -183,7 +178,7 @@ def _unsayable(model: Model, extension: str) -> Iterator[Diagnostic]:
         for hedge in () if isinstance(rule.condition, Otherwise) else _hedges_of_joins(rule.condition):
             what, remedy = f"{hedge.upper()} around AND or OR", "put the hedge after each IS"
             what, remedy = (what, remedy) if hedge else ("AT LEAST", "spell it out with AND and OR")
-            yield error(f"a {extension} file cannot hold {what}", rule.span, f"{remedy}, or convert to .c or .py")
+            yield error(f"a {extension} file cannot hold {what}", rule.span, f"{remedy}, or {_ELSEWHERE}")
 
 
 def _hedges_of_joins(condition: Condition, above: str = "") -> Iterator[str]:

@@ -171,7 +171,7 @@ def spikes_as_values(system: System, output: Variable, grid: int | None) -> None
 
 def as_entries(system: System, grid: int | None = None) -> list[Entry]:
     """The statements of a .fbl file. With `grid`, centroids are summed over so many points."""
-    if not system.errors and not system.rules:
+    if not (system.errors or system.rules or system.is_whole):
         system.errors.append(error(f"{system.source.name} has no rules", system.source.name, "check that it is whole"))
     for output in (variable for variable in system.variables if variable.is_output):
         with system.collecting_errors():
@@ -183,6 +183,10 @@ def as_entries(system: System, grid: int | None = None) -> list[Entry]:
         with system.collecting_errors():
             result += [*_described(variable.description), *_declaration(system, variable, grid), BLANK]
     raise_errors(system.errors)
+    if not system.rules:
+        message = f"{system.source.name} has no rules, so the result only declares its variables"
+        system.notes.append(warning(message, system.source.name, "INCLUDE it in a file of rules"))
+        return result
     result += _rules(system)
     _note_chaining(system)
     concluded = {id(system.variable(c.variable)) for rule in system.rules for c in rule.statement.consequents}

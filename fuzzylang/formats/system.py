@@ -73,6 +73,7 @@ class System:
     variables: list[Variable] = field(default_factory=list)
     rules: list[Rule] = field(default_factory=list)
     description: str = ""
+    is_whole: bool = False  # The file marks its own end, so one with no rules has not been cut short.
     errors: list[Diagnostic] = field(default_factory=list)
     notes: list[Diagnostic] = field(default_factory=list)
 

@@ -1,5 +1,6 @@
 """Each output's expected value in the outcome's own units, as nodes that every back end can print."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from fuzzylang.arrays import Array
@@ -46,6 +47,17 @@ def mean_node(output: Output, with_size: bool) -> Node:
     arguments = (ONE if argument.is_size and not with_size else node(given) for argument, given in pairs)
     mean = law.family.mean(inverse_link(own, law.link).value, *arguments)
     return mean if law.zeros is None else (1 - node(law.zeros)) * mean
+
+
+def in_own_units(output: Output, known: Collection[str]) -> tuple[str, Node]:
+    """The name and the node of the outcome's mean or, where that needs what is not known, of the nearest thing."""
+    law = output.likelihood
+    assert law
+    for name, node in (("expected", mean_node(output, True)), ("expected_per_unit", mean_node(output, False))):
+        if names_in(node).issubset(known):
+            return name, node
+    name = law.family.output.replace(" ", "_") + ("" if law.zeros is None else "_without_zeros")
+    return name, inverse_link(Symbol(output.name), law.link).value
 
 
 def names_in(*nodes: Node) -> set[str]:

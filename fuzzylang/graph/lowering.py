@@ -90,7 +90,7 @@ class Lowering:
     """Builds the node of each name, clause and rule. An output's nodes exist once `conclude` has been called on it."""
 
     def __init__(self, model: Model) -> None:
-        self._model = model
+        self._model, self.rules = model, model.rules
         self.values: dict[str, Node] = {name: ir.Parameter(k) for k, name in enumerate(model.parameter_names)}
         self._truths: dict[Condition, Node] = {}
         self._strengths: dict[Rule, Node] = {}

@@ -80,10 +80,10 @@ class Node:
         return Comparison("<=", operands=(self, lift(other)))
 
     def __gt__(self, other: Operand) -> "Node":
-        return lift(other) < self
+        return Comparison("<", operands=(lift(other), self))
 
     def __ge__(self, other: Operand) -> "Node":
-        return lift(other) <= self
+        return Comparison("<=", operands=(lift(other), self))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

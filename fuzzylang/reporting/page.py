@@ -14,7 +14,7 @@ from matplotlib.figure import Figure as Plot
 from fuzzylang.analysis.adjustments import changes_table, moves_table, ratios_table, review
 from fuzzylang.analysis.calibration import calibration_key
 from fuzzylang.analysis.criteria import Criteria, calibrations
-from fuzzylang.analysis.explanation import RuleWorth, rule_text, worth_key, worth_table
+from fuzzylang.analysis.explanation import RuleWorth, worth_key, worth_table
 from fuzzylang.analysis.inspection import assumptions
 from fuzzylang.analysis.sensitivity import Sensitivity
 from fuzzylang.analysis.sequence import EvidenceSequence
@@ -22,7 +22,8 @@ from fuzzylang.analysis.validation import leave_one_out
 from fuzzylang.arrays import Array
 from fuzzylang.blocks import Block, Figure, Heading, Paragraph, Table, Verbatim
 from fuzzylang.checking.loading import regather
-from fuzzylang.comparison.changes import change_blocks
+from fuzzylang.comparison.changes import change_blocks, rule_text
+from fuzzylang.comparison.expectations import expectation_blocks
 from fuzzylang.comparison.fit_status import without_estimate
 from fuzzylang.comparison.number_format import NO_ESTIMATE, evidence, percent
 from fuzzylang.comparison.ranking import TOO_CLOSE, Ranked, Ranking
@@ -85,7 +86,7 @@ def page(ranking: Ranking, origin: Origin, findings: Findings) -> str:
         + [(model.name, note) for model in in_play for note in model.notes if not note.is_aside]
         + [("Validation", note) for note in (criteria.notes if criteria else ())],
         other_warnings=sum(note.is_aside or model not in in_play for model in ranking.models for note in model.notes),
-        committee=list(_for_a_committee(leader, findings)),
+        committee=[*_for_a_committee(leader, findings), *expectation_blocks(leader)],
         overview=[*_figure("ranking", plots.ranking_plot(ranking)), *table, _EVIDENCE, *_further(findings)],
         sections=[(m, _opening(ranking, m), _section(ranking, k, findings)) for k, m in enumerate(ranking.models)],
         disagreements=_disagreements([model for model in ranking.models if model.has_posterior][:_COMPARED]),
@@ -213,7 +214,7 @@ def _section(ranking: Ranking, place: int, findings: Findings) -> Iterator[Block
         for k, drawn in enumerate([pair] if len(model.bound.model.scored) == 1 else [[plot] for plot in pair]):
             yield from _figure(f"response{place}-{k}", *drawn)
     yield from _validation(model, f"{place}", findings.criteria, in_full)
-    yield from (*(change_blocks(model) if place else ()), *word_blocks(model))
+    yield from (*((*change_blocks(model), *expectation_blocks(model)) if place else ()), *word_blocks(model))
     if is_drawn:
         caption = "What the words mean before and after fitting: each term at its median parameters, with a 90% band."
         yield from _figure(f"terms{place}", plots.OF_A_FIT["terms"](model), caption=caption)

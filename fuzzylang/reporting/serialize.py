@@ -1,12 +1,9 @@
-"""Results and errors as strict JSON, and columns as CSV that is safe to open in a spreadsheet."""
+"""Results and errors as strict JSON."""
 
-import csv
-import io
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
-from fuzzylang.data.cells import is_numeric
 from fuzzylang.diagnostics import Diagnostic, Span
 
 FORMAT = 1
@@ -31,20 +28,3 @@ def _strict(value: Any) -> Any:
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else None
     return value
-
-
-def csv_text(columns: Sequence[tuple[str, Sequence[object]]]) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(_cell(header) for header, _ in columns)
-    writer.writerows(map(_cell, row) for row in zip(*(cells for _, cells in columns), strict=True))
-    return text.getvalue()
-
-
-def _cell(value: object) -> str:
-    if isinstance(value, float):
-        return "" if math.isnan(value) else repr(float(value)).removesuffix(".0")
-    text = "" if value is None else str(value)
-    # A spreadsheet would run text that starts like a formula. The apostrophe makes it show the text instead.
-    is_formula = text.lstrip().startswith(("=", "+", "-", "@")) and text.strip("-+ ") and not is_numeric(text)
-    return f"'{text}" if is_formula else text

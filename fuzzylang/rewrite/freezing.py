@@ -9,7 +9,9 @@ from pathlib import Path
 from fuzzylang.checking.context import find, term_lines
 from fuzzylang.checking.loading import beside, regather
 from fuzzylang.checking.values import LARGEST
-from fuzzylang.diagnostics import FuzzylangError, Source, Span, error, number
+from fuzzylang.diagnostics import FuzzylangError, Source, Span, error, listing, number
+from fuzzylang.diagnostics.settings import by_front_end
+from fuzzylang.diagnostics.wording import command
 from fuzzylang.graph.evaluation import evaluate
 from fuzzylang.graph.priors import prior_medians
 from fuzzylang.model.expressions import FUNCTIONS, Apply, Expr, Ref, references
@@ -143,6 +145,15 @@ def _writable(value: float) -> float:
     """The value rounded, and held to the sizes that the language allows. A tiny width must not become 0."""
     size = min(max(abs(value), 1 / LARGEST), LARGEST) if value else 0.0
     return math.copysign(float(number(size, DIGITS)), value)
+
+
+def require_fixed(model: Model, need: str) -> None:
+    """Refuse a pruned model that has parameters."""
+    if model.parameters:
+        freezing = command("fit", model.sources[0].name, "--freeze", "fixed.fbl")
+        remedy = f"fix them first: {by_front_end(freezing, 'fuzzylang.fit(model).freeze()')}"
+        message = f"{need}, and {listing(model.parameter_names, 'and', most=3)} must be learned"
+        raise FuzzylangError(error(message, model.parameters[0].span, remedy))
 
 
 def frozen(model: Model, best: Mapping[str, float], heading: Sequence[str]) -> str:

@@ -8,8 +8,8 @@ from importlib.resources import files
 from textwrap import wrap
 
 from fuzzylang.compiler.passes.centroids import scratch_size, with_centroids
-from fuzzylang.compiler.passes.cse import cse
 from fuzzylang.diagnostics import FuzzylangError, error, number
+from fuzzylang.graph.cse import cse
 from fuzzylang.graph.expectation import Expectation, expectation, needs_expectation
 from fuzzylang.graph.lowering import lower
 from fuzzylang.graph.printing import Printer, indented

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from fuzzylang.compiler.passes.centroids import scratch_size, with_centroids
-from fuzzylang.compiler.passes.cse import cse
 from fuzzylang.compiler.passes.scheduling import MOST_LISTED, MOST_UNROLLED, Instruction, Loop, Stage, Table, scheduled
 from fuzzylang.compiler.runtime import BLOCK
 from fuzzylang.compiler.runtime.functions import OPERATIONS, PRIMITIVES, SCALARS, literal
 from fuzzylang.compiler.runtime.shapes import shape_table
+from fuzzylang.graph.cse import cse
 from fuzzylang.graph.printing import Printer, indented
 from fuzzylang.model import ir
 from fuzzylang.model.ir import Defuzzify, Graph, Node

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from fuzzylang.compiler.passes.cse import cse
 from fuzzylang.compiler.passes.sufficiency import sufficient_terms
+from fuzzylang.graph.cse import cse
 from fuzzylang.model.functions import share
 from fuzzylang.model.ir import (
     ONE,

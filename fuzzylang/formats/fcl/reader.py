@@ -75,7 +75,7 @@ Accumulations = dict[str, Span]  # The ACCU that each output has been given.
 
 
 def read(source: Source) -> System:
-    system = System(source)
+    system = System(source, is_whole=True)
     block, *others = _parts(rule_text.parse(Span(source, 0, len(source.text)), "start"))
     if others:
         second = place(system, others[0].children[0]) if others[0].children[0] else Span(source, 0, 0)
@@ -141,8 +141,9 @@ def _variable(system: System, node: Any, accumulations: Accumulations, dialect: 
     terms.settle_edges(system, variable, dialect.tool or JFUZZYLOGIC)
     for term in (term for term in variable.terms if term.span.text.upper().startswith("DSIGM")):
         terms.require_no_dip(term, variable.range, JFUZZYLOGIC)
-    if is_output and not variable.range and reach and min(reach) < max(reach):
-        variable.range = float(number(min(reach), 15)), float(number(max(reach), 15))
+    if is_output and not variable.range and reach and not (is_sugeno and min(reach) == max(reach)):
+        margin = 0.5 * (min(reach) == max(reach))  # Around terms that are all at one point.
+        variable.range = float(number(min(reach) - margin, 15)), float(number(max(reach) + margin, 15))
     variable.default = math.nan if is_output else None
     for setting in _parts(node, "setting"):
         with system.collecting_errors():

@@ -30,6 +30,9 @@ def write(export: Export) -> Iterator[str]:
         tool = "jFuzzyLogic" if dialect == JFUZZYLOGIC else "fuzzylite"
         message = f"standard FCL has no {cause}, so this file is in {tool}'s dialect"
         export.notes.append(warning(message, None, f"read it with {tool}"))
+    else:
+        message = "this file is for jFuzzyLogic and other readers of standard FCL, which fuzzylite is not"
+        export.notes.append(warning(message, None, "for fuzzylite, convert to .fll"))
     yield from (f"FUNCTION_BLOCK {identifier(model.name)}", "")
     for heading, variables in (("VAR_INPUT", model.inputs), ("VAR_OUTPUT", model.outputs)):
         yield from (heading, *(f"    {_declaration(export, v, dialect)}" for v in variables), "END_VAR", "")
