@@ -1,6 +1,6 @@
 """Exported queries in real engines: random models against `eval`, and a million simulated rows beside the kernel.
 
-It starts a PostgreSQL server of its own, on a socket in a temporary folder. Put initdb on the PATH, or install Debian's.
+It starts a PostgreSQL server of its own, on a socket in a temporary folder. It needs initdb, as in Debian's.
 """
 
 import io
@@ -36,7 +36,12 @@ def postgres(folder):
 
     def run(program, *words, **options):
         done = subprocess.run(
-            [programs / program, *words], capture_output=True, text=True, user=user, cwd=folder, **options
+            [shutil.which(program, path=programs) or program, *words],
+            capture_output=True,
+            text=True,
+            user=user,
+            cwd=folder,
+            **options,
         )
         assert done.returncode == 0, done.stderr
         return done.stdout

@@ -3,6 +3,7 @@
 import shutil
 import sqlite3
 import subprocess
+from contextlib import suppress
 
 import duckdb
 import numpy as np
@@ -36,8 +37,10 @@ def random_case(name, seed):
     """A fixed model, and rows for it."""
     made, rng = RandomModel(RECIPES[name], seed), np.random.default_rng(seed)
     model = fuzzylang.parse(made.text)
-    theta = prior_medians(model) | made.shapes(rng)
-    return fuzzylang.parse(frozen(model, theta, [])), pd.DataFrame(made.inputs(60, rng), columns=["a", "b"])
+    while True:
+        with suppress(fuzzylang.FuzzylangError):  # A conclusion may come out with no width.
+            fixed = fuzzylang.parse(frozen(model, prior_medians(model) | made.shapes(rng), []))
+            return fixed, pd.DataFrame(made.inputs(60, rng), columns=["a", "b"])
 
 
 def query_of(model, folder, dialect, **options):

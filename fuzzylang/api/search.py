@@ -13,7 +13,7 @@ from fuzzylang.api.arguments import (
     ModelOrPath,
     SamplingOptions,
     as_list,
-    as_model,
+    as_models,
     data_and_reading,
     require_within,
     settings_from,
@@ -22,7 +22,7 @@ from fuzzylang.api.models import load, parse
 from fuzzylang.api.monitor import Monitor, announce, current_monitor
 from fuzzylang.api.results import TableResult, Unwritten
 from fuzzylang.data.sources import read_table
-from fuzzylang.diagnostics import Diagnostic, FuzzylangWarning, collecting, count
+from fuzzylang.diagnostics import Diagnostic, FuzzylangWarning, collecting, count, raise_errors, warning
 from fuzzylang.diagnostics.settings import SettingError, setting
 from fuzzylang.files.ledger import one_run
 from fuzzylang.model import limits
@@ -42,7 +42,7 @@ class SearchResult(TableResult):
 
 @one_run()
 def search(
-    model: ModelOrPath,
+    model: ModelOrPath | Iterable[ModelOrPath],
     data: Any = None,
     *,
     out: FilePath | None = None,
@@ -60,8 +60,9 @@ def search(
     force: bool = False,
     **options: Unpack[SamplingOptions],
 ) -> SearchResult:
-    """Look for better rules than a model's, for about `seconds` (60) or over so many `candidates`.
+    """Look for better rules than a model's, for up to about `seconds` (60) or over so many `candidates`.
 
+    If its output ADJUSTS a start, they are adjustments. Of several models, or a folder, it finds the best selection.
     With a folder as `out`, the best are written there, and a search that was stopped resumes from it.
     `words` keeps conclusions to the output's words, and `new_terms` lets the search replace the author's terms.
     """
@@ -81,13 +82,13 @@ def search(
         force=force,
     )
     _require_sense(asked)
-    model = as_model(model)
+    first, *others = _authors(model, monitor)
     from fuzzylang.searching.plan import plan_search, run_search
     from fuzzylang.searching.subject import model_text, write_results
     from fuzzylang.searching.summary import SearchSummary
 
     with TemporaryDirectory() if out is None else nullcontext(out) as folder:
-        plan = plan_search(model, *data_and_reading(data), Path(folder), asked, settings.seed)
+        plan = plan_search(first, *data_and_reading(data), Path(folder), asked, settings.seed, others)
         announce(*plan.usage)
         monitor.tell(*plan.notes)
         if done := plan.journal.candidates:
@@ -111,6 +112,24 @@ def search(
     if errors:
         raise Unwritten(result, *errors)
     return result
+
+
+def _authors(given: ModelOrPath | Iterable[ModelOrPath], monitor: Monitor) -> list[Model]:
+    """The models to search from. Among several, those with no rules for an output have nothing to pool."""
+    models, errors = as_models(as_list(given))
+    raise_errors(errors)
+    ruled = [model for model in models if any(model.rules_for(output) for output, _ in model.scored)]
+    for model in (model for model in models if ruled and model.scored and model not in ruled):
+        monitor.tell(
+            warning(
+                f"{model.name} is a formula, so it has no rules to pool",
+                model.sources[0].name,
+                "compare it with the results",
+            )
+        )
+    if not ruled and len(models) > 1:
+        raise SettingError("none of these files has rules to pool: to search from variables alone, name one file")
+    return ruled or models
 
 
 def _require_sense(asked: SearchOptions) -> None:

@@ -171,19 +171,22 @@ def fit(
 
 
 def search(
-    model: Annotated[Path, Argument(metavar="FILE", help="A model to improve, or only variables.", show_default=False)],
+    model: Annotated[
+        list[Path],
+        Argument(metavar="FILE...", help="A model or variables to start from, or several to pool.", show_default=False),
+    ],
     out: Annotated[
         Path, Option(metavar="FOLDER", help="For the results. Name it again to resume.", show_default=False)
     ],
     sampling: Sampling,
     read: Reader,
     seconds: Annotated[
-        float | None, Option(min=0.1, metavar="N", help="About how long to take. By default 60.")
+        float | None, Option(min=0.1, metavar="N", help="The most time to take, roughly. By default 60.")
     ] = None,
     candidates: Annotated[
         int | None, Option(min=1, metavar="N", help="Stop after so many instead: repeatable.")
     ] = None,
-    best: Annotated[int, Option(min=1, max=50, metavar="N", help="How many results to write.")] = 5,
+    best: Annotated[int, Option(min=1, max=50, metavar="N", help="The most results to write.")] = 5,
     max_rules: Annotated[
         int | None, Option(min=1, max=limits.SEARCHED_RULES, metavar="N", help="By default 8.")
     ] = None,
@@ -203,7 +206,7 @@ def search(
     force: Force = False,
     json: Json = False,
 ) -> None:
-    """Look for better rules, and write the best as models.
+    """Find where a tariff is wrong, or whose rules to keep.
 
     Example: fuzzylang search models/h1.fbl --seconds 60 --out found
     """

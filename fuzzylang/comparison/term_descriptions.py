@@ -305,7 +305,7 @@ def readings(model: Model, theta: Mapping[str, float], seen: Observations) -> li
 def _outcome(model: Model, rule: Rule, strength: Array, seen: Observations) -> str:
     ((output, law),) = model.scored
     y = seen.values[output.name]
-    if not strength.any():
+    if not strength.any() or output.is_adjusted:  # An average would hide what the start expects there.
         return ""
     if output.levels and (law.classes or law.family.is_binary):
         shares = np.bincount(y.astype(int), strength, len(output.levels)) / strength.sum()

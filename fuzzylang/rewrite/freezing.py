@@ -114,22 +114,24 @@ class _Frozen:
     phrases: Mapping[Span, Term]  # The anonymous terms, by the spans of the clauses that made them.
 
     def node(self, value: Expr | Shape, span: Span) -> tree.Expression:
-        if isinstance(value, Shape):
-            return call_node(value.kind, [self.node(argument, span) for argument in value.arguments], span)
-        if isinstance(value, Ref):
-            known = value.name in self.values
-            return number_node(self.values[value.name], span) if known else tree.Name(span, value.name)
-        if not isinstance(value, Apply):
-            return number_node(value, span)
-        operands = [self.node(operand, span) for operand in value.operands]
-        if value.operator in FUNCTIONS:
-            return call_node(value.operator, operands, span)
-        return tree.Operation(
-            span, value.operator, tuple(map(_signed, operands) if value.operator == "+" else operands)
-        )
+        return expression_tree(value, span, self.values)
 
     def is_learned(self, *expressions: Expr | None) -> bool:
         return not self.values.keys().isdisjoint(references(*expressions))
+
+
+def expression_tree(value: Expr | Shape, span: Span, known: Mapping[str, float]) -> tree.Expression:
+    """A checked expression or shape as syntax again, with numbers for the names that are `known`."""
+    if isinstance(value, Shape):
+        return call_node(value.kind, [expression_tree(argument, span, known) for argument in value.arguments], span)
+    if isinstance(value, Ref):
+        return number_node(known[value.name], span) if value.name in known else tree.Name(span, value.name)
+    if not isinstance(value, Apply):
+        return number_node(value, span)
+    operands = [expression_tree(operand, span, known) for operand in value.operands]
+    if value.operator in FUNCTIONS:
+        return call_node(value.operator, operands, span)
+    return tree.Operation(span, value.operator, tuple(map(_signed, operands) if value.operator == "+" else operands))
 
 
 def _signed(node: tree.Expression) -> tree.Expression:

@@ -28,17 +28,24 @@ class Findings:
     inputs: dict[str, float]
     beats_constant: bool | None  # None, and every probability NaN, while some finalist has no estimate.
     conclusion: str
+    rivals: list[tuple[str, str]] | None = None
 
 
 def findings(
-    shortlists: Sequence[Shortlist], constant: Finalist, expert: Finalist | None, log_weight: float, best: int
+    shortlists: Sequence[Shortlist],
+    constant: Finalist,
+    expert: Finalist | None,
+    log_weight: float,
+    best: int,
+    null: str = "a constant",
 ) -> Findings:
     """Pool the stages, which share the prior equally. `expert` is the file's own rules, unless a shortlist has them.
 
-    `log_weight` is the prior that those have outside the search.
+    `log_weight` is the prior that those have outside the search, and `null` is what the constant is called.
     """
     share, tried = -math.log(len(shortlists)), sum(shortlist.candidates for shortlist in shortlists)
-    chances, log_total = normalised(np.array([*(s.log_total + share for s in shortlists), constant.score]))
+    totals = (max(s.log_total, constant.score + math.log(s.least_odds or 1e-300)) for s in shortlists)
+    chances, log_total = normalised(np.array([*(total + share for total in totals), constant.score]))
     weighed = [constant, *(f for s in shortlists for f in (*s.finalists, s.start) if f), *filter(None, [expert])]
     unestimated = len({id(finalist) for finalist in weighed if not finalist.has_estimate})
     if unestimated:  # It could take any share, which leaves every share unknown.
@@ -71,10 +78,15 @@ def findings(
         start,
         constant,
         gains,
-        {text: chance for text, chance in _likeliest_first(rules).items() if chance >= _WORTH_LISTING},
+        {
+            text: chance
+            for text, chance in _likeliest_first(rules).items()
+            if chance >= _WORTH_LISTING or own.rivals is not None
+        },
         _likeliest_first(inputs),
         beats,
-        _conclusion(count(tried, "candidate"), models, start, constant, log_weight, beats),
+        _conclusion(count(tried, "candidate"), models, start, constant, log_weight, beats, null),
+        own.rivals,
     )
 
 
@@ -92,6 +104,7 @@ def _likeliest_first(probabilities: Mapping[str, float]) -> dict[str, float]:
 
 def _chosen(finalists: Sequence[Finalist], best: int) -> list[Finalist]:
     """The most probable finalists. The last place goes to the highest evidence, if the prior would hide it."""
+    finalists = [finalist for finalist in finalists if not finalist.broken] or finalists
     chosen = sorted(finalists, key=lambda model: -model.score)[:best]
     highest = max(finalists, key=lambda model: model.log_evidence)
     if best > 1 and highest.log_evidence > max(model.log_evidence for model in chosen) + 0.5:
@@ -104,7 +117,13 @@ def _is_ahead(one: Finalist, other: Finalist, gap: float) -> bool:
 
 
 def _conclusion(
-    tried: str, models: Sequence[Finalist], start: Finalist | None, constant: Finalist, log_weight: float, beats: bool
+    tried: str,
+    models: Sequence[Finalist],
+    start: Finalist | None,
+    constant: Finalist,
+    log_weight: float,
+    beats: bool,
+    null: str,
 ) -> str:
     best = models[0]
     unsure = [
@@ -112,15 +131,14 @@ def _conclusion(
     ]
     caveat = f" No firm conclusion can be drawn while {listing(unsure, 'and', most=3)}." if unsure else ""
     if not beats:
-        return (
-            f"The search found nothing better than a constant in {tried}: these data support none of its rules.{caveat}"
-        )
+        return f"The search found nothing better than {null} in {tried}: these data support none of its rules.{caveat}"
+    caveat += f" No result keeps to {listing(best.broken, 'and')}, so none can be used as it is." if best.broken else ""
     if start and start.candidate is best.candidate:
         return f"The search found nothing better than {start.name} in {tried}.{caveat}"
     # The expert's model stands as compare would take it: with its own weight, which is usually 1.
     own = start.log_evidence + log_weight if start else -math.inf
     rival = start if start and own > constant.score else constant
     gap = best.score - max(own, constant.score)
-    called = "a constant" if rival is constant else f"{rival.name} as written"
+    called = null if rival is constant else f"{rival.name} as written"
     verdict = f"leads {called} by {odds(gap)} to 1" if _is_ahead(best, rival, gap) else f"does not beat {called}"
     return f"Of {tried}, {best.name} is the most probable. Once charged for the search, it {verdict}.{caveat}"

@@ -16,8 +16,8 @@ from fuzzylang.comparison.baselines.fitting import constant_baseline
 from fuzzylang.comparison.comparing import Settings
 from fuzzylang.comparison.prior_checks import outcome_checks
 from fuzzylang.comparison.term_descriptions import readings
-from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Source, count, error, raise_errors
-from fuzzylang.diagnostics.settings import setting
+from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Source, count, error, listing, raise_errors, warning
+from fuzzylang.diagnostics.settings import SettingError, setting
 from fuzzylang.fitting.binding import BoundModel, Study, bind, on_other_rows, tables_for
 from fuzzylang.fitting.fit import posterior_medians
 from fuzzylang.model import limits
@@ -26,13 +26,27 @@ from fuzzylang.model.parts import Model
 from fuzzylang.model.reading import ReadOptions
 from fuzzylang.native import prepare
 from fuzzylang.sampling.interface import generator
+from fuzzylang.searching import selection
+from fuzzylang.searching.changes import stage as changes
 from fuzzylang.searching.findings import Findings, findings
 from fuzzylang.searching.journal import Journal
-from fuzzylang.searching.stage import Finalist, FoundRule, Leader, Run, Shortlist, Stage, finalist_of
+from fuzzylang.searching.pooling import Pool, pooled
+from fuzzylang.searching.stage import (
+    LOG_PRIOR_OF_NO_RULES,
+    Finalist,
+    FoundRule,
+    Leader,
+    Run,
+    Shortlist,
+    Stage,
+    finalist_of,
+)
 from fuzzylang.searching.subject import (
     DEFAULT_CHAINS,
     SearchOptions,
     Subject,
+    label_of,
+    outputs_of,
     require_replaceable,
     require_usable,
     searchable_program,
@@ -41,11 +55,10 @@ from fuzzylang.searching.subject import (
 from fuzzylang.searching.values.context import frames_for, stand_in_model
 from fuzzylang.searching.values.stage import ValueStage
 from fuzzylang.searching.words import annealing
-from fuzzylang.searching.words.candidates import LOG_PRIOR_OF_NO_RULES
 from fuzzylang.searching.words.context import SearchContext, search_context, with_every_term
 from fuzzylang.searching.words.stage import WordStage
 
-WORDS, VALUES, EXPERT = "words", "values", "expert"
+WORDS, VALUES, CHANGES, POOL, EXPERT = "words", "values", "changes", "pool", "expert"
 _CELL = r"(?m)(?:^|(?<=\t)){}(?=$| \|\t)"  # Of a rule table's text.
 _DECIMAL_COMMA = _CELL.format(r"([<>≤≥= ]*[-−]?(?![1-9][0-9]{0,2},[0-9]{3}\b)[0-9]+),([0-9]+)")
 
@@ -55,7 +68,7 @@ class SearchPlan:
     subject: Subject
     options: SearchOptions
     seed: int
-    # For each stage, a stand-in model on the rows to search; and the expert's own, if it needs a fit to itself.
+    # For each stage, a stand-in model on the rows to search; and each expert's own, if it needs a fit to itself.
     bound_models: dict[str, BoundModel]
     tests: dict[str, BoundModel]  # The same on the held-out rows, if there are any.
     words: SearchContext | None
@@ -63,7 +76,14 @@ class SearchPlan:
     journal: Journal
     notes: tuple[Diagnostic, ...]
     usage: tuple[str, ...]  # How many rows of each table are used.
-    remark: str  # Why conclusions are kept to words, if the user did not ask for that.
+    remark: str  # What the user should know of how it searches.
+    pool: Pool | None = None
+
+    @property
+    def null(self) -> str:
+        """What rules have to beat."""
+        kept = " and the rules kept" if self.options.keep and not self.pool else ""
+        return f"the start with one overall factor{kept}" if self.subject.output.has_start else "a constant"
 
     @property
     def bound(self) -> BoundModel:
@@ -75,13 +95,23 @@ class SearchPlan:
 
 
 def plan_search(
-    model: Model, data: Any, reading: ReadOptions, folder: Path, options: SearchOptions, seed: int
+    model: Model,
+    data: Any,
+    reading: ReadOptions,
+    folder: Path,
+    options: SearchOptions,
+    seed: int,
+    others: Sequence[Model] = (),
 ) -> SearchPlan:
-    """Choose the stages, bind the data, set aside the test rows, and open the journal in `folder`."""
-    program = searchable_program(model)
-    table = tables_for([model], data, reading)[0]
-    subject = subject_of(model, program, table)
-    models, remark = _stand_ins(subject, options)
+    """Choose the stages, bind the data, set aside the test rows, and open the journal. `others` are pooled."""
+    program = searchable_program(model, bool(others))
+    tables = tables_for([model, *others], data, reading)
+    subject, pool, table = subject_of(model, program, tables[0]), None, tables[0]
+    if others:
+        bind([model, *others], data if data is None else table, reading)  # It refuses models of different outcomes.
+    models, remark = ({}, "") if others else _stand_ins(subject, options)
+    if not models:
+        subject, pool, models = _pooled([model, *others], subject, options)
     study = bind(list(models.values()), table)
     bound_models, tests, tested = _split(dict(zip(models, study.bound_models, strict=True)), options, seed)
     words = search_context(subject, bound_models[WORDS], options, seed) if WORDS in bound_models else None
@@ -100,19 +130,46 @@ def plan_search(
     if VALUES in journal.records and VALUES in bound_models and not has_words:
         bound_models.pop(WORDS, None)
         words = None
-    notes = (*subject.notes, *study.notes, *outcome_checks(next(iter(bound_models.values()))), *tested.notes)
+    unkept = [] if pool or CHANGES in bound_models else model.expectations[:1]
+    remedy = "add it to a result, and run fit to see whether it holds"
+    notes = tuple(
+        warning("only a search of adjustments, or of pooled rules, keeps to EXPECT", e.span, remedy) for e in unkept
+    )
+    notes += (*subject.notes, *study.notes, *outcome_checks(next(iter(bound_models.values()))), *tested.notes)
     raise_errors(note for note in notes if note.severity == "error")
     file, usage = (Path(table.name), reading) if table.is_file else None, (*study.usage, *tested.usage)
-    return SearchPlan(subject, options, seed, bound_models, tests, words, file, journal, notes, usage, remark)
+    return SearchPlan(subject, options, seed, bound_models, tests, words, file, journal, notes, usage, remark, pool)
+
+
+def _pooled(given: Sequence[Model], first: Subject, options: SearchOptions) -> tuple[Subject, Pool, dict[str, Model]]:
+    for model in given[1:]:
+        own = outputs_of(searchable_program(model, is_pooled=True))[0].name
+        if own.word != first.output.name.word:
+            message = (
+                f"pooled files must call their output by one name, and {given[0].name} has {first.output.name.text}"
+            )
+            raise FuzzylangError(error(message, own.span, "rename it, and name its column with FROM"))
+    pool = pooled(given)
+    whole = pool.model(given, [])
+    whole = pool.model(given, [label_of(label, whole) for label in options.keep])
+    origin = listing((Path(model.sources[0].name).name for model in given), "and")
+    subject = replace(first, model=whole, notes=tuple(pool.notes), origin=origin)
+    return subject, pool, {POOL: whole} | {f"{EXPERT} {model.name}": model for model in given}
 
 
 def _stand_ins(subject: Subject, options: SearchOptions) -> tuple[dict[str, Model], str]:
+    """The model of each stage, and a remark. There are none if the author's own rules can only be chosen among."""
     models, remark = {}, ""
+    own = {EXPERT: subject.model} if subject.model.scored else {}
+    if subject.output.has_start:
+        if options.words:
+            raise SettingError(f"{setting('words', True)} does not go with ADJUSTS, whose rules conclude changes")
+        return {CHANGES: changes.stand_in(subject, options)} | own, "The constant is the start with one overall factor."
     if options.keep:
         remark = f"so that the rules in {setting('keep')} keep their meaning"
     elif len(subject.model.rules) > limits.ALTERED_RULES and not options.new_terms:
         remark = f"as a file of over {limits.ALTERED_RULES} rules is only pruned"
-    elif any(variable.optional for variable in subject.model.inputs):
+    elif any(variable.optional and not variable.is_key for variable in subject.model.inputs):
         remark = "as a rule says MISSING"
     elif subject.is_grouped:
         remark = "as the likelihood has groups"
@@ -121,6 +178,8 @@ def _stand_ins(subject: Subject, options: SearchOptions) -> tuple[dict[str, Mode
     except FuzzylangError as refusal:
         if options.words or options.keep:
             raise
+        if remark and subject.model.rules:
+            return {}, f"It only chooses among the rules written, {remark}."
         if remark:
             cause = refusal.diagnostics[0]
             message = f"conclusions are kept to words, {remark}, and {cause.message}"
@@ -130,7 +189,7 @@ def _stand_ins(subject: Subject, options: SearchOptions) -> tuple[dict[str, Mode
     if options.words or remark:
         return models, "" if options.words else f"Conclusions are kept to words, {remark}."
     models[VALUES] = stand_in_model(subject, frames_for(subject, options)[0], clamped=False)
-    return models | ({EXPERT: subject.model} if subject.model.rules and WORDS not in models else {}), ""
+    return models | (own if WORDS not in models else {}), ""
 
 
 def _split(
@@ -175,7 +234,7 @@ def run_search(plan: SearchPlan, settings: Settings, report: Callable[[Leader], 
     def reported(leader: Leader) -> None:
         report(replace(leader, candidates=sum(len(stage.archive) for stage in stages)))
 
-    run = Run(plan.journal, settings, _chains(plan, settings), reported)
+    run = Run(plan.journal, settings, _chains(plan, settings), reported, (options.seconds or math.inf) / 60)
     likelihoods = [plan.bound]
     if plan.words:
         stages.append(WordStage(run, plan.subject, plan.words, plan.tests.get(WORDS)))
@@ -184,22 +243,30 @@ def run_search(plan: SearchPlan, settings: Settings, report: Callable[[Leader], 
             values := ValueStage(run, plan.subject, options, plan.bound_models[VALUES], plan.tests.get(VALUES))
         )
         likelihoods += values.bound_models[1:]
-    constant, expert = _rivals(plan, likelihoods, settings)
+    constant = None
+    if CHANGES in plan.bound_models:
+        stages.append(stage := changes.ChangeStage(run, plan.subject, options, plan.bound, plan.tests.get(CHANGES)))
+        constant, likelihoods = stage.constant, []
+    constant, expert, log_weight = _rivals(plan, likelihoods, constant, settings)
     seconds, most = options.seconds or math.inf, options.candidates or math.inf
     # Compiling for the first time can take long, and must not leave the search without time.
     end, shortlists = max(began + seconds, time.monotonic() + seconds / 2), list[Shortlist]()
-    for k, stage in enumerate(stages):
+    if plan.pool:
+        shortlists.append(
+            selection.shortlist(plan.pool, plan.subject, options, plan.bound, plan.tests.get(POOL), settings)
+        )
+    for k, each in enumerate(stages):
         left, now = len(stages) - k, time.monotonic()
         share = most - sum(shortlist.candidates for shortlist in shortlists)
         if share < math.inf and VALUES in plan.journal.records:  # A journal of words alone is gone over in full.
             share = math.ceil(share / left)
-        if share > 0 and (shortlist := stage.search(now + (end - now) / left, share, options.best)):
+        if share > 0 and (shortlist := each.search(now + (end - now) / left, share, options.best)):
             shortlists.append(shortlist)
     if not shortlists:
         budget = f"{setting('seconds')} or {setting('candidates')}, or raise {setting('max_rules')}"
         remedy = f"allow more with {budget}; the work so far is kept"
         raise FuzzylangError(error("the search ended before it had tried any rule base", None, remedy))
-    return findings(shortlists, constant, expert, math.log(plan.subject.model.weight), options.best)
+    return findings(shortlists, constant, expert, log_weight, options.best, plan.null)
 
 
 def _chains(plan: SearchPlan, settings: Settings) -> int:
@@ -214,16 +281,22 @@ def _chains(plan: SearchPlan, settings: Settings) -> int:
 
 
 def _rivals(
-    plan: SearchPlan, likelihoods: Sequence[BoundModel], settings: Settings
-) -> tuple[Finalist, Finalist | None]:
-    """The constant baseline under its best likelihood, and the expert's rules as a finalist if no stage scores them."""
-    own = [plan.bound_models[EXPERT]] if EXPERT in plan.bound_models else []
-    fits = settings.fits([*map(constant_baseline, likelihoods), *own])
-    best = max(fits[: len(likelihoods)], key=lambda fit: (fit.has_estimate, fit.log_evidence))
-    constant = finalist_of(best, LOG_PRIOR_OF_NO_RULES, next(iter(plan.tests.values()), None))
-    if not own:
-        return constant, None
-    model = own[0].model
-    read = readings(model, posterior_medians(fits[-1]), own[0].observations)
-    rules = tuple(FoundRule(rule.text, reading, math.nan) for rule, reading in zip(model.rules, read, strict=True))
-    return constant, replace(finalist_of(fits[-1], math.log(model.weight), plan.tests.get(EXPERT)), rules=rules)
+    plan: SearchPlan, likelihoods: Sequence[BoundModel], constant: Finalist | None, settings: Settings
+) -> tuple[Finalist, Finalist | None, float]:
+    """The constant under its best likelihood; the best expert, if no stage scores their rules; and their log weight."""
+    experts = [key for key in plan.bound_models if key.startswith(EXPERT)]
+    fits = settings.roughly(0.05).fits(
+        [*map(constant_baseline, likelihoods), *map(plan.bound_models.__getitem__, experts)]
+    )
+    if not constant:
+        best = max(fits[: len(likelihoods)], key=lambda fit: (fit.has_estimate, fit.log_evidence))
+        constant = finalist_of(best, LOG_PRIOR_OF_NO_RULES, next(iter(plan.tests.values()), None))
+    if not experts:
+        return constant, None, math.log(plan.subject.model.weight)
+    key, fit = max(
+        zip(experts, fits[len(likelihoods) :], strict=True),
+        key=lambda own: own[1].log_evidence + math.log(own[1].model.weight),
+    )
+    read, log_weight = readings(fit.model, posterior_medians(fit), fit.bound.observations), math.log(fit.model.weight)
+    rules = tuple(FoundRule(rule.text, reading, math.nan) for rule, reading in zip(fit.model.rules, read, strict=True))
+    return constant, replace(finalist_of(fit, log_weight, plan.tests.get(key)), rules=rules), log_weight

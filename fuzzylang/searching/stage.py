@@ -5,19 +5,23 @@ import math
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Generic, TypeVar
 
+import numpy as np
+
 from fuzzylang.analysis.validation import on_new_rows
+from fuzzylang.arrays import Array
 from fuzzylang.comparison.comparing import Settings
+from fuzzylang.comparison.expectations import findings
 from fuzzylang.comparison.term_descriptions import RuleDescription
 from fuzzylang.diagnostics import count, listing
 from fuzzylang.fitting.binding import BoundModel
 from fuzzylang.fitting.fit import Fit, is_estimate
 from fuzzylang.fitting.runner import Task
 from fuzzylang.model.parts import Model
+from fuzzylang.sampling.weights import normalised
 from fuzzylang.searching.journal import Journal
 from fuzzylang.syntax.printer import Entry
 
@@ -25,6 +29,9 @@ Record = dict[str, Any]
 Work = Sequence[tuple[tuple[Any, ...], Task[Record | None]]]  # Each task with its name: all that it depends on.
 C = TypeVar("C", bound=tuple[Any, ...])  # A candidate rule base.
 
+LOG_PRIOR_OF_NO_RULES = -math.log(2)
+SAME_RULE = 0.6  # Two rules count as one if they overlap by so much.
+_OUT_OF_THE_RUNNING = 10.0  # In nats behind the leader.
 _STALLED_ROUNDS = 3  # After so many with nothing new to screen, the space is taken to be exhausted.
 _BEFORE_THE_TRIAL = 0.35  # Of a stage's time. Then the leader is weighed in full, to learn what the finalists need.
 _MOST_FOR_FINALISTS = 0.45
@@ -69,6 +76,7 @@ class Finalist:
     candidate: Any = None  # In the terms of its own stage.
     name: str = ""
     probability: float = math.nan
+    broken: tuple[str, ...] = ()  # The expectations that it more likely breaks than keeps.
 
     @property
     def has_estimate(self) -> bool:
@@ -99,6 +107,23 @@ class Shortlist:
     start: Finalist | None = None  # The expert's own rules, if they are one of the candidates.
     # The changes from the start, or from a constant, to a finalist, with what each adds to the evidence.
     gains: Callable[[Finalist, Finalist], list[tuple[str, float]]] = field(default=lambda best, constant: [])
+    rivals: list[tuple[str, str]] | None = None  # Among pooled rules, pairs that do one job.
+    least_odds: float = 0.0  # Of having any rules, from a chain that could drop them all.
+
+    @staticmethod
+    def sampled(
+        candidates: int, finalists: list[Finalist], inputs: dict[str, float], empty: float, samples: int
+    ) -> "Shortlist":
+        """The shortlist of a stage whose chances come from chains, which had no rules in the share `empty`."""
+        scores, leader = np.array([each.score for each in finalists]), max(finalists, key=lambda each: each.score)
+        rules = {rule.text: rule.probability for rule in leader.rules if not math.isnan(rule.probability)}
+        odds = ((1 - empty) * samples + 0.5) / (empty * samples + 0.5)
+        return Shortlist(candidates, finalists, normalised(scores)[1], rules, inputs, least_odds=odds)
+
+
+def overlaps(strengths: Array, other: Array) -> Array:
+    """Jaccard's index of each rule's strengths with another's."""
+    return np.asarray(np.minimum(strengths, other).sum(axis=1) / (np.maximum(strengths, other).sum(axis=1) + 1e-300))
 
 
 @dataclass(frozen=True)
@@ -107,6 +132,7 @@ class Run:
     settings: Settings
     chains: int
     report: Callable[[Leader], None]
+    patience: float = math.inf  # The minutes allowed. A search with more waits longer for a smaller gain.
 
 
 @dataclass(frozen=True)
@@ -125,6 +151,9 @@ class OutOfBudget(Exception):
 
 class Stage(ABC, Generic[C]):
     """A stage of a search. A round depends only on the seed and earlier rounds, so replaying the journal resumes it."""
+
+    # It ends once it has run so many rounds, and the later half of them gained fewer nats than this.
+    least_rounds, tolerance = 4, 1.0
 
     def __init__(self, run: Run) -> None:
         self.run, self.runner, self.archive = run, run.settings.runner, dict[C, Screened]()
@@ -149,9 +178,11 @@ class Stage(ABC, Generic[C]):
     @abstractmethod
     def shortlist(self, best: int, deadline: float) -> Shortlist: ...
 
-    def trial(self) -> None:
-        """Evaluate the leader in full, to measure how long each finalist will take."""
+    def trial(self) -> float:
+        """The seconds that a finalist will take, found by evaluating the leader in full."""
+        began = time.monotonic()
         self.weighed(self.ranked()[:1])
+        return time.monotonic() - began
 
     def is_sound(self, name: Any, record: Any) -> bool:
         """Whether a task could have given a result that the journal holds without a checksum."""
@@ -160,28 +191,32 @@ class Stage(ABC, Generic[C]):
     def search(self, end: float, most: float, best: int) -> Shortlist | None:
         """Search until about the time `end`, or `most` candidates. Returns None if there was time to screen none."""
         seconds = end - time.monotonic()
-        self._explore_until(time.monotonic() + _BEFORE_THE_TRIAL * seconds, most)
-        if end < math.inf:
-            began = time.monotonic()
-            if self.archive:
-                self.trial()
-            needed = (time.monotonic() - began) * (best + 2) if self.archive else math.inf
+        if not self._explore_until(time.monotonic() + _BEFORE_THE_TRIAL * seconds, most) and end < math.inf:
+            needed = self.trial() * (len(self.contenders(best)) + 1) if self.archive else math.inf
             self._explore_until(end - min(needed, _MOST_FOR_FINALISTS * seconds), most)
         return self.shortlist(best, end + _GRACE * seconds) if self.archive else None
 
-    def _explore_until(self, deadline: float, most: float) -> None:
+    def _explore_until(self, deadline: float, most: float) -> bool:
+        """Returns whether it ended of itself."""
         self.archive, self.deadline, self.most = {}, deadline, most
-        with suppress(OutOfBudget):
+        try:
             self.explore()
-        self.deadline, self.runner = math.inf, self.run.settings.runner
+        except OutOfBudget:
+            return False
+        finally:
+            self.deadline, self.runner = math.inf, self.run.settings.runner
+        return True
 
     def explore(self) -> None:
-        stalled = 0
-        for number in itertools.count():
-            size = len(self.archive)
-            self.round(number)
-            stalled = stalled + 1 if len(self.archive) == size else 0
-            if stalled == _STALLED_ROUNDS:
+        sizes, scores, patience = [len(self.archive)], [-math.inf], max(self.run.patience, 1)
+        for rounds in itertools.count(1):
+            self.round(rounds - 1)
+            sizes.append(len(self.archive))
+            scores.append(max((each.score for each in self.archive.values()), default=-math.inf))
+            is_flat = (
+                rounds >= self.least_rounds * patience and scores[-1] - scores[rounds // 2] < self.tolerance / patience
+            )
+            if is_flat or (rounds >= self.least_rounds - 1 and sizes[-1] == sizes[-1 - _STALLED_ROUNDS]):
                 return
 
     def keep(self, found: Iterable[tuple[C, Screened]], is_whole: bool = True) -> None:
@@ -207,6 +242,11 @@ class Stage(ABC, Generic[C]):
         for candidate in self.ranked():
             firsts.setdefault(self.meaning(candidate), candidate)
         return firsts
+
+    def contenders(self, best: int) -> list[C]:
+        """The few distinct candidates that are not far behind the leader."""
+        firsts = list(self.distinct().values())[:best]
+        return [each for each in firsts if self.score(each) >= self.score(firsts[0]) - _OUT_OF_THE_RUNNING]
 
     def finalists(self, candidates: Sequence[C], deadline: float) -> dict[C, Finalist]:
         """Evaluate candidates in full, in batches: the first batch always, and each other if it should end in time."""
@@ -236,7 +276,7 @@ class Stage(ABC, Generic[C]):
 def held_out_figures(figures: dict[str, float], model: Model) -> dict[str, float]:
     """The test scores to show. Classes and censored values get only a log score, as errors would mislead."""
     ((_, law),) = model.scored
-    return {key: value for key, value in figures.items() if "log_score" in key or not (law.classes or law.conditions)}
+    return {key: value for key, value in figures.items() if "log_score" in key or not (law.classes or law.is_censored)}
 
 
 def finalist_of(fit: Fit, log_prior: float, test: BoundModel | None) -> Finalist:
@@ -244,7 +284,8 @@ def finalist_of(fit: Fit, log_prior: float, test: BoundModel | None) -> Finalist
     if test:
         # The constant of a category reads the outcome's column as a stand-in for an input.
         seen = test.observations
-        outcome = seen.values[test.model.outputs[0].name]
+        outcome = seen.values[test.model.scored[0][0].name]
         seen = replace(seen, values={v.name: outcome for v in fit.model.inputs} | dict(seen.values))
         held_out = held_out_figures(on_new_rows(fit, seen).score(test).figures("test", test.model), test.model)
-    return Finalist(fit.log_evidence, fit.log_evidence_error, fit.status, log_prior, held_out, name=fit.name)
+    figures = fit.log_evidence, fit.log_evidence_error, fit.status, log_prior, held_out
+    return Finalist(*figures, name=fit.name, broken=tuple(each.text for each in findings(fit) if each.chance < 0.5))

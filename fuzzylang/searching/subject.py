@@ -4,17 +4,17 @@ import hashlib
 import math
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from fuzzylang.checking.checker import check
 from fuzzylang.checking.context import term_lines, term_names
-from fuzzylang.checking.loading import Program, regather
+from fuzzylang.checking.loading import Program, gather, regather
 from fuzzylang.checking.rules import written_clauses
 from fuzzylang.comparison.number_format import percent
 from fuzzylang.data.table import Table
-from fuzzylang.diagnostics import Diagnostic, FuzzylangError, error, number, warning
+from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Source, error, number, suggest, warning
 from fuzzylang.diagnostics.layout import paragraph
 from fuzzylang.diagnostics.settings import setting
 from fuzzylang.files.writing import require_writable, write_atomically
@@ -39,6 +39,7 @@ class Subject:
     output: tree.Variable
     inputs: tuple[Variable, ...]
     notes: tuple[Diagnostic, ...]
+    origin: str = ""  # The names of the files, if it is a pool of several.
 
     @property
     def likelihood(self) -> tree.Likelihood | None:
@@ -62,16 +63,15 @@ class Subject:
         return term_lines(self.program.statements, self.program.sources[0])[variable.name.text]
 
 
-def searchable_program(model: Model) -> Program:
+def searchable_program(model: Model, is_pooled: bool = False) -> Program:
     """The model's statements. It raises an error unless they have one output, no formula and not too many rules."""
     program = regather(model.sources)
-    for derived in (variable for variable in program.of(tree.Variable) if variable.is_derived):
+    for derived in (v for v in program.of(tree.Variable) if v.is_derived and not (is_pooled or adjusts(program))):
         remedy = "declare it as an INPUT with FROM, or search without it"
-        raise FuzzylangError(error("search does not take DERIVED", derived.span, remedy))
-    for start in (o for variable in program.of(tree.Variable) for o in variable.options if o.keyword == "ADJUSTS"):
-        remedy = "init with adjusts shows actual against expected for each column"
-        raise FuzzylangError(error("search does not take ADJUSTS", start.span, remedy))
-    if len(outputs := _outputs(program)) != 1:
+        raise FuzzylangError(
+            error("search takes DERIVED only beside ADJUSTS, or among several models", derived.span, remedy)
+        )
+    if len(outputs := outputs_of(program)) != 1:
         message = f"search takes a model with one output, and {model.name} has {len(outputs)}"
         place = outputs[1].name.span if outputs else model.sources[0].name
         remedy = "search for each output in a file of its own" if outputs else "add one"
@@ -82,14 +82,27 @@ def searchable_program(model: Model) -> Program:
     for law in (law for _, law in model.scored if law.order):
         remedy = "search without it, and then add it to the rules that are found and compare them"
         raise FuzzylangError(error("search does not take CORRELATED ALONG", law.span, remedy))
-    for formula in program.of(tree.Formula):
+    for formula in (formula for formula in program.of(tree.Formula) if formula.output.word == outputs[0].name.word):
         remedy = "remove it to start afresh"
         raise FuzzylangError(error("search alters rules, and this is a formula", formula.span, remedy))
     return program
 
 
-def _outputs(program: Program) -> Sequence[tree.Variable]:
-    return [statement for statement in program.of(tree.Variable) if statement.is_output]
+def outputs_of(program: Program) -> Sequence[tree.Variable]:
+    return [statement for statement in program.of(tree.Variable) if statement.is_output and not statement.is_derived]
+
+
+def adjusts(program: Program) -> bool:
+    return any(output.has_start for output in outputs_of(program))
+
+
+def label_of(given: str, model: Model) -> str:
+    labels = [rule.label for rule in model.rules if rule.label != "\0"]
+    found = [given] if given in labels else [label for label in labels if label.casefold() == given.casefold()]
+    if len(found) != 1:
+        remedy = suggest(given, labels, "its rules are") or f"it has no rules, so leave out {setting('keep')}"
+        raise FuzzylangError(error(f"{model.name} has no rule {given} to keep", None, remedy))
+    return found[0]
 
 
 def subject_of(model: Model, program: Program, table: Table) -> Subject:
@@ -99,12 +112,14 @@ def subject_of(model: Model, program: Program, table: Table) -> Subject:
     # A mark of censoring is part of the outcome, and a rule that read it would be peeking.
     conditions = [m.condition for law in program.of(tree.Likelihood) for m in law.modifiers if m.condition]
     marks = {clause.variable.word for condition in conditions for clause in written_clauses(condition)}
+    ends = (m for law in program.of(tree.Likelihood) for m in law.modifiers if m.keyword == "CENSORED BETWEEN")
+    marks |= {end.word for m in ends for end in (m.name, m.value) if isinstance(end, tree.Name)}
     inputs = tuple(v for v in declared if v not in absent and (v.name in read or v.name.lower() not in marks))
     if not inputs:
         remedy = "declare one that has a column in the data, as in INPUT x IN [0, 10] TERMS LO, MED, HI"
         raise FuzzylangError(error(f"{model.name} has no input for a rule to read", model.sources[0].name, remedy))
     notes = (warning(f"{v.name} has no column, so no rule will use it", v.span, "add it to the data") for v in absent)
-    return Subject(model, program, _outputs(program)[0], inputs, tuple(notes))
+    return Subject(model, program, outputs_of(program)[0], inputs, tuple(notes))
 
 
 _READ, _FITTED = "Reads: ", "Fitted: "
@@ -114,7 +129,7 @@ def model_text(subject: Subject, found: Finalist, data: tuple[Path, ReadOptions]
     """A finalist as .fbl text, with a DATA path relative to `folder`, and a comment that describes each rule."""
     span, rules = subject.output.span, iter(found.rules)
     weight = tree.Number(span, float(number(math.exp(found.log_prior), 4)))
-    origin = Path(subject.model.sources[0].name).name
+    origin = subject.origin or Path(subject.model.sources[0].name).name
     listed = [
         remark(f"Found by fuzzylang search, from {origin}. Its rules were fitted to the data."),
         *([Entry(data_statement(*data, folder, span))] if data else []),
@@ -136,6 +151,11 @@ def _remarks(rule: FoundRule, statement: tree.Rule) -> list[Entry]:
     return [BLANK, *(remark(line) for text in texts for line in paragraph(text, "", "  "))]
 
 
+def as_file(listed: Sequence[Entry]) -> Model:
+    """The model that these entries would be once written. Unlike `checked`, it can be read again from its sources."""
+    return check(gather(Source("<finalist>", printed(listed))), "finalist")
+
+
 def checked(listed: Sequence[Entry], subject: Subject) -> Model:
     return prune_unused(_checked(listed, subject))
 
@@ -144,7 +164,7 @@ def _checked(listed: Sequence[Entry], subject: Subject) -> Model:
     return check(Program(statements_of(listed), list(subject.model.sources)), "finalist")
 
 
-def tidied(listed: Sequence[Entry], subject: Subject) -> list[Entry]:
+def tidied(listed: Sequence[Entry], subject: Subject, clamped: bool = True) -> list[Entry]:
     """A result's entries, without what it does not need, what its heading will say, or an earlier search's remarks."""
     kept, is_remark = [], False
     for entry in listed:
@@ -152,16 +172,22 @@ def tidied(listed: Sequence[Entry], subject: Subject) -> list[Entry]:
         is_remark = text.startswith((_READ, _FITTED)) or (is_remark and text.startswith("  "))
         if not (is_remark or isinstance(entry.statement, tree.Data | tree.ModelPrior)):
             kept.append(entry)
-    return with_clamps(list(_without_idle_parts(kept, _checked(kept, subject))))
+    model = _checked(kept, subject)
+    sizes = references(*(e for output, law in model.scored for e in (output.start, *law.expressions)))
+    kept = list(_without_idle_parts(kept, model))
+    return with_clamps(kept, set(sizes)) if clamped else kept
 
 
-def with_clamps(listed: Sequence[Entry]) -> list[Entry]:
-    """The entries with CLAMP on each input that has a range, so that the model can predict beyond it."""
+def with_clamps(listed: Sequence[Entry], spared: Collection[str] = ()) -> list[Entry]:
+    """The entries with CLAMP on each input that has a range, so that the model can predict beyond it.
+
+    A start or an exposure must be `spared`, or a large one would be priced as a smaller.
+    """
     result = []
     for entry in listed:
         if isinstance(variable := entry.statement, tree.Variable) and not variable.is_output:
             keywords = [option.keyword for option in variable.options]
-            if "IN" in keywords and "CLAMP" not in keywords:
+            if "IN" in keywords and "CLAMP" not in keywords and variable.name.text not in spared:
                 options = (*variable.options, tree.Option(variable.span, "CLAMP"))
                 entry = replace(entry, statement=replace(variable, options=options))
         result.append(entry)

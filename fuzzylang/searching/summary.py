@@ -18,8 +18,8 @@ from fuzzylang.searching.stage import Finalist
 
 _HELD_OUT = {"test_log_score": "Held-out\nlog score", "test_rmse": "Held-out\nRMSE", "test_brier": "Held-out\nBrier"}
 _KEY = (
-    "The prior charges for every choice that the search made. Probabilities are among the candidates tried and the "
-    "constant."
+    "The prior charges for every choice that the search made. Probabilities are among the rule bases tried, "
+    "written or not, and the constant."
 )
 _MOST_LISTED = 20
 
@@ -37,7 +37,7 @@ class SearchSummary:
         if found.beats_constant:
             yield _rules(best)
         if found.gains:
-            origin = found.start.name if found.start else "a constant"
+            origin = found.start.name if found.start else self.plan.null
             title = f"From {origin} to {best.name}, and what each change adds to ln Z after those above it:"
             yield Items(
                 title, [("", f"{text}: {NO_ESTIMATE if math.isnan(x) else f'{x:+.1f}'}") for text, x in found.gains]
@@ -46,6 +46,9 @@ class SearchSummary:
         if others := [(percent(chance), text) for text, chance in found.rules.items() if text not in shown]:
             parts = ", with each side of an OR on its own" if self.plan.words and self.plan.words.space.splits else ""
             yield Items(f"How probable other rules are{parts}:", others[:_MOST_LISTED])
+        if found.rivals:
+            lines = [line for one, other in found.rivals[:_MOST_LISTED] for line in (("either", one), ("or", other))]
+            yield Items("Rivals for one job, with the likelier first:", lines)
         if found.beats_constant is not None:
             inputs = [(percent(chance), name) for name, chance in found.inputs.items()]
             yield Items("How probable it is that each input matters:", inputs)
@@ -57,7 +60,7 @@ class SearchSummary:
 
     def _tables(self) -> Iterator[Block]:
         found, bound = self.found, self.plan.bound
-        subject = f"{bound.model.outputs[0].name} on {count(bound.rows, 'row')} of {bound.observations.source}"
+        subject = f"{bound.model.scored[0][0].name} on {count(bound.rows, 'row')} of {bound.observations.source}"
         subject += f", with {self.plan.test_rows:,} more held out" if self.plan.test_rows else ""
         yield Heading(f"{count(found.candidates, 'candidate')} for {subject}")
         named = [(m.name, m) for m in found.models] + [(f"({m.name})", m) for m in (found.start, found.constant) if m]
@@ -84,6 +87,7 @@ class SearchSummary:
             "changes": [{"change": text, "gain": gain} for text, gain in found.gains],
             "rules": [{"rule": text, "probability": chance} for text, chance in found.rules.items()],
             "inputs": found.inputs,
+            **({} if found.rivals is None else {"rivals": found.rivals}),
         }
 
 

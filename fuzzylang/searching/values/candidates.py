@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from random import Random
 from typing import Any, NamedTuple
@@ -35,14 +35,18 @@ class Edges:
             return np.asarray(self.values > low, dtype=float)
         return np.asarray(np.minimum(np.maximum((self.values - low) / (high - low), 0.0), 1.0))
 
+    def on_rows(self, rows: Values) -> "Edges":
+        return replace(self, values=self.values[rows])
+
     @cached_property
     def words(self) -> dict[Term, int]:
         """Every allowed term, with the index of its label in WORDS. A rule base uses one term for each label."""
         rows, found = len(self.values), {}
+        counts = [int((self.values > mark).sum()) for mark in self.marks]
         excess = [float(np.maximum(self.values - mark, 0).sum()) for mark in self.marks]
         for a, low in enumerate(self.marks):
             for b in range(a, a + 1 if self.is_crisp else len(self.marks)):
-                above = (excess[a] - excess[b]) / (self.marks[b] - low) if a < b else (self.values > low).sum()
+                above = (excess[a] - excess[b]) / (self.marks[b] - low) if a < b else counts[a]
                 if _LEAST_ROWS <= above <= rows - _LEAST_ROWS:
                     found[a, b] = int(np.searchsorted(_SHARES_BELOW, 1 - above / rows))
         return found
@@ -90,23 +94,26 @@ class Runs:
     def members(self, term: Term) -> tuple[str, ...]:
         return self.names[term[0] : term[1] + 1]
 
+    def on_rows(self, rows: Values) -> "Runs":
+        return replace(self, memberships=self.memberships[:, rows])
+
     @cached_property
-    def _terms(self) -> list[Term]:
+    def terms(self) -> list[Term]:
         size = len(self.names)
         longest = max(size - 2, 1)  # A longer run is NOT the term that is left.
         return [(a, b) for a in range(size) for b in range(a, min(a + longest, size))]
 
     def word(self, term: Term) -> int | None:
-        return self._terms.index(term) if term in self._terms else None
+        return self.terms.index(term) if term in self.terms else None
 
     def word_cost(self, term: Term) -> float:
-        return math.log(len(self._terms))
+        return math.log(len(self.terms))
 
     def meaning_cost(self, term: Term) -> float:
         return 0.0
 
     def drawn(self, rng: Random) -> Term:
-        return rng.choice(self._terms)
+        return rng.choice(self.terms)
 
     def nudged(self, term: Term, rng: Random) -> Term:
         return self.drawn(rng)
@@ -123,6 +130,9 @@ class Subsets:
 
     def degrees(self, term: Term) -> Array:
         return np.asarray(np.take([term[0] >> k & 1 for k in range(len(self.names))], self.codes), dtype=float)
+
+    def on_rows(self, rows: Values) -> "Subsets":
+        return replace(self, codes=self.codes[rows])
 
     def members(self, term: Term) -> tuple[str, ...]:
         return tuple(name for k, name in enumerate(self.names) if term[0] >> k & 1)

@@ -13,6 +13,7 @@ import numpy as np
 
 from fuzzylang.arrays import Array
 from fuzzylang.sampling.interface import Control, generator
+from fuzzylang.searching.stage import SAME_RULE, overlaps
 from fuzzylang.searching.values.candidates import SLOPE_SCALES, WEIGHTS, Candidate, Clause, Rule, Space, wording
 from fuzzylang.searching.values.context import ValueContext
 from fuzzylang.searching.values.scoring import Scored, Scorer, toggled, with_best_slopes
@@ -143,7 +144,6 @@ _HOTTEST = 2.0  # In nats.
 REPORTED = 4
 _NEW_INPUTS = 4  # Offered to the lines in one block, beside those in use.
 _STEPS_A_SAMPLE = 25
-_SAME_RULE = 0.6  # The overlap of two rules' strengths, by Jaccard's index.
 
 
 @dataclass(frozen=True)
@@ -207,9 +207,9 @@ class Chain:
         return self.settled(self.walked(current.candidate, current, CLIMBING, _STEPS, temperature)[0], current)
 
 
-def _chain(context: ValueContext, *purpose: int) -> Chain:
+def _chain(context: ValueContext, *purpose: int, with_constant: bool = False) -> Chain:
     rng = Random(int(generator(context.seed, *purpose).integers(2**62)))  # It is the quicker for one number at a time.
-    return Chain(Scorer(context.space, context.columns, context.noises), rng)
+    return Chain(Scorer(context.space, context.columns, context.noises, with_constant), rng)
 
 
 def climb(
@@ -238,31 +238,31 @@ def climb(
 def tally(
     context: ValueContext, finalists: Sequence[Candidate], k: int, samples: int, control: Control, _: Executor
 ) -> dict[str, object] | None:
-    """Sample the posterior from the k-th finalist. Returns how often it has each input, and each finalist's rules.
+    """Sample the posterior from the k-th finalist. Returns how often it has any input, each, and each finalist's rules.
 
     Each stretch of cheap steps is accepted or not by the full score: Liu's surrogate transitions.
     """
     control.stage = "weighing rules"
-    chain, space = _chain(context, 12, k), context.space
+    chain, space = _chain(context, 12, k, with_constant=True), context.space
     scorer, current = chain.scorer, chain.scorer.scored(finalists[k])
     sought = np.vstack([_covered(scorer, finalist) for finalist in finalists])
     labels = np.array([rule.label for finalist in finalists for rule in finalist.rules])
-    inputs, rules = np.zeros(len(space.inputs)), np.zeros(len(sought))
+    inputs, rules, ruled = np.zeros(len(space.inputs)), np.zeros(len(sought)), 0
     for _sample in range(samples):
         if control.stopped:
             return None
         proposed, gain = chain.walked(current.candidate, current, REVERSIBLE, _STEPS_A_SAMPLE, 1.0)
         trial = scorer.scored(proposed, current)
         current = trial if trial.score - current.score - gain > chain.slack(1.0) else current
-        inputs[list(space.read_by(current.candidate))] += 1
+        if not (read := space.read_by(current.candidate)):
+            continue
+        inputs[list(read)] += 1
+        ruled += 1
         is_there = np.zeros(len(sought), bool)
         for rule, strengths in zip(current.candidate.rules, _covered(scorer, current.candidate), strict=True):
-            shared = np.minimum(sought, strengths).sum(axis=1)
-            is_there |= (labels == rule.label) & (
-                shared >= _SAME_RULE * (sought.sum(axis=1) + strengths.sum() - shared)
-            )
+            is_there |= (labels == rule.label) & (overlaps(sought, strengths) >= SAME_RULE)
         rules += is_there
-    return {"inputs": (inputs / samples).tolist(), "rules": (rules / samples).tolist()}
+    return {"inputs": (inputs / samples).tolist(), "rules": (rules / samples).tolist(), "ruled": ruled / samples}
 
 
 def _covered(scorer: Scorer, candidate: Candidate) -> Array:

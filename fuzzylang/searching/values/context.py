@@ -40,38 +40,42 @@ class ValueContext:
 def value_context(
     subject: Subject, bound_models: Sequence[BoundModel], recut: frozenset[str], options: SearchOptions, seed: int
 ) -> ValueContext:
-    """Build the context from a stand-in model for each likelihood. Learned terms are held at their prior medians."""
-    model, scales, inputs = bound_models[0].model, list[Scale](), list[Variable]()
-    values = known_values(model, prior_medians(model), bound_models[0].observations.values)
+    """Build the context from a stand-in model for each likelihood."""
+    space, columns = space_of(subject, bound_models[0], recut, options)
+    return ValueContext(
+        replace(space, likelihoods=len(bound_models)), columns, tuple(map(noise_of, bound_models)), seed
+    )
+
+
+def space_of(subject: Subject, bound: BoundModel, recut: frozenset[str], options: SearchOptions) -> tuple[Space, Array]:
+    """The space, and its inputs by rows. Learned terms are held at their prior medians."""
+    model, scales, inputs = bound.model, list[Scale](), list[Variable]()
+    values = known_values(model, prior_medians(model), bound.observations.values)
     for variable in (v for v in model.inputs if any(v.name == usable.name for usable in subject.inputs)):
         if own := list(_scales(model, variable, len(inputs), values, variable.name in recut)):
             scales += own
             inputs.append(variable)
     if not inputs:
         remedy = "give it more rows, or an input whose values differ"
-        raise FuzzylangError(
-            error("no input varies enough for a rule to read", bound_models[0].observations.source, remedy)
-        )
-    (output,) = model.outputs
+        raise FuzzylangError(error("no input varies enough for a rule to read", bound.observations.source, remedy))
+    ((output, _),) = model.scored
     space = Space(
         inputs=tuple(variable.name for variable in inputs),
         scales=tuple(scales),
         numeric=() if output.unordered else tuple(k for k, variable in enumerate(inputs) if not variable.unordered),
         classes=len(output.levels) if output.unordered else 0,
-        likelihoods=len(bound_models),
+        likelihoods=1,
         max_rules=options.max_rules or DEFAULT_RULES,
         max_clauses=options.max_clauses or VALUE_CLAUSES,
     )
-    return ValueContext(
-        space, np.array([values[name] for name in space.inputs]), tuple(map(_noise, bound_models)), seed
-    )
+    return space, np.array([values[name] for name in space.inputs])
 
 
 def _scales(
     model: Model, variable: Variable, place: int, values: Mapping[str, Values], is_recut: bool
 ) -> Iterator[Scale]:
     x = np.asarray(values[variable.name])
-    if not np.ptp(x):
+    if not np.ptp(x) > 0:  # Nor is an input with empty cells searched.
         return
     if variable.unordered:
         present, codes = np.unique(x.astype(int), return_inverse=True)
@@ -88,7 +92,7 @@ def _scales(
         yield from [edges] if edges.words else []
 
 
-def _noise(bound: BoundModel) -> Noise:
+def noise_of(bound: BoundModel) -> Noise:
     model = bound.model
     ((output, law),) = model.scored
     named, rough = set(references(*law.expressions)), rough_outputs(model, bound.columns, bound.observed, 0.5)[0]
@@ -160,18 +164,23 @@ def frames_for(subject: Subject, options: SearchOptions) -> list[Frame]:
 
 
 def _inputs(subject: Subject, recut: frozenset[str]) -> Iterator[Entry]:
-    keeps_terms = False
-    for entry in inlined(subject.model):
-        match entry.statement:
-            case tree.Variable(is_output=is_output, name=name, options=options) as statement:
-                keeps_terms = not is_output and name.text not in recut
-                if not keeps_terms:
-                    options = tuple(option for option in options if option.keyword not in ("TERMS", "STEP"))
-                yield from [] if is_output else [replace(entry, statement=replace(statement, options=options))]
-            case tree.Term() if keeps_terms:
-                yield entry
-            case tree.Prior():
-                yield entry
+    is_input = False
+    for entry in without_terms(inlined(subject.model), recut):
+        statement = entry.statement
+        is_input = not statement.is_output if isinstance(statement, tree.Variable) else is_input
+        if isinstance(statement, tree.Prior) or (is_input and isinstance(statement, tree.Variable | tree.Term)):
+            yield entry
+
+
+def without_terms(listed: Sequence[Entry], recut: frozenset[str]) -> Iterator[Entry]:
+    """The entries, without the terms of the inputs that get the search's own."""
+    is_recut = False
+    for entry in listed:
+        if isinstance(statement := entry.statement, tree.Variable) and (is_recut := statement.name.text in recut):
+            options = tuple(option for option in statement.options if option.keyword not in ("TERMS", "STEP"))
+            yield replace(entry, statement=replace(statement, options=options))
+        elif not (is_recut and isinstance(statement, tree.Term)):
+            yield entry
 
 
 def _output(subject: Subject, keeps_range: bool) -> Entry:
@@ -188,6 +197,9 @@ def stand_in_model(subject: Subject, frame: Frame, clamped: bool = True) -> Mode
         clauses += [f"{quoted(variable.name)} {f'IS {quoted(term)}' if term else '> 0'}" for term in terms or [""]]
     classes = next((option.names for option in subject.output.options if option.keyword == "CATEGORIES"), ())
     conclusion = f"{quoted(subject.output.name.text)} IS {quoted(classes[0].text) if classes else 'normal(0, 1)'}"
-    listed = frame.filled({}, [f"IF {' OR '.join(clauses)} THEN {conclusion}", f"OTHERWISE {conclusion}"])
+    rules = [f"IF {' OR '.join(clauses)} THEN {conclusion}", f"OTHERWISE {conclusion}"]
+    if subject.output.has_start:
+        rules = [f"IF {' OR '.join(clauses)} THEN {quoted(subject.output.name.text)} RISES BY 0%"]
+    listed = [e for e in frame.filled({}, rules) if not isinstance(e.statement, tree.Data | tree.ModelPrior)]
     statements = statements_of(with_clamps(listed) if clamped else listed)
     return replace(check(Program(statements, list(subject.model.sources)), subject.model.name), warnings=())

@@ -18,6 +18,7 @@ from fuzzylang.graph.likelihoods import OutcomeDistribution
 from fuzzylang.graph.priors import quantile
 from fuzzylang.model.distributions import Prior
 from fuzzylang.model.parts import Likelihood, Parameter
+from fuzzylang.searching.stage import LOG_PRIOR_OF_NO_RULES
 from fuzzylang.searching.values.candidates import SLOPE_SCALES, WEIGHTS, Candidate, Condition, Space, log_prior
 
 _STEP = 0.02  # In normal scores, for differences.
@@ -42,7 +43,7 @@ class Noise:
     spread: float  # and their deviation.
 
     def by_row(self, outputs: Values, scores: Array) -> Array:
-        theta = {p.name: _value(p.prior, score) for p, score in zip(self.parameters, scores.tolist(), strict=True)}
+        theta = {p.name: value_at(p.prior, score) for p, score in zip(self.parameters, scores.tolist(), strict=True)}
         distribution = OutcomeDistribution(self.law, outputs, {**self.inputs, **theta})
         return np.asarray(distribution.log_density(self.observed, self.sides))
 
@@ -84,7 +85,7 @@ class Noise:
 
 
 @lru_cache(maxsize=64)
-def _value(prior: Prior, score: float) -> float:
+def value_at(prior: Prior, score: float) -> float:
     return float(quantile(prior, special.ndtr(min(max(score, -8.0), 8.0))))
 
 
@@ -131,8 +132,9 @@ def _solved(factor: Array) -> Array:
 
 
 class Scorer:
-    def __init__(self, space: Space, columns: Array, noises: Sequence[Noise]) -> None:
-        """`columns` is inputs by rows."""
+    def __init__(self, space: Space, columns: Array, noises: Sequence[Noise], with_constant: bool = False) -> None:
+        """`columns` is inputs by rows. Only a chain that samples may go to the constant."""
+        self._with_constant = with_constant
         self.space, self.columns, self.noises = space, columns, noises
         self._means, self._spreads = columns.mean(axis=1), columns.std(axis=1)
         centred = columns - self._means[:, None]
@@ -140,6 +142,12 @@ class Scorer:
         room = max(int(2e6 // columns.shape[1]), 64)
         self.region = lru_cache(room)(self._region)
         self._line = lru_cache(room // 4)(self._line_of)
+
+    def log_prior(self, candidate: Candidate) -> float:
+        if self._with_constant and len(candidate.rules) == 1 and candidate.rules[0][:2] == ((), ()):
+            forms = self.space.classes * len(WEIGHTS) or len(SLOPE_SCALES)
+            return LOG_PRIOR_OF_NO_RULES - math.log(forms * self.space.likelihoods)
+        return log_prior(self.space, candidate)
 
     def _region(self, condition: Condition) -> Region:
         degrees = (self.space.scales[scale].degrees(term) for scale, term, _ in condition)
@@ -194,7 +202,7 @@ class Scorer:
 
         The penalty is not computed for a score that is already below `floor`.
         """
-        prior = log_prior(self.space, candidate)
+        prior = self.log_prior(candidate)
         if prior == -math.inf:
             return prior
         if anchor.quadratic is None:
@@ -230,7 +238,7 @@ class Scorer:
 
     def scored(self, candidate: Candidate, near: Scored | None = None) -> Scored:
         """Score in full by Newton's method, in turn on coefficients and likelihood parameters, starting at `near`."""
-        noise, prior = self.noises[candidate.likelihood], log_prior(self.space, candidate)
+        noise, prior = self.noises[candidate.likelihood], self.log_prior(candidate)
         near = near if near and near.candidate.likelihood == candidate.likelihood else None
         scores, best = near.scores if near else np.zeros(len(noise.parameters)), -math.inf
         if self.space.classes:

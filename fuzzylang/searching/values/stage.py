@@ -3,12 +3,11 @@
 import math
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice
 
 import numpy as np
 
-from fuzzylang.arrays import Array
 from fuzzylang.comparison.term_descriptions import readings
 from fuzzylang.diagnostics import number
 from fuzzylang.fitting.binding import BoundModel, bound_to
@@ -24,18 +23,15 @@ from fuzzylang.searching.values import chains
 from fuzzylang.searching.values.candidates import (
     SLOPE_SCALES,
     WEIGHTS,
-    WORDS,
     Candidate,
-    Clause,
-    Edges,
     Rule,
-    Runs,
     from_json,
     log_prior,
-    wording,
 )
 from fuzzylang.searching.values.context import Frame, frames_for, stand_in_model, value_context
+from fuzzylang.searching.values.noise_floor import with_floor
 from fuzzylang.searching.values.scoring import PLAIN_SCALE, Scorer
+from fuzzylang.searching.values.wording import Wording
 from fuzzylang.syntax.printer import Entry
 from fuzzylang.syntax.quoting import quoted
 
@@ -51,42 +47,21 @@ class Writer:
         """The indices of the candidate's rules in the order written: OTHERWISE comes last."""
         return [*range(1, len(self.candidate.rules)), 0]
 
+    @cached_property
+    def _wording(self) -> Wording:
+        return Wording(self.scorer.space, [rule.condition for rule in self.candidate.rules])
+
     def entries(self, frame: Frame) -> list[Entry]:
-        space, terms = self.scorer.space, dict[str, list[str]]()
-        used = sorted({clause[:2] for rule in self.candidate.rules for clause in rule.condition})
-        for place, term in sorted(used, key=lambda pair: (pair[0], space.scales[pair[0]].word(pair[1]))):
-            if isinstance(scale := space.scales[place], Edges) and term[0] < term[1]:
-                name, is_low = _word(scale, term)
-                ends = ", ".join(number(scale.marks[k], 15) for k in (reversed(term) if is_low else term))
-                terms.setdefault(space.inputs[scale.input], []).append(f"TERM {name} = ramp({ends})")
-        uses = ["USE product FOR AND"] if any(rule.condition[1:] for rule in self.candidate.rules) else []
-        if any(isinstance(space.scales[place], Runs) and term[0] < term[1] for place, term in used):
-            uses.append("USE lukasiewicz FOR OR  # So that a run of neighbouring terms has no dip between them.")
         rules = (f"R{k}: {text}" for k, text in enumerate(self.rules(self._priors()), 1))
-        return frame.filled(terms, [*uses, "", *rules])
+        return frame.filled(self._wording.terms, [*self._wording.uses, "", *rules])
 
     def rules(self, coefficients: Iterable[str]) -> list[str]:
         """The text of each rule, with `coefficients` filled in, in the order written."""
         numbers, texts = iter(coefficients), []
         for rule in (self.candidate.rules[k] for k in self.order):
-            opening = f"IF {' AND '.join(map(self._clause, rule.condition))} THEN" if rule.condition else "OTHERWISE"
+            opening = f"IF {self._wording.condition(rule.condition)} THEN" if rule.condition else "OTHERWISE"
             texts.append(f"{opening} {quoted(self.output.name)} IS {self._conclusion(rule, numbers)}")
         return texts
-
-    def _clause(self, clause: Clause) -> str:
-        scale = self.scorer.space.scales[clause.scale]
-        name, negated = quoted(self.scorer.space.inputs[scale.input]), clause.negated
-        if not isinstance(scale, Edges):
-            words = scale.members(clause.term)
-            if negated and scale.is_exhaustive and len(scale.names) <= 2 * len(words):
-                words, negated = tuple(word for word in scale.names if word not in words), False
-            said = f"ONE OF ({', '.join(map(quoted, words))})" if words[1:] else quoted(words[0])
-        elif clause.term[0] == clause.term[1]:
-            return f"{name} {'<=' if negated else '>'} {number(scale.marks[clause.term[0]], 15)}"
-        else:
-            said, is_low = _word(scale, clause.term)
-            negated ^= is_low
-        return f"{name} IS {'NOT ' if negated else ''}{said}"
 
     def _conclusion(self, rule: Rule, numbers: Iterator[str]) -> str:
         space = self.scorer.space
@@ -109,11 +84,6 @@ class Writer:
             yield from (f"normal(0, {number(unit / spreads[j], 2)})" for j in rule.slopes)
 
 
-def _word(scale: Edges, term: tuple[int, int]) -> tuple[str, bool]:
-    """A ramp's name, and whether it is for the low side, and so falls."""
-    return WORDS[scale.words[term]], scale.words[term] < len(WORDS) // 2
-
-
 def _added(text: str) -> str:
     return f" - {text[1:]}" if text.startswith("-") else f" + {text}"
 
@@ -126,8 +96,8 @@ def estimate_text(mean: float, deviation: float) -> str:
 
 _COPYING = 0.3  # The chance that a chain goes on from the best of three, and not from its own best.
 _PRECISION = 0.05
+_WORTH_A_WAIT = 0.02  # In nats for each row, which is as much of the typical error.
 _SAMPLES = 100  # From a finalist with half of the probability or more, and in proportion from the others.
-_TRIAL_SAMPLES = 15  # About one finalist's part.
 
 
 class ValueStage(Stage[Candidate]):
@@ -143,9 +113,12 @@ class ValueStage(Stage[Candidate]):
         self._scorer = Scorer(space, self._context.columns, self._context.noises)
         self._about = space.max_rules, space.max_clauses, options.new_terms  # Part of each task's name.
         self._fits: dict[Candidate, tuple[list[Entry], Fit]] = {}
+        self._charges: dict[Candidate, float] = {}
+        self.tolerance = max(_WORTH_A_WAIT * bound.rows, 1.0)
 
     def meaning(self, candidate: Candidate) -> Hashable:
-        return wording(self._space, candidate)
+        tested = {self._space.scales[clause.scale].input for rule in candidate.rules for clause in rule.condition}
+        return candidate.likelihood, frozenset(tested), frozenset(self._space.read_by(candidate))
 
     def outline(self, candidate: Candidate) -> tuple[int, tuple[str, ...]]:
         return len(candidate.rules), tuple(self._space.inputs[j] for j in sorted(self._space.read_by(candidate)))
@@ -176,56 +149,50 @@ class ValueStage(Stage[Candidate]):
 
         self.keep(found(), None not in results)
 
-    def trial(self) -> None:
-        super().trial()
-        self._sampled(self.ranked()[:1], {0: _TRIAL_SAMPLES})
-
     def _writer(self, candidate: Candidate) -> Writer:
         return Writer(self._scorer, candidate, self.bound_models[0].model.outputs[0])
 
     def weighed(self, candidates: Sequence[Candidate]) -> list[Finalist]:
         """Fit each candidate as the file that would be written for it, with the sampler that `compare` uses."""
         fresh = [candidate for candidate in candidates if candidate not in self._fits]
-        files = [tidied(self._writer(c).entries(self._frames[c.likelihood]), self._subject) for c in fresh]
+        files = []
+        for candidate in fresh:
+            entries = tidied(self._writer(candidate).entries(self._frames[candidate.likelihood]), self._subject)
+            entries, self._charges[candidate] = with_floor(entries, self._scorer, candidate, self._subject.output)
+            files.append(entries)
         bound_models = [bound_to(checked(entries, self._subject), self._rows) for entries in files]
         fits = self.run.settings.roughly(_PRECISION).fits(bound_models) if bound_models else []
         self._fits.update(zip(fresh, zip(files, fits, strict=True), strict=True))
-        return [finalist_of(self._fits[c][1], log_prior(self._space, c), self._test) for c in candidates]
+        return [
+            finalist_of(self._fits[c][1], log_prior(self._space, c) - self._charges[c], self._test) for c in candidates
+        ]
 
     def shortlist(self, best: int, deadline: float) -> Shortlist:
         """The stage's results. Probabilities are among the finalists, each of which stands for rule bases near it."""
         # No runner-up has a rule that fires on no row.
-        sound = (
-            c for k, c in enumerate(self.distinct().values()) if not k or self._scorer.strengths(c).any(axis=1).all()
-        )
-        weighed = self.finalists(list(islice(sound, best)), deadline)
+        sound = [c for k, c in enumerate(self.contenders(best)) if not k or self._scorer.strengths(c).any(axis=1).all()]
+        weighed = self.finalists(sound, deadline)
         chosen, finalists = list(weighed), list(weighed.values())
-        shares, log_total = normalised(np.array([finalist.score for finalist in finalists]))
-        inputs, held = self._tallied(chosen, np.nan_to_num(shares, nan=1.0))
-        chances, rules = iter(held), dict[str, float]()
+        shares = np.nan_to_num(normalised(np.array([finalist.score for finalist in finalists]))[0], nan=1.0)
+        sizes = np.rint(_SAMPLES * np.minimum(2 * shares / shares.sum(), 1))
+        places = np.flatnonzero(sizes).tolist()
+        results = self._sampled(chosen, {k: int(sizes[k]) for k in places})
+        ruled, *seen = (
+            np.average([r[key] for r in results], 0, shares[places]) for key in ("ruled", "inputs", "rules")
+        )
+        # So few samples cannot show that anything is certain.
+        inputs, held = (((_SAMPLES * each + 0.5) / (_SAMPLES * ruled + 1)).tolist() for each in seen)
+        chances = iter(held)
         for k, candidate in enumerate(chosen):
             writer, own = self._writer(candidate), list(islice(chances, len(candidate.rules)))
             finalists[k] = self._described(finalists[k], writer, [own[place] for place in writer.order])
-            if k == shares.argmax():
-                rules = {rule.text: rule.probability for rule in finalists[k].rules}
-        return Shortlist(
-            len(self.archive), finalists, log_total, rules, dict(zip(self._space.inputs, inputs, strict=True))
-        )
-
-    def _tallied(self, finalists: Sequence[Candidate], shares: Array) -> tuple[list[float], list[float]]:
-        """The probability of each input, and of each rule of each finalist."""
-        sizes = np.rint(_SAMPLES * np.minimum(2 * shares / shares.sum(), 1))
-        places = np.flatnonzero(sizes).tolist()
-        results = self._sampled(finalists, {k: int(sizes[k]) for k in places})
-        seen = (np.average([r[key] for r in results], 0, shares[places]) for key in ("inputs", "rules"))
-        # So few samples cannot show that anything is certain.
-        inputs, rules = (((_SAMPLES * each + 0.5) / (_SAMPLES + 1)).tolist() for each in seen)
-        return inputs, rules
+        named = dict(zip(self._space.inputs, inputs, strict=True))
+        return Shortlist.sampled(len(self.archive), finalists, named, 1 - float(ruled), _SAMPLES)
 
     def _sampled(self, finalists: Sequence[Candidate], sizes: Mapping[int, int]) -> list[dict[str, list[float]]]:
         """Run `chains.tally` from each finalist whose index is in `sizes`, for the number of samples given there."""
         work = [
-            (("tally", self._about, finalists, k, size), partial(chains.tally, self._context, finalists, k, size))
+            (("chances", self._about, finalists, k, size), partial(chains.tally, self._context, finalists, k, size))
             for k, size in sizes.items()
         ]
         return self.results(work)

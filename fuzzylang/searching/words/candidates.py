@@ -12,10 +12,9 @@ import numpy as np
 from fuzzylang.diagnostics import Span
 from fuzzylang.model import limits
 from fuzzylang.model.parts import Condition, Is, Join, Otherwise, Rule, clauses
+from fuzzylang.searching.stage import LOG_PRIOR_OF_NO_RULES
 from fuzzylang.syntax import tree
 from fuzzylang.syntax.printer import Entry, printed
-
-LOG_PRIOR_OF_NO_RULES = math.log(0.5)
 
 
 @dataclass(frozen=True, order=True)

@@ -11,7 +11,7 @@ from fuzzylang.checking.checker import check
 from fuzzylang.checking.loading import Program, regather
 from fuzzylang.compiler.program import merged
 from fuzzylang.compiler.rules_as_data import RulesAsData
-from fuzzylang.diagnostics import FuzzylangError, error, listing, suggest
+from fuzzylang.diagnostics import FuzzylangError, error, listing
 from fuzzylang.diagnostics.settings import setting
 from fuzzylang.fitting.binding import BoundModel
 from fuzzylang.model import limits
@@ -20,7 +20,7 @@ from fuzzylang.model.parts import Is, Join, Model, Otherwise, Rule, clauses
 from fuzzylang.model.shapes import MISSING
 from fuzzylang.model.usage import coupled_parameters, prune_unused, term_expressions
 from fuzzylang.sampling.interface import Problem
-from fuzzylang.searching.subject import DEFAULT_RULES, WORD_CLAUSES, SearchOptions, Subject
+from fuzzylang.searching.subject import DEFAULT_RULES, WORD_CLAUSES, SearchOptions, Subject, label_of
 from fuzzylang.searching.words.annealing import FEATURES, SIZE
 from fuzzylang.searching.words.candidates import Candidate, CandidateRule, Space, comparison
 from fuzzylang.syntax import tree
@@ -76,8 +76,7 @@ def _rule_with_every_term(subject: Subject, literals: Sequence[Is]) -> tree.Rule
 def _require_variable_rules(model: Model, options: SearchOptions) -> None:
     """Refuse the rules whose meaning would change with the others."""
     terms = {Is(v.name, term.name): term for v in (*model.inputs, *model.outputs) for term in v.terms}
-    labels = [rule.label for rule in model.rules]
-    kept = {_label(label, labels, model) for label in options.keep}
+    kept = {label_of(label, model) for label in options.keep}
     for rule in model.rules:
         if rule.is_otherwise:
             remedy = "give its value to the output as a DEFAULT"
@@ -115,8 +114,7 @@ def _space(
 ) -> Space:
     *written, stand_in = model.rules
     conclusions = stand_in.consequents
-    labels = [rule.label for rule in written]
-    kept = frozenset(_label(label, labels, model) for label in options.keep)
+    kept = frozenset(label_of(label, model) for label in options.keep)
     max_rules = options.max_rules or max(DEFAULT_RULES, len(written))
     if len(kept) > max_rules:
         message = f"keeping {listing(sorted(kept), 'and')} passes the limit of {max_rules} rules"
@@ -156,14 +154,6 @@ def _space(
         span=output.span,
         statements={rule.label: statements[rule.span] for rule in whole},
     )
-
-
-def _label(given: str, labels: Sequence[str], model: Model) -> str:
-    found = [given] if given in labels else [label for label in labels if label.casefold() == given.casefold()]
-    if len(found) != 1:
-        remedy = suggest(given, labels, "its rules are") or f"it has no rules, so leave out {setting('keep')}"
-        raise FuzzylangError(error(f"{model.name} has no rule {given} to keep", None, remedy))
-    return found[0]
 
 
 @dataclass(frozen=True)
