@@ -15,7 +15,6 @@ from common import machine, table  # isort: skip  (It must set BLAS to one threa
 import numpy as np
 import pandas as pd
 from cubist import Cubist
-from ex_fuzzy import BaseFuzzyRulesClassifier, BaseFuzzyRulesRegressor
 from sklearn import datasets, ensemble, tree
 
 import fuzzylang
@@ -77,7 +76,7 @@ def ours(name, x, y, new, rules, seconds):
         taken = time.perf_counter() - began
 
     def predicted(models):
-        columns = fuzzylang.predict(models, new, data=data, precision=0.1).to_dataframe()
+        columns = fuzzylang.predict(fuzzylang.compare(models, data, baselines=False, precision=0.1), new).to_dataframe()
         if words is None:
             return columns["y_mean"].to_numpy(), columns
         return columns[[f"y_{word}_probability" for word in words]].to_numpy().argmax(axis=1), None
@@ -104,9 +103,11 @@ def leaves(kind):
 
 def genetic(kind):
     def fitted(x, y, rules):
-        model = kind(nRules=rules, nAnts=min(4, x.shape[1]))
+        import ex_fuzzy
+
+        model = getattr(ex_fuzzy, f"BaseFuzzyRules{kind}")(nRules=rules, nAnts=min(4, x.shape[1]))
         model.fit(x, y)
-        found = model.get_rulebase().get_rules() if kind is BaseFuzzyRulesRegressor else model.rule_base.get_rules()
+        found = model.get_rulebase().get_rules() if kind == "Regressor" else model.rule_base.get_rules()
         return model, len(found), sum(int((np.array(rule.antecedents) >= 0).sum()) for rule in found)
 
     return fitted
@@ -119,17 +120,17 @@ def boosted(kind):
 REGRESSORS = {
     "Cubist": cubist,
     "Tree": leaves(tree.DecisionTreeRegressor),
-    "ex-fuzzy": genetic(BaseFuzzyRulesRegressor),
+    "ex-fuzzy": genetic("Regressor"),
     "Boosting": boosted(ensemble.HistGradientBoostingRegressor),
 }
 CLASSIFIERS = {
     "Tree": leaves(tree.DecisionTreeClassifier),
-    "ex-fuzzy": genetic(BaseFuzzyRulesClassifier),
+    "ex-fuzzy": genetic("Classifier"),
     "Boosting": boosted(ensemble.HistGradientBoostingClassifier),
 }
 
 
-def compared(name, seconds, row):
+def compared(name, seconds, row, with_peers):
     x, y, new, truth = split(name)
     rules = 16 if name == "mackey_glass" else 8
 
@@ -141,8 +142,8 @@ def compared(name, seconds, row):
     best, columns, size, clauses, taken, averaged = ours(name, x, y, new, rules, seconds)
     covered = "" if columns is None else f"{np.mean((columns['y_low'] <= truth) & (truth <= columns['y_high'])):.0%}"
     row(name, "fuzzylang", error(best), size, clauses, f"{taken:.0f}", covered)
-    row("", "all five results", error(averaged), "", "", "", "")
-    for peer, fit in (CLASSIFIERS if name in CLASSES else REGRESSORS).items():
+    row("", "all results", error(averaged), "", "", "", "")
+    for peer, fit in (CLASSIFIERS if name in CLASSES else REGRESSORS).items() if with_peers else ():
         began = time.perf_counter()
         model, size, clauses = fit(x, y, rules)
         taken = time.perf_counter() - began
@@ -153,10 +154,11 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sets", nargs="*", default=[*NUMBERS, *CLASSES])
     parser.add_argument("--seconds", type=float, default=60)
+    parser.add_argument("--alone", action="store_true", help="without the other learners")
     given = parser.parse_args()
     warnings.simplefilter("ignore")
     print(machine())
     headers = "Data", "Learner", "Error", "Rules", "Clauses", "Seconds", "In the 90% interval"
     add_row = table("RMSE, or the share of wrong classes", *headers)
     for name in given.sets:
-        compared(name, given.seconds, add_row)
+        compared(name, given.seconds, add_row, not given.alone)

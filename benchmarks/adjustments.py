@@ -69,8 +69,8 @@ def ebm_rates(rows, new):
     model = ExplainableBoostingRegressor(
         objective="poisson_deviance", interactions=5, outer_bags=2, smoothing_rounds=50, interaction_smoothing_rounds=20
     )
-    model.fit(rows[NUMBERS + WORDS], rows["claims"], init_score=rows["tariff"] * rows["years"])
-    return model.predict(new[NUMBERS + WORDS], init_score=new["tariff"])
+    model.fit(rows[NUMBERS + WORDS], rows["claims"], init_score=np.log(rows["tariff"] * rows["years"]))
+    return model.predict(new[NUMBERS + WORDS], init_score=np.log(new["tariff"]))
 
 
 def planted(runs):
@@ -88,16 +88,8 @@ def planted(runs):
             return f"{2 * change.sum():.0f}"
 
         best = found.models[0]
-        ours = (
-            fuzzylang.evaluate(fuzzylang.fit(best, rows, precision=0.3).freeze("best"), new).columns["claims"]
-            if seed < 3
-            else None
-        )
-        gains = (
-            [gain(each) for each in (ours, lightgbm_rates(rows, new), ebm_rates(rows, new), truth)]
-            if ours
-            else [""] * 4
-        )
+        ours = fuzzylang.evaluate(fuzzylang.fit(best, rows, precision=0.3).freeze("best"), new).columns["claims"]
+        gains = [gain(each) for each in (ours, lightgbm_rates(rows, new), ebm_rates(rows, new), truth)]
         is_exact = {v.name for v in best.inputs} - {"tariff", "years"} == inputs
         row(seed, f"{seconds:.0f}", len(best.rules), "yes" if is_exact else "no", *gains)
 

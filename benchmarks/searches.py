@@ -1,4 +1,4 @@
-"""Does the search find the truth? python benchmarks/searches.py [downtime|hidden|noise|inputs ...] [--seconds N]
+"""Does the search find the truth? python benchmarks/searches.py [downtime|hidden|noise ...] [--seconds N]
 
 All data here is simulated. Each search is the command itself, and the truth is weighed by `fuzzylang.fit`.
 """
@@ -106,27 +106,8 @@ def noise(folder, seconds):
         row(kind, len(found), sum(each["beats_constant"] is False for each in found))
 
 
-def inputs(folder, seconds):
-    """Of six inputs, from one to six matter: each by a slope, a step or a bend, of a size that is often hard to see."""
-    shapes = (lambda x: (x - 5) / 2.9, lambda x: 2.0 * (x > 6), lambda x: np.maximum(x - 5, 0) / 1.6)
-    stated, matters = [], []
-    for seed in range(40):
-        rng = np.random.default_rng(seed)
-        x, used = rng.uniform(0, 10, (200, 6)), rng.permutation(6) < rng.integers(1, 7)
-        y = sum(rng.normal(0, 0.5) * shapes[rng.integers(3)](x[:, k]) for k in np.flatnonzero(used))
-        found = from_init(folder, x, y + rng.normal(0, 1, 200))["inputs"]
-        stated += [found[f"x{k}"] for k in range(6)]
-        matters += used.tolist()
-    stated, matters = np.array(stated), np.array(matters)
-    row = table("The probabilities of inputs", "Stated", "Inputs", "Mean stated", "Share that matter")
-    for low, high in ((0, 0.2), (0.2, 0.5), (0.5, 0.9), (0.9, 1)):
-        held = (low <= stated) & (stated < high + (high == 1))
-        row(f"{low:.0%} to {high:.0%}", held.sum(), f"{stated[held].mean():.0%}", f"{matters[held].mean():.0%}")
-    print(f"\nOf {(~matters).sum()} useless inputs, {(stated[~matters] > 0.5).sum()} were given more than half.")
-
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (downtime, hidden, noise, inputs)}
+    parts = {part.__name__: part for part in (downtime, hidden, noise)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--seconds", type=float, default=60)

@@ -13,7 +13,10 @@ from pathlib import Path
 
 from common import machine, table
 
-BROWSER = shutil.which("chromium") or shutil.which("chromium-browser")
+BROWSERS = {
+    "chromium": shutil.which("chromium") or shutil.which("chromium-browser"),
+    "firefox": shutil.which("firefox-esr") or shutil.which("firefox"),
+}
 _FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 # From the slider's event until the answer has changed and its frame is about to be painted.
@@ -30,11 +33,12 @@ _SLIDE = """value => new Promise(done => {
 
 
 @contextmanager
-def chromium():
+def launched(name="chromium"):
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=BROWSER, args=_FLAGS)
+        options = {"args": _FLAGS} if name == "chromium" else {"channel": "moz-firefox"}  # That drives a stock Firefox.
+        yield getattr(playwright, name).launch(executable_path=BROWSERS[name], **options)
 
 
 @contextmanager
@@ -91,7 +95,7 @@ def _timings(browser, path, rules, inputs):
 def responses():
     headers = "Model", "Slider, median ms", "Slowest", "Save, median ms", "Slowest"
     row = table("The viewer, from the event to the page", *headers)
-    with tempfile.TemporaryDirectory() as folder, chromium() as browser:
+    with tempfile.TemporaryDirectory() as folder, launched() as browser:
         for rules, inputs in ((50, 3), (500, 30)):
             times = _timings(browser, Path(folder) / "rules.fbl", rules, inputs)
             row(

@@ -3,15 +3,22 @@
 import errno
 import os
 import socket
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
-from fuzzylang.api.arguments import SamplingOptions, as_list, as_numbers, require_within, settings_from
-from fuzzylang.api.compare import compare
-from fuzzylang.api.comparisons import Contenders
-from fuzzylang.api.fits import Ranking
+from fuzzylang.api.arguments import (
+    SamplingOptions,
+    as_list,
+    as_numbers,
+    data_and_reading,
+    require_within,
+    settings_from,
+)
+from fuzzylang.api.compare import compare, load_fit
+from fuzzylang.api.comparisons import Contenders, is_fitted, study_for
+from fuzzylang.api.fits import Fitted, Ranking
 from fuzzylang.api.monitor import announce
 from fuzzylang.api.preview import preview
 from fuzzylang.diagnostics import FuzzylangError, error
@@ -49,9 +56,17 @@ def view(
     if is_mistyped or not (first.models or any(file.suffix.lower() == ".fbl" for file in first.files)):
         first.raise_errors()
     as_flags = bool(by_front_end("flags", ""))
-    ranked = partial(_compared, as_flags, items, data, priors=as_numbers("priors", priors), **options)
+    weights = as_numbers("priors", priors)
+
+    def snapshot() -> Callable[..., Ranking]:
+        """A comparison of the models and the data as they are now, which no later save can alter."""
+        if any(map(is_fitted, items)):
+            fits = [load_fit(item) if is_fitted(item) and not isinstance(item, Fitted) else item for item in items]
+            return partial(_compared, as_flags, fits, data, priors=weights, **options)
+        return partial(_compared, as_flags, [study_for(items, weights, *data_and_reading(data))], None, **options)
+
     with _listening(port or 0) as listener:
-        session = Session(partial(preview, items, data, seed=seed), ranked, seed, time_limit)
+        session = Session(partial(preview, items, data, seed=seed), snapshot, seed, time_limit)
         serve(session, listener, browser, partial(announce, "Open that address in a browser. Ctrl-C stops the viewer."))
 
 

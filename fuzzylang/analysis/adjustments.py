@@ -32,6 +32,7 @@ class Step:
     size: float
     value: float
     interval: list[float]
+    error: float = 0.0  # Of the value, from its draws.
 
 
 def waterfall(made: Response, output: Output) -> list[Step]:
@@ -44,7 +45,7 @@ def waterfall(made: Response, output: Output) -> list[Step]:
         return [np.broadcast_to(each, (made.source.draws, 1))[:, 0] for each in found]
 
     (value,) = of(output.start)
-    steps = [Step("", "", math.nan, float(centre(value)), interval(value).tolist())]
+    steps = [Step("", "", math.nan, float(centre(value)), interval(value).tolist(), float(made.source.error(value)))]
     concluded = [(rule, output.term(name)) for rule, name in made.model.rules_for(output)]
     for rule, term in sorted(concluded, key=lambda pair: pair[1].change != FACTOR):
         strength, (given,) = (
@@ -57,7 +58,12 @@ def waterfall(made: Response, output: Output) -> list[Step]:
                 value = scaled / (1 - value + scaled) if output.has_odds else scaled
             else:
                 value = value + (size := np.where(strength > 0, strength * given, 0.0))
-            figures = float(centre(size)), float(centre(value)), interval(value).tolist()
+            figures = (
+                float(centre(size)),
+                float(centre(value)),
+                interval(value).tolist(),
+                float(made.source.error(value)),
+            )
             steps.append(Step(rule.label, unit_of(output, term.change), *figures))
     return steps
 

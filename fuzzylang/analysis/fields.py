@@ -14,11 +14,12 @@ from fuzzylang.data.observations import Observations
 from fuzzylang.diagnostics import listing, number
 from fuzzylang.diagnostics.settings import SettingError
 from fuzzylang.fitting.predictive import Predictive
-from fuzzylang.graph.evaluation import evaluate
+from fuzzylang.graph.evaluation import evaluate, known_values
 from fuzzylang.graph.fuzzy_sets import landmarks
 from fuzzylang.model.expressions import Ref, references
 from fuzzylang.model.families import TRIALS
 from fuzzylang.model.parts import Model, Variable
+from fuzzylang.model.usage import START_LIMITS, start_complaint
 
 Cell = float | str | None  # A number, a word, or nothing for an empty cell.
 
@@ -119,6 +120,21 @@ def refusals(model: Model, values: Mapping[str, Array]) -> dict[str, Values]:
             low, high = variable.range
             is_outside = np.isfinite(x) & ((x < low) | (x > high))
             found[f"{name} is outside its range, {number(low)} to {number(high)}"] = is_outside
+    for output, law in model.scored:
+        for argument, given in zip(law.family.arguments, law.arguments, strict=True):
+            if argument.is_size and values.keys() >= set(references(given)):
+                x, rule = (
+                    evaluate(given, values),
+                    "a whole number, and not negative" if argument.role == TRIALS else "0 or more",
+                )
+                found[f"the {argument.name}, {spelt(given)}, must be {rule}"] = (x < 0) | (
+                    (argument.role == TRIALS) & (x % 1 > 0)
+                )
+        if law.weight is not None and values.keys() >= set(references(law.weight)):
+            found[f"the weight, {spelt(law.weight)}, must be above 0"] = evaluate(law.weight, values) <= 0
+        if output.start is not None and values.keys() >= set(references(output.start)):
+            x, (least, most) = evaluate(output.start, known_values(model, {}, values)), START_LIMITS[law.working_link]
+            found[f"the start of {output.name} {start_complaint(law)}"] = (x <= least) | (x >= most)
     return {reason: where for reason, where in found.items() if where.any()}
 
 

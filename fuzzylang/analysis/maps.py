@@ -7,13 +7,13 @@ from itertools import product
 import numpy as np
 
 from fuzzylang.analysis.fields import Cell, input_values, refusals
+from fuzzylang.analysis.trace import NOISE
 from fuzzylang.arrays import Array, Values
 from fuzzylang.fitting.predictive import Predictive, Response, interval
 from fuzzylang.model.parts import Output
 
-_MOST_CELLS = 55_000  # Draws times cases, for fuzzy sets or many rules. Other models are four times as quick.
-_MANY_RULES = 60
-_FEWEST_DRAWS, _OUTCOMES = 32, 400
+_CELLS = 60_000  # Draws times cases in hand at once.
+_OUTCOMES = 400
 _STRONG = 0.5  # Rules clash if both are stronger than this, and conclude values over half the range apart.
 
 
@@ -22,6 +22,7 @@ class Surface:
     """A prediction with its 90% interval and diagnostics for each case. All are NaN for a refused case."""
 
     value: Array
+    error: Array  # Of the value, from its draws.
     low: Array
     high: Array
     silent: Array  # The share of the draws in which no rule fires.
@@ -44,23 +45,33 @@ def surface(predictive: Predictive, output: Output, word: str | None, given: Map
     # A refused case is worked out as a copy of a sound one, so that it cannot spoil the others.
     sound = np.where(refused, refused.argmin(), np.arange(cases))
     inputs = {name: values[sound] if len(values) > 1 else values for name, values in inputs.items()}
-    is_slow = len(predictive.model.rules) > _MANY_RULES or any(each.is_fuzzy_set for each in predictive.model.predicted)
-    most = max(_MOST_CELLS * (1 if is_slow else 4) // cases, _FEWEST_DRAWS)
-    response = predictive.first(2 ** int(np.log2(most))).approximately(inputs, cases)
+    size = max(_CELLS // predictive.draws, 1)  # Every draw is used, so that a cell says what its case does.
+    parts = [np.arange(cases)[start : start + size] for start in range(0, cases, size)]
+    given_to = ({name: x[part] if len(x) > 1 else x for name, x in inputs.items()} for part in parts)
+    layers = (
+        _layers(predictive.approximately(own, len(part)), output, word)
+        for own, part in zip(given_to, parts, strict=True)
+    )
+    return Surface(*np.where(refused, np.nan, np.hstack(list(layers))))
+
+
+def _layers(response: Response, output: Output, word: str | None) -> Array:
     if word is None:
         draws = response.expected(output)
-        value, outcomes = predictive.centre(draws), response.outcomes(output, _OUTCOMES)
+        value, outcomes = response.source.centre(draws), response.outcomes(output, _OUTCOMES)
         outcomes = draws if outcomes is None else outcomes
         scatter = np.abs(outcomes - np.median(outcomes, axis=0)).mean(axis=0)
     else:
         draws = response.distribution(output).chances()[..., output.words.index(word)]
         value = draws.mean(axis=0)
         scatter = np.sqrt(value * (1 - value))
-    shares = (
+    silent, clash = (
         (response.fired[output.name] == 0).mean(axis=0),
         np.broadcast_to(_clashes(response, output), draws.shape).mean(0),
     )
-    return Surface(*(np.where(refused, np.nan, layer) for layer in (value, *interval(draws), *shares, scatter)))
+    return np.array(
+        [value, response.source.error(draws, is_mean=word is not None), *interval(draws), silent, clash, scatter]
+    )
 
 
 def _clashes(response: Response, output: Output) -> Values:
@@ -83,9 +94,13 @@ def _clashes(response: Response, output: Output) -> Values:
     return most - least > (0 if output.unordered else np.reshape(width, (-1, 1)) / 2)
 
 
+def gaps(ours: Surface, theirs: Surface) -> Array:
+    """How far two surfaces differ. A difference that their draws could account for is 0."""
+    gap = np.abs(ours.value - theirs.value)
+    return np.where(gap <= NOISE * np.hypot(ours.error, theirs.error) + 1e-9 * np.abs(ours.value), 0.0, gap)
+
+
 def most_telling(ours: Surface, theirs: Surface) -> int | None:
     """The index of the case where two surfaces differ most relative to their predictive scatter. None if they agree."""
-    gap = np.abs(ours.value - theirs.value)
-    is_apart = gap > 1e-9 * np.abs(ours.value)
-    separation = np.where(is_apart, gap / (np.hypot(ours.scatter, theirs.scatter) + 1e-300), 0.0)
-    return int(np.nan_to_num(separation).argmax()) if is_apart.any() else None
+    gap = np.nan_to_num(gaps(ours, theirs))
+    return int(np.nan_to_num(gap / (np.hypot(ours.scatter, theirs.scatter) + 1e-300)).argmax()) if gap.any() else None

@@ -9,7 +9,7 @@ from fuzzylang.analysis.fields import case_inputs, extent, fields, random_cases,
 from fuzzylang.arrays import Array
 from fuzzylang.checking.unparse import spelt_term
 from fuzzylang.data.observations import Observations
-from fuzzylang.fitting.predictive import Predictive, interval
+from fuzzylang.fitting.predictive import Predictive, interval, median_error
 from fuzzylang.graph.evaluation import evaluate, membership
 from fuzzylang.graph.fuzzy_sets import landmarks
 from fuzzylang.model.expressions import references
@@ -23,7 +23,8 @@ _POINTS, _DRAWS, _CASES, _BINS = 81, 256, 16, 30
 
 
 def _spread(draws: Array) -> dict[str, Any]:
-    return {"value": float(np.median(draws)), "interval": interval(np.ravel(draws)).tolist()}
+    error = median_error(np.ravel(draws))
+    return {"value": float(np.median(draws)), "error": float(error), "interval": interval(np.ravel(draws)).tolist()}
 
 
 def parameters(stages: Stages) -> list[dict[str, Any]]:

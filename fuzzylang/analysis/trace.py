@@ -14,6 +14,7 @@ from fuzzylang.graph.fuzzy_sets import SampledTerms, heights, sampled_at
 from fuzzylang.model.parts import Condition, Hedge, Is, Join, Model, Otherwise, Output, Rule, Term
 from fuzzylang.model.shapes import MISSING
 
+NOISE = 2.5  # A difference of up to so many standard errors is none.
 _OUTCOMES = 4000
 _POINTS = 161
 
@@ -23,6 +24,11 @@ def term_text(term: Term) -> str:
     wording, bracket, _ = term.name.rpartition(" (")
     is_labelled = term.anonymous and bracket and not wording.endswith(("+", "-", "*", "/", "^", "<", ">", "="))
     return wording if is_labelled and term.name.endswith(")") else term.name
+
+
+def _conclusion_text(term: Term) -> str:
+    """A value that is to be learned goes by its rule's label."""
+    return term.name[len(term_text(term)) + 2 : -1] or term.name
 
 
 def written_clauses(model: Model, rule: Rule) -> list[tuple[str, Condition]]:
@@ -76,16 +82,20 @@ def answer(response: Response, output: Output) -> dict[str, Any]:
     found: dict[str, Any] = {"output": output.name, "silent": float((response.fired[output.name] == 0).mean())}
     if words := output.words:
         chances = response.distribution(output).chances()[:, 0]
+        errors, leads = response.source.error(chances, is_mean=True), chances[:, [chances.mean(0).argmax()]] - chances
+        is_level = leads.mean(axis=0) <= NOISE * response.source.error(leads, is_mean=True) + 1e-9
         return found | {
+            "likeliest": [word for word, is_tied in zip(words, is_level, strict=True) if is_tied],
             "chances": [
-                {"word": word, "value": float(chances[:, k].mean()), "interval": interval(chances[:, k]).tolist()}
-                for k, word in enumerate(words)
-            ]
+                {"word": word, "value": float(own.mean()), "error": float(error), "interval": interval(own).tolist()}
+                for word, own, error in zip(words, chances.T, errors, strict=True)
+            ],
         }
     expected, is_binary = response.expected(output)[:, 0], output.likelihood and output.likelihood.family.is_binary
     outcomes = None if is_binary else response.outcomes(output, _OUTCOMES)
     return found | {
         "value": float(response.source.centre(expected)),
+        "error": float(response.source.error(expected)),
         "interval": interval(expected).tolist(),
         "outcome_interval": None if outcomes is None else interval(outcomes[:, 0]).tolist(),
     }
@@ -96,15 +106,19 @@ def combination(response: Response, output: Output) -> dict[str, Any]:
     predictive, steps = response.source, response.steps
     found: dict[str, Any] = {"output": output.name}
     if not output.unordered:
-        found["value"] = float(predictive.centre(response.values[output.name][:, 0]))
+        draws = response.values[output.name][:, 0]
+        found |= {"value": float(predictive.centre(draws)), "error": float(predictive.error(draws))}
     if output.is_fuzzy_set:
         node, terms = steps.nodes.fuzzy_sets[output.name], _evenly_sampled(predictive, output.name)
         found["set"] = {"x": terms.x[0].tolist(), "height": _mean(heights(node, terms, steps.of(node.strengths))[:, 0])}
-    elif output.start is not None:
+    elif output.start is not None and output.formula is None:
         found["steps"] = [asdict(step) for step in waterfall(response, output)]
     elif output.formula is None:
         found["conclusions"] = [
-            {"term": name, "strength": float(np.mean(weight))}
+            {
+                "term": name if output.unordered else _conclusion_text(output.term(name)),
+                "strength": float(np.mean(weight)),
+            }
             | ({} if output.unordered else {"value": float(np.median(value))})
             for name, weight, value in steps.weighed(output.name)
             if np.any(weight > 0)

@@ -59,7 +59,7 @@ def obtain(
     (data, reading), priors = data_and_reading(options.get("data")), as_numbers("priors", options.get("priors"))
     fitted = [item for item in items if is_fitted(item)]
     if not fitted:
-        study = _bound(items, priors, data, reading)
+        study = items[0] if items and isinstance(items[0], Study) else study_for(items, priors, data, reading)
         announce(*study.usage)
         result = Comparison(comparing.compare(study, settings, baselines), this_run())
     elif refit and data is not None and len(fitted) == len(items):
@@ -109,10 +109,10 @@ def single_fit(source: Fitted | Path, need: str) -> tuple[Fit, Ranking]:
 
 
 def is_fitted(item: object) -> bool:
-    return isinstance(item, Fitted) or (not isinstance(item, Model) and is_saved(as_path(item)))
+    return isinstance(item, Fitted) or (not isinstance(item, Model | Study) and is_saved(as_path(item)))
 
 
-def _bound(items: Sequence[object], priors: dict[str, float], data: Any, reading: ReadOptions) -> Study:
+def study_for(items: Sequence[object], priors: dict[str, float], data: Any, reading: ReadOptions) -> Study:
     """Bind the models. A file in a folder is skipped, with a warning, if others include it and it cannot be ranked."""
 
     def study_of(chosen: Sequence[object], weights: dict[str, float]) -> Study:

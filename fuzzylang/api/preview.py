@@ -1,6 +1,8 @@
 """Previews: a model's prior or a fit's posterior evaluated on cases at once, with no fitting or compiling."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import cached_property, partial, wraps
 from pathlib import Path
@@ -11,23 +13,27 @@ import numpy as np
 from fuzzylang.analysis import maps, prior_posterior, trace
 from fuzzylang.analysis.fields import Cell, case_inputs, cell, fields, input_values, key_of, refusals
 from fuzzylang.api.arguments import as_list, as_path, as_seed, data_and_reading
-from fuzzylang.api.comparisons import Contenders, is_fitted, opened
+from fuzzylang.api.comparisons import Contenders, is_fitted, opened, study_for
 from fuzzylang.api.fits import Fitted, comparison_of
 from fuzzylang.api.results import ResultWithErrors
 from fuzzylang.blocks import Verbatim
 from fuzzylang.checking.checker import check
 from fuzzylang.checking.loading import Reader, gather, read_source
-from fuzzylang.checking.paths import distinctly_named, model_files, require_rules
+from fuzzylang.checking.paths import distinctly_named, model_files, require_rules, shared_parts
 from fuzzylang.checking.tables import read_rule_table
 from fuzzylang.checking.unparse import spelt, spelt_likelihood
-from fuzzylang.comparison.changes import rule_text
+from fuzzylang.comparison.changes import at_medians, rule_text, shortened
+from fuzzylang.comparison.expectations import Finding, findings
+from fuzzylang.data.observations import Observations, select
+from fuzzylang.data.table import ROWS_APART, Table
 from fuzzylang.diagnostics import Diagnostic, FuzzylangError, Source, Span, collecting, listing
 from fuzzylang.diagnostics.settings import SettingError
-from fuzzylang.fitting.binding import BoundModel, bind, tables_for
+from fuzzylang.fitting.binding import BoundModel, bind, needed_variables, tables_for
 from fuzzylang.fitting.fit import Fit
 from fuzzylang.fitting.new_rows import uncensored
 from fuzzylang.fitting.predictive import Predictive
 from fuzzylang.graph.evaluation import censoring
+from fuzzylang.model.families import EXPOSURE, TRIALS
 from fuzzylang.model.parts import Model, Output
 from fuzzylang.model.usage import prune_unused, without_columns
 from fuzzylang.reporting.serialize import json_object
@@ -62,6 +68,7 @@ class Preview:
         files: Sequence[Path] = (),
         notes: Sequence[Diagnostic] = (),
         has_errors: bool = False,
+        table: Table | None = None,
     ) -> None:
         fit, given = (source, source.bound) if isinstance(source, Fit) else (None, source)
         self._bound = given if isinstance(given, BoundModel) else None
@@ -72,6 +79,8 @@ class Preview:
         if fit and fit.has_posterior:
             self._stages["posterior"] = replace(fit.predictive(draws), model=model, seed=seed)
         self._predictive = self._stages.get("posterior", self._stages["prior"])
+        self._source, self._table = source if isinstance(source, Fit | Model) else source.model, table
+        self.source = self._seen and self._seen.source
         self._notes, self._status = notes, fit.status if fit else None
         self.name, self.files, self.has_errors = model.name, list(files), has_errors
         self.is_fitted = "posterior" in self._stages
@@ -80,38 +89,94 @@ class Preview:
     def _clauses(self) -> list[Any]:
         return [trace.written_clauses(self._model, rule) for rule in self._model.rules]
 
+    @cached_property
+    def _worded(self) -> Model:
+        """The model as it should read: after a fit, with its medians in place of the priors."""
+        if isinstance(self._source, Fit) and self.is_fitted:
+            with suppress(FuzzylangError):  # The medians need not make valid shapes.
+                return at_medians(self._source, with_every_rule=True)
+        return self._model
+
+    @cached_property
+    def _fields(self) -> list[dict[str, Any]]:
+        return [asdict(field) for field in fields(self._predictive, self._seen)]
+
     @_as_json
     def to_dict(self) -> dict[str, Any]:
         """The fields of a case, the outputs and the rules."""
+        switches = {parameter.name for parameter in self._model.parameters if parameter.role == "switch"}
+        said: Callable[[str], str] = shortened if self.is_fitted else str
         return {
             "name": self.name,
             "is_fitted": self.is_fitted,
             "status": self._status,
             "is_fixed": self._predictive.is_fixed,
             "data": self._seen and {"source": self._seen.source, "rows": len(self._seen.rows)},
-            "fields": [asdict(field) for field in fields(self._predictive, self._seen)],
+            "fields": self._fields,
             "outputs": [_described(output) for output in self._model.predicted],
             "rules": [
-                {"label": rule.label, "text": rule_text(rule), "clauses": [text for text, _ in clauses]}
-                for rule, clauses in zip(self._model.rules, self._clauses, strict=True)
+                {"label": rule.label, "clauses": [said(text) for text, _ in trace.written_clauses(self._worded, rule)]}
+                | {"text": "MAYBE " * (rule.label in switches) + said(rule_text(rule)).removeprefix("MAYBE ")}
+                for rule in self._worded.rules
             ],
+            "has_expectations": bool(self._model.expectations),
             "warnings": [note.summary for note in self._notes],
         }
 
     @_as_json
-    def rows(self) -> dict[str, Any]:
-        """The data: each row's number in its file, its cells, and its side of any censoring."""
+    def rows(self, most: int | None = None) -> dict[str, Any]:
+        """The rows in use, or an even sample of them: each one's number, its cells, and its side of any censoring."""
         if not (self._bound and self._seen):
             return {"numbers": [], "cells": {}, "observed": {}, "censored": {}}
-        model, values, size = self._bound.model, self._seen.values, self._bound.rows
+        return self._as_rows(
+            self._seen.subset(slice(None, None, math.ceil(self._bound.rows / (most or self._bound.rows))))
+        )
+
+    def _as_rows(self, seen: Observations) -> dict[str, Any]:
+        assert self._bound
+        model, values = self._bound.model, seen.values
         return {
-            "numbers": self._seen.rows.tolist(),
+            "numbers": seen.rows.tolist(),
             "cells": {key_of(v): [cell(v, x) for x in values[v.name].tolist()] for v in case_inputs(self._model)},
             "observed": {o.name: values[o.name].tolist() for o, _ in model.scored},
             "censored": {
-                o.name: np.broadcast_to(censoring(model, law, values), size).tolist() for o, law in model.scored
+                o.name: np.broadcast_to(censoring(model, law, values), len(seen.rows)).tolist()
+                for o, law in model.scored
             },
         }
+
+    @cached_property
+    def _every_row(self) -> Observations | None:
+        """The rows with those that an empty cell leaves out. A fit has only the others."""
+        if not (self._bound and self._table and self._bound.rows != len(self._table.rows)):
+            return self._seen
+        variables = [replace(v, optional=True, clamp=True) for v in needed_variables(self._bound.model)]
+        return select([(self._table, variables)]).observations[0]
+
+    def row(self, number: int, file: int = 0) -> dict[str, Any] | None:
+        """As `rows`, for the row of this number in one of the data's files, counted from 0. None if there is none."""
+        seen = self._every_row
+        if not (
+            seen and 0 <= number < ROWS_APART and len(places := np.flatnonzero(seen.rows == file * ROWS_APART + number))
+        ):
+            return None
+        found = self._as_rows(seen.subset(places[:1]))
+        return json_object(
+            {part: {key: own[0] for key, own in found[part].items()} for part in ("cells", "observed", "censored")}
+        )
+
+    @_as_json
+    def expectations(self) -> dict[str, Any]:
+        """Each EXPECT with its `verdict`, and its worst breach in words and as `cases`. This compiles the model."""
+        keys = {v.name: key_of(v) for v in self._model.inputs}
+
+        def told(each: Finding) -> dict[str, Any]:
+            breach = each.counterexample or {}
+            cases = filter(None, (breach.get("earlier"), breach.get("case")))
+            keyed = [{keys[name]: x for name, x in case.items() if name in keys} for case in cases]
+            return {"text": each.text, "verdict": each.verdict, "breach": breach.get("text"), "cases": keyed}
+
+        return {"expectations": list(map(told, findings(self._source)))}
 
     @_as_json
     def case(self, cells: Mapping[str, Cell], *, steps: bool = True) -> dict[str, Any]:
@@ -164,7 +229,7 @@ class Preview:
             raise SettingError(f"{ours.name} has no chance of {word}")
         word, cases = word or next(reversed(ours.words), None), maps.grid_cases(axes, at or {})
         surface = maps.surface(self._predictive, ours, word, cases)
-        found = {name: getattr(surface, name).tolist() for name in ("value", "low", "high", "silent", "clash")}
+        found = {name: getattr(surface, name).tolist() for name in ("value", "error", "low", "high", "silent", "clash")}
         found |= {"output": ours.name, "word": word, "rival": None, "most_telling": None}
         if rival:
             twins = (o for o in rival._model.predicted if o.column == ours.column)
@@ -172,7 +237,8 @@ class Preview:
             if theirs is None:
                 raise SettingError(f"{rival.name} does not predict {ours.name} in the terms that {self.name} does")
             other = maps.surface(rival._predictive, theirs, word, cases)
-            found |= {"rival": other.value.tolist(), "most_telling": maps.most_telling(surface, other)}
+            found |= {"rival": other.value.tolist(), "rival_error": other.error.tolist()}
+            found |= {"gap": maps.gaps(surface, other).tolist(), "most_telling": maps.most_telling(surface, other)}
         return found
 
     def __repr__(self) -> str:
@@ -181,6 +247,7 @@ class Preview:
 
 def _described(output: Output) -> dict[str, Any]:
     law = output.likelihood
+    sizes = [law.argument(EXPOSURE), law.argument(TRIALS)] if law else []
     return {
         "name": output.name,
         "key": key_of(output),
@@ -190,6 +257,7 @@ def _described(output: Output) -> dict[str, Any]:
         "likelihood": law and spelt_likelihood(law),
         "link": law.link if law else "identity",
         "measure": law.family.output if law else "mean",
+        "per": next((spelt(size) for size in sizes if size not in (None, 1.0)), None),
         "is_chance": bool(law and law.family.is_binary),
         "is_grouped": bool(law and law.group),
         "is_derived": output.is_derived,
@@ -203,8 +271,13 @@ Found = tuple[Model | Fit, list[Path]]  # With the files behind it.
 class Previews(ResultWithErrors):
     """A `Preview` of each of the sound `models`, the `errors` of the rest, and the `files` that could change them."""
 
-    def __init__(self, models: list[Preview], errors: list[Diagnostic], files: Iterable[Path]) -> None:
+    def __init__(
+        self, models: list[Preview], errors: list[Diagnostic], files: Iterable[Path], passed_over: list[str]
+    ) -> None:
         super().__init__([Verbatim([model.name for model in models])], {}, errors)
+        self.passed_over = (
+            passed_over  # A sentence for each file that `compare` would not rank, and its author might expect.
+        )
         self.models, self.files = models, list(dict.fromkeys(files))
         for entry, fault in zip(self.errors, self._errors, strict=True):
             entry["text"] = str(fault)
@@ -224,19 +297,36 @@ def preview(models: Contenders, data: Any = None, *, seed: int = 0) -> Previews:
     found = list(_opened(items, errors, tried))
     tried += (given := _data_files(data))
     named = distinctly_named([source.bound.model if isinstance(source, Fit) else source for source, _ in found])
-    previews, tables = [], dict[object, Any]()
+    previews, parts, passed_over = [], _not_models(items, named, data), []
     for (source, files), model in zip(found, named, strict=True):
         with collecting(errors):
             if isinstance(source, Fit):
                 previews.append(Preview(source.with_model(model), seed, files, source.notes))
-            elif model.outputs:
+            elif model.outputs and parts.isdisjoint(files[:1]):
                 is_own = data_and_reading(data)[0] is None
                 tried += (data_files := [model.data.path] if model.data and is_own else given)
-                previews.append(_of_model(model, data, seed, [*files, *data_files], tables, errors))
+                previews.append(_of_model(model, data, seed, [*files, *data_files], errors))
+            elif not any(model.sources[0].sha256 == other.sha256 for each in named for other in each.sources[1:]):
+                passed_over.append(
+                    f"{model.name} has no rules and no formula, so there is nothing to show or to compare."
+                )
     if not (previews or errors):
         with collecting(errors):
             require_rules(named[0])
-    return Previews(previews, errors, tried)
+    return Previews(previews, errors, tried, passed_over)
+
+
+def _not_models(items: list[Any], models: Sequence[Model], data: Any) -> set[Path]:
+    """The files with rules that others include, less those that `compare` would rank beside them."""
+    included = {source.sha256 for model in models for source in model.sources[1:]}
+    if not any(model.outputs and model.sources[0].sha256 in included for model in models) or any(map(is_fitted, items)):
+        return set()
+    parts = set(shared_parts([as_path(item) for item in items if not isinstance(item, Model)]))
+    with suppress(FuzzylangError):
+        parts -= {
+            Path(bound.model.sources[0].name) for bound in study_for(items, {}, *data_and_reading(data)).bound_models
+        }
+    return parts
 
 
 def _opened(items: list[Any], errors: list[Diagnostic], tried: list[Path]) -> Iterator[Found]:
@@ -274,19 +364,37 @@ def _data_files(data: Any) -> list[Path]:
     return [Path(part) for part in (given if isinstance(given, list) else [given]) if isinstance(part, str | Path)]
 
 
-def _of_model(
-    model: Model, data: Any, seed: int, files: list[Path], tables: dict[object, Any], errors: list[Diagnostic]
-) -> Preview:
-    """The preview of an unfitted model. `tables` caches the data, so that a folder of models reads it once."""
+_TABLES: dict[object, Table] = {}  # The last few files read, so that saving a model does not read its data again.
+_MOST_TABLES = 3
+
+
+def _table_of(model: Model, data: Any) -> Table:
     given, reading = data_and_reading(data)
-    has_data = bool(model.scored) and (given is not None or model.data is not None)
+    paths = [model.data.path] if model.data and given is None else _data_files(data)
+    if len(paths) != 1 or isinstance(given, list) or not paths[0].is_file():
+        return tables_for([model], given, reading)[0]
+    found = paths[0].stat()
+    key = (
+        str(paths[0]),
+        found.st_ino,
+        found.st_size,
+        found.st_ctime_ns,
+        found.st_mtime_ns,
+        reading,
+        model.data and model.data.reading,
+    )
+    _TABLES[key] = table = _TABLES.pop(key, None) or tables_for([model], given, reading)[0]
+    for old in list(_TABLES)[:-_MOST_TABLES]:
+        del _TABLES[old]
+    return table
+
+
+def _of_model(model: Model, data: Any, seed: int, files: list[Path], errors: list[Diagnostic]) -> Preview:
+    has_data = bool(model.scored) and (data_and_reading(data)[0] is not None or model.data is not None)
     if has_data:
-        key = model.data and (model.data.path, model.data.reading)
-        try:
-            tables[key] = tables.get(key) or tables_for([model], given, reading)[0]
-            study = bind([model], tables[key])
-        except FuzzylangError as problem:
-            errors += problem.diagnostics
-        else:
-            return Preview(study.bound_models[0], seed, files, (*study.notes, *study.bound_models[0].model.warnings))
+        with collecting(errors):
+            study = bind([model], table := _table_of(model, data))
+            return Preview(
+                study.bound_models[0], seed, files, (*study.notes, *study.bound_models[0].model.warnings), table=table
+            )
     return Preview(prune_unused(without_columns(model)), seed, files, model.warnings, has_errors=has_data)

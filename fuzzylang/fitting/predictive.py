@@ -90,6 +90,10 @@ class Predictive:
         """The posterior mean over the draws, or the prior median, since a prior may be too wide to have a mean."""
         return np.mean(values, axis=0) if self.fitted else np.median(values, axis=0)
 
+    def error(self, values: Values, is_mean: bool = False) -> Values:
+        """The standard error of `centre`, or of the mean, that comes of having only so many draws."""
+        return np.std(values, axis=0) / np.sqrt(self.draws) if self.fitted or is_mean else median_error(values)
+
     def on_rows(self, seen: Observations, typical_group: bool = False) -> "Response":
         """Evaluate every draw on the rows with compiled code. With `typical_group`, every group's offset is 0."""
         outputs, covered = self._program.outputs(self.thetas, BoundModel(self.model, seen).columns)
@@ -315,6 +319,11 @@ def joint_chunks(observations: Sequence[Observations], draws: int) -> Iterator[s
 def interval(draws: Values) -> Values:
     """The central 90% interval of the draws. Its ends are draws themselves, so those of a count are whole numbers."""
     return np.quantile(draws, INTERVAL, axis=0, method="inverted_cdf")
+
+
+def median_error(draws: Values) -> Values:
+    """The standard error of the draws' median, from the quantiles that lie two such errors to either side of it."""
+    return np.ptp(np.quantile(draws, 0.5 + np.array([-1, 1]) / np.sqrt(max(len(draws), 4)), axis=0), axis=0) / 4
 
 
 def is_swayed(means: Array, weights: Array | None = None) -> Values:

@@ -31,7 +31,7 @@ C = TypeVar("C", bound=tuple[Any, ...])  # A candidate rule base.
 
 LOG_PRIOR_OF_NO_RULES = -math.log(2)
 SAME_RULE = 0.6  # Two rules count as one if they overlap by so much.
-_OUT_OF_THE_RUNNING = 10.0  # In nats behind the leader.
+_OUT_OF_THE_RUNNING = 5.0  # In nats behind the leader.
 _STALLED_ROUNDS = 3  # After so many with nothing new to screen, the space is taken to be exhausted.
 _BEFORE_THE_TRIAL = 0.35  # Of a stage's time. Then the leader is weighed in full, to learn what the finalists need.
 _MOST_FOR_FINALISTS = 0.45
@@ -216,7 +216,7 @@ class Stage(ABC, Generic[C]):
             is_flat = (
                 rounds >= self.least_rounds * patience and scores[-1] - scores[rounds // 2] < self.tolerance / patience
             )
-            if is_flat or (rounds >= self.least_rounds - 1 and sizes[-1] == sizes[-1 - _STALLED_ROUNDS]):
+            if is_flat or (rounds >= _STALLED_ROUNDS and sizes[-1] == sizes[-1 - _STALLED_ROUNDS]):
                 return
 
     def keep(self, found: Iterable[tuple[C, Screened]], is_whole: bool = True) -> None:

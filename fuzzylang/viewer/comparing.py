@@ -10,6 +10,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import fuzzylang
@@ -20,14 +21,23 @@ _LOST = "The comparison stopped before it was done. Run fuzzylang compare on the
 
 class Comparison:
     def __init__(
-        self, compare: Callable[..., fuzzylang.Ranking], is_rough_first: bool, seed: int, time_limit: float | None
+        self,
+        snapshot: Callable[[], object],
+        contents: dict[Path, object],
+        is_rough_first: bool,
+        seed: int,
+        time_limit: float | None,
     ) -> None:
-        seconds = min(_ROUGH_SECONDS, time_limit or math.inf)
-        rough = {"precision": _ROUGH_PRECISION, "time_limit": seconds, "baselines": False}
-        job = pickle.dumps((compare, {"rough": rough, "sharp": {}} if is_rough_first else {"sharp": {}}))
+        """`snapshot` gives the function to run, and `contents` stands for the files that it reads."""
+        self.contents, self._seed, self._started = contents, seed, time.monotonic()
         self.fits: dict[str, fuzzylang.Preview] = {}
-        self._seed, self._started = seed, time.monotonic()
         self._state: dict[str, Any] = {"status": "running", "progress": None, "ranking": None, "error": None}
+        rough = {"precision": _ROUGH_PRECISION, "time_limit": min(_ROUGH_SECONDS, time_limit or math.inf)}
+        try:
+            job = pickle.dumps((snapshot(), {"rough": rough, "sharp": {}} if is_rough_first else {"sharp": {}}))
+        except fuzzylang.FuzzylangError as problem:
+            self._state |= {"status": "failed", "error": str(problem)}
+            return
         # -P keeps the user's folder off the path. In a process session of its own, the worker gets no Ctrl-C.
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", "fuzzylang.viewer.worker"],
@@ -69,7 +79,7 @@ class Comparison:
             self._end("failed", content)
         else:
             self.fits = {model.name: model for model in fuzzylang.preview(content, seed=self._seed).models}
-            self._state["ranking"] = _table(content) | {"is_rough": kind == "rough"}
+            self._state["ranking"] = _table(content, is_rough=kind == "rough")
             if kind == "sharp":
                 self._end("done")
 
@@ -83,7 +93,9 @@ def stop(leader: int) -> None:
             os.killpg(leader, signal.SIGKILL)
 
 
-def _table(ranking: fuzzylang.Ranking) -> dict[str, Any]:
+def _table(ranking: fuzzylang.Ranking, is_rough: bool) -> dict[str, Any]:
+    """A rough ranking has no warnings, as they would be about limits that the user did not set."""
     weighty = [message for message in ranking.messages if message.startswith("warning")]  # The last line sums up.
     notes = {"warnings": weighty, "other_warnings": [each for each in ranking.all_messages if each not in weighty]}
-    return notes | {"blocks": ranking.to_blocks()}
+    found = {"blocks": ranking.to_blocks(), "names": [model.name for model in ranking.models], "is_rough": is_rough}
+    return found | {kind: [] if is_rough else own for kind, own in notes.items()}

@@ -58,29 +58,15 @@ def _map(session: Session, question: Question) -> Any:
 
 
 def _points(session: Session, question: Question) -> Any:
-    rows = session.rows(session.model(_given(question, "model", str)))
-    step = len(rows["numbers"]) // (_MOST_POINTS + 1) + 1
-    parts = {part: {k: v[::step] for k, v in rows[part].items()} for part in ("cells", "observed", "censored")}
-    return parts | {"numbers": rows["numbers"][::step]}
+    return session.model(_given(question, "model", str)).rows(_MOST_POINTS)
 
 
 def _row(session: Session, question: Question) -> Any:
-    """The first row in use from this number on, or up to it if `backward`. The other models add their own cells."""
-    chosen, wanted = session.model(_given(question, "model", str)), _given(question, "number", int)
-    rows = session.rows(chosen)
-    if not (numbers := rows["numbers"]):
-        raise ValueError(f"{chosen.name} has no data")
-    if question.get("backward"):
-        number = max((n for n in numbers if n <= wanted), default=numbers[0])
-    else:
-        number = min((n for n in numbers if n >= wanted), default=numbers[-1])
-    cells, place = dict[str, Any](), numbers.index(number)
-    for theirs in (*map(session.rows, session.models), rows):
-        if number in theirs["numbers"]:
-            own = theirs["numbers"].index(number)
-            cells |= {key: column[own] for key, column in theirs["cells"].items()}
-    outcome = {part: {name: column[place] for name, column in rows[part].items()} for part in ("observed", "censored")}
-    return {"number": number, "cells": cells} | outcome
+    return session.row(_given(question, "model", str), _given(question, "file", int), _given(question, "number", int))
+
+
+def _expectations(session: Session, question: Question) -> Any:
+    return session.model(_given(question, "model", str)).expectations()
 
 
 _QUESTIONS: dict[str, Callable[[Session, Question], Any]] = {
@@ -90,6 +76,7 @@ _QUESTIONS: dict[str, Callable[[Session, Question], Any]] = {
     "map": _map,
     "points": _points,
     "row": _row,
+    "expectations": _expectations,
     "compare": lambda session, _: session.compare(),
     "cancel": lambda session, _: session.cancel(),
 }

@@ -6,6 +6,8 @@ import socket
 import threading
 import webbrowser
 from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import uvicorn
 from starlette.datastructures import Headers, MutableHeaders
@@ -15,6 +17,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from fuzzylang.viewer.routes import application
 from fuzzylang.viewer.session import Session
 
+_REDIRECT = '<!doctype html><meta http-equiv="refresh" content="0;url={0}"><a href="{0}">Open the viewer</a>'
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -62,15 +65,19 @@ def serve(session: Session, listener: socket.socket, browser: bool, started: Cal
     server, address = uvicorn.Server(config), f"http://{host}/{token}/"
     # On a thread of its own, it leaves Ctrl-C to the caller, and works where an event loop is already running.
     thread = threading.Thread(target=contextvars.copy_context().run, args=(server.run, [listener]), daemon=True)
+    folder = TemporaryDirectory(prefix="fuzzylang-", ignore_cleanup_errors=True)  # Only its owner can read it.
     try:
         thread.start()
         print(address, flush=True)
         started()
         if browser:  # Some browsers do not return until they are closed.
-            threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
+            page = Path(folder.name, "open.html")  # Anyone can read a command line, so the token is not put on one.
+            page.write_text(_REDIRECT.format(address), encoding="utf-8")
+            threading.Thread(target=webbrowser.open, args=(page.as_uri(),), daemon=True).start()
         while thread.is_alive():
             thread.join(0.2)
     finally:
         session.close()
+        folder.cleanup()
         server.should_exit = True
         thread.join(1)

@@ -2,10 +2,9 @@
 
 import os
 import pickle
-import sys
 import threading
 from functools import partial
-from typing import Any
+from typing import Any, BinaryIO
 
 
 def main() -> None:
@@ -22,8 +21,11 @@ def main() -> None:
     def progress(name: str, done: int, total: int, stages: dict[str, str]) -> None:
         send("progress", {"round": name, "done": done, "total": total, "stages": stages})
 
-    compare, rounds = pickle.load(sys.stdin.buffer)
-    threading.Thread(target=_end_with_the_viewer, daemon=True).start()
+    # On Windows, a process that inherits a pipe hangs while a thread is reading it (CPython issue 78961).
+    lifeline = os.fdopen(os.dup(0), "rb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    compare, rounds = pickle.load(lifeline)
+    threading.Thread(target=_end_with_the_viewer, args=(lifeline,), daemon=True).start()
     try:
         for name, options in rounds.items():
             send(name, compare(progress=partial(progress, name), **options))
@@ -31,10 +33,10 @@ def main() -> None:
         send("failed", str(problem))
 
 
-def _end_with_the_viewer() -> None:
+def _end_with_the_viewer(lifeline: BinaryIO) -> None:
     from fuzzylang.viewer.comparing import stop
 
-    os.read(0, 1)  # It returns when the viewer's end closes, however the viewer went.
+    os.read(lifeline.fileno(), 1)  # It returns when the viewer's end closes, however the viewer went.
     stop(os.getpid())
 
 

@@ -96,7 +96,7 @@ def estimate_text(mean: float, deviation: float) -> str:
 
 _COPYING = 0.3  # The chance that a chain goes on from the best of three, and not from its own best.
 _PRECISION = 0.05
-_WORTH_A_WAIT = 0.02  # In nats for each row, which is as much of the typical error.
+_WORTH_A_WAIT = 0.01  # In nats for each row, which is as much of the typical error.
 _SAMPLES = 100  # From a finalist with half of the probability or more, and in proportion from the others.
 
 
@@ -114,7 +114,7 @@ class ValueStage(Stage[Candidate]):
         self._about = space.max_rules, space.max_clauses, options.new_terms  # Part of each task's name.
         self._fits: dict[Candidate, tuple[list[Entry], Fit]] = {}
         self._charges: dict[Candidate, float] = {}
-        self.tolerance = max(_WORTH_A_WAIT * bound.rows, 1.0)
+        self.least_rounds, self.tolerance = 3, max(_WORTH_A_WAIT * bound.rows, 1.0)
 
     def meaning(self, candidate: Candidate) -> Hashable:
         tested = {self._space.scales[clause.scale].input for rule in candidate.rules for clause in rule.condition}

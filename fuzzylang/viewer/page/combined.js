@@ -2,18 +2,18 @@
 
 import { band, bottomAxis, chart, dot, leftAxis, line, rule, scale, shortened, span, text } from "./charts.js";
 import { html, meter, quiet, table } from "./dom.js";
-import { degree, number } from "./format.js";
+import { between, degree, estimate, number } from "./format.js";
 
 const HEIGHT = 170;
 
 function frame(output, found, ends, top, shapes) {
-  return chart(HEIGHT, `The combined conclusions for ${output.name}, which come to ${number(found.value)}`, (width) => {
+  return chart(HEIGHT, `The combined conclusions for ${output.name}, which come to ${estimate(found)}`, (width) => {
     const [x, y] = [scale(ends, 34, width - 14), scale([0, top], HEIGHT - 24, 36)];
     const at = x(found.value ?? ends[0]);
     return [
       leftAxis(y, x, [0, top / 2, top].map((value) => [value, number(value, 2)])),
       bottomAxis(x, y(0)),
-      found.value !== null && [rule(at, 16, at, y(0), "line plain"), text(at, 11, number(found.value), "middle", "strong")],
+      found.value !== null && [rule(at, 16, at, y(0), "line plain"), text(at, 11, estimate(found), "middle", "strong")],
       shapes(x, y),
     ];
   });
@@ -48,6 +48,22 @@ function weightedValues(output, found) {
   ];
 }
 
+/** From the start, through each rule that fires, to the result. */
+function waterfall(output, { steps, ...result }) {
+  const ends = span(steps.map((step) => step.value));
+  const bar = (from, to) => chart(16, null, (width) => {
+    const x = scale(ends, 6, width - 6);
+    return from === to ? dot(x(to), 8, "plain", 4) : rule(x(from), 8, x(to), 8, `line thick ${to > from ? "other" : "ours"}`);
+  });
+  const change = ({ size, unit }) => `${size > 0 ? "+" : ""}${number(size, 2 + (Math.abs(size) >= 100))}${unit.replace("percent", "%").replace("amount", "")}`;
+  const row = (name, step, figure, from) => html("tr", {},
+    html("th", { scope: "row" }, name), html("td", { class: "number" }, step.rule && change(step)), html("td", { class: "number" }, figure),
+    html("td", { class: "number quiet optional" }, step.interval?.[0] !== step.interval?.[1] && between(step.interval)), html("td", { class: "wide" }, bar(from, step.value)));
+  const rows = steps.map((step, k) => row(step.rule || "The start", step, estimate(step), steps[Math.max(k - 1, 0)].value));
+  const last = steps.at(-1).value;
+  return table(["Step", "Change", output.name, ["90% interval", "optional"], ""], [rows, row("The result", { value: last }, estimate(result), last)]);
+}
+
 function classes(found) {
   const row = ({ term, strength }) =>
     html("tr", {}, html("th", { scope: "row" }, term), html("td", { class: "number" }, degree(strength)), html("td", { class: "wide" }, meter(strength)));
@@ -55,10 +71,11 @@ function classes(found) {
 }
 
 export function combined(output, found, isNamed) {
-  const formula = () => html("p", {}, `${output.name} = ${output.formula}, which comes to `, html("b", {}, number(found.value)), ".");
-  const body = output.formula !== null ? formula() : found.set ? fuzzySet(output, found) : "value" in found ? weightedValues(output, found) : classes(found);
+  const formula = () => html("p", {}, `${output.name} = ${output.formula}, which comes to `, html("b", {}, estimate(found)), ".");
+  const body = output.formula !== null ? formula() : found.steps ? waterfall(output, found) : found.set ? fuzzySet(output, found) : "value" in found ? weightedValues(output, found) : classes(found);
   const link = output.link !== "identity" && quiet(`This is on the ${output.link} scale. The answer is in the units of the data.`);
   const isMean = output.measure === "mean" || output.is_chance;
-  const measure = !isMean && quiet(`It gives the ${output.measure}, from which the expected ${output.name} follows.`);
+  const per = output.per ? ` for each unit of ${output.per}` : "";
+  const measure = (!isMean || per) && quiet(`This is the ${output.measure}${per}, from which the expected ${output.name} follows.`);
   return html("div", { class: "stack" }, isNamed && html("h3", {}, output.name), body, link, measure);
 }

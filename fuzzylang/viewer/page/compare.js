@@ -9,8 +9,10 @@ export const follows = ["model", "comparison"];
 const parts = { action: html("div", { class: "row" }), progress: html("div", { class: "stack" }), result: html("div", { class: "stack" }) };
 let shown = null;
 
-/** A table or a paragraph, worded by the library just as the terminal has it. */
-function block({ kind, text, role, headers, rows, align, minor }) {
+/** A table, a list or a paragraph, worded by the library just as the terminal has it. */
+function block({ kind, text, role, headers, rows, align, minor, title, items }) {
+  if (kind === "heading") return html("h3", {}, text);
+  if (kind === "items") return html("div", {}, quiet(title), items.map(([figure, words]) => html("p", {}, figure && html("b", {}, `${figure} `), words)));
   if (kind !== "table") return html("p", { class: role === "key" && "quiet" }, text);
   const style = (k) => [align[k] === ">" && "number", minor.includes(k) && "optional"].filter(Boolean).join(" ");
   const cell = (value, k) => html(k ? "td" : "th", { scope: !k && "row", class: style(k) }, value);
@@ -64,9 +66,12 @@ export async function draw(view) {
   const gist = JSON.stringify([isRunning, obstacle, state.models.length, now?.ranking, now?.is_stale, now?.error]);
   if (gist === shown) return;
   shown = gist;
-  const label = isRunning ? "Cancel" : now?.ranking ? "Compare again" : state.models.length > 1 ? `Compare ${state.models.length} models` : "Fit and compare with baselines";
-  const attributes = { class: !isRunning && "primary", disabled: !isRunning && Boolean(obstacle), "data-key": "compare" };
-  refill(parts.action, html("button", { ...attributes, onclick: () => press(isRunning ? "cancel" : "compare") }, label), obstacle && quiet(obstacle));
+  const label = now?.ranking ? "Compare again" : state.models.length > 1 ? `Compare ${state.models.length} models` : "Fit and compare with baselines";
+  // Cancel has a button of its own, so that a double click cannot land on it.
+  refill(parts.action,
+    html("button", { class: "primary", disabled: Boolean(obstacle), "aria-disabled": String(isRunning && !now.is_stale), "data-key": "compare", onclick: () => press("compare") }, label),
+    isRunning && html("button", { "data-key": "cancel", onclick: () => press("cancel") }, "Cancel"),
+    obstacle && quiet(obstacle));
   fill(parts.result,
     now?.error && html("div", { class: "mistake" }, html("h2", {}, "The models could not be compared"), html("pre", { tabindex: 0 }, now.error)),
     now?.ranking && result(now));

@@ -17,7 +17,8 @@ export function fill(element, ...children) {
 /** Replace an element's children, and keep the keyboard focus on the control with the same data-key. */
 export function refill(element, ...children) {
   const key = element.contains(document.activeElement) && document.activeElement.dataset.key;
-  fill(element, children);
+  const top = element.scrollTop;
+  fill(element, children).scrollTop = top;
   if (key) [...element.querySelectorAll("[data-key]")].find((each) => each.dataset.key === key)?.focus({ preventScroll: true });
 }
 

@@ -11,6 +11,16 @@ export function number(value, digits = 3) {
 /** Enough digits to tell apart figures that lie this far from each other. */
 export const digitsFor = (value, gap) => (gap > 0 && value ? Math.min(Math.max(3, Math.ceil(Math.log10(Math.abs(value) / gap)) + 1), 8) : 4);
 
+/** A figure that came from draws, rounded to what its standard error leaves known. Within the noise of 0, it is 0. */
+export function known(value, error) {
+  if (value == null || !(error > 1e-9 * Math.abs(value))) return value;
+  const unit = 10 ** Math.floor(Math.log10(4 * error));
+  return Math.abs(value) <= 2.5 * error ? 0 : tidy(Math.round(value / unit) * unit);
+}
+
+/** An estimate, with no more digits than are known. */
+export const estimate = ({ value, error }, isChance = false) => (isChance ? percent(known(value, error) || value) : number(known(value, error), error > 1e-6 * Math.abs(value) ? 6 : 4));
+
 export function percent(share) {
   if (share == null) return "no value";
   if (share > 0 && share < 0.001) return "<0.1%";
@@ -19,7 +29,7 @@ export function percent(share) {
 }
 
 export function between([low, high], isChance = false) {
-  const show = isChance ? percent : (value) => number(value, digitsFor(value, high - low));
+  const show = isChance ? percent : (value) => number(known(value, (high - low) / 200), digitsFor(value, high - low));
   return low === high ? show(low) : `${show(low)} to ${show(high)}`;
 }
 

@@ -8,7 +8,7 @@ import { count } from "./format.js";
 import * as map from "./map.js";
 import * as said from "./said.js";
 import { Refusal, ask, oneAtATime } from "./server.js";
-import { announce, chooseModel, chosenModel, on, setModels, state } from "./state.js";
+import { announce, chooseModel, chosenModel, go, on, setModels, start, state } from "./state.js";
 
 const VIEWS = { case: tryACase, said, map, compare };
 const POLL_MS = 200;
@@ -30,15 +30,16 @@ const panels = Object.fromEntries(Object.entries(VIEWS).map(([name, view]) => {
   return [name, { element, draw }];
 }));
 
-function open(name) {
-  current = Object.hasOwn(VIEWS, name) ? name : "case";
-  history.replaceState(null, "", `#${current}`);
+function open() {
+  const hadFocus = byId("view").contains(document.activeElement) || byId("tabs").contains(document.activeElement);
+  current = Object.hasOwn(VIEWS, state.view) ? state.view : "case";
   for (const tab of tabs) {
     tab.setAttribute("aria-selected", tab.dataset.view === current);
     tab.tabIndex = tab.dataset.view === current ? 0 : -1;
   }
   fill(byId("view"), panels[current].element).setAttribute("aria-labelledby", `tab-${current}`);
   showFrame();
+  if (hadFocus) byId(`tab-${current}`).focus({ preventScroll: true });
   if (version !== undefined) panels[current].draw();
 }
 
@@ -70,7 +71,8 @@ const poll = oneAtATime(
     const hasMoved = JSON.stringify(now.comparison) !== JSON.stringify(state.comparison);
     Object.assign(state, { comparison: now.comparison, errors: now.errors });
     version = now.version;
-    if (now.models) setModels(now.models);
+    if (now.models) await setModels(now.models);
+    fill(byId("passed-over"), now.passed_over.map((sentence) => note(sentence)));
     if (hasMoved) announce("comparison");
     const kept = state.models.some((model) => model.is_old) ? " The last good version is shown below." : "";
     const title = now.errors.length ? `${count(now.errors.length, "mistake")} to mend.${kept}` : null;
@@ -86,21 +88,17 @@ on("model", () => {
 });
 on("comparison", showFrame);
 on("poll", poll);
-on("open", (name) => {
-  open(name);
-  byId(`tab-${name}`).focus();
-});
+on("view", open);
 byId("model").addEventListener("change", (event) => chooseModel(event.target.value));
 tabs.forEach((tab, k) => {
-  tab.addEventListener("click", () => open(tab.dataset.view));
+  tab.addEventListener("click", () => go({ view: tab.dataset.view }));
   tab.addEventListener("keydown", (event) => {
     const next = { ArrowLeft: k - 1, ArrowRight: k + 1, Home: 0, End: -1 }[event.key];
     if (next === undefined) return;
     event.preventDefault();
-    announce("open", tabs.at(next % tabs.length).dataset.view);
+    go({ view: tabs.at(next % tabs.length).dataset.view });
   });
 });
 
-open(location.hash.slice(1));
-poll();
+start().then(poll);
 setInterval(poll, POLL_MS);

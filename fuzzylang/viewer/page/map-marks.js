@@ -6,7 +6,7 @@ const pattern = (id, size, d, kind) =>
   svg("pattern", { id, width: size, height: size, patternUnits: "userSpaceOnUse" }, svg("path", { d, class: kind }));
 
 export const patterns = () => svg("defs", {}, pattern("silent", 7, "M-1 8 8-1", "hatch"), pattern("clash", 14, "M4.5 4.5l5 5m0-5-5 5", "cross"));
-export const patch = (d, name) => svg("path", { d, fill: `url(#${name})`, class: name });
+export const patch = (d, name, opacity = 1) => svg("path", { d, opacity, fill: `url(#${name})`, class: name });
 export const box = (x, y, width, height) => `M${x} ${y}h${width}v${height}h${-width}z`;
 
 export function star(x, y, size = 12) {

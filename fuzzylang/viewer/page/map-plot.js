@@ -7,6 +7,8 @@ import { box, here, observation, patch, patterns, star } from "./map-marks.js";
 const HEIGHT = 440;
 const KEYS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
 
+let kept = {}; // The cursor, which outlasts a redraw on the same axes.
+
 export const shadeOf = (value, [low, high]) => 0.05 + 0.85 * (high > low ? Math.min(Math.max((value - low) / (high - low), 0), 1) : 0.3);
 
 /** Words stand at 0, 1, 2. Each value is the middle of a cell. */
@@ -40,7 +42,7 @@ function surface(plan, x, y, cellBox) {
   const figures = plan.values.map((value, k) => {
     const [i, j] = [Math.floor(k / rows), k % rows];
     return value !== null && isNamed(i, x, x.size > 40 ? 40 : 90) && isNamed(j, y, y.size > 40 ? 40 : 70) &&
-      text(x(x.places[i]), y(y.places[j]) + 4, plan.show(value), "middle", "haloed");
+      text(x(x.places[i]), y(y.places[j]) + 4, plan.figure(k), "middle", "haloed");
   });
   return { under: [leftAxis(y, x, y.marks(x.from - 8)).map(([, name]) => name), svg("g", { class: "cells" }, cells)], over: [points, figures] };
 }
@@ -55,7 +57,7 @@ function curve(plan, x, y) {
   const along = (values) => (axis.field.words.length ? held(values).flatMap((value) => [value, value, null]) : held(values));
   return {
     under: [leftAxis(y, x, ticks(y, 55, plan.isChance ? plan.show : null)), band(xs, along(found.low), along(found.high), x, y, "ours")],
-    over: [points, found.rival && line(xs, along(found.rival), x, y, "other"), line(xs, along(found.value), x, y, "ours")],
+    over: [points, found.rival && line(xs, along(found.rival), x, y, "other"), line(xs, along(plan.values), x, y, "ours")],
   };
 }
 
@@ -64,7 +66,9 @@ export function plot(plan, point, load) {
   const { axes, found } = plan;
   const rows = axes[1]?.values.length ?? 1;
   const cursor = svg("path", { class: "cursor" });
+  const place = JSON.stringify(axes.map(({ field, values }) => [field.key, values.length]));
   let x, y, cellBox;
+  let at = kept.place === place ? kept.at : Math.floor(axes[0].values.length / 2) * rows + Math.floor(rows / 2);
 
   const picture = chart(HEIGHT, plan.title, (width) => {
     x = laidOut(axes[0], axes[1]?.field.words.length ? 78 : 52, width - 12);
@@ -73,13 +77,14 @@ export function plot(plan, point, load) {
     const centre = (k) => [x(x.places[Math.floor(k / rows)]), axes[1] ? y(y.places[k % rows]) : (top + bottom) / 2];
     const height = axes[1] ? y.size : bottom - top;
     cellBox = (k) => box(centre(k)[0] - x.size / 2, centre(k)[1] - height / 2, x.size, height);
-    const marked = (name) => patch(found[name].map((share, k) => (share >= 0.5 ? cellBox(k) : "")).join(""), name);
+    const marked = (name, least, isGraded) => found[name].map((share, k) => share >= least && patch(cellBox(k), name, isGraded ? 0.15 + 0.85 * share : 1));
+    if (kept.place === place) cursor.setAttribute("d", cellBox(at));
     const { under, over } = axes[1] ? surface(plan, x, y, cellBox) : curve(plan, x, y);
     const onCurve = (pixel) => (pixel === null || found.value[x.nearest(pixel)] === null ? null : y(found.value[x.nearest(pixel)]));
     const [across, up] = [x.of(plan.at[0]), axes[1] ? y.of(plan.at[1]) : onCurve(x.of(plan.at[0]))];
     const best = found.most_telling;
     return [
-      patterns(), under, marked("silent"), marked("clash"), over,
+      patterns(), under, marked("silent", 0.05, true), marked("clash", 0.5), over,
       bottomAxis(x, bottom, x.marks()),
       text((x.from + x.to) / 2, HEIGHT - 6, axes[0].field.name, "middle", "strong"),
       text(0, 12, axes[1] ? axes[1].field.name : plan.quantity, "start", "strong"),
@@ -89,9 +94,10 @@ export function plot(plan, point, load) {
     ];
   });
 
-  let at = Math.floor(axes[0].values.length / 2) * rows + Math.floor(rows / 2);
+  if (kept.place === place) point(at);
   function moveTo(k) {
     at = k;
+    kept = { place, at };
     cursor.setAttribute("d", cellBox?.(k) ?? "");
     point(k);
   }

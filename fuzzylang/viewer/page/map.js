@@ -2,15 +2,16 @@
 
 import { legend, span, swatch } from "./charts.js";
 import { card, choice, fill, html, note, quiet, refill, svg } from "./dom.js";
-import { between, cellText, digitsFor, number, percent, tidy } from "./format.js";
+import { between, cellText, digitsFor, estimate, known, number, percent, tidy } from "./format.js";
 import { box, here, observation, patch, star } from "./map-marks.js";
 import { plot, shadeOf } from "./map-plot.js";
 import { ask } from "./server.js";
-import { announce, chosenModel, currentCells, loadCase, state } from "./state.js";
+import { chosen, chosenModel, currentCells, go, state, tryCase } from "./state.js";
 
 export const follows = ["model", "case", "map"];
 
-const chosen = { across: undefined, up: undefined, quantity: undefined, rival: undefined, isGap: false };
+const WORTH_SAYING = { silent: 0.05, clash: 0.5 }; // Of the draws. The first is as in Try a case.
+const NONE = "";
 const rowsOf = new WeakMap();
 
 function axisOf(field, steps) {
@@ -31,31 +32,28 @@ const quantitiesOf = (model) =>
 /** The user's choices where they still make sense, and the first options otherwise. */
 function settled(model) {
   const fields = [...state.fields].sort((a, b) => b.isRead - a.isRead);
-  const across = fields.find((field) => field.key === chosen.across) ?? fields[0];
+  const across = fields.find((field) => field.key === chosen("map.across")) ?? fields[0];
   const others = fields.filter((field) => field !== across);
-  const up = chosen.up === null ? undefined : others.find((field) => field.key === chosen.up) ?? others.find((field) => field.isRead);
+  const up = chosen("map.up") === NONE ? undefined : others.find((field) => field.key === chosen("map.up")) ?? others.find((field) => field.isRead);
   const quantities = quantitiesOf(model);
-  const quantity = quantities.find((each) => each.name === chosen.quantity) ?? quantities[0];
+  const quantity = quantities.find((each) => each.name === chosen("map.quantity")) ?? quantities[0];
   const rivals = state.models.filter((other) =>
     other !== model && quantitiesOf(other).some(({ output, word }) => output.key === quantity.output.key && word === quantity.word));
-  const ranked = state.comparison?.ranking?.models.map(({ name }) => name) ?? [];
+  const ranked = state.comparison?.ranking?.names ?? [];
   rivals.sort((a, b) => ranked.indexOf(a.name) - ranked.indexOf(b.name));
-  const rival = chosen.rival === null ? undefined : rivals.find((other) => other.name === chosen.rival) ?? rivals[0];
-  return { fields, across, others, up, quantities, quantity, rivals, rival, isGap: Boolean(rival && up && chosen.isGap) };
+  const rival = chosen("map.rival") === NONE ? undefined : rivals.find((other) => other.name === chosen("map.rival")) ?? rivals[0];
+  return { fields, across, others, up, quantities, quantity, rivals, rival, isGap: Boolean(rival && up && chosen("map.gap") === "true") };
 }
 
 function choices({ fields, across, others, up, quantities, quantity, rivals, rival, isGap }) {
-  const choose = (name) => (value) => {
-    chosen[name] = value;
-    announce("map");
-  };
+  const choose = (name) => (value) => go({ [`map.${name}`]: value });
   const named = (some) => some.map((field) => [field.key, field.name]);
   return html("div", { class: "row" },
     choice("Across", named(fields), across.key, choose("across")),
-    others.length > 0 && choice("Up", [[null, "(the answer)"], ...named(others)], up?.key ?? null, choose("up")),
+    others.length > 0 && choice("Up", [[NONE, "(the answer)"], ...named(others)], up?.key ?? NONE, choose("up")),
     quantities.length > 1 && choice("Show", quantities.map(({ name }) => [name, name]), quantity.name, choose("quantity")),
-    rivals.length > 0 && choice("Against", [[null, "(no other model)"], ...rivals.map(({ name }) => [name, name])], rival?.name ?? null, choose("rival")),
-    rival && up && choice("Shade by", [[false, "the answer"], [true, "their difference"]], isGap, choose("isGap")));
+    rivals.length > 0 && choice("Against", [[NONE, "(no other model)"], ...rivals.map(({ name }) => [name, name])], rival?.name ?? NONE, choose("rival")),
+    rival && up && choice("Shade by", [[false, "the answer"], [true, "their difference"]], isGap, choose("gap")));
 }
 
 function dataPoints(rows, axes, { output, word }) {
@@ -68,10 +66,19 @@ function dataPoints(rows, axes, { output, word }) {
   }));
 }
 
+/** The values, or one value everywhere if their draws could account for all that they differ by. */
+function levelled({ value, error }) {
+  const [floor, ceiling] = [1, -1].map((sign) => sign * span(value.map((each, k) => each === null ? null : sign * each - 2.5 * error[k] - 1e-9 * Math.abs(each)))[1]);
+  const level = (floor + ceiling) / 2;
+  return floor <= ceiling ? value.map((each) => (each === null ? null : level)) : value;
+}
+
 function planOf(model, { quantity, rival, isGap }, axes, cells, found, rows) {
   const points = dataPoints(rows, axes, quantity);
   const isChance = quantity.output.is_chance || quantity.word !== null;
-  const values = isGap ? found.value.map((ours, k) => (ours === null || found.rival[k] === null ? null : Math.abs(ours - found.rival[k]))) : found.value;
+  const said = (values, errors) => values?.map((value, k) => (isChance ? value : known(value, errors[k])));
+  found = { ...found, value: said(found.value, found.error), rival: said(found.rival, found.rival_error) };
+  const values = isGap ? found.gap : levelled(found);
   let ends = span([values, isGap ? 0 : []]);
   if (!axes[1]) {
     // A prior's band can be far wider than all else, and is then cut.
@@ -81,19 +88,21 @@ function planOf(model, { quantity, rival, isGap }, axes, cells, found, rows) {
     ends = [Math.max(least, low - reach), Math.min(most, high + reach)];
   }
   const show = isChance ? percent : (value) => number(value, digitsFor(value, ends[1] - ends[0]));
+  const says = (k, isRival) => estimate(isRival ? { value: found.rival[k], error: found.rival_error[k] } : { value: found.value[k], error: found.error[k] }, isChance);
+  const figure = (k) => (isGap ? show(known(values[k], Math.hypot(found.error[k], found.rival_error[k]))) : says(k));
   const title = isGap ? `How far ${model.name} and ${rival.name} differ` : `${quantity.name}, by ${axes.map(({ field }) => field.name).join(" and ")}`;
-  return { axes, found, values, ends, points, show, title, isChance, isGap, quantity: quantity.name, at: axes.map(({ field }) => cells[field.key]) };
+  return { axes, found, values, ends, points, show, says, figure, title, isChance, isGap, quantity: quantity.name, at: axes.map(({ field }) => cells[field.key]) };
 }
 
 function keyTo(plan, model, rival) {
-  const [isFlat, has] = [!plan.axes[1], (name) => plan.found[name].some((share) => share >= 0.5)];
+  const [isFlat, has] = [!plan.axes[1], (name) => plan.found[name].some((share) => share >= WORTH_SAYING[name])];
   const shade = (value) => [svg("path", { d: box(0, 1, 26, 14), class: "shade", "fill-opacity": shadeOf(value, plan.ends) }), plan.show(value)];
   return legend(
-    ...(isFlat ? [[[swatch.band("ours"), swatch.line("ours")], `${model.name}, with its 90% interval`]] : plan.ends.map(shade)),
+    ...(isFlat ? [[[swatch.band("ours"), swatch.line("ours")], `${model.name}, with its 90% interval`]] : [...new Set(plan.ends)].map(shade)),
     isFlat && rival && [swatch.line("other"), rival.name],
     plan.points.length > 0 && [observation(13, 8, 0), isFlat || plan.isGap ? "a row of the data" : "a row of the data, shaded by its outcome"],
     plan.points.some((point) => point.side) && [observation(13, 8, plan.points.find((point) => point.side).side), "censored"],
-    has("silent") && [patch(box(0, 0, 26, 16), "silent"), "no rule fires"],
+    has("silent") && [patch(box(0, 0, 26, 16), "silent"), "no rule fires: darker where that is surer"],
     has("clash") && [patch(box(0, 0, 26, 16), "clash"), "rules contradict each other"],
     plan.found.most_telling !== null && [star(13, 8, 9), "the models disagree most"],
     [here(13, 8, 7), "your case"],
@@ -110,15 +119,17 @@ function located({ axes }, k) {
   };
 }
 
+const often = (share, bound = "") => (share < 1 ? `, for ${bound}${percent(share)} of what the words could mean` : "");
+
 function reading(plan, model, rival, k) {
-  const { found, show } = plan;
+  const { found, says } = plan;
   if (found.value[k] === null) return `Where ${located(plan, k).words}, ${model.name} has no answer.`;
   return [
-    `Where ${located(plan, k).words}, ${model.name} says ${show(found.value[k])}`,
+    `Where ${located(plan, k).words}, ${model.name} says ${says(k)}`,
     found.low[k] !== found.high[k] && ` (${between([found.low[k], found.high[k]], plan.isChance)})`,
-    rival && ` and ${rival.name} says ${show(found.rival[k])}`,
+    rival && ` and ${rival.name} says ${says(k, true)}`,
     ".",
-    found.silent[k] >= 0.5 && " No rule fires.",
+    found.silent[k] >= WORTH_SAYING.silent && ` No rule fires${often(found.silent[k])}.`,
     found.clash[k] >= 0.5 && " Rules contradict each other.",
   ];
 }
@@ -127,20 +138,22 @@ function findings(plan, model, rival, load) {
   const { found } = plan;
   const tryIt = (k, name) => html("button", { class: "link", "data-key": name, onclick: () => load(k) }, "Try that case");
   function finding(name, some, none) {
-    const places = found[name].flatMap((share, k) => (share >= 0.5 ? k : []));
+    const places = found[name].flatMap((share, k) => (share >= WORTH_SAYING[name] ? k : []));
     if (!places.length) return html("p", {}, none);
-    const k = places[Math.floor(places.length / 2)];
-    return html("p", {}, html("b", {}, some), ` on ${percent(places.length / found[name].length)} of this map, as where ${located(plan, k).words}. `, tryIt(k, name));
+    const most = span(found[name])[1];
+    const worst = places.filter((k) => found[name][k] === most);
+    const k = worst[Math.floor(worst.length / 2)];
+    return html("p", {}, html("b", {}, some), ` on ${percent(places.length / found[name].length)} of this map${often(most, "up to ")}, as where ${located(plan, k).words}. `, tryIt(k, name));
   }
   const best = found.most_telling;
   return [
     model.rules.length > 0 && [
-      finding("silent", "No rule fires", "The rules leave no gap on this map."),
+      finding("silent", "No rule fires", `The rules leave no gap${found.silent.some(Boolean) ? " to speak of" : ""} on this map.`),
       finding("clash", "Rules contradict each other", "No rules contradict each other on this map."),
     ],
     rival && (best === null
-      ? html("p", {}, `${model.name} and ${rival.name} agree wherever both have an answer.`)
-      : html("p", {}, html("b", {}, "A new observation is worth most"), ` where ${located(plan, best).words}: ${model.name} says ${plan.show(found.value[best])} and ${rival.name} says ${plan.show(found.rival[best])}. `, tryIt(best, "best"))),
+      ? html("p", {}, `${model.name} and ${rival.name} agree, as far as can be told, wherever both have an answer.`)
+      : html("p", {}, html("b", {}, "A new observation is worth most"), ` where ${located(plan, best).words}: ${model.name} says ${plan.says(best)} and ${rival.name} says ${plan.says(best, true)}. `, tryIt(best, "best"))),
   ];
 }
 
@@ -149,18 +162,16 @@ export async function draw(view) {
   if (!state.fields.length) return fill(view, card("The map", quiet("This model reads no inputs, so there is nothing to map.")));
   const [options, cells] = [settled(model), currentCells()];
   const { across, up, quantity, rival } = options;
-  const axes = up ? [axisOf(across, 40), axisOf(up, 40)] : [axisOf(across, 200)];
+  const steps = model.is_fixed && (!rival || rival.is_fixed) ? 40 : 20; // Each cell takes all the draws that a case does.
+  const axes = up ? [axisOf(across, steps), axisOf(up, steps)] : [axisOf(across, 200)];
   if (!rowsOf.has(model)) rowsOf.set(model, await ask("points", { model: model.name }));
   const found = await ask("map", {
     model: model.name, rival: rival?.name, output: quantity.output.name, word: quantity.word,
     cells, axes: axes.map(({ field, values }) => ({ key: field.key, values })),
   });
   const plan = planOf(model, options, axes, cells, found, rowsOf.get(model));
-  const readout = html("p", { class: "readout quiet", "aria-live": "polite" }, "Point at the map, or use the arrow keys on it. A click or Enter tries that case.");
-  function load(k) {
-    loadCase(located(plan, k).cells);
-    announce("open", "case");
-  }
+  const readout = html("p", { class: "readout pinned", "aria-live": "polite" }, "Point at the map, or use the arrow keys on it. A click or Enter tries that case.");
+  const load = (k) => tryCase(located(plan, k).cells);
   const isSlice = state.fields.filter((field) => field.isRead).length > axes.length;
   const said = findings(plan, model, rival, load);
   refill(
@@ -169,9 +180,8 @@ export async function draw(view) {
       choices(options),
       found.value.every((value) => value === null)
         ? note(`${model.name} has no answer anywhere on this map. Try a case says why.`)
-        : [plot(plan, (k) => fill(readout, reading(plan, model, rival, k)), load), keyTo(plan, model, rival), readout],
+        : [readout, plot(plan, (k) => fill(readout, reading(plan, model, rival, k)), load), keyTo(plan, model, rival)],
       isSlice && quiet("The other inputs are held at the values of your case.", plan.points.length > 0 && " The rows of the data have values of their own."),
-      !model.is_fixed && quiet("To stay quick, the map uses fewer draws than Try a case, so its figures are rougher."),
       rowsOf.get(model).numbers.length < model.data?.rows && quiet("Only a sample of the rows is drawn.")),
     said.some(Boolean) && card("Where to look", said),
   );

@@ -2,7 +2,7 @@
 
 import { band, bottomAxis, chart, leftAxis, legend, line, scale, shortened, span, swatch, ticks, whisker } from "./charts.js";
 import { card, fill, firstFew, html, note, quiet, table } from "./dom.js";
-import { between, count, digitsFor, number, percent } from "./format.js";
+import { between, count, estimate, number, percent } from "./format.js";
 import { ask } from "./server.js";
 import { chosenModel } from "./state.js";
 
@@ -77,8 +77,7 @@ function parameters(entries, isFitted) {
   function figure(found) {
     if (!found) return html("td", { class: "quiet" }, "needs data");
     if ("chance" in found) return html("td", { class: "number" }, `on ${percent(found.chance)} of the time`);
-    const digits = digitsFor(found.value, found.interval[1] - found.interval[0]);
-    return html("td", { class: "number" }, number(found.value, digits), html("span", { class: "quiet" }, ` (${between(found.interval)})`));
+    return html("td", { class: "number" }, estimate(found), html("span", { class: "quiet" }, ` (${between(found.interval)})`));
   }
   const row = (entry) =>
     html("tr", {}, html("th", { scope: "row" }, entry.name), html("td", { class: "quiet optional" }, entry.text), figure(entry.prior), isFitted && figure(entry.posterior));
