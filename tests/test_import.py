@@ -122,7 +122,7 @@ def test_formulas_follow_each_tool(imported):
     assert "(-air_humidity)^2 + 2^log(3)" in text
     edits = ["(0, 0) (2, 1) (4, 0)", "FUNCTION log(air_humidity) + ln(2)", "TRIAN 4 6 8", "6", "TRAPE 8 10 10 12", "10"]
     text, _ = imported("fcl", *edits, "COG", "COGF")
-    assert "log(air_humidity) / log(10) + log(2)" in text
+    assert "log10(air_humidity) + log(2)" in text
     assert "AGGREGATE max" in text
 
 

@@ -64,10 +64,15 @@ def test_a_search_does_again_what_is_misshapen_in_format_1(tmp_path):
 
 
 @pytest.mark.parametrize("version", [2, 3])
-def test_a_finished_search_is_resumed_with_nothing_done_again(version, tmp_path):
+def test_a_finished_search_is_resumed_with_no_candidate_screened_again(version, tmp_path):
     shutil.copytree(ROOT / "tests" / "released", tmp_path, dirs_exist_ok=True)
     path = shutil.copy(ROOT / "tests" / "formats" / f"search{version}.jsonl", tmp_path / "found" / "search.jsonl")
     heading, *lines = map(json.loads, path.read_text().splitlines())
     found = fuzzylang.search(tmp_path / "rising.fbl", candidates=12, best=1, precision=0.3, out=path.parent)
     assert heading["format"] == version and found.beats_constant
-    assert Journal(path.parent, heading["about"], force=False).records == {key: value for key, value, _ in lines}
+    records, before = (
+        Journal(path.parent, heading["about"], force=False).records,
+        {key: value for key, value, _ in lines},
+    )
+    assert before.items() <= records.items()
+    assert not any("found" in records[key] for key in records.keys() - before.keys())

@@ -18,7 +18,7 @@ from fuzzylang.data.sources import read_table
 from fuzzylang.diagnostics.settings import spelt_as_flags
 from fuzzylang.files.reading import decode
 from fuzzylang.model.reading import ReadOptions
-from fuzzylang.reporting.serialize import csv_text
+from fuzzylang.reporting.tables import csv_text
 
 NAN = float("nan")
 

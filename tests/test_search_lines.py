@@ -16,6 +16,7 @@ from fuzzylang.comparison.term_descriptions import readings
 from fuzzylang.data.observations import Observations
 from fuzzylang.diagnostics import Source
 from fuzzylang.fitting.binding import bind
+from fuzzylang.model.parts import clauses
 from fuzzylang.model.reading import ReadOptions
 from fuzzylang.sampling.interface import Control
 from fuzzylang.searching.plan import VALUES, plan_search
@@ -142,8 +143,10 @@ def test_the_prior_is_proper_and_sampling_agrees_with_summing(tmp_path):
     exact = [
         sum(w for c, w in zip(every, weights, strict=True) if j in space.read_by(c)) / sum(weights) for j in (0, 1)
     ]
-    sampled = chains.tally(made.context, [every[weights.argmax()]], 0, 600, Control(), None)["inputs"]
-    assert sampled == pytest.approx(exact, abs=0.07) and 0.1 < min(exact) < 0.9
+    tallied = chains.tally(made.context, [every[weights.argmax()]], 0, 800, Control(), None)
+    constant = math.exp(made.scorer.scored(Candidate((Rule(()),))).log_evidence) / 2
+    assert tallied["ruled"] == pytest.approx(weights.sum() / (weights.sum() + constant), abs=0.07)
+    assert np.divide(tallied["inputs"], tallied["ruled"]) == pytest.approx(exact, abs=0.07) and 0.1 < min(exact) < 0.9
 
 
 def test_each_word_lies_where_its_name_says(bench):
@@ -228,13 +231,23 @@ def test_noise_has_no_lines():
     assert found["beats_constant"] is False and max(found["inputs"].values()) < 0.2
 
 
-def test_close_finalists_share_the_sampling_that_the_clock_allows_for(monkeypatch):
-    sizes, tally = [], chains.tally
-    monkeypatch.setattr(chains, "tally", lambda *given: sizes.append(given[3]) or tally(*given))
+def test_results_differ_in_the_inputs_that_they_test_or_read():
     rows = {"a": A, "b": (A + B / 100).round(2), "y": np.abs(A - 5) + np.random.default_rng(1).normal(0, 1, 150)}
-    found = fuzzylang.search(fuzzylang.parse("INPUT a\nINPUT b\nOUTPUT y"), rows, candidates=8, best=4, jobs=1)
-    assert len(sizes) > 2 and 100 < sum(sizes) <= 202
+    found = fuzzylang.search(fuzzylang.parse("INPUT a\nINPUT b\nOUTPUT y"), rows, candidates=40, best=4, jobs=1)
+    tested = [frozenset(c.variable for r in model.rules for c in clauses(r.condition)) for model in found.models]
+    read = [frozenset(v.name for v in model.inputs) for model in found.models]
+    assert len(set(zip(tested, read, strict=True))) == len(found.models) > 1
     assert all(0 < probability < 1 for probability in found.to_dict()["inputs"].values())
+
+
+def test_a_floor_under_the_noise_allows_for_the_choices_made():
+    x = np.linspace(0, 10, 40)
+    found = fuzzylang.search(
+        fuzzylang.parse("INPUT x\nOUTPUT y"), {"x": x, "y": np.sin(x)}, candidates=8, best=1, jobs=1
+    )
+    fit = fuzzylang.fit(found.models[0], {"x": x, "y": np.sin(x)}, precision=0.2)
+    misses = fuzzylang.evaluate(fit.freeze("best"), {"x": x}).columns["y"] - np.sin(x)
+    assert fit.samples["y.sigma"].min() > 1.2 * np.sqrt(np.mean(misses**2))
 
 
 def test_no_result_has_a_rule_that_never_fires():

@@ -79,7 +79,7 @@ def ranked(likelihood, data, **options):
 def test_the_constant_keeps_the_leaders_weights():
     likelihood, data = weighted(np.random.default_rng(0))
     constant = ranked(likelihood, data).baselines[0]
-    centre, spread = constant._record.model.parameters[0].prior.arguments
+    centre, spread = next(p.prior.arguments for p in constant._record.model.parameters if p.name == "level")
 
     def density(log_s):
         covariance = np.diag(np.exp(2 * log_s) / data["n"]) + spread**2

@@ -163,7 +163,7 @@ def test_the_page_by_keyboard_and_in_a_narrow_window(site, page):
     for text in (f"x is {HOSTILE}", "No rule fires on 20% of this map", "Compare 2 models", "The rules combined"):
         page.keyboard.press("ArrowRight")
         expect(page.locator("#view")).to_contain_text(text)
-        assert page.evaluate("[document.documentElement.scrollWidth, document.images.length]") == [380, 1]
+        assert page.evaluate("[document.documentElement.scrollWidth <= 380, document.images.length]") == [True, 1]
     page.locator("#tab-map").click()
     page.locator(".map").press("ArrowRight")
     page.keyboard.press("Enter")

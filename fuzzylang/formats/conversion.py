@@ -61,7 +61,13 @@ def files_of(target: Path) -> list[Path]:
     return [target, target.with_suffix(".h")] if target.suffix.lower() == ".c" else [target]
 
 
-def convert(origin: Path | Model, target: Path, learn: bool, matlab_grid: bool, destination: Destination) -> Converted:
+def convert(
+    origin: Path | Model,
+    target: Path,
+    learn: bool = False,
+    matlab_grid: bool = False,
+    destination: Destination | None = None,
+) -> Converted:
     for given, allowed, verb in ((origin, SOURCES, "read"), (target, TARGETS, "write")):
         if isinstance(given, Path) and given.suffix.lower() not in allowed:
             remedy = f"the extension says what a file is: {listing(allowed, 'or')}"
@@ -86,7 +92,9 @@ def convert(origin: Path | Model, target: Path, learn: bool, matlab_grid: bool, 
             remedy = "write ? or a prior in place of the numbers that the data should settle"
             notes.append(warning(f"{setting('learn', True)} found no fixed corner inside a range", None, remedy))
     texts: Sequence[str | bytes] = (
-        [printed(listed)] if extension == ".fbl" else _exported(require_rules(model), target, destination, notes)
+        [printed(listed)]
+        if extension == ".fbl"
+        else _exported(require_rules(model), target, destination or Destination(), notes)
     )
     model = for_prediction(model) if extension not in (".fbl", *WRITERS) else model
     return Converted(dict(zip(files_of(target), texts, strict=True)), model, tuple(dict.fromkeys(notes)))

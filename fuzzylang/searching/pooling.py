@@ -16,7 +16,7 @@ from fuzzylang.model.parts import Model, Otherwise
 from fuzzylang.model.usage import term_expressions
 from fuzzylang.rewrite.freezing import expression_tree, inlined
 from fuzzylang.syntax import tree
-from fuzzylang.syntax.printer import BLANK, Entry, as_written, call_node, number_node, statements_of
+from fuzzylang.syntax.printer import BLANK, Entry, call_node, number_node, printed, statements_of
 from fuzzylang.syntax.quoting import numbered
 
 S = TypeVar("S", bound=tree.Node)
@@ -55,6 +55,10 @@ class _Author:
         about = node.variable.word if isinstance(node, tree.Comparison | tree.Phrase) else ""
         parts = {f.name: getattr(node, f.name) for f in fields(node) if f.name not in _NOT_VALUES}
         return replace(node, **{key: self.renamed(part, about * (key != "variable")) for key, part in parts.items()})
+
+
+def _text(statement: tree.Statement) -> str:
+    return printed([Entry(statement)])
 
 
 def _place(span: Span) -> tuple[str, int]:
@@ -129,15 +133,13 @@ def _fresh(name: str, author: _Author, taken: set[str]) -> str:
 
 
 def _distinct(statements: Sequence[Any]) -> list[Any]:
-    return list({as_written(statement): statement for statement in statements}.values())
+    return list({_text(statement): statement for statement in statements}.values())
 
 
 def _merged(versions: Sequence[tuple[_Author, tree.Variable]], taken: set[str]) -> Iterator[tree.Statement]:
     """One declaration of a variable, with everyone's terms. A term that is written the same way is shared."""
     declared = [author.renamed(variable) for author, variable in versions]
-    cores = [
-        as_written(replace(v, options=tuple(o for o in v.options if o.keyword not in _MAY_DIFFER))) for v in declared
-    ]
+    cores = [_text(replace(v, options=tuple(o for o in v.options if o.keyword not in _MAY_DIFFER))) for v in declared]
     for variable in (v for v, core in zip(declared, cores, strict=True) if core.lower() != cores[0].lower()):
         message = f"{variable.name.text} is declared differently on {declared[0].span.seen_from(variable.span)}"
         raise refuse(
@@ -149,7 +151,7 @@ def _merged(versions: Sequence[tuple[_Author, tree.Variable]], taken: set[str]) 
     for author, variable in versions:
         for term in author.lines_of(variable) if is_same else _explicit(author, variable, taken, lines):
             term = replace(term, value=author.renamed(term.value), owner=term.owner and first.name)
-            meaning = as_written(replace(term, name=first.name, owner=None))
+            meaning = _text(replace(term, name=first.name, owner=None))
             name = (
                 term.name.text if known.get(term.name.word) == meaning else _fresh(term.name.text, author, set(known))
             )
@@ -198,11 +200,9 @@ def _explicit(
 def _likelihood(authors: Sequence[_Author], notes: list[Diagnostic]) -> list[tree.Likelihood]:
     """The commonest likelihood that is stated, and of those the fullest."""
     stated = {author.name: author.renamed(law) for author in authors for law in author.of(tree.Likelihood)}
-    texts = Counter(map(as_written, stated.values()))
-    chosen = sorted(stated.values(), key=lambda law: (texts[as_written(law)], len(as_written(law))))[-1:]
-    if others := [
-        a.name for a in authors if chosen and as_written(stated.get(a.name, a.statements[0])) != as_written(chosen[0])
-    ]:
+    texts = Counter(map(_text, stated.values()))
+    chosen = sorted(stated.values(), key=lambda law: (texts[_text(law)], len(_text(law))))[-1:]
+    if others := [a.name for a in authors if chosen and _text(stated.get(a.name, a.statements[0])) != _text(chosen[0])]:
         message = f"the pool has this likelihood, which is not that of {listing(others, 'or')}"
         notes.append(warning(message, chosen[0].span, "to choose another, give every file the same"))
     return chosen
@@ -218,9 +218,7 @@ def _add_rules(pool: Pool, author: _Author) -> None:
         elif isinstance(statement, tree.Rule):
             is_chosen = any(conclusion.variable.word not in derived for conclusion in statement.consequents)
             rule = replace(author.renamed(statement), label=None, maybe=statement.maybe and not is_chosen)
-            twins = (
-                r.label for r, own in earlier if own == norms and as_written(replace(r, label=None)) == as_written(rule)
-            )
+            twins = (r.label for r, own in earlier if own == norms and _text(replace(r, label=None)) == _text(rule))
             label = next(twins, None)
             if not label:
                 label = tree.Name(rule.span, f"{author.name}_{labels[statement.span]}")

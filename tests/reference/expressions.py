@@ -11,6 +11,7 @@ from fuzzylang.model.expressions import Apply, Expr, Ref
 _UNARY: dict[str, Callable[[Values], Values]] = {
     "neg": np.negative,
     "log": np.log,
+    "log10": np.log10,
     "exp": np.exp,
     "sqrt": np.sqrt,
     "abs": np.abs,

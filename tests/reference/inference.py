@@ -34,6 +34,8 @@ def truth(condition: Condition, degrees: Mapping[Is, Values]) -> Values:
         return degrees[condition]
     if isinstance(condition, Hedge):
         return hedged([condition.kind], truth(condition.operand, degrees))
+    if not condition.operands:  # ALWAYS
+        return np.ones(np.broadcast_shapes(*map(np.shape, degrees.values())))
     norm = (T_NORMS if condition.connective == "and" else S_NORMS)[condition.norm]
     return reduce(norm, (truth(operand, degrees) for operand in condition.operands))
 

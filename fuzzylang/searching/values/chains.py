@@ -244,14 +244,15 @@ def tally(
     """
     control.stage = "weighing rules"
     chain, space = _chain(context, 12, k, with_constant=True), context.space
-    scorer, current = chain.scorer, chain.scorer.scored(finalists[k])
+    scorer = chain.scorer
+    anchor = current = scorer.scored(finalists[k])  # The cheap score must be one function, whichever way a step goes.
     sought = np.vstack([_covered(scorer, finalist) for finalist in finalists])
     labels = np.array([rule.label for finalist in finalists for rule in finalist.rules])
     inputs, rules, ruled = np.zeros(len(space.inputs)), np.zeros(len(sought)), 0
     for _sample in range(samples):
         if control.stopped:
             return None
-        proposed, gain = chain.walked(current.candidate, current, REVERSIBLE, _STEPS_A_SAMPLE, 1.0)
+        proposed, gain = chain.walked(current.candidate, anchor, REVERSIBLE, _STEPS_A_SAMPLE, 1.0)
         trial = scorer.scored(proposed, current)
         current = trial if trial.score - current.score - gain > chain.slack(1.0) else current
         if not (read := space.read_by(current.candidate)):

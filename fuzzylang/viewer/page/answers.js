@@ -44,7 +44,7 @@ export function ownAnswer(output, answer) {
 /** The scale holds every value and the observation. An interval far wider than the usual one is cut, with an arrow. */
 function endsFor(answers, observed) {
   const intervals = answers.map((answer) => span([answer.interval, answer.outcome_interval]));
-  const usual = intervals.map(([low, high]) => high - low).sort((a, b) => a - b)[Math.floor((intervals.length - 1) / 2)];
+  const usual = intervals.map(([low, high]) => high - low).sort((a, b) => a - b)[Math.floor((intervals.length - 1) / 3)];
   const [low, high] = span([answers.map(({ value, error }) => known(value, error)), observed]);
   const [least, most] = span([low, high, intervals]);
   const reach = Math.max(1.5 * usual, (high - low) / 2) || most - least;
