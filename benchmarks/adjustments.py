@@ -30,7 +30,7 @@ def portfolio(seed, is_right=False):
         rows[name] = np.array([f"w{k}" for k in range(size)])[rng.integers(size, size=len(rows))]
     rows["years"], rows["tariff"] = (
         rng.uniform(0.3, 1, len(rows)).round(2),
-        (0.15 * np.exp(normal[:, :6].sum(1) / 8)).round(4),
+        (0.15 * np.exp(normal[:, :6].sum(1) / 8)).clip(0.05, 0.5).round(4),
     )
     (a, b, c), word = rng.choice(NUMBERS, 3, replace=False), rng.choice(WORDS[1:3])
     factors = (

@@ -78,13 +78,11 @@ def lines(context, rng, is_weak):
                 new if math.log(1 - moves.random()) < scorer.log_prior(new) - scorer.log_prior(rules) + ratio else rules
             )
         basis, read = scorer.basis(rules)[:-1], {NAMES[j] for j in context.space.read_by(rules)}
-        sizes = rng.standard_normal(len(basis)) / (3 if is_weak else 1)
-        if (read or not is_weak) and not scorer.penalty(rules, sizes):
-            return (
-                sizes @ basis + rng.standard_normal(basis.shape[1]),
-                read,
-                [(own, None) for own in scorer.strengths(rules)] * bool(read),
-            )
+        if read or not is_weak:
+            drawn = rng.standard_normal((100, len(basis))) / (3 if is_weak else 1)
+            sizes = min(drawn, key=lambda own: scorer.penalty(rules, own))  # The first whose conclusions read true.
+            fired = [(own, None) for own in scorer.strengths(rules)] * bool(read)
+            return sizes @ basis + rng.standard_normal(basis.shape[1]), read, fired
 
 
 def searched(kind, is_weak, seed):

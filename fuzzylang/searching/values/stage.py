@@ -97,7 +97,8 @@ def estimate_text(mean: float, deviation: float) -> str:
 _COPYING = 0.3  # The chance that a chain goes on from the best of three, and not from its own best.
 _PRECISION = 0.05
 _WORTH_A_WAIT = 0.01  # In nats for each row, which is as much of the typical error.
-_SAMPLES = 100  # From a finalist with half of the probability or more, and in proportion from the others.
+# From a finalist with half of the probability or more, and in proportion from the others. Few rows allow more.
+_SAMPLES, _MOST_SAMPLES, _SAMPLED_ROWS = 100, 400, 100_000
 
 
 class ValueStage(Stage[Candidate]):
@@ -174,20 +175,21 @@ class ValueStage(Stage[Candidate]):
         weighed = self.finalists(sound, deadline)
         chosen, finalists = list(weighed), list(weighed.values())
         shares = np.nan_to_num(normalised(np.array([finalist.score for finalist in finalists]))[0], nan=1.0)
-        sizes = np.rint(_SAMPLES * np.minimum(2 * shares / shares.sum(), 1))
+        samples = int(np.clip(_SAMPLED_ROWS / len(self._rows.rows), _SAMPLES, _MOST_SAMPLES))
+        sizes = np.rint(samples * np.minimum(2 * shares / shares.sum(), 1))
         places = np.flatnonzero(sizes).tolist()
         results = self._sampled(chosen, {k: int(sizes[k]) for k in places})
         ruled, *seen = (
             np.average([r[key] for r in results], 0, shares[places]) for key in ("ruled", "inputs", "rules")
         )
         # So few samples cannot show that anything is certain.
-        inputs, held = (((_SAMPLES * each + 0.5) / (_SAMPLES * ruled + 1)).tolist() for each in seen)
+        inputs, held = (((samples * each + 0.5) / (samples * ruled + 1)).tolist() for each in seen)
         chances = iter(held)
         for k, candidate in enumerate(chosen):
             writer, own = self._writer(candidate), list(islice(chances, len(candidate.rules)))
             finalists[k] = self._described(finalists[k], writer, [own[place] for place in writer.order])
         named = dict(zip(self._space.inputs, inputs, strict=True))
-        return Shortlist.sampled(len(self.archive), finalists, named, 1 - float(ruled), _SAMPLES)
+        return Shortlist.sampled(len(self.archive), finalists, named, 1 - float(ruled), samples)
 
     def _sampled(self, finalists: Sequence[Candidate], sizes: Mapping[int, int]) -> list[dict[str, list[float]]]:
         """Run `chains.tally` from each finalist whose index is in `sizes`, for the number of samples given there."""
