@@ -95,6 +95,8 @@ def test_one_large_model_is_shared_out_and_survives_a_worker(cluster):
         batches.append(len(futures))
         if len(batches) == 5:
             processes[min(pids.values())].kill()
+        if len(batches) == 3:  # As when the last copy of the rows is lost.
+            client.cancel(futures)
         return gather(futures)
 
     with patch.object(client, "gather", gather_and_kill):

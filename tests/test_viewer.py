@@ -37,8 +37,9 @@ FILES = {
 }
 
 
-@pytest.fixture(scope="module")
-def running(tmp_path_factory):
+@pytest.fixture
+def site(tmp_path_factory):
+    """A viewer for each test, since one remembers its ranking."""
     folder = tmp_path_factory.mktemp("viewed")
     for name, text in FILES.items():
         (folder / name).write_text(text)
@@ -51,15 +52,6 @@ def running(tmp_path_factory):
         process.send_signal(signal.SIGINT)
         assert "Traceback" not in process.communicate(timeout=10)[1]
     assert sorted(file.name for file in folder.iterdir()) == sorted(FILES)
-
-
-@pytest.fixture
-def site(running):
-    """With the files as they were at first."""
-    for name, text in FILES.items():
-        (running.folder / name).write_text(text)
-    running.ask("state")
-    return running
 
 
 @pytest.fixture(scope="module", params=["chromium", "firefox"])

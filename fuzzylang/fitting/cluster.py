@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Executor
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import cache
 from importlib.metadata import version
 from typing import Any
 
@@ -31,13 +32,23 @@ def shared_out(problem: Problem, model: Model, client: Any) -> Problem:
     """The problem, with its batches of points scored by the workers. Each is sent the rows once."""
     if (rows := problem.data[0].shape[1]) < FEWEST_SHARED_ROWS:
         return problem
-    (sent,) = client.scatter([_Parcel(model, problem.data)], broadcast=True, hash=False)
     cores = sum(client.nthreads().values())
 
-    def score(points: Array) -> Array:
+    @cache
+    def sent() -> Any:
+        return client.scatter([_Parcel(model, problem.data)], broadcast=True, hash=False)[0]
+
+    def score(points: Array, tries: int = 3) -> Array:
         tasks = min(max(min(cores, 4 * len(points) * rows // _ROWS_A_TASK), 1), len(points))
-        futures = client.map(_scored, np.array_split(points, tasks), parcel=sent, pure=False)
-        return np.concatenate(client.gather(futures))
+        try:
+            futures = client.map(_scored, np.array_split(points, tasks), parcel=sent(), pure=False)
+            return np.concatenate(client.gather(futures))
+        except CancelledError:
+            # Dask drops idle copies of the rows, so the worker that died may have held the last.
+            if tries == 1 or client.status != "running":
+                raise
+            sent.cache_clear()
+            return score(points, tries - 1)
 
     return replace(problem, elsewhere=score)
 
