@@ -88,10 +88,11 @@ def expectation_blocks(source: Model | Fit) -> list[Block]:
         breach = each.counterexample
         return each.text + (f". At worst, {breach['text']}." if breach else "")
 
+    found = findings(source)
     title = f"Expectations of {source.name}"
-    if not all(each.is_certain for each in findings(source)):
+    if not all(each.is_certain for each in found):
         title += f", with the {'posterior' if isinstance(source, Fit) else 'prior'} chance that each holds"
-    return [Items(title, [(each.verdict, told(each)) for each in findings(source)])] if findings(source) else []
+    return [Items(title, [(each.verdict, told(each)) for each in found])] if found else []
 
 
 def broken(model: Model, found: Sequence[Finding], remedy: str = "change the rules, or this") -> Iterator[Diagnostic]:

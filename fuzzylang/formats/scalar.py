@@ -41,6 +41,11 @@ class Cell(Node):
     header: str
     words: tuple[str, ...] = ()
 
+    @property
+    def is_case_sensitive(self) -> bool:
+        """Case is ignored, unless it is all that tells two of the words apart."""
+        return len({word.lower() for word in self.words}) < len(self.words)
+
     def own_dependence(self) -> ir.Depends:
         return ir.Depends.DATA
 

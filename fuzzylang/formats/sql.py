@@ -125,7 +125,7 @@ class _Query:
             value = _double(self._column(cell))
             # SQLite keeps any text in any column, and would cast it to 0.
             return _case(self._column(cell).eq(value), value.copy()) if self._dialect == "sqlite" else value
-        is_exact = len({word.lower() for word in cell.words}) < len(cell.words)
+        is_exact = cell.is_case_sensitive
         known = ([word] if is_exact else spellings(word, cell.words) for word in cell.words)
         choices = [
             exp.If(this=exp.Literal.string(text), true=_number(float(k))) for k, own in enumerate(known) for text in own

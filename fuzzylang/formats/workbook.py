@@ -87,7 +87,7 @@ class _Calculator:
         if not isinstance(node, Cell):
             return self.made.written(node, self._primitives, self._leaf, is_whole=True)
         words, given = self._list(node.words), f"TRIM({self._given(node)})"
-        is_exact = len({word.lower() for word in node.words}) < len(node.words)
+        is_exact = node.is_case_sensitive
         match = f"EXACT({words},{given})" if is_exact else f"(LOWER({words})=LOWER({given}))"  # MATCH has wildcards.
         return f"SUMPRODUCT({match}*ROW({words}))/SUMPRODUCT({match}*1)-1"
 

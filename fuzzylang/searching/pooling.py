@@ -104,9 +104,8 @@ def pooled(models: Sequence[Model]) -> Pool:
     authors, pool = list(map(_Author, models)), Pool()
     taken = {v.name.word for author in authors for v in author.of(tree.Variable) if not v.is_derived}
     given: dict[tuple[str, int], str] = {}
-    for (
-        author
-    ) in authors:  # A prior or a derived value is its author's own, unless it is in a file that several include.
+    # A prior or a derived value is its author's own, unless it is in a file that several include.
+    for author in authors:
         derived = (variable.name for variable in author.of(tree.Variable) if variable.is_derived)
         for name in (*(name for prior in author.of(tree.Prior) for name in prior.names), *derived):
             author.names[name.word] = given.setdefault(_place(name.span), _fresh(name.text, author, taken))

@@ -78,16 +78,10 @@ class ChangeStage(Stage[Candidate]):
     ) -> None:
         """Fit the start with one overall factor, and any kept rules. The search goes on from that."""
         super().__init__(run)
-        self._subject, self._frame, self._rows, self._test = (
-            subject,
-            frame_for(subject, options),
-            bound.observations,
-            test,
-        )
-        self._name, self._overall = (
-            quoted(subject.output.name.text),
-            numbered("overall", [r.label for r in subject.model.rules]),
-        )
+        self._subject, self._rows, self._test = subject, bound.observations, test
+        self._frame = frame_for(subject, options)
+        self._name = quoted(subject.output.name.text)
+        self._overall = numbered("overall", [r.label for r in subject.model.rules])
         self._always = f"{self._overall}: ALWAYS {self._name} CHANGES"
         (base,) = run.settings.roughly(0.05).fits([self._bound(self._entries({}, [self._always]))])
         self.constant = replace(finalist_of(base, LOG_PRIOR_OF_NO_RULES, test), name="constant")
@@ -211,12 +205,12 @@ class ChangeStage(Stage[Candidate]):
         """How often the states have a rule like each of these. Beside an overall factor, a clause equals its NOT."""
         codes = self._bins.codes[:, :: math.ceil(len(self._rows.rows) / _COMPARED_ROWS)]
         sought, is_alike = self._context.basis(candidate, codes)[1:], {}
+        own_inputs = [inputs_by_rule(self._bins, (own,)) for own in candidate]
         for rule in {rule for state in states for rule in state}:
             strength = self._bins.strength(rule, codes)
             sides = [strength, 1 - strength][: 3 - min(len(rule), 2)]
-            has_inputs = [
-                inputs_by_rule(self._bins, (own,)) == inputs_by_rule(self._bins, (rule,)) for own in candidate
-            ]
+            inputs = inputs_by_rule(self._bins, (rule,))
+            has_inputs = [own == inputs for own in own_inputs]
             is_alike[rule] = (np.max([overlaps(sought, side) for side in sides], axis=0) >= SAME_RULE) & has_inputs
         held = sum(np.any([is_alike[rule] for rule in state], axis=0) * 1 for state in states)
         return np.asarray((held + 0.5) / (len(states) + 1))
