@@ -78,9 +78,9 @@ def lines(context, rng, is_weak):
                 new if math.log(1 - moves.random()) < scorer.log_prior(new) - scorer.log_prior(rules) + ratio else rules
             )
         basis, read = scorer.basis(rules)[:-1], {NAMES[j] for j in context.space.read_by(rules)}
-        if read or not is_weak:
-            drawn = rng.standard_normal((100, len(basis))) / (3 if is_weak else 1)
-            sizes = min(drawn, key=lambda own: scorer.penalty(rules, own))  # The first whose conclusions read true.
+        sizes = rng.standard_normal(len(basis)) / (3 if is_weak else 1)
+        # The prior rules out conclusions that do not read true, so a draw with one is rejected whole.
+        if (read or not is_weak) and rng.random() < math.exp(-scorer.penalty(rules, sizes)):
             fired = [(own, None) for own in scorer.strengths(rules)] * bool(read)
             return sizes @ basis + rng.standard_normal(basis.shape[1]), read, fired
 

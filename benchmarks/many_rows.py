@@ -60,7 +60,20 @@ def sorted_file(rng):
     return rare_category(rng, is_sorted=True)
 
 
-KINDS = (two_modes, learned_threshold, rare_category, sorted_file)
+def beside_a_bound(rng):
+    """The truth is the least that b can be, so the posterior has a long tail where the sampler works."""
+    x, names = rng.normal(size=(ROWS, 6)), [f"x{k}" for k in range(6)]
+    y = 0.3 * x[:, 1:].sum(axis=1) + rng.normal(size=ROWS)
+    text = "".join(f"INPUT {name}\n" for name in names) + "OUTPUT y\nPRIOR b ~ uniform(0, 1)\n"
+    text += "PRIOR c1, c2, c3, c4, c5 ~ lognormal(0, 1)\n"
+    text += f"y = b * x0 + {' + '.join(f'log(c{k}) * x{k}' for k in range(1, 6))}\n"
+    under_normal, mean, covariance = regression(x, y)
+    b = np.linspace(0, 0.1, 10_001)
+    ratio = np.trapezoid(stats.norm.pdf(b, mean[0], np.sqrt(covariance[0, 0])) / stats.norm.pdf(b), b)
+    return text, dict(zip(names, x.T, strict=True)) | {"y": y}, under_normal + np.log(ratio)
+
+
+KINDS = (two_modes, learned_threshold, rare_category, sorted_file, beside_a_bound)
 
 
 def run(kind, seed, **options):

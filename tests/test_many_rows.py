@@ -14,8 +14,13 @@ from fuzzylang.fitting.binding import bind
 from fuzzylang.fitting.fit import Job
 from fuzzylang.fitting.runner import Runner
 from fuzzylang.fitting.subsamples import subsamples
-from fuzzylang.sampling.interface import Control
+from fuzzylang.sampling import ais
+from fuzzylang.sampling.emulator import emulated
+from fuzzylang.sampling.interface import Control, Problem, Samples
+from fuzzylang.sampling.mixture import Mixture, fit_with_tails
 from fuzzylang.sampling.samplers import Compiled
+from fuzzylang.sampling.space import plain_space
+from fuzzylang.sampling.weights import effective_size, normalised
 
 
 # With seed 8, the mode that wins on all the rows is far behind on the first sample of them.
@@ -23,6 +28,30 @@ from fuzzylang.sampling.samplers import Compiled
 def test_the_evidence_holds_in_few_passes(kind):
     fit, miss = many_rows.run(kind, 8)
     assert fit.status == "ok" and abs(miss) < 3.5 and fit.log_evidence_error <= 0.02 and fit.calls < 50_000
+
+
+def test_a_proposal_covers_a_tail_that_its_samples_lack():
+    rng, space = np.random.default_rng(0), plain_space(Problem(None, 8))
+    narrow = rng.normal(size=(600, 8)) * [0.4, *[1] * 7]
+    mixture, posterior = fit_with_tails(narrow, np.ones(600), space, 16, rng), rng.normal(size=(20_000, 8))
+    weights = np.exp(stats.norm.logpdf(posterior).sum(axis=1) - mixture.log_density(posterior))
+    assert np.mean(weights > 100) < 0.005  # Of the evidence, which a few thousand draws would miss.
+
+
+@pytest.mark.parametrize("is_rough", [False, True])
+def test_the_emulator_gives_a_skewed_posterior_and_declines_a_rough_one(is_rough):
+    rng, space = np.random.default_rng(0), plain_space(Problem(None, 3))
+    mixture = Mixture(np.ones(1), np.zeros((1, 3)), np.eye(3)[None])
+    draws = ais.unscored(space, mixture, 1600, rng)
+    heights = special.log_ndtr(3 * draws.points[:, 0]) + 3 * is_rough * np.sin(40 * draws.points.prod(axis=1))
+    weights, log_total = normalised(draws.log_weights + heights)
+    scored = Samples(draws.points, heights, weights)
+    guessed = emulated(space, mixture, scored, log_total - np.log(1600), rng)
+    if is_rough:
+        assert guessed is scored
+    else:
+        assert effective_size(guessed.weights) > 10 * effective_size(weights)
+        assert guessed.weights @ guessed.points == pytest.approx([stats.skewnorm(3).mean(), 0, 0], abs=0.03)
 
 
 def test_the_result_does_not_depend_on_the_threads():

@@ -115,7 +115,7 @@ def _weighed(context: SamplerContext, racing: Sequence[Population], precision: f
         proposal = Proposal(problem, space, mixture, refits_left=2, patches_left=0, plain_draws=_FIRST_DRAWS)
         latest = (estimate := importance_sample(context, proposal)) or latest
         moves = sum(len(each.visited) for each in racing)
-        if not estimate or estimate.draws * (estimate.error / precision) ** 2 < 8 * _FIRST_DRAWS + moves:
+        if not estimate or estimate.draws * (estimate.error / precision) ** 2 < 24 * _FIRST_DRAWS + moves:
             break
         for _ in range(max(len(racing[0].visited) // len(racing[0].points) // 2, 4)):
             racing = [swept(context, *pair, 0.6)[0] for pair in zip(racing, mixtures, strict=True)]

@@ -9,8 +9,9 @@ import numpy as np
 from fuzzylang.arrays import Array
 from fuzzylang.sampling import ais, multistart
 from fuzzylang.sampling.context import BATCHES, SamplerContext
+from fuzzylang.sampling.emulator import emulated
 from fuzzylang.sampling.interface import Evidence, Problem, Samples
-from fuzzylang.sampling.mixture import Mixture, blend, fit_mixture, with_defensive_component
+from fuzzylang.sampling.mixture import Mixture, blend, fit_mixture, fit_with_tails, with_defensive_component
 from fuzzylang.sampling.space import Space
 from fuzzylang.sampling.weights import effective_size, normalised, pareto_tail, resample, thinned
 
@@ -134,12 +135,15 @@ def importance_sample(
 def _refitted(context: SamplerContext, estimate: Estimate) -> Proposal:
     """The proposal refitted to the weighted draws, which reach places that the first samples did not."""
     samples, proposal, rng = estimate.samples, estimate.proposal, context.rng()
+    space, fit, components, old_share = proposal.space, fit_mixture, 30, 0.3
+    if proposal.problem.samples:  # Draws are costly, so there are few to fit to.
+        samples = emulated(space, proposal.mixture, samples, estimate.log_evidence, rng)
+        fit, components, old_share = fit_with_tails, 8, 0.15
     # Capping the weights stops a few stragglers from becoming components of no width.
     weights = np.minimum(samples.weights, 1 / max(estimate.effective, 500))
     kept, times = np.unique(resample(weights, 8000, rng), return_counts=True)
-    space = proposal.space
-    improved = fit_mixture(space.coordinates(samples.points[kept]), times.astype(float), space, 30, rng)
-    mixture = blend((0.7, with_defensive_component(improved, space)), (0.3, proposal.mixture))
+    improved = fit(space.coordinates(samples.points[kept]), times.astype(float), space, components, rng)
+    mixture = blend((1 - old_share, with_defensive_component(improved, space)), (old_share, proposal.mixture))
     return replace(proposal, mixture=mixture, moves=0, refits_left=proposal.refits_left - 1)
 
 
@@ -191,22 +195,20 @@ def _next_estimate(context: SamplerContext, estimate: Estimate, precision: float
     proposal, dimensions = estimate.proposal, estimate.proposal.problem.dimensions
     if _wants_patch(estimate):
         return importance_sample(context, _patched(context, estimate), min(estimate.draws, 4 * _PLAIN_DRAWS))
-    shortfall = max((estimate.error / (0.8 * precision)) ** 2, 1.5 * _LEAST_EFFECTIVE / estimate.effective)
+    shortfall = max((estimate.error / (0.85 * precision)) ** 2, 1.5 * _LEAST_EFFECTIVE / estimate.effective)
     wanted = estimate.draws * max(shortfall, 2.0 if estimate.tail > _HEAVY_TAIL else 1.0)
-    if (
-        proposal.refits_left
-        and estimate.effective > 50
-        and wanted > max(4 * estimate.draws, 150_000 * proposal.plain_draws / _PLAIN_DRAWS)
-    ):
+    # A refit discards the draws so far, and takes as long as 150,000 cheap ones.
+    worthwhile = 3 * estimate.draws if proposal.problem.samples else max(4 * estimate.draws, 150_000)
+    if proposal.refits_left and estimate.effective > 50 and wanted > worthwhile:
         refitted = importance_sample(context, _refitted(context, estimate), min(estimate.draws, 4 * _PLAIN_DRAWS))
-        if not refitted or refitted.efficiency > 1.5 * estimate.efficiency:
+        if not refitted or refitted.efficiency > (0.8 if proposal.problem.samples else 1.5) * estimate.efficiency:
             return refitted
         return replace(estimate, proposal=replace(proposal, refits_left=0))
     if _is_lopsided(estimate):
         moves = max(3 * proposal.moves, 8 * dimensions)
         annealed = replace(proposal, moves=moves, refits_left=0)
         return importance_sample(context, annealed) if moves < _MOST_MOVES * dimensions else None
-    more = np.clip(wanted - estimate.draws, proposal.first_draws, min(2 * estimate.draws, 1_000_000))
+    more = np.clip(wanted - estimate.draws, proposal.first_draws / 2, min(2 * estimate.draws, 1_000_000))
     return importance_sample(context, proposal, int(more), estimate.batches) if estimate.draws < _MOST_DRAWS else None
 
 

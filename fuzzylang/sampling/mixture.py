@@ -80,6 +80,20 @@ def fit_mixture(z: Array, weights: Array, space: Space, most: int, rng: np.rando
     return mixture
 
 
+def fit_with_tails(z: Array, weights: Array, space: Space, most: int, rng: np.random.Generator) -> Mixture:
+    """A fitted mixture, and for each coordinate a component that is three times as wide in it.
+
+    Beside a bound the posterior has a long tail in one coordinate, which a few hundred samples do not show.
+    """
+    parts, whole = (fit_mixture(z, weights, space, size, rng) for size in (most, 1))
+    n, covariance = space.continuous, whole.factors[0] @ whole.factors[0].T
+    if not n:
+        return parts
+    along = covariance / np.sqrt(covariance.diagonal())[:, None]
+    factors = np.linalg.cholesky(covariance + 8 * along[:, :, None] * along[:, None, :])
+    return blend((0.75, parts), (0.25, Mixture(np.full(n, 1 / n), np.repeat(whole.centres, n, axis=0), factors)))
+
+
 def _first_guess(z: Array, counts: Array, components: int, rng: np.random.Generator) -> Values:
     """Initial memberships: each point joins the nearest of some seeds, chosen to lie far apart (k-means++)."""
     centred = z - np.average(z, axis=0, weights=counts)

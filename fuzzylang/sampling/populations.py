@@ -10,7 +10,7 @@ from fuzzylang.arrays import Array, Values
 from fuzzylang.sampling import ais
 from fuzzylang.sampling.context import SamplerContext
 from fuzzylang.sampling.interface import Problem
-from fuzzylang.sampling.mixture import Mixture, blend, fit_mixture
+from fuzzylang.sampling.mixture import Mixture, fit_with_tails
 from fuzzylang.sampling.space import Space
 from fuzzylang.sampling.weights import effective_size, normalised, resample
 
@@ -52,9 +52,8 @@ class Population:
 def mixture_for(context: SamplerContext, space: Space, points: Array, weights: Array | None = None) -> Mixture:
     """A proposal for weighted points. Equal points are one, since a chain that stays put says nothing of the shape."""
     points, places = np.unique(points, axis=0, return_inverse=True)
-    weights, z, rng = np.bincount(places.ravel(), weights).astype(float), space.coordinates(points), context.rng()
-    parts, whole = (fit_mixture(z, weights, space, most, rng) for most in (_COMPONENTS, 1))
-    return blend((0.92, parts), (0.08, replace(whole, factors=1.2 * whole.factors)))
+    weights = np.bincount(places.ravel(), weights).astype(float)
+    return fit_with_tails(space.coordinates(points), weights, space, _COMPONENTS, context.rng())
 
 
 def swept(context: SamplerContext, now: Population, mixture: Mixture, fresh_share: float) -> tuple[Population, Values]:
