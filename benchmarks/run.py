@@ -22,6 +22,7 @@ PARTS = {
     "databases": databases.queries,
     "samplers": evidences.beside_other_samplers,
     "sizes": sizes.real_sizes,
+    "offsets": sizes.offsets,
     "precision": sizes.by_precision,
     "ring": sizes.ring,
     "growth": growth.by_rows,

@@ -97,6 +97,26 @@ def real_sizes():
         )
 
 
+def offsets(rows=2000):
+    """A comparison whose linear baseline has an offset for each of 100 categories."""
+    rng, words = np.random.default_rng(0), [f"k{k}" for k in range(50)]
+    (a, b), x = rng.integers(50, size=(2, rows)), rng.random(rows)
+    mean = np.exp(x + rng.normal(0, 0.3, 50)[a] + rng.normal(0, 0.3, 50)[b])
+    data = {"a": np.take(words, a), "b": np.take(words, b), "x": x, "y": rng.poisson(mean * rng.gamma(9, 1 / 9, rows))}
+    text = "".join(f"INPUT {name} CATEGORIES {', '.join(words)}\n" for name in "ab")
+    text += "INPUT x IN [0, 1] TERMS lo, hi AS partition\nOUTPUT y IN [0, 30] TERMS lo, hi AS singletons\n"
+    text += "IF x IS lo OR a IS k0 THEN y IS lo\nIF x IS hi OR b IS k0 THEN y IS hi\nLIKELIHOOD y ~ "
+    row = table(f"compare on {rows:,} rows, with 100 offsets", "Family", "Seconds", "Without baselines", "Ratio")
+    for family in ("normal(?)", "poisson", "negative_binomial(?)"):
+        seconds = []
+        for options in ({"time_limit": 1e-3}, {}, {"baselines": False}):  # The first compiles.
+            began = time.perf_counter()
+            with warnings.catch_warnings(action="ignore"):
+                fuzzylang.compare([fuzzylang.parse(text + family)], data, **options)
+            seconds.append(time.perf_counter() - began)
+        row(f"`{family}`", f"{seconds[1]:.1f}", f"{seconds[2]:.1f}", f"{seconds[1] / seconds[2]:.1f}")
+
+
 def by_precision():
     row = table("Likelihood calls", "Model", "Default", "`--precision 0.1`", "Ratio")
     cases = {

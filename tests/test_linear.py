@@ -38,6 +38,9 @@ def rules(output, likelihood, terms=("a", "b", "c"), priors="PRIOR a, b, c ~ nor
     return "\n".join([TERMS + priors, f"OUTPUT {output} DEFAULT 0.5", *lines, f"LIKELIHOOD {output} ~ {likelihood}"])
 
 
+FIXED_COUNTS = rules("n", "negative_binomial(?) LINK log").replace("ramp(?", "ramp(5")
+
+
 @pytest.mark.parametrize(
     ("formula", "affine"),
     [
@@ -68,8 +71,9 @@ def test_an_output_is_its_offset_plus_its_basis(formula, affine):
         rules("y", "normal(0.1)") + "\nOUTPUT z\nz = a / 2\nLIKELIHOOD z ~ normal(0.1)",
         rules("n", "negative_binomial(?) LINK log"),
         rules("yes", "bernoulli", priors="PRIOR a, b, c ~ uniform(0, 1)"),
+        FIXED_COUNTS,
     ],
-    ids=["lines", "sorted backwards", "sorted and cut", "two outputs", "counts", "chances"],
+    ids=["lines", "sorted backwards", "sorted and cut", "two outputs", "counts", "chances", "fixed terms"],
 )
 def test_integrating_out_agrees_with_sampling_everything(text):
     (case,) = bind([fuzzylang.parse(text)], DATA).bound_models
@@ -93,6 +97,13 @@ def test_integrating_out_agrees_with_sampling_everything(text):
     thetas, weights = parameters_at(plain, full.samples.points, size)[0], full.samples.weights
     for summary, values in zip(fit.parameters.values(), thetas.T, strict=True):
         assert summary["mean"] == pytest.approx(weights @ values, abs=0.15 * summary["sd"])
+
+
+def test_a_kept_approximation_gives_what_a_fresh_one_does():
+    (case,) = bind([fuzzylang.parse(FIXED_COUNTS)], DATA).bound_models
+    problem = linear_problem(Program(case.model), case.columns, case.observed).problem
+    points = np.random.default_rng(0).normal(size=(400, problem.dimensions))
+    assert problem.at(points).tolist() == [problem.at(point[None])[0] for point in points]
 
 
 def test_a_basis_that_cholesky_cannot_resolve():

@@ -58,7 +58,7 @@ def dependence(fit: Fit, table: Table, kept: Values, orders: Sequence[str]) -> D
 
 def group_checks(fit: Fit, table: Table, kept: Values) -> Iterator[Diagnostic]:
     """Warn if the residuals cluster by a column that the model has no offsets for. `kept` places the fitted rows."""
-    for output, scores, _ in _misses(fit):
+    for output, scores, _ in _misses(fit) if _possible_groups(fit, table) else ():
         if output.likelihood and (found := _grouping(fit, table, kept, scores)):
             message = (
                 f"about {found.share:.0%} of the misfit in {output.name} lies between the {found.groups:,} groups of "
@@ -97,12 +97,15 @@ def _columns_of(table: Table, variables: Sequence[Variable]) -> set[int]:
     return {k for variable in variables for name in references(variable.column) for k in table.matches(name)}
 
 
-def _grouping(fit: Fit, table: Table, kept: Values, scores: Array) -> Grouping | None:
+def _possible_groups(fit: Fit, table: Table) -> list[int]:
     measured = [v for v in (*fit.model.inputs, *(output for output, _ in fit.model.scored)) if not v.unordered]
-    others = sorted(set(range(len(table.headers))) - _columns_of(table, measured))
+    return [] if fit.model.is_grouped else sorted(set(range(len(table.headers))) - _columns_of(table, measured))
+
+
+def _grouping(fit: Fit, table: Table, kept: Values, scores: Array) -> Grouping | None:
     spread_out = np.full(len(table.rows), np.nan)
     spread_out[kept] = scores
-    return None if fit.model.is_grouped or not others else strongest_grouping(table, others, spread_out)
+    return strongest_grouping(table, _possible_groups(fit, table), spread_out)
 
 
 def _read(table: Table, header: str, output: Output, kept: Values, is_grouping: bool) -> tuple[Variable, Observations]:

@@ -28,6 +28,7 @@ from fuzzylang.sampling.interface import Problem
 _NORMAL_OR_FLAT = ("normal", "halfnormal", "uniform")
 _MOST_CELLS = 20_000_000  # Of the basis, which each thread holds.
 _MOST_STEPS = 8
+_MOST_SLOTS, _KEPT_CELLS = 128, 1_400_000
 _WEAKENED = 0.01
 _ROOTS = ("outputs", "covered", "log_densities")
 
@@ -148,7 +149,7 @@ def linear_problem(
     if must_be_quick and not _fixed_basis(graph, outcomes):
         return None
     columns, observed = program.merged(columns, observed)
-    options, fixed_gram, prepared = np.zeros(linear.FIRMNESS + 1), np.empty((0, 0)), np.empty((0, 0))
+    options, fixed_gram, prepared = np.zeros(linear.SLOTS + 1), np.empty((0, 0)), np.empty((0, 0))
     if _fixed_basis(graph, outcomes):
         noise = outcomes[0].arguments[0]
         options[linear.NOISE] = noise.index if isinstance(noise, Parameter) else size
@@ -174,7 +175,10 @@ def linear_problem(
     top = header(0 if is_normal else program.code.address, program.inputs, program.valid_mass.log)
     rows, priors = np.empty((0, 0)) if is_normal else program.rows(columns, observed), prior_table(model, sampled)
     square, row_weights = np.zeros((width + 3, width + 3)), np.zeros((2 * len(outcomes), work.shape[1]))
-    scratch = square, square[: width - 1], square, square[:3]
+    has_own_basis = any(Depends.THETA in node.depends for each in parts for node in each.outputs[:-1])
+    room = max(min(_MOST_SLOTS, _KEPT_CELLS // width**2) if sampled else 0, 2)
+    options[linear.SLOTS] = slots = 1 if is_normal or has_own_basis or violations else room
+    scratch = square, np.zeros((slots * len(places), width + 3)), square, square[:3]
 
     def problem(firmness: float, auxiliary: int) -> Problem:
         options[linear.FIRMNESS] = firmness

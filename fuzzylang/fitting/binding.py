@@ -102,7 +102,8 @@ class Study:
     @property
     def usage(self) -> list[str]:
         """A line for each table in memory, which says how many of its rows are used."""
-        return list(dict.fromkeys(table.usage(len(np.unique(self.kept))) for table in self.tables))
+        used = int(np.count_nonzero(np.bincount(np.atleast_1d(self.kept))))
+        return list(dict.fromkeys(table.usage(used) for table in self.tables))
 
 
 def tables_for(models: Sequence[Model], data: Any, reading: ReadOptions) -> list[Table]:

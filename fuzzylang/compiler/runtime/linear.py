@@ -206,6 +206,10 @@ BASIS_KERNEL, INPUTS, OUTPUTS, NOISE, ROWS, CONSTANT = range(6)
 # Above 0, MOST_STEPS of Fisher scoring are taken, and the model's own kernel gives the likelihood.
 # SAMPLED coordinates come before the auxiliary ones. A FIRMNESS below 1 weakens the coefficients' priors.
 MOST_STEPS, SAMPLED, LOG_PRIOR_CONSTANT, FIRMNESS = range(6, 10)
+# Where only the likelihood's own parameters are sampled, any normal near the right one will do. So those are rounded
+# for Fisher scoring, and CONDITIONALS has so many SLOTS to keep its results in, each with a key in a spare column.
+SLOTS = 10
+_STEPS_IN_A_NAT = 8.0
 _TRUSTED = 1e-10
 _SETTLED = 0.3  # In squared posterior deviations.
 
@@ -301,23 +305,32 @@ def _squares(factor: Array, vector: Array, size: int, target: float) -> float:
     return float(total)
 
 
-@cached(LOG_DENSITY, first_class=True)
-def log_density(point: Array, data: Data) -> float:
-    """The log-likelihood with the coefficients integrated out or, with weakened priors, about maximised over them."""
-    rows, settings = data
-    header, theta, options = part(settings, HEADER)[0], part(settings, THETA)[0], part(settings, OPTIONS)[0]
-    coefficients, sites, factor = part(settings, COEFFICIENTS), part(settings, SITES), part(settings, FACTOR)
-    conditionals, vectors = part(settings, CONDITIONALS), part(settings, VECTORS)
-    size, drawn, step, scores = coefficients.shape[0], vectors[1], vectors[2], point[int(options[SAMPLED]) :]
-    transform(part(settings, PRIORS), point, NORMAL_SCORES, theta)
-    value = header[LOG_LIKELIHOOD] = IMPOSSIBLE
+@helper
+def _coarsen(theta: Array, coefficients: Array) -> int:
+    """Round the sampled parameters. Returns a key for what they then are."""
+    for k in range(coefficients.shape[0]):
+        theta[int(coefficients[k, PLACE])] = 0.0
+    key = 0
+    for k in range(theta.shape[0] - 2):
+        if 0.0 < abs(theta[k]) < math.inf:
+            steps = math.floor(_STEPS_IN_A_NAT * math.log(abs(theta[k])) + 0.5)
+            theta[k] = math.copysign(math.exp(steps / _STEPS_IN_A_NAT), theta[k])
+            key = (key * 40_009 + steps + (20_000 if theta[k] < 0.0 else 0)) % (2**47 - 1)
+    return key
+
+
+@cached(REAL(VECTOR, VECTOR, MATRIX))
+def _approximate(settings: Array, theta: Array, conditionals: Array) -> float:
+    """Fill `conditionals` with the coefficients' normal distribution. Returns what `_factorise` does."""
+    options, coefficients, sites = part(settings, OPTIONS)[0], part(settings, COEFFICIENTS), part(settings, SITES)
+    factor, vectors = part(settings, FACTOR), part(settings, VECTORS)
+    size, drawn, step, top = coefficients.shape[0], vectors[1], vectors[2], IMPOSSIBLE
     for taken in range(int(options[MOST_STEPS]) + 1):
         theta[-1] = 0.0 if taken else 1.0  # The first step starts from the data, not from the coefficients.
         value = _factorise(settings, theta)
         if not value > IMPOSSIBLE:
-            if not taken:
-                return floored(value)
-            break  # It overshot, and the last step's distribution will do.
+            return top if taken else value  # If it overshot, the last step's distribution will do.
+        top = value
         if sites.shape[0]:
             steer(factor, sites, conditionals, part(settings, MOMENTS), vectors[0])
         else:
@@ -327,11 +340,31 @@ def log_density(point: Array, data: Data) -> float:
         if taken < options[MOST_STEPS]:
             for k in range(size):
                 step[k] = drawn[k]
-            _draw(conditionals, coefficients, scores[:0], drawn, theta)
+            _draw(conditionals, coefficients, step[:0], drawn, theta)
             for k in range(size):
                 step[k] -= drawn[k]
             if taken and _squares(factor, step, size, 0.0) < _SETTLED:
                 break
+    return top
+
+
+@cached(LOG_DENSITY, first_class=True)
+def log_density(point: Array, data: Data) -> float:
+    """The log-likelihood with the coefficients integrated out or, with weakened priors, about maximised over them."""
+    rows, settings = data
+    header, theta, options = part(settings, HEADER)[0], part(settings, THETA)[0], part(settings, OPTIONS)[0]
+    coefficients, factor, drawn = part(settings, COEFFICIENTS), part(settings, FACTOR), part(settings, VECTORS)[1]
+    size, scores, slots = coefficients.shape[0], point[int(options[SAMPLED]) :], int(options[SLOTS])
+    transform(part(settings, PRIORS), point, NORMAL_SCORES, theta)
+    header[LOG_LIKELIHOOD], key, value = IMPOSSIBLE, _coarsen(theta, coefficients) if slots > 1 else 0, 0.0
+    conditionals = part(settings, CONDITIONALS)[key % slots * size : (key % slots + 1) * size]
+    if slots == 1 or conditionals[0, size + 1] != key + 1:
+        value = _approximate(settings, theta, conditionals)
+        conditionals[0, size + 1] = key + 1 if value > IMPOSSIBLE else 0
+        if not value > IMPOSSIBLE:
+            return floored(value)
+    if slots > 1:
+        transform(part(settings, PRIORS), point, NORMAL_SCORES, theta)
     log_ratio = _draw(conditionals, coefficients, scores, drawn, theta) + options[LOG_PRIOR_CONSTANT]
     if options[MOST_STEPS]:
         value = score(header, theta, rows)
