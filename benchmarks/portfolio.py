@@ -1,23 +1,28 @@
 """Whole portfolios, on the simulated tables of benchmarks/large: python benchmarks/portfolio.py [PART ...]"""
 
 import json
+import math
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 from common import best_time, machine, table  # isort: skip
 
 from unittest.mock import patch
 
+import numba
 import numpy as np
 import pandas as pd
 
 import fuzzylang
+from fuzzylang.compiler.program import program_of
 from fuzzylang.data.numbers import numbers
+from fuzzylang.fitting.binding import bind
 from fuzzylang.sampling.context import SamplerContext
 
 MODELS = ("true_rules", "dummy_rule", "contrary", "bonus", "density", "credit")
@@ -83,6 +88,39 @@ def ratios(folder):
         row(work, f"{ours:.2f}", peer, f"{theirs:.2f}", f"{ours / theirs:.1f}")
 
 
+def scaling(folder):
+    data, model = pd.read_csv(folder / "loans.csv"), fuzzylang.load(folder / "credit.fbl")
+    fuzzylang.fit(model, data[:5000], precision=1)
+    few, many = (seconds(lambda rows=rows: fuzzylang.fit(model, data[:rows])) for rows in (100_000, 1_000_000))
+    table("credit, in seconds", "100,000 rows", "A million", "Ratio")(f"{few:.1f}", f"{many:.1f}", f"{many / few:.1f}")
+
+
+def vectors(folder, rows=20_000):
+    """A likelihood with our vector exp and log, beside a compiled loop that calls the C library's."""
+
+    @numba.njit
+    def scalar(theta, x, y, is_count):
+        total = 0.0
+        for i in range(x.shape[1]):
+            output = theta[0] + theta[1] * x[0, i]
+            total += y[0, i] * output - (math.exp(output) if is_count else math.log1p(math.exp(output)))
+        return total
+
+    rng, theta = np.random.default_rng(0), np.array([-1.0, 0.5])
+    x, y = rng.normal(size=(1, rows)), rng.integers(2, size=(1, rows)).astype(float)
+    row = table("A likelihood, in ns a row", "Family", "Vector", "Scalar", "Ratio")
+    for family in ("poisson LINK log", "bernoulli LINK logit"):
+        text = f"INPUT x\nOUTPUT y\nPRIOR a, b ~ normal(0, 1)\ny = a + b * x\nLIKELIHOOD y ~ {family}"
+        (bound,) = bind([fuzzylang.parse(text)], {"x": x[0], "y": y[0]}).bound_models
+        calls = (
+            partial(program_of(bound.model).scorer(bound.columns, bound.observed), theta),
+            partial(scalar, theta, x, y, "poisson" in family),
+        )
+        assert math.isclose(calls[0](), calls[1]())
+        ours, theirs = (best_time(call, 200) / rows * 1e9 for call in calls)
+        row(f"`{family}`", f"{ours:.1f}", f"{theirs:.1f}", f"{theirs / ours:.1f}")
+
+
 def cluster(folder):
     from distributed import Client
 
@@ -126,6 +164,6 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         folder = shutil.copytree(Path(__file__).with_name("large"), Path(scratch, "large"))
         subprocess.run([sys.executable, folder / "make.py", folder], check=True)
-        for part in (fits, commands, ratios, cluster, peer):
+        for part in (fits, commands, ratios, scaling, vectors, cluster, peer):
             if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
                 part(folder)

@@ -15,6 +15,7 @@ from fuzzylang.sampling.weights import normalised
 from fuzzylang.searching.stage import Finalist, Shortlist
 
 _WORTH_LISTING = 0.05
+_IDLE = 1.0  # Nats.
 
 
 @dataclass(frozen=True)
@@ -102,10 +103,17 @@ def _likeliest_first(probabilities: Mapping[str, float]) -> dict[str, float]:
     return {key: min(p, 1.0) for key, p in sorted(probabilities.items(), key=lambda pair: -round(pair[1], 2))}
 
 
+def _is_padded(finalist: Finalist, better: Finalist) -> bool:
+    """Whether it only adds to the rules of a better finalist, and the data hardly tell the two apart."""
+    own, others = ({side for r in each.rules for side in r.sides or [r.text]} for each in (finalist, better))
+    return bool(others) and own > others and abs(finalist.log_evidence - better.log_evidence) < _IDLE
+
+
 def _chosen(finalists: Sequence[Finalist], best: int) -> list[Finalist]:
-    """The most probable finalists. The last place goes to the highest evidence, if the prior would hide it."""
-    finalists = [finalist for finalist in finalists if not finalist.broken] or finalists
-    chosen = sorted(finalists, key=lambda model: -model.score)[:best]
+    """The most probable finalists, less twins. The last place goes to the highest evidence, if the prior hides it."""
+    ranked = sorted([each for each in finalists if not each.broken] or finalists, key=lambda each: -each.score)
+    finalists = [each for k, each in enumerate(ranked) if not any(_is_padded(each, better) for better in ranked[:k])]
+    chosen = finalists[:best]
     highest = max(finalists, key=lambda model: model.log_evidence)
     if best > 1 and highest.log_evidence > max(model.log_evidence for model in chosen) + 0.5:
         chosen[-1] = highest
