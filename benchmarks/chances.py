@@ -110,7 +110,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kind", choices=list(FILES))
     parser.add_argument("truth", choices=["prior", "weak"])
-    parser.add_argument("--runs", type=int, default=200)
+    parser.add_argument("--runs", type=int, default=600)
     given = parser.parse_args()
     print(machine())
     with ProcessPoolExecutor() as pool:

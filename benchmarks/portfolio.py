@@ -26,7 +26,7 @@ from fuzzylang.fitting.binding import bind
 from fuzzylang.sampling.context import SamplerContext
 
 MODELS = ("true_rules", "dummy_rule", "contrary", "bonus", "density", "credit")
-PEER_SECONDS = 200
+PEER_PATIENCE = 55  # Times our own seconds.
 
 
 def command(folder, *words):
@@ -148,6 +148,7 @@ def peer(folder):
     import nautilus
 
     data, model = pd.read_csv(folder / "machines.csv"), fuzzylang.load(folder / "true_rules.fbl")
+    fuzzylang.fit(model, data[:5000], precision=1)  # To compile.
     kernel, began = fuzzylang.compile(model, data), time.perf_counter()
     fit = fuzzylang.fit(model, data, jobs=1)
     row, ours = table("true_rules on one core", "Sampler", "ln Z", "Passes", "Seconds"), time.perf_counter() - began
@@ -155,8 +156,8 @@ def peer(folder):
     x, y = (np.array(data[list(names)].T, order="C") for names in (kernel.inputs, kernel.outputs))
     score = kernel.bare.log_likelihood
     sampler = nautilus.Sampler(kernel.prior_transform, lambda theta: score(theta, x, y), len(kernel.parameters), seed=0)
-    taken = seconds(lambda: sampler.run(n_eff=2500, discard_exploration=True, timeout=PEER_SECONDS))
-    found = f"{sampler.log_z:.2f}" if taken < PEER_SECONDS else "unfinished"
+    taken = seconds(lambda: sampler.run(n_eff=2500, discard_exploration=True, timeout=PEER_PATIENCE * ours))
+    found = f"{sampler.log_z:.2f}" if taken < PEER_PATIENCE * ours else "unfinished"
     row("nautilus", found, f"{sampler.n_like:,}", f"{taken:.0f}")
 
 

@@ -170,31 +170,43 @@ class _Hunt:
                 low, high = np.where(is_same, middle, low), np.where(is_same, high, middle)
             yield from (*low, *high)
 
-    def _tried(self, lines: Array, theta: Theta) -> tuple[dict[str, Values], Array, Array, Array]:
-        """The cases, and as lines by points the subject, its limit, and how far it is past that."""
-        expected, inputs = self._expected, []
-        if self._free:
-            axis, last = self._free[0], self._sizes[0] - 1
-            steps = np.linspace(0, last, last * (1 if axis.levels else max(_POINTS // last, 2)) + 1)
-            x, *others = self._inputs([np.tile(steps, (lines.shape[1], 1)), *lines[1:, :, None]], theta)
-            x = np.sort(np.hstack([x, *(() if axis.levels else self._crossings(x, others, theta))]), axis=1)
-            inputs = [np.pad(x, ((0, 0), (0, axis.optional and not expected.along)), constant_values=np.nan), *others]
-        cases, predicting = self._cases(inputs, theta), self._program.model
-        shape, vector = inputs[0].shape if inputs else (1, 1), [theta[name] for name in predicting.parameter_names]
-        columns = np.reshape([cases[v.name] for v in predicting.inputs], (-1, math.prod(shape)))
-        outputs, _ = self._program.outputs(np.array([vector], dtype=float), columns)
+    def _along(self, lines: Array, theta: Theta) -> list[Array]:
+        """Each free input, as lines by points. The first runs along the line, and the others stay put."""
+        if not self._free:
+            return []
+        axis, last = self._free[0], self._sizes[0] - 1
+        steps = np.linspace(0, last, last * (1 if axis.levels else max(_POINTS // last, 2)) + 1)
+        x, *others = self._inputs([np.tile(steps, (lines.shape[1], 1)), *lines[1:, :, None]], theta)
+        x = np.sort(np.hstack([x, *(() if axis.levels else self._crossings(x, others, theta))]), axis=1)
+        tries_missing = axis.optional and not self._expected.along
+        return [np.pad(x, ((0, 0), (0, tries_missing)), constant_values=np.nan), *others]
+
+    def _subject(self, cases: dict[str, Values], theta: Theta, size: int) -> Array:
+        """The subject's value in each case, or NaN where the expectation does not apply."""
+        expected, predicting = self._expected, self._program.model
+        vector = np.array([[theta[name] for name in predicting.parameter_names]], dtype=float)
+        outputs, _ = self._program.outputs(vector, np.reshape([cases[v.name] for v in predicting.inputs], (-1, size)))
         y = outputs[[output.name for output in predicting.predicted].index(expected.subject), 0]
         evaluation = roughly(self._model, cases)
         is_met = evaluation.of([evaluation.nodes.truth(expected.when)])[0] > 0.5
         for variable in (v for v in self._tied if v.range and not v.clamp):
             is_met = is_met & (np.clip(cases[variable.name], *variable.range or ()) == cases[variable.name])
-        y = np.where(is_met, y, np.nan).reshape(shape)
-        known, margin = known_values(self._model, {}, cases), self._tolerance * np.nanmax(np.abs(y), initial=0)
-        limits = [
-            (relation, np.broadcast_to(evaluate(e, known), y.size).reshape(shape)) for relation, e in expected.bounds
-        ]
+        return np.where(is_met, y, np.nan)
+
+    def _limits(self, cases: dict[str, Values], y: Array) -> list[tuple[str, Array]]:
+        """Each relation that `y` must have, with its limit. For a direction, that is the extreme so far on the line."""
+        expected = self._expected
         if expected.along:
-            limits = [(">=", np.fmax.accumulate(y, 1)) if expected.direction > 0 else ("<=", np.fmin.accumulate(y, 1))]
+            return [(">=", np.fmax.accumulate(y, 1)) if expected.direction > 0 else ("<=", np.fmin.accumulate(y, 1))]
+        known = known_values(self._model, {}, cases)
+        return [(r, np.broadcast_to(evaluate(e, known), y.size).reshape(y.shape)) for r, e in expected.bounds]
+
+    def _tried(self, lines: Array, theta: Theta) -> tuple[dict[str, Values], Array, Array, Array]:
+        """The cases, and as lines by points the subject, its limit, and how far it is past that."""
+        inputs = self._along(lines, theta)
+        cases, shape = self._cases(inputs, theta), inputs[0].shape if inputs else (1, 1)
+        y = self._subject(cases, theta, math.prod(shape)).reshape(shape)
+        limits, margin = self._limits(cases, y), self._tolerance * np.nanmax(np.abs(y), initial=0)
         with np.errstate(invalid="ignore"):  # Rounding breaks nothing, and to touch a strict bound does.
             past = [(limit - y) * (1 if r[0] == ">" else -1) + (-margin if r[1:] else 1e-300) for r, limit in limits]
         excess = np.nan_to_num(past, nan=-np.inf, posinf=np.inf, neginf=-np.inf)

@@ -138,40 +138,44 @@ def _distinct(statements: Sequence[Any]) -> list[Any]:
 def _merged(versions: Sequence[tuple[_Author, tree.Variable]], taken: set[str]) -> Iterator[tree.Statement]:
     """One declaration of a variable, with everyone's terms. A term that is written the same way is shared."""
     declared = [author.renamed(variable) for author, variable in versions]
-    cores = [_text(replace(v, options=tuple(o for o in v.options if o.keyword not in _MAY_DIFFER))) for v in declared]
-    for variable in (v for v, core in zip(declared, cores, strict=True) if core.lower() != cores[0].lower()):
-        message = f"{variable.name.text} is declared differently on {declared[0].span.seen_from(variable.span)}"
-        raise refuse(
-            message, variable.span, "only its range, its terms and its DEFAULT may differ between pooled files"
-        )
+    _require_alike(declared)
     is_same, first = len(_distinct(declared)) == 1, declared[0]
-    lines: list[tree.Statement] = []
-    known = {} if not is_same else {name.word: "" for o in first.options if o.keyword == "TERMS" for name in o.names}
+    priors, terms = list[tree.Statement](), list[tree.Term]()
+    # The text of each term so far, by its word. Those of a TERMS list that all share have no line of their own.
+    known = {
+        name.word: "" for option in first.options if is_same and option.keyword == "TERMS" for name in option.names
+    }
     for author, variable in versions:
-        for term in author.lines_of(variable) if is_same else _explicit(author, variable, taken, lines):
+        for term in author.lines_of(variable) if is_same else _explicit(author, variable, taken, priors):
             term = replace(term, value=author.renamed(term.value), owner=term.owner and first.name)
-            meaning = _text(replace(term, name=first.name, owner=None))
-            name = (
-                term.name.text if known.get(term.name.word) == meaning else _fresh(term.name.text, author, set(known))
-            )
-            author.terms[variable.name.word, term.name.word] = name
-            if name.lower() not in known:
+            name, meaning = term.name.text, _text(replace(term, name=first.name, owner=None))
+            if known.get(term.name.word) != meaning:
+                name = _fresh(name, author, set(known))
                 known[name.lower()] = meaning
-                lines.append(replace(term, name=replace(term.name, text=name)))
-    if not is_same:
-        own = (v for a, s in versions for v in (*a.model.inputs, *a.model.outputs) if v.name == s.name.text)
-        ranges, options = [v.range for v in own], [o for o in first.options if o.keyword not in ("IN", "TERMS")]
-        if ends := [end for limits in ranges for end in limits or ()] * (all(ranges) or first.is_output):
-            hull = tree.Range(first.span, number_node(min(ends), first.span), number_node(max(ends), first.span))
-            options[:0] = [tree.Option(first.span, "IN", hull)] * any(
-                o.keyword == "IN" for v in declared for o in v.options
-            )
-        first = replace(first, options=tuple(options))
-    yield from (
-        *(line for line in lines if isinstance(line, tree.Prior)),
-        first,
-        *(e for e in lines if isinstance(e, tree.Term)),
-    )
+                terms.append(replace(term, name=replace(term.name, text=name)))
+            author.terms[variable.name.word, term.name.word] = name
+    yield from (*priors, first if is_same else _spanning(versions, first), *terms)
+
+
+def _require_alike(declared: Sequence[tree.Variable]) -> None:
+    cores = [_text(replace(v, options=tuple(o for o in v.options if o.keyword not in _MAY_DIFFER))) for v in declared]
+    for variable, core in zip(declared, cores, strict=True):
+        if core.lower() != cores[0].lower():
+            message = f"{variable.name.text} is declared differently on {declared[0].span.seen_from(variable.span)}"
+            remedy = "only its range, its terms and its DEFAULT may differ between pooled files"
+            raise refuse(message, variable.span, remedy)
+
+
+def _spanning(versions: Sequence[tuple[_Author, tree.Variable]], first: tree.Variable) -> tree.Variable:
+    """The first declaration without its list of terms, and with a range that holds every author's."""
+    ranges = [v.range for a, own in versions for v in (*a.model.inputs, *a.model.outputs) if v.name == own.name.text]
+    ends = [end for limits in ranges for end in limits or ()]
+    options = [option for option in first.options if option.keyword not in ("IN", "TERMS")]
+    is_stated = any(option.keyword == "IN" for _, own in versions for option in own.options)
+    if ends and is_stated and (all(ranges) or first.is_output):
+        hull = tree.Range(first.span, number_node(min(ends), first.span), number_node(max(ends), first.span))
+        options.insert(0, tree.Option(first.span, "IN", hull))
+    return replace(first, options=tuple(options))
 
 
 def _explicit(
