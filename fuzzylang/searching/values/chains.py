@@ -249,13 +249,13 @@ def tally(
     sought = np.vstack([_covered(scorer, finalist) for finalist in finalists])
     labels = np.array([rule.label for finalist in finalists for rule in finalist.rules])
     inputs, rules, ruled = np.zeros(len(space.inputs)), np.zeros(len(sought)), 0
-    for _sample in range(samples):
+    for sample in range(-samples // 4, samples):  # The first are burn-in, as the start has its own rules for certain.
         if control.stopped:
             return None
         proposed, gain = chain.walked(current.candidate, anchor, REVERSIBLE, _STEPS_A_SAMPLE, 1.0)
         trial = scorer.scored(proposed, current)
         current = trial if trial.score - current.score - gain > chain.slack(1.0) else current
-        if not (read := space.read_by(current.candidate)):
+        if sample < 0 or not (read := space.read_by(current.candidate)):
             continue
         inputs[list(read)] += 1
         ruled += 1
