@@ -19,7 +19,9 @@ from fuzzylang.fitting.binding import bind
 from fuzzylang.model.parts import clauses
 from fuzzylang.model.reading import ReadOptions
 from fuzzylang.sampling.interface import Control
+from fuzzylang.searching.findings import findings
 from fuzzylang.searching.plan import VALUES, plan_search
+from fuzzylang.searching.stage import Finalist, FoundRule, Shortlist
 from fuzzylang.searching.subject import SearchOptions, checked
 from fuzzylang.searching.values import chains
 from fuzzylang.searching.values.candidates import SLOPE_SCALES, Candidate, Clause, Rule, log_prior
@@ -294,3 +296,13 @@ def test_a_charge_too_small_for_any_other_number_is_ranked_and_saved(tmp_path):
     models = [fuzzylang.parse(f"{text}OUTPUT y\ny = 5\nLIKELIHOOD y ~ normal(9)", name) for name, text in texts.items()]
     fuzzylang.compare(models, ROWS, baselines=False).save(tmp_path / "both.fit")
     assert fuzzylang.load_fit(tmp_path / "both.fit").models[1].probability == pytest.approx(1e-250, rel=1e-6, abs=0)
+
+
+def test_a_result_that_only_adds_an_idle_rule_is_left_out():
+    def finalist(rules, log_evidence):
+        own = tuple(FoundRule(text, None, 0.5) for text in rules)
+        return Finalist(log_evidence, 0.01, "ok", -3.0 * len(rules), {}, own, candidate=rules)
+
+    tried = [finalist("ab", -50.0), finalist("abc", -50.2), finalist("abd", -47.5), finalist("ae", -52.0)]
+    found = findings([Shortlist(4, tried, -55.0, {}, {})], finalist("", -90.0), None, 0.0, 5)
+    assert [model.candidate for model in found.models] == ["ab", "abd", "ae"]

@@ -1,6 +1,7 @@
 """A floor under a found model's noise. Its clauses were chosen on the rows, so its misses there are too small.
 
-Each choice counts as a parameter in Akaike's final prediction error. The fit allows for the coefficients itself.
+Each choice counts as a parameter in Akaike's final prediction error: a clause's input, its word, and each end of a
+ramp. The fit allows for the coefficients itself.
 """
 
 import math
@@ -35,7 +36,8 @@ def with_floor(
         return list(listed), 0.0
     edges = {clause[:2] for clause in clauses if isinstance(scorer.space.scales[clause.scale], Edges)}
     (k, scale), scored = own[0], scorer.scored(candidate)
-    n, p, d = len(noise.observed), len(scored.coefficients), len(clauses) + sum(len(set(term)) for _, term in edges)
+    n, p = len(noise.observed), len(scored.coefficients)
+    d = 2 * len(clauses) + sum(len(set(term)) for _, term in edges)
     widening = math.sqrt((n - p) / max(n - p - d, n / 4) * (n + p + d) / (n + p)) if n > p else 1.0
     low, high = scale.prior.support
     floor = float(number(value_at(scale.prior, float(scored.scores[k])) * math.sqrt(n / max(n - p, 1)) * widening, 3))
